@@ -1,0 +1,66 @@
+/*
+ * What every BPF program includes: the helpers, and the kernel types that several of them read.
+ * Only the members in use are declared; libbpf finds their offsets in the running kernel's BTF.
+ * A program that needs more declares a flavour of its own, such as `struct task_struct___exit`.
+ */
+#pragma once
+
+#include <asm/ptrace.h>
+#include <linux/bpf.h>
+#include <linux/errno.h>
+#include <linux/types.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+#include <bpf/bpf_tracing.h>
+
+#define CORE_TYPE __attribute__((preserve_access_index))
+
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+struct CORE_TYPE ns_common {
+	unsigned int inum;
+};
+
+struct CORE_TYPE pid_namespace {
+	struct ns_common ns;
+};
+
+struct CORE_TYPE upid {
+	int nr;
+	struct pid_namespace *ns;
+};
+
+struct CORE_TYPE pid {
+	unsigned int level;
+	struct upid numbers[1];
+};
+
+struct CORE_TYPE mm_struct {
+	unsigned long arg_start, arg_end;
+};
+
+struct CORE_TYPE task_struct {
+	unsigned int flags;
+	int pid, tgid;
+	struct task_struct *real_parent, *group_leader;
+	struct pid *thread_pid;
+	struct mm_struct *mm;
+	__u64 start_time;
+	char comm[16];
+};
+
+#define PF_KTHREAD 0x00200000
+
+static __always_inline struct task_struct *current_task(void)
+{
+	return (struct task_struct *)bpf_get_current_task();
+}
+
+/* The element of an array map, or of this CPU in a per-CPU one. */
+static __always_inline void *array_at(void *map, __u32 index)
+{
+	return bpf_map_lookup_elem(map, &index);
+}

@@ -1,0 +1,17 @@
+# bpf_skeleton.process(bpf_dir / 'NAME.bpf.c') gives NAME.bpf.skel.h, which embeds the object.
+bpf_dir = meson.current_source_dir()
+clang = find_program('clang')
+bpftool = find_program('bpftool', dirs: ['/usr/sbin', '/sbin'])
+
+bpf_include = ['-I' + meson.project_source_root()]
+multiarch = run_command(cc.cmd_array(), '-print-multiarch', check: false).stdout().strip()
+bpf_include += ['-idirafter', '/usr/include' / multiarch]
+bpf_include += ['-idirafter', libbpf.get_variable('includedir')]
+
+bpf_skeleton = generator(find_program('make-skeleton'),
+  output: '@BASENAME@.skel.h',
+  depfile: '@BASENAME@.d',
+  arguments: [clang.full_path(), bpftool.full_path(), '@INPUT@', '@OUTPUT@', '@DEPFILE@',
+              '-ffile-prefix-map=' + meson.project_source_root() + '/=',
+              get_option('werror') ? '-Werror' : '-Wno-error', bpf_include],
+)

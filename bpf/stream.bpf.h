@@ -1,0 +1,48 @@
+/* Sending events to user space through the perf buffers. */
+#pragma once
+
+#include "bpf/kernel.bpf.h"
+#include "bpf/stream.h"
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
+	__type(key, __u32);
+	__type(value, __u32);
+} stream_rings SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__type(key, __u32);
+	__type(value, struct stream_cpu);
+} stream_cpus SEC(".maps");
+
+/* Count an event that could not even be built. */
+static __always_inline void stream_count_lost(void)
+{
+	struct stream_cpu *cpu = array_at(&stream_cpus, bpf_get_smp_processor_id());
+
+	if (cpu)
+		__sync_fetch_and_add(&cpu->lost, 1);
+}
+
+/* Stamp and send `size` bytes that begin with `event`. A failure is counted, and returned. */
+static __always_inline long stream_emit(void *ctx, struct event *event, __u64 size)
+{
+	struct stream_cpu *cpu = array_at(&stream_cpus, bpf_get_smp_processor_id());
+	long err;
+
+	if (!cpu)
+		return -ENOENT;
+	__sync_fetch_and_add(&cpu->writing, 1);
+	event->time = bpf_ktime_get_ns();
+	event->lost = cpu->lost;
+	err = bpf_perf_event_output(ctx, &stream_rings, BPF_F_CURRENT_CPU, event, size);
+	if (err) {
+		__sync_fetch_and_add(&cpu->lost, 1);
+		if (err != -ENOSPC)
+			cpu->unwired++;
+	}
+	__sync_fetch_and_add(&cpu->writing, -1);
+	return err;
+}

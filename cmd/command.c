@@ -1,0 +1,51 @@
+#include "cmd/command.h"
+
+#include <string.h>
+
+const struct command *const commands[] = {
+	&exit_command,
+#ifdef HAVE_BIO
+	&bio_command,
+#endif
+#ifdef HAVE_STACKS
+	&stacks_command,
+#endif
+#ifdef HAVE_SYSCALLS
+	&syscalls_command,
+#endif
+#ifdef HAVE_BT
+	&bt_command,
+#endif
+	&doctor_command,   &links_command, &completion_command, NULL,
+};
+
+const struct command *command_by_name(const char *name)
+{
+	for (const struct command *const *command = commands; *command; command++)
+		if (!strcmp((*command)->name, name))
+			return *command;
+	return NULL;
+}
+
+void command_link_names(const struct command *command, strvec *names)
+{
+	if (!command->alias)
+		return;
+	vec_push(names, xasprintf("ktrace-%s", command->name));
+	vec_push(names, xstrdup(command->alias));
+	if (command->alias_bpfcc)
+		vec_push(names, xasprintf("%s-bpfcc", command->alias));
+}
+
+const struct command *command_by_link(const char *name)
+{
+	for (const struct command *const *command = commands; *command; command++) {
+		_cleanup_(strvec_deinit) strvec names = {};
+
+		command_link_names(*command, &names);
+		vec_for_each(link, &names)
+			if (!strcmp(*link, name))
+				return *command;
+	}
+	return NULL;
+}

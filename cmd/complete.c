@@ -1,0 +1,205 @@
+#include "cmd/complete.h"
+
+#include "cmd/options.h"
+
+#include <ctype.h>
+#include <dirent.h>
+
+DEFINE_CLEANUP(DIR *, closedir);
+
+/* The word being completed. Candidates replace `prefix`; what stands before it is kept. */
+struct cursor {
+	const char *word, *prefix;
+};
+
+/* Candidates come from traced programs and their files: none may mean anything to a shell. */
+static bool is_inert(const char *word)
+{
+	for (; *word; word++)
+		if (!isalnum((unsigned char)*word) && !strchr("_-+.,:/@%=", *word))
+			return false;
+	return true;
+}
+
+static void offer(const struct cursor *cursor, const char *word, const char *description)
+{
+	_cleanup_(strbuf_deinit) struct strbuf line = {};
+
+	if (strncmp(word, cursor->prefix, strlen(cursor->prefix)) || !is_inert(word))
+		return;
+	strbuf_put(&line, cursor->word, cursor->prefix - cursor->word);
+	strbuf_puts(&line, word);
+	if (description) {
+		strbuf_putc(&line, '\t');
+		strbuf_put_escaped(&line, description, strlen(description));
+	}
+	puts(strbuf_str(&line));
+}
+
+static void offer_pids(struct cursor cursor)
+{
+	_cleanup_(closedirp) DIR *proc = opendir("/proc");
+	const char *comma = strrchr(cursor.prefix, ',');
+	const struct dirent *entry;
+
+	if (comma)
+		cursor.prefix = comma + 1;
+	while (proc && (entry = readdir(proc))) {
+		_cleanup_(freep) char *path = xasprintf("/proc/%s/comm", entry->d_name);
+		_cleanup_(strbuf_deinit) struct strbuf comm = {};
+
+		if (!isdigit((unsigned char)entry->d_name[0]) ||
+		    strbuf_read_file(&comm, path, 4096) || !comm.len)
+			continue;
+		comm.len--;
+		offer(&cursor, entry->d_name, strbuf_str(&comm));
+	}
+}
+
+static bool is_one_of(const char *word, const char *const *list)
+{
+	while (*list && strcmp(word, *list))
+		list++;
+	return *list;
+}
+
+/* What an argument can be follows from the name that --help gives it. */
+static void offer_values(const struct command *command, const char *placeholder, bool operand,
+			 const struct cursor *cursor)
+{
+	static const char *const dirs[] = { "DIR", "CGROUP", NULL };
+	static const char *const files[] = { "PATH", "VMCORE", "IMAGE", NULL };
+	_cleanup_(strvec_deinit) strvec words = {};
+
+	if (command->complete)
+		command->complete(operand ? NULL : placeholder, cursor->prefix, &words);
+	vec_for_each(word, &words)
+		offer(cursor, *word, NULL);
+	if (words.count)
+		return;
+
+	placeholder += *placeholder == '[';
+	if (!strncmp(placeholder, "PID", 3)) {
+		offer_pids(*cursor);
+	} else if (is_one_of(placeholder, dirs)) {
+		puts(":dirs");
+	} else if (!strncmp(placeholder, "FILE", 4) || is_one_of(placeholder, files)) {
+		puts(":files");
+	} else if (islower((unsigned char)*placeholder) && strchr(placeholder, '|')) {
+		_cleanup_(freep) char *choices = xstrdup(placeholder);
+
+		for (char *rest = choices, *choice; (choice = strsep(&rest, "|"));)
+			offer(cursor, choice, NULL);
+	}
+}
+
+static bool has_letter(const struct argp_option *option)
+{
+	return option->key > 0 && option->key < 128 && isgraph(option->key);
+}
+
+static void offer_options(const optionvec *options, const struct cursor *cursor)
+{
+	vec_for_each(option, options) {
+		_cleanup_(freep) char *name = xasprintf("--%s", option->name ?: "");
+
+		if (option->flags & OPTION_HIDDEN)
+			continue;
+		if (option->name)
+			offer(cursor, name, option->doc);
+		if (has_letter(option))
+			offer(cursor, (char[]){ '-', option->key, '\0' }, option->doc);
+	}
+}
+
+static const struct argp_option *find_long(const optionvec *options, const char *name, size_t len)
+{
+	vec_for_each(option, options)
+		if (option->name && strlen(option->name) == len &&
+		    !strncmp(option->name, name, len))
+			return option;
+	return NULL;
+}
+
+/* The option in `word`, if any, whose argument is the next word. */
+static const struct argp_option *awaits_argument(const optionvec *options, const char *word)
+{
+	const struct argp_option *last = NULL;
+
+	if (word[1] == '-')
+		last = find_long(options, word + 2, strlen(word + 2));
+	for (const char *letter = word + 1; word[1] != '-' && *letter; letter++) {
+		if (last && last->arg)
+			return NULL;
+		last = NULL;
+		vec_for_each(option, options)
+			if (option->key == *letter)
+				last = last ?: option;
+	}
+	return last && last->arg && !(last->flags & OPTION_ARG_OPTIONAL) ? last : NULL;
+}
+
+static void complete_command(const struct command *command, char **words, size_t at)
+{
+	const char *operands = command->argp->args_doc ?: "";
+	/* Where the program is the only operand, it needs no `--`. */
+	bool bare_program =
+		!strncmp(operands, "PROGRAM", 7) || !strncmp(operands, "[--] PROGRAM", 12);
+	_cleanup_(vec_deinitp) optionvec options = {};
+	const struct argp_option *pending = NULL;
+	struct cursor cursor;
+	const char *equals;
+
+	options_list(command->argp, &options);
+	for (;; at++) {
+		bool dashes = words[at + 1] && !strcmp(words[at], "--");
+
+		if (!pending && (dashes || (bare_program && words[at][0] != '-'))) {
+			printf(":command %zu\n", at + dashes);
+			return;
+		}
+		if (!words[at + 1])
+			break;
+		pending = !pending && words[at][0] == '-' ? awaits_argument(&options, words[at]) :
+							    NULL;
+	}
+
+	cursor.word = cursor.prefix = words[at];
+	equals = strchr(cursor.word, '=');
+	if (!pending && equals && !strncmp(cursor.word, "--", 2)) {
+		pending = find_long(&options, cursor.word + 2, equals - cursor.word - 2);
+		cursor.prefix = equals + 1;
+	}
+	if (pending)
+		offer_values(command, pending->arg ?: "", false, &cursor);
+	else if (cursor.word[0] == '-')
+		offer_options(&options, &cursor);
+	else
+		offer_values(command, operands, true, &cursor);
+}
+
+int complete_words(char **words)
+{
+	const struct command *command;
+	struct cursor cursor;
+
+	if (!words[0] || !words[1])
+		return 0;
+	command = command_by_link(basename(words[0]));
+	if (command) {
+		complete_command(command, words, 1);
+	} else if (words[2]) {
+		command = command_by_name(words[1]);
+		if (command)
+			complete_command(command, words, 2);
+	} else {
+		cursor.word = cursor.prefix = words[1];
+		for (const struct command *const *each = commands; *each; each++)
+			offer(&cursor, (*each)->name, (*each)->summary);
+		if (words[1][0] == '-') {
+			offer(&cursor, "--help", "Show the commands");
+			offer(&cursor, "--version", "Show the version");
+		}
+	}
+	return 0;
+}

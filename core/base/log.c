@@ -1,0 +1,40 @@
+#include "core/base/log.h"
+
+#include "core/base/strbuf.h"
+
+#include <string.h>
+
+bool log_verbose;
+
+_printf_(2, 0) static void log_line(const char *reason, const char *format, va_list args)
+{
+	_cleanup_(strbuf_deinit) struct strbuf message = {}, line = {};
+
+	strbuf_vprintf(&message, format, args);
+	strbuf_printf(&line, "%s: ", program_invocation_short_name);
+	strbuf_put_message(&line, message.data, message.len);
+	if (reason)
+		strbuf_printf(&line, ": %s", reason);
+	strbuf_putc(&line, '\n');
+	fwrite(line.data, 1, line.len, stderr);
+}
+
+void log_note(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	log_line(NULL, format, args);
+	va_end(args);
+}
+
+int log_errno(const char *format, ...)
+{
+	int err = errno ?: EIO;
+	va_list args;
+
+	va_start(args, format);
+	log_line(strerror(err), format, args);
+	va_end(args);
+	return -err;
+}

@@ -1,0 +1,12 @@
+sources += files(
+  'alloc.c',
+  'clock.c',
+  'log.c',
+  'names.c',
+  'near.c',
+  'parse.c',
+  'strbuf.c',
+)
+
+# A few small functions: linked in, they cost no start-up time.
+deps += cc.find_library('unistring', has_headers: 'unistr.h', static: true)

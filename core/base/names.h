@@ -1,0 +1,7 @@
+/* The names of signals, as kill(1) knows them. strerrorname_np() names an errno. */
+#pragma once
+
+#define SIGNAL_NAME_MAX 16
+
+/* "SIGSEGV", "SIGRTMIN+2", or "SIG32" for one without a name. Returns `buf`. */
+const char *signal_name(int signal, char buf[SIGNAL_NAME_MAX]);

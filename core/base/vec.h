@@ -1,0 +1,53 @@
+/* A growing array. Declare `VEC(int) list = {};`, or name the type with a typedef. */
+#pragma once
+
+#include "core/base/alloc.h"
+
+#define VEC(type)                       \
+	struct {                        \
+		type *items;            \
+		size_t count, capacity; \
+	}
+
+/* Append one item. Pointers to earlier items may no longer be valid. */
+#define vec_push(vec, ...)                                                                     \
+	do {                                                                                   \
+		typeof(vec) grown_ = (vec);                                                    \
+		typeof(*grown_->items) item_ = __VA_ARGS__;                                    \
+		if (grown_->count == grown_->capacity) {                                       \
+			grown_->capacity = grown_->capacity * 2 ?: 8;                          \
+			grown_->items =                                                        \
+				xreallocarray(grown_->items, grown_->capacity, sizeof(item_)); \
+		}                                                                              \
+		grown_->items[grown_->count++] = item_;                                        \
+	} while (0)
+
+/* `item` is declared as a pointer to each element in turn. */
+#define vec_for_each(item, vec)                          \
+	for (typeof(*(vec)->items) *item = (vec)->items; \
+	     item && item < (vec)->items + (vec)->count; item++)
+
+#define vec_sort(vec, compare)                                                             \
+	do {                                                                               \
+		if ((vec)->count)                                                          \
+			qsort((vec)->items, (vec)->count, sizeof(*(vec)->items), compare); \
+	} while (0)
+
+#define vec_deinit(vec)                             \
+	do {                                        \
+		free(TAKE_PTR((vec)->items));       \
+		(vec)->count = (vec)->capacity = 0; \
+	} while (0)
+
+/* The guard for any VEC: `items` is its first member. */
+#define vec_deinitp freep
+
+/* A list that owns its strings. */
+typedef VEC(char *) strvec;
+
+static inline void strvec_deinit(strvec *list)
+{
+	vec_for_each(text, list)
+		free(*text);
+	vec_deinit(list);
+}

@@ -1,0 +1,63 @@
+#include "core/out/frames.h"
+
+static void put_string(struct strbuf *buf, const char *text)
+{
+	strbuf_put_escaped(buf, text, strlen(text));
+}
+
+static void put_offset(struct strbuf *buf, uint64_t offset)
+{
+	strbuf_puts(buf, "+0x");
+	strbuf_put_hex(buf, offset, 1);
+}
+
+void frame_put_text(struct strbuf *buf, const struct frame *frame, unsigned int style)
+{
+	if (style & FRAME_ADDRESS) {
+		size_t column = buf->len + 17;
+
+		strbuf_put_hex(buf, frame->addr, 1);
+		strbuf_fill(buf, ' ', column - buf->len);
+	}
+	if (frame->name) {
+		put_string(buf, frame->name);
+		if (style & FRAME_OFFSET && !frame->inlined)
+			put_offset(buf, frame->offset);
+	} else if (frame->object) {
+		strbuf_putc(buf, '[');
+		put_string(buf, basename(frame->object));
+		put_offset(buf, frame->offset);
+		strbuf_putc(buf, ']');
+	} else {
+		strbuf_puts(buf, "[unknown]");
+	}
+	if (style & FRAME_LINES && frame->file) {
+		strbuf_puts(buf, " at ");
+		put_string(buf, frame->file);
+		strbuf_putc(buf, ':');
+		strbuf_put_uint(buf, frame->line);
+	}
+	if (style & FRAME_LINES && frame->inlined)
+		strbuf_puts(buf, " (inlined)");
+}
+
+static void put_number(struct json *json, const char *key, uint64_t value, bool known)
+{
+	if (known)
+		json_uint(json, key, value);
+	else
+		json_null(json, key);
+}
+
+void frame_put_json(struct json *json, const struct frame *frame, unsigned int style)
+{
+	json_hex(json, "addr", frame->addr);
+	json_string(json, "name", frame->name);
+	put_number(json, "offset", frame->offset, frame->name || frame->object);
+	json_string(json, "object", frame->object);
+	if (style & FRAME_LINES) {
+		json_string(json, "file", frame->file);
+		put_number(json, "line", frame->line, frame->file);
+		json_bool(json, "inlined", frame->inlined);
+	}
+}

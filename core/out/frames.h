@@ -1,0 +1,16 @@
+/* A stack frame, as text and as JSON. */
+#pragma once
+
+#include "core/out/json.h"
+#include "symbols/frame.h"
+
+enum frame_style {
+	FRAME_ADDRESS = 1 << 0, /* lead with the address */
+	FRAME_OFFSET = 1 << 1,	/* name+0x1c */
+	FRAME_LINES = 1 << 2,	/* source file and line, and whether it was inlined */
+};
+
+/* The escaped name; without one, "[object+0xoffset]" or "[unknown]". No newline. */
+void frame_put_text(struct strbuf *buf, const struct frame *frame, unsigned int style);
+/* The members of a frame, into an object that the caller opens and may add to. */
+void frame_put_json(struct json *json, const struct frame *frame, unsigned int style);

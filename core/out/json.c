@@ -1,0 +1,141 @@
+#include "core/out/json.h"
+
+#include <unistr.h>
+
+void json_key(struct json *json, const char *key)
+{
+	if (TAKE(json->after_value, true))
+		strbuf_putc(json->buf, ',');
+	if (key) {
+		strbuf_putc(json->buf, '"');
+		strbuf_puts(json->buf, key);
+		strbuf_puts(json->buf, "\":");
+	}
+}
+
+static void open_group(struct json *json, const char *key, char bracket)
+{
+	json_key(json, key);
+	strbuf_putc(json->buf, bracket);
+	json->after_value = false;
+}
+
+static void close_group(struct json *json, char bracket)
+{
+	strbuf_putc(json->buf, bracket);
+	json->after_value = true;
+}
+
+void json_open_object(struct json *json, const char *key)
+{
+	open_group(json, key, '{');
+}
+
+void json_close_object(struct json *json)
+{
+	close_group(json, '}');
+}
+
+void json_open_array(struct json *json, const char *key)
+{
+	open_group(json, key, '[');
+}
+
+void json_close_array(struct json *json)
+{
+	close_group(json, ']');
+}
+
+void json_null(struct json *json, const char *key)
+{
+	json_key(json, key);
+	strbuf_puts(json->buf, "null");
+}
+
+void json_bool(struct json *json, const char *key, bool value)
+{
+	json_key(json, key);
+	strbuf_puts(json->buf, value ? "true" : "false");
+}
+
+void json_int(struct json *json, const char *key, int64_t value)
+{
+	json_key(json, key);
+	strbuf_put_int(json->buf, value);
+}
+
+void json_uint(struct json *json, const char *key, uint64_t value)
+{
+	json_key(json, key);
+	strbuf_put_uint(json->buf, value);
+}
+
+void json_hex(struct json *json, const char *key, uint64_t value)
+{
+	json_key(json, key);
+	strbuf_puts(json->buf, "\"0x");
+	strbuf_put_hex(json->buf, value, 1);
+	strbuf_putc(json->buf, '"');
+}
+
+static void put_escape(struct strbuf *buf, ucs4_t c)
+{
+	static const char letters[] = {
+		['\t'] = 't', ['\n'] = 'n', ['\r'] = 'r', ['"'] = '"', ['\\'] = '\\',
+	};
+
+	strbuf_putc(buf, '\\');
+	if (c < sizeof(letters) && letters[c]) {
+		strbuf_putc(buf, letters[c]);
+	} else {
+		strbuf_putc(buf, 'u');
+		strbuf_put_hex(buf, c, 4);
+	}
+}
+
+/* JSON is read on terminals too: controls, line separators and direction marks are escaped. */
+static bool is_inert(ucs4_t c)
+{
+	return c >= 0xa0 && !(c >= 0x2028 && c <= 0x202e) && !(c >= 0x2066 && c <= 0x2069);
+}
+
+void json_bytes(struct json *json, const char *key, const void *data, size_t size)
+{
+	const uint8_t *text = data;
+	struct strbuf *buf = json->buf;
+
+	if (!text) {
+		json_null(json, key);
+		return;
+	}
+	json_key(json, key);
+	strbuf_putc(buf, '"');
+	for (size_t at = 0; at < size;) {
+		size_t end = at;
+		ucs4_t c;
+		int len;
+
+		while (end < size && text[end] >= ' ' && text[end] <= '~' && text[end] != '"' &&
+		       text[end] != '\\')
+			end++;
+		strbuf_put(buf, text + at, end - at);
+		at = end;
+		if (at == size)
+			break;
+
+		len = u8_mbtoucr(&c, text + at, size - at);
+		if (len < 0)
+			put_escape(buf, 0xdc00 | text[at]);
+		else if (is_inert(c))
+			strbuf_put(buf, text + at, len);
+		else
+			put_escape(buf, c);
+		at += MAX(len, 1);
+	}
+	strbuf_putc(buf, '"');
+}
+
+void json_string(struct json *json, const char *key, const char *text)
+{
+	json_bytes(json, key, text, text ? strlen(text) : 0);
+}

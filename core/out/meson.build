@@ -1,0 +1,6 @@
+sources += files(
+  'frames.c',
+  'json.c',
+  'output.c',
+  'table.c',
+)

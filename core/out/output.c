@@ -1,0 +1,149 @@
+#include "core/out/output.h"
+
+#include "core/base/clock.h"
+#include "core/base/log.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <sys/utsname.h>
+
+int output_open(struct output *out, const struct output_options *options, int default_fd)
+{
+	*out = (struct output){ .json.buf = &out->buf, .options = *options, .fd = default_fd };
+	if (options->label && !*options->label)
+		out->options.label = options->command;
+	if (!options->path)
+		return 0;
+
+	out->fd = open(options->path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY, 0666);
+	if (out->fd < 0)
+		return log_error(-EIO, "cannot write to %s: %m. Choose another output file.",
+				 options->path);
+	out->owns_fd = true;
+	return 0;
+}
+
+void output_deinit(struct output *out)
+{
+	if (TAKE(out->owns_fd, false))
+		close(out->fd);
+	strbuf_deinit(&out->buf);
+}
+
+static int write_all(int fd, const char *data, size_t size)
+{
+	while (size) {
+		ssize_t done = write(fd, data, size);
+
+		if (done >= 0) {
+			data += done;
+			size -= done;
+		} else if (errno == EAGAIN) {
+			/* A program that shares the descriptor has made it non-blocking. */
+			poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, -1);
+		} else if (errno != EINTR) {
+			return -errno;
+		}
+	}
+	return 0;
+}
+
+int output_flush(struct output *out)
+{
+	size_t size = TAKE(out->buf.len, 0);
+
+	if (out->error)
+		return out->error;
+	out->error = write_all(out->fd, out->buf.data, size);
+	if (out->error && out->error != -EPIPE)
+		log_note("cannot write to %s: %s. The output is incomplete; send it elsewhere.",
+			 out->options.path ?: "the output", strerror(-out->error));
+	return out->error;
+}
+
+static void put_rfc3339(struct output *out, uint64_t time)
+{
+	time_t second = time / NS_PER_SEC;
+	struct tm date;
+
+	if (out->cached_second != (uint64_t)second + 1) {
+		out->cached_second = second + 1;
+		strftime(out->cached_date, sizeof(out->cached_date), "\"%Y-%m-%dT%H:%M:%S.",
+			 gmtime_r(&second, &date));
+	}
+	strbuf_puts(&out->buf, out->cached_date);
+	strbuf_put_padded(&out->buf, time % NS_PER_SEC, 9);
+	strbuf_puts(&out->buf, "Z\"");
+}
+
+struct json *output_record_begin(struct output *out, const char *type, uint64_t time)
+{
+	struct json *json = &out->json;
+
+	json->after_value = false;
+	json_open_object(json, NULL);
+	/* The time comes first, so that sort(1) merges the outputs of several runs. */
+	if (time == OUTPUT_NO_TIME) {
+		json_null(json, "time");
+	} else {
+		json_key(json, "time");
+		put_rfc3339(out, time);
+	}
+	json_string(json, "type", type);
+	if (out->options.label)
+		json_string(json, "label", out->options.label);
+	return json;
+}
+
+int output_record_end(struct output *out)
+{
+	strbuf_puts(&out->buf, "}\n");
+	return output_commit(out);
+}
+
+int output_start(struct output *out, uint64_t time)
+{
+	struct utsname machine;
+	struct json *json;
+
+	if (out->options.json) {
+		uname(&machine);
+		json = output_record_begin(out, "start", time);
+		json_string(json, "version", KTRACE_VERSION);
+		json_string(json, "command", out->options.command);
+		json_string(json, "host", machine.nodename);
+		json_string(json, "kernel", machine.release);
+		output_record_end(out);
+	}
+	return output_flush(out);
+}
+
+void output_lost(struct output *out, uint64_t time, uint64_t count, const char *what)
+{
+	out->lost += count;
+	if (out->options.json) {
+		json_uint(output_record_begin(out, "lost", time), "count", count);
+		output_record_end(out);
+	} else if (!output_flush(out)) {
+		log_note("lost %" PRIu64 " %s", count, what);
+	}
+}
+
+int output_finish(struct output *out, uint64_t time, const char *remedy)
+{
+	struct json *json;
+
+	if (out->options.json) {
+		json = output_record_begin(out, "end", time);
+		json_uint(json, "events", out->events);
+		json_uint(json, "lost", out->lost);
+		output_record_end(out);
+	}
+	if (output_flush(out))
+		return out->error == -EPIPE ? 0 : out->error;
+	if (out->lost && !out->options.json)
+		log_note("%" PRIu64 " of %" PRIu64 " events were lost in total. %s", out->lost,
+			 out->events + out->lost, remedy);
+	return 0;
+}

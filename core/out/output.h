@@ -1,0 +1,57 @@
+/*
+ * Where results go, as text or as JSON Lines. Callers append whole lines to `buf` and commit
+ * them; bytes reach the descriptor in large writes, or when the caller flushes.
+ */
+#pragma once
+
+#include "core/base/strbuf.h"
+#include "core/out/json.h"
+
+struct output_options {
+	const char *command; /* the subcommand's name */
+	const char *path;    /* NULL for the default descriptor */
+	const char *label;   /* NULL for none */
+	bool json;
+};
+
+struct output {
+	struct strbuf buf;
+	struct json json; /* writes to `buf` */
+	struct output_options options;
+	int fd;
+	bool owns_fd;
+	/* The first failed write, after which output is discarded. -EPIPE is never logged. */
+	int error;
+	uint64_t events, lost;	/* for the end record */
+	uint64_t cached_second; /* one more than the second that `cached_date` spells */
+	char cached_date[32];
+};
+
+/* A zeroed output may be deinitialised. It must not move once opened. */
+int output_open(struct output *out, const struct output_options *options, int default_fd);
+void output_deinit(struct output *out);
+
+/* Both return `error`. */
+int output_flush(struct output *out);
+
+static inline int output_commit(struct output *out)
+{
+	return out->buf.len >= 64 << 10 ? output_flush(out) : out->error;
+}
+
+/* The time of a record that has none: one from a dump or from pasted text. */
+#define OUTPUT_NO_TIME 0
+
+/* Open a JSON record with its time (of day, in ns), type and label; then close and commit it. */
+struct json *output_record_begin(struct output *out, const char *type, uint64_t time);
+int output_record_end(struct output *out);
+
+/* Tracing is live: write the `start` record, if JSON, and flush. */
+int output_start(struct output *out, uint64_t time);
+/* Report a gap here. In text, `what` names the things lost, in the plural. */
+void output_lost(struct output *out, uint64_t time, uint64_t count, const char *what);
+/*
+ * Write the `end` record, or for text the total loss followed by `remedy`, and flush. A closed
+ * pipe counts as success.
+ */
+int output_finish(struct output *out, uint64_t time, const char *remedy);

@@ -1,0 +1,4 @@
+subdir('decode')
+subdir('families')
+subdir('ptrace')
+subdir('bpf')

@@ -1,0 +1,117 @@
+#include "core/trace/features.h"
+
+#include "core/base/strbuf.h"
+#include "core/trace/cgroup.h"
+
+#include <bpf/bpf.h>
+#include <bpf/btf.h>
+#include <errno.h>
+#include <linux/capability.h>
+#include <sys/syscall.h>
+
+#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
+
+static bool has_capability(unsigned int capability)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {};
+
+	syscall(SYS_capget, &header, sets);
+	return sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
+}
+
+static bool file_contains(const char *path, const char *word)
+{
+	_cleanup_(strbuf_deinit) struct strbuf text = {};
+
+	return !strbuf_read_file(&text, path, 4096) && strstr(strbuf_str(&text), word);
+}
+
+/* Load a program that calls the helper which lockdown takes away. */
+static int try_reading_kernel(void)
+{
+	const struct bpf_insn program[] = {
+		{ .code = BPF_ALU64 | BPF_MOV | BPF_X, .dst_reg = 1, .src_reg = 10 },
+		{ .code = BPF_ALU64 | BPF_ADD | BPF_K, .dst_reg = 1, .imm = -8 },
+		{ .code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = 2, .imm = 8 },
+		{ .code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = 3 },
+		{ .code = BPF_JMP | BPF_CALL, .imm = BPF_FUNC_probe_read_kernel },
+		{ .code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = 0 },
+		{ .code = BPF_JMP | BPF_EXIT },
+	};
+	_cleanup_(closep) int fd = bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, "Dual MIT/GPL",
+						 program, ARRAY_SIZE(program), NULL);
+
+	return MIN(fd, 0);
+}
+
+const char *feature_lacks_bpf(void)
+{
+	int err = try_reading_kernel();
+
+	if (!err)
+		return NULL;
+	if (err == -ENOSYS)
+		return "this kernel has no bpf() call. Use one built with CONFIG_BPF_SYSCALL.";
+	if (!has_capability(CAP_SYS_ADMIN) &&
+	    !(has_capability(CAP_BPF) && has_capability(CAP_PERFMON)))
+		return "this user may not load BPF programs. Run as root (sudo), or with CAP_BPF and CAP_PERFMON.";
+	if (file_contains("/sys/kernel/security/lockdown", "[confidentiality]"))
+		return "kernel lockdown (confidentiality) forbids BPF to read kernel memory. Boot with lockdown=integrity or without lockdown.";
+	if (!file_contains("/proc/self/uid_map", " 4294967295"))
+		return "root in a user namespace may not load BPF programs. Run as root on the host.";
+	if (err == -EPERM || err == -EACCES)
+		return "a seccomp filter or security module forbids BPF here. Run on the host, or in a privileged container.";
+	return "this kernel does not let BPF read its memory. Use Linux 5.10 or later, built with CONFIG_BPF_EVENTS and booted without lockdown=confidentiality.";
+}
+
+const char *feature_lacks_btf(void)
+{
+	if (!access(KERNEL_BTF, R_OK))
+		return NULL;
+	if (access("/sys/kernel", F_OK))
+		return "the kernel's BTF is out of reach because sysfs is not mounted. Run: mount -t sysfs sysfs /sys";
+	return "this kernel has no BTF (" KERNEL_BTF
+	       "). Use one built with CONFIG_DEBUG_INFO_BTF, as distributions' kernels are.";
+}
+
+const char *feature_lacks_kprobes(void)
+{
+	if (!access("/sys/bus/event_source/devices/kprobe/type", R_OK))
+		return NULL;
+	return "this kernel has no kprobes. Use one built with CONFIG_KPROBE_EVENTS.";
+}
+
+const char *feature_lacks_uprobes(void)
+{
+	if (!access("/sys/bus/event_source/devices/uprobe/type", R_OK))
+		return NULL;
+	return "this kernel has no uprobes. Use one built with CONFIG_UPROBE_EVENTS.";
+}
+
+const char *feature_lacks_cgroup2(void)
+{
+	_cleanup_(freep) char *root = cgroup_mount_point();
+
+	return root ? NULL : "cgroup v2 is not mounted. Run: mount -t cgroup2 none /sys/fs/cgroup";
+}
+
+struct btf *feature_kernel_types(void)
+{
+	return btf__parse_raw(KERNEL_BTF);
+}
+
+int feature_tracepoint_args(const struct btf *types, const char *name)
+{
+	const struct btf_type *type;
+	char handler[256];
+	int id;
+
+	/* typedef void (*btf_trace_NAME)(void *data, ARGS...) */
+	snprintf(handler, sizeof(handler), "btf_trace_%s", name);
+	id = btf__find_by_name_kind(types, handler, BTF_KIND_TYPEDEF);
+	if (id < 0)
+		return -ENOENT;
+	type = btf__type_by_id(types, btf__type_by_id(types, id)->type);
+	return btf_vlen(btf__type_by_id(types, type->type)) - 1;
+}

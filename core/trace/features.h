@@ -1,0 +1,21 @@
+/*
+ * What this kernel and this user allow, found by trying. Each feature_lacks_*() returns NULL if
+ * the thing is there, else the cause and the remedy, worded for the user.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+struct btf;
+
+/* May we load tracing programs at all? Covers privilege and lockdown. */
+const char *feature_lacks_bpf(void);
+const char *feature_lacks_btf(void);
+const char *feature_lacks_kprobes(void);
+const char *feature_lacks_uprobes(void);
+const char *feature_lacks_cgroup2(void);
+
+/* The running kernel's types, or NULL. The caller frees them with btf__free(). */
+struct btf *feature_kernel_types(void);
+/* How many arguments a tracepoint passes, or -ENOENT if the kernel has no such tracepoint. */
+int feature_tracepoint_args(const struct btf *types, const char *name);

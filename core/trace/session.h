@@ -1,0 +1,95 @@
+/*
+ * One run of a tracing subcommand, from the scope and the BPF object to the exit status:
+ *
+ *	session_open()		check privileges and scope, fork the program, open the output
+ *	session_load()		load the object and open its perf buffers, if it has any
+ *	session_start()		attach, switch tracing on, write the start record
+ *	session_next()...	the first call flushes the header and releases the program
+ *	session_finish()	report the totals
+ *
+ * Every function logs its own failures.
+ */
+#pragma once
+
+#include "core/out/output.h"
+#include "core/trace/loader.h"
+#include "core/trace/stream.h"
+#include "core/trace/target.h"
+
+/* What the user chose through the shared options. */
+struct session_options {
+	struct output_options output;
+	struct target_options target;
+	uint64_t duration;  /* in ns; 0 for no limit */
+	size_t buffer_size; /* per CPU; 0 for the subcommand's default */
+};
+
+/* What the subcommand chose. */
+struct session_rules {
+	struct target_rules target;
+	size_t buffer_size; /* per CPU; scaled down on a machine with many */
+	uint64_t interval;  /* between ticks, in ns; 0 for none */
+	bool sideband;	    /* hand out side-band records */
+	bool manual_loss;   /* hand out RECORD_LOST for the caller to report */
+	bool to_stderr;	    /* where output goes by default */
+};
+
+enum session_step {
+	SESSION_END,
+	SESSION_RECORD, /* see `record` */
+	SESSION_TICK,
+};
+
+enum session_state {
+	SESSION_READY,
+	SESSION_RUNNING,
+	SESSION_DRAINING,
+};
+
+struct session {
+	struct output out;
+	struct target target;
+	struct timebase timebase;
+	struct stream *stream; /* NULL if the object sends no events */
+	linkvec links;	       /* a subcommand adds those that it attaches itself */
+	const struct record *record;
+
+	/* The rest is private. */
+	const struct session_options *options;
+	struct session_rules rules;
+	struct bpf_object *obj;
+	enum session_state state;
+	int epoll_fd, signal_fd;
+	uint64_t deadline, next_tick;
+	bool tick_due, program_ended, interrupted;
+	int error;
+};
+
+/* `*session` is to be freed even on failure, and before the object. */
+int session_open(struct session **session, const struct session_options *options,
+		 const struct session_rules *rules);
+void session_free(struct session *session);
+DEFINE_CLEANUP(struct session *, session_free);
+
+/* The object must include bpf/target.bpf.h. */
+int session_load(struct session *session, struct bpf_object *obj);
+int session_start(struct session *session);
+
+/* Wait for the next record or tick. Output is flushed before each wait. */
+enum session_step session_next(struct session *session);
+/* Switch tracing off; session_next() hands out what is left, then SESSION_END. */
+void session_stop(struct session *session);
+
+/* The time of day of the current record, and of this moment. */
+static inline uint64_t session_record_time(const struct session *session)
+{
+	return timebase_to_wall(&session->timebase, session->record->time);
+}
+
+uint64_t session_time(const struct session *session);
+
+/*
+ * The caller has added what it printed to `out.events`. `remedy` says how to lose less; NULL
+ * speaks of the buffer size. Returns the exit status, or a negative errno.
+ */
+int session_finish(struct session *session, const char *remedy);

@@ -1,0 +1,266 @@
+#include "core/trace/stream.h"
+
+#include "core/base/alloc.h"
+#include "core/base/log.h"
+#include "core/trace/ring.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/mman.h>
+
+/* For the CPUs' clocks to agree, and for side-band records, which are not announced. */
+#define SLACK_NS (200 * NS_PER_US)
+/* A CPU stalled in mid-event holds the others back for no longer than this. */
+#define STALL_NS (100 * NS_PER_MS)
+
+/* How a sample of PERF_SAMPLE_RAW begins. */
+struct __attribute__((packed)) sample {
+	struct perf_event_header header;
+	uint32_t size;
+	struct event event;
+};
+
+struct lane {
+	struct ring ring;
+	struct sample next; /* the oldest unread record; of a side-band one, header and time */
+	uint64_t horizon;   /* nothing older than this is still to come */
+	uint32_t lost, lost_reported, unwired;
+};
+
+struct stream {
+	struct lane *lanes;
+	unsigned int cpu_count;
+	/* The lanes as a binary heap, by lane_time(). */
+	struct lane **heap;
+	const volatile struct stream_cpu *cpus;
+	size_t ring_size;
+	int rings_fd, epoll_fd;
+	uint64_t now;
+	struct record record;
+	uint64_t copy[(UINT16_MAX + 1) / sizeof(uint64_t)];
+};
+
+bool stream_configure(struct bpf_object *obj)
+{
+	struct bpf_map *cpus = bpf_object__find_map_by_name(obj, "stream_cpus");
+
+	if (cpus)
+		bpf_map__set_max_entries(cpus, libbpf_num_possible_cpus());
+	return cpus;
+}
+
+static int wire_cpu(struct stream *stream, unsigned int cpu)
+{
+	struct epoll_event wake = { .events = EPOLLIN };
+	struct ring *ring = &stream->lanes[cpu].ring;
+	int err;
+
+	ring_close(ring);
+	err = ring_open(ring, cpu, stream->ring_size);
+	if (err)
+		return err;
+	if (bpf_map_update_elem(stream->rings_fd, &cpu, &ring->fd, BPF_ANY) ||
+	    epoll_ctl(stream->epoll_fd, EPOLL_CTL_ADD, ring->fd, &wake))
+		return -errno;
+	return 0;
+}
+
+static int explain_wiring(const struct stream *stream, int err)
+{
+	if (err == -ENOMEM)
+		return log_error(
+			err,
+			"cannot lock a buffer of %zu KiB for each CPU. Lower --buffer-size, or raise 'ulimit -l'.",
+			stream->ring_size >> 10);
+	if (err == -EACCES || err == -EPERM)
+		return log_error(
+			err,
+			"this user may not open perf buffers. Run as root, or set the sysctl kernel.perf_event_paranoid to 2 or less.");
+	return log_error(err, "cannot open a perf buffer: %s", strerror(-err));
+}
+
+int stream_open(struct stream **result, struct bpf_object *obj, size_t size)
+{
+	struct stream *stream = *result = xnew(struct stream);
+	void *cpus;
+
+	stream->cpu_count = libbpf_num_possible_cpus();
+	stream->lanes = xcalloc(stream->cpu_count, sizeof(*stream->lanes));
+	stream->heap = xcalloc(stream->cpu_count, sizeof(*stream->heap));
+	stream->rings_fd = bpf_object__find_map_fd_by_name(obj, "stream_rings");
+	for (stream->ring_size = getpagesize(); stream->ring_size < size;)
+		stream->ring_size *= 2;
+
+	stream->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	cpus = mmap(NULL, stream->cpu_count * sizeof(*stream->cpus), PROT_READ, MAP_SHARED,
+		    bpf_object__find_map_fd_by_name(obj, "stream_cpus"), 0);
+	if (stream->epoll_fd < 0 || cpus == MAP_FAILED)
+		return log_errno("cannot set up the event stream");
+	stream->cpus = cpus;
+
+	for (unsigned int cpu = 0; cpu < stream->cpu_count; cpu++) {
+		int err = wire_cpu(stream, cpu);
+
+		if (err && err != -ENODEV)
+			return explain_wiring(stream, err);
+		stream->heap[cpu] = &stream->lanes[cpu];
+	}
+	return 0;
+}
+
+void stream_free(struct stream *stream)
+{
+	if (!stream)
+		return;
+	for (unsigned int cpu = 0; cpu < stream->cpu_count; cpu++)
+		ring_close(&stream->lanes[cpu].ring);
+	if (stream->cpus)
+		munmap((void *)stream->cpus, stream->cpu_count * sizeof(*stream->cpus));
+	closep(&stream->epoll_fd);
+	free(stream->heap);
+	free(stream->lanes);
+	free(stream);
+}
+
+int stream_poll_fd(const struct stream *stream)
+{
+	return stream->epoll_fd;
+}
+
+int stream_ring_fd(const struct stream *stream, unsigned int cpu)
+{
+	const struct ring *ring = &stream->lanes[cpu].ring;
+
+	return ring->control ? ring->fd : -ENODEV;
+}
+
+static bool lane_empty(const struct lane *lane)
+{
+	return lane->ring.tail == lane->ring.head;
+}
+
+static void lane_peek(struct lane *lane)
+{
+	struct sample *next = &lane->next;
+	uint64_t time = lane->horizon;
+
+	if (lane_empty(lane))
+		return;
+	ring_copy(&lane->ring, 0, next, sizeof(*next));
+	if (likely(next->header.type == PERF_RECORD_SAMPLE))
+		return;
+	/* The kernel's notice of a full buffer has a time only if a side-band event wrote it. */
+	if (next->header.type == PERF_RECORD_LOST)
+		time = 0;
+	else
+		ring_copy(&lane->ring, next->header.size - sizeof(time), &time, sizeof(time));
+	next->event = (struct event){ .time = time, .lost = lane->lost_reported };
+}
+
+/* Events dropped after the last record that the lane holds. */
+static bool lane_lost_tail(const struct lane *lane)
+{
+	return lane_empty(lane) && (int32_t)(lane->lost - lane->lost_reported) > 0;
+}
+
+/* An empty lane stands for the oldest record that it may yet get. */
+static uint64_t lane_time(const struct lane *lane)
+{
+	if (!lane_empty(lane))
+		return lane->next.event.time;
+	return lane_lost_tail(lane) ? 0 : lane->horizon;
+}
+
+static void sift_down(struct stream *stream, unsigned int at)
+{
+	struct lane **heap = stream->heap, *moving = heap[at];
+	uint64_t time = lane_time(moving);
+
+	for (unsigned int child; (child = 2 * at + 1) < stream->cpu_count; at = child) {
+		if (child + 1 < stream->cpu_count &&
+		    lane_time(heap[child + 1]) < lane_time(heap[child]))
+			child++;
+		if (time <= lane_time(heap[child]))
+			break;
+		heap[at] = heap[child];
+	}
+	heap[at] = moving;
+}
+
+static void refresh_lane(struct stream *stream, unsigned int cpu, bool last)
+{
+	const volatile struct stream_cpu *shared = &stream->cpus[cpu];
+	struct lane *lane = &stream->lanes[cpu];
+	uint64_t margin = shared->writing ? STALL_NS : SLACK_NS;
+
+	/* Read the counters before the head, so that they speak of nothing later than it. */
+	lane->lost = shared->lost;
+	lane->horizon = last ? UINT64_MAX : MAX(lane->horizon, stream->now - margin);
+	ring_refresh(&lane->ring);
+
+	/* A CPU that has been off line needs a new buffer. What it missed meanwhile is counted. */
+	if (shared->unwired != lane->unwired && lane_empty(lane) && !last) {
+		lane->unwired = shared->unwired;
+		wire_cpu(stream, cpu);
+	}
+	lane_peek(lane);
+}
+
+void stream_refresh(struct stream *stream, uint64_t now, bool last)
+{
+	stream->now = now;
+	for (unsigned int cpu = 0; cpu < stream->cpu_count; cpu++) {
+		for (uint64_t waited = 0; last && stream->cpus[cpu].writing && waited < STALL_NS;
+		     waited += NS_PER_MS)
+			usleep(1000);
+		refresh_lane(stream, cpu, last);
+	}
+	for (unsigned int at = stream->cpu_count / 2; at--;)
+		sift_down(stream, at);
+}
+
+static void take_record(struct stream *stream, struct lane *lane)
+{
+	struct record *record = &stream->record;
+	const struct sample *next = &lane->next;
+
+	if (likely(next->header.type == PERF_RECORD_SAMPLE)) {
+		record->kind = RECORD_EVENT;
+		record->size = next->size;
+		ring_copy(&lane->ring, offsetof(struct sample, event), stream->copy, record->size);
+	} else {
+		record->kind = RECORD_SIDEBAND;
+		record->size = next->header.size;
+		ring_copy(&lane->ring, 0, stream->copy, record->size);
+	}
+	/* An interrupt's event can overtake the one that it interrupted, by microseconds. */
+	record->time = MAX(record->time, next->event.time);
+	record->data = stream->copy;
+	lane->horizon = MAX(lane->horizon, next->event.time);
+	ring_consume(&lane->ring, next->header.size);
+	lane_peek(lane);
+}
+
+const struct record *stream_next(struct stream *stream)
+{
+	struct record *record = &stream->record;
+	struct lane *lane = stream->heap[0];
+	uint32_t lost = lane_empty(lane) ? lane->lost : lane->next.event.lost;
+
+	record->cpu = lane - stream->lanes;
+	if (unlikely((int32_t)(lost - lane->lost_reported) > 0)) {
+		record->kind = RECORD_LOST;
+		record->lost = lost - lane->lost_reported;
+		/* A gap lies just after the record before it. */
+		record->time = record->time ?: MIN(lane_time(lane) ?: lane->horizon, stream->now);
+		lane->lost_reported = lost;
+	} else if (lane_empty(lane)) {
+		return NULL;
+	} else {
+		take_record(stream, lane);
+	}
+	sift_down(stream, 0);
+	return record;
+}

@@ -1,0 +1,52 @@
+/*
+ * The CPUs' perf buffers as one stream, in time order, with every loss counted and placed.
+ *
+ * A record is handed out only when no CPU can still produce an older one. Each CPU says when it
+ * is between stamping an event and writing it, so the order holds without a long delay.
+ */
+#pragma once
+
+#include "bpf/stream.h"
+#include "core/base/clock.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct bpf_object;
+struct stream;
+
+enum record_kind {
+	RECORD_EVENT, /* `data` begins with a struct event */
+	RECORD_LOST,  /* `lost` events are missing here */
+	/*
+	 * `data` is a perf record from an event redirected to stream_ring_fd(). That event must
+	 * use CLOCK_MONOTONIC and sample_id_all, with the time as the last field.
+	 */
+	RECORD_SIDEBAND,
+};
+
+/* Valid until the next call. `data` is aligned; `size` may include up to 7 bytes of padding. */
+struct record {
+	enum record_kind kind;
+	unsigned int cpu;
+	uint64_t time; /* never less than that of the record before */
+	const void *data;
+	size_t size;
+	uint64_t lost;
+};
+
+/* Before loading. Returns false if the object does not include bpf/stream.bpf.h. */
+bool stream_configure(struct bpf_object *obj);
+/* After loading. `size` is per CPU and is rounded up to a power of two. */
+int stream_open(struct stream **stream, struct bpf_object *obj, size_t size);
+void stream_free(struct stream *stream);
+
+/* Readable when some buffer has passed its watermark. A quiet stream must be refreshed by time. */
+int stream_poll_fd(const struct stream *stream);
+/* Negative for a CPU that is off line. */
+int stream_ring_fd(const struct stream *stream, unsigned int cpu);
+
+/* Take in what was written before `now`. With `last`, the probes are off: take in everything. */
+void stream_refresh(struct stream *stream, uint64_t now, bool last);
+/* The next record taken in, or NULL. */
+const struct record *stream_next(struct stream *stream);

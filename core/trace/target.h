@@ -1,0 +1,55 @@
+/* The scope of a trace: processes by pid, a cgroup, a launched program, or the whole machine. */
+#pragma once
+
+#include "bpf/target.h"
+#include "core/base/vec.h"
+#include "core/trace/spawn.h"
+
+struct bpf_object;
+
+struct target_options {
+	VEC(pid_t) pids;
+	const char *cgroup;
+	char **program; /* its argv, or NULL */
+};
+
+/* Which relatives of the chosen processes are traced as well. */
+enum target_follow {
+	FOLLOW_LAUNCHED, /* descendants of a launched program, but not those of -p */
+	FOLLOW_ALL,
+	FOLLOW_NONE,
+};
+
+struct target_rules {
+	enum target_follow follow;
+	bool see_launch; /* trace the launched process from its release, execve included */
+	void (*before_exec)(void *context); /* see spawn_hold() */
+	void *context;
+};
+
+struct target_process {
+	pid_t pid;
+	int pidfd; /* readable once the process has ended; -1 after that was seen */
+};
+
+struct target {
+	struct target_rules rules;
+	struct spawn spawn;
+	VEC(struct target_process) processes; /* those named, and the launched one */
+	size_t running;
+	bool follows;
+	int cgroup_fd, pids_fd, switch_fd;
+};
+
+/* Check that the scope exists, and fork the program. target_deinit() is due even on failure. */
+int target_init(struct target *target, const struct target_options *options,
+		const struct target_rules *rules);
+void target_deinit(struct target *target);
+
+/* For an object built on bpf/target.bpf.h: the first before it is loaded, the second after. */
+int target_configure(struct target *target, struct bpf_object *obj);
+int target_fill(struct target *target, struct bpf_object *obj);
+int target_enable(struct target *target, bool enabled);
+
+/* Call when a process's pidfd is readable. */
+void target_process_ended(struct target *target, struct target_process *process);

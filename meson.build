@@ -1,0 +1,47 @@
+project('ktrace', 'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>=1.0.0',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE', '-DKTRACE_VERSION="@0@"'.format(meson.project_version()),
+  '-Wformat=2', '-Wmissing-prototypes', '-Wshadow', '-Wstrict-prototypes', '-Wundef', '-Wvla',
+  '-Wno-format-nonliteral', '-Wno-missing-field-initializers', '-Wno-unused-parameter',
+  '-fstack-protector-strong',
+  language: 'c',
+)
+
+static = get_option('prefer_static')
+libbpf = dependency('libbpf', version: '>=1.1')
+libelf = dependency('libelf')
+libdw = dependency('libdw')
+cc.check_header('uthash.h', required: true)
+
+# Each folder adds its files to `sources` and the libraries that only it needs to `deps`.
+sources = []
+deps = [libbpf, libelf, libdw]
+top = include_directories('.')
+
+# embed.process('NAME') gives NAME.inc: the file's bytes, to initialise an array with.
+embed = generator(find_program('sh'), output: '@PLAINNAME@.inc', capture: true,
+  arguments: ['-c', 'od -An -v -tx1 "$1" | sed "s/[0-9a-f][0-9a-f]/0x&,/g"', 'sh', '@INPUT@'])
+
+subdir('bpf')
+subdir('core/base')
+subdir('symbols')
+subdir('core/out')
+subdir('core/trace')
+subdir('core/kernel')
+subdir('core/syscalls')
+subdir('cmd')
+
+# Everything but main(), so that the tests link the very code that ships.
+libktrace = static_library('ktrace', sources, include_directories: top, dependencies: deps)
+ktrace_dep = declare_dependency(link_with: libktrace, include_directories: top, dependencies: deps)
+ktrace = executable('ktrace', 'cmd/main.c', dependencies: ktrace_dep, install: true)
+
+subdir('docs')
+subdir('test')

@@ -1,0 +1,15 @@
+/* A code address with whatever is known of it. The strings belong to whoever resolved it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct frame {
+	uint64_t addr;
+	const char *name;   /* NULL if no symbol covers the address */
+	uint64_t offset;    /* into the symbol or, if there is none, into the object */
+	const char *object; /* a file, a module or "kernel"; NULL if unknown */
+	const char *file;   /* with --lines; NULL if unknown */
+	unsigned int line;
+	bool inlined; /* this function was inlined into the next frame, at the same address */
+};

@@ -1,0 +1,6 @@
+sources += files(
+  'kallsyms.c',
+)
+
+subdir('orc')
+subdir('unwind')

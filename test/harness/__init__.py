@@ -1,0 +1,82 @@
+"""What the tests and benchmarks share: the built binary, sample programs and a running tracer."""
+import functools
+import json
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("KTRACE_BUILD", ROOT / "build")).resolve()
+KTRACE = str(BUILD / "ktrace")
+
+Record = dict[str, Any]
+
+
+def run(*argv: object, timeout: float = 120, **options: Any) -> "subprocess.CompletedProcess[str]":
+    """Run a command to its end and capture its output."""
+    options.setdefault("stdin", None if "input" in options else subprocess.DEVNULL)
+    options.setdefault("stdout", subprocess.PIPE)
+    options.setdefault("stderr", subprocess.PIPE)
+    return subprocess.run([str(word) for word in argv], text=True, errors="surrogateescape", timeout=timeout,
+                          check=False, **options)
+
+
+def ktrace(*args: object, **options: Any) -> "subprocess.CompletedProcess[str]":
+    return run(KTRACE, *args, **options)
+
+
+def records(text: str, kind: str | None = None) -> list[Record]:
+    """Parse JSON Lines, keeping the records of one type if `kind` is given."""
+    parsed = [json.loads(line) for line in text.split("\n") if line]
+    return [record for record in parsed if kind in (None, record["type"])]
+
+
+@functools.cache
+def program(source: str, *flags: str, compiler: str = "gcc") -> str:
+    """Compile test/programs/SOURCE once for each set of flags. Guests see the result too."""
+    variant = "".join(c if c.isalnum() else "_" for c in "".join((compiler, *flags)))
+    path = BUILD / "programs" / variant / Path(source).stem
+    path.parent.mkdir(parents=True, exist_ok=True)
+    subprocess.run([compiler, str(ROOT / "test/programs" / source), "-o", str(path), *flags], check=True)
+    return str(path)
+
+
+def wait_for(condition: Callable[[], object], what: str, timeout: float = 60) -> None:
+    deadline = time.monotonic() + timeout
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"gave up waiting for {what}")
+        time.sleep(0.005)
+
+
+class Tracer:
+    """ktrace in the background, writing to a file. Entering waits until tracing is live."""
+
+    def __init__(self, folder: Path, *args: object, prefix: Sequence[str] = ()) -> None:
+        self.out, self.err = folder / "tracer.out", folder / "tracer.err"
+        with self.out.open("w") as out, self.err.open("w") as err:
+            self.process = subprocess.Popen([*prefix, KTRACE, *map(str, args)], stdin=subprocess.DEVNULL,
+                                            stdout=out, stderr=err)
+
+    def __enter__(self) -> "Tracer":
+        wait_for(lambda: self.out.stat().st_size or self.process.poll() is not None, "the header")
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.process.kill()
+        self.process.wait()
+
+    def text(self) -> str:
+        return self.out.read_text(errors="surrogateescape")
+
+    def wait(self, status: int = 0) -> str:
+        assert self.process.wait(120) == status, self.err.read_text()
+        return self.text()
+
+    def stop(self, how: int = signal.SIGINT) -> str:
+        self.process.send_signal(how)
+        return self.wait()

@@ -1,0 +1,45 @@
+"""Measuring commands, and printing each result as a ratio beside its peer and its target."""
+import dataclasses
+import os
+import statistics
+import subprocess
+import time
+from collections.abc import Sequence
+
+
+@dataclasses.dataclass
+class Cost:
+    seconds: float
+    cpu_seconds: float
+    peak_mib: float
+
+
+def measure_once(argv: Sequence[object]) -> Cost:
+    """Run a command with its output discarded. It must succeed."""
+    reader, writer = os.pipe()
+    start = time.perf_counter()
+    # time(1) stands between, or the peak would include this interpreter's own memory.
+    subprocess.run(["/usr/bin/time", "-f", "%U %S %M", "-o", f"/dev/fd/{writer}", *map(str, argv)], check=True,
+                   pass_fds=[writer], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    seconds = time.perf_counter() - start
+    os.close(writer)
+    with os.fdopen(reader) as figures:
+        user, system, kib = map(float, figures.read().split())
+    return Cost(seconds, user + system, kib / 1024)
+
+
+def measure(*commands: Sequence[object], rounds: int = 5) -> list[Cost]:
+    """The median cost of each command. They take turns, so that they share the machine's moods."""
+    runs = [[dataclasses.astuple(measure_once(argv)) for argv in commands] for _ in range(rounds)]
+    return [Cost(*map(statistics.median, zip(*costs))) for costs in zip(*runs)]
+
+
+def report(what: str, value: float, unit: str, detail: str = "", *,
+           at_least: float | None = None, at_most: float | None = None) -> None:
+    """One line of the table. `detail` gives the figures that the value was made from."""
+    target = ""
+    if at_least is not None:
+        target = f">= {at_least:g} " + ("met" if value >= at_least else "MISSED")
+    if at_most is not None:
+        target = f"<= {at_most:g} " + ("met" if value <= at_most else "MISSED")
+    print(f"  {what:<58} {value:>10.2f} {unit:<6} {target:<16} {detail}".rstrip(), flush=True)

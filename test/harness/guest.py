@@ -1,0 +1,111 @@
+"""A throwaway virtual machine that stays up and runs one shell script after another."""
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+from pathlib import Path
+
+from harness import BUILD, KTRACE, ROOT
+
+KERNELS = ("6.1", "6.12")
+GUEST = str(ROOT / "test/tools/guest")
+
+# Job numbers arrive on the second serial port, and each status goes back on it.
+AGENT = f"""
+mkdir /dev/shm/bin; cp {KTRACE} /dev/shm/bin/; export PATH=/dev/shm/bin:$PATH BUILD={BUILD}
+exec 3<>/dev/ttyS1; stty -echo -onlcr <&3
+echo ready >&3
+while read -r job <&3; do
+    mkdir /dev/shm/$job; cd /dev/shm/$job
+    bash /out/$job.sh >../$job.out 2>../$job.err 3>&-
+    status=$?
+    cd /; mv /dev/shm/$job.out /dev/shm/$job.err /out/; rm -rf /dev/shm/$job
+    echo $status >&3
+done
+"""
+
+# `start ARGS` runs ktrace in the background, writing to ./out, and returns once it is live.
+# `stop` interrupts it and `finish` only waits for it; both print its output and return its status.
+PRELUDE = """
+start() { : >out; ktrace "$@" >out & tracer=$!; until [ -s out ]; do kill -0 $tracer || return; sleep 0.05; done; }
+finish() { wait $tracer; local status=$?; cat out; return $status; }
+stop() { kill -INT $tracer; finish; }
+"""
+
+
+class Guest:
+    """Boots at its first script. Each script starts in an empty folder, with ktrace on PATH."""
+
+    running: "Guest | None" = None
+
+    def __init__(self, kernel: str, **environment: str) -> None:
+        self.kernel = kernel
+        self.environment = environment
+        self.jobs = 0
+
+    def _boot(self) -> None:
+        Guest.stop_running()
+        self.out = Path(tempfile.mkdtemp(prefix="ktrace-vm-"))  # the guest's /out
+        (self.out / "agent").write_text(AGENT)
+        with socket.socket(socket.AF_UNIX) as server, (self.out / "console").open("w") as console:
+            server.bind(str(self.out / "serial"))
+            server.listen()
+            server.settimeout(0.2)
+            self.process = subprocess.Popen(
+                [GUEST, self.kernel, self.out / "agent", "-serial", f"unix:{self.out}/serial"],
+                env={**os.environ, "GUEST_OUT": str(self.out), "GUEST_TIMEOUT": "1200", **self.environment},
+                stdout=console, stderr=console, process_group=0)
+            while self.process.poll() is None:
+                try:
+                    self.serial = server.accept()[0]
+                    break
+                except TimeoutError:
+                    continue
+            else:
+                raise RuntimeError(f"the guest did not start:\n{(self.out / 'console').read_text()}")
+        Guest.running = self
+        self._reply(300)
+
+    def _reply(self, timeout: float) -> str:
+        line = b""
+        self.serial.settimeout(timeout)
+        try:
+            while not line.endswith(b"\n"):
+                line += (more := self.serial.recv(64))
+                if not more:
+                    raise EOFError
+        except (OSError, EOFError) as error:
+            console = (self.out / "console").read_text(errors="replace")
+            Guest.stop_running()
+            raise RuntimeError(f"no answer from the guest ({error!r}):\n{console}") from error
+        return line.decode()
+
+    def run(self, script: str, timeout: float = 180) -> "subprocess.CompletedProcess[str]":
+        if Guest.running is not self:
+            self._boot()
+        self.jobs += 1
+        (self.out / f"{self.jobs}.sh").write_text(PRELUDE + script)
+        self.serial.sendall(f"{self.jobs}\n".encode())
+        status = int(self._reply(timeout))
+        out, err = ((self.out / f"{self.jobs}.{stream}").read_text(errors="surrogateescape")
+                    for stream in ("out", "err"))
+        return subprocess.CompletedProcess(script, status, out, err)
+
+    def output(self, script: str, timeout: float = 180) -> str:
+        """What a script prints. It must succeed."""
+        result = self.run(script, timeout)
+        assert result.returncode == 0, f"status {result.returncode}:\n{result.stderr}\n{result.stdout[-2000:]}"
+        return result.stdout
+
+    @staticmethod
+    def stop_running() -> None:
+        """Only one guest runs at a time: call this before starting one by other means."""
+        guest, Guest.running = Guest.running, None
+        if guest:
+            if guest.process.poll() is None:
+                os.killpg(guest.process.pid, signal.SIGTERM)
+            guest.process.wait()
+            guest.serial.close()
+            shutil.rmtree(guest.out)

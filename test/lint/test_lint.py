@@ -1,0 +1,91 @@
+"""The linters, the type checks, and the rule of layers."""
+import concurrent.futures
+import json
+import os
+import re
+import shlex
+
+import pytest
+
+from harness import BUILD, ROOT, run
+
+
+def tracked(*patterns):
+    listed = run("git", "ls-files", "--cached", "--others", "--exclude-standard", *patterns, cwd=ROOT)
+    assert listed.returncode == 0, listed.stderr
+    return [name for name in listed.stdout.splitlines() if (ROOT / name).is_file()]
+
+
+def check(*argv, cwd=ROOT):
+    result = run(*argv, cwd=cwd, timeout=900)
+    return "" if result.returncode == 0 else result.stdout + result.stderr
+
+
+def check_each(commands):
+    with concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as pool:
+        complaints = "".join(pool.map(lambda argv: check(*argv, cwd=BUILD), commands))
+    if complaints:
+        pytest.fail(complaints, pytrace=False)
+
+
+def compiled():
+    return json.loads((BUILD / "compile_commands.json").read_text())
+
+
+def test_clang_format():
+    assert check("clang-format", "--dry-run", "--Werror", *tracked("*.c", "*.h", "*.cc")) == ""
+
+
+def test_clang_tidy():
+    bpf = ["-target", "bpf", "-D__TARGET_ARCH_x86", "-O2", "-g", f"-I{ROOT}", "-idirafter",
+           "/usr/include/x86_64-linux-gnu", "-w"]
+    check_each([["clang-tidy", "--quiet", "-p", BUILD, entry["file"]] for entry in compiled()] +
+               [["clang-tidy", "--quiet", ROOT / name, "--", *bpf] for name in tracked("bpf/*.c")] +
+               [["clang-tidy", "--quiet", ROOT / name, "--", "-w"] for name in tracked("test/programs/*.c")])
+
+
+def test_clang_has_no_warnings():
+    """The build itself holds gcc to the same."""
+    def flags(entry):
+        words = shlex.split(entry["command"])
+        return [word for word in words if re.match(r"-(I|D|W|std)", word)]
+
+    check_each(["clang", "-fsyntax-only", "-Werror", *flags(entry), entry["file"]]
+               for entry in compiled() if "/test/" not in entry["file"])
+
+
+def scripts(interpreter):
+    return [name for name in tracked()
+            if re.match(rb"#!.*\b(%s)\b" % interpreter, (ROOT / name).read_bytes().split(b"\n")[0])]
+
+
+def test_shellcheck():
+    assert check("shellcheck", *scripts(b"sh|bash"), *tracked("*.bash")) == ""
+
+
+def test_flake8():
+    assert check("flake8", *{*tracked("*.py"), *scripts(b"python3")}) == ""
+
+
+def test_mypy():
+    tools = [name for name in {*tracked("*.py"), *scripts(b"python3")}
+             if not re.search(r"(^|/)(test_[^/]*|conftest)\.py$", name)]
+    assert check("env", "MYPYPATH=test", "mypy", "--scripts-are-modules", "--explicit-package-bases",
+                 f"--cache-dir={BUILD}/mypy", *tools) == ""
+
+
+LAYERS = {"cmd": 6, "core/syscalls": 5, "core/kernel": 5, "core/trace": 4, "core/out": 3, "symbols": 2,
+          "core/base": 1, "bpf": 0}
+
+
+def layer(path):
+    return next((name for name in LAYERS if path.startswith(name + "/")), None)
+
+
+def test_a_layer_includes_only_those_below_it():
+    wrong = []
+    for name in filter(layer, tracked("*.c", "*.h")):
+        for header in re.findall(r'^#include "(.*)"', (ROOT / name).read_text(), re.M):
+            if layer(header) and layer(header) != layer(name) and LAYERS[layer(header)] >= LAYERS[layer(name)]:
+                wrong.append(f"{name} includes {header}")
+    assert wrong == []

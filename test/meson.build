@@ -1,0 +1,17 @@
+cmocka = dependency('cmocka', required: get_option('tests'))
+pytest = find_program('pytest-3', 'pytest', required: get_option('tests'))
+if not cmocka.found() or not pytest.found()
+  subdir_done()
+endif
+
+# Each unit/test_NAME.c is a cmocka program, and each bench/NAME.c a benchmark's driver.
+foreach path : run_command('find', 'unit', 'bench', '-name', '*.c', check: true).stdout().split()
+  executable(fs.stem(path), path, dependencies: [ktrace_dep, cmocka],
+    c_args: '-DTEST_DIR="@0@"'.format(meson.current_source_dir()))
+endforeach
+
+foreach suite : ['unit', 'live', 'vm']
+  test(suite, pytest, args: ['-q', '-rs', 'test' / suite], suite: suite,
+    workdir: meson.project_source_root(), env: { 'KTRACE_BUILD': meson.project_build_root() },
+    depends: ktrace, is_parallel: false, timeout: 1200)
+endforeach
