@@ -1,0 +1,77 @@
+/*
+ * An ELF file that some process maps. It is held by descriptor, so its names outlive the process
+ * and the path, and it is shared by every process that maps it. Its contents are untrusted.
+ *
+ * Addresses here are the file's own, as nm and addr2line know them. Nothing here logs, except
+ * under -v: what cannot be read is absent.
+ */
+#pragma once
+
+#include "core/base/macro.h"
+#include "symbols/frame.h"
+
+#include <elfutils/libdw.h>
+
+/* The set of open objects. It must outlive them, and the spaces made from it. */
+struct symbolizer;
+struct object;
+
+enum symbolizer_flags {
+	/* Fetch missing debug files from the servers in DEBUGINFOD_URLS. Only on request. */
+	SYMBOLIZER_DEBUGINFOD = 1 << 0,
+};
+
+struct symbolizer *symbolizer_new(unsigned int flags);
+void symbolizer_free(struct symbolizer *symbolizer);
+DEFINE_CLEANUP(struct symbolizer *, symbolizer_free);
+
+/*
+ * Close the objects that nothing maps or holds, and so let go of deleted files. Until then, an
+ * object and the strings of its frames stay valid. A long run calls this now and then.
+ */
+void symbolizer_trim(struct symbolizer *symbolizer);
+void object_hold(struct object *object);
+void object_release(struct object *object);
+
+/* A file by our own path. -ENOEXEC if it is not ELF, -ENODEV if it is not a regular file. */
+int object_open(struct symbolizer *symbolizer, const char *path, struct object **object);
+
+/* Counts from 1, and is never given to another object. */
+uint32_t object_id(const struct object *object);
+/* The path by which it was first seen, or "[vdso]". */
+const char *object_path(const struct object *object);
+/* -1 for the vDSO. */
+int object_fd(const struct object *object);
+/* Reads on demand and maps nothing, so a truncated file gives errors and no signal. */
+Elf *object_elf(const struct object *object);
+/* EM_X86_64, EM_386... */
+unsigned int object_machine(const struct object *object);
+/* The length of the build id; 0 if there is none. */
+size_t object_build_id(const struct object *object, const uint8_t **id);
+
+/* The contents of .eh_frame, and of the file's own .debug_frame. NULL if absent or too large. */
+Dwarf_CFI *object_cfi(struct object *object);
+Dwarf_CFI *object_debug_cfi(struct object *object);
+/* Free both, with all that libdw has cached in them. They are made again on demand. */
+void object_drop_cfi(struct object *object);
+
+/* Where the file holds the byte at `addr`. False if no segment does. */
+bool object_file_offset(const struct object *object, uint64_t addr, uint64_t *offset);
+/* Read loaded code or data. False unless the file holds all of it. */
+bool object_read(const struct object *object, uint64_t addr, void *buf, size_t size);
+
+enum resolve_flags {
+	RESOLVE_RETURN = 1 << 0,  /* a return address: it belongs to the call before it */
+	RESOLVE_LINES = 1 << 1,	  /* add file and line, and a frame for each inlined call */
+	RESOLVE_MANGLED = 1 << 2, /* leave C++ and Rust names as they are */
+};
+
+/* Room for the inlined frames of one address. Of more than fit, the innermost are kept. */
+#define RESOLVE_MAX_FRAMES 32
+
+/*
+ * Name an address. Returns how many frames were written, at least one: the inlined ones from the
+ * innermost out, then the real function. Outside any symbol, the offset is `addr` itself.
+ */
+size_t object_resolve(struct object *object, uint64_t addr, unsigned int flags, struct frame *out,
+		      size_t max);

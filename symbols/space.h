@@ -1,0 +1,59 @@
+/*
+ * The code that one process has mapped. A space is only a list: the files are shared through the
+ * symbolizer. Each is opened as soon as it is added, in the process's own mount namespace, and
+ * checked to be the very file that was mapped. Nothing needs the process after that.
+ */
+#pragma once
+
+#include "symbols/object.h"
+
+#include <sys/types.h>
+
+/* An executable mapping, as a line of /proc/PID/maps or a PERF_RECORD_MMAP2 describes it. */
+struct mapping_info {
+	uint64_t start, end, offset;
+	dev_t device;	     /* makedev(major, minor) */
+	uint64_t inode;	     /* 0 for anonymous memory and the vDSO */
+	uint64_t generation; /* of the inode; 0 if unknown */
+	const char *path;    /* may end in " (deleted)"; "" or "//anon" for anonymous memory */
+};
+
+struct mapping {
+	uint64_t start, end;
+	uint64_t bias;	       /* a run-time address less this is the object's own */
+	struct object *object; /* NULL for anonymous memory, or a file that could not be read */
+	const char *path;      /* NULL for anonymous memory. Lives as long as the symbolizer */
+};
+
+struct space;
+
+/* An empty space. `pid` is numbered as our /proc numbers it. */
+struct space *space_new(struct symbolizer *symbolizer, pid_t pid);
+/* For a forked child; or, with the same pid, to remember a layout that is about to change. */
+struct space *space_copy(const struct space *space, pid_t pid);
+/* The empty space that follows an exec. It remembers the root directory of the old one. */
+struct space *space_after_exec(const struct space *space);
+void space_free(struct space *space);
+DEFINE_CLEANUP(struct space *, space_free);
+
+/*
+ * Replace the list by what /proc says now, through another thread if the main one has exited. On
+ * failure, such as -ESRCH for a process that has gone, the list stays. Does not log.
+ */
+int space_read_maps(struct space *space);
+/* Add a mapping over whatever was there. The result is valid until the next change. */
+const struct mapping *space_add(struct space *space, const struct mapping_info *info);
+void space_remove(struct space *space, uint64_t start, uint64_t end);
+
+/* By address, and without overlaps. */
+const struct mapping *space_mappings(const struct space *space, size_t *count);
+const struct mapping *space_find(const struct space *space, uint64_t addr);
+/* The first mapping that overlaps a range, or NULL. */
+const struct mapping *space_overlap(const struct space *space, uint64_t start, uint64_t end);
+
+/*
+ * As object_resolve(), for a run-time address. Code outside any object is looked up in the
+ * process's /tmp/perf-PID.map. The strings stay valid while the space lives.
+ */
+size_t space_resolve(struct space *space, uint64_t addr, unsigned int flags, struct frame *out,
+		     size_t max);
