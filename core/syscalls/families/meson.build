@@ -1,0 +1,4 @@
+sources += files(
+  'fdinfo.c',
+  'sockdiag.c',
+)

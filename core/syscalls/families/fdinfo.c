@@ -1,0 +1,194 @@
+#include "core/syscalls/families/fdinfo.h"
+
+#include "core/base/alloc.h"
+#include "core/syscalls/families/sockdiag.h"
+
+#include <arpa/inet.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <sys/xattr.h>
+
+#define DELETED " (deleted)"
+#define PROC_PATH_MAX 48
+
+struct fdinfo_cache {
+	struct fdinfo_socket sockets[1024]; /* by the low bits of the inode */
+	char path[PATH_MAX + sizeof(DELETED)];
+};
+
+struct fdinfo_cache *fdinfo_cache_new(void)
+{
+	return xnew(struct fdinfo_cache);
+}
+
+void fdinfo_cache_free(struct fdinfo_cache *cache)
+{
+	free(cache);
+}
+
+static struct fdinfo_socket *cache_slot(struct fdinfo_cache *cache, uint64_t inode)
+{
+	return &cache->sockets[inode % ARRAY_SIZE(cache->sockets)];
+}
+
+void fdinfo_find_endpoints(struct fdinfo_cache *cache, struct fdinfo_socket *socket)
+{
+	struct fdinfo_socket *slot = cache_slot(cache, socket->inode);
+
+	if (slot->inode == socket->inode && slot->family != AF_UNSPEC)
+		*socket = *slot;
+	else if (socket->family != AF_UNSPEC || sockdiag_query(socket))
+		*slot = *socket;
+}
+
+static void read_socket(struct fdinfo_cache *cache, const char *link, struct fdinfo_socket *socket)
+{
+	if (cache_slot(cache, socket->inode)->inode != socket->inode)
+		getxattr(link, "system.sockprotoname", socket->protocol,
+			 sizeof(socket->protocol) - 1);
+	fdinfo_find_endpoints(cache, socket);
+}
+
+static pid_t read_pidfd(pid_t tid, int fd)
+{
+	_cleanup_(strbuf_deinit) struct strbuf text = {};
+	char path[PROC_PATH_MAX];
+	const char *line;
+
+	snprintf(path, sizeof(path), "/proc/%d/fdinfo/%d", tid, fd);
+	if (strbuf_read_file(&text, path, 4096) < 0)
+		return 0;
+	line = strstr(strbuf_str(&text), "\nPid:");
+	return line ? MAX(strtol(line + strlen("\nPid:"), NULL, 10), 0) : 0;
+}
+
+/* The kernel marks a deleted file by a suffix that a living file's name may have as well. */
+static bool is_deleted(const char *link, const char *path, size_t len)
+{
+	struct stat opened, named;
+
+	if (len <= strlen(DELETED) || strcmp(path + len - strlen(DELETED), DELETED))
+		return false;
+	return stat(link, &opened) || lstat(path, &named) || opened.st_ino != named.st_ino ||
+	       opened.st_dev != named.st_dev;
+}
+
+bool fdinfo_read(struct fdinfo_cache *cache, pid_t tid, int fd, unsigned int details,
+		 struct fdinfo *info)
+{
+	char link[PROC_PATH_MAX], *path = cache->path;
+	struct stat st;
+	ssize_t len;
+
+	if (fd == AT_FDCWD)
+		snprintf(link, sizeof(link), "/proc/%d/cwd", tid);
+	else
+		snprintf(link, sizeof(link), "/proc/%d/fd/%d", tid, fd);
+	len = readlink(link, path, sizeof(cache->path) - 1);
+	if (len < 0)
+		return false;
+	path[len] = '\0';
+	*info = (struct fdinfo){ .path = path, .path_len = len };
+
+	if (is_deleted(link, path, len)) {
+		info->deleted = true;
+		info->path_len -= strlen(DELETED);
+		path[info->path_len] = '\0';
+	} else if (path[0] == '/') {
+		if (details & FDINFO_DEV && !stat(link, &st)) {
+			info->mode = st.st_mode;
+			info->rdev = st.st_rdev;
+		}
+	} else if (!strncmp(path, "socket:[", strlen("socket:["))) {
+		info->socket.inode = strtoull(path + strlen("socket:["), NULL, 10);
+		if (details & FDINFO_SOCKET)
+			read_socket(cache, link, &info->socket);
+	} else if (details & FDINFO_PIDFD && !strcmp(path, "anon_inode:[pidfd]")) {
+		info->pid = read_pidfd(tid, fd);
+	}
+	return true;
+}
+
+static void print_inet(struct strbuf *out, int family, const uint8_t *address, uint16_t port)
+{
+	char text[INET6_ADDRSTRLEN];
+
+	inet_ntop(family, address, text, sizeof(text));
+	strbuf_printf(out, family == AF_INET6 ? "[%s]:%u" : "%s:%u", text, port);
+}
+
+static void print_unix(struct strbuf *out, const struct fdinfo_socket *socket, fdinfo_quote *quote,
+		       void *data)
+{
+	size_t len = MIN(socket->local.name_len, sizeof(socket->local.name));
+	const char *name = socket->local.name;
+
+	strbuf_put_uint(out, socket->inode);
+	if (socket->local.peer)
+		strbuf_printf(out, "->%" PRIu64, socket->local.peer);
+	if (!len)
+		return;
+	strbuf_puts(out, name[0] ? ",\"" : ",@\"");
+	if (name[0])
+		quote(out, name, strnlen(name, len), false, data);
+	else
+		quote(out, name + 1, len - 1, false, data);
+	strbuf_putc(out, '"');
+}
+
+static void print_netlink(struct strbuf *out, const struct fdinfo_socket *socket)
+{
+	strbuf_printf(out, "%u:%u", socket->netlink.protocol, socket->netlink.port);
+}
+
+static void print_socket(struct strbuf *out, const struct fdinfo_socket *socket,
+			 fdinfo_quote *quote, void *data)
+{
+	static const uint8_t any[16];
+
+	strbuf_printf(out, "<%s:[", socket->protocol);
+	switch (socket->family) {
+	case AF_INET:
+	case AF_INET6:
+		print_inet(out, socket->family, socket->inet.local, socket->inet.local_port);
+		if (socket->inet.remote_port ||
+		    memcmp(socket->inet.remote, any, socket->family == AF_INET ? 4 : 16)) {
+			strbuf_puts(out, "->");
+			print_inet(out, socket->family, socket->inet.remote,
+				   socket->inet.remote_port);
+		}
+		break;
+	case AF_UNIX:
+		print_unix(out, socket, quote, data);
+		break;
+	case AF_NETLINK:
+		print_netlink(out, socket);
+		break;
+	default:
+		strbuf_put_uint(out, socket->inode);
+	}
+	strbuf_puts(out, "]>");
+}
+
+void fdinfo_print(struct strbuf *out, const struct fdinfo *info, unsigned int details,
+		  fdinfo_quote *quote, void *data)
+{
+	bool device = details & FDINFO_DEV && !info->deleted &&
+		      (S_ISCHR(info->mode) || S_ISBLK(info->mode));
+
+	if (details & FDINFO_SOCKET && info->socket.inode &&
+	    sockdiag_knows(info->socket.protocol)) {
+		print_socket(out, &info->socket, quote, data);
+	} else if (details & FDINFO_PIDFD && info->pid) {
+		strbuf_printf(out, "<pid:%d>", info->pid);
+	} else if (device || details & FDINFO_PATH) {
+		strbuf_putc(out, '<');
+		quote(out, info->path, info->path_len, true, data);
+		if (device)
+			strbuf_printf(out, "<%s %u:%u>", S_ISCHR(info->mode) ? "char" : "block",
+				      major(info->rdev), minor(info->rdev));
+		strbuf_puts(out, info->deleted ? ">(deleted)" : ">");
+	}
+}

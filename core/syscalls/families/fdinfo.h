@@ -1,0 +1,84 @@
+/*
+ * What a descriptor refers to, for -y and -yy, for path filters, and for the decoders that
+ * depend on it: netlink by protocol, ioctl by device.
+ *
+ * Finding out is separate from printing. fdinfo_read() asks /proc and sock_diag about a stopped
+ * task. An engine that captured the facts in the kernel fills in struct fdinfo itself, and may
+ * leave a socket's endpoints to fdinfo_find_endpoints().
+ */
+#pragma once
+
+#include "core/base/strbuf.h"
+
+#include <limits.h>
+#include <sys/types.h>
+
+/* The words of --decode-fds: -y is FDINFO_PATH and -yy is FDINFO_ALL. */
+enum fdinfo_detail {
+	FDINFO_PATH = 1 << 0,
+	FDINFO_SOCKET = 1 << 1,
+	FDINFO_DEV = 1 << 2,
+	FDINFO_PIDFD = 1 << 3,
+	FDINFO_ALL = (1 << 4) - 1,
+};
+
+struct fdinfo_socket {
+	uint64_t inode; /* 0 if the descriptor is not a socket */
+	char protocol[32]; /* the name of the kernel's struct proto: "TCP", "UNIX-STREAM" */
+	int family; /* which member below is valid; AF_UNSPEC if the endpoints are unknown */
+	union {
+		struct {
+			uint8_t local[16], remote[16];
+			uint16_t local_port, remote_port; /* in host order */
+		} inet;
+		struct {
+			uint64_t peer; /* its inode, or 0 */
+			unsigned int name_len; /* an abstract name starts with a zero byte */
+			char name[108];
+		} local;
+		struct {
+			unsigned int protocol;
+			uint32_t port;
+		} netlink;
+	};
+};
+
+struct fdinfo {
+	const char *path; /* as /proc/PID/fd shows it, without " (deleted)"; terminated */
+	size_t path_len;
+	bool deleted;
+	mode_t mode; /* only the type matters, and only for devices; else it may be 0 */
+	dev_t rdev; /* as makedev() makes it */
+	pid_t pid; /* the process of a pidfd, or 0 */
+	struct fdinfo_socket socket;
+};
+
+/* Remembers sockets' endpoints, and holds the path that fdinfo_read() returned last. */
+struct fdinfo_cache;
+
+struct fdinfo_cache *fdinfo_cache_new(void);
+void fdinfo_cache_free(struct fdinfo_cache *cache);
+DEFINE_CLEANUP(struct fdinfo_cache *, fdinfo_cache_free);
+
+/*
+ * Describe descriptor `fd` of task `tid`, or its working directory if `fd` is AT_FDCWD. The path
+ * is always read, the rest as `details` asks. False if there is no such descriptor.
+ */
+bool fdinfo_read(struct fdinfo_cache *cache, pid_t tid, int fd, unsigned int details,
+		 struct fdinfo *info);
+
+/*
+ * Given `inode` and `protocol`, fill in the endpoints if the socket still exists, is bound or
+ * connected, and belongs to our network namespace. The first answer is kept, as strace keeps it.
+ */
+void fdinfo_find_endpoints(struct fdinfo_cache *cache, struct fdinfo_socket *socket);
+
+/* Appends `size` bytes as the inside of a string literal; in a path, < and > are escaped too. */
+typedef void fdinfo_quote(struct strbuf *out, const char *text, size_t size, bool path, void *data);
+
+/*
+ * Append what follows the descriptor's number, such as "</dev/null<char 1:3>>",
+ * "<TCP:[127.0.0.1:80]>" or "</tmp/f>(deleted)". That may be nothing.
+ */
+void fdinfo_print(struct strbuf *out, const struct fdinfo *info, unsigned int details,
+		  fdinfo_quote *quote, void *data);
