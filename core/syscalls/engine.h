@@ -1,0 +1,137 @@
+/*
+ * What an engine gives the printer. An engine finds out what the traced tasks do and hands it out
+ * as events, in the order of the lines. It prints nothing but its own errors.
+ *
+ *	sys_*_open()	check the scope and fork the program, held
+ *	start()		make tracing live; the output is open by now
+ *	next()...	the first call releases the program
+ *	finish()	the exit status
+ *
+ * The printer applies every filter of struct sys_filter, so an engine filters only to save work.
+ */
+#pragma once
+
+#include "core/base/clock.h"
+#include "core/base/mem.h"
+#include "core/syscalls/settings.h"
+#include "symbols/frame.h"
+
+struct sys_stack {
+	const struct frame *frames; /* leaf first */
+	size_t count;
+	const char *truncated; /* why it ends early, or NULL */
+};
+
+/* The task as it was at one moment: read while it is stopped, or captured by the kernel. */
+struct sys_view {
+	struct mem mem;
+	/*
+	 * As fdinfo_read(), for AT_FDCWD too. False if the descriptor was not open or was not
+	 * captured. `info->path` is valid until the next call.
+	 */
+	bool (*describe_fd)(struct sys_view *view, int fd, unsigned int details,
+			    struct fdinfo *info);
+	/*
+	 * For -k; NULL if this view has none. A call shows the stack of its entry if there is one,
+	 * else that of its exit.
+	 */
+	const struct sys_stack *(*stack)(struct sys_view *view);
+};
+
+enum sys_event_kind {
+	/* The launched program's first event is its execve: what leads up to that is left out. */
+	SYS_EV_ENTER,
+	SYS_EV_EXIT, /* ignored unless it follows the same task's ENTER */
+	SYS_EV_CALL, /* both at once, with no line between them */
+	SYS_EV_SIGNAL,
+	SYS_EV_STOPPED, /* by job control */
+	/*
+	 * A task is traced from here on: one named by -p, or a new child. Optional for a launched
+	 * program. Lines carry "[pid N]" while more than one task is known.
+	 */
+	SYS_EV_ATTACHED,
+	/* Thread `former_tid` is in execve and has taken the leader's `tid`. Its EXIT follows. */
+	SYS_EV_SUPERSEDED,
+	SYS_EV_ENDED,	 /* a call that is still open ends in "= ?" */
+	SYS_EV_DETACHED, /* a call that is still open ends in "<detached ...>" */
+	SYS_EV_LOST,	 /* `lost` calls are missing here: of `tid`, or of anyone if that is 0 */
+	SYS_EV_TOTAL,	 /* for -c, from an engine that `counts`; added to what came before */
+	/*
+	 * The engine is about to wait, so output is flushed. While a task is in a call, or lines
+	 * were handed out since the last one, this must come every 0.1 s. Only `time` is set.
+	 */
+	SYS_EV_IDLE,
+};
+
+/* How injection changed a call. */
+enum sys_mark {
+	SYS_MARK_RESULT = 1 << 0,
+	SYS_MARK_POKED = 1 << 1,
+	SYS_MARK_DELAYED = 1 << 2,
+	SYS_MARK_SHORT = 1 << 3,
+};
+
+/* One row of -c. Times are in ns: on the clock with -w, else spent in the kernel. */
+struct sys_total {
+	uint64_t calls, errors;
+	uint64_t time, shortest, longest;
+};
+
+/* Valid, with its views, until the next call of next(). What does not apply is zero. */
+struct sys_event {
+	enum sys_event_kind kind;
+	pid_t pid, tid;	  /* as numbered in our PID namespace */
+	const char *comm; /* needed only if sys_wants_comm() */
+	uint64_t time;	  /* on the engine's timebase; for CALL, of the entry */
+	uint64_t ip;	  /* for -i; 0 if unknown */
+
+	/* ENTER, EXIT and CALL; `abi` also for SIGNAL, `abi` and `nr` for TOTAL. */
+	enum abi abi;
+	uint64_t nr;
+	uint64_t args[6];	/* zero-extended for a 32-bit call; not needed for EXIT */
+	struct sys_view *entry; /* ENTER and CALL; for SIGNAL, the source of its stack, or NULL */
+	struct sys_view *exit;	/* EXIT and CALL */
+	bool selected;		/* the engine has called sys_selects() itself, and it agreed */
+
+	/* EXIT and CALL. */
+	int64_t ret;	    /* as the kernel returns it, sign-extended: -ENOENT, -ERESTARTSYS */
+	uint64_t duration;  /* in ns */
+	uint64_t cpu_time;  /* the part of it spent running in the kernel, for -c without -w */
+	unsigned int marks; /* enum sys_mark */
+	bool unavailable;   /* the call returned, but its result could not be had */
+
+	int signal;	     /* SIGNAL and STOPPED */
+	const void *siginfo; /* SIGNAL: 128 bytes in the native layout, or NULL */
+	int status;	     /* ENDED: as wait() gives it */
+	pid_t former_tid;    /* SUPERSEDED */
+	/* ATTACHED: how many threads were attached along with this one; -1 for each of those. */
+	int threads;
+	uint64_t lost;		       /* LOST */
+	const struct sys_total *total; /* TOTAL */
+};
+
+struct engine {
+	int (*start)(struct engine *engine);
+	/* Returns 1 with `*event` set, 0 at the end, or a negative errno that has been logged. */
+	int (*next)(struct engine *engine, const struct sys_event **event);
+	/* End early and leave the tasks running. next() hands out what is left, then returns 0. */
+	void (*stop)(struct engine *engine);
+	/* The status as a shell gives it (0 if the trace was cut short), or a negative errno. */
+	int (*finish)(struct engine *engine);
+	void (*free)(struct engine *engine);
+
+	/* Set by the time that start() returns. */
+	const struct timebase *timebase;
+	pid_t program;		 /* the launched process, or 0 */
+	bool counts;		 /* -c is fed by TOTAL events alone, not by the calls */
+	const char *loss_remedy; /* a sentence that follows the total of LOST */
+
+	int interrupted; /* the signal that ended the trace, or 0 */
+};
+
+/* `*engine`, if set, is to be freed even on failure. The settings outlive it. */
+int sys_ptrace_open(struct engine **engine, const struct sys_settings *settings);
+int sys_bpf_open(struct engine **engine, const struct sys_settings *settings);
+
+/* Open the engine that --engine names or, for `auto`, the fastest that can do what is asked. */
+int sys_engine_open(struct engine **engine, const struct sys_settings *settings);
