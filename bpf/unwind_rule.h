@@ -1,0 +1,65 @@
+/* How to get from a frame to its caller: the tables that BPF and the host both read. */
+#pragma once
+
+#include <linux/types.h>
+
+#define UNWIND_MAX_FRAMES 1024
+
+/* Why a walk ended. */
+enum unwind_end {
+	UNWIND_COMPLETE,    /* at the entry point of the program or thread */
+	UNWIND_TOO_DEEP,    /* after UNWIND_MAX_FRAMES */
+	UNWIND_NO_RULE,	    /* in code with neither unwind information nor a frame pointer */
+	UNWIND_UNSUPPORTED, /* at unwind information that a rule cannot express */
+	UNWIND_UNREADABLE,  /* at stack memory that is not there, or paged out */
+	UNWIND_BAD_FRAME,   /* at a return address outside any code, or a frame that goes nowhere */
+	UNWIND_NO_FILE,	    /* in a file that could not be read */
+	UNWIND_COPY_CUT,    /* at the end of the copy that stood in for the stack */
+	UNWIND_NO_TABLE,    /* before the tables were loaded, with no room for a copy */
+	UNWIND_ENDS,
+	UNWIND_GOING = UNWIND_ENDS,
+};
+
+/* Where the caller's value of a register is. */
+enum unwind_how {
+	PLACE_UNKNOWN,
+	PLACE_SAME,
+	PLACE_AT_CFA, /* in memory, at the frame's address + `offset` */
+	PLACE_AT_REG, /* in memory, at `reg` + `offset` */
+	PLACE_IN_REG,
+};
+
+struct unwind_place {
+	__s16 offset;
+	__u8 how, reg;
+};
+
+/* How to find the canonical frame address (CFA), which is the caller's stack pointer. */
+enum unwind_kind {
+	RULE_NONE,	  /* no unwind information: try the frame pointer */
+	RULE_OFFSET,	  /* `reg` + `offset` */
+	RULE_DEREF,	  /* the word at `reg` + `offset`, + `extra` */
+	RULE_PLT,	  /* `reg` + `offset`, + a word from byte `extra` of each 16-byte entry on */
+	RULE_OUTERMOST,	  /* there is no caller */
+	RULE_UNSUPPORTED, /* by an expression of another form */
+};
+
+/* Besides the stack pointer, only the two registers that frames are based on are recovered. */
+struct unwind_rule {
+	__s32 offset;
+	__s16 extra;
+	__u8 kind, reg;
+	struct unwind_place ra, bp, bx;
+	__u32 signal; /* the caller was interrupted, so its address is not a return address */
+};
+
+/* A file's rows come in pages, by file offset, so that each can be made when it is first needed. */
+#define UNWIND_PAGE_SHIFT 12
+#define UNWIND_PAGE_SIZE (1U << UNWIND_PAGE_SHIFT)
+/* Rules are shared by all files. Rule 0 is RULE_NONE, and rule 1 RULE_UNSUPPORTED. */
+#define UNWIND_MAX_RULES 32768
+
+/* In force up to the next row. A page's first row has offset 0. */
+struct unwind_row {
+	__u16 offset, rule;
+};

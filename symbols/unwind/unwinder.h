@@ -1,0 +1,43 @@
+/*
+ * Walking a user stack on the host: of a stopped tracee, or from a copy. It goes by the files'
+ * unwind information, and by frame pointers in code that has none.
+ *
+ *	unwinder_walk(unwinder, space, mem, &regs, &stack);
+ *	for (size_t i = 0; i < stack.count; i++)
+ *		space_resolve(space, stack.frames[i].addr, stack.frames[i].flags, &frame, 1);
+ */
+#pragma once
+
+#include "bpf/unwind_rule.h"
+#include "core/base/mem.h"
+#include "symbols/space.h"
+
+#include <sys/user.h>
+
+/* The tables made so far. One serves every space of a symbolizer. */
+struct unwinder;
+
+struct unwinder *unwinder_new(void);
+void unwinder_free(struct unwinder *unwinder);
+DEFINE_CLEANUP(struct unwinder *, unwinder_free);
+
+struct user_frame {
+	uint64_t addr;
+	unsigned int flags; /* RESOLVE_RETURN, but for the leaf and for an interrupted frame */
+};
+
+struct user_stack {
+	enum unwind_end end;
+	size_t count;
+	struct user_frame frames[UNWIND_MAX_FRAMES]; /* leaf first */
+};
+
+/*
+ * `regs` is what PTRACE_GETREGS gives, for 32-bit code too; the kernel's struct pt_regs is its
+ * first 21 words. `mem` is read a word at a time, so it should cache what is slow to fetch.
+ */
+void unwinder_walk(struct unwinder *unwinder, const struct space *space, struct mem *mem,
+		   const struct user_regs_struct *regs, struct user_stack *stack);
+
+/* Why a stack stopped early, in a few words for the user. NULL for UNWIND_COMPLETE. */
+const char *unwind_end_text(enum unwind_end end);
