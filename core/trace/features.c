@@ -82,6 +82,52 @@ const char *feature_lacks_kprobes(void)
 	return "this kernel has no kprobes. Use one built with CONFIG_KPROBE_EVENTS.";
 }
 
+static int load_empty_program(enum bpf_prog_type type, struct bpf_prog_load_opts *options)
+{
+	const struct bpf_insn program[] = {
+		{ .code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = 0 },
+		{ .code = BPF_JMP | BPF_EXIT },
+	};
+
+	return bpf_prog_load(type, NULL, "Dual MIT/GPL", program, ARRAY_SIZE(program), options);
+}
+
+const char *feature_lacks_kprobe_multi(void)
+{
+	LIBBPF_OPTS(bpf_prog_load_opts, load, .expected_attach_type = BPF_TRACE_KPROBE_MULTI);
+	LIBBPF_OPTS(bpf_link_create_opts, link, .kprobe_multi = { .cnt = 1, .addrs = (void *)1 });
+	_cleanup_(closep) int program = load_empty_program(BPF_PROG_TYPE_KPROBE, &load);
+
+	/* Only a kernel that has the feature gets as far as reading the list. */
+	if (bpf_link_create(program, 0, BPF_TRACE_KPROBE_MULTI, &link) == -EFAULT)
+		return NULL;
+	return "this kernel has no kprobe.multi, so it probes functions one by one. Use one built with CONFIG_FPROBE.";
+}
+
+const char *feature_lacks_fentry(void)
+{
+	LIBBPF_OPTS(bpf_prog_load_opts, load, .expected_attach_type = BPF_TRACE_FENTRY);
+	struct btf *types = feature_kernel_types();
+	_cleanup_(closep) int program = -1, link = -1;
+
+	/* Any function will do that every kernel has and that is seldom called. */
+	if (types)
+		load.attach_btf_id = btf__find_by_name_kind(types, "kernel_restart", BTF_KIND_FUNC);
+	btf__free(types);
+	program = load_empty_program(BPF_PROG_TYPE_TRACING, &load);
+	link = bpf_raw_tracepoint_open(NULL, program);
+	if (link >= 0)
+		return NULL;
+	return "this kernel refuses fentry programs. Use one built with CONFIG_DYNAMIC_FTRACE that allows them.";
+}
+
+const char *feature_lacks_function_probes(void)
+{
+	if (!feature_lacks_kprobes() || !feature_lacks_kprobe_multi() || !feature_lacks_fentry())
+		return NULL;
+	return "this kernel has no kprobes and refuses fentry, so its functions cannot be probed. Use a tracepoint (t:CATEGORY:EVENT), or a kernel built with CONFIG_KPROBE_EVENTS.";
+}
+
 const char *feature_lacks_uprobes(void)
 {
 	if (!access("/sys/bus/event_source/devices/uprobe/type", R_OK))

@@ -12,6 +12,10 @@ struct btf;
 const char *feature_lacks_bpf(void);
 const char *feature_lacks_btf(void);
 const char *feature_lacks_kprobes(void);
+const char *feature_lacks_kprobe_multi(void);
+const char *feature_lacks_fentry(void);
+/* Is there any of those three ways to probe a kernel function? */
+const char *feature_lacks_function_probes(void);
 const char *feature_lacks_uprobes(void);
 const char *feature_lacks_cgroup2(void);
 

@@ -1,0 +1,133 @@
+#include "core/trace/probe.h"
+
+#include "core/base/log.h"
+#include "core/base/strbuf.h"
+
+#include <bpf/libbpf.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+
+static const struct probe_ops *const kinds[] = {
+	[PATTERN_KERNEL] = &probe_kernel_ops,
+	[PATTERN_TRACEPOINT] = &probe_tracepoint_ops,
+	[PATTERN_USER] = NULL,
+	[PATTERN_USDT] = NULL,
+};
+
+static int compare_sites(const void *left, const void *right)
+{
+	const struct probe_site *a = left, *b = right;
+
+	return strcmp(a->name, b->name) ?: COMPARE(a->addr, b->addr);
+}
+
+int probes_resolve(struct probes *probes, const struct probe_request *request)
+{
+	int err;
+
+	*probes = (struct probes){ .request = *request };
+	probes->ops = request->pattern ? kinds[request->pattern->kind] : &probe_timer_ops;
+	err = probes->ops->resolve(probes);
+	if (err)
+		return err;
+	if (probes->sites.count > PROBES_MAX && !request->list_only)
+		return log_usage(
+			"'%s' matches %zu probes, and the limit is %d. Narrow it; --list shows what it matches.",
+			request->pattern->text, probes->sites.count, PROBES_MAX);
+	vec_sort(&probes->sites, compare_sites);
+	return 0;
+}
+
+int probes_configure(struct probes *probes, struct bpf_object *obj, const struct target *target)
+{
+	probes->target = target;
+	return probes->ops->configure(probes, obj);
+}
+
+int probes_attach(struct probes *probes, struct bpf_object *obj)
+{
+	int err = probes->ops->attach(probes, obj);
+
+	if (!err && probes->attached < probes->sites.count)
+		log_note("the kernel refused %zu of the %zu probes; --debug-bpf names them",
+			 probes->sites.count - probes->attached, probes->sites.count);
+	return err;
+}
+
+void probes_deinit(struct probes *probes)
+{
+	vec_for_each(fd, &probes->fds)
+		close(*fd);
+	vec_deinit(&probes->fds);
+	if (probes->ops && probes->ops->deinit)
+		probes->ops->deinit(probes);
+	vec_for_each(site, &probes->sites) {
+		free(site->name);
+		free(site->path);
+	}
+	vec_deinit(&probes->sites);
+}
+
+void probes_complete(const struct probe_request *request, const char *prefix, strvec *words)
+{
+	enum pattern_kind kind = PATTERN_USER;
+
+	if (!strncmp(prefix, "t:", 2))
+		kind = PATTERN_TRACEPOINT;
+	else if (!strncmp(prefix, "u:", 2))
+		kind = PATTERN_USDT;
+	else if (!strchr(prefix, ':') || !strncmp(prefix, "p::", 3))
+		kind = PATTERN_KERNEL;
+	if (kinds[kind] && kinds[kind]->complete)
+		kinds[kind]->complete(request, prefix, words);
+}
+
+struct bpf_program *probes_use_program(struct bpf_object *obj, const char *name)
+{
+	struct bpf_program *program = bpf_object__find_program_by_name(obj, name);
+
+	bpf_program__set_autoload(program, true);
+	bpf_program__set_autoattach(program, false);
+	return program;
+}
+
+int probes_program_fd(const struct bpf_object *obj, const char *name)
+{
+	return bpf_program__fd(bpf_object__find_program_by_name(obj, name));
+}
+
+int probes_hold(struct probes *probes, int fd)
+{
+	if (fd < 0)
+		return fd;
+	vec_push(&probes->fds, fd);
+	return 0;
+}
+
+int probe_event_open(const char *pmu, struct perf_event_attr *attr, pid_t pid, int cpu)
+{
+	int fd;
+
+	if (pmu) {
+		_cleanup_(freep) char *path =
+			xasprintf("/sys/bus/event_source/devices/%s/type", pmu);
+		_cleanup_(strbuf_deinit) struct strbuf type = {};
+
+		if (strbuf_read_file(&type, path, 64))
+			return -EOPNOTSUPP;
+		attr->type = strtoul(strbuf_str(&type), NULL, 10);
+	}
+	attr->size = sizeof(*attr);
+	fd = syscall(SYS_perf_event_open, attr, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	return fd < 0 ? -errno : fd;
+}
+
+int probes_attach_event(struct probes *probes, int event, int program_fd)
+{
+	int err = probes_hold(probes, event);
+
+	if (!err && (ioctl(event, PERF_EVENT_IOC_SET_BPF, program_fd) ||
+		     ioctl(event, PERF_EVENT_IOC_ENABLE, 0)))
+		err = -errno;
+	return err;
+}

@@ -1,0 +1,90 @@
+/*
+ * The places that a pattern names, and the probes on them. The kind of probe fixes the BPF
+ * program's type, so the order is resolve, configure, load, attach. The object includes
+ * bpf/probe.bpf.h, which has a program for each kind.
+ */
+#pragma once
+
+#include "core/trace/pattern.h"
+#include "core/trace/target.h"
+
+#include <linux/perf_event.h>
+
+struct bpf_object;
+struct bpf_program;
+struct probes;
+
+/* A pattern that matches more is refused before anything attaches. */
+#define PROBES_MAX 2048
+
+/* How kernel functions are probed. */
+enum probe_method {
+	METHOD_BEST,
+	METHOD_MULTI,
+	METHOD_KPROBE,
+	METHOD_FENTRY,
+};
+
+struct probe_request {
+	const struct pattern *pattern; /* NULL for a timer */
+	unsigned int frequency;	       /* of the timer, in Hz */
+	enum probe_method method;
+	const struct target_options *scope;
+	bool list_only; /* nothing will be attached, so no limit or privilege applies */
+	/* The x86-64 call of that number; NULL if there is none. */
+	const char *(*syscall_name)(unsigned int number);
+};
+
+struct probe_site {
+	char *name;	    /* as --list prints it */
+	char *path;	    /* of a user probe's file; else NULL */
+	uint64_t addr;	    /* a kernel address, an offset in the file, or the kind's own number */
+	uint64_t semaphore; /* a USDT probe's, as an offset in the file; else 0 */
+};
+
+/* One kind of probe, in a file of its own. Each function logs its own failures. */
+struct probe_ops {
+	/* Add at least one site, or say why there is none. */
+	int (*resolve)(struct probes *probes);
+	/* Before loading: choose the programs, with probes_use_program(). */
+	int (*configure)(struct probes *probes, struct bpf_object *obj);
+	/* Keep each descriptor with probes_hold(), and count the sites in `attached`. */
+	int (*attach)(struct probes *probes, struct bpf_object *obj);
+	/* Optional. Whole patterns that could follow from the one begun in `prefix`. */
+	void (*complete)(const struct probe_request *request, const char *prefix, strvec *words);
+	void (*deinit)(struct probes *probes); /* optional */
+};
+
+extern const struct probe_ops probe_kernel_ops, probe_tracepoint_ops, probe_timer_ops;
+extern const struct probe_ops probe_user_ops, probe_usdt_ops;
+
+/* Zero may be deinitialised, which detaches. */
+struct probes {
+	struct probe_request request;
+	const struct probe_ops *ops;
+	VEC(struct probe_site) sites; /* by name, once resolved */
+	size_t attached;
+	const struct target *target; /* from probes_configure() on */
+	VEC(int) fds;
+	void *state; /* the kind's own */
+};
+
+int probes_resolve(struct probes *probes, const struct probe_request *request);
+int probes_configure(struct probes *probes, struct bpf_object *obj, const struct target *target);
+/* Sites that the kernel refuses are reported; it fails only if none is left. */
+int probes_attach(struct probes *probes, struct bpf_object *obj);
+void probes_deinit(struct probes *probes);
+
+void probes_complete(const struct probe_request *request, const char *prefix, strvec *words);
+
+/* For the kinds. */
+
+/* Have the program of that name loaded. */
+struct bpf_program *probes_use_program(struct bpf_object *obj, const char *name);
+int probes_program_fd(const struct bpf_object *obj, const char *name);
+/* Keep `fd` until the probes detach. Returns 0; a negative `fd` is an errno and is returned. */
+int probes_hold(struct probes *probes, int fd);
+/* An event of the PMU "kprobe" or "uprobe", or of `attr->type` if NULL. Returns it, or -errno. */
+int probe_event_open(const char *pmu, struct perf_event_attr *attr, pid_t pid, int cpu);
+/* Run a program on that event, and hold it. `event` may be a negative errno. Neither logs. */
+int probes_attach_event(struct probes *probes, int event, int program_fd);
