@@ -1,0 +1,105 @@
+/*
+ * Where decoded values go: strace's text or JSON, from the same calls.
+ *
+ *	put_open(d, GROUP_STRUCT);
+ *	put_fd(member(d, "fd"), fd);
+ *	put_flags(member(d, "events"), &poll_events, events);
+ *	put_close(d);
+ *
+ * In JSON a member that was cut short is followed by KEY_truncated, and one that the call changed
+ * by KEY_out.
+ */
+#pragma once
+
+#include "core/syscalls/decode/schema.h"
+
+enum group {
+	/* Objects in JSON. */
+	GROUP_STRUCT, /* {a=1, b=2} */
+	GROUP_TUPLE,  /* {1, 2} */
+	GROUP_CALL,   /* (1, 2): put_raw() the macro's name first */
+	GROUP_LIST,   /* [1, 2] */
+	GROUP_BARE,   /* 1, 2 */
+	GROUP_NOTE,   /* after a return value: " (1, 2)" */
+	/* Arrays in JSON. */
+	GROUP_ARRAY, /* [1, 2] */
+	GROUP_SET,   /* [1 2] */
+	GROUP_FLAGS, /* A|B; flags inside it join it */
+	/* Others. */
+	GROUP_REF,     /* [1]: what a pointer leads to. JSON has the value alone */
+	GROUP_TEXT,    /* whatever is put inside, run together; one string in JSON */
+	GROUP_COMMENT, /* the same in a C comment, after a value; not in JSON */
+};
+
+/* Groups nest no deeper than this; code that recurses on traced data must stop well short. */
+#define SINK_DEPTH 40
+
+void put_open(struct decoder *d, enum group group);
+void put_close(struct decoder *d);
+
+/* Start a member of an object; `key` is a literal. Returns `d`. */
+struct decoder *member(struct decoder *d, const char *key);
+/* The same, with "key=" in the text even where the group shows no keys. */
+struct decoder *labelled(struct decoder *d, const char *key);
+/* Start an element of an array. Values do so themselves; put_raw() does not. */
+struct decoder *element(struct decoder *d);
+/* " => ", between a member's value at entry and at exit. */
+struct decoder *put_arrow(struct decoder *d);
+/* "...", in place of the rest of the group. */
+void put_more(struct decoder *d);
+
+/* Values */
+
+void put_int(struct decoder *d, int64_t value);
+void put_uint(struct decoder *d, uint64_t value);
+void put_hex(struct decoder *d, uint64_t value);			     /* %#x */
+void put_hex_padded(struct decoder *d, uint64_t value, unsigned int digits); /* 0x%0*x */
+void put_octal(struct decoder *d, uint64_t value);			     /* %#03o */
+void put_addr(struct decoder *d, uint64_t addr);
+/* A pointer whose target is not shown. `err` is what decode_read() gave, or 0. */
+void put_unread(struct decoder *d, uint64_t addr, int err);
+/* A literal that is no constant's name; a string in JSON. */
+void put_word(struct decoder *d, const char *word);
+
+enum quote_flag {
+	QUOTE_CUT = 1 << 0, /* there was more: "..." follows */
+	QUOTE_HEX = 1 << 1, /* every byte as \xNN */
+};
+
+/* Exactly these bytes, quoted. */
+void put_quoted(struct decoder *d, const void *data, size_t size, unsigned int flags);
+/* The same, cut to -s. */
+void put_bytes(struct decoder *d, const void *data, size_t size, unsigned int flags);
+/* A `char name[size]`: up to its NUL, and marked as cut if it has none. */
+void put_chars(struct decoder *d, const void *data, size_t size);
+
+/* Constants. These follow -X. */
+
+/* `name`, which may be NULL, for a value that is otherwise shown in hex or in decimal. */
+void put_name(struct decoder *d, const char *name, uint64_t value);
+void put_name_decimal(struct decoder *d, const char *name, int64_t value);
+void put_enum(struct decoder *d, const struct names *names, uint64_t value);
+void put_flags(struct decoder *d, const struct names *names, uint64_t value);
+/* An enum in `mask` and flags in the other bits, which -X verbose explains separately. */
+void put_enum_and_flags(struct decoder *d, const struct names *kinds, uint64_t mask,
+			const struct names *flags, uint64_t value);
+/*
+ * For a value that is spelled in several parts, which -X verbose puts in one comment. Returns
+ * false if the number was all that is wanted; otherwise put the parts into the `group` that has
+ * been opened (GROUP_FLAGS or GROUP_TEXT), then put_close().
+ */
+bool put_symbolic(struct decoder *d, enum group group, uint64_t value, enum format format);
+
+/* Values with a meaning. */
+
+void put_fd(struct decoder *d, int fd);
+void put_signal(struct decoder *d, int signal);
+
+/* Text only: JSON leaves these out, except inside a GROUP_TEXT. */
+
+void put_raw(struct decoder *d, const char *text);
+/* Slow: not for what programs do all the time. */
+void put_rawf(struct decoder *d, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void put_comment(struct decoder *d, const char *text);
+/* Seconds since 1970 as a date in a comment, with `digits` of fraction. Nothing for zero. */
+void put_date(struct decoder *d, int64_t seconds, uint64_t fraction, unsigned int digits);

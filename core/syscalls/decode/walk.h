@@ -1,0 +1,61 @@
+/* For `show` hooks: reading the task's memory, and handing parts back to the schema. */
+#pragma once
+
+#include "core/syscalls/decode/decode.h"
+#include "core/syscalls/decode/types.h"
+
+/* All `size` bytes, or -EFAULT, or -ENODATA if they were not captured. */
+int decode_read(struct decoder *d, uint64_t addr, void *buf, size_t size);
+/* The same from the target of a DIR_UPDATE parameter, as it was at entry. */
+int decode_before(struct decoder *d, uint64_t addr, void *buf, size_t size);
+/*
+ * Read a structure in order to show it. If it is NULL or unreadable, or the call has failed, or
+ * -e verbose= leaves it out, put the address instead and return false.
+ */
+bool decode_fetch(struct decoder *d, uint64_t addr, void *buf, size_t size);
+
+/* What the engine knows of a descriptor; `details` are enum fdinfo_detail. */
+static inline bool decode_describe_fd(struct decoder *d, int fd, unsigned int details,
+				      struct fdinfo *info)
+{
+	struct task_view *view = d->regs->view;
+
+	return view && view->describe_fd && view->describe_fd(view, fd, details, info);
+}
+
+/* An unsigned number of 1, 2, 4 or 8 bytes, at any alignment. */
+uint64_t load_uint(const void *data, size_t size);
+
+static inline unsigned int decode_word(const struct decoder *d)
+{
+	return abi_word(d->regs->abi);
+}
+
+/* Whether -v applies to this call. */
+static inline bool decode_full(const struct decoder *d)
+{
+	return d->regs->show & SHOW_FULL;
+}
+
+/* Whether an array has had as many elements as -s allows. */
+static inline bool decode_enough(const struct decoder *d, uint64_t shown)
+{
+	return !decode_full(d) && shown >= d->options->string_limit;
+}
+
+/* A value of a type that fits a register. */
+void put_value(struct decoder *d, const struct type *type, uint64_t value);
+/* Any type, from `size` bytes that have been read. A structure shows the members that fit. */
+void put_data(struct decoder *d, const struct type *type, const void *data, size_t size);
+/* A structure's members, into a group that is already open. Its show_data hook is not called. */
+void put_fields(struct decoder *d, const struct type *type, const void *data, size_t size);
+/* What `addr` points to, whether or not the call failed; or the address. */
+void put_target(struct decoder *d, const struct type *target, uint64_t addr);
+
+/* The same for lengths that a hook has worked out. `flags` are enum type_flag. */
+void put_buffer_at(struct decoder *d, uint64_t addr, uint64_t size, unsigned int flags);
+void put_string_at(struct decoder *d, uint64_t addr, uint64_t max, unsigned int flags);
+void put_array_at(struct decoder *d, const struct type *of, uint64_t addr, uint64_t count);
+/* Data is shown up to `total` bytes in all, by `show` if that is not NULL. */
+void put_iovec_at(struct decoder *d, uint64_t addr, uint64_t count, uint64_t total,
+		  void (*show)(struct decoder *d, uint64_t addr, uint64_t size));
