@@ -11,6 +11,7 @@
 #include <sys/xattr.h>
 
 #define DELETED " (deleted)"
+#define PROTOCOL_XATTR "system.sockprotoname"
 #define PROC_PATH_MAX 48
 
 struct fdinfo_cache {
@@ -46,9 +47,16 @@ void fdinfo_find_endpoints(struct fdinfo_cache *cache, struct fdinfo_socket *soc
 static void read_socket(struct fdinfo_cache *cache, const char *link, struct fdinfo_socket *socket)
 {
 	if (cache_slot(cache, socket->inode)->inode != socket->inode)
-		getxattr(link, "system.sockprotoname", socket->protocol,
-			 sizeof(socket->protocol) - 1);
+		getxattr(link, PROTOCOL_XATTR, socket->protocol, sizeof(socket->protocol) - 1);
 	fdinfo_find_endpoints(cache, socket);
+}
+
+static bool is_netlink(const char *link)
+{
+	char name[sizeof("NETLINK")];
+
+	return getxattr(link, PROTOCOL_XATTR, name, sizeof(name)) == sizeof(name) &&
+	       !memcmp(name, "NETLINK", sizeof(name));
 }
 
 static pid_t read_pidfd(pid_t tid, int fd)
@@ -86,6 +94,8 @@ bool fdinfo_read(struct fdinfo_cache *cache, pid_t tid, int fd, unsigned int det
 		snprintf(link, sizeof(link), "/proc/%d/cwd", tid);
 	else
 		snprintf(link, sizeof(link), "/proc/%d/fd/%d", tid, fd);
+	if (details == FDINFO_NETLINK && !is_netlink(link))
+		return false;
 	len = readlink(link, path, sizeof(cache->path) - 1);
 	if (len < 0)
 		return false;
@@ -103,7 +113,7 @@ bool fdinfo_read(struct fdinfo_cache *cache, pid_t tid, int fd, unsigned int det
 		}
 	} else if (!strncmp(path, "socket:[", strlen("socket:["))) {
 		info->socket.inode = strtoull(path + strlen("socket:["), NULL, 10);
-		if (details & FDINFO_SOCKET)
+		if (details & (FDINFO_SOCKET | FDINFO_NETLINK))
 			read_socket(cache, link, &info->socket);
 	} else if (details & FDINFO_PIDFD && !strcmp(path, "anon_inode:[pidfd]")) {
 		info->pid = read_pidfd(tid, fd);

@@ -20,6 +20,8 @@ enum fdinfo_detail {
 	FDINFO_DEV = 1 << 2,
 	FDINFO_PIDFD = 1 << 3,
 	FDINFO_ALL = (1 << 4) - 1,
+	/* Alone: as FDINFO_SOCKET for a netlink socket, and a quick no for anything else. */
+	FDINFO_NETLINK = 1 << 4,
 };
 
 struct fdinfo_socket {
