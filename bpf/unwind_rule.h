@@ -15,7 +15,7 @@ enum unwind_end {
 	UNWIND_BAD_FRAME,   /* at a return address outside any code, or a frame that goes nowhere */
 	UNWIND_NO_FILE,	    /* in a file that could not be read */
 	UNWIND_COPY_CUT,    /* at the end of the copy that stood in for the stack */
-	UNWIND_NO_TABLE,    /* before the tables were loaded, with no room for a copy */
+	UNWIND_LOST,	    /* its frames found no room on their way from the kernel */
 	UNWIND_ENDS,
 	UNWIND_GOING = UNWIND_ENDS,
 };
@@ -23,10 +23,9 @@ enum unwind_end {
 /* Where the caller's value of a register is. */
 enum unwind_how {
 	PLACE_UNKNOWN,
-	PLACE_SAME,
 	PLACE_AT_CFA, /* in memory, at the frame's address + `offset` */
 	PLACE_AT_REG, /* in memory, at `reg` + `offset` */
-	PLACE_IN_REG,
+	PLACE_IN_REG, /* in `reg`, which may be the register itself */
 };
 
 struct unwind_place {
@@ -50,16 +49,38 @@ struct unwind_rule {
 	__s16 extra;
 	__u8 kind, reg;
 	struct unwind_place ra, bp, bx;
-	__u32 signal; /* the caller was interrupted, so its address is not a return address */
+	__u16 signal;	  /* the caller was interrupted, so its address is not a return address */
+	__u16 by_pointer; /* made up for code that has no rule */
 };
 
 /* A file's rows come in pages, by file offset, so that each can be made when it is first needed. */
 #define UNWIND_PAGE_SHIFT 12
 #define UNWIND_PAGE_SIZE (1U << UNWIND_PAGE_SHIFT)
-/* Rules are shared by all files. Rule 0 is RULE_NONE, and rule 1 RULE_UNSUPPORTED. */
+/* Rules are shared by all files. Rule 0 is RULE_NONE. */
 #define UNWIND_MAX_RULES 32768
 
 /* In force up to the next row. A page's first row has offset 0. */
 struct unwind_row {
 	__u16 offset, rule;
+};
+
+/* Registers go by their x86-64 DWARF numbers, in 32-bit code too. */
+enum {
+	UNWIND_AX = 0,
+	UNWIND_BX = 3,
+	UNWIND_BP = 6,
+	UNWIND_SP = 7,
+	UNWIND_REGS = 16
+};
+
+/* Where a walk stands. */
+struct unwind_cursor {
+	__u64 pc;
+	__u64 regs[UNWIND_REGS];
+	__u16 known;
+	__u16 spilled;	 /* these hold the address of their value, which is seldom needed */
+	__u8 narrow;	 /* words have 32 bits */
+	__u8 is_return;	 /* `pc` follows a call, and is looked up less one */
+	__u8 by_pointer; /* the last step followed a frame pointer */
+	__u8 at_entry;	 /* `pc` is known to be a function's first instruction */
 };

@@ -1,0 +1,5 @@
+sources += files(
+  'cfi_x86.c',
+  'tables.c',
+  'unwinder.c',
+)

@@ -39,5 +39,10 @@ struct user_stack {
 void unwinder_walk(struct unwinder *unwinder, const struct space *space, struct mem *mem,
 		   const struct user_regs_struct *regs, struct user_stack *stack);
 
+/* Go on with a walk that was begun elsewhere, adding to the frames that `stack` has. */
+void unwinder_resume(struct unwinder *unwinder, const struct space *space, struct mem *mem,
+		     const struct unwind_cursor *cursor, struct user_stack *stack);
+struct unwind_tables *unwinder_tables(const struct unwinder *unwinder);
+
 /* Why a stack stopped early, in a few words for the user. NULL for UNWIND_COMPLETE. */
 const char *unwind_end_text(enum unwind_end end);

@@ -1,0 +1,276 @@
+#include "symbols/unwind/tables.h"
+
+#include "core/base/hash.h"
+#include "core/base/vec.h"
+#include "symbols/unwind/cfi_x86.h"
+
+#include <gelf.h>
+
+/* Code is looked for in this many segments, and within 32 bits of file offset. */
+#define SEGMENTS_MAX 64
+#define OFFSET_LIMIT (1ULL << 32)
+/* The most that an entry point's code takes, where it has no unwind information. */
+#define ENTRY_MAX 128
+
+/* Interned first, so that they have these numbers. */
+enum {
+	INDEX_NONE,
+	INDEX_UNSUPPORTED,
+	INDEX_OUTERMOST
+};
+
+struct segment {
+	uint64_t offset, size, addr;
+};
+
+struct page_entry {
+	uint32_t index;
+	UT_hash_handle hh;
+	struct unwind_page *page;
+};
+
+struct table {
+	uint32_t object_id;
+	UT_hash_handle hh;
+	VEC(struct segment) segments;
+	uint64_t entry, entry_size;
+	struct page_entry *pages;
+};
+
+struct rule_entry {
+	struct unwind_rule rule;
+	uint16_t index;
+	UT_hash_handle hh;
+};
+
+struct unwind_tables {
+	struct table *tables;
+	VEC(struct unwind_rule) rules;
+	struct rule_entry *rule_indexes;
+};
+
+static uint16_t intern_rule(struct unwind_tables *tables, struct unwind_rule rule)
+{
+	struct rule_entry *entry;
+
+	HASH_FIND(hh, tables->rule_indexes, &rule, sizeof(rule), entry);
+	if (entry)
+		return entry->index;
+	if (tables->rules.count == UNWIND_MAX_RULES)
+		return INDEX_UNSUPPORTED;
+	entry = xnew(struct rule_entry);
+	entry->rule = rule;
+	entry->index = tables->rules.count;
+	HASH_ADD(hh, tables->rule_indexes, rule, sizeof(rule), entry);
+	vec_push(&tables->rules, rule);
+	return entry->index;
+}
+
+struct unwind_tables *tables_new(void)
+{
+	struct unwind_tables *tables = xnew(struct unwind_tables);
+
+	intern_rule(tables, (struct unwind_rule){ .kind = RULE_NONE });
+	intern_rule(tables, (struct unwind_rule){ .kind = RULE_UNSUPPORTED });
+	intern_rule(tables, (struct unwind_rule){ .kind = RULE_OUTERMOST });
+	return tables;
+}
+
+static void page_entry_free(struct page_entry *entry)
+{
+	free(entry->page);
+	free(entry);
+}
+
+static void table_free(struct table *table)
+{
+	hash_release(table->pages, page_entry_free);
+	vec_deinit(&table->segments);
+	free(table);
+}
+
+void tables_free(struct unwind_tables *tables)
+{
+	hash_release(tables->tables, table_free);
+	hash_release(tables->rule_indexes, free);
+	vec_deinit(&tables->rules);
+	free(tables);
+}
+
+void tables_forget(struct unwind_tables *tables, uint32_t object_id)
+{
+	struct table *table;
+
+	HASH_FIND(hh, tables->tables, &object_id, sizeof(object_id), table);
+	if (table) {
+		HASH_DEL(tables->tables, table);
+		table_free(table);
+	}
+}
+
+const struct unwind_rule *tables_rules(const struct unwind_tables *tables, size_t *count)
+{
+	*count = tables->rules.count;
+	return tables->rules.items;
+}
+
+/* To be freed. NULL if nothing describes the address. */
+static Dwarf_Frame *describe(struct object *object, uint64_t addr)
+{
+	Dwarf_CFI *cfi = object_cfi(object);
+	Dwarf_Frame *frame;
+
+	if (cfi && !dwarf_cfi_addrframe(cfi, addr, &frame))
+		return frame;
+	cfi = object_debug_cfi(object);
+	return cfi && !dwarf_cfi_addrframe(cfi, addr, &frame) ? frame : NULL;
+}
+
+/* The dynamic loader's entry point is a short piece of assembly that nothing describes. */
+static uint64_t bare_entry_size(struct object *object, uint64_t entry)
+{
+	for (uint64_t size = 0; entry && size < ENTRY_MAX; size++) {
+		_cleanup_(freep) Dwarf_Frame *frame = describe(object, entry + size);
+
+		if (frame)
+			return size;
+	}
+	return 0;
+}
+
+static void read_layout(struct table *table, struct object *object)
+{
+	unsigned int machine = object_machine(object);
+	Elf *elf = object_elf(object);
+	GElf_Ehdr file;
+	GElf_Phdr header;
+
+	if ((machine != EM_X86_64 && machine != EM_386) || !gelf_getehdr(elf, &file))
+		return;
+	for (int i = 0; table->segments.count < SEGMENTS_MAX && gelf_getphdr(elf, i, &header); i++)
+		if (header.p_type == PT_LOAD && header.p_flags & PF_X &&
+		    header.p_offset < OFFSET_LIMIT)
+			vec_push(&table->segments,
+				 { header.p_offset,
+				   MIN(header.p_filesz, OFFSET_LIMIT - header.p_offset),
+				   header.p_vaddr });
+	table->entry = file.e_entry;
+	table->entry_size = bare_entry_size(object, file.e_entry);
+}
+
+static struct table *table_of(struct unwind_tables *tables, struct object *object)
+{
+	uint32_t id = object_id(object);
+	struct table *table;
+
+	HASH_FIND(hh, tables->tables, &id, sizeof(id), table);
+	if (table)
+		return table;
+	table = xnew(struct table);
+	table->object_id = id;
+	read_layout(table, object);
+	HASH_ADD(hh, tables->tables, object_id, sizeof(id), table);
+	return table;
+}
+
+static bool table_address(const struct table *table, uint64_t offset, uint64_t *addr)
+{
+	vec_for_each(segment, &table->segments) {
+		if (offset - segment->offset < segment->size) {
+			*addr = segment->addr + (offset - segment->offset);
+			return true;
+		}
+	}
+	return false;
+}
+
+bool tables_address(struct unwind_tables *tables, struct object *object, uint64_t offset,
+		    uint64_t *addr)
+{
+	return table_address(table_of(tables, object), offset, addr);
+}
+
+uint32_t tables_page_count(struct unwind_tables *tables, struct object *object)
+{
+	struct table *table = table_of(tables, object);
+	uint64_t end = 0;
+
+	vec_for_each(segment, &table->segments)
+		end = MAX(end, segment->offset + segment->size);
+	return howmany(end, UNWIND_PAGE_SIZE);
+}
+
+/* The rule at an offset, and for how many bytes it holds. libdw cannot say where a gap ends. */
+static uint16_t rule_at(struct unwind_tables *tables, const struct table *table,
+			struct object *object, uint64_t offset, uint64_t *size)
+{
+	_cleanup_(freep) Dwarf_Frame *frame = NULL;
+	uint64_t addr;
+	Dwarf_Addr end;
+
+	*size = 1;
+	if (!table_address(table, offset, &addr))
+		return INDEX_NONE;
+	frame = describe(object, addr);
+	if (!frame)
+		return addr - table->entry < table->entry_size ? INDEX_OUTERMOST : INDEX_NONE;
+	if (dwarf_frame_info(frame, NULL, &end, NULL) >= 0 && end > addr)
+		*size = MIN(end - addr, UNWIND_PAGE_SIZE);
+	return intern_rule(tables, cfi_condense(frame, object_machine(object) == EM_386));
+}
+
+static struct unwind_page *make_page(struct unwind_tables *tables, const struct table *table,
+				     struct object *object, uint32_t index)
+{
+	struct unwind_row rows[UNWIND_PAGE_SIZE];
+	struct unwind_page *page;
+	size_t count = 0;
+
+	for (uint64_t at = 0, size; at < UNWIND_PAGE_SIZE; at += size) {
+		uint16_t rule = rule_at(tables, table, object,
+					(uint64_t)index * UNWIND_PAGE_SIZE + at, &size);
+
+		if (!count || rows[count - 1].rule != rule)
+			rows[count++] = (struct unwind_row){ at, rule };
+	}
+	page = xmalloc(sizeof(*page) + count * sizeof(*rows));
+	page->count = count;
+	memcpy(page->rows, rows, count * sizeof(*rows));
+	return page;
+}
+
+const struct unwind_page *tables_page(struct unwind_tables *tables, struct object *object,
+				      uint32_t index)
+{
+	struct table *table = table_of(tables, object);
+	struct page_entry *entry;
+
+	HASH_FIND(hh, table->pages, &index, sizeof(index), entry);
+	if (!entry) {
+		entry = xnew(struct page_entry);
+		entry->index = index;
+		entry->page = make_page(tables, table, object, index);
+		HASH_ADD(hh, table->pages, index, sizeof(index), entry);
+	}
+	return entry->page;
+}
+
+struct unwind_rule tables_find(struct unwind_tables *tables, struct object *object, uint64_t addr)
+{
+	const struct unwind_page *page;
+	size_t low = 0, high;
+	uint64_t offset;
+
+	if (!object_file_offset(object, addr, &offset) || offset >= OFFSET_LIMIT)
+		return tables->rules.items[INDEX_NONE];
+	page = tables_page(tables, object, offset / UNWIND_PAGE_SIZE);
+	for (high = page->count; high - low > 1;) {
+		size_t middle = (low + high) / 2;
+
+		if (page->rows[middle].offset <= offset % UNWIND_PAGE_SIZE)
+			low = middle;
+		else
+			high = middle;
+	}
+	return tables->rules.items[page->rows[low].rule];
+}

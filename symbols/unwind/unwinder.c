@@ -1,0 +1,112 @@
+#include "symbols/unwind/unwinder.h"
+
+#include "bpf/unwind_x86.h"
+#include "core/base/alloc.h"
+#include "symbols/unwind/tables.h"
+
+struct unwinder {
+	struct unwind_tables *tables;
+};
+
+struct walk {
+	struct unwind_cursor cursor;
+	struct mem *mem;
+	bool uncaptured; /* the last read failed for want of a copy */
+};
+
+UNWIND_INLINE bool unwind_read(struct unwind_cursor *cursor, __u64 addr, bool narrow, __u64 *value)
+{
+	struct walk *walk = container_of(cursor, struct walk, cursor);
+	uint64_t word = 0;
+	int err = mem_read(walk->mem, addr, &word, narrow ? 4 : 8);
+
+	walk->uncaptured = err == -ENODATA;
+	*value = word;
+	return !err;
+}
+
+struct unwinder *unwinder_new(void)
+{
+	struct unwinder *unwinder = xnew(struct unwinder);
+
+	unwinder->tables = tables_new();
+	return unwinder;
+}
+
+void unwinder_free(struct unwinder *unwinder)
+{
+	if (!unwinder)
+		return;
+	tables_free(unwinder->tables);
+	free(unwinder);
+}
+
+struct unwind_tables *unwinder_tables(const struct unwinder *unwinder)
+{
+	return unwinder->tables;
+}
+
+/* Add the cursor's frame, and move on to its caller. */
+static enum unwind_end take_frame(struct unwinder *unwinder, const struct space *space,
+				  struct walk *walk, struct user_stack *stack)
+{
+	struct unwind_cursor *cursor = &walk->cursor;
+	uint64_t addr = unwind_address(cursor);
+	const struct mapping *mapping = space_find(space, addr);
+	struct unwind_rule rule = { .kind = RULE_NONE };
+	enum unwind_end end;
+
+	if (!mapping && cursor->is_return)
+		return unwind_astray(cursor);
+	if (stack->count == UNWIND_MAX_FRAMES)
+		return UNWIND_TOO_DEEP;
+	if (mapping && mapping->object)
+		rule = tables_find(unwinder->tables, mapping->object, addr - mapping->bias);
+	/* A handler returns to the first instruction of its trampoline, which made no call. */
+	stack->frames[stack->count++] =
+		(struct user_frame){ cursor->pc,
+				     cursor->is_return && !rule.signal ? RESOLVE_RETURN : 0 };
+	if (rule.kind == RULE_NONE)
+		unwind_improvise(cursor, &rule);
+	end = unwind_step(cursor, &rule);
+	if (end == UNWIND_NO_RULE && mapping && mapping->path && !mapping->object)
+		return UNWIND_NO_FILE;
+	return end == UNWIND_UNREADABLE && walk->uncaptured ? UNWIND_COPY_CUT : end;
+}
+
+void unwinder_resume(struct unwinder *unwinder, const struct space *space, struct mem *mem,
+		     const struct unwind_cursor *cursor, struct user_stack *stack)
+{
+	struct walk walk = { .cursor = *cursor, .mem = mem };
+
+	do
+		stack->end = take_frame(unwinder, space, &walk, stack);
+	while (stack->end == UNWIND_GOING);
+}
+
+void unwinder_walk(struct unwinder *unwinder, const struct space *space, struct mem *mem,
+		   const struct user_regs_struct *regs, struct user_stack *stack)
+{
+	struct unwind_cursor cursor;
+
+	unwind_begin(&cursor, (const __u64 *)regs);
+	stack->count = 0;
+	unwinder_resume(unwinder, space, mem, &cursor, stack);
+}
+
+const char *unwind_end_text(enum unwind_end end)
+{
+	static const char *const texts[UNWIND_ENDS] = {
+		[UNWIND_TOO_DEEP] = "more than 1024 frames",
+		[UNWIND_NO_RULE] = "no unwind information or frame pointer",
+		[UNWIND_UNSUPPORTED] = "unsupported unwind information",
+		[UNWIND_UNREADABLE] = "unreadable stack memory",
+		[UNWIND_BAD_FRAME] = "bad return address",
+		[UNWIND_NO_FILE] = "unreadable file",
+		[UNWIND_COPY_CUT] = "stack too large to copy",
+		[UNWIND_LOST] = "frames lost to a full buffer",
+	};
+
+	_Static_assert(UNWIND_MAX_FRAMES == 1024, "the text above gives the limit");
+	return texts[end];
+}
