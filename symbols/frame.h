@@ -6,10 +6,11 @@
 
 struct frame {
 	uint64_t addr;
-	const char *name;   /* NULL if no symbol covers the address */
-	uint64_t offset;    /* into the symbol or, if there is none, into the object */
-	const char *object; /* a file, a module or "kernel"; NULL if unknown */
-	const char *file;   /* with --lines; NULL if unknown */
+	const char *name;	/* NULL if no symbol covers the address */
+	uint64_t offset;	/* into the symbol or, if there is none, into the object */
+	const char *object;	/* a file, a module or "kernel"; NULL if unknown */
+	uint64_t object_offset; /* of a user frame: where the address lies in that file */
+	const char *file;	/* with --lines; NULL if unknown */
 	unsigned int line;
 	bool inlined; /* this function was inlined into the next frame, at the same address */
 };

@@ -1,6 +1,28 @@
 sources += files(
+  'debugfile.c',
+  'debuginfod.c',
+  'demangle.c',
+  'elffile.c',
+  'ifunc_x86.c',
   'kallsyms.c',
+  'lines.c',
+  'object.c',
+  'perfmap.c',
+  'process.c',
+  'root.c',
+  'space.c',
+  'symbolizer.c',
+  'symtab.c',
+  'vdso_x86.c',
+  'vmlinux.c',
 )
+
+# libiberty exists only as an archive. libdw loads liblzma anyway.
+deps += [
+  cc.find_library('iberty', has_headers: 'libiberty/demangle.h'),
+  dependency('liblzma'),
+  dependency('dl'),
+]
 
 subdir('orc')
 subdir('unwind')

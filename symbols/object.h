@@ -40,7 +40,7 @@ int object_open(struct symbolizer *symbolizer, const char *path, struct object *
 uint32_t object_id(const struct object *object);
 /* The path by which it was first seen, or "[vdso]". */
 const char *object_path(const struct object *object);
-/* -1 for the vDSO. */
+/* For the vDSO, that of a copy in memory. */
 int object_fd(const struct object *object);
 /* Reads on demand and maps nothing, so a truncated file gives errors and no signal. */
 Elf *object_elf(const struct object *object);

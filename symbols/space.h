@@ -41,7 +41,7 @@ DEFINE_CLEANUP(struct space *, space_free);
  * failure, such as -ESRCH for a process that has gone, the list stays. Does not log.
  */
 int space_read_maps(struct space *space);
-/* Add a mapping over whatever was there. The result is valid until the next change. */
+/* Add a mapping over whatever was there. The result, NULL if empty, lasts until the next change. */
 const struct mapping *space_add(struct space *space, const struct mapping_info *info);
 void space_remove(struct space *space, uint64_t start, uint64_t end);
 

@@ -1,0 +1,61 @@
+#include "symbols/debuginfod.h"
+
+#include "core/base/log.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+#define LIBRARY "libdebuginfod.so.1"
+
+struct debuginfod {
+	void *client;
+	int (*find)(void *client, const unsigned char *id, int size, char **path);
+	void (*end)(void *client);
+	bool complained;
+};
+
+struct debuginfod *debuginfod_open(void)
+{
+	const char *urls = getenv("DEBUGINFOD_URLS");
+	struct debuginfod servers = {};
+	void *(*begin)(void);
+	void *library;
+
+	if (!urls || !*urls) {
+		log_note("DEBUGINFOD_URLS names no server, so only local debug files are used. "
+			 "sudo drops it unless given --preserve-env=DEBUGINFOD_URLS.");
+		return NULL;
+	}
+	library = dlopen(LIBRARY, RTLD_NOW);
+	if (library) {
+		begin = dlsym(library, "debuginfod_begin");
+		servers.find = dlsym(library, "debuginfod_find_debuginfo");
+		servers.end = dlsym(library, "debuginfod_end");
+		servers.client = begin && servers.find && servers.end ? begin() : NULL;
+	}
+	if (!servers.client) {
+		log_note("cannot load " LIBRARY ", so only local debug files are used. "
+			 "Install elfutils' debuginfod client.");
+		return NULL;
+	}
+	return xmemdup(&servers, sizeof(servers));
+}
+
+void debuginfod_close(struct debuginfod *servers)
+{
+	if (servers)
+		servers->end(servers->client);
+	free(servers);
+}
+
+int debuginfod_fetch(struct debuginfod *servers, const struct build_id *id)
+{
+	int fd = servers->find(servers->client, id->bytes, id->size, NULL);
+
+	if (fd < 0 && fd != -ENOENT && !servers->complained) {
+		log_note("debuginfod failed: %s. Some names may be missing; check DEBUGINFOD_URLS.",
+			 strerror(-fd));
+		servers->complained = true;
+	}
+	return fd;
+}

@@ -1,0 +1,215 @@
+#include "symbols/ifunc.h"
+#include "symbols/symbolizer.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+void object_free(struct object *object)
+{
+	object_drop_cfi(object);
+	lines_free(object->lines);
+	symtab_deinit(&object->symtab);
+	elf_file_free(object->debug);
+	elf_file_free(object->file);
+	root_release(object->root);
+	free(object);
+}
+
+void object_hold(struct object *object)
+{
+	if (object)
+		object->users++;
+}
+
+void object_release(struct object *object)
+{
+	if (object)
+		object->users--;
+}
+
+uint32_t object_id(const struct object *object)
+{
+	return object->id;
+}
+
+const char *object_path(const struct object *object)
+{
+	return object->path;
+}
+
+int object_fd(const struct object *object)
+{
+	return object->file->fd;
+}
+
+Elf *object_elf(const struct object *object)
+{
+	return object->file->elf;
+}
+
+unsigned int object_machine(const struct object *object)
+{
+	return object->file->header.e_machine;
+}
+
+size_t object_build_id(const struct object *object, const uint8_t **id)
+{
+	*id = object->file->build_id.bytes;
+	return object->file->build_id.size;
+}
+
+bool object_is_intact(const struct object *object)
+{
+	_cleanup_(elf_file_freep) struct elf_file *now = NULL;
+	struct stat status;
+
+	if (fstat(object->file->fd, &status) || (uint64_t)status.st_size != object->file->size)
+		return false;
+	if (!memcmp(&status.st_mtim, &object->modified, sizeof(status.st_mtim)))
+		return true;
+	/* It may only have been touched. */
+	return !elf_file_open(&now, dup(object->file->fd)) &&
+	       build_id_equal(&now->build_id, &object->file->build_id);
+}
+
+Dwarf_CFI *object_cfi(struct object *object)
+{
+	GElf_Shdr header;
+
+	if (TAKE(object->tried_cfi, true) || !object_is_intact(object))
+		return object->cfi;
+	object->cfi_elf = elf_file_begin(object->file);
+	if (!object->cfi_elf)
+		return NULL;
+	/* Without the section, libdw goes by the segment and reads the whole file. */
+	if (!elf_section_named(object->cfi_elf, ".eh_frame", &header))
+		header.sh_size = object->file->size;
+	if (header.sh_size <= ELF_SECTION_MAX)
+		object->cfi = dwarf_getcfi_elf(object->cfi_elf);
+	return object->cfi;
+}
+
+Dwarf_CFI *object_debug_cfi(struct object *object)
+{
+	if (!TAKE(object->tried_frame_dwarf, true) && object_is_intact(object))
+		object->frame_dwarf = elf_file_dwarf(object->file, DWARF_FOR_FRAMES);
+	return dwarf_getcfi(object->frame_dwarf);
+}
+
+void object_drop_cfi(struct object *object)
+{
+	dwarf_cfi_end(TAKE_PTR(object->cfi));
+	elf_end(TAKE_PTR(object->cfi_elf));
+	elf_dwarf_free(TAKE_PTR(object->frame_dwarf));
+	object->tried_cfi = object->tried_frame_dwarf = false;
+}
+
+bool object_file_offset(const struct object *object, uint64_t addr, uint64_t *offset)
+{
+	const GElf_Phdr *segment = elf_file_segment_at(object->file, addr);
+
+	if (segment)
+		*offset = addr - segment->p_vaddr + segment->p_offset;
+	return segment;
+}
+
+bool object_read(const struct object *object, uint64_t addr, void *buf, size_t size)
+{
+	return elf_file_read(object->file, addr, buf, size);
+}
+
+static struct debug_search search_for(const struct object *object)
+{
+	return (struct debug_search){ object->root, object->path, object->symbolizer->servers };
+}
+
+static const struct elf_file *debug_file(struct object *object)
+{
+	struct debug_search search = search_for(object);
+
+	if (!TAKE(object->tried_debug, true))
+		object->debug = debugfile_find(&search, object->file);
+	return object->debug;
+}
+
+struct symtab *object_symtab(struct object *object)
+{
+	_cleanup_(elf_file_freep) struct elf_file *embedded = NULL;
+	struct symtab *table = &object->symtab;
+	bool intact, stripped;
+
+	if (TAKE(object->tried_symtab, true))
+		return table;
+	intact = object_is_intact(object);
+	if (intact && !object->read_early)
+		symtab_add_file(table, object->file);
+	if (!table->has_full_table && debug_file(object))
+		symtab_add_file(table, object->debug);
+
+	stripped = intact && !table->has_full_table;
+	embedded = stripped ? debugfile_embedded(object->file) : NULL;
+	if (embedded)
+		symtab_add_file(table, embedded);
+	symtab_seal(table);
+	if (stripped)
+		ifunc_name_choices(object->file, table);
+	return table;
+}
+
+static bool has_dwarf(const struct elf_file *file)
+{
+	GElf_Shdr header;
+
+	return elf_section_named(file->elf, ".debug_info", &header) ||
+	       elf_section_named(file->elf, ".zdebug_info", &header);
+}
+
+struct lines *object_lines(struct object *object)
+{
+	_cleanup_(elf_file_freep) struct elf_file *shared = NULL;
+	struct debug_search search = search_for(object);
+	const struct elf_file *file = object->file;
+
+	if (TAKE(object->tried_lines, true))
+		return object->lines;
+	if (!object_is_intact(object) || !has_dwarf(file))
+		file = debug_file(object);
+	if (!file)
+		return NULL;
+	shared = debugfile_find_shared(&search, file);
+	object->lines = lines_open(file, shared);
+	return object->lines;
+}
+
+/* Code that is returned to although nothing called from it: the byte before is someone else's. */
+static bool is_trampoline(struct symtab *table, uint64_t addr)
+{
+	static const char *const names[] = { "__restore_rt", "__restore", "__kernel_sigreturn",
+					     "__kernel_rt_sigreturn", "__start_context" };
+	const struct symbol_range *range = symtab_find(table, addr);
+
+	for (size_t i = 0; range && range->addr == addr && i < ARRAY_SIZE(names); i++)
+		if (!strcmp(range->name, names[i]))
+			return true;
+	return false;
+}
+
+size_t object_resolve(struct object *object, uint64_t addr, unsigned int flags, struct frame *out,
+		      size_t max)
+{
+	struct symtab *table = object_symtab(object);
+	uint64_t inside = addr - (flags & RESOLVE_RETURN && !is_trampoline(table, addr));
+	const struct symbol_range *range = symtab_find(table, inside);
+
+	out[0] = (struct frame){ .addr = addr, .offset = addr, .object = object->path };
+	if (object_file_offset(object, inside, &out->object_offset))
+		out->object_offset += addr - inside;
+	if (range) {
+		out->name = range->demangled && !(flags & RESOLVE_MANGLED) ? range->demangled :
+									     range->name;
+		out->offset = addr - range->addr;
+	}
+	if (flags & RESOLVE_LINES && object_lines(object))
+		return lines_expand(object->lines, inside, flags & RESOLVE_MANGLED, out, max);
+	return 1;
+}

@@ -1,0 +1,213 @@
+#include "symbols/perfmap.h"
+
+#include "core/base/clock.h"
+#include "core/base/log.h"
+#include "core/base/vec.h"
+
+#include <ctype.h>
+#include <search.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define CHUNK (64 << 10) /* and so the longest line */
+#define RECHECK_NS (100 * NS_PER_MS)
+
+/* The part of a line's range that no later line has taken. */
+struct piece {
+	uint64_t start, end;
+	uint64_t origin; /* where the whole range began */
+	const char *name;
+};
+
+struct perf_map {
+	int fd;
+	unsigned int users;
+	char *path;
+	void *pieces; /* a tsearch() tree: they never overlap */
+	strvec names;
+	struct stat status; /* when last read */
+	uint64_t checked;   /* the time of that */
+	uint64_t done;	    /* the offset after the last whole line */
+	char tail[64];	    /* the bytes before `done`, to tell growth from rewriting */
+	bool complained;
+};
+
+struct perf_map *perf_map_new(int fd, const char *path)
+{
+	struct perf_map *map = xnew(struct perf_map);
+
+	map->fd = fd;
+	map->path = xstrdup(path);
+	return perf_map_hold(map);
+}
+
+struct perf_map *perf_map_hold(struct perf_map *map)
+{
+	if (map)
+		map->users++;
+	return map;
+}
+
+void perf_map_release(struct perf_map *map)
+{
+	if (!map || --map->users)
+		return;
+	tdestroy(map->pieces, free);
+	strvec_deinit(&map->names);
+	close(map->fd);
+	free(map->path);
+	free(map);
+}
+
+/* Pieces that overlap compare equal. */
+static int compare_pieces(const void *left, const void *right)
+{
+	const struct piece *a = left, *b = right;
+
+	return (a->start >= b->end) - (a->end <= b->start);
+}
+
+static struct piece *overlapping(const struct perf_map *map, uint64_t start, uint64_t end)
+{
+	struct piece **found = tfind(&(struct piece){ start, end }, &map->pieces, compare_pieces);
+
+	return found ? *found : NULL;
+}
+
+static void insert(struct perf_map *map, struct piece piece)
+{
+	if (piece.start < piece.end &&
+	    !tsearch(xmemdup(&piece, sizeof(piece)), &map->pieces, compare_pieces))
+		out_of_memory();
+}
+
+static void add_range(struct perf_map *map, uint64_t start, uint64_t end, const char *name)
+{
+	struct piece *old;
+
+	while ((old = overlapping(map, start, end))) {
+		tdelete(old, &map->pieces, compare_pieces);
+		insert(map, (struct piece){ old->start, start, old->origin, old->name });
+		insert(map, (struct piece){ end, old->end, old->origin, old->name });
+		free(old);
+	}
+	insert(map, (struct piece){ start, end, start, name });
+}
+
+static bool take_hex(char **text, uint64_t *value)
+{
+	*text += strspn(*text, " \t");
+	if (!isxdigit((uint8_t) * *text))
+		return false;
+	errno = 0;
+	*value = strtoull(*text, text, 16);
+	return !errno && isblank((uint8_t) * *text);
+}
+
+/* False if the line is neither an entry nor blank. */
+static bool add_line(struct perf_map *map, char *line, size_t size)
+{
+	char *end = line + size;
+	uint64_t start, length;
+
+	while (end > line && isspace((uint8_t)end[-1]))
+		end--;
+	*end = '\0';
+	if (!strncmp(line, "\xef\xbb\xbf", 3))
+		line += 3;
+	if (line == end)
+		return true;
+	if (!take_hex(&line, &start) || !take_hex(&line, &length) || start + length < start)
+		return false;
+	line += strspn(line, " \t");
+	if (length && *line) {
+		vec_push(&map->names, xstrdup(line));
+		add_range(map, start, start + length, map->names.items[map->names.count - 1]);
+	}
+	return true;
+}
+
+static void complain(struct perf_map *map, const char *what)
+{
+	if (!map->complained)
+		log_note("%s %s, so some compiled code may have no name.", map->path, what);
+	map->complained = true;
+}
+
+static void read_tail(const struct perf_map *map, char tail[64])
+{
+	size_t size = MIN(map->done, sizeof(map->tail));
+
+	memset(tail, 0, sizeof(map->tail));
+	if (pread(map->fd, tail, size, map->done - size) < 0)
+		tail[0] = '\0';
+}
+
+static void read_lines(struct perf_map *map)
+{
+	_cleanup_(freep) char *chunk = xmalloc(CHUNK + 1);
+	uint64_t size = map->status.st_size;
+	bool overlong = false;
+
+	while (map->done < size) {
+		ssize_t got = pread(map->fd, chunk, MIN(CHUNK, size - map->done), map->done);
+		char *line = chunk, *end;
+
+		if (got <= 0)
+			return;
+		for (; (end = memchr(line, '\n', chunk + got - line)); line = end + 1)
+			if (TAKE(overlong, false) || !add_line(map, line, end - line))
+				complain(map, "has lines that are not 'START SIZE name'");
+		if (line == chunk && got < CHUNK) {
+			/* A last line counts, but is read again in case more of it follows. */
+			if (!overlong)
+				add_line(map, line, got);
+			return;
+		}
+		overlong = line == chunk;
+		map->done += overlong ? got : line - chunk;
+	}
+}
+
+static void refresh(struct perf_map *map)
+{
+	char tail[sizeof(map->tail)];
+	struct stat now;
+
+	map->checked = clock_ns(CLOCK_MONOTONIC_COARSE);
+	if (fstat(map->fd, &now) ||
+	    (now.st_size == map->status.st_size &&
+	     !memcmp(&now.st_mtim, &map->status.st_mtim, sizeof(now.st_mtim))))
+		return;
+	/* The JVM writes the whole file anew each time that it is asked. */
+	read_tail(map, tail);
+	if (now.st_size <= map->status.st_size || memcmp(tail, map->tail, sizeof(tail))) {
+		tdestroy(TAKE_PTR(map->pieces), free);
+		map->done = 0;
+	}
+	map->status = now;
+	if ((uint64_t)now.st_size > PERF_MAP_MAX)
+		complain(map, "is larger than 1 GiB");
+	else
+		read_lines(map);
+	read_tail(map, map->tail);
+}
+
+bool perf_map_find(struct perf_map *map, uint64_t addr, struct frame *frame)
+{
+	const struct piece *piece;
+
+	if (addr == UINT64_MAX)
+		return false;
+	piece = overlapping(map, addr, addr + 1);
+	if (!piece || clock_ns(CLOCK_MONOTONIC_COARSE) - map->checked > RECHECK_NS) {
+		refresh(map);
+		piece = overlapping(map, addr, addr + 1);
+	}
+	if (!piece)
+		return false;
+	frame->name = piece->name;
+	frame->offset = addr - piece->origin;
+	frame->object = map->path;
+	return true;
+}

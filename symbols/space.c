@@ -1,0 +1,279 @@
+#include "symbols/space.h"
+
+#include "symbols/perfmap.h"
+#include "symbols/process.h"
+#include "symbols/symbolizer.h"
+
+#include <sys/stat.h>
+
+/* Start times are known to about a second. */
+#define START_SLACK 2
+
+struct space {
+	struct symbolizer *symbolizer;
+	pid_t pid;
+	VEC(struct mapping) mappings;
+	struct root *root;
+	bool root_is_current; /* it was looked up since the last exec */
+
+	/* Looked up once the process has code outside any object. */
+	struct process_identity identity;
+	bool identified;
+	struct perf_map *perf_map;
+};
+
+struct space *space_new(struct symbolizer *symbolizer, pid_t pid)
+{
+	struct space *space = xnew(struct space);
+
+	space->symbolizer = symbolizer;
+	space->pid = pid;
+	return space;
+}
+
+struct space *space_after_exec(const struct space *space)
+{
+	struct space *next = space_new(space->symbolizer, space->pid);
+
+	next->root = root_hold(space->root);
+	return next;
+}
+
+struct space *space_copy(const struct space *space, pid_t pid)
+{
+	struct space *copy = space_after_exec(space);
+
+	copy->pid = pid;
+	vec_for_each(mapping, &space->mappings) {
+		object_hold(mapping->object);
+		vec_push(&copy->mappings, *mapping);
+	}
+	if (pid == space->pid) {
+		copy->identity = space->identity;
+		copy->identified = space->identified;
+		copy->perf_map = perf_map_hold(space->perf_map);
+	}
+	return copy;
+}
+
+void space_free(struct space *space)
+{
+	if (!space)
+		return;
+	vec_for_each(mapping, &space->mappings)
+		object_release(mapping->object);
+	vec_deinit(&space->mappings);
+	perf_map_release(space->perf_map);
+	root_release(space->root);
+	free(space);
+}
+
+const struct mapping *space_mappings(const struct space *space, size_t *count)
+{
+	*count = space->mappings.count;
+	return space->mappings.items;
+}
+
+static size_t first_ending_after(const struct space *space, uint64_t addr)
+{
+	size_t low = 0, high = space->mappings.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (space->mappings.items[middle].end <= addr)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+const struct mapping *space_overlap(const struct space *space, uint64_t start, uint64_t end)
+{
+	size_t at = first_ending_after(space, start);
+
+	if (at < space->mappings.count && space->mappings.items[at].start < end)
+		return &space->mappings.items[at];
+	return NULL;
+}
+
+const struct mapping *space_find(const struct space *space, uint64_t addr)
+{
+	return space_overlap(space, addr, addr + 1);
+}
+
+static struct mapping *insert(struct space *space, size_t at, struct mapping mapping)
+{
+	struct mapping *slot;
+
+	vec_push(&space->mappings, mapping);
+	slot = &space->mappings.items[at];
+	memmove(slot + 1, slot, (space->mappings.count - 1 - at) * sizeof(*slot));
+	*slot = mapping;
+	object_hold(mapping.object);
+	return slot;
+}
+
+/* Make sure that no mapping spans `addr`, and return the index of the first one from there. */
+static size_t split(struct space *space, uint64_t addr)
+{
+	size_t at = first_ending_after(space, addr);
+	struct mapping upper;
+
+	if (at == space->mappings.count || space->mappings.items[at].start >= addr)
+		return at;
+	upper = space->mappings.items[at];
+	space->mappings.items[at].end = upper.start = addr;
+	insert(space, at + 1, upper);
+	return at + 1;
+}
+
+void space_remove(struct space *space, uint64_t start, uint64_t end)
+{
+	struct mapping *items;
+	size_t first, after;
+
+	if (start >= end || !space_overlap(space, start, end))
+		return;
+	first = split(space, start);
+	after = split(space, end);
+	items = space->mappings.items;
+	for (size_t i = first; i < after; i++)
+		object_release(items[i].object);
+	memmove(items + first, items + after, (space->mappings.count - after) * sizeof(*items));
+	space->mappings.count -= after - first;
+}
+
+/* Returns a thread through which /proc shows the process, or 0 if it has gone. */
+static pid_t update_root(struct space *space)
+{
+	pid_t thread = process_live_thread(space->pid);
+	struct root *root;
+
+	space->root_is_current = true;
+	if (thread && !root_of_process(&space->symbolizer->roots, thread, &root))
+		root_release(TAKE(space->root, root));
+	return thread;
+}
+
+/* Anyone can write to /tmp, and an earlier process with this pid may have left its file. */
+static void open_perf_map(struct space *space)
+{
+	const struct process_identity *identity = &space->identity;
+	_cleanup_(closep) int fd = -1;
+	struct stat status;
+	char path[32];
+
+	if (space->perf_map)
+		return;
+	if (!TAKE(space->identified, true) && process_identify(space->pid, &space->identity))
+		space->identity =
+			(struct process_identity){ space->root ? 0 : space->pid, geteuid(),
+						   space->symbolizer->started };
+	snprintf(path, sizeof(path), "/tmp/perf-%d.map", identity->own_pid);
+	fd = root_open(space->root, path);
+	if (fd >= 0 && !fstat(fd, &status) && (!status.st_uid || status.st_uid == identity->uid) &&
+	    status.st_mtime + START_SLACK >= identity->started)
+		space->perf_map = perf_map_new(TAKE_FD(fd), path);
+}
+
+/* Neighbouring segments may share a page of the file, so it is the executable one that counts. */
+static bool find_bias(const struct object *object, const struct mapping_info *info, uint64_t *bias)
+{
+	const GElf_Phdr *best = NULL;
+
+	vec_for_each(segment, &object->file->segments)
+		if (segment->p_type == PT_LOAD &&
+		    info->offset < segment->p_offset + segment->p_filesz &&
+		    segment->p_offset < info->offset + (info->end - info->start) &&
+		    (!best || (segment->p_flags & ~best->p_flags & PF_X)))
+			best = segment;
+	if (best)
+		*bias = info->start - info->offset + best->p_offset - best->p_vaddr;
+	return best;
+}
+
+static struct mapping describe(struct space *space, const struct mapping_info *info)
+{
+	struct symbolizer *symbolizer = space->symbolizer;
+	struct mapping mapping = { info->start, info->end, info->start - info->offset };
+	bool is_vdso = !strcmp(info->path, "[vdso]");
+	struct object *object = NULL;
+
+	if (!space->root_is_current)
+		update_root(space);
+	if (is_vdso) {
+		object = symbolizer_vdso(symbolizer, space->pid, info);
+	} else if (info->inode) {
+		object = symbolizer_known(symbolizer, info);
+		if (!object) {
+			pid_t thread = update_root(space);
+
+			object = symbolizer_open_mapped(symbolizer, thread, space->root, info);
+		}
+	}
+	if (is_vdso || info->inode)
+		mapping.path = symbolizer_keep_path(symbolizer, info->path,
+						    process_path_length(info->path));
+	if (object && find_bias(object, info, &mapping.bias))
+		mapping.object = object;
+	else if (strcmp(info->path, "[vsyscall]") && strcmp(info->path, "[uprobes]"))
+		open_perf_map(space);
+	return mapping;
+}
+
+const struct mapping *space_add(struct space *space, const struct mapping_info *info)
+{
+	struct mapping mapping;
+
+	if (info->start >= info->end)
+		return NULL;
+	mapping = describe(space, info);
+	space_remove(space, info->start, info->end);
+	return insert(space, first_ending_after(space, info->start), mapping);
+}
+
+int space_read_maps(struct space *space)
+{
+	_cleanup_(process_maps_deinit) struct process_maps maps = {};
+	struct mapping_info info;
+	int err = process_maps_read(&maps, space->pid);
+
+	if (err)
+		return err;
+	space_remove(space, 0, UINT64_MAX);
+	space->root_is_current = false;
+	while (process_maps_next(&maps, &info))
+		space_add(space, &info);
+	return 0;
+}
+
+size_t space_resolve(struct space *space, uint64_t addr, unsigned int flags, struct frame *out,
+		     size_t max)
+{
+	uint64_t inside = addr - !!(flags & RESOLVE_RETURN);
+	const struct mapping *mapping = space_find(space, inside);
+
+	if (mapping && mapping->object) {
+		size_t count =
+			object_resolve(mapping->object, addr - mapping->bias, flags, out, max);
+
+		for (size_t i = 0; i < count; i++) {
+			out[i].addr = addr;
+			out[i].object = mapping->path;
+		}
+		return count;
+	}
+
+	out[0] = (struct frame){ .addr = addr };
+	if (mapping)
+		open_perf_map(space);
+	if (space->perf_map && perf_map_find(space->perf_map, inside, out)) {
+		out->offset += addr - inside;
+	} else if (mapping && mapping->path) {
+		out->object = mapping->path;
+		out->offset = out->object_offset = addr - mapping->bias;
+	}
+	return 1;
+}
