@@ -26,6 +26,14 @@ static __always_inline void stream_count_lost(void)
 		__sync_fetch_and_add(&cpu->lost, 1);
 }
 
+/* The bytes of events in this CPU's buffer that the reader has yet to take. */
+static __always_inline __u32 stream_backlog(void)
+{
+	struct stream_cpu *cpu = array_at(&stream_cpus, bpf_get_smp_processor_id());
+
+	return cpu ? cpu->written - cpu->consumed : 0;
+}
+
 /* Stamp and send `size` bytes that begin with `event`. A failure is counted, and returned. */
 static __always_inline long stream_emit(void *ctx, struct event *event, __u64 size)
 {
@@ -42,6 +50,8 @@ static __always_inline long stream_emit(void *ctx, struct event *event, __u64 si
 		__sync_fetch_and_add(&cpu->lost, 1);
 		if (err != -ENOSPC)
 			cpu->unwired++;
+	} else {
+		__sync_fetch_and_add(&cpu->written, STREAM_FOOTPRINT(size));
 	}
 	__sync_fetch_and_add(&cpu->writing, -1);
 	return err;

@@ -12,10 +12,16 @@ struct event {
 	__u16 kind, flags; /* the subcommand's own */
 };
 
-/* One for each CPU, on a cache line of its own, and mapped by the reader. */
+/* What an event takes in the buffer, with perf's header, size and padding. */
+#define STREAM_FOOTPRINT(size) (((size) + 8 + 4 + 7) & ~7)
+
+/* One for each CPU, mapped by the reader. Each side writes to a cache line of its own. */
 struct stream_cpu {
 	__u32 writing; /* events that have their time but are not in the buffer yet */
 	__u32 lost;
 	__u32 unwired; /* failures other than a full buffer: the CPU came on line late */
-	__u32 padding[13];
+	__u32 written; /* bytes of events, which less `consumed` is the backlog */
+	__u32 padding[12];
+	__u32 consumed;
+	__u32 reader_padding[15];
 };

@@ -27,6 +27,7 @@ struct lane {
 	struct sample next; /* the oldest unread record; of a side-band one, header and time */
 	uint64_t horizon;   /* nothing older than this is still to come */
 	uint32_t lost, lost_reported, unwired;
+	uint32_t consumed, published;
 };
 
 struct stream {
@@ -34,7 +35,7 @@ struct stream {
 	unsigned int cpu_count;
 	/* The lanes as a binary heap, by lane_time(). */
 	struct lane **heap;
-	const volatile struct stream_cpu *cpus;
+	volatile struct stream_cpu *cpus;
 	size_t ring_size;
 	int rings_fd, epoll_fd;
 	uint64_t now;
@@ -94,8 +95,8 @@ int stream_open(struct stream **result, struct bpf_object *obj, size_t size)
 		stream->ring_size *= 2;
 
 	stream->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
-	cpus = mmap(NULL, stream->cpu_count * sizeof(*stream->cpus), PROT_READ, MAP_SHARED,
-		    bpf_object__find_map_fd_by_name(obj, "stream_cpus"), 0);
+	cpus = mmap(NULL, stream->cpu_count * sizeof(*stream->cpus), PROT_READ | PROT_WRITE,
+		    MAP_SHARED, bpf_object__find_map_fd_by_name(obj, "stream_cpus"), 0);
 	if (stream->epoll_fd < 0 || cpus == MAP_FAILED)
 		return log_errno("cannot set up the event stream");
 	stream->cpus = cpus;
@@ -221,6 +222,26 @@ void stream_refresh(struct stream *stream, uint64_t now, bool last)
 		sift_down(stream, at);
 }
 
+uint32_t stream_backlog(const struct stream *stream)
+{
+	uint32_t most = 0;
+
+	for (unsigned int cpu = 0; cpu < stream->cpu_count; cpu++)
+		most = MAX(most, stream->cpus[cpu].written - stream->lanes[cpu].published);
+	return most;
+}
+
+/*
+ * Runs one event behind, so that the count never passes `written`, which is raised after the
+ * event is in the buffer. It is stored in batches because the writer reads it for each event.
+ */
+static void count_consumed(struct stream *stream, struct lane *lane, uint32_t size)
+{
+	if (lane->consumed - lane->published >= stream->ring_size / 64)
+		stream->cpus[lane - stream->lanes].consumed = lane->published = lane->consumed;
+	lane->consumed += size;
+}
+
 static void take_record(struct stream *stream, struct lane *lane)
 {
 	struct record *record = &stream->record;
@@ -230,6 +251,7 @@ static void take_record(struct stream *stream, struct lane *lane)
 		record->kind = RECORD_EVENT;
 		record->size = next->size;
 		ring_copy(&lane->ring, offsetof(struct sample, event), stream->copy, record->size);
+		count_consumed(stream, lane, next->header.size);
 	} else {
 		record->kind = RECORD_SIDEBAND;
 		record->size = next->header.size;
