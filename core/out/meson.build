@@ -1,6 +1,8 @@
 sources += files(
+  'flamegraph.c',
   'frames.c',
   'json.c',
   'output.c',
   'table.c',
 )
+sources += embed.process('flamegraph.css', 'flamegraph.js')

@@ -1,0 +1,365 @@
+#include "core/out/flamegraph.h"
+
+#include "core/base/hash.h"
+#include "core/base/log.h"
+#include "core/base/vec.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+
+/* The script takes these from the document, and lays it out again to fit the window. */
+#define WIDTH 1200
+#define MARGIN 10
+#define ROW 17
+#define TOP 64
+#define BOTTOM 34
+#define CHARACTER 7.3
+
+/* Narrower boxes are in the data, for zoom and search, but not drawn at first. */
+#define DRAWN_MIN 0.5
+
+static const char stylesheet[] = {
+#include "flamegraph.css.inc"
+};
+
+static const char script[] = {
+#include "flamegraph.js.inc"
+};
+
+struct name {
+	uint32_t index; /* in the order of first use */
+	UT_hash_handle hh;
+	char key[]; /* the kind as a digit, then the text, already escaped for a terminal */
+};
+
+struct stack {
+	size_t first, depth; /* in `frames` */
+	uint64_t count;
+};
+
+/* A box that is still growing to the right. */
+struct box {
+	uint32_t name;
+	uint64_t start;
+};
+
+struct flamegraph {
+	int fd, error;
+	char *path;
+	struct strbuf out, text;
+	struct name *by_key;
+	VEC(struct name *) names;
+	VEC(uint32_t) frames; /* the indexes of names, for all stacks, each from its root */
+	VEC(struct stack) stacks;
+	size_t pushed, depth;
+	uint64_t total;
+	const char *unit;
+};
+
+int flamegraph_open(struct flamegraph **result, const char *path)
+{
+	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+
+	if (fd < 0)
+		return log_errno("cannot create the flame graph %s", path);
+	*result = xnew(struct flamegraph);
+	(*result)->fd = fd;
+	(*result)->path = xstrdup(path);
+	return 0;
+}
+
+void flamegraph_free(struct flamegraph *graph)
+{
+	if (!graph)
+		return;
+	closep(&graph->fd);
+	hash_release(graph->by_key, free);
+	vec_deinit(&graph->names);
+	vec_deinit(&graph->frames);
+	vec_deinit(&graph->stacks);
+	strbuf_deinit(&graph->out);
+	strbuf_deinit(&graph->text);
+	free(graph->path);
+	free(graph);
+}
+
+static struct strbuf *begin_name(struct flamegraph *graph, enum flame_kind kind)
+{
+	graph->text.len = 0;
+	strbuf_putc(&graph->text, '0' + kind);
+	return &graph->text;
+}
+
+static void push_name(struct flamegraph *graph)
+{
+	size_t size = graph->text.len;
+	struct name *name;
+
+	HASH_FIND(hh, graph->by_key, graph->text.data, size, name);
+	if (!name) {
+		name = xcalloc(1, sizeof(*name) + size + 1);
+		name->index = graph->names.count;
+		memcpy(name->key, graph->text.data, size);
+		HASH_ADD_KEYPTR(hh, graph->by_key, name->key, size, name);
+		vec_push(&graph->names, name);
+	}
+	vec_push(&graph->frames, name->index);
+	graph->pushed++;
+}
+
+void flamegraph_push(struct flamegraph *graph, enum flame_kind kind, const struct frame *frame,
+		     unsigned int style)
+{
+	frame_put_text(begin_name(graph, kind), frame, style);
+	push_name(graph);
+}
+
+void flamegraph_push_label(struct flamegraph *graph, const char *text)
+{
+	strbuf_put_escaped(begin_name(graph, FLAME_LABEL), text, strlen(text));
+	push_name(graph);
+}
+
+void flamegraph_count(struct flamegraph *graph, uint64_t count)
+{
+	size_t depth = TAKE(graph->pushed, 0);
+
+	if (!count)
+		return;
+	vec_push(&graph->stacks, (struct stack){ graph->frames.count - depth, depth, count });
+	graph->depth = MAX(graph->depth, depth);
+	graph->total += count;
+}
+
+static int compare_names(const void *left, const void *right)
+{
+	const struct name *a = *(struct name *const *)left, *b = *(struct name *const *)right;
+
+	return strcmp(a->key + 1, b->key + 1) ?: COMPARE(a->key[0], b->key[0]);
+}
+
+static size_t shared_depth(const uint32_t *frames, const struct stack *a, const struct stack *b)
+{
+	size_t depth = 0;
+
+	while (depth < MIN(a->depth, b->depth) &&
+	       frames[a->first + depth] == frames[b->first + depth])
+		depth++;
+	return depth;
+}
+
+/* A stack follows those that extend it, so a function's own count is on its right. */
+static int compare_stacks(const void *left, const void *right, void *context)
+{
+	const struct stack *a = left, *b = right;
+	const uint32_t *frames = context;
+	size_t depth = shared_depth(frames, a, b);
+
+	if (depth == MIN(a->depth, b->depth))
+		return COMPARE(b->depth, a->depth);
+	return COMPARE(frames[a->first + depth], frames[b->first + depth]);
+}
+
+/* Into the alphabet's order, in which stacks that start alike are neighbours. */
+static void sort(struct flamegraph *graph)
+{
+	_cleanup_(freep) uint32_t *ranks = xcalloc(graph->names.count, sizeof(*ranks));
+
+	vec_sort(&graph->names, compare_names);
+	for (size_t i = 0; i < graph->names.count; i++)
+		ranks[graph->names.items[i]->index] = i;
+	vec_for_each(frame, &graph->frames)
+		*frame = ranks[*frame];
+	if (graph->stacks.count)
+		qsort_r(graph->stacks.items, graph->stacks.count, sizeof(struct stack),
+			compare_stacks, graph->frames.items);
+}
+
+static void flush(struct flamegraph *graph)
+{
+	for (size_t done = 0; done < graph->out.len && !graph->error;) {
+		ssize_t wrote = TEMP_FAILURE_RETRY(
+			write(graph->fd, graph->out.data + done, graph->out.len - done));
+
+		if (wrote < 0)
+			graph->error = errno;
+		done += wrote;
+	}
+	graph->out.len = 0;
+}
+
+static void commit(struct flamegraph *graph)
+{
+	if (graph->out.len >= 64 << 10)
+		flush(graph);
+}
+
+/* At most `limit` characters of valid UTF-8 that has no controls. */
+static void put_xml(struct strbuf *out, const char *text, size_t limit)
+{
+	for (; *text && ((*text & 0xc0) == 0x80 || limit--); text++) {
+		if (strchr("<>&\"", *text)) {
+			strbuf_printf(out, "&#%d;", *text);
+		} else if (!strncmp(text, "\xef\xbf\xbe", 3) || !strncmp(text, "\xef\xbf\xbf", 3)) {
+			/* The two characters that UTF-8 has and XML has not. */
+			strbuf_printf(out, "\\xef\\xbf\\x%02x", (uint8_t)text[2]);
+			text += 2;
+		} else {
+			strbuf_putc(out, *text);
+		}
+	}
+}
+
+static void put_untrusted(struct flamegraph *graph, const char *text)
+{
+	graph->text.len = 0;
+	strbuf_put_escaped(&graph->text, text, strlen(text));
+	put_xml(&graph->out, strbuf_str(&graph->text), SIZE_MAX);
+}
+
+/* A class for the kind, and one of five shades so that neighbours differ. */
+static void put_class(struct strbuf *out, const char *key)
+{
+	unsigned int hash;
+
+	HASH_VALUE(key, strlen(key), hash);
+	strbuf_printf(out, "%c%u", "ukl"[key[0] - '0'], hash % 5);
+}
+
+static unsigned int height(const struct flamegraph *graph)
+{
+	return TOP + (graph->depth + 1) * ROW + BOTTOM;
+}
+
+/* The picture for viewers that run no script. Row 0 is the whole. */
+static void draw(struct flamegraph *graph, const char *key, size_t row, uint64_t start,
+		 uint64_t count)
+{
+	double scale = (WIDTH - 2.0 * MARGIN) / graph->total, width = count * scale;
+	double x = MARGIN + start * scale;
+	size_t y = height(graph) - BOTTOM - (row + 1) * ROW;
+	struct strbuf *out = &graph->out;
+
+	if (width < DRAWN_MIN)
+		return;
+	strbuf_puts(out, "<g class=\"");
+	put_class(out, key);
+	strbuf_puts(out, "\"><title>");
+	put_xml(out, key + 1, SIZE_MAX);
+	strbuf_printf(out, "%s (%" PRIu64 " ", key[0] == '0' + FLAME_KERNEL ? " [kernel]" : "",
+		      count);
+	put_untrusted(graph, graph->unit);
+	strbuf_printf(out,
+		      ", %.2f%%)</title><rect x=\"%.1f\" y=\"%zu\" width=\"%.1f\" height=\"%d\"/>",
+		      100.0 * count / graph->total, x, y, width, ROW - 1);
+	if (width > 4 * CHARACTER) {
+		size_t room = (width - 6) / CHARACTER;
+		bool cut = strlen(key + 1) > room;
+
+		strbuf_printf(out, "<text x=\"%.1f\" y=\"%zu\">", x + 3, y + 12);
+		put_xml(out, key + 1, room - cut);
+		strbuf_printf(out, "%s</text>", cut ? "\u2026" : "");
+	}
+	strbuf_puts(out, "</g>\n");
+	commit(graph);
+}
+
+static void put_boxes(struct flamegraph *graph)
+{
+	_cleanup_(freep) struct box *open = xcalloc(graph->depth, sizeof(*open));
+	const struct stack none = {}, *last = &none;
+	uint64_t at = 0;
+
+	strbuf_puts(&graph->out, "<g id=\"boxes\">\n");
+	if (graph->total)
+		draw(graph, "2all", 0, 0, graph->total);
+	for (size_t i = 0; i <= graph->stacks.count; i++) {
+		const struct stack *stack =
+			i < graph->stacks.count ? &graph->stacks.items[i] : &none;
+		size_t shared = shared_depth(graph->frames.items, last, stack);
+
+		for (size_t row = shared; row < last->depth; row++)
+			draw(graph, graph->names.items[open[row].name]->key, row + 1,
+			     open[row].start, at - open[row].start);
+		for (size_t row = shared; row < stack->depth; row++)
+			open[row] = (struct box){ graph->frames.items[stack->first + row], at };
+		at += stack->count;
+		last = stack;
+	}
+	strbuf_puts(&graph->out, "</g>\n");
+}
+
+/*
+ * For the script, as text that is never run. A name is a line of its class and its text. A stack
+ * is a line of its count, how many frames it shares with the one before, and its other names.
+ */
+static void put_data(struct flamegraph *graph)
+{
+	const struct stack none = {}, *last = &none;
+	struct strbuf *out = &graph->out;
+
+	strbuf_puts(out, "<metadata id=\"names\">");
+	vec_for_each(name, &graph->names) {
+		put_class(out, (*name)->key);
+		put_xml(out, (*name)->key + 1, SIZE_MAX);
+		strbuf_putc(out, '\n');
+		commit(graph);
+	}
+	strbuf_puts(out, "</metadata>\n<metadata id=\"stacks\">");
+	vec_for_each(stack, &graph->stacks) {
+		size_t shared = shared_depth(graph->frames.items, TAKE(last, stack), stack);
+
+		strbuf_put_uint(out, stack->count);
+		strbuf_putc(out, ' ');
+		strbuf_put_uint(out, shared);
+		for (size_t row = shared; row < stack->depth; row++) {
+			strbuf_putc(out, ' ');
+			strbuf_put_uint(out, graph->frames.items[stack->first + row]);
+		}
+		/* Some XML parsers refuse a run of text of ten megabytes; a comment ends the run.
+		 */
+		strbuf_puts(out, (stack - graph->stacks.items) % 1024 == 1023 ? "\n<!---->" : "\n");
+		commit(graph);
+	}
+	strbuf_puts(out, "</metadata>\n");
+}
+
+static void put_heading(struct flamegraph *graph, const char *title)
+{
+	struct strbuf *out = &graph->out;
+
+	strbuf_printf(out,
+		      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+		      "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%u\" "
+		      "data-margin=\"%d\" data-row=\"%d\" data-bottom=\"%d\" data-unit=\"",
+		      WIDTH, height(graph), MARGIN, ROW, BOTTOM);
+	put_untrusted(graph, graph->unit);
+	strbuf_printf(out, "\">\n<style>\n%.*s</style>\n", (int)sizeof(stylesheet), stylesheet);
+	strbuf_puts(out, "<rect id=\"paper\" width=\"100%\" height=\"100%\"/>\n"
+			 "<text id=\"heading\" x=\"10\" y=\"24\">");
+	put_untrusted(graph, title);
+	strbuf_puts(out, "</text>\n"
+			 "<g class=\"u2\"><rect x=\"10\" y=\"37\" width=\"12\" height=\"12\"/>"
+			 "<text x=\"27\" y=\"47\">user</text></g>\n"
+			 "<g class=\"k2\"><rect x=\"72\" y=\"37\" width=\"12\" height=\"12\"/>"
+			 "<text x=\"89\" y=\"47\">kernel</text></g>\n");
+	if (!graph->total)
+		strbuf_printf(out, "<text x=\"10\" y=\"%d\">No stacks were counted.</text>\n",
+			      TOP + 12);
+}
+
+int flamegraph_write(struct flamegraph *graph, const char *title, const char *unit)
+{
+	graph->unit = unit;
+	sort(graph);
+	put_heading(graph, title);
+	put_boxes(graph);
+	put_data(graph);
+	strbuf_printf(&graph->out, "<script><![CDATA[\n%.*s]]></script>\n</svg>\n",
+		      (int)sizeof(script), script);
+	flush(graph);
+	if (close(TAKE_FD(graph->fd)) && !graph->error)
+		graph->error = errno;
+	errno = graph->error;
+	return errno ? log_errno("cannot write the flame graph %s", graph->path) : 0;
+}
