@@ -2,6 +2,7 @@ sources += files(
   'debugfile.c',
   'debuginfod.c',
   'demangle.c',
+  'dynamic.c',
   'elffile.c',
   'ifunc_x86.c',
   'kallsyms.c',
@@ -13,6 +14,7 @@ sources += files(
   'space.c',
   'symbolizer.c',
   'symtab.c',
+  'usdt.c',
   'vdso_x86.c',
   'vmlinux.c',
 )

@@ -2,15 +2,13 @@
 
 #include "core/base/alloc.h"
 #include "core/base/clock.h"
+#include "symbols/root.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <sys/sysmacros.h>
 
 #define MAPS_MAX (256 << 20)
 #define STATUS_MAX (1 << 20)
-
-DEFINE_CLEANUP(DIR *, closedir);
 
 static bool has_memory(pid_t thread)
 {

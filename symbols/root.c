@@ -126,3 +126,11 @@ int root_open(const struct root *root, const char *path)
 	fd = open(again, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	return fd < 0 ? -errno : fd;
 }
+
+DIR *root_list(const struct root *root, const char *path)
+{
+	_cleanup_(closep) int place = locate(root, path);
+	int fd = place < 0 ? -1 : openat(place, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	return fd < 0 ? NULL : fdopendir(fd);
+}

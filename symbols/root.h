@@ -3,7 +3,9 @@
 
 #include "core/base/macro.h"
 
-#include <sys/types.h>
+#include <dirent.h>
+
+DEFINE_CLEANUP(DIR *, closedir);
 
 /* Everywhere, a NULL root is our own. */
 struct root {
@@ -28,3 +30,5 @@ void root_trim(struct root **known);
  * would block and a device might act. Neither symbolic links nor ".." lead out of `root`.
  */
 int root_open(const struct root *root, const char *path);
+/* Open a directory in the same way, or return NULL. */
+DIR *root_list(const struct root *root, const char *path);

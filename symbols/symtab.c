@@ -173,8 +173,7 @@ void symtab_seal(struct symtab *table)
 	}
 }
 
-/* malloc before __libc_malloc before __GI___libc_malloc; open before open64. */
-static int compare_aliases(const struct symbol *a, const struct symbol *b)
+int symbol_compare_aliases(const struct symbol *a, const struct symbol *b)
 {
 	if ((a->type == STT_NOTYPE) != (b->type == STT_NOTYPE))
 		return a->type == STT_NOTYPE ? 1 : -1;
@@ -192,7 +191,7 @@ static void choose_name(const struct symtab *table, struct symbol_range *range)
 
 	for (const struct symbol *alias = best + 1; alias < end && alias->addr == range->addr;
 	     alias++)
-		if (compare_aliases(alias, best) < 0)
+		if (symbol_compare_aliases(alias, best) < 0)
 			best = alias;
 	range->name = best->name;
 	range->demangled = demangle(best->name, DEMANGLE_FULL);

@@ -23,6 +23,9 @@ struct symbol {
 	bool sized; /* if not, `size` is as far as it could reach */
 };
 
+/* Best first: malloc before __libc_malloc before __GI___libc_malloc, and open before open64. */
+int symbol_compare_aliases(const struct symbol *a, const struct symbol *b);
+
 /* What one set of aliases covers. */
 struct symbol_range {
 	uint64_t addr;

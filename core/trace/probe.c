@@ -10,8 +10,8 @@
 static const struct probe_ops *const kinds[] = {
 	[PATTERN_KERNEL] = &probe_kernel_ops,
 	[PATTERN_TRACEPOINT] = &probe_tracepoint_ops,
-	[PATTERN_USER] = NULL,
-	[PATTERN_USDT] = NULL,
+	[PATTERN_USER] = &probe_user_ops,
+	[PATTERN_USDT] = &probe_usdt_ops,
 };
 
 static int compare_sites(const void *left, const void *right)
@@ -78,7 +78,7 @@ void probes_complete(const struct probe_request *request, const char *prefix, st
 		kind = PATTERN_USDT;
 	else if (!strchr(prefix, ':') || !strncmp(prefix, "p::", 3))
 		kind = PATTERN_KERNEL;
-	if (kinds[kind] && kinds[kind]->complete)
+	if (kinds[kind]->complete)
 		kinds[kind]->complete(request, prefix, words);
 }
 

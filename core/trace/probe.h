@@ -29,6 +29,7 @@ struct probe_request {
 	const struct pattern *pattern; /* NULL for a timer */
 	unsigned int frequency;	       /* of the timer, in Hz */
 	enum probe_method method;
+	unsigned int symbolizer_flags; /* for finding the symbols of a user probe */
 	const struct target_options *scope;
 	bool list_only; /* nothing will be attached, so no limit or privilege applies */
 	/* The x86-64 call of that number; NULL if there is none. */

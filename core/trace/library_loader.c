@@ -1,0 +1,312 @@
+#include "core/trace/library_loader.h"
+
+#include "core/trace/library_cache.h"
+#include "symbols/dynamic.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <linux/magic.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+
+#define CACHE_MAX (16 << 20)
+#define LOADED_MAX 1024
+#define FOLDERS_MAX 256
+#define OPENS_MAX 100000
+
+/* The rest, for a system that has no cache. Files for another machine are passed over. */
+#define DEFAULT_FOLDERS                                                        \
+	"/lib/x86_64-linux-gnu:/usr/lib/x86_64-linux-gnu:/lib/i386-linux-gnu:" \
+	"/usr/lib/i386-linux-gnu:/lib64:/usr/lib64:/lib32:/usr/lib32:/lib:/usr/local/lib:/usr/lib"
+
+/* A file that the loader would load, and the index of the one that asks for it. */
+struct loaded {
+	struct object *object;
+	size_t parent;
+	struct dynamic dynamic;
+};
+
+struct loader {
+	const struct library_search *search;
+	struct strbuf cache_text;
+	library_cache cache;
+	VEC(struct loaded) loaded;
+	size_t opens;
+};
+
+/* After the name comes a version or ".so": libc.so.6, libc-2.31.so and python3.11, not libcap. */
+static bool has_stem(const char *file, const char *stem)
+{
+	size_t size = strlen(stem);
+
+	if (strncmp(file, stem, size))
+		return false;
+	file += size;
+	return !*file || !strncmp(file, ".so", 3) ||
+	       ((*file == '.' || *file == '-') && isdigit((uint8_t)file[1]));
+}
+
+bool library_name_matches(const char *name, const char *file)
+{
+	/* musl's C library is its loader. */
+	if (!strncmp(file, "ld-musl-", 8) && (!strcmp(name, "c") || !strcmp(name, "libc")))
+		return true;
+	return has_stem(file, name) || (!strncmp(file, "lib", 3) && has_stem(file + 3, name));
+}
+
+void library_seen(const struct library_search *search, const char *file)
+{
+	const char *suffix = strstr(file, ".so");
+
+	if (suffix && !strncmp(file, "lib", 3))
+		file += 3;
+	if (search->seen)
+		vec_push(search->seen, xstrndup(file, suffix ? suffix - file : NAME_MAX));
+}
+
+static bool on_overlay(const struct object *object)
+{
+	struct statfs system;
+
+	return !fstatfs(object_fd(object), &system) && system.f_type == OVERLAYFS_SUPER_MAGIC;
+}
+
+/*
+ * A probe goes on the inode beneath any overlay, so two containers of one image need one probe
+ * between them. Each overlay has its own device, and may number its layers in the inode's top bits.
+ */
+static bool same_file(const struct object *one, const struct object *other)
+{
+	struct stat a, b;
+
+	if (fstat(object_fd(one), &a) || fstat(object_fd(other), &b))
+		return false;
+	if (a.st_dev == b.st_dev)
+		return a.st_ino == b.st_ino;
+	return (uint32_t)a.st_ino == (uint32_t)b.st_ino && a.st_size == b.st_size &&
+	       !memcmp(&a.st_ctim, &b.st_ctim, sizeof(a.st_ctim)) &&
+	       (on_overlay(one) || on_overlay(other));
+}
+
+void library_add(const struct library_search *search, struct object *object)
+{
+	vec_for_each(earlier, search->found)
+		if (same_file(*earlier, object))
+			return;
+	vec_push(search->found, object);
+}
+
+int library_open(const struct library_search *search, const char *path, struct object **object)
+{
+	int fd = root_open(search->root, path);
+	char link[32], real[PATH_MAX] = "";
+
+	if (fd < 0)
+		return fd;
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	if (readlink(link, real, sizeof(real) - 1) > 0)
+		path = real;
+	return symbolizer_adopt(search->symbolizer, fd, search->root, path, object);
+}
+
+/* A file of the program's own machine and word size, or NULL. */
+static struct object *try_path(struct loader *loader, const char *path)
+{
+	const struct object *program = loader->search->program;
+	const GElf_Ehdr native = { .e_ident[EI_CLASS] = ELFCLASS64, .e_machine = EM_X86_64 };
+	const GElf_Ehdr *wanted = program ? &program->file->header : &native;
+	struct object *object;
+
+	if (++loader->opens > OPENS_MAX || strnlen(path, PATH_MAX) == PATH_MAX ||
+	    library_open(loader->search, path, &object))
+		return NULL;
+	if (object->file->header.e_machine != wanted->e_machine ||
+	    object->file->header.e_ident[EI_CLASS] != wanted->e_ident[EI_CLASS])
+		return NULL;
+	return object;
+}
+
+static struct object *try_folder(struct loader *loader, const char *folder, const char *file)
+{
+	_cleanup_(freep) char *path = xasprintf("%s/%.*s", folder, NAME_MAX + 1, file);
+
+	return try_path(loader, path);
+}
+
+/* `owner` is the file whose folder $ORIGIN means. */
+static void add_folders(strvec *folders, const char *list, const struct object *owner)
+{
+	_cleanup_(freep) char *copy = list && *list ? xstrndup(list, 16 * PATH_MAX) : NULL;
+
+	for (char *rest = copy, *folder;
+	     folders->count < FOLDERS_MAX && (folder = strsep(&rest, ":"));) {
+		size_t token = !strncmp(folder, "$ORIGIN", 7)	? 7 :
+			       !strncmp(folder, "${ORIGIN}", 9) ? 9 :
+								  0;
+
+		if (token && owner)
+			vec_push(folders,
+				 xasprintf("%.*s%s", (int)(basename(owner->path) - owner->path),
+					   owner->path, folder + token));
+		else
+			vec_push(folders, xstrdup(*folder ? folder : "."));
+	}
+}
+
+/* The folders that come before the cache when loaded[index] asks for a library. */
+static void own_folders(const struct loader *loader, size_t index, strvec *folders)
+{
+	const struct loaded *asker = loader->loaded.count ? &loader->loaded.items[index] : NULL;
+
+	/* RPATH is inherited from whoever loaded the asker; RUNPATH is not, and overrides it. */
+	for (const struct loaded *at = asker; at && !asker->dynamic.runpath;
+	     at = at == loader->loaded.items ? NULL : &loader->loaded.items[at->parent])
+		if (!at->dynamic.runpath)
+			add_folders(folders, at->dynamic.rpath, at->object);
+	add_folders(folders, loader->search->library_path, loader->search->program);
+	if (asker)
+		add_folders(folders, asker->dynamic.runpath, asker->object);
+}
+
+static struct object *search_folders(struct loader *loader, const strvec *folders, const char *file)
+{
+	struct object *object = NULL;
+
+	for (size_t i = 0; i < folders->count && !object; i++)
+		object = try_folder(loader, folders->items[i], file);
+	return object;
+}
+
+/* The cache may list builds of one library for several CPU levels, so all of those are kept. */
+static struct object *search_cache(struct loader *loader, const char *file, bool keep)
+{
+	vec_for_each(entry, &loader->cache) {
+		struct object *object =
+			strncmp(entry->name, file, NAME_MAX) ? NULL : try_path(loader, entry->path);
+
+		if (object && keep)
+			library_add(loader->search, object);
+		if (object && !strstr(entry->path, "/glibc-hwcaps/"))
+			return object;
+	}
+	return NULL;
+}
+
+static struct object *locate(struct loader *loader, size_t asker, const char *file, bool keep)
+{
+	_cleanup_(strvec_deinit) strvec folders = {}, defaults = {};
+	struct object *object;
+
+	if (strchr(file, '/'))
+		return try_path(loader, file);
+	own_folders(loader, asker, &folders);
+	add_folders(&defaults, DEFAULT_FOLDERS, NULL);
+	object = search_folders(loader, &folders, file) ?: search_cache(loader, file, keep);
+	return object ?: search_folders(loader, &defaults, file);
+}
+
+static void load(struct loader *loader, struct object *object, size_t parent)
+{
+	struct loaded loaded = { object, parent };
+
+	vec_for_each(earlier, &loader->loaded)
+		if (earlier->object == object)
+			return;
+	if (loader->loaded.count == LOADED_MAX)
+		return;
+	dynamic_read(&loaded.dynamic, object->file);
+	vec_push(&loader->loaded, loaded);
+}
+
+static void require(struct loader *loader, size_t asker, const char *file)
+{
+	bool wanted = library_name_matches(loader->search->name, basename(file));
+	struct object *object =
+		loader->opens < OPENS_MAX ? locate(loader, asker, file, wanted) : NULL;
+
+	if (!object)
+		return;
+	load(loader, object, asker);
+	if (wanted)
+		library_add(loader->search, object);
+	else
+		library_seen(loader->search, basename(file));
+}
+
+/* Breadth first, as the loader goes, until the library turns up. */
+static void search_needed(struct loader *loader)
+{
+	const struct library_search *search = loader->search;
+	_cleanup_(freep) char *preload = xstrdup(search->preload ?: "");
+	size_t before = search->found->count;
+
+	load(loader, search->program, 0);
+	for (char *rest = preload, *file; (file = strtok_r(rest, ": ", &rest));)
+		require(loader, 0, file);
+	for (size_t i = 0; i < loader->loaded.count && search->found->count == before; i++)
+		for (size_t j = 0; j < loader->loaded.items[i].dynamic.needed.count; j++)
+			require(loader, i, loader->loaded.items[i].dynamic.needed.items[j]);
+}
+
+static void consider(struct loader *loader, const char *file, const char *folder)
+{
+	struct object *object = NULL;
+
+	if (!strstr(file, ".so"))
+		return;
+	if (!library_name_matches(loader->search->name, file))
+		library_seen(loader->search, file);
+	else
+		object = folder ? try_folder(loader, folder, file) :
+				  search_cache(loader, file, true);
+	if (object)
+		library_add(loader->search, object);
+}
+
+/* Every version of the library in the first of these folders that has any. */
+static void scan_folders(struct loader *loader, const strvec *folders)
+{
+	size_t before = loader->search->found->count;
+
+	for (size_t i = 0; i < folders->count && loader->search->found->count == before; i++) {
+		_cleanup_(closedirp) DIR *listing =
+			root_list(loader->search->root, folders->items[i]);
+
+		for (const struct dirent *entry; listing && (entry = readdir(listing));)
+			consider(loader, entry->d_name, folders->items[i]);
+	}
+}
+
+static void loader_deinit(struct loader *loader)
+{
+	vec_for_each(loaded, &loader->loaded)
+		dynamic_deinit(&loaded->dynamic);
+	vec_deinit(&loader->loaded);
+	vec_deinit(&loader->cache);
+	strbuf_deinit(&loader->cache_text);
+}
+
+void library_ask_loader(const struct library_search *search)
+{
+	_cleanup_(loader_deinit) struct loader loader = { search };
+	_cleanup_(closep) int fd = root_open(search->root, "/etc/ld.so.cache");
+	_cleanup_(strvec_deinit) strvec folders = {}, defaults = {};
+	size_t before = search->found->count;
+
+	if (fd >= 0 && !strbuf_read_fd(&loader.cache_text, fd, CACHE_MAX))
+		library_cache_parse(&loader.cache, strbuf_str(&loader.cache_text),
+				    loader.cache_text.len);
+	if (search->program)
+		search_needed(&loader);
+
+	own_folders(&loader, 0, &folders);
+	if (search->found->count == before)
+		scan_folders(&loader, &folders);
+	if (search->found->count == before)
+		vec_for_each(entry, &loader.cache)
+			if (strnlen(entry->name, NAME_MAX) < NAME_MAX)
+				consider(&loader, entry->name, NULL);
+	add_folders(&defaults, DEFAULT_FOLDERS, NULL);
+	if (search->found->count == before)
+		scan_folders(&loader, &defaults);
+}

@@ -1,0 +1,46 @@
+/* What the probes on user functions and on USDT markers share. */
+#pragma once
+
+#include "core/trace/library.h"
+#include "core/trace/probe.h"
+
+/* The `state` of both kinds. */
+struct user_probes {
+	struct libraries libraries;
+	bool multi;    /* attach through uprobe_multi links */
+	strvec events; /* those that we made in tracefs, to be removed */
+};
+
+/* Make the state and find the pattern's library. */
+int user_probes_open(struct probes *probes);
+void user_probes_deinit(struct probes *probes);
+
+/* A path to the very file that was read, even a deleted one or one in a container. */
+char *user_probes_path(const struct object *object);
+/* A site at an address of `object`. Takes `name`. */
+void user_probes_add(struct probes *probes, const struct object *object, char *name, uint64_t addr,
+		     uint64_t semaphore);
+/* Add the functions that the pattern matches. Returns how many it matched, placeable or not. */
+size_t user_probes_add_functions(struct probes *probes);
+
+/* Complete "LEADlib:name". `offer` appends the names in one object. */
+void user_probes_complete(const struct probe_request *request, const char *prefix, size_t lead,
+			  void (*offer)(struct object *object, strvec *names), strvec *words);
+
+/* In probe_user_attach.c. */
+int user_probes_configure(struct probes *probes, struct bpf_object *obj);
+int user_probes_attach(struct probes *probes, struct bpf_object *obj);
+
+/*
+ * In probe_user_tracefs.c. Place many sites of one file as a single perf event, and return it or a
+ * negative errno: -ENOMEDIUM if tracefs cannot be used.
+ */
+int user_events_open(strvec *events, const struct probe_site *const *sites, size_t count,
+		     pid_t pid);
+void user_events_remove(strvec *events);
+
+/*
+ * In probe_user_x86.c. Move `*addr`, the start of a function, to the first instruction that can
+ * safely bear a probe and that runs once a call. False if there is none.
+ */
+bool user_probe_place(const struct object *object, uint64_t *addr, uint32_t size);

@@ -1,0 +1,249 @@
+/* Placing uprobes: in which processes, and by which of the kernel's interfaces. */
+#include "core/base/log.h"
+#include "core/trace/features.h"
+#include "core/trace/probe_user.h"
+#include "symbols/dynamic.h"
+#include "symbols/process.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <inttypes.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#define PROGRAM "on_uprobe"
+#define EVERYWHERE (-1)
+#define ENOTSUPP 524 /* the kernel's own, which it lets out */
+/* So many sites or fewer get a perf event each, which leaves nothing behind in tracefs. */
+#define SEPARATE_EVENTS_MAX 3
+
+/* Linux 6.6 has these, but the headers and libbpf that we build with need not. */
+#define ATTACH_UPROBE_MULTI 48
+
+struct multi_attr {
+	uint32_t program, target, attach_type, flags;
+	uint64_t path, offsets, semaphores, cookies;
+	uint32_t count, multi_flags, pid, padding;
+};
+
+/* The sites of one file on their way into one process, or into all. */
+struct placement {
+	struct probes *probes;
+	int program;
+	pid_t pid;
+	size_t placed;
+};
+
+static int create_link(struct multi_attr attr)
+{
+	int fd;
+
+	attr.attach_type = ATTACH_UPROBE_MULTI;
+	fd = syscall(SYS_bpf, BPF_LINK_CREATE, &attr, sizeof(attr));
+	return fd < 0 ? -errno : fd;
+}
+
+/*
+ * "/" is no file to probe, but only a kernel with the feature gets far enough to see that. Its
+ * first versions took a pid to mean one thread; the fix for that also began to reject pid -1.
+ */
+static bool has_uprobe_multi(void)
+{
+	const struct bpf_insn code[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
+					 { .code = BPF_JMP | BPF_EXIT } };
+	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = ATTACH_UPROBE_MULTI);
+	_cleanup_(closep) int program = bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "Dual MIT/GPL",
+						      code, ARRAY_SIZE(code), &options);
+	const uint64_t offset = 0;
+	struct multi_attr attr = { .program = program,
+				   .path = (uintptr_t) "/",
+				   .offsets = (uintptr_t)&offset,
+				   .count = 1 };
+
+	if (program < 0 || create_link(attr) != -EBADF)
+		return false;
+	attr.pid = -1;
+	return create_link(attr) == -EINVAL;
+}
+
+int user_probes_configure(struct probes *probes, struct bpf_object *obj)
+{
+	struct user_probes *state = probes->state;
+	struct bpf_program *program = probes_use_program(obj, PROGRAM);
+	const char *lack = feature_lacks_uprobes();
+
+	if (lack)
+		return log_error(-EOPNOTSUPP, "%s", lack);
+	state->multi = has_uprobe_multi();
+	if (state->multi)
+		bpf_program__set_expected_attach_type(program, ATTACH_UPROBE_MULTI);
+	return 0;
+}
+
+static int place_as_link(const struct placement *to, const struct probe_site *const *sites,
+			 size_t count)
+{
+	_cleanup_(freep) uint64_t *offsets = xcalloc(2 * count, sizeof(*offsets));
+
+	for (size_t i = 0; i < count; i++) {
+		offsets[i] = sites[i]->addr;
+		offsets[count + i] = sites[i]->semaphore;
+	}
+	return probes_hold(to->probes, create_link((struct multi_attr){
+					       .program = to->program,
+					       .path = (uintptr_t)sites[0]->path,
+					       .offsets = (uintptr_t)offsets,
+					       .semaphores = (uintptr_t)(offsets + count),
+					       .count = count,
+					       .pid = to->pid == EVERYWHERE ? 0 : to->pid,
+				       }));
+}
+
+static int place_as_event(const struct placement *to, const struct probe_site *site)
+{
+	/* The upper half of `config` is the semaphore. */
+	struct perf_event_attr attr = { .config = site->semaphore << 32,
+					.uprobe_path = (uintptr_t)site->path,
+					.probe_offset = site->addr,
+					.disabled = true };
+	int event = probe_event_open("uprobe", &attr, to->pid, to->pid == EVERYWHERE ? 0 : -1);
+
+	return probes_attach_event(to->probes, event, to->program);
+}
+
+static int place_together(const struct placement *to, const struct probe_site *const *sites,
+			  size_t count)
+{
+	struct user_probes *state = to->probes->state;
+
+	if (state->multi)
+		return place_as_link(to, sites, count);
+	if (count == 1)
+		return place_as_event(to, sites[0]);
+	if (count <= SEPARATE_EVENTS_MAX)
+		return -ENOMEDIUM;
+	return probes_attach_event(
+		to->probes, user_events_open(&state->events, sites, count, to->pid), to->program);
+}
+
+/* One instruction that the kernel cannot probe fails its whole group, so halve until it is alone.
+ */
+static int place(struct placement *to, const struct probe_site *const *sites, size_t count)
+{
+	int err = place_together(to, sites, count);
+
+	if (!err)
+		to->placed += count;
+	if (err != -ENOTSUPP && err != -EOPNOTSUPP && err != -ENOEXEC && err != -EINVAL &&
+	    err != -ENOMEDIUM)
+		return err;
+	if (count > 1)
+		return place(to, sites, count / 2) ?:
+						     place(to, sites + count / 2, count - count / 2);
+	log_debug("the kernel refused %s, at offset 0x%" PRIx64 ": error %d", sites[0]->name,
+		  sites[0]->addr, -err);
+	return 0;
+}
+
+/*
+ * A probe that is bound to a pid slows no other process. But the kernel finds the process through
+ * its main thread, and loses it when that thread exits ahead of the rest.
+ */
+static bool can_bind(const struct libraries *libraries, pid_t pid)
+{
+	pid_t thread = process_live_thread(pid);
+	struct object *program = libraries_program_of(libraries, thread);
+
+	if (thread != pid)
+		return !thread;
+	if (!program || dynamic_imports(program->file, "pthread_exit") ||
+	    dynamic_imports(program->file, "thrd_exit"))
+		return false;
+	/* Few other processes share a static program's file. */
+	return elf_file_segment(program->file, PT_INTERP);
+}
+
+static bool can_bind_all(const struct probes *probes)
+{
+	const struct user_probes *state = probes->state;
+
+	/* A child's first calls come before we could hear of it. */
+	if (probes->target->follows || !probes->target->processes.count)
+		return false;
+	vec_for_each(process, &probes->target->processes)
+		if (!can_bind(&state->libraries, process->pid))
+			return false;
+	return true;
+}
+
+/*
+ * The kernel examines an instruction when it first finds it mapped, and tells no one if that is
+ * later than now. So map it here; but not 32-bit code, which it would then decode as ours.
+ */
+static int place_everywhere(struct placement *to, const struct object *object,
+			    const struct probe_site *const *sites, size_t count)
+{
+	void *mapped = MAP_FAILED;
+	int err;
+
+	if (object_machine(object) == EM_X86_64)
+		mapped = mmap(NULL, object->file->size, PROT_READ, MAP_PRIVATE, object_fd(object),
+			      0);
+	to->pid = EVERYWHERE;
+	err = place(to, sites, count);
+	if (mapped != MAP_FAILED)
+		munmap(mapped, object->file->size);
+	return err;
+}
+
+static int place_in_each(struct placement *to, const struct probe_site *const *sites, size_t count)
+{
+	size_t fewest = count;
+
+	vec_for_each(process, &to->probes->target->processes) {
+		int err;
+
+		to->pid = process->pid;
+		to->placed = 0;
+		err = place(to, sites, count);
+		if (err && err != -ESRCH)
+			return err;
+		if (!err)
+			fewest = MIN(fewest, to->placed);
+	}
+	to->placed = fewest;
+	return 0;
+}
+
+int user_probes_attach(struct probes *probes, struct bpf_object *obj)
+{
+	struct user_probes *state = probes->state;
+	struct placement to = { probes, probes_program_fd(obj, PROGRAM) };
+	_cleanup_(vec_deinitp) VEC(const struct probe_site *) sites = {};
+	bool bound = can_bind_all(probes);
+
+	vec_for_each(object, &state->libraries.objects) {
+		_cleanup_(freep) char *path = user_probes_path(*object);
+		int err;
+
+		sites.count = to.placed = 0;
+		vec_for_each(site, &probes->sites)
+			if (!strcmp(site->path, path))
+				vec_push(&sites, site);
+		if (!sites.count)
+			continue;
+		err = bound ? place_in_each(&to, sites.items, sites.count) :
+			      place_everywhere(&to, *object, sites.items, sites.count);
+		if (err)
+			return log_error(err, "cannot probe %s: %s.%s", (*object)->path,
+					 strerror(-err),
+					 err == -EACCES || err == -EPERM ? " Run as root." : "");
+		probes->attached += to.placed;
+	}
+	if (probes->attached)
+		return 0;
+	return log_error(
+		-EOPNOTSUPP,
+		"the kernel cannot probe the first instruction of %s. Trace a function that calls it.",
+		probes->sites.items[0].name);
+}

@@ -1,0 +1,16 @@
+/* What a file asks of the dynamic loader. */
+#pragma once
+
+#include "symbols/elffile.h"
+
+/* The strings live as long as the file. */
+struct dynamic {
+	VEC(const char *) needed;
+	const char *rpath, *runpath; /* NULL if absent */
+};
+
+void dynamic_read(struct dynamic *dynamic, const struct elf_file *file);
+void dynamic_deinit(struct dynamic *dynamic);
+
+/* Does the file expect some other to define this symbol? */
+bool dynamic_imports(const struct elf_file *file, const char *name);
