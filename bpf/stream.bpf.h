@@ -34,8 +34,8 @@ static __always_inline __u32 stream_backlog(void)
 	return cpu ? cpu->written - cpu->consumed : 0;
 }
 
-/* Stamp and send `size` bytes that begin with `event`. A failure is counted, and returned. */
-static __always_inline long stream_emit(void *ctx, struct event *event, __u64 size)
+/* Stamp and send `size` bytes that begin with `event`. A failure counts as `worth` lost events. */
+static __always_inline long stream_send(void *ctx, struct event *event, __u64 size, __u32 worth)
 {
 	struct stream_cpu *cpu = array_at(&stream_cpus, bpf_get_smp_processor_id());
 	long err;
@@ -47,7 +47,7 @@ static __always_inline long stream_emit(void *ctx, struct event *event, __u64 si
 	event->lost = cpu->lost;
 	err = bpf_perf_event_output(ctx, &stream_rings, BPF_F_CURRENT_CPU, event, size);
 	if (err) {
-		__sync_fetch_and_add(&cpu->lost, 1);
+		__sync_fetch_and_add(&cpu->lost, worth);
 		if (err != -ENOSPC)
 			cpu->unwired++;
 	} else {
@@ -55,4 +55,10 @@ static __always_inline long stream_emit(void *ctx, struct event *event, __u64 si
 	}
 	__sync_fetch_and_add(&cpu->writing, -1);
 	return err;
+}
+
+/* Send one event. A failure is counted, and returned. */
+static __always_inline long stream_emit(void *ctx, struct event *event, __u64 size)
+{
+	return stream_send(ctx, event, size, 1);
 }

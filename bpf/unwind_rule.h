@@ -35,11 +35,11 @@ struct unwind_place {
 
 /* How to find the canonical frame address (CFA), which is the caller's stack pointer. */
 enum unwind_kind {
-	RULE_NONE,	  /* no unwind information: try the frame pointer */
-	RULE_OFFSET,	  /* `reg` + `offset` */
-	RULE_DEREF,	  /* the word at `reg` + `offset`, + `extra` */
-	RULE_PLT,	  /* `reg` + `offset`, + a word from byte `extra` of each 16-byte entry on */
-	RULE_OUTERMOST,	  /* there is no caller */
+	RULE_NONE,	/* no unwind information: try the frame pointer */
+	RULE_OFFSET,	/* `reg` + `offset` */
+	RULE_DEREF,	/* the word at `reg` + `offset`, + `extra` */
+	RULE_PLT,	/* `reg` + `offset`, + a word from byte `extra` of each 16-byte entry on */
+	RULE_OUTERMOST, /* there is no caller */
 	RULE_UNSUPPORTED, /* by an expression of another form */
 };
 

@@ -45,6 +45,7 @@ UNWIND_INLINE enum unwind_end unwind_astray(const struct unwind_cursor *cursor)
 	return cursor->by_pointer ? UNWIND_NO_RULE : UNWIND_BAD_FRAME;
 }
 
+/* The register is no longer spilled after this, so places can be based on it. */
 UNWIND_INLINE enum unwind_end unwind_get(struct unwind_cursor *cursor, __u64 reg, __u64 *value)
 {
 	reg %= UNWIND_REGS;
@@ -53,6 +54,8 @@ UNWIND_INLINE enum unwind_end unwind_get(struct unwind_cursor *cursor, __u64 reg
 	*value = cursor->regs[reg];
 	if (cursor->spilled >> reg & 1 && !unwind_read(cursor, *value, cursor->narrow, value))
 		return UNWIND_UNREADABLE;
+	cursor->regs[reg] = *value;
+	cursor->spilled &= ~(1 << reg);
 	return UNWIND_GOING;
 }
 
@@ -98,7 +101,7 @@ UNWIND_INLINE enum unwind_end unwind_find_cfa(struct unwind_cursor *cursor,
 	return UNWIND_GOING;
 }
 
-/* Move to the caller. On failure the cursor stays. */
+/* Move to the caller. */
 UNWIND_INLINE enum unwind_end unwind_step(struct unwind_cursor *cursor,
 					  const struct unwind_rule *rule)
 {
@@ -145,8 +148,9 @@ UNWIND_INLINE enum unwind_end unwind_step(struct unwind_cursor *cursor,
 #define CODE_PUSH_BP 0x55
 #define CODE_RET 0xc3
 #define CODE_JMP_INDIRECT 0x25ff
-#define CODE_ENDBR 0xfa1e0ff3 /* bit 24 tells the 32-bit one apart */
-#define CODE_MOV_SP_BP 0xe589 /* after a REX prefix in 64-bit code */
+#define CODE_ENDBR 0xfa1e0ff3	 /* bit 24 tells the 32-bit one apart */
+#define CODE_PC_THUNK 0xc324048b /* mov (%esp), REG; ret, with the register in bits 11 to 13 */
+#define CODE_MOV_SP_BP 0xe589	 /* after a REX prefix in 64-bit code */
 #define CODE_CLONE 0x050f00000038b8ULL	/* mov $SYS_clone, %eax; syscall */
 #define CODE_CLONE3 0x050f000001b3b8ULL /* the same for clone3 */
 
@@ -169,7 +173,8 @@ UNWIND_INLINE enum unwind_stage unwind_stage(struct unwind_cursor *cursor)
 		return STAGE_BARE;
 	if (unwind_read(cursor, cursor->pc, true, &code)) {
 		if ((__u8)code == CODE_PUSH_BP || (__u8)code == CODE_RET ||
-		    (__u16)code == CODE_JMP_INDIRECT || (code & ~(1 << 24)) == CODE_ENDBR)
+		    (__u16)code == CODE_JMP_INDIRECT || (code & ~(1 << 24)) == CODE_ENDBR ||
+		    (code & ~(7 << 11)) == CODE_PC_THUNK)
 			return STAGE_BARE;
 		if (cursor->narrow ? (__u16)code == CODE_MOV_SP_BP :
 				     (code & 0xffffff) == (CODE_MOV_SP_BP << 8 | 0x48))

@@ -4,8 +4,8 @@ if not cmocka.found() or not pytest.found()
   subdir_done()
 endif
 
-# Each unit/test_NAME.c is a cmocka program, and each bench/NAME.c a benchmark's driver.
-foreach path : run_command('find', 'unit', 'bench', '-name', '*.c', check: true).stdout().split()
+# Each unit/test_NAME.c is a cmocka program, and any other such file a test's or benchmark's driver.
+foreach path : run_command('find', 'unit', 'live', 'bench', '-name', '*.c', check: true).stdout().split()
   executable(fs.stem(path), path, dependencies: [ktrace_dep, cmocka],
     c_args: '-DTEST_DIR="@0@"'.format(meson.current_source_dir()))
 endforeach

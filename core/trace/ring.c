@@ -8,7 +8,7 @@
 #include <sys/syscall.h>
 #include <time.h>
 
-int ring_open(struct ring *ring, int cpu, size_t size)
+int ring_open(struct ring *ring, int cpu, size_t size, size_t watermark)
 {
 	struct perf_event_attr attr = {
 		.size = sizeof(attr),
@@ -16,9 +16,8 @@ int ring_open(struct ring *ring, int cpu, size_t size)
 		.config = PERF_COUNT_SW_BPF_OUTPUT,
 		.sample_type = PERF_SAMPLE_RAW,
 		.sample_period = 1,
-		/* Waking the reader for each event would cost the traced program ten times more. */
 		.watermark = 1,
-		.wakeup_watermark = size / 8,
+		.wakeup_watermark = watermark,
 		/* Other events can share a buffer only if they have the same clock. */
 		.use_clockid = 1,
 		.clockid = CLOCK_MONOTONIC,

@@ -14,8 +14,11 @@ struct ring {
 	int fd;
 };
 
-/* `size` is a power of two of at least a page. -ENODEV means that the CPU is off line. */
-int ring_open(struct ring *ring, int cpu, size_t size);
+/*
+ * `size` is a power of two of at least a page, and the reader is woken for each `watermark` bytes.
+ * -ENODEV means that the CPU is off line.
+ */
+int ring_open(struct ring *ring, int cpu, size_t size, size_t watermark);
 void ring_close(struct ring *ring);
 
 /* Take in what the kernel has written since the last call. */

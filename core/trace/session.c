@@ -84,7 +84,8 @@ int session_load(struct session *session, struct bpf_object *obj)
 	if (!err)
 		err = target_fill(&session->target, obj);
 	if (!err && streams)
-		err = stream_open(&session->stream, obj, buffer_size(session));
+		err = stream_open(&session->stream, obj, buffer_size(session),
+				  session->rules.eager);
 	return err;
 }
 
@@ -186,6 +187,8 @@ static int wait_ms(const struct session *session)
 	uint64_t until = MIN(session->deadline, session->next_tick);
 
 	until = MIN(until, now + (session->stream ? REFRESH_NS : 60 * NS_PER_SEC));
+	if (session->rules.eager && stream_holds_back(session->stream))
+		until = MIN(until, now + NS_PER_MS);
 	return until > now ? howmany(until - now, NS_PER_MS) : 0;
 }
 

@@ -30,6 +30,7 @@ struct session_rules {
 	size_t buffer_size; /* per CPU; scaled down on a machine with many */
 	uint64_t interval;  /* between ticks, in ns; 0 for none */
 	bool sideband;	    /* hand out side-band records */
+	bool eager;	    /* hand out each record within a millisecond or so */
 	bool manual_loss;   /* hand out RECORD_LOST for the caller to report */
 	bool to_stderr;	    /* where output goes by default */
 };

@@ -36,7 +36,7 @@ struct stream {
 	/* The lanes as a binary heap, by lane_time(). */
 	struct lane **heap;
 	volatile struct stream_cpu *cpus;
-	size_t ring_size;
+	size_t ring_size, watermark;
 	int rings_fd, epoll_fd;
 	uint64_t now;
 	struct record record;
@@ -59,7 +59,7 @@ static int wire_cpu(struct stream *stream, unsigned int cpu)
 	int err;
 
 	ring_close(ring);
-	err = ring_open(ring, cpu, stream->ring_size);
+	err = ring_open(ring, cpu, stream->ring_size, stream->watermark);
 	if (err)
 		return err;
 	if (bpf_map_update_elem(stream->rings_fd, &cpu, &ring->fd, BPF_ANY) ||
@@ -82,7 +82,7 @@ static int explain_wiring(const struct stream *stream, int err)
 	return log_error(err, "cannot open a perf buffer: %s", strerror(-err));
 }
 
-int stream_open(struct stream **result, struct bpf_object *obj, size_t size)
+int stream_open(struct stream **result, struct bpf_object *obj, size_t size, bool eager)
 {
 	struct stream *stream = *result = xnew(struct stream);
 	void *cpus;
@@ -93,6 +93,7 @@ int stream_open(struct stream **result, struct bpf_object *obj, size_t size)
 	stream->rings_fd = bpf_object__find_map_fd_by_name(obj, "stream_rings");
 	for (stream->ring_size = getpagesize(); stream->ring_size < size;)
 		stream->ring_size *= 2;
+	stream->watermark = eager ? 1 : stream->ring_size / 8;
 
 	stream->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	cpus = mmap(NULL, stream->cpu_count * sizeof(*stream->cpus), PROT_READ | PROT_WRITE,
@@ -158,6 +159,14 @@ static void lane_peek(struct lane *lane)
 	else
 		ring_copy(&lane->ring, next->header.size - sizeof(time), &time, sizeof(time));
 	next->event = (struct event){ .time = time, .lost = lane->lost_reported };
+}
+
+bool stream_holds_back(const struct stream *stream)
+{
+	for (unsigned int cpu = 0; cpu < stream->cpu_count; cpu++)
+		if (!lane_empty(&stream->lanes[cpu]))
+			return true;
+	return false;
 }
 
 /* Events dropped after the last record that the lane holds. */

@@ -37,8 +37,11 @@ struct record {
 
 /* Before loading. Returns false if the object does not include bpf/stream.bpf.h. */
 bool stream_configure(struct bpf_object *obj);
-/* After loading. `size` is per CPU and is rounded up to a power of two. */
-int stream_open(struct stream **stream, struct bpf_object *obj, size_t size);
+/*
+ * After loading. `size` is per CPU and is rounded up to a power of two. An `eager` stream wakes its
+ * reader for each record, which makes one cost the traced program ten times more.
+ */
+int stream_open(struct stream **stream, struct bpf_object *obj, size_t size, bool eager);
 void stream_free(struct stream *stream);
 
 /* Readable when some buffer has passed its watermark. A quiet stream must be refreshed by time. */
@@ -53,3 +56,5 @@ uint32_t stream_backlog(const struct stream *stream);
 void stream_refresh(struct stream *stream, uint64_t now, bool last);
 /* The next record taken in, or NULL. */
 const struct record *stream_next(struct stream *stream);
+/* After stream_next() has run dry: are records left that were too young to be put in order? */
+bool stream_holds_back(const struct stream *stream);

@@ -7,6 +7,7 @@
 #define I386_BX 3
 #define I386_SP 4
 #define I386_BP 5
+#define CONTEXT_OFFSET_MAX 1024
 
 /* A register by the number that rules use; false for one that they do not have. */
 static bool take_register(Dwarf_Word number, bool narrow, __u8 *reg)
@@ -108,8 +109,8 @@ static struct unwind_place preserved(Dwarf_Frame *frame, int number, bool narrow
 }
 
 /*
- * longjmp and setcontext base their frame on the saved context, and restore the stack pointer
- * from it like any other register. Rewrite such a rule so that its CFA is the stack pointer again.
+ * longjmp, setcontext and some signal trampolines base their frame on a saved context, and restore
+ * the stack pointer like any other register. Rewrite such a rule so that its CFA is that pointer.
  */
 static bool follow_switch(Dwarf_Frame *frame, bool narrow, struct unwind_rule *rule)
 {
@@ -118,19 +119,21 @@ static bool follow_switch(Dwarf_Frame *frame, bool narrow, struct unwind_rule *r
 
 	if (sp.how != PLACE_AT_CFA && (sp.how != PLACE_IN_REG || sp.reg == UNWIND_SP))
 		return true;
-	if (rule->kind != RULE_OFFSET || rule->offset)
+	if (rule->kind != RULE_OFFSET || rule->offset < 0 || rule->offset > CONTEXT_OFFSET_MAX)
 		return false;
 	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
 		if (places[i]->how == PLACE_AT_CFA) {
 			places[i]->how = PLACE_AT_REG;
 			places[i]->reg = rule->reg;
+			places[i]->offset += rule->offset;
 		}
 	}
 	if (sp.how == PLACE_IN_REG) {
 		rule->reg = sp.reg;
+		rule->offset = 0;
 	} else {
 		rule->kind = RULE_DEREF;
-		rule->offset = sp.offset;
+		rule->offset += sp.offset;
 	}
 	return true;
 }
@@ -154,7 +157,7 @@ struct unwind_rule cfi_condense(Dwarf_Frame *frame, bool narrow)
 	rule.bp = preserved(frame, narrow ? I386_BP : UNWIND_BP, narrow);
 	rule.bx = preserved(frame, narrow ? I386_BX : UNWIND_BX, narrow);
 	rule.signal = signal;
-	if (rule.reg != UNWIND_SP && !follow_switch(frame, narrow, &rule))
+	if ((signal || rule.reg != UNWIND_SP) && !follow_switch(frame, narrow, &rule))
 		return unsupported;
 	return rule;
 }

@@ -219,6 +219,23 @@ static uint16_t rule_at(struct unwind_tables *tables, const struct table *table,
 	return intern_rule(tables, cfi_condense(frame, object_machine(object) == EM_386));
 }
 
+/*
+ * A signal trampoline is returned to without a call, and may end with its system call, so it is
+ * looked up a byte before its start and a byte past its end. A row left empty is never found.
+ */
+static void widen_trampolines(const struct unwind_tables *tables, struct unwind_row *rows,
+			      size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (!tables->rules.items[rows[i].rule].signal)
+			continue;
+		if (i && rows[i - 1].rule == INDEX_NONE && rows[i - 1].offset < rows[i].offset)
+			rows[i].offset--;
+		if (i + 1 < count && rows[i + 1].rule == INDEX_NONE)
+			rows[i + 1].offset++;
+	}
+}
+
 static struct unwind_page *make_page(struct unwind_tables *tables, const struct table *table,
 				     struct object *object, uint32_t index)
 {
@@ -233,6 +250,7 @@ static struct unwind_page *make_page(struct unwind_tables *tables, const struct 
 		if (!count || rows[count - 1].rule != rule)
 			rows[count++] = (struct unwind_row){ at, rule };
 	}
+	widen_trampolines(tables, rows, count);
 	page = xmalloc(sizeof(*page) + count * sizeof(*rows));
 	page->count = count;
 	memcpy(page->rows, rows, count * sizeof(*rows));

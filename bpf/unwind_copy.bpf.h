@@ -1,0 +1,203 @@
+/*
+ * Copying what is left of a stack, for user space to walk. Only pointers into code and into the
+ * stack are kept. That makes a copy small, and equal for equal stacks: a hot loop that runs before
+ * its tables are loaded sends one copy, and is counted in the kernel like any other.
+ */
+#pragma once
+
+#include "bpf/unwind_walk.bpf.h"
+
+#define COPY_BLOCK (UNWIND_SCAN_WORDS * sizeof(__u64))
+/* An interrupted function may have registers saved below its stack pointer. */
+#define COPY_RED_ZONE 128
+#define COPY_POINTER_MIN 4096
+/* From the address of the signal stack in a ucontext_t: to its size, and to the saved %rsp. */
+#define UCONTEXT_TO_SIZE(narrow) ((narrow) ? 8 : 16)
+#define UCONTEXT_TO_SP(narrow) ((narrow) ? 40 : 144)
+
+static __always_inline struct unwind_copy *copy_of(struct walk *walk)
+{
+	__u64 count = walk->event.frame_count;
+
+	barrier_var(count);
+	if (count > UNWIND_MAX_FRAMES)
+		count = UNWIND_MAX_FRAMES;
+	return (void *)&walk->event.frames[count];
+}
+
+/* Is this a pointer that a walk could use? If so, it becomes part of the stack's id. */
+__noinline int copy_weigh(struct walk *walk, __u64 value)
+{
+	struct unwind_copy *copy;
+	struct region *region;
+
+	if (!walk || value < COPY_POINTER_MIN || value >> UNWIND_WORD_OFFSET_SHIFT)
+		return false;
+	copy = copy_of(walk);
+	if (value - copy->ranges[0].start > copy->ranges[0].size &&
+	    value - copy->ranges[1].start > copy->ranges[1].size) {
+		region = region_at(&walk->regions, value);
+		if (region->kind == REGION_DATA)
+			return false;
+		walk_mix(walk, region->key.inode ^ region->key.generation << 32);
+		walk_mix(walk, region->key.nanoseconds ^ region->key.size << 32);
+	}
+	walk_mix(walk, value);
+	return true;
+}
+
+/* The part in use of the stack that `sp` is on. */
+__noinline int copy_bound(struct walk *walk, __u32 which, __u64 sp, __u64 below)
+{
+	struct task_struct___unwind *task = walk_task();
+	/* Where the main stack, a thread's stack and the signal stack each end. */
+	__u64 tops[] = { BPF_CORE_READ(task, mm, start_stack), BPF_CORE_READ(task, thread.fsbase),
+			 BPF_CORE_READ(task, sas_ss_sp) + BPF_CORE_READ(task, sas_ss_size) };
+	struct region *region;
+	__u64 size;
+
+	if (!walk)
+		return 0;
+	region = region_at(&walk->regions, sp);
+	size = region->start + region->size - sp;
+	for (int i = 0; i < 3; i++)
+		if (tops[i] - sp < size)
+			size = tops[i] - sp;
+	size += below;
+	copy_of(walk)->ranges[which & 1] =
+		(struct unwind_range){ (sp - below) & ~3ULL,
+				       size < UNWIND_COPY_SPAN ? size : UNWIND_COPY_SPAN };
+	return 0;
+}
+
+/* A signal's context names the signal stack, and further up says where the thread's own was. */
+__noinline int copy_follow_signal(struct walk *walk, __u64 addr)
+{
+	struct task_struct___unwind *task = walk_task();
+	__u64 size = 0, sp = 0;
+	bool narrow;
+
+	if (!walk)
+		return 0;
+	narrow = walk->cursor.narrow;
+	unwind_read(&walk->cursor, addr + UCONTEXT_TO_SIZE(narrow), narrow, &size);
+	unwind_read(&walk->cursor, addr + UCONTEXT_TO_SP(narrow), narrow, &sp);
+	if (size == BPF_CORE_READ(task, sas_ss_size) && sp - walk->signal_stack > size)
+		copy_bound(walk, 1, sp, COPY_RED_ZONE);
+	return 0;
+}
+
+__noinline int copy_word(struct walk *walk, __u64 addr, __u64 value)
+{
+	struct unwind_range *range;
+	struct unwind_copy *copy;
+	__u64 count, which, place;
+
+	if (!walk)
+		return 0;
+	copy = copy_of(walk);
+	which = walk->scan_range & 1;
+	range = &copy->ranges[which];
+	if (addr - range->start >= range->size || value < COPY_POINTER_MIN)
+		return 0;
+	if (value == walk->trampoline)
+		walk_restore_return(&value, addr);
+	else if (value == walk->signal_stack && !which)
+		copy_follow_signal(walk, addr);
+	if (!copy_weigh(walk, value))
+		return 0;
+	count = copy->word_count;
+	if (count >= UNWIND_COPY_WORDS) {
+		range->size = addr - range->start;
+		return 0;
+	}
+	place = which << UNWIND_WORD_RANGE_SHIFT | (addr - range->start) / 4
+							   << UNWIND_WORD_OFFSET_SHIFT;
+	copy->words[count] = place | value;
+	copy->word_count = count + 1;
+	walk_mix(walk, place);
+	return 0;
+}
+
+/* A block that cannot be read is a part of some large buffer that was never touched. */
+__noinline int copy_block(struct walk *walk, __u64 addr)
+{
+	if (!walk || bpf_probe_read_user(walk->scan, COPY_BLOCK, (void *)addr))
+		return 0;
+	for (int i = 0; i < UNWIND_SCAN_WORDS; i++, addr += sizeof(__u64)) {
+		__u64 value = walk->scan[i];
+
+		if (value < COPY_POINTER_MIN)
+			continue;
+		if (walk->cursor.narrow) {
+			copy_word(walk, addr, (__u32)value);
+			copy_word(walk, addr + 4, value >> 32);
+		} else {
+			copy_word(walk, addr, value);
+		}
+	}
+	return 0;
+}
+
+struct copy_progress {
+	struct walk *walk;
+	__u64 start;
+};
+
+static long copy_next_block(__u32 index, struct copy_progress *progress)
+{
+	return copy_block(progress->walk, progress->start + index * COPY_BLOCK) != 0;
+}
+
+__noinline int copy_range(struct walk *walk, __u32 which)
+{
+	struct copy_progress progress = { .walk = walk };
+	struct unwind_range *range;
+
+	if (!walk)
+		return 0;
+	walk->scan_range = which;
+	range = &copy_of(walk)->ranges[which & 1];
+	progress.start = range->start & ~(COPY_BLOCK - 1);
+	if (range->size)
+		bpf_loop((range->start + range->size - 1 - progress.start) / COPY_BLOCK + 1,
+			 copy_next_block, &progress, 0);
+	return 0;
+}
+
+/* Put a copy after the event's frames. Returns its size. */
+__noinline int copy_stack(struct walk *walk)
+{
+	struct task_struct___unwind *task = walk_task();
+	struct unwind_cursor *cursor;
+	struct unwind_copy *copy;
+	struct region *region;
+	__u64 value;
+
+	if (!walk)
+		return 0;
+	cursor = &walk->cursor;
+	/* The frames already walked are not copied, so fetch what was saved there. */
+	unwind_get(cursor, UNWIND_BP, &value);
+	unwind_get(cursor, UNWIND_BX, &value);
+	region = region_at(&walk->regions, unwind_address(cursor));
+	copy = copy_of(walk);
+	copy->cursor = *cursor;
+	copy->key = region->key;
+	copy->offset = unwind_address(cursor) + region->to_offset;
+	copy->word_count = 0;
+	copy->ranges[1] = (struct unwind_range){};
+
+	walk->signal_stack = BPF_CORE_READ(task, sas_ss_sp);
+	if (bpf_core_field_exists(task->utask))
+		walk->trampoline = BPF_CORE_READ(task, mm, uprobes_state.xol_area, vaddr);
+	copy_bound(walk, 0, cursor->regs[UNWIND_SP], cursor->is_return ? 0 : COPY_RED_ZONE);
+	walk_mix_process(walk);
+	copy_weigh(walk, cursor->pc);
+	for (int reg = 0; reg < UNWIND_REGS; reg++)
+		if (copy_weigh(walk, cursor->regs[reg] * (cursor->known >> reg & 1)))
+			walk_mix(walk, reg);
+	copy_range(walk, 0);
+	copy_range(walk, 1);
+	return sizeof(*copy) + copy->word_count * sizeof(copy->words[0]);
+}

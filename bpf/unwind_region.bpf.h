@@ -1,0 +1,235 @@
+/*
+ * What the current task has mapped at an address, straight from the kernel's own tree. So there is
+ * no list of mappings to keep up to date, and none that exec or dlopen could leave stale.
+ *
+ * bpf_find_vma() would do, but it works only once in an interrupt and not while another thread
+ * holds the lock. The tree is read without the lock; what it yields is checked.
+ */
+#pragma once
+
+#include "bpf/kernel.bpf.h"
+#include "bpf/unwind.h"
+
+#define UNWIND_VM_EXEC 0x4
+#define UNWIND_VM_MAYSHARE 0x80
+#define UNWIND_PAGE_BITS 12
+
+/* A node is its parent, then its pivots, then its slots. Its pointer's low byte holds its type. */
+#define MAPLE_NODE_WORDS 32
+#define MAPLE_TYPE(pointer) ((pointer) >> 3 & 15)
+#define MAPLE_LEAF 1
+#define MAPLE_WITH_GAPS 3
+#define MAPLE_PIVOTS 15
+#define MAPLE_PIVOTS_WITH_GAPS 9
+#define MAPLE_HEIGHT_MAX 8
+
+struct CORE_TYPE timespec64___unwind {
+	__s64 tv_sec;
+	long tv_nsec;
+};
+
+struct CORE_TYPE super_block___unwind {
+	__u32 s_dev;
+};
+
+struct CORE_TYPE inode___unwind {
+	struct super_block___unwind *i_sb;
+	unsigned long i_ino;
+	__s64 i_size;
+	__u32 i_generation;
+	struct timespec64___unwind i_mtime;   /* before 6.7 */
+	struct timespec64___unwind __i_mtime; /* before 6.11 */
+	__s64 i_mtime_sec;
+	__u32 i_mtime_nsec;
+};
+
+struct CORE_TYPE file___unwind {
+	struct inode___unwind *f_inode;
+};
+
+struct CORE_TYPE mm_struct___unwind {
+	struct CORE_TYPE maple_tree___unwind {
+		void *ma_root;
+	} mm_mt;
+	struct CORE_TYPE {
+		void *vdso;
+	} context;
+	struct CORE_TYPE uprobes_state___unwind {
+		struct xol_area___unwind *xol_area;
+	} uprobes_state;
+	unsigned long start_code, start_stack;
+};
+
+struct CORE_TYPE vm_area_struct___unwind {
+	unsigned long vm_start, vm_end, vm_flags, vm_pgoff;
+	struct mm_struct___unwind *vm_mm;
+	struct file___unwind *vm_file;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 16384);
+	__type(key, struct unwind_file_key);
+	__type(value, struct unwind_file);
+} unwind_files SEC(".maps");
+
+enum region_kind {
+	REGION_DATA, /* or nothing at all */
+	REGION_JIT,
+	REGION_FILE,
+};
+
+struct region {
+	__u64 start, size;
+	__u64 to_offset; /* an address + this is an offset in the file */
+	struct unwind_file_key key;
+	struct unwind_file file; /* zero until user space has the file */
+	__u32 kind;
+};
+
+#define REGIONS_KEPT 8
+
+/* The regions found in the course of one event. */
+struct regions {
+	__u64 mm;
+	__u32 found, narrow;
+	struct region kept[REGIONS_KEPT];
+	/* The descent: `entry` covers the addresses from `low` to `high`, inclusive. */
+	__u64 entry, low, high;
+	__u64 node[MAPLE_NODE_WORDS];
+};
+
+/* Go down one level. Returns whether `entry` is still a node. */
+__noinline int region_descend(struct regions *regions, __u64 addr)
+{
+	__u64 type, pivots, slot;
+
+	if (!regions)
+		return false;
+	type = MAPLE_TYPE(regions->entry);
+	pivots = type == MAPLE_WITH_GAPS ? MAPLE_PIVOTS_WITH_GAPS : MAPLE_PIVOTS;
+	bpf_probe_read_kernel(regions->node, sizeof(regions->node),
+			      (void *)(regions->entry & ~0xffULL));
+	for (slot = 0; slot < pivots; slot++) {
+		__u64 pivot = regions->node[1 + slot];
+
+		if (slot && !pivot)
+			break;
+		if (addr <= pivot) {
+			regions->high = pivot;
+			break;
+		}
+		regions->low = pivot + 1;
+	}
+	regions->entry = regions->node[1 + pivots + slot];
+	return type != MAPLE_LEAF && regions->entry;
+}
+
+static __always_inline void region_read_key(struct unwind_file_key *key, struct file___unwind *file)
+{
+	struct inode___unwind *inode = BPF_CORE_READ(file, f_inode);
+
+	key->inode = BPF_CORE_READ(inode, i_ino);
+	key->size = BPF_CORE_READ(inode, i_size);
+	key->device = BPF_CORE_READ(inode, i_sb, s_dev);
+	key->generation = BPF_CORE_READ(inode, i_generation);
+	if (bpf_core_field_exists(inode->i_mtime_sec)) {
+		key->seconds = BPF_CORE_READ(inode, i_mtime_sec);
+		key->nanoseconds = BPF_CORE_READ(inode, i_mtime_nsec);
+	} else if (bpf_core_field_exists(inode->__i_mtime)) {
+		key->seconds = BPF_CORE_READ(inode, __i_mtime.tv_sec);
+		key->nanoseconds = BPF_CORE_READ(inode, __i_mtime.tv_nsec);
+	} else {
+		key->seconds = BPF_CORE_READ(inode, i_mtime.tv_sec);
+		key->nanoseconds = BPF_CORE_READ(inode, i_mtime.tv_nsec);
+	}
+}
+
+static __always_inline void region_describe(struct regions *regions, struct region *region,
+					    struct vm_area_struct___unwind *vma, __u64 flags)
+{
+	struct mm_struct___unwind *mm = (void *)regions->mm;
+	struct file___unwind *file = BPF_CORE_READ(vma, vm_file);
+	struct unwind_file *loaded;
+
+	region->kind = REGION_JIT;
+	region->to_offset = -region->start;
+	/* A shared mapping of a file is how a JIT gets two views of its code. */
+	if (file && !(flags & UNWIND_VM_MAYSHARE)) {
+		region->to_offset += BPF_CORE_READ(vma, vm_pgoff) << UNWIND_PAGE_BITS;
+		region_read_key(&region->key, file);
+	} else if (region->start == (__u64)BPF_CORE_READ(mm, context.vdso)) {
+		region->key.size = regions->narrow ? 4 : 8;
+	} else {
+		return;
+	}
+	loaded = bpf_map_lookup_elem(&unwind_files, &region->key);
+	if (loaded)
+		region->file = *loaded;
+	if (!loaded || region->file.id)
+		region->kind = REGION_FILE;
+}
+
+/* Search the tree, and keep the result in place of the oldest. Returns its position. */
+__noinline int region_load(struct regions *regions, __u64 addr)
+{
+	struct vm_area_struct___unwind *vma;
+	struct mm_struct___unwind *mm;
+	struct region *region;
+	__u64 flags;
+	__u32 at;
+
+	if (!regions)
+		return 0;
+	mm = (void *)regions->mm;
+	regions->entry = (__u64)BPF_CORE_READ(mm, mm_mt.ma_root);
+	regions->low = 0;
+	regions->high = ~0ULL - 1;
+	for (int height = 0; height < MAPLE_HEIGHT_MAX && region_descend(regions, addr); height++)
+		;
+	at = regions->found++ % REGIONS_KEPT;
+	region = &regions->kept[at];
+	*region =
+		(struct region){ .start = regions->low, .size = regions->high - regions->low + 1 };
+
+	vma = (void *)regions->entry;
+	flags = vma ? BPF_CORE_READ(vma, vm_flags) : 0;
+	if (!(flags & UNWIND_VM_EXEC))
+		return at;
+	region->start = BPF_CORE_READ(vma, vm_start);
+	region->size = BPF_CORE_READ(vma, vm_end) - region->start;
+	if (addr - region->start < region->size && BPF_CORE_READ(vma, vm_mm) == mm)
+		region_describe(regions, region, vma, flags);
+	else
+		region->size = 0;
+	return at;
+}
+
+/* The position of the region that holds an address. */
+__noinline int region_find(struct regions *regions, __u64 addr)
+{
+	if (!regions)
+		return 0;
+	for (__u32 at = 0; at < REGIONS_KEPT && at < regions->found; at++)
+		if (addr - regions->kept[at].start < regions->kept[at].size)
+			return at;
+	return region_load(regions, addr);
+}
+
+static __always_inline struct region *region_at(struct regions *regions, __u64 addr)
+{
+	return &regions->kept[(__u32)region_find(regions, addr) % REGIONS_KEPT];
+}
+
+/* For an address that should be code: a search can miss while another thread changes the tree. */
+static __always_inline struct region *region_of_code(struct regions *regions, __u64 addr)
+{
+	__u32 at = (__u32)region_find(regions, addr) % REGIONS_KEPT;
+
+	for (int tries = 0; tries < 3 && regions->kept[at].kind == REGION_DATA; tries++) {
+		regions->kept[at].size = 0;
+		at = (__u32)region_load(regions, addr) % REGIONS_KEPT;
+	}
+	return &regions->kept[at];
+}

@@ -1,0 +1,44 @@
+#include "core/trace/unwind/copy.h"
+
+#include <string.h>
+
+/* Stands for a word that was left out. It is no address, and not the 0 that ends a stack. */
+#define NO_POINTER 1
+
+static int compare_places(const void *key, const void *word)
+{
+	return COMPARE(*(const uint64_t *)key, *(const uint64_t *)word >> UNWIND_WORD_OFFSET_SHIFT);
+}
+
+static ssize_t copy_read(struct mem *mem, uint64_t addr, void *buf, size_t size)
+{
+	const struct copy_mem *self = container_of(mem, struct copy_mem, mem);
+	const struct unwind_copy *copy = self->copy;
+	const struct mapping *mapping;
+
+	for (uint64_t which = 0; which < ARRAY_SIZE(copy->ranges); which++) {
+		uint64_t offset = addr - copy->ranges[which].start, value;
+		uint64_t place =
+			which << (UNWIND_WORD_RANGE_SHIFT - UNWIND_WORD_OFFSET_SHIFT) | offset / 4;
+		const uint64_t *word;
+
+		if (offset >= copy->ranges[which].size)
+			continue;
+		word = bsearch(&place, copy->words, copy->word_count, sizeof(*word),
+			       compare_places);
+		value = word ? *word & ((1ULL << UNWIND_WORD_OFFSET_SHIFT) - 1) : NO_POINTER;
+		size = MIN(size, sizeof(value));
+		memcpy(buf, &value, size);
+		return size;
+	}
+	mapping = space_find(self->space, addr);
+	if (mapping && mapping->object &&
+	    object_read(mapping->object, addr - mapping->bias, buf, size))
+		return size;
+	return -ENODATA;
+}
+
+void copy_mem_init(struct copy_mem *mem, const struct unwind_copy *copy, const struct space *space)
+{
+	*mem = (struct copy_mem){ .mem.read = copy_read, .copy = copy, .space = space };
+}

@@ -1,0 +1,14 @@
+/* A stack copy from the kernel, as memory that the host unwinder can read. */
+#pragma once
+
+#include "bpf/unwind.h"
+#include "core/base/mem.h"
+#include "symbols/space.h"
+
+struct copy_mem {
+	struct mem mem;
+	const struct unwind_copy *copy;
+	const struct space *space; /* its files supply the code */
+};
+
+void copy_mem_init(struct copy_mem *mem, const struct unwind_copy *copy, const struct space *space);

@@ -1,0 +1,184 @@
+#include "core/trace/unwind/kernel_tables.h"
+
+#include "core/base/hash.h"
+#include "core/base/log.h"
+#include "core/base/vec.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <sys/mman.h>
+
+/* A page of code takes about 70 cells, so half of the smaller size serves 28 MiB of it. */
+#define CELLS (1 << 20)
+#define CELLS_WIDE (4 << 20)
+#define RULES_SIZE (UNWIND_MAX_RULES * sizeof(struct unwind_rule))
+
+struct loaded_file {
+	struct unwind_file entry;
+	UT_hash_handle hh;
+	struct object *object;
+	unsigned int round; /* in which its directory was made */
+};
+
+struct kernel_tables {
+	struct unwind_tables *tables;
+	struct loaded_file *files;
+	VEC(struct unwind_file_key) keys;
+	int files_fd;
+
+	struct unwind_rule *rules;
+	size_t rule_count;
+	/* Rounds use the two halves in turn, so that no walk under way sees its rows change. */
+	union unwind_cell *cells;
+	uint32_t cell_count, used;
+	unsigned int round;
+};
+
+void kernel_tables_configure(struct bpf_object *obj, bool wide)
+{
+	bpf_map__set_max_entries(bpf_object__find_map_by_name(obj, "unwind_cells"),
+				 (wide ? CELLS_WIDE : CELLS) / UNWIND_BLOCK_CELLS);
+}
+
+static void *map_array(const struct bpf_map *map, size_t size)
+{
+	void *area = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map), 0);
+
+	return area == MAP_FAILED ? NULL : area;
+}
+
+int kernel_tables_open(struct kernel_tables **result, struct bpf_object *obj,
+		       struct unwind_tables *tables)
+{
+	struct kernel_tables *loaded = *result = xnew(struct kernel_tables);
+	const struct bpf_map *cells = bpf_object__find_map_by_name(obj, "unwind_cells");
+
+	loaded->tables = tables;
+	loaded->files_fd = bpf_object__find_map_fd_by_name(obj, "unwind_files");
+	loaded->cell_count = bpf_map__max_entries(cells) * UNWIND_BLOCK_CELLS;
+	loaded->cells = map_array(cells, loaded->cell_count * sizeof(*loaded->cells));
+	loaded->rules = map_array(bpf_object__find_map_by_name(obj, "unwind_rules"), RULES_SIZE);
+	if (!loaded->cells || !loaded->rules)
+		return log_errno("cannot map the unwind tables");
+	return 0;
+}
+
+static void loaded_file_free(struct loaded_file *file)
+{
+	object_release(file->object);
+	free(file);
+}
+
+void kernel_tables_free(struct kernel_tables *loaded)
+{
+	if (!loaded)
+		return;
+	if (loaded->cells)
+		munmap(loaded->cells, loaded->cell_count * sizeof(*loaded->cells));
+	if (loaded->rules)
+		munmap(loaded->rules, RULES_SIZE);
+	hash_release(loaded->files, loaded_file_free);
+	vec_deinit(&loaded->keys);
+	free(loaded);
+}
+
+/* The position of `count` zeroed cells; 0 if there is no room. */
+static uint32_t allocate(struct kernel_tables *loaded, uint32_t count)
+{
+	uint32_t half = loaded->cell_count / 2, at = 1 + loaded->round % 2 * half + loaded->used;
+
+	if (count >= half - loaded->used)
+		return 0;
+	loaded->used += count;
+	memset(&loaded->cells[at], 0, count * sizeof(*loaded->cells));
+	return at;
+}
+
+static struct loaded_file *find_file(const struct kernel_tables *loaded, uint32_t id)
+{
+	struct loaded_file *file;
+
+	HASH_FIND(hh, loaded->files, &id, sizeof(id), file);
+	return file;
+}
+
+struct object *kernel_tables_object(const struct kernel_tables *loaded, uint32_t id)
+{
+	const struct loaded_file *file = find_file(loaded, id);
+
+	return file ? file->object : NULL;
+}
+
+/* NULL if there is no room for its directory. */
+static const struct unwind_file *entry_of(struct kernel_tables *loaded, struct object *object)
+{
+	struct loaded_file *file = find_file(loaded, object_id(object));
+
+	if (!file) {
+		file = xnew(struct loaded_file);
+		file->entry.id = object_id(object);
+		file->entry.pages = tables_page_count(loaded->tables, object);
+		file->object = object;
+		object_hold(object);
+		HASH_ADD(hh, loaded->files, entry.id, sizeof(file->entry.id), file);
+	}
+	if (TAKE(file->round, loaded->round) != loaded->round || !file->entry.directory)
+		file->entry.directory = allocate(loaded, file->entry.pages);
+	return file->entry.directory ? &file->entry : NULL;
+}
+
+static void load_new_rules(struct kernel_tables *loaded)
+{
+	size_t count;
+	const struct unwind_rule *rules = tables_rules(loaded->tables, &count);
+
+	for (; loaded->rule_count < count; loaded->rule_count++)
+		loaded->rules[loaded->rule_count] = rules[loaded->rule_count];
+}
+
+void kernel_tables_load(struct kernel_tables *loaded, struct object *object, uint64_t offset)
+{
+	const struct unwind_file *entry = entry_of(loaded, object);
+	uint64_t index = offset / UNWIND_PAGE_SIZE;
+	const struct unwind_page *page;
+	uint32_t at;
+
+	if (!entry || index >= entry->pages || loaded->cells[entry->directory + index].number)
+		return;
+	page = tables_page(loaded->tables, object, index);
+	at = allocate(loaded, 1 + page->count);
+	if (!at)
+		return;
+	load_new_rules(loaded);
+	loaded->cells[at].number = page->count;
+	memcpy(&loaded->cells[at + 1], page->rows, page->count * sizeof(*page->rows));
+	__atomic_store_n(&loaded->cells[entry->directory + index].number, at, __ATOMIC_RELEASE);
+}
+
+void kernel_tables_link(struct kernel_tables *loaded, const struct unwind_file_key *key,
+			struct object *object)
+{
+	static const struct unwind_file not_elf;
+	const struct unwind_file *entry = object ? entry_of(loaded, object) : &not_elf;
+
+	if (entry && !bpf_map_update_elem(loaded->files_fd, key, entry, BPF_NOEXIST))
+		vec_push(&loaded->keys, *key);
+}
+
+void kernel_tables_renew(struct kernel_tables *loaded)
+{
+	struct loaded_file *file, *next;
+
+	vec_for_each(key, &loaded->keys)
+		bpf_map_delete_elem(loaded->files_fd, key);
+	loaded->keys.count = 0;
+	HASH_ITER(hh, loaded->files, file, next) {
+		if (file->round != loaded->round) {
+			HASH_DEL(loaded->files, file);
+			tables_forget(loaded->tables, file->entry.id);
+			loaded_file_free(file);
+		}
+	}
+	loaded->round++;
+	loaded->used = 0;
+}

@@ -1,0 +1,29 @@
+/*
+ * The address space of each traced process, as of the current place in the event stream: by the
+ * time that an event is read, /proc may show another program, or nothing.
+ */
+#pragma once
+
+#include "core/trace/stream.h"
+#include "core/trace/target.h"
+#include "symbols/space.h"
+
+struct processes;
+/* One program in one process: an exec makes another. */
+struct process;
+
+/* Start following the scope, and read what its processes have mapped so far. Logs failures. */
+int processes_open(struct processes **processes, struct symbolizer *symbolizer,
+		   const struct target *target, const struct stream *stream);
+void processes_free(struct processes *processes);
+
+/* Take in a RECORD_SIDEBAND. */
+void processes_feed(struct processes *processes, const struct record *record);
+
+/* Valid until the next record, unless held. The space of an unknown process is empty. */
+struct process *processes_get(struct processes *processes, pid_t pid);
+struct space *process_space(const struct process *process);
+/* For a space that has proved wrong: ask /proc. False if the process has gone. */
+bool process_reread(struct process *process);
+void process_hold(struct process *process);
+void process_release(struct process *process);

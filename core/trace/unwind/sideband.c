@@ -1,0 +1,120 @@
+#include "core/trace/unwind/sideband.h"
+
+#include "core/base/log.h"
+#include "core/base/parse.h"
+
+#include <bpf/libbpf.h>
+#include <dirent.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+
+/* Following a thread takes a descriptor for each CPU. Past this many, follow the CPUs. */
+#define THREAD_EVENTS_MAX 1024
+#define EVERY_TASK (-1)
+
+DEFINE_CLEANUP(DIR *, closedir);
+
+void sideband_list_ids(const char *folder, pidvec *ids)
+{
+	_cleanup_(closedirp) DIR *dir = opendir(folder);
+	struct dirent *entry;
+	uint64_t id;
+
+	while (dir && (entry = readdir(dir)))
+		if (parse_uint(entry->d_name, 1, INT32_MAX, &id))
+			vec_push(ids, id);
+}
+
+static int follow(struct sideband *sideband, const struct stream *stream, pid_t tid, bool children)
+{
+	struct perf_event_attr attr = {
+		.size = sizeof(attr),
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_DUMMY,
+		.sample_type = PERF_SAMPLE_TIME,
+		.sample_id_all = 1,
+		.use_clockid = 1,
+		.clockid = CLOCK_MONOTONIC,
+		.exclude_kernel = 1,
+		.inherit = tid != EVERY_TASK,
+		.inherit_thread = tid != EVERY_TASK && !children,
+		.mmap = 1,
+		.mmap2 = 1,
+		.comm = 1,
+		.comm_exec = 1,
+		.task = 1,
+	};
+
+	for (int cpu = 0; cpu < libbpf_num_possible_cpus(); cpu++) {
+		int ring = stream_ring_fd(stream, cpu), fd;
+
+		if (ring < 0)
+			continue;
+		fd = syscall(SYS_perf_event_open, &attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+		if (fd < 0 && errno == ESRCH)
+			return 0;
+		if (fd >= 0)
+			vec_push(&sideband->fds, fd);
+		if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring))
+			return log_error(
+				-errno,
+				"cannot follow the mapping of files, which user stacks need (%m). Run as root, or ask for none.");
+	}
+	return 0;
+}
+
+static void list_threads(const struct target *target, pidvec *tids)
+{
+	vec_for_each(process, &target->processes) {
+		_cleanup_(freep) char *folder = xasprintf("/proc/%d/task", process->pid);
+
+		sideband_list_ids(folder, tids);
+	}
+}
+
+static bool has_id(const pidvec *ids, pid_t wanted)
+{
+	vec_for_each(id, ids)
+		if (*id == wanted)
+			return true;
+	return false;
+}
+
+int sideband_open(struct sideband *sideband, const struct target *target,
+		  const struct stream *stream)
+{
+	_cleanup_(vec_deinitp) pidvec followed = {};
+	size_t before;
+
+	if (!target->processes.count)
+		return follow(sideband, stream, EVERY_TASK, true);
+	/* New threads inherit the events, but not from a thread that we had yet to reach. */
+	do {
+		_cleanup_(vec_deinitp) pidvec tids = {};
+
+		before = followed.count;
+		list_threads(target, &tids);
+		if (MAX(before, tids.count) * libbpf_num_possible_cpus() > THREAD_EVENTS_MAX) {
+			sideband_close(sideband);
+			return follow(sideband, stream, EVERY_TASK, true);
+		}
+		vec_for_each(tid, &tids) {
+			int err;
+
+			if (has_id(&followed, *tid))
+				continue;
+			err = follow(sideband, stream, *tid, target->follows);
+			if (err)
+				return err;
+			vec_push(&followed, *tid);
+		}
+	} while (followed.count > before);
+	return 0;
+}
+
+void sideband_close(struct sideband *sideband)
+{
+	vec_for_each(fd, &sideband->fds)
+		close(*fd);
+	vec_deinit(&sideband->fds);
+}

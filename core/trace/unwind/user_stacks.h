@@ -1,0 +1,49 @@
+/*
+ * The user-space half of bpf/unwind.bpf.h: it turns the ids of user stacks into frames.
+ *
+ *	user_stacks_configure()		before the object is loaded
+ *	user_stacks_open()		after that, and before tracing is switched on
+ *	user_stacks_feed()...		each record of the stream, side-band ones included
+ *	user_stacks_find()		any id that a record so far has carried
+ *
+ * The stream should be eager, so that files are opened and tables loaded without delay.
+ */
+#pragma once
+
+#include "bpf/unwind.h"
+#include "core/trace/unwind/sites.h"
+
+struct bpf_object;
+struct user_stacks;
+
+struct user_stacks_options {
+	/* Give each layout its own stacks. Else the addresses are those of the first one seen. */
+	bool by_address;
+	unsigned int resolve_flags, symbolizer_flags;
+};
+
+struct known_stack {
+	enum unwind_end end;
+	size_t count;
+	struct site **sites; /* leaf first */
+};
+
+void user_stacks_configure(struct bpf_object *obj, const struct target *target);
+/* `*stacks` is to be freed even on failure. Logs failures. */
+int user_stacks_open(struct user_stacks **stacks, struct bpf_object *obj,
+		     const struct target *target, const struct stream *stream,
+		     const struct user_stacks_options *options);
+void user_stacks_free(struct user_stacks *stacks);
+DEFINE_CLEANUP(struct user_stacks *, user_stacks_free);
+
+/* Returns whether the record was the unwinder's own, and so is of no use to the caller. */
+bool user_stacks_feed(struct user_stacks *stacks, const struct record *record);
+/* Never NULL. UNWIND_ID_NONE is complete and has no frames. */
+const struct known_stack *user_stacks_find(const struct user_stacks *stacks, uint64_t id);
+
+/*
+ * Keeps a long run from growing without bound; call it as often as is convenient. At most once a
+ * minute it has the kernel give every stack a new id, and drops those from before the last time,
+ * with their sites, frames and files.
+ */
+void user_stacks_tidy(struct user_stacks *stacks);

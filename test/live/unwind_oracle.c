@@ -1,0 +1,162 @@
+/*
+ * Runs a program under ptrace and has libdwfl unwind it, as a judge of our own unwinder.
+ *
+ *	unwind_oracle calls PROGRAM...	print the stack at each system call of each thread
+ *	unwind_oracle steps PROGRAM...	from its SIGTRAP on, print both stacks at each instruction
+ *
+ * The output is JSON Lines.
+ */
+#include "core/base/strbuf.h"
+#include "symbols/unwind/unwinder.h"
+
+#include <elfutils/libdwfl.h>
+#include <err.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+struct oracle {
+	struct mem mem;
+	pid_t pid;
+	int mem_fd;
+	struct strbuf maps;
+	Dwfl *dwfl;
+	struct space *space;
+	struct unwinder *unwinder;
+	size_t frames;
+};
+
+static ssize_t read_tracee(struct mem *mem, uint64_t addr, void *buf, size_t size)
+{
+	ssize_t got = pread(container_of(mem, struct oracle, mem)->mem_fd, buf, size, addr);
+
+	return got > 0 ? got : -EFAULT;
+}
+
+static int no_debug_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
+			 const char *file, const char *link, GElf_Word crc, char **found)
+{
+	return -1;
+}
+
+static void follow_mappings(struct oracle *oracle)
+{
+	static const Dwfl_Callbacks callbacks = { dwfl_linux_proc_find_elf, no_debug_file };
+	_cleanup_(strbuf_deinit) struct strbuf maps = {};
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/maps", oracle->pid);
+	strbuf_read_file(&maps, path, 1 << 24);
+	if (!strcmp(strbuf_str(&maps), strbuf_str(&oracle->maps)))
+		return;
+	oracle->maps.len = 0;
+	strbuf_put(&oracle->maps, maps.data, maps.len);
+	space_read_maps(oracle->space);
+	dwfl_end(oracle->dwfl);
+	oracle->dwfl = dwfl_begin(&callbacks);
+	if (dwfl_linux_proc_report(oracle->dwfl, oracle->pid) ||
+	    dwfl_report_end(oracle->dwfl, NULL, NULL) ||
+	    dwfl_linux_proc_attach(oracle->dwfl, oracle->pid, true))
+		errx(1, "libdwfl cannot attach: %s", dwfl_errmsg(-1));
+}
+
+static int print_frame(Dwfl_Frame *frame, void *context)
+{
+	struct oracle *oracle = context;
+	Dwarf_Addr pc;
+
+	if (!dwfl_frame_pc(frame, &pc, NULL) || oracle->frames == UNWIND_MAX_FRAMES)
+		return DWARF_CB_ABORT;
+	printf("%s%" PRIu64, oracle->frames++ ? "," : "", pc);
+	return DWARF_CB_OK;
+}
+
+static void print_stop(struct oracle *oracle, pid_t tid, bool ours_too)
+{
+	static struct user_stack stack;
+	struct user_regs_struct regs;
+	bool whole;
+
+	ptrace(PTRACE_GETREGS, tid, NULL, &regs);
+	if (!oracle->dwfl || (long)regs.orig_rax >= 0)
+		follow_mappings(oracle);
+	oracle->frames = 0;
+	printf("{\"pid\":%d,\"theirs\":[", oracle->pid);
+	whole = !dwfl_getthread_frames(oracle->dwfl, tid, print_frame, oracle);
+	printf("],\"theirs_whole\":%s", whole ? "true" : "false");
+	if (ours_too) {
+		unwinder_walk(oracle->unwinder, oracle->space, &oracle->mem, &regs, &stack);
+		printf(",\"ours\":[");
+		for (size_t i = 0; i < stack.count; i++)
+			printf("%s%" PRIu64, i ? "," : "", stack.frames[i].addr);
+		printf("],\"truncated\":\"%s\"", unwind_end_text(stack.end) ?: "");
+	}
+	printf("}\n");
+}
+
+static void run_steps(struct oracle *oracle)
+{
+	bool stepping = false;
+	int status, pending = 0;
+
+	while (!ptrace(stepping ? PTRACE_SINGLESTEP : PTRACE_CONT, oracle->pid, NULL, pending) &&
+	       waitpid(oracle->pid, &status, 0) > 0 && WIFSTOPPED(status)) {
+		pending = WSTOPSIG(status) == SIGTRAP ? 0 : WSTOPSIG(status);
+		stepping |= !pending;
+		if (stepping)
+			print_stop(oracle, oracle->pid, true);
+	}
+}
+
+static void run_calls(struct oracle *oracle)
+{
+	struct __ptrace_syscall_info info;
+	pid_t tid;
+	int status;
+
+	ptrace(PTRACE_SYSCALL, oracle->pid, NULL, 0);
+	while ((tid = waitpid(-1, &status, __WALL)) > 0) {
+		int stop = WIFSTOPPED(status) ? WSTOPSIG(status) : SIGTRAP;
+
+		if (stop == (SIGTRAP | 0x80) &&
+		    ptrace(PTRACE_GET_SYSCALL_INFO, tid, sizeof(info), &info) > 0 &&
+		    info.op == PTRACE_SYSCALL_INFO_ENTRY)
+			print_stop(oracle, tid, false);
+		ptrace(PTRACE_SYSCALL, tid, NULL,
+		       (stop & 0x7f) == SIGTRAP || stop == SIGSTOP ? 0 : stop);
+	}
+}
+
+int main(int argc, char **argv)
+{
+	_cleanup_(symbolizer_freep) struct symbolizer *symbolizer = symbolizer_new(0);
+	struct oracle oracle = { .mem.read = read_tracee };
+	char path[64];
+
+	if (argc < 3)
+		errx(2, "usage: unwind_oracle calls|steps PROGRAM [ARG...]");
+	oracle.pid = fork();
+	if (!oracle.pid) {
+		dup2(STDERR_FILENO, STDOUT_FILENO);
+		ptrace(PTRACE_TRACEME, 0, NULL, NULL);
+		execvp(argv[2], argv + 2);
+		err(1, "%s", argv[2]);
+	}
+	waitpid(oracle.pid, NULL, 0);
+	if (ptrace(PTRACE_SETOPTIONS, oracle.pid, NULL,
+		   PTRACE_O_EXITKILL | PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE))
+		err(1, "ptrace");
+	snprintf(path, sizeof(path), "/proc/%d/mem", oracle.pid);
+	oracle.mem_fd = open(path, O_RDONLY);
+	oracle.space = space_new(symbolizer, oracle.pid);
+	oracle.unwinder = unwinder_new();
+
+	(strcmp(argv[1], "steps") ? run_calls : run_steps)(&oracle);
+	dwfl_end(oracle.dwfl);
+	strbuf_deinit(&oracle.maps);
+	space_free(oracle.space);
+	unwinder_free(oracle.unwinder);
+	return 0;
+}
