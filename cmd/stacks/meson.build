@@ -1,0 +1,7 @@
+add_project_arguments('-DHAVE_STACKS', language: 'c')
+sources += files(
+  'options.c',
+  'report.c',
+  'stacks.c',
+)
+sources += bpf_skeleton.process(bpf_dir / 'stacks.bpf.c')

@@ -163,6 +163,13 @@ void session_stop(struct session *session)
 		stream_refresh(session->stream, timebase_now(&session->timebase), true);
 }
 
+void session_catch_up(struct session *session)
+{
+	stream_refresh(session->stream, timebase_now(&session->timebase),
+		       session->state == SESSION_DRAINING);
+	session->tick_due = true;
+}
+
 /* Returns whether this ends the trace. */
 static bool handle_wake(struct session *session, uint64_t wake)
 {

@@ -78,6 +78,8 @@ int session_start(struct session *session);
 
 /* Wait for the next record or tick. Output is flushed before each wait. */
 enum session_step session_next(struct session *session);
+/* Take in what has been written so far; session_next() hands it out, then SESSION_TICK. */
+void session_catch_up(struct session *session);
 /* Switch tracing off; session_next() hands out what is left, then SESSION_END. */
 void session_stop(struct session *session);
 

@@ -1,0 +1,224 @@
+#include "cmd/stacks/report.h"
+
+#include "core/out/frames.h"
+
+/* Stacks that read the same. */
+struct group {
+	uint64_t count;
+	const struct stack_event *example;
+	UT_hash_handle hh;
+	char text[];
+};
+
+void report_deinit(struct report *report)
+{
+	kernel_names_deinit(&report->kernel_names);
+	vec_deinit(&report->kernel);
+	vec_deinit(&report->user);
+}
+
+static void resolve(struct report *report, const struct stack_event *stack)
+{
+	report->kernel.count = report->user.count = 0;
+	kernel_stack_resolve(&report->kernel_names, stack->event.kind, stack->frames,
+			     stack->kernel_depth, stack->caller, &report->kernel);
+	for (size_t i = 0; i < stack->user_depth; i++)
+		vec_push(&report->user, { .addr = stack->frames[stack->kernel_depth + i] });
+
+	report->truncated = NULL;
+	if (stack->event.flags & STACK_KERNEL_FAILED)
+		report->truncated = "the kernel gave no stack";
+	else if (stack->kernel_depth == STACK_DEPTH_MAX)
+		report->truncated = "kernel stack too deep";
+}
+
+static bool has_delimiter(const struct report *report)
+{
+	return report->options->delimited && report->kernel.count && report->user.count;
+}
+
+static void put_lines(struct strbuf *text, const framevec *frames, unsigned int style)
+{
+	vec_for_each(frame, frames) {
+		strbuf_puts(text, "  ");
+		frame_put_text(text, frame, style);
+		strbuf_putc(text, '\n');
+	}
+}
+
+/* All but the count. */
+static void put_block(struct strbuf *text, const struct report *report,
+		      const struct stack_event *stack)
+{
+	put_lines(text, &report->kernel, report->options->style);
+	if (has_delimiter(report))
+		strbuf_puts(text, "    --\n");
+	put_lines(text, &report->user, report->options->style);
+	if (report->truncated)
+		strbuf_printf(text, "  [truncated: %s]\n", report->truncated);
+	if (report->options->per_process) {
+		strbuf_puts(text, "    ");
+		strbuf_put_escaped(text, stack->comm, strnlen(stack->comm, COMM_SIZE));
+		strbuf_printf(text, " [%u]\n", stack->pid);
+	}
+}
+
+/* End the field that began at `start`. A semicolon inside it would split it in two. */
+static void end_field(struct strbuf *text, size_t start)
+{
+	char *semicolon;
+
+	while ((semicolon = strchr(strbuf_str(text) + start, ';'))) {
+		_cleanup_(freep) char *rest = xstrdup(semicolon + 1);
+
+		text->len = start = semicolon - text->data;
+		strbuf_printf(text, "\\x3b%s", rest);
+	}
+	strbuf_putc(text, ';');
+}
+
+static void put_field(struct strbuf *text, const char *field, size_t max)
+{
+	size_t start = text->len;
+
+	strbuf_put_escaped(text, field, strnlen(field, max));
+	end_field(text, start);
+}
+
+static void put_fields(struct strbuf *text, const framevec *frames, unsigned int style)
+{
+	for (size_t i = frames->count; i--;) {
+		size_t start = text->len;
+
+		frame_put_text(text, &frames->items[i], style);
+		end_field(text, start);
+	}
+}
+
+static void put_folded(struct strbuf *text, const struct report *report,
+		       const struct stack_event *stack)
+{
+	unsigned int style = report->options->style & ~FRAME_ADDRESS;
+
+	if (report->out->options.label)
+		put_field(text, report->out->options.label, SIZE_MAX / 2);
+	if (report->options->per_process)
+		put_field(text, stack->comm, COMM_SIZE);
+	if (report->truncated)
+		strbuf_printf(text, "[truncated: %s];", report->truncated);
+	put_fields(text, &report->user, style);
+	if (has_delimiter(report))
+		strbuf_puts(text, "-;");
+	put_fields(text, &report->kernel, style);
+	if (!text->len)
+		strbuf_puts(text, "[no stack];");
+	text->len--;
+}
+
+static void put_frames(struct json *json, const char *key, const framevec *frames,
+		       unsigned int style)
+{
+	json_open_array(json, key);
+	vec_for_each(frame, frames) {
+		json_open_object(json, NULL);
+		frame_put_json(json, frame, style);
+		json_close_object(json);
+	}
+	json_close_array(json);
+}
+
+static void print_record(struct report *report, const struct group *group, uint64_t time)
+{
+	struct json *json = output_record_begin(report->out, "stack", time);
+	const struct stack_event *stack = group->example;
+
+	if (stack->pid)
+		json_uint(json, "pid", stack->pid);
+	else
+		json_null(json, "pid");
+	json_null(json, "tid");
+	json_bytes(json, "comm", report->options->per_process ? stack->comm : NULL,
+		   strnlen(stack->comm, COMM_SIZE));
+	json_uint(json, "count", group->count);
+	resolve(report, stack);
+	put_frames(json, "kernel", &report->kernel, report->options->style);
+	put_frames(json, "user", &report->user, report->options->style);
+	json_string(json, "truncated", report->truncated);
+	output_record_end(report->out);
+}
+
+static void print_text(const struct report *report, const struct group *group)
+{
+	struct strbuf *buf = &report->out->buf;
+
+	strbuf_puts(buf, group->text);
+	strbuf_puts(buf, report->options->folded ? " " : "    ");
+	strbuf_put_uint(buf, group->count);
+	strbuf_puts(buf, report->options->folded ? "\n" : "\n\n");
+	output_commit(report->out);
+}
+
+static void print_heading(const struct report *report, uint64_t time)
+{
+	const char *label = report->out->options.label;
+	struct strbuf *buf = &report->out->buf;
+	time_t second = time / NS_PER_SEC;
+	struct tm local;
+
+	strbuf_putc(buf, '\n');
+	if (report->options->timestamp)
+		buf->len += strftime(strbuf_reserve(buf, 16), 16, label ? "%T " : "%T\n",
+				     localtime_r(&second, &local));
+	if (label) {
+		strbuf_put_escaped(buf, label, strlen(label));
+		strbuf_putc(buf, '\n');
+	}
+}
+
+static struct group *merge(struct report *report, const struct stackmap *map)
+{
+	_cleanup_(strbuf_deinit) struct strbuf text = {};
+	struct group *groups = NULL, *group;
+
+	for (const struct stack *stack = map->stacks; stack; stack = stack->hh.next) {
+		if (!stack->count || !stack->event)
+			continue;
+		resolve(report, stack->event);
+		text.len = 0;
+		(report->options->folded ? put_folded : put_block)(&text, report, stack->event);
+		HASH_FIND(hh, groups, strbuf_str(&text), text.len, group);
+		if (!group) {
+			group = xcalloc(1, sizeof(*group) + text.len + 1);
+			group->example = stack->event;
+			memcpy(group->text, strbuf_str(&text), text.len);
+			HASH_ADD_KEYPTR(hh, groups, group->text, text.len, group);
+		}
+		group->count += stack->count;
+	}
+	return groups;
+}
+
+static int compare_groups(const struct group *a, const struct group *b)
+{
+	return COMPARE(a->count, b->count) ?: strcmp(a->text, b->text);
+}
+
+void report_print(struct report *report, const struct stackmap *map, uint64_t time)
+{
+	bool json = report->out->options.json;
+	struct group *groups;
+
+	kernel_names_expire(&report->kernel_names);
+	groups = merge(report, map);
+	HASH_SORT(groups, compare_groups);
+	if (!json && !report->options->folded)
+		print_heading(report, time);
+	for (const struct group *group = groups; group; group = group->hh.next) {
+		if (json)
+			print_record(report, group, time);
+		else
+			print_text(report, group);
+		report->out->events += group->count;
+	}
+	hash_release(groups, free);
+}

@@ -1,0 +1,177 @@
+/* ktrace stacks: count the stacks that lead to a function, an event or a timer's tick. */
+#include "cmd/stacks/report.h"
+#include "core/syscalls/decode/table.h"
+#include "core/trace/features.h"
+#include "core/trace/listing.h"
+#include "stacks.bpf.skel.h"
+
+DEFINE_CLEANUP(struct stacks_bpf *, stacks_bpf__destroy);
+
+#pragma weak sys_call_by_number
+
+static const char *syscall_name(unsigned int number)
+{
+	const struct sys_call *call = sys_call_by_number ? sys_call_by_number(ABI_X86_64, number) : NULL;
+
+	return call ? call->name : NULL;
+}
+
+static int list_probes(const struct stacks_options *options, const struct probe_request *request)
+{
+	_cleanup_(probes_deinit) struct probes probes = {};
+	_cleanup_(output_deinit) struct output out = {};
+	int err = probes_resolve(&probes, request) ?:
+			  output_open(&out, &options->common.output, STDOUT_FILENO);
+
+	if (err)
+		return err;
+	vec_for_each(site, &probes.sites) {
+		if (out.options.json) {
+			struct json *json =
+				output_record_begin(&out, "probe", clock_ns(CLOCK_REALTIME));
+
+			json_string(json, "name", site->name);
+			json_string(json, "object", site->path);
+			output_record_end(&out);
+		} else {
+			strbuf_put_escaped(&out.buf, site->name, strlen(site->name));
+			strbuf_putc(&out.buf, '\n');
+		}
+	}
+	return output_flush(&out) == -EPIPE ? 0 : out.error;
+}
+
+/* Words for people go with plain text, and to stderr where the output is for a program. */
+static void say(const struct stacks_options *options, struct output *out, struct strbuf *words)
+{
+	if (options->folded || out->options.json)
+		fputs(strbuf_str(words), stderr);
+	else
+		strbuf_put(&out->buf, words->data, words->len);
+}
+
+static int print_listing(const struct stacks_options *options, struct output *out,
+			 const struct bpf_object *obj)
+{
+	_cleanup_(strbuf_deinit) struct strbuf listing = {};
+	int err = options->debug ? listing_put_object(&listing, obj) : 0;
+
+	say(options, out, &listing);
+	return err;
+}
+
+static void print_banner(const struct stacks_options *options, struct output *out,
+			 const struct probes *probes)
+{
+	_cleanup_(strbuf_deinit) struct strbuf banner = {};
+
+	if (options->pattern) {
+		strbuf_printf(&banner, "Tracing %zu functions for \"", probes->attached);
+		strbuf_put_message(&banner, options->pattern, strlen(options->pattern));
+		strbuf_putc(&banner, '"');
+	} else {
+		strbuf_printf(&banner, "Sampling at %u Hz", options->frequency);
+	}
+	strbuf_puts(&banner, "... Hit Ctrl-C to end.\n");
+	say(options, out, &banner);
+}
+
+static int count_stacks(const struct stacks_options *options, const struct probe_request *request)
+{
+	const struct session_rules rules = { .buffer_size = 2 << 20,
+					     .interval = options->interval };
+	_cleanup_(stacks_bpf__destroyp) struct stacks_bpf *bpf = stacks_bpf__open();
+	_cleanup_(session_freep) struct session *session = NULL;
+	_cleanup_(probes_deinit) struct probes probes = {};
+	_cleanup_(stackmap_deinit) struct stackmap map = {};
+	_cleanup_(report_deinit) struct report report = { .options = options };
+	int err, step;
+
+	if (!bpf)
+		return log_errno("cannot open the stacks probe");
+	bpf->rodata->config = (struct stack_config){
+		.kernel = !options->user_only,
+		.user = !options->kernel_only,
+		.per_process = options->per_process,
+		.by_cpu = options->by_cpu,
+		.cpu = options->cpu,
+	};
+	err = session_open(&session, &options->common, &rules) ?: probes_resolve(&probes, request);
+	if (!err)
+		err = probes_configure(&probes, bpf->obj, &session->target) ?:
+			      session_load(session, bpf->obj);
+	if (!err)
+		err = print_listing(options, &session->out, bpf->obj) ?:
+			      stackmap_init(&map, session, bpf->obj);
+	if (!err)
+		err = probes_attach(&probes, bpf->obj) ?: session_start(session);
+	if (err)
+		return err;
+
+	report.out = &session->out;
+	if (!options->common.output.json)
+		print_banner(options, &session->out, &probes);
+	do {
+		step = stackmap_collect(&map);
+		report_print(&report, &map, session_time(session));
+	} while (step == SESSION_TICK);
+	if (!options->folded && !options->common.output.json)
+		strbuf_puts(&session->out.buf, "Detaching...\n");
+	return MIN(step, 0) ?: session_finish(session, NULL);
+}
+
+static int stacks_run(const void *opts)
+{
+	const struct stacks_options *options = opts;
+	_cleanup_(pattern_deinit) struct pattern pattern = {};
+	const struct probe_request request = {
+		.pattern = options->pattern ? &pattern : NULL,
+		.frequency = options->frequency,
+		.method = options->method,
+		.scope = &options->common.target,
+		.list_only = options->list,
+		.syscall_name = syscall_name,
+	};
+	int err =
+		options->pattern ? pattern_parse(&pattern, options->pattern, options->is_regex) : 0;
+
+	if (err)
+		return err;
+	if (options->kernel_only && (pattern.kind == PATTERN_USER || pattern.kind == PATTERN_USDT))
+		return log_usage("a probe on user code has no kernel stack. Drop -K.");
+	return options->list ? list_probes(options, &request) : count_stacks(options, &request);
+}
+
+static void stacks_complete(const char *placeholder, const char *prefix, strvec *words)
+{
+	const struct probe_request request = {
+		.scope = &(struct target_options){},
+		.list_only = true,
+		.syscall_name = syscall_name,
+	};
+
+	if (!placeholder)
+		probes_complete(&request, prefix, words);
+}
+
+static const struct need stacks_needs[] = {
+	{ "BPF", feature_lacks_bpf },
+	{ "BTF", feature_lacks_btf },
+	{ "kernel functions", feature_lacks_function_probes, .optional = true },
+	{ "many kernel functions at once", feature_lacks_kprobe_multi, .optional = true },
+	{ "user functions", feature_lacks_uprobes, .optional = true },
+	{ "--cgroup", feature_lacks_cgroup2, .optional = true },
+	{},
+};
+
+const struct command stacks_command = {
+	.name = "stacks",
+	.summary = "Who calls this? Stacks that lead to a function or an event",
+	.alias = "stackcount",
+	.alias_bpfcc = true,
+	.argp = &stacks_argp,
+	.options_size = sizeof(struct stacks_options),
+	.run = stacks_run,
+	.needs = stacks_needs,
+	.complete = stacks_complete,
+};

@@ -1,0 +1,19 @@
+/* ktrace stacks: what its parts share. */
+#pragma once
+
+#include "cmd/options.h"
+#include "core/trace/probe.h"
+
+struct stacks_options {
+	struct session_options common;
+	const char *pattern;
+	unsigned int frequency; /* with --sample, in place of a pattern */
+	enum probe_method method;
+	uint64_t interval;
+	unsigned int cpu;
+	unsigned int style; /* enum frame_style */
+	bool by_cpu, is_regex, per_process, kernel_only, user_only;
+	bool timestamp, delimited, folded, debug, list;
+};
+
+extern const struct argp stacks_argp;

@@ -1,0 +1,131 @@
+#include "core/trace/kernel_stack.h"
+
+#include "core/base/strbuf.h"
+#include "core/trace/pattern.h"
+
+#include <bpf/bpf.h>
+
+/* Tracing adds no more frames than this. */
+#define MACHINERY_DEPTH 8
+
+void kernel_names_deinit(struct kernel_names *names)
+{
+	kallsyms_freep(&names->table);
+	free(names->loaded_code);
+}
+
+void kernel_names_expire(struct kernel_names *names)
+{
+	names->checked = false;
+}
+
+/* A text that changes when a module or a BPF program comes or goes. */
+static char *list_loaded_code(void)
+{
+	_cleanup_(fclosep) FILE *modules = fopen("/proc/modules", "re");
+	struct strbuf list = {};
+	char name[64], addr[32];
+
+	/* NAME SIZE USERS DEPENDANTS STATE ADDRESS [TAINTS] */
+	while (modules && fscanf(modules, "%63s %*s %*s %*s %*s %31s%*[^\n]", name, addr) == 2)
+		strbuf_printf(&list, "%s %s ", name, addr);
+	for (uint32_t id = 0; !bpf_prog_get_next_id(id, &id);)
+		strbuf_printf(&list, "%u ", id);
+	return strbuf_str(&list);
+}
+
+static const struct kallsyms *current_table(struct kernel_names *names)
+{
+	_cleanup_(freep) char *loaded = NULL;
+
+	if (TAKE(names->checked, true))
+		return names->table;
+	loaded = list_loaded_code();
+	if (names->table && !strcmp(loaded, names->loaded_code))
+		return names->table;
+	kernel_names_deinit(names);
+	names->loaded_code = TAKE_PTR(loaded);
+	/* It has said why; the frames go without names. */
+	if (kallsyms_load(&names->table))
+		names->table = kallsyms_new();
+	return names->table;
+}
+
+static bool is_named(const struct frame *frame, const char *wildcard)
+{
+	return frame->name && wildcard_matches(wildcard, frame->name);
+}
+
+static bool is_bpf(const struct frame *frame)
+{
+	return !frame->object || !strcmp(frame->object, "bpf");
+}
+
+/* What stands between a tracepoint and its program, in that order; some are often inlined. */
+static size_t count_tracepoint_glue(const struct frame *frames, size_t depth)
+{
+	static const char *const glue[] = { "__bpf_trace_*", "__traceiter_*", "__do_trace_*",
+					    "trace_*" };
+	size_t at = 0;
+
+	while (at < MIN(depth, MACHINERY_DEPTH) && !is_named(&frames[at], "bpf_trace_run*"))
+		at++;
+	if (at == MIN(depth, MACHINERY_DEPTH))
+		return 0;
+	at++;
+	for (size_t i = 0; i < ARRAY_SIZE(glue) && at < depth; i++)
+		at += is_named(&frames[at], glue[i]);
+	return at;
+}
+
+static size_t count_trampoline(const struct frame *frames, size_t depth)
+{
+	size_t at = 0;
+
+	while (at + 1 < MIN(depth, MACHINERY_DEPTH) && frames[0].name &&
+	       (is_bpf(&frames[at]) || is_named(&frames[at], "bpf_get_stack_raw_tp")))
+		at++;
+	return at;
+}
+
+static bool is_return_hook(const struct frame *frame)
+{
+	return is_named(frame, "return_to_handler") || is_named(frame, "*_trampoline");
+}
+
+void kernel_stack_resolve(struct kernel_names *names, enum probe_hook hook, const __u64 *addrs,
+			  size_t depth, uint64_t caller, framevec *frames)
+{
+	const struct kallsyms *table;
+	size_t first = frames->count, machinery = 0;
+	bool is_return = hook != HOOK_TIMER;
+	struct frame *top;
+
+	if (!depth)
+		return;
+	table = current_table(names);
+	for (size_t i = 0; i < depth; i++) {
+		struct frame frame =
+			kallsyms_frame(table, addrs[i], is_return && (i || hook != HOOK_KPROBE));
+
+		vec_push(frames, frame);
+		/* Below an interrupt's entry lies the very instruction that was interrupted. */
+		is_return = !is_named(&frame, "asm_*");
+		if (hook != HOOK_KPROBE || i || (depth > 1 && addrs[1] == caller))
+			continue;
+		frame = kallsyms_frame(table, caller, true);
+		if (frame.name && !is_return_hook(&frame))
+			vec_push(frames, frame);
+	}
+
+	top = &frames->items[first];
+	if (hook == HOOK_TRACEPOINT)
+		machinery = count_tracepoint_glue(top, depth);
+	else if (hook == HOOK_FENTRY)
+		machinery = count_trampoline(top, depth);
+	frames->count -= machinery;
+	memmove(top, top + machinery, (frames->count - first) * sizeof(*top));
+	/* The address is just past the probe's own instruction, but the call has only begun. */
+	if (hook == HOOK_KPROBE || hook == HOOK_FENTRY)
+		top->addr -= TAKE(top->offset, 0);
+}

@@ -1,0 +1,158 @@
+#include "core/trace/stackmap.h"
+
+#include "core/base/log.h"
+
+#include <bpf/bpf.h>
+
+#define GROWTH 8
+#define BATCH 4096
+
+static struct stack *find_stack(struct stackmap *map, uint64_t id, bool may_add)
+{
+	struct stack *stack;
+
+	HASH_FIND(hh, map->stacks, &id, sizeof(id), stack);
+	if (stack || !may_add)
+		return stack;
+	stack = xnew(struct stack);
+	stack->id = id;
+	HASH_ADD(hh, map->stacks, id, sizeof(id), stack);
+	return stack;
+}
+
+static void stack_free(struct stack *stack)
+{
+	free(stack->event);
+	free(stack);
+}
+
+static struct stack *add_hits(struct stackmap *map, uint64_t id, uint64_t count)
+{
+	struct stack *stack = find_stack(map, id, HASH_COUNT(map->stacks) < STACKMAP_MAX);
+
+	if (stack)
+		stack->count += count;
+	else
+		map->overflow += count;
+	return stack;
+}
+
+static int read_table(struct stackmap *map, int table)
+{
+	_cleanup_(freep) uint64_t *ids = xcalloc(2 * BATCH, sizeof(*ids));
+	uint64_t *counts = ids + BATCH;
+	uint32_t cursor, *from = NULL;
+
+	for (int err = 0; !err; from = &cursor) {
+		uint32_t size = BATCH;
+
+		err = bpf_map_lookup_batch(table, from, &cursor, ids, counts, &size, NULL);
+		if (err && err != -ENOENT)
+			return log_errno("cannot read the counts of the stacks");
+		for (uint32_t i = 0; i < size; i++)
+			if (counts[i])
+				add_hits(map, ids[i], counts[i]);
+	}
+	return 0;
+}
+
+/* Give the kernel an empty table, or none if `size` is 0, and add up the one that it had. */
+static int replace_table(struct stackmap *map, uint32_t size)
+{
+	_cleanup_(closep) int old = TAKE_FD(map->table_fd);
+	const uint32_t only = 0;
+	int err;
+
+	if (size) {
+		map->table_fd = bpf_map_create(BPF_MAP_TYPE_HASH, "stack_table", sizeof(uint64_t),
+					       sizeof(uint64_t), size, NULL);
+		err = MIN(map->table_fd, 0) ?:
+			      bpf_map_update_elem(map->tables_fd, &only, &map->table_fd, BPF_ANY);
+	} else {
+		err = bpf_map_delete_elem(map->tables_fd, &only);
+	}
+	if (err)
+		return log_error(
+			err,
+			"cannot make a table for %u stacks: %s. Free some memory, or narrow the scope.",
+			size, strerror(-err));
+	map->table_size = size;
+	map->table_used = 0;
+	return old < 0 ? 0 : read_table(map, old);
+}
+
+int stackmap_init(struct stackmap *map, struct session *session, struct bpf_object *obj)
+{
+	*map = (struct stackmap){
+		.session = session,
+		.tables_fd = bpf_object__find_map_fd_by_name(obj, "stack_tables"),
+		.table_fd = -1,
+	};
+	return replace_table(map, STACKMAP_FIRST_SIZE);
+}
+
+void stackmap_deinit(struct stackmap *map)
+{
+	hash_release(map->stacks, stack_free);
+	if (map->session)
+		closep(&map->table_fd);
+}
+
+static void take_event(struct stackmap *map, const struct record *record)
+{
+	const struct stack_event *event = record->data;
+	struct stack *stack = add_hits(map, event->id, 1);
+
+	map->table_used++;
+	if (!stack)
+		return;
+	stack->sent_lately = true;
+	if (!stack->event)
+		stack->event = xmemdup(event, record->size);
+}
+
+/*
+ * An empty table makes the kernel send each stack again, so stacks need not be kept for long. But
+ * one sent just after the table was replaced has its further hits in the next interval.
+ */
+static void begin_interval(struct stackmap *map)
+{
+	struct stack *stack, *next;
+
+	HASH_ITER(hh, map->stacks, stack, next) {
+		if (!stack->event)
+			continue;
+		stack->count = 0;
+		if (!TAKE(stack->sent_lately, false)) {
+			HASH_DEL(map->stacks, stack);
+			stack_free(stack);
+		}
+	}
+}
+
+int stackmap_collect(struct stackmap *map)
+{
+	struct session *session = map->session;
+	enum session_step step;
+	int err = 0;
+
+	begin_interval(map);
+	while (!err && (step = session_next(session)) == SESSION_RECORD) {
+		take_event(map, session->record);
+		if (map->table_used >= map->table_size && map->table_size < STACKMAP_MAX)
+			err = replace_table(map, map->table_size * GROWTH);
+	}
+	if (!err)
+		err = replace_table(map, step == SESSION_END ? 0 : map->table_size);
+	if (err)
+		return err;
+
+	session_catch_up(session);
+	while (session_next(session) == SESSION_RECORD)
+		take_event(map, session->record);
+	if (map->overflow)
+		output_lost(
+			&session->out, session_time(session), TAKE(map->overflow, 0),
+			"events, on stacks past the limit of 1048576 distinct ones in an interval");
+	return step;
+}

@@ -1,0 +1,35 @@
+/* The collector of the stacks that bpf/stackmap.bpf.h counts, one interval at a time. */
+#pragma once
+
+#include "bpf/stackmap.h"
+#include "core/base/hash.h"
+#include "core/trace/session.h"
+
+/* Distinct stacks in one interval. Hits on further ones are counted as lost. */
+#define STACKMAP_MAX (1 << 20)
+
+struct stack {
+	uint64_t id;
+	uint64_t count;		   /* in this interval; may be 0 */
+	struct stack_event *event; /* NULL while it is still on its way */
+	bool sent_lately;
+	UT_hash_handle hh;
+};
+
+/* Zero may be deinitialised. */
+struct stackmap {
+	struct stack *stacks;
+
+	/* The rest is private. */
+	struct session *session;
+	int tables_fd, table_fd;
+	uint32_t table_size, table_used;
+	uint64_t overflow;
+};
+
+/* After session_load(). */
+int stackmap_init(struct stackmap *map, struct session *session, struct bpf_object *obj);
+void stackmap_deinit(struct stackmap *map);
+
+/* Run the session to the end of an interval. Returns SESSION_TICK, SESSION_END or an errno. */
+int stackmap_collect(struct stackmap *map);
