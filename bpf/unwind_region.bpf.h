@@ -151,6 +151,7 @@ static __always_inline void region_describe(struct regions *regions, struct regi
 {
 	struct mm_struct___unwind *mm = (void *)regions->mm;
 	struct file___unwind *file = BPF_CORE_READ(vma, vm_file);
+	struct unwind_file_key key;
 	struct unwind_file *loaded;
 
 	region->kind = REGION_JIT;
@@ -164,7 +165,8 @@ static __always_inline void region_describe(struct regions *regions, struct regi
 	} else {
 		return;
 	}
-	loaded = bpf_map_lookup_elem(&unwind_files, &region->key);
+	key = region->key; /* 6.1 takes no key from a function's argument */
+	loaded = bpf_map_lookup_elem(&unwind_files, &key);
 	if (loaded)
 		region->file = *loaded;
 	if (!loaded || region->file.id)
