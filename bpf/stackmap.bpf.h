@@ -28,7 +28,7 @@ struct {
 struct stack_slot {
 	volatile __u64 claims;
 	struct stack_event stack;
-	__u64 frames[2 * STACK_DEPTH_MAX];
+	__u64 frames[STACK_DEPTH_MAX];
 };
 
 struct {
@@ -77,12 +77,13 @@ __noinline int stack_identify(int number)
 	if (!slot)
 		return 0;
 	stack = &slot->stack;
-	depth = stack->kernel_depth + stack->user_depth;
+	depth = stack->kernel_depth;
 	hash = stack_mix(stack->pid | (__u64)stack->kernel_depth << 32 |
 				 (__u64)stack->event.flags << 48,
 			 stack->caller);
+	hash = stack_mix(hash, stack->user);
 	hash = stack_mix(stack_mix(hash, ((__u64 *)stack->comm)[0]), ((__u64 *)stack->comm)[1]);
-	for (__u64 i = 0; i < 2 * STACK_DEPTH_MAX && i < depth; i++)
+	for (__u64 i = 0; i < STACK_DEPTH_MAX && i < depth; i++)
 		hash = stack_mix(hash, slot->frames[i]);
 	stack->id = hash;
 	return 0;
@@ -93,9 +94,9 @@ static __always_inline void stack_count(void *ctx, struct stack_slot *slot, int 
 {
 	struct stack_event *stack = &slot->stack;
 	void *table = array_at(&stack_tables, 0);
-	__u64 depth = stack->kernel_depth + stack->user_depth, *count;
+	__u64 depth = stack->kernel_depth, *count;
 
-	if (!table || depth > 2 * STACK_DEPTH_MAX)
+	if (!table || depth > STACK_DEPTH_MAX)
 		return;
 	stack_identify(number);
 	count = bpf_map_lookup_elem(table, &stack->id);

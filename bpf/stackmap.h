@@ -13,7 +13,8 @@
 #define STACK_KERNEL_FAILED 0x1 /* the kernel would not give its stack */
 
 struct stack_config {
-	__u8 kernel, user; /* which halves to take */
+	__u8 kernel;   /* take the kernel's half */
+	__u8 at_entry; /* user probes are on the first instructions of functions */
 	__u8 per_process;
 	__u8 by_cpu;
 	__u32 cpu;
@@ -25,8 +26,8 @@ struct stack_event {
 	__u64 id; /* a hash of all that follows */
 	/* At a kprobe, the return address on top of the stack, which frame pointers skip. */
 	__u64 caller;
-	__u32 pid;
-	__u16 kernel_depth, user_depth;
+	__u64 user; /* the id of the user half */
+	__u32 pid, kernel_depth;
 	char comm[COMM_SIZE];
-	__u64 frames[]; /* the kernel's, then the user's, each leaf first */
+	__u64 frames[]; /* the kernel's, leaf first */
 };

@@ -169,7 +169,7 @@ UNWIND_INLINE enum unwind_stage unwind_stage(struct unwind_cursor *cursor)
 	if (cursor->is_return)
 		return STAGE_BODY;
 	/* A call through NULL has done nothing but push. */
-	if (cursor->at_entry || !cursor->pc)
+	if (cursor->at_entry || cursor->pc < UNWIND_PAGE_SIZE)
 		return STAGE_BARE;
 	if (unwind_read(cursor, cursor->pc, true, &code)) {
 		if ((__u8)code == CODE_PUSH_BP || (__u8)code == CODE_RET ||

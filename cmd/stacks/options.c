@@ -1,6 +1,7 @@
 #include "cmd/stacks/stacks.h"
 #include "core/base/parse.h"
 #include "core/out/frames.h"
+#include "symbols/object.h"
 
 #define FREQUENCY_MAX 100000
 
@@ -9,6 +10,9 @@ enum {
 	OPT_ATTACH,
 	OPT_LIST,
 	OPT_DEBUG,
+	OPT_LINES,
+	OPT_DEBUGINFOD,
+	OPT_FLAMEGRAPH,
 };
 
 static const struct argp_option stacks_option_table[] = {
@@ -29,10 +33,15 @@ static const struct argp_option stacks_option_table[] = {
 	{ "offset", 's', NULL, 0, "Add each frame's offset in its function" },
 	{ "verbose", 'v', NULL, 0, "Add each frame's address" },
 	{ "delimited", 'd', NULL, 0, "Mark where kernel and user frames meet" },
+	{ "lines", OPT_LINES, NULL, 0, "Add source lines and inlined calls" },
+	{ "debuginfod", OPT_DEBUGINFOD, NULL, 0,
+	  "Fetch missing debug files from $DEBUGINFOD_URLS" },
 	{ NULL, 0, NULL, 0, "Output:" },
 	{ "interval", 'i', "SECS", 0, "Report this often, and start the counts again" },
 	{ "timestamp", 'T', NULL, 0, "Add the time to each report" },
 	{ "folded", 'f', NULL, 0, "One line for each stack, for flame graph tools" },
+	{ "flamegraph", OPT_FLAMEGRAPH, "FILE", 0,
+	  "Also draw the whole run as an SVG flame graph" },
 	OPTION_JSON,
 	OPTION_OUTPUT(OPT_OUTPUT),
 	OPTION_LABEL,
@@ -136,6 +145,15 @@ static error_t stacks_parse(int key, char *arg, struct argp_state *state)
 	case 'v':
 		options->style |= FRAME_ADDRESS;
 		return 0;
+	case OPT_LINES:
+		options->style |= FRAME_LINES;
+		return 0;
+	case OPT_DEBUGINFOD:
+		options->symbolizer_flags |= SYMBOLIZER_DEBUGINFOD;
+		return 0;
+	case OPT_FLAMEGRAPH:
+		options->flamegraph = arg;
+		return 0;
 	case 'c':
 		return parse_cpu(arg, options);
 	case 'i':
@@ -167,5 +185,5 @@ const struct argp stacks_argp = {
 	       "  ktrace stacks -Ti 5 'tcp_send*'        who sends, every five seconds\n"
 	       "  ktrace stacks -P t:sched:sched_switch  where each process sleeps\n"
 	       "  ktrace stacks c:malloc -- ./prog       who allocates\n"
-	       "  ktrace stacks --sample 99 -D 10 -f     a CPU profile, folded",
+	       "  ktrace stacks --sample 99 -D 10 --flamegraph cpu.svg    a CPU profile",
 };

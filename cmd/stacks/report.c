@@ -1,20 +1,42 @@
 #include "cmd/stacks/report.h"
 
-#include "core/out/frames.h"
+#include "symbols/unwind/unwinder.h"
 
 /* Stacks that read the same. */
 struct group {
 	uint64_t count;
-	const struct stack_event *example;
+	const struct stack *example; /* the commonest: its addresses stand for all */
 	UT_hash_handle hh;
 	char text[];
 };
 
+int report_init(struct report *report, const struct stacks_options *options, struct output *out,
+		const struct user_stacks *user_stacks)
+{
+	*report = (struct report){ .options = options, .out = out, .user_stacks = user_stacks };
+	return options->flamegraph ? flamegraph_open(&report->graph, options->flamegraph) : 0;
+}
+
 void report_deinit(struct report *report)
 {
+	flamegraph_freep(&report->graph);
+	tally_deinit(&report->tally);
 	kernel_names_deinit(&report->kernel_names);
 	vec_deinit(&report->kernel);
 	vec_deinit(&report->user);
+}
+
+static void resolve_user(struct report *report, uint64_t id)
+{
+	const struct known_stack *stack = user_stacks_find(report->user_stacks, id);
+
+	for (size_t i = 0; i < stack->count; i++) {
+		const struct frame *frames;
+
+		for (size_t count = site_frames(stack->sites[i], &frames); count--;)
+			vec_push(&report->user, *frames++);
+	}
+	report->truncated = unwind_end_text(stack->end);
 }
 
 static void resolve(struct report *report, const struct stack_event *stack)
@@ -22,10 +44,13 @@ static void resolve(struct report *report, const struct stack_event *stack)
 	report->kernel.count = report->user.count = 0;
 	kernel_stack_resolve(&report->kernel_names, stack->event.kind, stack->frames,
 			     stack->kernel_depth, stack->caller, &report->kernel);
-	for (size_t i = 0; i < stack->user_depth; i++)
-		vec_push(&report->user, { .addr = stack->frames[stack->kernel_depth + i] });
+	if (report->options->style & FRAME_LINES)
+		kernel_stack_add_lines(&report->kernel_names, stack->event.kind,
+				       report->options->symbolizer_flags, &report->kernel);
 
 	report->truncated = NULL;
+	if (report->user_stacks)
+		resolve_user(report, stack->user);
 	if (stack->event.flags & STACK_KERNEL_FAILED)
 		report->truncated = "the kernel gave no stack";
 	else if (stack->kernel_depth == STACK_DEPTH_MAX)
@@ -130,7 +155,7 @@ static void put_frames(struct json *json, const char *key, const framevec *frame
 static void print_record(struct report *report, const struct group *group, uint64_t time)
 {
 	struct json *json = output_record_begin(report->out, "stack", time);
-	const struct stack_event *stack = group->example;
+	const struct stack_event *stack = group->example->event;
 
 	if (stack->pid)
 		json_uint(json, "pid", stack->pid);
@@ -175,6 +200,33 @@ static void print_heading(const struct report *report, uint64_t time)
 	}
 }
 
+static void draw_frames(const struct report *report, enum flame_kind kind, const framevec *frames)
+{
+	for (size_t i = frames->count; i--;)
+		flamegraph_push(report->graph, kind, &frames->items[i],
+				report->options->style & ~FRAME_ADDRESS);
+}
+
+static void draw(const struct report *report, const struct stack *stack)
+{
+	char label[128];
+
+	if (report->options->per_process) {
+		snprintf(label, sizeof(label), "%.*s [%u]", COMM_SIZE, stack->event->comm,
+			 stack->event->pid);
+		flamegraph_push_label(report->graph, label);
+	}
+	if (report->truncated) {
+		snprintf(label, sizeof(label), "[truncated: %s]", report->truncated);
+		flamegraph_push_label(report->graph, label);
+	} else if (!report->user.count && !report->kernel.count) {
+		flamegraph_push_label(report->graph, "[no stack]");
+	}
+	draw_frames(report, FLAME_USER, &report->user);
+	draw_frames(report, FLAME_KERNEL, &report->kernel);
+	flamegraph_count(report->graph, stack->count);
+}
+
 static struct group *merge(struct report *report, const struct stackmap *map)
 {
 	_cleanup_(strbuf_deinit) struct strbuf text = {};
@@ -189,11 +241,15 @@ static struct group *merge(struct report *report, const struct stackmap *map)
 		HASH_FIND(hh, groups, strbuf_str(&text), text.len, group);
 		if (!group) {
 			group = xcalloc(1, sizeof(*group) + text.len + 1);
-			group->example = stack->event;
 			memcpy(group->text, strbuf_str(&text), text.len);
 			HASH_ADD_KEYPTR(hh, groups, group->text, text.len, group);
 		}
+		if (!group->example || stack->count > group->example->count)
+			group->example = stack;
 		group->count += stack->count;
+		tally_add(&report->tally, report->truncated, stack->count);
+		if (report->graph)
+			draw(report, stack);
 	}
 	return groups;
 }
@@ -221,4 +277,18 @@ void report_print(struct report *report, const struct stackmap *map, uint64_t ti
 		report->out->events += group->count;
 	}
 	hash_release(groups, free);
+}
+
+int report_finish(struct report *report, uint64_t time)
+{
+	const struct stacks_options *options = report->options;
+	_cleanup_(freep) char *title = NULL;
+
+	if (report->user_stacks || report->tally.complete < report->tally.total)
+		tally_print(&report->tally, report->out, time);
+	if (!report->graph)
+		return 0;
+	title = options->pattern ? xasprintf("Stacks that lead to %s", options->pattern) :
+				   xasprintf("CPU samples at %u Hz", options->frequency);
+	return flamegraph_write(report->graph, title, options->pattern ? "events" : "samples");
 }

@@ -2,19 +2,27 @@
 #pragma once
 
 #include "cmd/stacks/stacks.h"
+#include "cmd/stacks/tally.h"
+#include "core/out/flamegraph.h"
 #include "core/trace/kernel_stack.h"
 #include "core/trace/stackmap.h"
 
-/* Fill in the first two members and leave the rest zero. */
+/* Zero may be deinitialised. */
 struct report {
 	const struct stacks_options *options;
 	struct output *out;
-
+	const struct user_stacks *user_stacks; /* NULL with -K */
+	struct flamegraph *graph;
+	struct tally tally;
 	struct kernel_names kernel_names;
 	/* The stack in hand. */
 	framevec kernel, user;
 	const char *truncated;
 };
 
+int report_init(struct report *report, const struct stacks_options *options, struct output *out,
+		const struct user_stacks *user_stacks);
 void report_deinit(struct report *report);
 void report_print(struct report *report, const struct stackmap *map, uint64_t time);
+/* What covers the whole run: the share of complete stacks, and the flame graph. */
+int report_finish(struct report *report, uint64_t time);

@@ -4,14 +4,16 @@
 #include "core/trace/features.h"
 #include "core/trace/listing.h"
 #include "stacks.bpf.skel.h"
+#include "stacks_user.bpf.skel.h"
 
-DEFINE_CLEANUP(struct stacks_bpf *, stacks_bpf__destroy);
+DEFINE_CLEANUP(struct bpf_object *, bpf_object__close);
 
 #pragma weak sys_call_by_number
 
 static const char *syscall_name(unsigned int number)
 {
-	const struct sys_call *call = sys_call_by_number ? sys_call_by_number(ABI_X86_64, number) : NULL;
+	const struct sys_call *call =
+		sys_call_by_number ? sys_call_by_number(ABI_X86_64, number) : NULL;
 
 	return call ? call->name : NULL;
 }
@@ -76,48 +78,95 @@ static void print_banner(const struct stacks_options *options, struct output *ou
 	say(options, out, &banner);
 }
 
-static int count_stacks(const struct stacks_options *options, const struct probe_request *request)
+static int open_object(struct bpf_object **obj, const struct stacks_options *options,
+		       const struct pattern *pattern)
 {
-	const struct session_rules rules = { .buffer_size = 2 << 20,
-					     .interval = options->interval };
-	_cleanup_(stacks_bpf__destroyp) struct stacks_bpf *bpf = stacks_bpf__open();
-	_cleanup_(session_freep) struct session *session = NULL;
-	_cleanup_(probes_deinit) struct probes probes = {};
-	_cleanup_(stackmap_deinit) struct stackmap map = {};
-	_cleanup_(report_deinit) struct report report = { .options = options };
-	int err, step;
-
-	if (!bpf)
-		return log_errno("cannot open the stacks probe");
-	bpf->rodata->config = (struct stack_config){
+	const struct stack_config config = {
 		.kernel = !options->user_only,
-		.user = !options->kernel_only,
+		.at_entry = pattern && pattern->kind == PATTERN_USER,
 		.per_process = options->per_process,
 		.by_cpu = options->by_cpu,
 		.cpu = options->cpu,
 	};
-	err = session_open(&session, &options->common, &rules) ?: probes_resolve(&probes, request);
-	if (!err)
-		err = probes_configure(&probes, bpf->obj, &session->target) ?:
-			      session_load(session, bpf->obj);
-	if (!err)
-		err = print_listing(options, &session->out, bpf->obj) ?:
-			      stackmap_init(&map, session, bpf->obj);
-	if (!err)
-		err = probes_attach(&probes, bpf->obj) ?: session_start(session);
-	if (err)
-		return err;
+	LIBBPF_OPTS(bpf_object_open_opts, named, .object_name = "stacks");
+	size_t size;
+	const void *bytes = options->kernel_only ? stacks_bpf__elf_bytes(&size) :
+						   stacks_user_bpf__elf_bytes(&size);
 
-	report.out = &session->out;
-	if (!options->common.output.json)
-		print_banner(options, &session->out, &probes);
+	*obj = bpf_object__open_mem(bytes, size, &named);
+	if (!*obj ||
+	    bpf_map__set_initial_value(bpf_object__find_map_by_name(*obj, ".rodata.stacks"),
+				       &config, sizeof(config)))
+		return log_errno("cannot open the stacks probe");
+	return 0;
+}
+
+/* `*user` stays NULL with -K. */
+static int load_object(struct session *session, struct bpf_object *obj,
+		       const struct stacks_options *options, struct user_stacks **user)
+{
+	const struct user_stacks_options wanted = {
+		.by_address = options->per_process || options->style & FRAME_ADDRESS,
+		.resolve_flags = options->style & FRAME_LINES ? RESOLVE_LINES : 0,
+		.symbolizer_flags = options->symbolizer_flags,
+	};
+
+	if (options->kernel_only)
+		return session_load(session, obj);
+	user_stacks_configure(obj, &session->target);
+	return session_load(session, obj) ?:
+		       user_stacks_open(user, obj, &session->target, session->stream, &wanted);
+}
+
+static int report_intervals(struct session *session, struct stackmap *map, struct report *report)
+{
+	const struct stacks_options *options = report->options;
+	int step, err;
+
 	do {
-		step = stackmap_collect(&map);
-		report_print(&report, &map, session_time(session));
+		step = stackmap_collect(map);
+		report_print(report, map, session_time(session));
 	} while (step == SESSION_TICK);
+	err = report_finish(report, session_time(session));
 	if (!options->folded && !options->common.output.json)
 		strbuf_puts(&session->out.buf, "Detaching...\n");
-	return MIN(step, 0) ?: session_finish(session, NULL);
+	step = MIN(step, 0) ?: session_finish(session, NULL);
+	return err ?: step;
+}
+
+static int count_stacks(const struct stacks_options *options, const struct probe_request *request)
+{
+	const struct session_rules rules = {
+		.buffer_size = options->kernel_only ? 2 << 20 : 4 << 20,
+		.interval = options->interval,
+		.sideband = !options->kernel_only,
+		.eager = !options->kernel_only,
+	};
+	_cleanup_(bpf_object__closep) struct bpf_object *obj = NULL;
+	_cleanup_(session_freep) struct session *session = NULL;
+	_cleanup_(user_stacks_freep) struct user_stacks *user = NULL;
+	_cleanup_(probes_deinit) struct probes probes = {};
+	_cleanup_(stackmap_deinit) struct stackmap map = {};
+	_cleanup_(report_deinit) struct report report = {};
+	int err = session_open(&session, &options->common, &rules) ?:
+								     probes_resolve(&probes, request);
+
+	if (!err)
+		err = open_object(&obj, options, request->pattern) ?:
+			      probes_configure(&probes, obj, &session->target);
+	if (!err)
+		err = load_object(session, obj, options, &user) ?:
+			      print_listing(options, &session->out, obj);
+	if (!err)
+		err = report_init(&report, options, &session->out, user) ?:
+			      stackmap_init(&map, session, obj, user);
+	if (!err)
+		err = probes_attach(&probes, obj) ?: session_start(session);
+	if (err)
+		return err;
+	if (!options->common.output.json)
+		print_banner(options, &session->out, &probes);
+	return report_intervals(session, &map, &report);
 }
 
 static int stacks_run(const void *opts)
@@ -128,6 +177,7 @@ static int stacks_run(const void *opts)
 		.pattern = options->pattern ? &pattern : NULL,
 		.frequency = options->frequency,
 		.method = options->method,
+		.symbolizer_flags = options->symbolizer_flags,
 		.scope = &options->common.target,
 		.list_only = options->list,
 		.syscall_name = syscall_name,

@@ -12,6 +12,8 @@ struct stacks_options {
 	uint64_t interval;
 	unsigned int cpu;
 	unsigned int style; /* enum frame_style */
+	unsigned int symbolizer_flags;
+	const char *flamegraph;
 	bool by_cpu, is_regex, per_process, kernel_only, user_only;
 	bool timestamp, delimited, folded, debug, list;
 };

@@ -8,10 +8,16 @@
 /* Tracing adds no more frames than this. */
 #define MACHINERY_DEPTH 8
 
-void kernel_names_deinit(struct kernel_names *names)
+static void drop_table(struct kernel_names *names)
 {
 	kallsyms_freep(&names->table);
 	free(names->loaded_code);
+}
+
+void kernel_names_deinit(struct kernel_names *names)
+{
+	drop_table(names);
+	symbolizer_freep(&names->symbolizer);
 }
 
 void kernel_names_expire(struct kernel_names *names)
@@ -43,7 +49,7 @@ static const struct kallsyms *current_table(struct kernel_names *names)
 	loaded = list_loaded_code();
 	if (names->table && !strcmp(loaded, names->loaded_code))
 		return names->table;
-	kernel_names_deinit(names);
+	drop_table(names);
 	names->loaded_code = TAKE_PTR(loaded);
 	/* It has said why; the frames go without names. */
 	if (kallsyms_load(&names->table))
@@ -128,4 +134,34 @@ void kernel_stack_resolve(struct kernel_names *names, enum probe_hook hook, cons
 	/* The address is just past the probe's own instruction, but the call has only begun. */
 	if (hook == HOOK_KPROBE || hook == HOOK_FENTRY)
 		top->addr -= TAKE(top->offset, 0);
+}
+
+static void find_vmlinux(struct kernel_names *names, unsigned int symbolizer_flags)
+{
+	const struct ksym *text = kallsyms_find(current_table(names), "_stext");
+
+	names->symbolizer = symbolizer_new(symbolizer_flags);
+	if (text)
+		vmlinux_find(&names->vmlinux, names->symbolizer,
+			     &(struct vmlinux_options){ .text = text->addr });
+}
+
+void kernel_stack_add_lines(struct kernel_names *names, enum probe_hook hook,
+			    unsigned int symbolizer_flags, framevec *frames)
+{
+	_cleanup_(vec_deinitp) framevec plain = TAKE(*frames, (framevec){});
+	bool is_return = hook == HOOK_TRACEPOINT;
+
+	if (plain.count && !names->symbolizer)
+		find_vmlinux(names, symbolizer_flags);
+	vec_for_each(frame, &plain) {
+		struct frame found[RESOLVE_MAX_FRAMES];
+		size_t count;
+
+		found[0] = *frame;
+		count = vmlinux_lines(&names->vmlinux, is_return, found, ARRAY_SIZE(found));
+		for (size_t i = 0; i < count; i++)
+			vec_push(frames, found[i]);
+		is_return = !is_named(frame, "asm_*");
+	}
 }

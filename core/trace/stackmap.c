@@ -81,10 +81,12 @@ static int replace_table(struct stackmap *map, uint32_t size)
 	return old < 0 ? 0 : read_table(map, old);
 }
 
-int stackmap_init(struct stackmap *map, struct session *session, struct bpf_object *obj)
+int stackmap_init(struct stackmap *map, struct session *session, struct bpf_object *obj,
+		  struct user_stacks *user)
 {
 	*map = (struct stackmap){
 		.session = session,
+		.user = user,
 		.tables_fd = bpf_object__find_map_fd_by_name(obj, "stack_tables"),
 		.table_fd = -1,
 	};
@@ -101,8 +103,11 @@ void stackmap_deinit(struct stackmap *map)
 static void take_event(struct stackmap *map, const struct record *record)
 {
 	const struct stack_event *event = record->data;
-	struct stack *stack = add_hits(map, event->id, 1);
+	struct stack *stack;
 
+	if (map->user && user_stacks_feed(map->user, record))
+		return;
+	stack = add_hits(map, event->id, 1);
 	map->table_used++;
 	if (!stack)
 		return;
@@ -137,6 +142,8 @@ int stackmap_collect(struct stackmap *map)
 	int err = 0;
 
 	begin_interval(map);
+	if (map->user)
+		user_stacks_tidy(map->user);
 	while (!err && (step = session_next(session)) == SESSION_RECORD) {
 		take_event(map, session->record);
 		if (map->table_used >= map->table_size && map->table_size < STACKMAP_MAX)

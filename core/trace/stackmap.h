@@ -4,6 +4,7 @@
 #include "bpf/stackmap.h"
 #include "core/base/hash.h"
 #include "core/trace/session.h"
+#include "core/trace/unwind/user_stacks.h"
 
 /* Distinct stacks in one interval. Hits on further ones are counted as lost. */
 #define STACKMAP_MAX (1 << 20)
@@ -22,13 +23,15 @@ struct stackmap {
 
 	/* The rest is private. */
 	struct session *session;
+	struct user_stacks *user;
 	int tables_fd, table_fd;
 	uint32_t table_size, table_used;
 	uint64_t overflow;
 };
 
-/* After session_load(). */
-int stackmap_init(struct stackmap *map, struct session *session, struct bpf_object *obj);
+/* After session_load(). `user`, unless NULL, is given the records that are its own. */
+int stackmap_init(struct stackmap *map, struct session *session, struct bpf_object *obj,
+		  struct user_stacks *user);
 void stackmap_deinit(struct stackmap *map);
 
 /* Run the session to the end of an interval. Returns SESSION_TICK, SESSION_END or an errno. */

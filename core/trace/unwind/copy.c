@@ -2,9 +2,6 @@
 
 #include <string.h>
 
-/* Stands for a word that was left out. It is no address, and not the 0 that ends a stack. */
-#define NO_POINTER 1
-
 static int compare_places(const void *key, const void *word)
 {
 	return COMPARE(*(const uint64_t *)key, *(const uint64_t *)word >> UNWIND_WORD_OFFSET_SHIFT);
@@ -26,7 +23,7 @@ static ssize_t copy_read(struct mem *mem, uint64_t addr, void *buf, size_t size)
 			continue;
 		word = bsearch(&place, copy->words, copy->word_count, sizeof(*word),
 			       compare_places);
-		value = word ? *word & ((1ULL << UNWIND_WORD_OFFSET_SHIFT) - 1) : NO_POINTER;
+		value = word ? *word & ((1ULL << UNWIND_WORD_OFFSET_SHIFT) - 1) : COPY_NO_POINTER;
 		size = MIN(size, sizeof(value));
 		memcpy(buf, &value, size);
 		return size;

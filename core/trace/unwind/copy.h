@@ -5,6 +5,9 @@
 #include "core/base/mem.h"
 #include "symbols/space.h"
 
+/* Stands for a word that was left out. It is no address, and not the 0 that ends a stack. */
+#define COPY_NO_POINTER 1
+
 struct copy_mem {
 	struct mem mem;
 	const struct unwind_copy *copy;

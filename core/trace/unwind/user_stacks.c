@@ -145,6 +145,8 @@ static void add_host_frame(struct user_stacks *stacks, struct process *process,
 	const struct mapping *mapping = space_find(process_space(process), inside);
 	struct site_place place = { frame->addr, .flags = frame->flags };
 
+	if (frame->addr == COPY_NO_POINTER)
+		place.addr = 0;
 	if (mapping && mapping->object) {
 		place.object = mapping->object;
 		place.object_addr = frame->addr - mapping->bias;

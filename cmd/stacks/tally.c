@@ -1,0 +1,71 @@
+#include "cmd/stacks/tally.h"
+
+#include "core/base/log.h"
+
+#include <inttypes.h>
+
+void tally_deinit(struct tally *tally)
+{
+	vec_deinit(&tally->reasons);
+}
+
+void tally_add(struct tally *tally, const char *truncated, uint64_t count)
+{
+	tally->total += count;
+	if (!truncated) {
+		tally->complete += count;
+		return;
+	}
+	vec_for_each(reason, &tally->reasons) {
+		if (reason->text == truncated) {
+			reason->count += count;
+			return;
+		}
+	}
+	vec_push(&tally->reasons, { truncated, count });
+}
+
+static int compare_reasons(const void *left, const void *right)
+{
+	const struct tally_reason *a = left, *b = right;
+
+	return COMPARE(b->count, a->count) ?: strcmp(a->text, b->text);
+}
+
+static void print_record(const struct tally *tally, struct output *out, uint64_t time)
+{
+	struct json *json = output_record_begin(out, "summary", time);
+
+	json_uint(json, "events", tally->total);
+	json_uint(json, "complete", tally->complete);
+	json_open_object(json, "truncated");
+	vec_for_each(reason, &tally->reasons)
+		json_uint(json, reason->text, reason->count);
+	json_close_object(json);
+	output_record_end(out);
+}
+
+static void print_line(const struct tally *tally)
+{
+	_cleanup_(strbuf_deinit) struct strbuf line = {};
+	/* Rounded down, so that 100% means all. */
+	uint64_t per_mille = tally->complete * 1000 / tally->total;
+
+	strbuf_put_fixed(&line, per_mille, 1, 1);
+	strbuf_printf(&line, "%% of the stacks are complete (%" PRIu64 " of %" PRIu64 " events)",
+		      tally->complete, tally->total);
+	vec_for_each(reason, &tally->reasons)
+		strbuf_printf(&line, "%s%s: %" PRIu64,
+			      reason == tally->reasons.items ? ". Truncated by " : "; ",
+			      reason->text, reason->count);
+	log_note("%s.", strbuf_str(&line));
+}
+
+void tally_print(struct tally *tally, struct output *out, uint64_t time)
+{
+	vec_sort(&tally->reasons, compare_reasons);
+	if (out->options.json)
+		print_record(tally, out, time);
+	else if (tally->total && !output_flush(out))
+		print_line(tally);
+}
