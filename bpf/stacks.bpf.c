@@ -42,8 +42,12 @@ static __noinline int probe_hit(void *ctx, enum probe_hook hook)
 		take_kernel_half(ctx, hook, slot);
 #ifdef WITH_USER_STACKS
 	slot->stack.user = unwind_user_stack(ctx, hook == HOOK_UPROBE && config.at_entry);
-#endif
 	stack_count(ctx, slot, number);
+#else
+	/* A sample of user code has no kernel stack. */
+	if (hook != HOOK_TIMER || slot->stack.kernel_depth || slot->stack.event.flags)
+		stack_count(ctx, slot, number);
+#endif
 	stack_slot_release(slot);
 	return 0;
 }
