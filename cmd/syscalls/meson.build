@@ -1,0 +1,6 @@
+sources += files(
+  'check.c',
+  'complete.c',
+  'parse.c',
+  'syscalls.c',
+)

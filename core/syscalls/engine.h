@@ -85,10 +85,10 @@ struct sys_event {
 	uint64_t time;	  /* on the engine's timebase; for CALL, of the entry */
 	uint64_t ip;	  /* for -i; 0 if unknown */
 
-	/* ENTER, EXIT and CALL; `abi` also for SIGNAL, `abi` and `nr` for TOTAL. */
+	/* ENTER, EXIT and CALL; `abi` also for SIGNAL, for TOTAL, `nr` is a call's index. */
 	enum abi abi;
 	uint64_t nr;
-	uint64_t args[6];	/* zero-extended for a 32-bit call; not needed for EXIT */
+	uint64_t args[SYS_ARGS + 1]; /* the registers, then SYS_ARG_SP; not needed for EXIT */
 	struct sys_view *entry; /* ENTER and CALL; for SIGNAL, the source of its stack, or NULL */
 	struct sys_view *exit;	/* EXIT and CALL */
 	bool selected;		/* the engine has called sys_selects() itself, and it agreed */
@@ -123,11 +123,22 @@ struct engine {
 	/* Set by the time that start() returns. */
 	const struct timebase *timebase;
 	pid_t program;		 /* the launched process, or 0 */
+	bool stops;		 /* tasks wait while their events are printed */
 	bool counts;		 /* -c is fed by TOTAL events alone, not by the calls */
 	const char *loss_remedy; /* a sentence that follows the total of LOST */
 
 	int interrupted; /* the signal that ended the trace, or 0 */
 };
+
+/* The call of an ENTER or a CALL, as the decoder takes it. */
+static inline void sys_event_regs(const struct sys_event *event, struct sys_regs *regs)
+{
+	*regs = (struct sys_regs){
+		.abi = event->abi, .nr = event->nr, .tid = event->tid, .mem = &event->entry->mem
+	};
+	memcpy(regs->args, event->args, sizeof(regs->args));
+	sys_regs_resolve(regs);
+}
 
 /* `*engine`, if set, is to be freed even on failure. The settings outlive it. */
 int sys_ptrace_open(struct engine **engine, const struct sys_settings *settings);

@@ -1,3 +1,23 @@
+sources += files(
+  'choose.c',
+  'destination.c',
+  'failures.c',
+  'hints.c',
+  'inject.c',
+  'launch.c',
+  'lines.c',
+  'paths.c',
+  'printer.c',
+  'procfs.c',
+  'qualify.c',
+  'records.c',
+  'sets.c',
+  'settings.c',
+  'summary.c',
+  'trace.c',
+  'words.c',
+)
+
 subdir('decode')
 subdir('families')
 subdir('ptrace')

@@ -2,25 +2,52 @@
 #pragma once
 
 #include "core/base/vec.h"
-#include "core/syscalls/decode/abi.h"
+#include "core/syscalls/decode/table.h"
 
-/* Every number from the last one on is unknown to every ABI, so they share its bit. */
+/* The last bit stands for every number that the table does not know. */
 #define CALL_SET_SIZE 1024
+#define CALL_SET_UNKNOWN (CALL_SET_SIZE - 1)
 
+_Static_assert(SYS_INDEX_LIMIT <= CALL_SET_UNKNOWN, "a call set has a bit for each call");
+
+/* By the index of struct sys_call. */
 struct call_set {
 	uint64_t bits[ABI_COUNT][CALL_SET_SIZE / 64];
 };
 
-static inline bool call_set_has(const struct call_set *set, enum abi abi, uint64_t nr)
+static inline bool call_set_has(const struct call_set *set, enum abi abi, uint64_t index)
 {
-	nr = MIN(nr, CALL_SET_SIZE - 1);
-	return set->bits[abi][nr / 64] >> nr % 64 & 1;
+	index = MIN(index, CALL_SET_UNKNOWN);
+	return set->bits[abi][index / 64] >> index % 64 & 1;
 }
 
-static inline void call_set_add(struct call_set *set, enum abi abi, unsigned int nr)
+static inline void call_set_add(struct call_set *set, enum abi abi, unsigned int index)
 {
-	set->bits[abi][nr / 64] |= 1ULL << nr % 64;
+	set->bits[abi][index / 64] |= 1ULL << index % 64;
 }
+
+/* `call` is NULL if it is unknown. */
+static inline bool call_set_has_call(const struct call_set *set, enum abi abi,
+				     const struct sys_call *call)
+{
+	return call_set_has(set, abi, call ? call->index : CALL_SET_UNKNOWN);
+}
+
+/* For filters in the kernel: socketcall and ipc count if any call inside them does. */
+bool call_set_needs_number(const struct call_set *set, enum abi abi, uint64_t nr);
+/* Has it a call of this name, in any ABI? */
+bool call_set_has_name(const struct call_set *set, const char *name);
+/* Add the calls with any of these enum sys_class bits. */
+void call_set_add_class(struct call_set *set, uint32_t classes);
+void call_set_invert(struct call_set *set);
+bool call_set_intersects(const struct call_set *a, const struct call_set *b);
+
+/* `call` is declared as each known call of `abi` in turn. */
+#define sys_for_each_call(call, abi)                                        \
+	for (const struct sys_call *call = sys_call_after(abi, NULL); call; \
+	     call = sys_call_after(abi, call))
+
+const struct sys_call *sys_call_after(enum abi abi, const struct sys_call *call);
 
 /* Zero is the empty set. */
 struct fd_list {

@@ -1,7 +1,9 @@
 /* What the user asked of `syscalls`, whichever engine does it. */
 #pragma once
 
+#include "core/syscalls/decode/decode.h"
 #include "core/syscalls/families/fdinfo.h"
+#include "core/syscalls/launch.h"
 #include "core/syscalls/sets.h"
 #include "core/trace/session.h"
 
@@ -70,12 +72,13 @@ struct sys_time_format {
 struct sys_format {
 	struct call_set abbrev, verbose, raw;
 	struct fd_list dump_reads, dump_writes;
-	size_t string_limit;	  /* -s; SIZE_MAX for all */
-	unsigned int hex_strings; /* none, non-ascii-chars, non-ascii, all */
-	unsigned int constants;	  /* abbrev, raw, verbose */
+	size_t string_limit; /* -s; STRING_LIMIT_NONE for all */
+	enum hex_style hex_strings;
+	enum const_style constants;
 	unsigned int fd_details;  /* enum fdinfo_detail */
 	unsigned int pid_details; /* enum sys_pid_detail */
 	unsigned int quiet;	  /* enum sys_quiet */
+	bool quiet_given;
 	unsigned int column;
 	enum sys_clock clock;
 	unsigned int clock_decimals;
@@ -122,15 +125,6 @@ enum sys_daemon {
 	SYS_DAEMON_SESSION,
 };
 
-/* -E and -u: what sys_launch_prepare() does to the program. */
-struct sys_launch {
-	VEC(const char *) environment;
-	const char *user; /* NULL for our own; the rest is then unset */
-	uid_t uid;
-	gid_t gid;
-	VEC(gid_t) groups;
-};
-
 struct inject_rule;
 
 struct sys_settings {
@@ -156,9 +150,6 @@ struct sys_settings {
 void sys_settings_init(struct sys_settings *settings);
 void sys_settings_deinit(struct sys_settings *settings);
 
-/* A `before_exec` for spawn_hold(), whose context is the struct sys_launch. */
-void sys_launch_prepare(void *launch);
-
 /*
  * Does SIGINT, SIGTERM or SIGHUP with this si_code end the trace? One from the terminal reaches a
  * launched program too, and with -o the trace goes on to show what the program does about it.
@@ -170,6 +161,20 @@ static inline bool sys_filters_files(const struct sys_filter *filter)
 	return filter->paths.count || filter->trees.count || filter->fds.given;
 }
 
+/* Does -o name a command? */
+static inline bool sys_output_is_piped(const struct sys_settings *settings)
+{
+	const char *path = settings->common.output.path;
+
+	return path && (*path == '|' || *path == '!');
+}
+
+/* Is there a line or a record for each event, or only the reports at the end? */
+static inline bool sys_shows_events(const struct sys_settings *settings)
+{
+	return settings->summary.wanted ? !settings->summary.only : !settings->failures;
+}
+
 /* Are single calls needed? If not, an engine that `counts` may hand out totals alone. */
 static inline bool sys_wants_calls(const struct sys_settings *settings)
 {
@@ -177,7 +182,8 @@ static inline bool sys_wants_calls(const struct sys_settings *settings)
 	       sys_filters_files(&settings->filter);
 }
 
-/* Will views be asked for descriptors' paths? Also for AT_FDCWD, where a call has a relative path. */
+/* Will views be asked for descriptors' paths? Also for AT_FDCWD, where a call has a relative path.
+ */
 static inline bool sys_wants_fd_paths(const struct sys_settings *settings)
 {
 	return settings->format.fd_details || settings->failures || settings->filter.paths.count ||

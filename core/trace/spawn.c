@@ -1,38 +1,77 @@
 #include "core/trace/spawn.h"
 
+#include "core/base/alloc.h"
 #include "core/base/log.h"
 
 #include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
-_Noreturn static void run_program(char *const *argv)
+char *spawn_find(const char *name)
 {
-	int err;
+	_cleanup_(freep) char *folders = xstrdup(getenv("PATH") ?: "/bin:/usr/bin");
+	int err = ENOENT;
+	struct stat file;
 
-	execvp(argv[0], argv);
-	err = errno;
-	log_note("cannot run %s: %m. Check its %s.", argv[0],
-		 err == ENOENT ? "name and PATH" : "permissions and format");
-	_exit(err == ENOENT ? 127 : 126);
+	if (strchr(name, '/'))
+		return stat(name, &file) ? NULL : xstrdup(name);
+	for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
+		_cleanup_(freep) char *path = xasprintf("%s/%s", *folder ? folder : ".", name);
+
+		if (stat(path, &file) || !S_ISREG(file.st_mode))
+			continue;
+		if (!eaccess(path, X_OK))
+			return TAKE_PTR(path);
+		err = EACCES;
+	}
+	errno = err;
+	return NULL;
+}
+
+int spawn_refuse(const char *name)
+{
+	bool missing = errno == ENOENT;
+
+	log_note("cannot run %s: %m. Check its %s.", name,
+		 missing ? "name and PATH" : "permissions and format");
+	return missing ? 127 : 126;
+}
+
+static void await_release(int gate)
+{
+	char go;
+
+	if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1)
+		_exit(1);
+}
+
+_Noreturn static void run_program(char *const *argv, void (*before_exec)(void *), void *context)
+{
+	const char *path = spawn_find(argv[0]);
+
+	if (path) {
+		if (before_exec)
+			before_exec(context);
+		execvp(path, argv);
+	}
+	_exit(spawn_refuse(argv[0]));
 }
 
 int spawn_hold(struct spawn *spawn, char *const *argv, void (*before_exec)(void *), void *context)
 {
 	int gate[2];
 	pid_t pid;
-	char go;
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate))
 		return log_errno("cannot start %s", argv[0]);
 	pid = fork();
 	if (!pid) {
 		close(gate[1]);
-		if (TEMP_FAILURE_RETRY(read(gate[0], &go, 1)) != 1)
-			_exit(1);
-		if (before_exec)
-			before_exec(context);
-		run_program(argv);
+		await_release(gate[0]);
+		run_program(argv, before_exec, context);
 	}
 	close(gate[0]);
 	if (pid < 0) {
@@ -42,6 +81,37 @@ int spawn_hold(struct spawn *spawn, char *const *argv, void (*before_exec)(void 
 	/* Inherited as ignored, SIGCHLD would have the kernel discard the program's status. */
 	signal(SIGCHLD, SIG_DFL);
 	*spawn = (struct spawn){ .pid = pid, .gate = gate[1] };
+	return 0;
+}
+
+int spawn_hold_self(struct spawn *spawn, char *const *argv, void (*before_exec)(void *),
+		    void *context)
+{
+	pid_t self = getpid(), between, last;
+	int gate[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate))
+		return log_errno("cannot start %s", argv[0]);
+	/* Yama lets only ancestors attach, unless told otherwise. */
+	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+	between = fork();
+	if (between > 0) {
+		close(gate[1]);
+		TEMP_FAILURE_RETRY(waitpid(between, NULL, 0));
+		await_release(gate[0]);
+		prctl(PR_SET_PTRACER, 0);
+		run_program(argv, before_exec, context);
+	}
+	close(gate[0]);
+	last = between ?: fork();
+	if (last > 0)
+		_exit(0);
+	if (last < 0) {
+		close(gate[1]);
+		return log_errno("cannot start %s", argv[0]);
+	}
+	signal(SIGCHLD, SIG_DFL);
+	*spawn = (struct spawn){ .pid = self, .gate = gate[1] };
 	return 0;
 }
 
@@ -67,6 +137,6 @@ void spawn_deinit(struct spawn *spawn)
 {
 	if (spawn->pid && spawn->gate >= 0) {
 		close(TAKE_FD(spawn->gate));
-		spawn_wait(spawn);
+		TEMP_FAILURE_RETRY(waitpid(TAKE(spawn->pid, 0), NULL, 0));
 	}
 }

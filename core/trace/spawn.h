@@ -13,8 +13,22 @@ struct spawn {
 	int gate; /* the held process waits on this socket; -1 once released */
 };
 
+/*
+ * The file that `name` stands for, by PATH unless it has a slash; the caller frees it. The search
+ * is made here so that the program starts with a single execve. NULL, with errno, if there is none.
+ */
+char *spawn_find(const char *name);
+/* Say why `name` cannot be run, by errno. Returns the status for that: 126 or 127. */
+int spawn_refuse(const char *name);
+
 /* `before_exec`, if not NULL, runs in the new process after its release. */
 int spawn_hold(struct spawn *spawn, char *const *argv, void (*before_exec)(void *), void *context);
+/*
+ * The other way round: the calling process is held and becomes the program, so that it stays its
+ * parent's child. The call returns in a new process, which is no relative and cannot wait for it.
+ */
+int spawn_hold_self(struct spawn *spawn, char *const *argv, void (*before_exec)(void *),
+		    void *context);
 /* If the program cannot be run, the process says why and exits with 126 or 127. */
 void spawn_release(struct spawn *spawn);
 /* Reap the process and return its status as a shell gives it: the code, or 128 + the signal. */

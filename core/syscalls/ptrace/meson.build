@@ -1,0 +1,10 @@
+sources += files(
+  'attach.c',
+  'engine.c',
+  'seccomp.c',
+  'stacks.c',
+  'stops.c',
+  'tamper.c',
+  'view.c',
+  'x86_64.c',
+)

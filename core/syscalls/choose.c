@@ -1,0 +1,63 @@
+/* Which engine does the work. */
+#include "core/base/log.h"
+#include "core/syscalls/engine.h"
+#include "core/trace/features.h"
+
+#ifndef HAVE_SYSCALLS_BPF
+int sys_bpf_open(struct engine **engine, const struct sys_settings *settings)
+{
+	return log_error(-ENOSYS, "this build has no BPF engine. Use --engine=ptrace.");
+}
+#define feature_lacks_bpf() "no engine"
+#endif
+
+/* The first option given that needs the task stopped, or a tracer that is a ptracer. */
+static const char *needs_ptrace(const struct sys_settings *settings)
+{
+	if (settings->injections.count)
+		return "-e inject (or fault)";
+	if (settings->seccomp)
+		return "--seccomp-bpf";
+	if (settings->detach_on_exec)
+		return "-b/--detach-on";
+	if (settings->daemon)
+		return "-D/--daemonize";
+	if (settings->interruptible)
+		return "-I/--interruptible";
+	if (settings->kill_on_exit)
+		return "--kill-on-exit";
+	return NULL;
+}
+
+static const char *needs_bpf(const struct sys_settings *settings)
+{
+	if (settings->common.target.cgroup)
+		return "--cgroup";
+	if (settings->overflow == SYS_OVERFLOW_DROP)
+		return "--on-overflow=drop";
+	if (settings->common.buffer_size)
+		return "--buffer-size";
+	return NULL;
+}
+
+int sys_engine_open(struct engine **engine, const struct sys_settings *settings)
+{
+	const char *for_ptrace = needs_ptrace(settings), *for_bpf = needs_bpf(settings);
+	bool bpf = settings->engine == SYS_ENGINE_BPF;
+
+	if (for_ptrace && bpf)
+		return log_usage("%s needs the task stopped, which --engine=bpf never does. "
+				 "Leave out one of them.",
+				 for_ptrace);
+	if (for_bpf && settings->engine == SYS_ENGINE_PTRACE)
+		return log_usage("%s needs the BPF engine. Leave it out, or --engine=ptrace.",
+				 for_bpf);
+	if (for_bpf && for_ptrace)
+		return log_usage("%s needs the BPF engine and %s the ptrace engine. "
+				 "Leave out one of them.",
+				 for_bpf, for_ptrace);
+	if (settings->engine == SYS_ENGINE_AUTO)
+		bpf = for_bpf || (!for_ptrace && !feature_lacks_bpf() && !feature_lacks_btf());
+	log_debug("using the %s engine", bpf ? "BPF" : "ptrace");
+	return bpf ? sys_bpf_open(engine, settings) : sys_ptrace_open(engine, settings);
+}

@@ -1,0 +1,396 @@
+/* The trace as strace's lines. */
+#include "core/base/log.h"
+#include "core/syscalls/form.h"
+
+#include <sys/wait.h>
+
+#define UNFINISHED " <unfinished ...>"
+
+static void put_aligned(struct strbuf *buf, uint64_t value, int width)
+{
+	int digits = 1;
+
+	for (uint64_t rest = value; rest >= 10; rest /= 10)
+		digits++;
+	strbuf_fill(buf, ' ', width - digits);
+	strbuf_put_uint(buf, value);
+	strbuf_fill(buf, ' ', -width - digits);
+}
+
+/* Cut, not rounded, so that the fraction belongs to the second before it. */
+static void put_fraction(struct strbuf *buf, uint64_t ns, unsigned int decimals)
+{
+	static const uint32_t units[] = { [3] = NS_PER_MS, [6] = NS_PER_US, [9] = 1 };
+
+	if (!decimals)
+		return;
+	strbuf_putc(buf, '.');
+	strbuf_put_padded(buf, (uint32_t)(ns % NS_PER_SEC) / units[decimals], decimals);
+}
+
+static void put_text(struct strbuf *buf, const char *text)
+{
+	strbuf_put_escaped(buf, text, strlen(text));
+}
+
+static void put_pid(struct printer *printer, const struct shown_task *task, struct strbuf *buf)
+{
+	bool comm = printer->decode.pid_comms;
+
+	if (!printer->always_pid)
+		strbuf_puts(buf, "[pid ");
+	put_aligned(buf, task->tid, !printer->always_pid ? 5 : comm ? 0 : -5);
+	if (comm) {
+		strbuf_putc(buf, '<');
+		put_text(buf, task->comm);
+		strbuf_putc(buf, '>');
+	}
+	strbuf_puts(buf, printer->always_pid ? " " : "] ");
+}
+
+static void put_clock(struct printer *printer, uint64_t time, struct strbuf *buf)
+{
+	const struct sys_format *format = &printer->settings->format;
+	uint64_t wall = printer_wall_time(printer, time);
+	time_t second = wall / NS_PER_SEC;
+	struct tm date;
+
+	if (TAKE(printer->clock_second, second) != (uint64_t)second) {
+		if (format->clock == SYS_CLOCK_UNIX)
+			snprintf(printer->clock_text, sizeof(printer->clock_text), "%ld", second);
+		else
+			strftime(printer->clock_text, sizeof(printer->clock_text), "%T",
+				 localtime_r(&second, &date));
+	}
+	strbuf_puts(buf, printer->clock_text);
+	put_fraction(buf, wall, format->clock_decimals);
+	strbuf_putc(buf, ' ');
+}
+
+static void put_elapsed(struct printer *printer, uint64_t time, struct strbuf *buf)
+{
+	const struct sys_format *format = &printer->settings->format;
+	uint64_t elapsed = time - MIN(time, printer->previous_time ?: time);
+
+	printer->previous_time = time;
+	strbuf_puts(buf, format->clock ? "(+" : "");
+	put_aligned(buf, elapsed / NS_PER_SEC, 6);
+	put_fraction(buf, elapsed, format->relative.decimals);
+	strbuf_puts(buf, format->clock ? ") " : " ");
+}
+
+static void put_prefix(struct printer *printer, const struct shown_task *task, uint64_t time,
+		       struct strbuf *buf)
+{
+	const struct sys_settings *settings = printer->settings;
+	const struct sys_format *format = &settings->format;
+
+	if (unlikely(task->out->options.label)) {
+		put_text(buf, task->out->options.label);
+		strbuf_putc(buf, ' ');
+	}
+	if (printer->always_pid ||
+	    (!settings->common.output.path &&
+	     (HASH_COUNT(printer->tasks) > 1 || settings->common.target.cgroup)))
+		put_pid(printer, task, buf);
+	if (format->clock)
+		put_clock(printer, time, buf);
+	if (format->relative.shown)
+		put_elapsed(printer, time, buf);
+	if (format->number) {
+		strbuf_putc(buf, '[');
+		put_aligned(buf, task->nr, 4);
+		strbuf_puts(buf, "] ");
+	}
+	if (format->ip) {
+		strbuf_putc(buf, '[');
+		if (task->ip)
+			strbuf_put_hex(buf, task->ip, 2 * abi_word(task->abi));
+		else
+			strbuf_fill(buf, '?', 2 * abi_word(task->abi));
+		strbuf_puts(buf, "] ");
+	}
+}
+
+static void write_notes(struct printer *printer)
+{
+	if (likely(!printer->notes.count) || (printer->open_line && printer->to.shared))
+		return;
+	if (printer->to.shared)
+		output_flush(&printer->to.out);
+	vec_for_each(note, &printer->notes)
+		log_note("%s", *note);
+	strvec_deinit(&printer->notes);
+}
+
+void lines_interrupt(struct printer *printer, const char *ending)
+{
+	struct shown_task *task = TAKE_PTR(printer->open_line);
+
+	if (!task)
+		return;
+	strbuf_puts(&task->out->buf, ending);
+	strbuf_putc(&task->out->buf, '\n');
+	write_notes(printer);
+}
+
+/* Under -ff nobody else writes to a task's file, so its line stays open by itself. */
+static bool has_open_line(const struct printer *printer, const struct shown_task *task)
+{
+	if (printer->to.separate)
+		return task->state == CALL_WRITTEN && !task->reported_blocked;
+	return printer->open_line == task;
+}
+
+/* Returns where the line starts in the task's output. */
+static size_t begin_line(struct printer *printer, struct shown_task *task, uint64_t time)
+{
+	size_t start;
+
+	lines_interrupt(printer, UNFINISHED);
+	start = task->out->buf.len;
+	put_prefix(printer, task, time, &task->out->buf);
+	return start;
+}
+
+static void line_enter(struct printer *printer, struct shown_task *task,
+		       const struct sys_event *event)
+{
+	struct strbuf *buf = task->state == CALL_HELD ? &task->held : &task->out->buf;
+	size_t start = 0;
+
+	if (task->state == CALL_HELD) {
+		put_prefix(printer, task, event->time, buf);
+	} else {
+		start = begin_line(printer, task, event->time);
+		printer->open_line = printer->to.separate ? NULL : task;
+	}
+	decode_enter(&task->decoder, &task->regs, buf);
+	task->column = buf->len - start;
+}
+
+/* Bring the output to where the call's second half belongs. Returns where its line starts. */
+static ssize_t continue_line(struct printer *printer, struct shown_task *task, uint64_t time)
+{
+	struct strbuf *buf = &task->out->buf;
+	char name[32];
+	size_t start;
+
+	if (task->state == CALL_HELD) {
+		strbuf_put(buf, task->held.data, task->held.len);
+	} else if (has_open_line(printer, task)) {
+		printer->open_line = NULL;
+	} else {
+		start = begin_line(printer, task, time);
+		strbuf_puts(buf, "<... ");
+		strbuf_puts(buf, sys_regs_name(&task->regs, name));
+		strbuf_puts(buf, " resumed>");
+		return start;
+	}
+	/* Negative if the first half has been flushed. */
+	return buf->len - task->column;
+}
+
+static void pad_to_result(const struct printer *printer, struct strbuf *buf, ssize_t start)
+{
+	ssize_t room = (ssize_t)printer->settings->format.column - ((ssize_t)buf->len - start);
+
+	strbuf_fill(buf, ' ', MAX(room, 1));
+}
+
+static void put_marks(struct strbuf *buf, unsigned int marks)
+{
+	bool result = marks & (SYS_MARK_RESULT | SYS_MARK_SHORT);
+
+	if (marks & SYS_MARK_POKED)
+		strbuf_puts(buf, result ? " (INJECTED: args, retval)" : " (INJECTED: args)");
+	else if (result)
+		strbuf_puts(buf, " (INJECTED)");
+	if (marks & SYS_MARK_DELAYED)
+		strbuf_puts(buf, " (DELAYED)");
+}
+
+static bool dumps_data(const struct sys_format *format, const struct sys_regs *regs)
+{
+	uint32_t classes = regs->call ? regs->call->signature->classes : 0;
+
+	return (classes & CALL_READS && fd_list_has(&format->dump_reads, regs->args[0])) ||
+	       (classes & CALL_WRITES && fd_list_has(&format->dump_writes, regs->args[0]));
+}
+
+static void end_lines(struct printer *printer, struct shown_task *task)
+{
+	strbuf_put(&task->out->buf, task->stack.data, task->stack.len);
+	write_notes(printer);
+}
+
+static void line_exit(struct printer *printer, struct shown_task *task,
+		      const struct sys_event *event)
+{
+	const struct sys_format *format = &printer->settings->format;
+	struct strbuf *buf = &task->out->buf;
+	ssize_t start = continue_line(printer, task, event->time);
+
+	decode_exit(&task->decoder, &task->regs, buf);
+	pad_to_result(printer, buf, start);
+	decode_result(&task->decoder, &task->regs, buf);
+	if (event->marks)
+		put_marks(buf, event->marks);
+	if (format->duration.shown) {
+		strbuf_puts(buf, " <");
+		strbuf_put_uint(buf, event->duration / NS_PER_SEC);
+		put_fraction(buf, event->duration, format->duration.decimals);
+		strbuf_putc(buf, '>');
+	}
+	strbuf_putc(buf, '\n');
+	if (dumps_data(format, &task->regs))
+		decode_dump(&task->decoder, &task->regs, buf);
+	end_lines(printer, task);
+}
+
+static void line_abandon(struct printer *printer, struct shown_task *task,
+			 const struct sys_event *event, enum sys_status why)
+{
+	struct strbuf *buf = &task->out->buf;
+	ssize_t start;
+
+	/* A line that ended as unfinished has said all there is. */
+	if (why == SYS_DETACHED && task->state == CALL_WRITTEN && !has_open_line(printer, task))
+		return;
+	start = continue_line(printer, task, event->time);
+	if (why == SYS_DETACHED) {
+		strbuf_puts(buf, " <detached ...>\n");
+	} else {
+		decode_abandon(&task->decoder, buf);
+		pad_to_result(printer, buf, start);
+		strbuf_puts(buf, why == SYS_UNAVAILABLE ? "= ? <unavailable>\n" : "= ?\n");
+	}
+	end_lines(printer, task);
+}
+
+static void line_blocked(struct printer *printer, struct shown_task *task)
+{
+	strbuf_put(&task->out->buf, task->held.data, task->held.len);
+	strbuf_puts(&task->out->buf, UNFINISHED "\n");
+	task->state = CALL_WRITTEN;
+}
+
+static void put_frame(struct strbuf *buf, const struct frame *frame)
+{
+	strbuf_puts(buf, " > ");
+	put_text(buf, frame->object ?: "?");
+	strbuf_putc(buf, '(');
+	if (frame->name) {
+		put_text(buf, frame->name);
+		if (!frame->inlined) {
+			strbuf_puts(buf, "+0x");
+			strbuf_put_hex(buf, frame->offset, 1);
+		}
+	}
+	strbuf_puts(buf, ") [0x");
+	strbuf_put_hex(buf, frame->object ? frame->object_offset : frame->addr, 1);
+	strbuf_putc(buf, ']');
+	if (frame->file) {
+		strbuf_puts(buf, " at ");
+		put_text(buf, frame->file);
+		strbuf_putc(buf, ':');
+		strbuf_put_uint(buf, frame->line);
+	}
+	strbuf_puts(buf, frame->inlined ? " (inlined)\n" : "\n");
+}
+
+static void line_stack(struct printer *printer, struct shown_task *task,
+		       const struct sys_stack *stack)
+{
+	for (size_t i = 0; i < stack->count; i++)
+		put_frame(&task->stack, &stack->frames[i]);
+	if (stack->truncated)
+		strbuf_printf(&task->stack, " > [truncated: %s]\n", stack->truncated);
+}
+
+static void put_signal_name(struct strbuf *buf, int signal)
+{
+	const char *name = sys_signal_name(signal);
+
+	if (name)
+		strbuf_puts(buf, name);
+	else
+		strbuf_put_int(buf, signal);
+}
+
+static void put_ending(struct strbuf *buf, int status)
+{
+	if (WIFEXITED(status)) {
+		strbuf_printf(buf, "+++ exited with %d +++\n", WEXITSTATUS(status));
+		return;
+	}
+	strbuf_puts(buf, "+++ killed by ");
+	put_signal_name(buf, WTERMSIG(status));
+	strbuf_puts(buf, WCOREDUMP(status) ? " (core dumped) +++\n" : " +++\n");
+}
+
+static void note_attachment(struct printer *printer, const struct sys_event *event)
+{
+	const char *change = event->kind == SYS_EV_ATTACHED ? "attached" : "detached";
+
+	if (printer->settings->format.quiet & SYS_QUIET_ATTACH || printer->to.out.error)
+		return;
+	if (event->threads > 0)
+		vec_push(&printer->notes, xasprintf("Process %d attached with %d threads",
+						    event->tid, event->threads + 1));
+	else
+		vec_push(&printer->notes, xasprintf("Process %d %s", event->tid, change));
+	write_notes(printer);
+}
+
+static void line_other(struct printer *printer, struct shown_task *task,
+		       const struct sys_event *event)
+{
+	struct strbuf *buf = &task->out->buf;
+
+	if (event->kind == SYS_EV_ATTACHED || event->kind == SYS_EV_DETACHED) {
+		note_attachment(printer, event);
+		return;
+	}
+	if (printer->to.separate && has_open_line(printer, task)) {
+		strbuf_puts(buf, UNFINISHED "\n");
+		task->reported_blocked = true;
+	}
+	begin_line(printer, task, event->time);
+	if (event->kind == SYS_EV_ENDED) {
+		put_ending(buf, event->status);
+		return;
+	}
+	if (event->kind == SYS_EV_SUPERSEDED) {
+		strbuf_printf(buf, "+++ superseded by execve in pid %d +++\n", event->former_tid);
+		return;
+	}
+	strbuf_puts(buf, event->kind == SYS_EV_STOPPED ? "--- stopped by " : "--- ");
+	put_signal_name(buf, event->signal);
+	if (event->siginfo) {
+		strbuf_putc(buf, ' ');
+		decode_siginfo(&printer->decode, &printer->view.hooks, ABI_X86_64, event->siginfo,
+			       buf);
+	}
+	strbuf_puts(buf, " ---\n");
+	end_lines(printer, task);
+}
+
+void lines_personality(struct printer *printer, struct shown_task *task,
+		       const struct sys_event *event)
+{
+	if (printer->settings->format.quiet & SYS_QUIET_PERSONALITY)
+		return;
+	begin_line(printer, task, event->time);
+	strbuf_printf(&task->out->buf, "[ Process PID=%d runs in %u bit mode. ]\n", task->tid,
+		      8 * abi_word(event->abi));
+}
+
+const struct form line_form = {
+	.enter = line_enter,
+	.exit = line_exit,
+	.abandon = line_abandon,
+	.blocked = line_blocked,
+	.stack = line_stack,
+	.other = line_other,
+};

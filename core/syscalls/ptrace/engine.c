@@ -1,0 +1,510 @@
+/* The ptrace engine: starting, waiting for stops, and leaving. */
+#include "core/base/log.h"
+#include "core/syscalls/ptrace/attach.h"
+#include "core/syscalls/ptrace/stacks.h"
+#include "core/syscalls/ptrace/tracer.h"
+
+#include <sched.h>
+#include <sys/ptrace.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#define IDLE_NS (50 * NS_PER_MS)
+#define QUIET_IDLE_NS (100 * NS_PER_MS)
+/* How long to look for a stop before sleeping. Being woken costs about as much. */
+#define POLL_NS (60 * NS_PER_US)
+/* After this many polls in vain, only one wait in POLL_RETRY begins with another. */
+#define POLL_MISSES 4
+#define POLL_RETRY 16
+/* A task that does not stop in this time, such as one in disk wait, is let go by our exit. */
+#define LEAVE_NS NS_PER_SEC
+
+static struct tracer *tracer_of(struct engine *engine)
+{
+	return container_of(engine, struct tracer, engine);
+}
+
+static unsigned int ptrace_options(const struct tracer *tracer)
+{
+	unsigned int options = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC;
+
+	if (tracer->settings->follow)
+		options |= PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE;
+	if (tracer->filter.count)
+		options |= PTRACE_O_TRACESECCOMP;
+	/* Without a tracer, the filter would fail the program's calls with ENOSYS. */
+	if (tracer->filter.count || tracer->settings->kill_on_exit)
+		options |= PTRACE_O_EXITKILL;
+	return options;
+}
+
+static void interrupt(struct task *task)
+{
+	task->interrupted = true;
+	ptrace(PTRACE_INTERRUPT, task->tid, NULL, NULL);
+}
+
+static int attach_program(struct tracer *tracer)
+{
+	pid_t pid = tracer->spawn.pid;
+	int err = attach_task(pid, ptrace_options(tracer));
+	struct task *task;
+
+	if (err)
+		return err;
+	task = tracer_add(tracer, pid, pid);
+	task->launching = true;
+	tracer_notice(tracer, SYS_EV_ATTACHED, task)->threads = -1;
+	if (!tracer->filter.count)
+		interrupt(task);
+	return 0;
+}
+
+static void attach_process(struct tracer *tracer, pid_t named)
+{
+	_cleanup_(vec_deinitp) pidvec tids = {};
+	pid_t pid = 0;
+
+	if (tracer_find(tracer, named))
+		return;
+	if (tracer->settings->follow)
+		attach_threads(named, ptrace_options(tracer), &tids);
+	else if (!attach_task(named, ptrace_options(tracer)))
+		vec_push(&tids, named);
+	vec_for_each(tid, &tids) {
+		struct task *task;
+
+		if (tracer_find(tracer, *tid))
+			continue;
+		task = tracer_add(tracer, *tid, pid);
+		tracer_notice(tracer, SYS_EV_ATTACHED, task)->threads =
+			pid ? -1 : (int)tids.count - 1;
+		pid = task->pid;
+		interrupt(task);
+	}
+}
+
+/* Signals are taken only between stops, so that a task is never left half handled. */
+static void block_signals(struct tracer *tracer)
+{
+	static const int fatal[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
+	const struct sys_settings *settings = tracer->settings;
+	struct sigaction action;
+
+	signal(SIGCHLD, SIG_DFL);
+	sigemptyset(&tracer->signals);
+	sigaddset(&tracer->signals, SIGCHLD);
+	for (size_t i = 0; i < ARRAY_SIZE(fatal); i++) {
+		sigaction(fatal[i], NULL, &action);
+		if (settings->interruptible != SYS_INTERRUPT_ANYWHERE &&
+		    !(fatal[i] == SIGHUP && action.sa_handler == SIG_IGN)) /* nohup */
+			sigaddset(&tracer->signals, fatal[i]);
+	}
+	sigprocmask(SIG_BLOCK, &tracer->signals, NULL);
+	signal(SIGTTOU, SIG_IGN);
+	if (settings->interruptible == SYS_INTERRUPT_NEVER_TSTP ||
+	    (settings->daemon && !settings->interruptible))
+		signal(SIGTSTP, SIG_IGN);
+}
+
+static int tracer_start(struct engine *engine)
+{
+	struct tracer *tracer = tracer_of(engine);
+	const struct session_options *common = &tracer->settings->common;
+
+	block_signals(tracer);
+	if (tracer->spawn.pid) {
+		int err = attach_program(tracer);
+
+		if (err)
+			return err;
+	}
+	vec_for_each(pid, &common->target.pids)
+		attach_process(tracer, *pid);
+	tracer->now = timebase_now(&tracer->timebase);
+	tracer->next_idle = tracer->now + IDLE_NS;
+	tracer->deadline = common->duration ? tracer->now + common->duration : UINT64_MAX;
+	return tracer->tasks ? 0 : -ESRCH;
+}
+
+static void abandon(struct tracer *tracer, struct task *task)
+{
+	tracer_notice(tracer, SYS_EV_DETACHED, task);
+	tracer_remove(tracer, task);
+}
+
+static void abandon_all(struct tracer *tracer)
+{
+	while (tracer->tasks)
+		abandon(tracer, tracer->tasks);
+	tracer->awaits_program = false;
+}
+
+static void end_delay(struct tracer *tracer, struct task *task)
+{
+	tracer->delayed--;
+	task->state = TASK_STOPPED;
+	tracer_resume(tracer, task);
+}
+
+/*
+ * To be detached a task must stop, and that fails some calls with EINTR. So a running task is left
+ * for the kernel to let go when we exit, unless that may be long in coming.
+ */
+static void leave(struct tracer *tracer)
+{
+	struct task *task, *next;
+
+	tracer->phase = TRACER_LEAVING;
+	tracer->deadline = tracer->now + LEAVE_NS;
+	tracer->awaits_program = false;
+	HASH_ITER(hh, tracer->tasks, task, next) {
+		if (task->state == TASK_DELAYED)
+			end_delay(tracer, task);
+		else if (task->state != TASK_RUNNING)
+			continue;
+		else if (tamper_needs_exit(&task->tamper) || sys_output_is_piped(tracer->settings))
+			interrupt(task);
+		else
+			abandon(tracer, task);
+	}
+}
+
+static void serve(struct tracer *tracer)
+{
+	struct task *task, *next;
+
+	tracer->phase = TRACER_SERVING;
+	tracer->deadline = UINT64_MAX;
+	HASH_ITER(hh, tracer->tasks, task, next) {
+		tracer_notice(tracer, SYS_EV_DETACHED, task);
+		if (task->state == TASK_DELAYED)
+			end_delay(tracer, task);
+	}
+}
+
+static void tracer_stop(struct engine *engine)
+{
+	struct tracer *tracer = tracer_of(engine);
+
+	if (tracer->phase > TRACER_RUNNING)
+		return;
+	tracer->cut_short = true;
+	if (tracer->phase == TRACER_READY) {
+		tracer->phase = TRACER_LEAVING;
+		if (tracer->spawn.pid) {
+			kill(tracer->spawn.pid, SIGKILL);
+			tracer_remove(tracer, tracer_find(tracer, tracer->spawn.pid));
+		}
+		leave(tracer);
+	} else if (tracer->settings->kill_on_exit) {
+		tracer->phase = TRACER_LEAVING;
+		abandon_all(tracer);
+	} else if (tracer->filter.count) {
+		serve(tracer);
+	} else {
+		leave(tracer);
+	}
+}
+
+static void take_signal(struct tracer *tracer, uint64_t timeout)
+{
+	const struct timespec limit = { timeout / NS_PER_SEC, timeout % NS_PER_SEC };
+	siginfo_t info;
+	int signal = sigtimedwait(&tracer->signals, &info, &limit);
+
+	if (signal < 0 || signal == SIGCHLD ||
+	    !sys_signal_ends_trace(tracer->settings, info.si_code))
+		return;
+	if (tracer->phase == TRACER_SERVING && tracer->engine.interrupted) {
+		abandon_all(tracer);
+		return;
+	}
+	tracer->engine.interrupted = signal;
+	tracer_stop(&tracer->engine);
+	if (tracer->phase != TRACER_SERVING || !tracer->tasks)
+		return;
+	if (tracer->settings->as_strace)
+		kill(tracer->engine.program, signal);
+	else if (info.si_code != SI_KERNEL)
+		log_note(
+			"tracing has ended, but under --seccomp-bpf the program needs ktrace until "
+			"it exits. Another signal kills both.");
+}
+
+static void enqueue(struct tracer *tracer, pid_t tid, int status, const struct rusage *usage)
+{
+	struct task *task = tracer_find(tracer, tid);
+
+	if (tid == tracer->engine.program && !WIFSTOPPED(status)) {
+		tracer->program_status = status;
+		tracer->awaits_program = false;
+	}
+	if (!task) {
+		/* The command of -o, a child that we were started with, or a detached program. */
+		if (!WIFSTOPPED(status))
+			return;
+		task = tracer_add(tracer, tid, 0);
+		if (tracer->phase == TRACER_RUNNING)
+			tracer_notice(tracer, SYS_EV_ATTACHED, task);
+	}
+	tracer->delayed -= task->state == TASK_DELAYED;
+	/* A queued task that reports again was killed in that stop, which no longer counts. */
+	if (task->state != TASK_QUEUED)
+		vec_push(&tracer->queue, tid);
+	task->state = TASK_QUEUED;
+	task->status = status;
+	if (usage)
+		task->kernel_time =
+			usage->ru_stime.tv_sec * NS_PER_SEC + usage->ru_stime.tv_usec * NS_PER_US;
+}
+
+/*
+ * Queue every stop that is ready; wait() alone would starve the tasks at the end of its list.
+ * Returns whether there is something to do.
+ */
+static bool collect(struct tracer *tracer)
+{
+	const struct sys_summary_format *summary = &tracer->settings->summary;
+	struct rusage storage, *usage = summary->wanted && !summary->wall_clock ? &storage : NULL;
+	bool found = false;
+	int status;
+
+	do {
+		pid_t tid = wait4(-1, &status, WNOHANG | __WALL, usage);
+
+		/* An execve in a thread that we do not follow takes a task away without a word. */
+		if (tid < 0 && !found)
+			abandon_all(tracer);
+		if (tid <= 0)
+			return found || tid;
+		enqueue(tracer, tid, status, usage);
+		found = true;
+	} while (tracer->queue.count + tracer->delayed < HASH_COUNT(tracer->tasks));
+	return true;
+}
+
+/* A busy task is back within microseconds, sooner than a sleeping CPU wakes. */
+static bool poll_for_stops(struct tracer *tracer)
+{
+	uint64_t until = timebase_now(&tracer->timebase) + POLL_NS;
+
+	if (tracer->misses >= POLL_MISSES && ++tracer->misses % POLL_RETRY)
+		return collect(tracer);
+	do {
+		if (collect(tracer)) {
+			tracer->misses = 0;
+			return true;
+		}
+		sched_yield();
+	} while (timebase_now(&tracer->timebase) < until);
+	tracer->misses++;
+	return collect(tracer);
+}
+
+/* Resume the tasks whose delay is over. Returns when the next one's will be. */
+static uint64_t end_delays(struct tracer *tracer)
+{
+	uint64_t soonest = UINT64_MAX;
+	struct task *task, *next;
+
+	HASH_ITER(hh, tracer->tasks, task, next) {
+		if (task->state != TASK_DELAYED)
+			continue;
+		if (task->resume_time <= tracer->now)
+			end_delay(tracer, task);
+		else
+			soonest = MIN(soonest, task->resume_time);
+	}
+	return soonest;
+}
+
+static void wait_for_stops(struct tracer *tracer)
+{
+	uint64_t until = MIN(tracer->next_idle, tracer->deadline);
+
+	if (tracer->delayed)
+		until = MIN(until, end_delays(tracer));
+	tracer->queue.count = tracer->queue_at = 0;
+	if (!poll_for_stops(tracer)) {
+		uint64_t now = timebase_now(&tracer->timebase);
+
+		take_signal(tracer, until - MIN(until, now));
+	}
+}
+
+/* Returns whether it is time for an IDLE event. */
+static bool keep_time(struct tracer *tracer)
+{
+	if (tracer->now >= tracer->deadline) {
+		if (tracer->phase == TRACER_LEAVING)
+			abandon_all(tracer);
+		else
+			tracer_stop(&tracer->engine);
+		tracer->deadline = MAX(tracer->deadline, tracer->now + 1);
+	}
+	if (tracer->now < tracer->next_idle)
+		return false;
+	tracer->next_idle = tracer->now + (TAKE(tracer->busy, false) ? IDLE_NS : QUIET_IDLE_NS);
+	timebase_sync(&tracer->timebase);
+	take_signal(tracer, 0);
+	tracer->event = (struct sys_event){ .kind = SYS_EV_IDLE, .time = tracer->now };
+	return true;
+}
+
+static bool next_notice(struct tracer *tracer)
+{
+	const struct notice *notice;
+	struct task *task;
+
+	if (tracer->notices_at == tracer->notices.count) {
+		tracer->notices_at = tracer->notices.count = 0;
+		return false;
+	}
+	notice = &tracer->notices.items[tracer->notices_at++];
+	task = notice->kind == SYS_EV_ATTACHED ? tracer_find(tracer, notice->tid) : NULL;
+	tracer->event = (struct sys_event){
+		.kind = notice->kind,
+		.pid = notice->pid,
+		.tid = notice->tid,
+		.comm = task ? tracer_comm(tracer, task) : NULL,
+		.time = tracer->now,
+		.former_tid = notice->former_tid,
+		.threads = notice->threads,
+	};
+	return true;
+}
+
+static bool next_stop(struct tracer *tracer)
+{
+	struct task *task = tracer_find(tracer, tracer->queue.items[tracer->queue_at++]);
+
+	return task && task->state == TASK_QUEUED && tracer_handle(tracer, task) &&
+	       tracer->phase != TRACER_SERVING;
+}
+
+static int tracer_next(struct engine *engine, const struct sys_event **event)
+{
+	struct tracer *tracer = tracer_of(engine);
+
+	*event = &tracer->event;
+	if (tracer->phase == TRACER_READY) {
+		tracer->phase = TRACER_RUNNING;
+		spawn_release(&tracer->spawn);
+	}
+	while (!tracer->error) {
+		if (tracer->current)
+			tracer_resume(tracer, TAKE_PTR(tracer->current));
+		if (next_notice(tracer))
+			return 1;
+		if (!tracer->tasks && !tracer->awaits_program)
+			return 0;
+		tracer->now = timebase_now(&tracer->timebase);
+		if (tracer->queue_at < tracer->queue.count) {
+			if (!next_stop(tracer))
+				continue;
+			tracer->busy = true;
+			return 1;
+		}
+		if (keep_time(tracer))
+			return 1;
+		if (!tracer->notices.count)
+			wait_for_stops(tracer);
+	}
+	return tracer->error;
+}
+
+static int tracer_finish(struct engine *engine)
+{
+	const struct tracer *tracer = tracer_of(engine);
+	int status = tracer->program_status;
+
+	if (engine->interrupted)
+		return 0;
+	return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+static void tracer_free(struct engine *engine)
+{
+	struct tracer *tracer = tracer_of(engine);
+
+	/* Seized but never released, it would wait for us in a stop and we for it. */
+	if (tracer->spawn.pid && tracer->spawn.gate >= 0 && tracer->tasks)
+		kill(tracer->spawn.pid, SIGKILL);
+	spawn_deinit(&tracer->spawn);
+	while (tracer->tasks)
+		tracer_remove(tracer, tracer->tasks);
+	live_view_deinit(&tracer->live);
+	vec_deinit(&tracer->filter);
+	vec_deinit(&tracer->queue);
+	vec_deinit(&tracer->notices);
+	free(tracer);
+}
+
+static void prepare_filter(struct tracer *tracer)
+{
+	const struct sys_settings *settings = tracer->settings;
+	struct call_set calls = settings->filter.calls;
+	const char *lack = seccomp_lacks();
+
+	if (lack) {
+		log_note("--seccomp-bpf is off: %s", lack);
+		return;
+	}
+	if (settings->format.stacks)
+		stack_reader_needs(&calls);
+	seccomp_compile(&tracer->filter, &calls);
+}
+
+static void prepare_program(void *context)
+{
+	const struct tracer *tracer = context;
+	/* First, since a user without privileges pays for a filter with set-user-ID programs. */
+	int err = tracer->filter.count ? seccomp_install(&tracer->filter) : 0;
+
+	if (err) {
+		log_note("cannot install the seccomp filter: %s. Leave out --seccomp-bpf.",
+			 strerror(-err));
+		_exit(126);
+	}
+	sys_launch_prepare((void *)&tracer->settings->launch);
+}
+
+static int hold_program(struct tracer *tracer)
+{
+	const struct sys_settings *settings = tracer->settings;
+	int err = (settings->daemon ? spawn_hold_self : spawn_hold)(
+		&tracer->spawn, settings->common.target.program, prepare_program, tracer);
+
+	if (err)
+		return err;
+	if (settings->daemon == SYS_DAEMON_GROUP)
+		setpgid(0, 0);
+	else if (settings->daemon == SYS_DAEMON_SESSION)
+		setsid();
+	tracer->engine.program = tracer->spawn.pid;
+	tracer->awaits_program = !settings->daemon;
+	return 0;
+}
+
+int sys_ptrace_open(struct engine **engine, const struct sys_settings *settings)
+{
+	struct tracer *tracer = xnew(struct tracer);
+
+	*engine = &tracer->engine;
+	tracer->engine = (struct engine){
+		.start = tracer_start,
+		.next = tracer_next,
+		.stop = tracer_stop,
+		.finish = tracer_finish,
+		.free = tracer_free,
+		.timebase = &tracer->timebase,
+		.stops = true,
+	};
+	tracer->settings = settings;
+	timebase_init(&tracer->timebase);
+	live_view_init(&tracer->live, &settings->format);
+	if (settings->seccomp)
+		prepare_filter(tracer);
+	return settings->common.target.program ? hold_program(tracer) : 0;
+}

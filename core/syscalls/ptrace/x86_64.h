@@ -1,0 +1,24 @@
+/* A stopped task's registers. Each function fails only if the task has been killed meanwhile. */
+#pragma once
+
+#include "core/syscalls/decode/abi.h"
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* The AUDIT_ARCH_ value by which ptrace and seccomp name an ABI, and back. */
+uint32_t arch_of_abi(enum abi abi);
+enum abi arch_abi(uint32_t arch);
+
+/* At entry. A number of -1 makes the kernel skip the call. */
+void arch_set_number(pid_t tid, int64_t nr);
+/* At exit. */
+void arch_set_result(pid_t tid, int64_t result);
+/* Returns the register's former value, all 64 bits of it. */
+uint64_t arch_swap_argument(pid_t tid, enum abi abi, unsigned int index, uint64_t value);
+
+/*
+ * In the stop that PTRACE_INTERRUPT caused. A few calls fail with EINTR where the others restart;
+ * have them restart too, if they had no timeout that would begin again.
+ */
+void arch_hide_interruption(pid_t tid);

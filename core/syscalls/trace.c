@@ -1,0 +1,104 @@
+#include "core/syscalls/trace.h"
+
+#include "core/syscalls/hints.h"
+#include "core/syscalls/printer.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+static void engine_free(struct engine *engine)
+{
+	engine->free(engine);
+}
+
+DEFINE_CLEANUP(struct engine *, engine_free);
+
+/* Once the program and the command of -o are forked, and have kept what we were given. */
+static void settle_in(void)
+{
+	_cleanup_(closep) int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+	struct rlimit limit;
+
+	/* Whoever is at the other end of these must see it when the program closes them. */
+	dup2(null, STDIN_FILENO);
+	dup2(null, STDOUT_FILENO);
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	/* -ff takes a descriptor for each task, and -k one for each mapped file. */
+	getrlimit(RLIMIT_NOFILE, &limit);
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+/* `fatal` is set to the signal that killed the program, if one did. */
+static int pump(struct engine *engine, struct printer *printer, int *fatal)
+{
+	bool wanted = printer_start(printer), stopped = false;
+	const struct sys_event *event;
+	int result;
+
+	for (;;) {
+		if (unlikely(!wanted) && !TAKE(stopped, true))
+			engine->stop(engine);
+		result = engine->next(engine, &event);
+		if (result <= 0)
+			return result;
+		if (event->kind == SYS_EV_ENDED && event->tid == engine->program)
+			*fatal = WIFSIGNALED(event->status) ? WTERMSIG(event->status) : 0;
+		wanted = printer_event(printer, event);
+	}
+}
+
+static int run(const struct sys_settings *settings, int *fatal)
+{
+	_cleanup_(engine_freep) struct engine *engine = NULL;
+	_cleanup_(printer_freep) struct printer *printer = NULL;
+	int err = sys_engine_open(&engine, settings) ?: printer_open(&printer, settings, engine);
+	int written, status;
+
+	if (err)
+		return err;
+	settle_in();
+	err = engine->start(engine);
+	if (err)
+		return err;
+	hints_at_start(settings);
+	err = pump(engine, printer, fatal);
+	written = printer_finish(printer);
+	status = engine->finish(engine);
+
+	if (err || written || status != 128 + *fatal)
+		*fatal = 0;
+	/* Scripts expect strace to pass on the signal that ends it, and to die of it. */
+	if (settings->as_strace && engine->interrupted) {
+		*fatal = engine->interrupted;
+		if (engine->program && !waitpid(engine->program, NULL, WNOHANG))
+			kill(engine->program, *fatal);
+	}
+	return err ?: written ?: status;
+}
+
+static void die_of(int fatal)
+{
+	sigset_t set;
+
+	/* A core of ours would overwrite the program's. */
+	prctl(PR_SET_DUMPABLE, 0);
+	signal(fatal, SIG_DFL);
+	sigemptyset(&set);
+	sigaddset(&set, fatal);
+	sigprocmask(SIG_UNBLOCK, &set, NULL);
+	raise(fatal);
+}
+
+int sys_trace(const struct sys_settings *settings)
+{
+	int fatal = 0, status = run(settings, &fatal);
+
+	if (fatal)
+		die_of(fatal);
+	return status;
+}
