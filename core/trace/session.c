@@ -263,7 +263,7 @@ int session_finish(struct session *session, const char *remedy)
 	uint64_t now = session_time(session), missed = loader_missed(session->obj);
 	int status = 0, err;
 
-	if (missed)
+	if (missed && !session->rules.covers_misses)
 		output_lost(&session->out, now, missed,
 			    "events that came while their probe was busy on the same CPU");
 	err = output_finish(

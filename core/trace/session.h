@@ -32,6 +32,7 @@ struct session_rules {
 	bool sideband;	    /* hand out side-band records */
 	bool eager;	    /* hand out each record within a millisecond or so */
 	bool manual_loss;   /* hand out RECORD_LOST for the caller to report */
+	bool covers_misses; /* a program that the kernel skips has a spare, so nothing is lost */
 	bool to_stderr;	    /* where output goes by default */
 };
 
