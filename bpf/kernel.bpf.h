@@ -50,6 +50,7 @@ struct CORE_TYPE task_struct {
 	struct mm_struct *mm;
 	__u64 start_time;
 	char comm[16];
+	struct bio_list *bio_list;
 };
 
 #define PF_KTHREAD 0x00200000

@@ -20,12 +20,20 @@
 #endif
 
 struct CORE_TYPE qstr {
-	__u32 len;
+	__u32 hash, len;
 	const unsigned char *name;
 };
 
 struct CORE_TYPE hlist_bl_node {
 	struct hlist_bl_node **pprev;
+};
+
+struct CORE_TYPE hlist_head {
+	struct hlist_node *first;
+};
+
+struct CORE_TYPE hlist_node {
+	struct hlist_node *next;
 };
 
 struct CORE_TYPE dentry_operations {
@@ -44,6 +52,9 @@ struct CORE_TYPE inode {
 	unsigned long i_ino;
 	__u32 i_rdev;
 	void *i_private;
+	unsigned int i_nlink;
+	unsigned long dirtied_when;
+	struct hlist_head i_dentry;
 };
 
 struct CORE_TYPE dentry {
@@ -53,6 +64,10 @@ struct CORE_TYPE dentry {
 	struct inode *d_inode;
 	const struct dentry_operations *d_op;
 	struct super_block *d_sb;
+	struct hlist_node d_alias;
+	union CORE_TYPE {
+		struct hlist_node d_alias;
+	} d_u;
 };
 
 struct CORE_TYPE vfsmount {
