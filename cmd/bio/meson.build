@@ -1,0 +1,15 @@
+add_project_arguments('-DHAVE_BIO', language: 'c')
+
+sources += files(
+  'command.c',
+  'disks.c',
+  'files.c',
+  'histogram.c',
+  'ledger.c',
+  'mounts.c',
+  'rows.c',
+  'run.c',
+  'stuck.c',
+  'summary.c',
+)
+sources += bpf_skeleton.process(bpf_dir / 'bio.bpf.c')

@@ -1,0 +1,557 @@
+/*
+ * Follow each block I/O from its submission to its completion. docs/internals/bio.md has the
+ * reasons for this design.
+ *
+ * Each bio gets a record in `ios` as it is submitted, the last moment at which the current task
+ * means anything. When a request is issued, the records of its bios are summed up in that of the
+ * last one: `biotail` stays the same through requeues, partial completions and flush sequences.
+ */
+#include "bpf/bio_tally.bpf.h"
+
+const volatile __u32 only_device; /* a disk or a partition; 0 for all */
+const volatile __u64 min_latency;
+const volatile bool find_pattern;
+
+/* Where a volume was asked for an I/O. That is all that block_bio_remap says of the original. */
+struct place {
+	__u64 sector;
+	__u32 disk, op;
+};
+
+/* The bio that is in flight at each place. */
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 8192);
+	__type(key, struct place);
+	__type(value, __u64);
+} places SEC(".maps");
+
+/* What is known of a bio before block_bio_queue sees it, possibly in another task. */
+struct herald {
+	__u64 bdev;	 /* to tell it from a later bio at the same address */
+	__u64 upper;	 /* if remapped: the volume's bio, or 0 */
+	__u64 task;	 /* if throttled: the submitter, */
+	__u32 writer;	 /* and its id */
+	__u32 is_remapped;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 8192);
+	__type(key, __u64);
+	__type(value, struct herald);
+} heralds SEC(".maps");
+
+/* Where the latest I/O on each disk ends. */
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 4096);
+	__type(key, __u32);
+	__type(value, __u64);
+} heads SEC(".maps");
+
+struct submission {
+	struct bio_io io;
+	struct submitter submitter;
+};
+
+/* Bios are submitted only by tasks, so one for each CPU is enough. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct submission);
+} submissions SEC(".maps");
+
+static __always_inline struct bio_io *io_at(const void *address)
+{
+	return bpf_map_lookup_elem(&ios, &address);
+}
+
+static __always_inline bool io_is_wanted(const struct bio_io *io)
+{
+	return io->row.cause.wanted && io->row.event.flags & BIO_ON_DISK;
+}
+
+static __always_inline void io_set_extent(struct bio_io *io, __u64 sector, __u32 bytes)
+{
+	io->row.sector = sector;
+	io->row.bytes = io->row.owner_bytes = io->row.file_bytes = bytes;
+}
+
+static __always_inline void io_set_disk(struct bio_io *io, struct gendisk *disk)
+{
+	io->disk = disk_number(disk);
+	bpf_core_read(io->row.disk, sizeof(io->row.disk), &disk->disk_name);
+	if (!only_device || only_device == io->disk)
+		io->row.event.flags |= BIO_ON_DISK;
+}
+
+static __always_inline void io_set_partition(struct bio_io *io, struct block_device *bdev)
+{
+	io->row.partition = bdev_partition(bdev);
+	if (only_device && only_device == BPF_CORE_READ(bdev, bd_dev))
+		io->row.event.flags |= BIO_ON_DISK;
+}
+
+/* Returns the stored record, or NULL if there is no room. */
+static __always_inline struct bio_io *io_store(const void *address, const struct bio_io *io)
+{
+	struct bio_io *stored;
+
+	if (!bpf_map_update_elem(&ios, &address, io, BPF_NOEXIST))
+		return io_at(address);
+	stored = io_at(address);
+	if (!stored) {
+		__sync_fetch_and_add(&overflows.in_flight, 1);
+		return NULL;
+	}
+	/* The address is in use again, so we have missed the end of what was there. */
+	if (io_is_wanted(stored) && !(stored->row.event.flags & BIO_REPORTED))
+		stream_count_lost();
+	*stored = *io;
+	return stored;
+}
+
+__noinline int io_mark_issued(struct bio_io *io, __u64 now)
+{
+	__u64 *head, end;
+
+	if (!io)
+		return 0;
+	io->row.issued = now;
+	if (!find_pattern || !io->row.bytes)
+		return 0;
+	head = bpf_map_lookup_elem(&heads, &io->disk);
+	end = io->row.sector + io->row.bytes / SECTOR_SIZE;
+	io->row.event.flags |= head && *head == io->row.sector ? BIO_SEQUENTIAL : BIO_RANDOM;
+	if (head)
+		*head = end;
+	else
+		bpf_map_update_elem(&heads, &io->disk, &end, BPF_ANY);
+	return 0;
+}
+
+static __always_inline void io_report(void *ctx, struct bio_io *io)
+{
+	__u64 start = io->row.issued ?: io->row.queued;
+
+	if (io->row.event.flags & BIO_REPORTED)
+		return;
+	io->row.event.flags |= BIO_REPORTED;
+	if (!io_is_wanted(io) || !target_enabled())
+		return;
+	if (!min_latency || io->row.error || bpf_ktime_get_ns() - start >= min_latency)
+		stream_emit(ctx, &io->row.event, sizeof(io->row));
+}
+
+/* Volumes. */
+
+static __always_inline struct place place_of(__u32 disk, __u64 sector, __u32 op)
+{
+	return (struct place){ op == BIO_OP_FLUSH ? 0 : sector, disk, op };
+}
+
+static __always_inline void place_mark(const struct bio_io *io, __u64 sector, __u32 op,
+				       const struct bio *bio)
+{
+	struct place place = place_of(io->disk, sector, op);
+
+	bpf_map_update_elem(&places, &place, &bio, BPF_ANY);
+}
+
+/* The volume's bio at a place, if it is still in flight there. */
+static __always_inline __u64 place_find(const struct place *place)
+{
+	__u64 *found = bpf_map_lookup_elem(&places, place), bio = found ? *found : 0;
+	const struct bio_io *io = io_at((void *)bio);
+
+	if (!io || io->disk != place->disk)
+		return 0;
+	if (place->op == BIO_OP_FLUSH)
+		return io->row.event.flags & BIO_PREFLUSH ? bio : 0;
+	return io->row.op == place->op &&
+			       place->sector - io->row.sector < io->row.bytes / SECTOR_SIZE ?
+		       bio :
+		       0;
+}
+
+/* A volume has no queue that we could see, so its bios count as issued at once. */
+static __always_inline void volume_issue(struct bio_io *io, struct bio *bio)
+{
+	tally_bios(TALLY_AT_SUBMIT, io, bio, bio);
+	io_mark_issued(io, io->row.queued);
+	place_mark(io, io->row.sector, io->row.op, bio);
+	if (io->row.op != BIO_OP_FLUSH && io->row.event.flags & BIO_PREFLUSH)
+		place_mark(io, 0, BIO_OP_FLUSH, bio);
+}
+
+SEC("raw_tp/block_bio_remap")
+int BPF_PROG(bio_remapped, struct bio *bio, __u32 from, __u64 sector)
+{
+	struct block_device *bdev = BPF_CORE_READ(bio, bi_bdev);
+	struct herald herald = { .bdev = (__u64)bdev, .is_remapped = true };
+	struct place place;
+
+	/* From a partition to its disk it is the same bio. */
+	if (from == BPF_CORE_READ(bdev, bd_dev) || !target_enabled())
+		return 0;
+	place = place_of(from, sector,
+			 op_of(BPF_CORE_READ(bio, bi_opf), BPF_CORE_READ(bio, bi_iter.bi_size)));
+	herald.upper = place_find(&place);
+	bpf_map_update_elem(&heralds, &(__u64){ (__u64)bio }, &herald, BPF_ANY);
+	return 0;
+}
+
+static __always_inline int volume_completed(void *ctx, struct bio *bio)
+{
+	struct bio_io *io = io_at(bio);
+	struct place place;
+
+	if (!io)
+		return 0;
+	if (io->row.event.flags & BIO_VOLUME) {
+		io->row.error = errno_of(BPF_CORE_READ(bio, bi_status));
+		io_report(ctx, io);
+		place = place_of(io->disk, io->row.sector, io->row.op);
+		if (place_find(&place) == (__u64)bio)
+			bpf_map_delete_elem(&places, &place);
+	} else if (io->row.issued) {
+		/* NVMe multipath announces the end of a bio just before that of its request. */
+		return 0;
+	}
+	/* On a disk, a bio that ends without a request was refused, and is not in diskstats. */
+	bpf_map_delete_elem(&ios, &(__u64){ (__u64)bio });
+	return 0;
+}
+
+/* Submission. */
+
+/* Runs only in cgroups with limits. A bio that is held back is later queued by a worker. */
+SEC("kprobe/__blk_throtl_bio")
+int BPF_KPROBE(bio_throttled, struct bio *bio)
+{
+	struct herald herald = { .bdev = (__u64)BPF_CORE_READ(bio, bi_bdev),
+				 .task = bpf_get_current_task(),
+				 .writer = writer_current_id() };
+	const struct herald *known = bpf_map_lookup_elem(&heralds, &(__u64){ (__u64)bio });
+
+	/* The rest of a split bio comes by again, but is not queued again. */
+	if (!target_enabled() || io_at(bio) || (known && known->bdev == herald.bdev))
+		return 0;
+	writer_remember(herald.writer);
+	bpf_map_update_elem(&heralds, &(__u64){ (__u64)bio }, &herald, BPF_ANY);
+	return 0;
+}
+
+__noinline int io_inherit(struct bio_io *io, const struct writer *submitter, __u64 upper_bio)
+{
+	const struct bio_io *upper = io_at((void *)upper_bio);
+
+	if (!io || !submitter || !upper)
+		return false;
+	/* Two processes can be at one place at once, but each passes down only its own bio. */
+	if (!submitter->is_kernel && upper->submitter != io->submitter)
+		return false;
+	io->row.cause = upper->row.cause;
+	io->shared_mapping = upper->shared_mapping;
+	return true;
+}
+
+/* Take in the bio's herald, if it has one. Returns whether that has given it a cause. */
+__noinline int heed_herald(struct submission *submission, __u64 address)
+{
+	const struct herald *herald = bpf_map_lookup_elem(&heralds, &address);
+	const struct writer *writer;
+	bool inherited = false;
+
+	if (!submission || !herald)
+		return false;
+	if (herald->bdev != (__u64)BPF_CORE_READ((struct bio *)address, bi_bdev)) {
+		/* Its bio failed before it was queued. */
+	} else if (herald->is_remapped) {
+		submission->io.row.event.flags |= BIO_STACKED;
+		inherited =
+			io_inherit(&submission->io, &submission->submitter.writer, herald->upper);
+	} else if ((writer = bpf_map_lookup_elem(&writers, &herald->writer))) {
+		submission->submitter.writer = *writer;
+		submission->submitter.task = herald->task;
+	}
+	bpf_map_delete_elem(&heralds, &address);
+	return inherited;
+}
+
+/* Fill in all but the cause. */
+__noinline int submission_describe(struct submission *submission, __u64 address)
+{
+	struct bio *bio = (void *)address;
+	struct block_device *bdev = BPF_CORE_READ(bio, bi_bdev);
+	struct gendisk *disk = BPF_CORE_READ(bdev, bd_disk);
+	__u32 opf = BPF_CORE_READ(bio, bi_opf), flags = flags_of(opf);
+	struct writer *writer;
+	struct bio_io *io;
+
+	if (!submission)
+		return 0;
+	io = &submission->io;
+	writer = &submission->submitter.writer;
+	*io = (struct bio_io){ .submitter = bpf_get_current_pid_tgid() };
+	io->submitted = io->row.queued = bpf_ktime_get_ns();
+	submission->submitter.task = bpf_get_current_task();
+	writer_describe(writer);
+	if (writer->is_helper)
+		bpf_get_current_comm(io->row.cause.via, COMM_SIZE);
+
+	if (disk_is_volume(disk))
+		flags |= BIO_VOLUME;
+	if (flags & (BIO_PREFLUSH | BIO_FUA))
+		flags |= BIO_FLUSHING;
+	io->row.event.flags = flags;
+	/* Not every volume announces what it passes down, from its own thread or from within. */
+	if ((writer->is_kernel || BPF_CORE_READ(current_task(), bio_list)) && bdev_is_held(bdev))
+		io->row.event.flags |= BIO_STACKED;
+	io_set_disk(io, disk);
+	io_set_partition(io, bdev);
+	io_set_extent(io, BPF_CORE_READ(bio, bi_iter.bi_sector), BPF_CORE_READ(bio, bi_iter.bi_size));
+	io->row.op = op_of(opf, io->row.bytes);
+	return 0;
+}
+
+/* Fires once for a bio, after its sector has become the disk's, and not for parts split off it. */
+SEC("raw_tp/block_bio_queue")
+int BPF_PROG(bio_submitted, struct bio *bio)
+{
+	struct submission *submission = array_at(&submissions, 0);
+	struct bio_io *io;
+
+	if (!submission || !target_enabled())
+		return 0;
+	io = &submission->io;
+	submission_describe(submission, (__u64)bio);
+	if (!heed_herald(submission, (__u64)bio))
+		cause_find(ctx, io, bio, &submission->submitter);
+	if (io->row.cause.kind == BIO_KIND_LOOP)
+		io->row.event.flags |= BIO_STACKED;
+	if (io->row.op == BIO_OP_FLUSH)
+		cause_give_flush(&io->row.cause);
+
+	io = io_store(bio, io);
+	if (io && io->row.event.flags & BIO_VOLUME)
+		volume_issue(io, bio);
+	/* A request without a record still gets a bare row, unless that takes a known owner. */
+	if (!io && io_is_wanted(&submission->io) &&
+	    (submission->io.row.event.flags & BIO_VOLUME || !scope_is_everything()))
+		stream_count_lost();
+	return 0;
+}
+
+/* `part` has been cut off a bio, which now begins at `rest`. */
+SEC("raw_tp/block_split")
+int BPF_PROG(bio_split, struct bio *part, __u32 rest)
+{
+	__u64 sector = BPF_CORE_READ(part, bi_iter.bi_sector);
+	/* Device-mapper instead trims the bio itself, and passes that. */
+	struct bio *bio = (__u32)sector == rest ? part : BPF_CORE_READ(part, bi_private);
+	struct bio_io *io = io_at(bio), *copy;
+
+	if (!io)
+		return 0;
+	/* On a volume the whole bio stays one row. */
+	if (disk_is_volume(BPF_CORE_READ(bio, bi_bdev, bd_disk))) {
+		place_mark(io, BPF_CORE_READ(bio, bi_iter.bi_sector), io->row.op, bio);
+		return 0;
+	}
+	io_set_extent(io, BPF_CORE_READ(bio, bi_iter.bi_sector), BPF_CORE_READ(bio, bi_iter.bi_size));
+	copy = io_store(part, io);
+	if (copy)
+		io_set_extent(copy, sector, BPF_CORE_READ(part, bi_iter.bi_size));
+	else if (io_is_wanted(io) && !scope_is_everything())
+		stream_count_lost();
+	return 0;
+}
+
+/* Requests. */
+
+/* What the request alone can tell, for one whose bio has no record. */
+__noinline int request_describe(struct bio_io *io, __u64 address)
+{
+	struct request *rq = (void *)address;
+	struct bio *bio = BPF_CORE_READ(rq, biotail);
+	__u32 opf = BPF_CORE_READ(rq, cmd_flags);
+
+	if (!io)
+		return 0;
+	*io = (struct bio_io){ .row.event.flags = flags_of(opf),
+			       .row.queued = BPF_CORE_READ(rq, start_time_ns),
+			       .row.cause.wanted = scope_is_everything() };
+	io_set_disk(io, BPF_CORE_READ(rq, q, disk));
+	io_set_partition(io, BPF_CORE_READ(bio, bi_bdev));
+	io_set_extent(io, BPF_CORE_READ(rq, __sector), BPF_CORE_READ(rq, __data_len));
+	io->row.op = op_of(opf, io->row.bytes);
+	/* dm-multipath passes down whole requests. */
+	if (BPF_CORE_READ(rq, end_io) && bdev_is_held(BPF_CORE_READ(bio, bi_bdev)))
+		io->row.event.flags |= BIO_STACKED;
+	return 0;
+}
+
+/* Turn the record of a request's last bio into that of the request. */
+static __always_inline void request_sum_up(enum tally_slot slot, struct bio_io *io,
+					   struct request *rq, struct bio *last)
+{
+	__u64 created = BPF_CORE_READ(rq, start_time_ns);
+
+	/* NVMe multipath hands the very bio to a disk. The row is then that disk's. */
+	if (io->row.event.flags & BIO_VOLUME) {
+		io->row.event.flags &= ~(BIO_VOLUME | BIO_SEQUENTIAL | BIO_RANDOM);
+		io->row.issued = 0;
+		io_set_disk(io, BPF_CORE_READ(rq, q, disk));
+	}
+	io_set_extent(io, BPF_CORE_READ(rq, __sector), BPF_CORE_READ(rq, __data_len));
+	tally_bios(slot, io, BPF_CORE_READ(rq, bio), last);
+	/* The kernel's own stamp can be missing, or cached from before the bio. */
+	if (created > io->row.queued)
+		io->row.queued = created;
+}
+
+/*
+ * The command that flushes the cache is a request of the kernel's own, made for waiting ones. If
+ * the first of them asked for nothing else, that one's row will stand for it.
+ */
+__noinline int flush_issued(__u64 address, __u64 now)
+{
+	struct request *rq = (void *)address;
+	struct bio_io *leader = io_at(BPF_CORE_READ(flush_leader(rq), biotail)), io;
+
+	if (io_at(rq)) /* requeued */
+		return 0;
+	if (leader && leader->row.op == BIO_OP_FLUSH) {
+		leader->row.issued = leader->row.issued ?: now;
+		return 0;
+	}
+	if (!leader)
+		return 0;
+	io = *leader;
+	io.row.event.flags &= BIO_ON_DISK | BIO_STACKED;
+	io.row.event.flags |= BIO_IMPLIED;
+	io.row.op = BIO_OP_FLUSH;
+	io.row.error = io.row.cause.file = io.row.cause.deleted = 0;
+	io.row.queued = BPF_CORE_READ(rq, start_time_ns);
+	io.submitted = io.row.issued = now;
+	io_set_extent(&io, 0, 0);
+	cause_give_flush(&io.row.cause);
+	io_store(rq, &io);
+	return 0;
+}
+
+__noinline int request_adopt(__u64 address, __u64 last)
+{
+	struct bio_io io = {};
+
+	request_describe(&io, address);
+	io.submitted = bpf_ktime_get_ns();
+	/* If there is no room, the bio has been counted already. */
+	return bpf_map_update_elem(&ios, &last, &io, BPF_NOEXIST);
+}
+
+SEC("raw_tp/block_rq_issue")
+int BPF_PROG(request_issued, struct request *rq)
+{
+	struct bio *last = BPF_CORE_READ(rq, biotail);
+	__u64 now = bpf_ktime_get_ns();
+	struct bio_io *io = io_at(last);
+
+	if (!io) {
+		__u32 opf = BPF_CORE_READ(rq, cmd_flags);
+
+		if (op_is_passthrough(opf) || !target_enabled())
+			return 0;
+		if (!last)
+			return (opf & REQ_OP_MASK) == REQ_OP(FLUSH) ? flush_issued((__u64)rq, now) : 0;
+		request_adopt((__u64)rq, (__u64)last);
+		io = io_at(last);
+		if (!io)
+			return 0;
+	}
+	/* A retry is part of the latency. While it waited, the request may have grown. */
+	if (io->row.issued && !(io->row.event.flags & BIO_VOLUME)) {
+		io->row.event.flags |= BIO_REQUEUED;
+		if (io->row.event.flags & BIO_PARTIAL || io->row.bytes == BPF_CORE_READ(rq, __data_len))
+			return 0;
+	}
+	request_sum_up(TALLY_AT_ISSUE, io, rq, last);
+	if (!io->row.issued)
+		io_mark_issued(io, now);
+	return 0;
+}
+
+/* A request that was issued before the trace began, or that found no room in `ios`. */
+static __always_inline void report_bare(void *ctx, struct request *rq, __u8 status, __u32 bytes)
+{
+	struct bio_io io = {};
+
+	/* One with no bytes may be the second completion of a flush sequence. */
+	if (!scope_is_everything() || !bytes || bytes < BPF_CORE_READ(rq, __data_len) ||
+	    op_is_passthrough(BPF_CORE_READ(rq, cmd_flags)))
+		return;
+	request_describe(&io, (__u64)rq);
+	io.row.issued = BPF_CORE_READ(rq, io_start_time_ns);
+	io.row.error = errno_of(status);
+	io_report(ctx, &io);
+}
+
+/* Returns whether the request has a record. To run it twice for one event does no harm. */
+static __always_inline bool request_completed(void *ctx, struct request *rq, __u8 status,
+					      __u32 bytes, bool is_spare)
+{
+	struct bio *last = BPF_CORE_READ(rq, biotail);
+	__u64 key = (__u64)last ?: (__u64)rq;
+	struct bio_io *io = io_at((void *)key);
+
+	if (!io)
+		return false;
+	if (status && !io->row.error)
+		io->row.error = errno_of(status);
+	/* The driver has refused it, or it has shared another's flush. */
+	if (!is_spare && !io->row.issued && !(io->row.event.flags & BIO_PARTIAL))
+		request_sum_up(TALLY_AT_COMPLETION, io, rq, last);
+	if (bytes < BPF_CORE_READ(rq, __data_len)) {
+		io->row.event.flags |= BIO_PARTIAL;
+		return true;
+	}
+	io_report(ctx, io);
+	/* A write in a flush sequence ends twice, and meanwhile may be what a flush is made for. */
+	if (!(io->row.event.flags & BIO_FLUSHING) || !BPF_CORE_READ(rq, end_io))
+		bpf_map_delete_elem(&ios, &key);
+	return true;
+}
+
+/*
+ * The kernel skips a program that is already running on this CPU, as when one disk's interrupt
+ * comes during another's completion. So each has a spare, which normally finds nothing left to do.
+ */
+SEC("raw_tp/block_rq_complete")
+int BPF_PROG(request_ended, struct request *rq, __u8 status, __u32 bytes)
+{
+	if (!request_completed(ctx, rq, status, bytes, false))
+		report_bare(ctx, rq, status, bytes);
+	return 0;
+}
+
+SEC("raw_tp/block_rq_complete")
+int BPF_PROG(request_ended_spare, struct request *rq, __u8 status, __u32 bytes)
+{
+	request_completed(ctx, rq, status, bytes, true);
+	return 0;
+}
+
+SEC("raw_tp/block_bio_complete")
+int BPF_PROG(bio_ended, struct request_queue *queue, struct bio *bio)
+{
+	return volume_completed(ctx, bio);
+}
+
+SEC("raw_tp/block_bio_complete")
+int BPF_PROG(bio_ended_spare, struct request_queue *queue, struct bio *bio)
+{
+	return volume_completed(ctx, bio);
+}

@@ -1,0 +1,277 @@
+/* What a bio is for: its owner, its kind and its file, worked out as it is submitted. */
+#pragma once
+
+#include "bpf/bio_dirty.bpf.h"
+
+/* How far before a bio btrfs keeps the private pointer that it took out of it. */
+#define BTRFS_PRIVATE_WORDS 12
+#define BTRFS_FRONT_PAD 160
+
+struct bio_overflows overflows;
+
+/* The writer that is in an fsync on each ext4 file system, by device number. */
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 1024);
+	__type(key, __u32);
+	__type(value, __u32);
+} syncing SEC(".maps");
+
+/* Who submits a bio. */
+struct submitter {
+	struct writer writer;
+	__u64 task;
+};
+
+static __always_inline void cause_set_nobody(struct bio_cause *cause, enum bio_kind kind)
+{
+	cause->owner = (struct bio_owner){};
+	cause->wanted = scope_is_everything();
+	cause->kind = kind;
+}
+
+/* A kernel thread owns only the I/O that is its own job, such as a RAID resync. */
+__noinline int cause_set(struct bio_cause *cause, const struct writer *writer, int kind)
+{
+	if (!cause || !writer)
+		return 0;
+	if (writer->kind == BIO_KIND_LOOP || (writer->kind != BIO_KIND_DATA && kind == BIO_KIND_DATA)) {
+		cause_set_nobody(cause, writer->kind);
+	} else if (writer->kind != BIO_KIND_DATA && kind == BIO_KIND_WRITEBACK) {
+		/* What a journal has committed is then written to its real place. */
+		cause_set_nobody(cause, writer->kind == BIO_KIND_JOURNAL ? BIO_KIND_METADATA : kind);
+	} else if (writer->is_kernel && kind != BIO_KIND_DATA && kind != BIO_KIND_WRITEBACK) {
+		cause_set_nobody(cause, kind);
+	} else {
+		cause->owner = writer->owner;
+		cause->wanted = writer->wanted;
+		cause->kind = kind;
+	}
+	return 0;
+}
+
+/* Returns false if the writer has been forgotten. */
+__noinline int cause_set_dirtier(struct bio_cause *cause, __u32 id)
+{
+	const struct writer *writer = bpf_map_lookup_elem(&writers, &id);
+
+	if (!cause)
+		return false;
+	if (writer)
+		cause_set(cause, writer, BIO_KIND_WRITEBACK);
+	else
+		cause_set_nobody(cause, id == WRITER_PRE_TRACE ? BIO_KIND_PRE_TRACE :
+								 BIO_KIND_WRITEBACK);
+	return writer || id == WRITER_PRE_TRACE;
+}
+
+/* A journal is everybody's, but a flush of it belongs to the process that waits for it. */
+static __always_inline void cause_give_flush(struct bio_cause *cause)
+{
+	const struct writer *writer = bpf_map_lookup_elem(&writers, &cause->flusher);
+
+	if (writer) {
+		cause->owner = writer->owner;
+		cause->wanted = writer->wanted;
+	}
+}
+
+static __always_inline __u32 journal_flusher(struct bio *bio, const struct writer *submitter)
+{
+	__u32 device = BPF_CORE_READ(bio, bi_bdev, bd_dev), *waiting, id;
+
+	if (submitter->is_kernel) {
+		waiting = bpf_map_lookup_elem(&syncing, &device);
+		return waiting ? *waiting : WRITER_NONE;
+	}
+	id = writer_current_id();
+	writer_remember(id);
+	return id;
+}
+
+/* The file, if `private` is the state of a direct I/O that `task` is submitting. */
+static __always_inline struct file *direct_file_at(struct iomap_dio *private, __u64 task)
+{
+	struct file *file;
+
+	if (!private || (__u64)BPF_CORE_READ(private, submit.waiter) != task)
+		return NULL;
+	file = BPF_CORE_READ(private, iocb, ki_filp);
+	return inode_is_file(BPF_CORE_READ(file, f_inode)) ? file : NULL;
+}
+
+/* Sets `*file` if a word at `slot` leads to one. */
+__noinline int direct_file_try(__u64 slot, __u64 task, __u64 *file)
+{
+	struct iomap_dio *private = NULL;
+
+	if (!file)
+		return false;
+	bpf_probe_read_kernel(&private, sizeof(private), (void *)slot);
+	*file = (__u64)direct_file_at(private, task);
+	return *file != 0;
+}
+
+/*
+ * No tracepoint of 6.1 names the file of a direct I/O. But iomap, which ext4, xfs and btrfs use,
+ * hangs its state on the bio, and that is known by its pointer back to the submitting task.
+ */
+static __always_inline struct file *direct_file(struct bio *bio, __u64 task)
+{
+	__u64 file = 0;
+
+	if (direct_file_try((__u64)&bio->bi_private, task, &file) ||
+	    BPF_CORE_READ(bio, bi_pool, front_pad) < BTRFS_FRONT_PAD)
+		return (void *)file;
+	for (int word = 1; word <= BTRFS_PRIVATE_WORDS; word++)
+		if (direct_file_try((__u64)bio - word * sizeof(void *), task, &file))
+			break;
+	return (void *)file;
+}
+
+/* Where the data of a read or write is, and what that says about it. */
+struct source {
+	__u64 folio, mapping; /* if it is in a page cache */
+	bool is_swap;
+};
+
+/*
+ * Direct I/O can be to or from a mapping of some other file, so a page in a cache is not enough:
+ * the cache must also be waiting for this very I/O.
+ */
+__noinline int source_of(struct source *source, __u64 address, __u32 opf)
+{
+	bool reads = (opf & REQ_OP_MASK) == REQ_OP(READ);
+	struct bio_cursor cursor;
+	struct page *folio;
+	__u64 flags;
+
+	if (!source)
+		return 0;
+	if (opf & REQ(SWAP)) {
+		source->is_swap = true;
+		return 0;
+	}
+	if (!reads && opf & REQ(IDLE)) /* a direct write */
+		return 0;
+	cursor_start(&cursor, (void *)address);
+	folio = cursor_next(&cursor);
+	flags = page_flags(folio);
+	if (reads ? (flags & (PG(locked) | PG(uptodate))) != PG(locked) : !(flags & PG(writeback)))
+		return 0;
+	source->is_swap = flags & PG(swapbacked);
+	if (!source->is_swap) {
+		source->folio = (__u64)folio;
+		source->mapping = (__u64)page_mapping(folio);
+	}
+	return 0;
+}
+
+/* jbd2 and the log of xfs both write with these flags, and nothing else does. */
+static __always_inline bool is_journal(__u32 opf, const struct writer *submitter)
+{
+	__u32 flags = REQ(META) | REQ(SYNC) | REQ(IDLE);
+
+	return (opf & flags) == flags || submitter->kind == BIO_KIND_JOURNAL;
+}
+
+/* Fill in the owner and the kind. */
+__noinline int cause_find_owner(struct bio_io *io, const struct writer *submitter,
+				const struct source *source, __u64 address)
+{
+	struct bio *bio = (void *)address;
+	__u32 opf = BPF_CORE_READ(bio, bi_opf);
+	struct bio_cause *cause;
+	bool writes_back;
+
+	if (!io || !submitter || !source)
+		return 0;
+	cause = &io->row.cause;
+	writes_back = source->mapping && io->row.op != BIO_OP_READ;
+	if (source->is_swap) {
+		cause_set(cause, submitter, BIO_KIND_SWAP);
+	} else if (writes_back && !(opf & REQ(META))) {
+		if (!cause_set_dirtier(cause, dirty_writer_of(source->mapping, source->folio)))
+			__sync_fetch_and_add(&overflows.dirtiers, 1);
+	} else if (is_journal(opf, submitter)) {
+		cause_set_nobody(cause, BIO_KIND_JOURNAL);
+		if (opf & REQ(PREFLUSH))
+			cause->flusher = journal_flusher(bio, submitter);
+	} else if (writes_back) {
+		cause_set_nobody(cause, BIO_KIND_METADATA);
+	} else {
+		cause_set(cause, submitter, opf & REQ(META) ? BIO_KIND_METADATA : BIO_KIND_DATA);
+	}
+	return 0;
+}
+
+/* Fill in the cause of a bio that nothing above has explained. */
+static __always_inline void cause_find(void *ctx, struct bio_io *io, struct bio *bio,
+				       const struct submitter *submitter)
+{
+	bool has_data = io->row.op == BIO_OP_READ || io->row.op == BIO_OP_WRITE ||
+			io->row.op == BIO_OP_ZONE_APPEND;
+	struct bio_cause *cause = &io->row.cause;
+	struct dirty_file *dirty = NULL;
+	struct source source = {};
+	struct dentry *dentry;
+	struct inode *inode;
+	struct file *file;
+
+	if (has_data)
+		source_of(&source, (__u64)bio, BPF_CORE_READ(bio, bi_opf));
+	/* A loop device's direct I/O is on pages of the file system inside it. */
+	if (submitter->writer.kind == BIO_KIND_LOOP && direct_file(bio, submitter->task))
+		source.mapping = source.is_swap = 0;
+	cause_find_owner(io, &submitter->writer, &source, (__u64)bio);
+
+	if (source.mapping && io->row.op != BIO_OP_READ && !(BPF_CORE_READ(bio, bi_opf) & REQ(META)))
+		dirty = bpf_map_lookup_elem(&dirty_files, &source.mapping);
+	if (dirty && dirty->shared)
+		io->shared_mapping = source.mapping;
+	if (!name_files || !has_data || !(cause->wanted || (dirty && dirty->wanted)))
+		return;
+
+	if (source.mapping) {
+		struct address_space *mapping = (void *)source.mapping;
+
+		inode = BPF_CORE_READ(mapping, host);
+		if (!inode_is_file(inode))
+			return;
+		dentry = inode_dentry(inode);
+	} else if ((file = direct_file(bio, submitter->task))) {
+		inode = BPF_CORE_READ(file, f_inode);
+		dentry = BPF_CORE_READ(file, f_path.dentry);
+		/* Through overlayfs, the path is the overlay's. Name the file that is on the disk. */
+		if (BPF_CORE_READ(dentry, d_inode) != inode)
+			dentry = inode_dentry(inode);
+	} else {
+		return;
+	}
+	cause->deleted = name_is_deleted(inode, dentry);
+	/* umount drops the dentries first, and then writes what is dirty. */
+	cause->file = !dentry && dirty ? dirty->name : name_dentry(ctx, NAME_AT_SUBMIT, dentry);
+}
+
+SEC("raw_tp/ext4_sync_file_enter")
+int BPF_PROG(fsync_began, struct file *file)
+{
+	__u32 device = BPF_CORE_READ(file, f_inode, i_sb, s_dev), id = writer_current_id();
+
+	if (target_wants_current()) {
+		writer_remember(id);
+		bpf_map_update_elem(&syncing, &device, &id, BPF_ANY);
+	}
+	return 0;
+}
+
+SEC("raw_tp/ext4_sync_file_exit")
+int BPF_PROG(fsync_ended, struct inode *inode)
+{
+	__u32 device = BPF_CORE_READ(inode, i_sb, s_dev);
+	__u32 *id = bpf_map_lookup_elem(&syncing, &device);
+
+	if (id && *id == writer_current_id())
+		bpf_map_delete_elem(&syncing, &device);
+	return 0;
+}

@@ -1,0 +1,354 @@
+/*
+ * The block layer and the page cache as `ktrace bio` reads them, with one accessor for each
+ * difference between kernels. Old and new members share one declaration: every further type costs
+ * libbpf a pass over the kernel's, and one that the kernel lacks a pass over every module's.
+ */
+#pragma once
+
+#include "bpf/bio.h"
+#include "bpf/path.bpf.h"
+
+#include <linux/stat.h>
+
+#define PAGE_SIZE 4096
+#define SECTOR_SIZE 512
+
+#define PF_IO_WORKER 0x00000010
+#define PF_WQ_WORKER 0x00000020
+#define PF_LOCAL_THROTTLE 0x00100000
+
+struct CORE_TYPE request_queue {
+	const void *mq_ops;
+	struct gendisk *disk;
+};
+
+struct CORE_TYPE gendisk {
+	int major, first_minor;
+	char disk_name[BIO_DISK_SIZE];
+	struct request_queue *queue;
+};
+
+struct CORE_TYPE rb_root {
+	void *rb_node;
+};
+
+struct CORE_TYPE kernfs_elem_dir {
+	struct rb_root children;
+};
+
+struct CORE_TYPE kernfs_node {
+	struct kernfs_elem_dir dir;
+};
+
+struct CORE_TYPE kobject {
+	struct kernfs_node *sd;
+};
+
+typedef struct CORE_TYPE {
+	int counter;
+} atomic_t;
+
+struct CORE_TYPE block_device {
+	struct gendisk *bd_disk;
+	__u32 bd_dev;
+	struct kobject *bd_holder_dir;
+	__u8 bd_partno;
+	atomic_t __bd_flags;
+};
+
+struct CORE_TYPE page {
+	unsigned long compound_head, compound_info;
+	struct address_space *mapping;
+	unsigned long index, __folio_index;
+};
+
+struct CORE_TYPE xarray {
+	unsigned int xa_flags;
+};
+
+struct CORE_TYPE address_space {
+	struct inode *host;
+	struct xarray i_pages;
+};
+
+/* Read whole. Its layout has not changed since bios were introduced. */
+struct bio_vec {
+	struct page *page;
+	__u32 len, offset;
+};
+
+struct CORE_TYPE bvec_iter {
+	__u64 bi_sector;
+	unsigned int bi_size, bi_idx, bi_bvec_done, bi_offset;
+};
+
+struct CORE_TYPE bio {
+	struct bio *bi_next;
+	struct block_device *bi_bdev;
+	unsigned int bi_opf;
+	__u8 bi_status;
+	struct bvec_iter bi_iter;
+	unsigned int __bi_nr_segments;
+	void *bi_private;
+	struct bio_vec *bi_io_vec;
+	struct bio_set *bi_pool;
+};
+
+struct CORE_TYPE bio_set {
+	unsigned int front_pad;
+};
+
+struct CORE_TYPE blk_mq_tags {
+	struct request **static_rqs;
+};
+
+struct CORE_TYPE blk_mq_hw_ctx {
+	struct blk_mq_tags *tags, *sched_tags;
+};
+
+struct CORE_TYPE request {
+	struct request_queue *q;
+	struct blk_mq_hw_ctx *mq_hctx;
+	unsigned int cmd_flags;
+	int tag, internal_tag;
+	unsigned int __data_len;
+	__u64 __sector;
+	struct bio *bio, *biotail;
+	__u64 start_time_ns, io_start_time_ns;
+	void *end_io;
+};
+
+struct CORE_TYPE kiocb {
+	struct file *ki_filp;
+};
+
+struct CORE_TYPE iomap_dio {
+	struct kiocb *iocb;
+	struct CORE_TYPE {
+		struct task_struct *waiter;
+	} submit;
+};
+
+enum req_op {
+	REQ_OP_READ,
+	REQ_OP_WRITE,
+	REQ_OP_FLUSH,
+	REQ_OP_DISCARD,
+	REQ_OP_SECURE_ERASE,
+	REQ_OP_WRITE_ZEROES,
+	REQ_OP_ZONE_APPEND,
+	REQ_OP_ZONE_OPEN,
+	REQ_OP_ZONE_CLOSE,
+	REQ_OP_ZONE_FINISH,
+	REQ_OP_ZONE_RESET,
+	REQ_OP_ZONE_RESET_ALL,
+	REQ_OP_DRV_IN,
+};
+
+enum req_flag_bits {
+	__REQ_SYNC,
+	__REQ_META,
+	__REQ_IDLE,
+	__REQ_FUA,
+	__REQ_PREFLUSH,
+	__REQ_RAHEAD,
+	__REQ_SWAP,
+};
+
+enum pageflags {
+	PG_locked,
+	PG_uptodate,
+	PG_writeback,
+	PG_swapbacked,
+};
+
+#define REQ_OP_MASK 0xff
+#define REQ_OP(name) bpf_core_enum_value(enum req_op, REQ_OP_##name)
+#define REQ(name) (1U << bpf_core_enum_value(enum req_flag_bits, __REQ_##name))
+#define PG(name) (1UL << bpf_core_enum_value(enum pageflags, PG_##name))
+
+/* Commands for the driver, such as SMART queries, are not I/O: diskstats leaves them out too. */
+static __always_inline bool op_is_passthrough(__u32 opf)
+{
+	return (opf & REQ_OP_MASK) >= REQ_OP(DRV_IN);
+}
+
+__noinline int op_of(__u32 opf, __u32 bytes)
+{
+	__u32 op = opf & REQ_OP_MASK;
+
+	if (op == REQ_OP(READ))
+		return BIO_OP_READ;
+	/* To ask for a flush is to write nothing with PREFLUSH. */
+	if (op == REQ_OP(WRITE))
+		return bytes ? BIO_OP_WRITE : BIO_OP_FLUSH;
+#define TRY(name)               \
+	if (op == REQ_OP(name)) \
+	return BIO_OP_##name
+	TRY(FLUSH);
+	TRY(DISCARD);
+	TRY(WRITE_ZEROES);
+	TRY(SECURE_ERASE);
+	TRY(ZONE_APPEND);
+	TRY(ZONE_OPEN);
+	TRY(ZONE_CLOSE);
+	TRY(ZONE_FINISH);
+	TRY(ZONE_RESET);
+	TRY(ZONE_RESET_ALL);
+#undef TRY
+	return BIO_OP_OTHER;
+}
+
+__noinline int flags_of(__u32 opf)
+{
+	return (opf & REQ(SYNC) ? BIO_SYNC : 0) | (opf & REQ(RAHEAD) ? BIO_READAHEAD : 0) |
+	       (opf & REQ(PREFLUSH) ? BIO_PREFLUSH : 0) | (opf & REQ(FUA) ? BIO_FUA : 0);
+}
+
+/* A blk_status_t is a macro, so not in the BTF. 6.10 dropped number 14 as it added zone plugs. */
+static __always_inline __u16 errno_of(__u8 status)
+{
+	static const __u8 errnos[] = { 0,	  EOPNOTSUPP, ETIMEDOUT, ENOSPC, ENOLINK, EREMOTEIO,
+				       EBADE,	  ENODATA,    EILSEQ,	 ENOMEM, EIO,	  EREMCHG,
+				       EAGAIN,	  EBUSY,      EBUSY,	 ETOOMANYREFS, EOVERFLOW,
+				       ENODEV,	  ETIME,      EIO,	 EINVAL };
+	__u64 index = status;
+
+	if (index >= 14 && bpf_core_field_exists(struct bio, __bi_nr_segments))
+		index++;
+	barrier_var(index);
+	return index < sizeof(errnos) ? errnos[index] : EIO;
+}
+
+static __always_inline __u32 disk_number(struct gendisk *disk)
+{
+	return BIO_DEVICE(BPF_CORE_READ(disk, major), BPF_CORE_READ(disk, first_minor));
+}
+
+/* Device-mapper, md and the like take bios as they come and make no requests. */
+static __always_inline bool disk_is_volume(struct gendisk *disk)
+{
+	return !BPF_CORE_READ(disk, queue, mq_ops);
+}
+
+/* The number moved into the low byte of the flags in 6.10. */
+static __always_inline __u8 bdev_partition(struct block_device *bdev)
+{
+	if (bpf_core_field_exists(bdev->bd_partno))
+		return BPF_CORE_READ(bdev, bd_partno);
+	return BPF_CORE_READ(bdev, __bd_flags.counter);
+}
+
+/* Is there anything in its `holders` folder in sysfs? Then a volume is built on it. */
+static __always_inline bool bdev_is_held(struct block_device *bdev)
+{
+	return BPF_CORE_READ(bdev, bd_holder_dir, sd, dir.children.rb_node);
+}
+
+/* The waiting request that a flush was made for, whose tag it borrows. */
+static __always_inline struct request *flush_leader(struct request *flush)
+{
+	struct blk_mq_hw_ctx *hctx = BPF_CORE_READ(flush, mq_hctx);
+	struct blk_mq_tags *tags = BPF_CORE_READ(hctx, sched_tags);
+	int tag = BPF_CORE_READ(flush, internal_tag);
+	struct request *leader = NULL;
+
+	if (tag < 0) {
+		tags = BPF_CORE_READ(hctx, tags);
+		tag = BPF_CORE_READ(flush, tag);
+	}
+	bpf_probe_read_kernel(&leader, sizeof(leader), BPF_CORE_READ(tags, static_rqs) + tag);
+	return leader;
+}
+
+/* A tail page holds the address of its folio's head or, in some builds since 7.1, a mask for it. */
+static __always_inline struct page *page_head(struct page *page)
+{
+	__u64 link = bpf_core_field_exists(page->compound_head) ?
+			     BPF_CORE_READ(page, compound_head) :
+			     BPF_CORE_READ(page, compound_info);
+
+	if (!(link & 1))
+		return page;
+	return (void *)(link >> 32 == ~0U ? (__u64)page & link : link - 1);
+}
+
+/* They come first, under a type that has changed. */
+static __always_inline __u64 page_flags(struct page *page)
+{
+	__u64 flags = 0;
+
+	bpf_probe_read_kernel(&flags, sizeof(flags), page);
+	return flags;
+}
+
+static __always_inline __u64 page_index(struct page *page)
+{
+	if (bpf_core_field_exists(page->index))
+		return BPF_CORE_READ(page, index);
+	return BPF_CORE_READ(page, __folio_index);
+}
+
+/* NULL for anonymous memory, which has a tag in the low bits. */
+static __always_inline struct address_space *page_mapping(struct page *page)
+{
+	struct address_space *mapping = BPF_CORE_READ(page, mapping);
+
+	return (__u64)mapping & 3 ? NULL : mapping;
+}
+
+/* Is any page dirty or being written? The marks for both are above the lock and GFP flags. */
+static __always_inline bool mapping_is_busy(struct address_space *mapping)
+{
+	return BPF_CORE_READ(mapping, i_pages.xa_flags) >> 16;
+}
+
+static __always_inline bool inode_is_file(struct inode *inode)
+{
+	return S_ISREG(BPF_CORE_READ(inode, i_mode));
+}
+
+/* One of its names, if any is cached. The union around the link lost its own name in 7.1. */
+static __always_inline struct dentry *inode_dentry(struct inode *inode)
+{
+	void *link = BPF_CORE_READ(inode, i_dentry.first);
+	struct dentry *dentry = link - (bpf_core_field_exists(struct dentry, d_u) ?
+						bpf_core_field_offset(struct dentry, d_u) :
+						bpf_core_field_offset(struct dentry, d_alias));
+
+	return link && BPF_CORE_READ(dentry, d_inode) == inode ? dentry : NULL;
+}
+
+/* A position in a bio's memory. */
+struct bio_cursor {
+	__u64 vec; /* the address of a struct bio_vec */
+	__u32 done, left;
+};
+
+static __always_inline void cursor_start(struct bio_cursor *cursor, struct bio *bio)
+{
+	cursor->vec = (__u64)(BPF_CORE_READ(bio, bi_io_vec) + BPF_CORE_READ(bio, bi_iter.bi_idx));
+	cursor->done = bpf_core_field_exists(bio->bi_iter.bi_bvec_done) ?
+			       BPF_CORE_READ(bio, bi_iter.bi_bvec_done) :
+			       BPF_CORE_READ(bio, bi_iter.bi_offset);
+	cursor->left = BPF_CORE_READ(bio, bi_iter.bi_size);
+}
+
+/* Step over one page, or the part of it that the bio has. Returns the head of its folio. */
+static __always_inline struct page *cursor_next(struct bio_cursor *cursor)
+{
+	struct bio_vec vec = {};
+	__u32 offset, step;
+
+	bpf_probe_read_kernel(&vec, sizeof(vec), (void *)cursor->vec);
+	offset = vec.offset + cursor->done;
+	step = PAGE_SIZE - offset % PAGE_SIZE;
+	cursor->done += step;
+	if (cursor->done >= vec.len) {
+		step -= cursor->done - vec.len;
+		cursor->vec += sizeof(vec);
+		cursor->done = 0;
+	}
+	cursor->left -= step && step < cursor->left ? step : cursor->left;
+	return page_head((void *)vec.page + offset / PAGE_SIZE * bpf_core_type_size(struct page));
+}

@@ -1,0 +1,167 @@
+/* ktrace bio: a row for each block I/O, with the process and the file that caused it. */
+#include "cmd/bio/disks.h"
+#include "cmd/bio/rows.h"
+#include "cmd/bio/run.h"
+#include "cmd/options.h"
+#include "core/base/parse.h"
+#include "core/trace/features.h"
+
+#include <bpf/btf.h>
+#include <ctype.h>
+
+#define TOP_DEFAULT 10
+#define TOP_MAX 1000000
+
+enum {
+	OPT_UTC = OPT_OWN,
+	OPT_SUMMARY,
+	OPT_SUMMARY_ONLY,
+	OPT_TOP,
+	OPT_STUCK,
+};
+
+static const struct argp_option bio_option_table[] = {
+	{ NULL, 0, NULL, 0, "What to trace (by default, the whole machine):" },
+	OPTION_PID,
+	OPTION_CGROUP('c'),
+	{ "disk", 'd', "DISK", 0, "Trace only this disk, partition or volume" },
+	{ "min", 'm', "MS", 0, "Hide I/O that succeeds faster than this" },
+	OPTION_DURATION(OPT_DURATION),
+	{ NULL, 0, NULL, 0, "Output:" },
+	{ "queue", 'Q', NULL, 0, "Add the time that each request waited to be issued" },
+	{ "queued", 0, NULL, OPTION_ALIAS },
+	{ "pattern", 'P', NULL, 0, "Add S for sequential or R for random" },
+	{ "long", 'l', NULL, 0, "Add flags, error and file" },
+	{ "timestamp", 't', NULL, 0, "Show the time of day" },
+	{ "utc", OPT_UTC, NULL, 0, "The same, in UTC" },
+	{ "stuck", OPT_STUCK, "SECS", 0, "Also report I/O that is still in flight after this long" },
+	{ "summary", OPT_SUMMARY, NULL, 0, "End with the top processes and files, and each disk's latency" },
+	{ "summary-only", OPT_SUMMARY_ONLY, NULL, 0, "The same, without the rows" },
+	{ "top", OPT_TOP, "N", 0, "How many are top, by bytes and by operations (10)" },
+	OPTION_JSON,
+	OPTION_OUTPUT(OPT_OUTPUT),
+	OPTION_LABEL,
+	OPTION_BUFFER_SIZE,
+	{ "verbose", 'v', NULL, 0, "Show libbpf's log" },
+	{ "debug-bpf", OPT_DEBUG_BPF, NULL, OPTION_ALIAS },
+	OPTIONS_HELP,
+	{},
+};
+
+static error_t parse_operand(char *arg, struct argp_state *state)
+{
+	struct bio_options *options = state->input;
+
+	if (options_at_program(state) || !(isdigit((unsigned char)arg[0]) || arg[0] == '.'))
+		return options_parse(ARGP_KEY_ARG, arg, state);
+	if (options->common.duration)
+		return options_refuse("'%s' would be a second duration. Give only one.", arg);
+	return options_parse_seconds("DURATION", arg, &options->common.duration);
+}
+
+static error_t bio_parse(int key, char *arg, struct argp_state *state)
+{
+	struct bio_options *options = state->input;
+
+	switch (key) {
+	case 'd':
+		if (options->device)
+			return options_refuse("-d takes one disk. Leave it out to trace them all.");
+		return -disks_find(arg, &options->device);
+	case 'm':
+		if (parse_time(arg, NS_PER_MS, &options->min_latency))
+			return 0;
+		return options_refuse("--min takes milliseconds, such as 10 or 0.5, not '%s'.", arg);
+	case 'Q':
+		options->shown |= ROWS_QUEUE;
+		return 0;
+	case 'P':
+		options->shown |= ROWS_PATTERN;
+		return 0;
+	case 'l':
+		options->shown |= ROWS_LONG;
+		return 0;
+	case 't':
+		options->time = options->time ?: TABLE_TIME_LOCAL;
+		return 0;
+	case OPT_UTC:
+		options->time = TABLE_TIME_UTC;
+		return 0;
+	case OPT_STUCK:
+		return options_parse_seconds("--stuck", arg, &options->stuck);
+	case OPT_SUMMARY_ONLY:
+		options->no_rows = options->summary = true;
+		return 0;
+	case OPT_SUMMARY:
+		options->summary = true;
+		return 0;
+	case OPT_TOP:
+		options->summary = true;
+		if (parse_uint(arg, 1, TOP_MAX, &options->top))
+			return 0;
+		return options_refuse("--top takes a count from 1 to %d, not '%s'.", TOP_MAX, arg);
+	case 'c':
+		return options_parse(OPT_CGROUP, arg, state);
+	case 'v':
+		return options_parse(OPT_DEBUG_BPF, arg, state);
+	case ARGP_KEY_INIT:
+		options->top = TOP_DEFAULT;
+		return options_parse(key, arg, state);
+	case ARGP_KEY_ARG:
+		return parse_operand(arg, state);
+	default:
+		return options_parse(key, arg, state);
+	}
+}
+
+static const struct argp bio_argp = {
+	.options = bio_option_table,
+	.parser = bio_parse,
+	.args_doc = "[DURATION] [-- PROGRAM [ARG...]]",
+	.doc = "Print a row for each block I/O, with the process and the file that caused it.\v"
+	       "Examples:\n"
+	       "  ktrace bio -l                    every I/O, with its file\n"
+	       "  ktrace bio --summary-only 10     who uses the disks over 10 seconds\n"
+	       "  ktrace bio -Q -m 20 -d vda       what takes over 20 ms on vda\n"
+	       "  ktrace bio -m 1000 --stuck 5     errors, and I/O that crawls or hangs\n"
+	       "  ktrace bio -l -- sh -c 'make; sync'   what a build reads and writes",
+};
+
+static void bio_complete(const char *placeholder, const char *prefix, strvec *words)
+{
+	if (placeholder && !strcmp(placeholder, "DISK"))
+		disks_list_names(words, prefix[0] == '/');
+}
+
+static const char *lacks_tracepoints(void)
+{
+	struct btf *types = feature_kernel_types();
+	bool has = types && feature_tracepoint_args(types, "block_bio_queue") == 1 &&
+		   feature_tracepoint_args(types, "writeback_dirty_folio") > 0 &&
+		   btf__find_by_name_kind(types, "req_op", BTF_KIND_ENUM) > 0;
+
+	btf__free(types);
+	return has ? NULL :
+		     "this kernel's block layer is too old, or it has none. Use Linux 6.0 or later, or one with its block layer backported.";
+}
+
+static const struct need bio_needs[] = {
+	{ "BPF", feature_lacks_bpf },
+	{ "BTF", feature_lacks_btf },
+	{ "block tracepoints", lacks_tracepoints },
+	{ "owners of I/O that a cgroup limit delays", feature_lacks_kprobes, .optional = true },
+	{ "--cgroup", feature_lacks_cgroup2, .optional = true },
+	{},
+};
+
+const struct command bio_command = {
+	.name = "bio",
+	.summary = "Who uses the disk? Block I/O, with its owner and file",
+	.alias = "biosnoop",
+	.alias_bpfcc = true,
+	.argp = &bio_argp,
+	.options_size = sizeof(struct bio_options),
+	.run = bio_run,
+	.needs = bio_needs,
+	.complete = bio_complete,
+};

@@ -1,0 +1,134 @@
+#include "cmd/bio/disks.h"
+
+#include "core/base/log.h"
+#include "core/base/strbuf.h"
+
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+/* The numbers after the name in a line of /proc/diskstats. */
+enum {
+	STAT_READS = 0,
+	STAT_WRITES = 4,
+	STAT_IN_FLIGHT = 8,
+	STAT_DISCARDS = 11,
+	STATS
+};
+
+static uint64_t next_number(char **line)
+{
+	return strtoull(*line, line, 10);
+}
+
+void disks_read(diskvec *disks)
+{
+	_cleanup_(fclosep) FILE *file = fopen("/proc/diskstats", "re");
+	_cleanup_(freep) char *line = NULL;
+	size_t size = 0;
+
+	while (file && getline(&line, &size, file) > 0) {
+		char *rest = line;
+		uint64_t major = next_number(&rest), minor = next_number(&rest), stats[STATS];
+		struct disk disk = { .device = BIO_DEVICE(major, minor) };
+
+		snprintf(disk.name, sizeof(disk.name), "%s", strtok_r(rest, " ", &rest) ?: "");
+		for (int i = 0; i < STATS; i++)
+			stats[i] = next_number(&rest);
+		disk.completed = stats[STAT_READS] + stats[STAT_WRITES] + stats[STAT_DISCARDS];
+		disk.in_flight = stats[STAT_IN_FLIGHT];
+		vec_push(disks, disk);
+	}
+}
+
+/* A file of its folder in sysfs, to be freed; NULL if there is none. */
+static char *attribute(const struct disk *disk, const char *name)
+{
+	_cleanup_(freep) char *path = xasprintf("/sys/dev/block/%u:%u/%s", BIO_MAJOR(disk->device),
+						BIO_MINOR(disk->device), name);
+	_cleanup_(strbuf_deinit) struct strbuf text = {};
+
+	if (strbuf_read_file(&text, path, 4096))
+		return NULL;
+	return xstrndup(strbuf_str(&text), strcspn(strbuf_str(&text), "\n"));
+}
+
+unsigned int disk_partition(const struct disk *disk)
+{
+	_cleanup_(freep) char *number = attribute(disk, "partition");
+
+	return number ? strtoul(number, NULL, 10) : 0;
+}
+
+void disks_list_names(strvec *names, bool as_paths)
+{
+	_cleanup_(vec_deinitp) diskvec disks = {};
+
+	disks_read(&disks);
+	vec_for_each(disk, &disks) {
+		_cleanup_(freep) char *size = attribute(disk, "size");
+		_cleanup_(freep) char *volume = attribute(disk, "dm/name");
+
+		if (size && !strcmp(size, "0"))
+			continue;
+		vec_push(names, xasprintf("%s%s", as_paths ? "/dev/" : "", disk->name));
+		if (volume)
+			vec_push(names, xasprintf("%s%s", as_paths ? "/dev/mapper/" : "", volume));
+	}
+}
+
+static const char *without_prefix(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) ? text : text + strlen(prefix);
+}
+
+/* Without udev, or in a container, a device may have no node. */
+static uint32_t find_by_name(const diskvec *disks, const char *name)
+{
+	name = without_prefix(name, "/dev/");
+	vec_for_each(disk, disks)
+		if (!strcmp(disk->name, name))
+			return disk->device;
+	name = without_prefix(name, "mapper/");
+	vec_for_each(disk, disks) {
+		_cleanup_(freep) char *volume = attribute(disk, "dm/name");
+
+		if (volume && !strcmp(volume, name))
+			return disk->device;
+	}
+	return 0;
+}
+
+static uint32_t find_by_node(const diskvec *disks, const char *path)
+{
+	struct stat node;
+
+	if (stat(path, &node) || !S_ISBLK(node.st_mode))
+		return 0;
+	vec_for_each(disk, disks)
+		if (disk->device == BIO_DEVICE(major(node.st_rdev), minor(node.st_rdev)))
+			return disk->device;
+	return 0;
+}
+
+static int refuse(const char *name)
+{
+	_cleanup_(strbuf_deinit) struct strbuf list = {};
+	_cleanup_(strvec_deinit) strvec names = {};
+
+	disks_list_names(&names, false);
+	vec_for_each(known, &names)
+		strbuf_printf(&list, "%s%s", list.len ? ", " : "", *known);
+	if (!list.len)
+		return log_usage("there is no disk '%s', nor any other in /proc/diskstats.", name);
+	return log_usage("there is no disk '%s'. The disks are: %s.", name, strbuf_str(&list));
+}
+
+int disks_find(const char *name, uint32_t *device)
+{
+	_cleanup_(freep) char *in_dev = xasprintf("/dev/%s", name);
+	_cleanup_(vec_deinitp) diskvec disks = {};
+
+	disks_read(&disks);
+	*device = find_by_node(&disks, name) ?: find_by_name(&disks, name) ?: find_by_node(&disks, in_dev);
+	return *device ? 0 : refuse(name);
+}

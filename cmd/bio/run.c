@@ -1,0 +1,225 @@
+/* The run of `ktrace bio`: set up the kernel side, then pass its events to rows and summary. */
+#include "cmd/bio/run.h"
+
+#include "cmd/bio/rows.h"
+#include "cmd/bio/stuck.h"
+#include "cmd/bio/summary.h"
+#include "core/base/log.h"
+#include "core/trace/features.h"
+
+#include "bio.bpf.skel.h"
+
+#include <inttypes.h>
+
+/* How often to look for stuck I/O and for new mounts. */
+#define TICK_NS (100 * NS_PER_MS)
+
+DEFINE_CLEANUP(struct bio_bpf *, bio_bpf__destroy);
+
+struct tracer {
+	const struct bio_options *options;
+	struct session *session;
+	struct files files;
+	struct rows rows;
+	struct summary summary;
+	struct stuck stuck;
+	eventvec stuck_rows; /* found, and waiting for their turn in time */
+	bool saw_writeback;
+};
+
+static void tracer_deinit(struct tracer *tracer)
+{
+	files_deinit(&tracer->files);
+	rows_deinit(&tracer->rows);
+	summary_deinit(&tracer->summary);
+	stuck_deinit(&tracer->stuck);
+	vec_deinit(&tracer->stuck_rows);
+	session_freep(&tracer->session);
+}
+
+static bool is_scoped(const struct bio_options *options)
+{
+	const struct target_options *target = &options->common.target;
+
+	return target->pids.count || target->cgroup || target->program;
+}
+
+/* More memory holds more dirty files, and goes with more disks: an entry for each `bytes` of it. */
+static uint32_t entries_by_memory(uint64_t bytes, uint32_t least, uint32_t most)
+{
+	uint64_t memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * getpagesize();
+
+	return MIN(MAX(memory / bytes, least), most);
+}
+
+static void configure(struct bio_bpf *bpf, const struct bio_options *options)
+{
+	bool json = options->common.output.json;
+
+	bpf->rodata->only_device = options->device;
+	bpf->rodata->min_latency = options->min_latency;
+	bpf->rodata->find_pattern = json || options->shown & ROWS_PATTERN;
+	bpf->rodata->name_files = json || options->summary || options->shown & ROWS_LONG;
+	bpf->rodata->dirty_files_max = entries_by_memory(256 << 10, 16384, 262144);
+	bpf_map__set_max_entries(bpf->maps.dirty_files, bpf->rodata->dirty_files_max);
+	bpf_map__set_max_entries(bpf->maps.ios, entries_by_memory(2 << 20, 16384, 131072));
+
+	bpf_program__set_autoload(bpf->progs.bio_throttled, !feature_lacks_kprobes());
+	bpf_program__set_autoattach(bpf->progs.bio_throttled, false);
+	bpf_program__set_autoattach(bpf->progs.fsync_began, false);
+	bpf_program__set_autoattach(bpf->progs.fsync_ended, false);
+}
+
+static bool try_attaching(struct session *session, const struct bpf_program *program)
+{
+	struct bpf_link *link = bpf_program__autoload(program) ? bpf_program__attach(program) : NULL;
+
+	if (link)
+		vec_push(&session->links, link);
+	return link;
+}
+
+/* A kernel may have neither ext4 nor throttling. */
+static void attach_optional(struct session *session, struct bio_bpf *bpf)
+{
+	if (try_attaching(session, bpf->progs.fsync_ended))
+		try_attaching(session, bpf->progs.fsync_began);
+	try_attaching(session, bpf->progs.bio_throttled);
+}
+
+static int tracer_start(struct tracer *tracer, struct bio_bpf *bpf)
+{
+	static const struct session_rules rules = { .buffer_size = 4 << 20,
+						    .interval = TICK_NS,
+						    .covers_misses = true };
+	const struct bio_options *options = tracer->options;
+	struct session *session;
+	int err;
+
+	configure(bpf, options);
+	err = session_open(&tracer->session, &options->common, &rules);
+	session = tracer->session;
+	err = err ?: session_load(session, bpf->obj);
+	if (err)
+		return err;
+	attach_optional(session, bpf);
+
+	rows_init(&tracer->rows, &session->out, options->shown, options->time ?: TABLE_TIME_ELAPSED);
+	if (bpf->rodata->name_files)
+		files_init(&tracer->files, &bpf->bss->name_epoch);
+	tracer->summary.counts_stacked = options->device;
+	tracer->stuck.limit = options->stuck;
+	tracer->stuck.ios_fd = bpf_map__fd(bpf->maps.ios);
+	if (options->stuck && !is_scoped(options))
+		stuck_watch_earlier(&tracer->stuck, options->device, timebase_now(&session->timebase));
+	return session_start(session);
+}
+
+/*
+ * The stream lags the clock a little. Stuck rows wait for the first completion after them, or for
+ * the next tick, so that time never runs backwards.
+ */
+static void print_stuck(struct tracer *tracer)
+{
+	vec_for_each(io, &tracer->stuck_rows) {
+		uint64_t time = timebase_to_wall(&tracer->session->timebase, io->event.time);
+
+		rows_print_stuck(&tracer->rows, time, io, files_find(&tracer->files, io->cause.file, time));
+	}
+	tracer->stuck_rows.count = 0;
+}
+
+static void handle_tick(struct tracer *tracer)
+{
+	print_stuck(tracer);
+	if (tracer->files.epoch)
+		files_check_mounts(&tracer->files);
+	if (tracer->options->stuck)
+		stuck_find(&tracer->stuck, timebase_now(&tracer->session->timebase), &tracer->stuck_rows);
+}
+
+static void handle_record(struct tracer *tracer)
+{
+	const struct record *record = tracer->session->record;
+	uint64_t time = session_record_time(tracer->session);
+	const struct bio_event *io = record->data;
+	const struct file_name *file;
+
+	if (io->event.kind == BIO_EVENT_NAME) {
+		files_add(&tracer->files, record->data, time);
+		return;
+	}
+	if (tracer->stuck_rows.count && record->time >= tracer->stuck_rows.items[0].event.time)
+		print_stuck(tracer);
+
+	file = files_find(&tracer->files, io->cause.file, time);
+	if (!tracer->options->no_rows)
+		rows_print(&tracer->rows, time, io, file);
+	if (tracer->options->summary)
+		summary_add(&tracer->summary, io, file);
+	tracer->saw_writeback |= io->cause.kind == BIO_KIND_WRITEBACK;
+	tracer->session->out.events++;
+}
+
+static void report_overflow(struct session *session, const char *table, uint64_t count,
+			    const char *effect)
+{
+	struct output *out = &session->out;
+	struct json *json;
+
+	if (!count)
+		return;
+	if (out->options.json) {
+		json = output_record_begin(out, "overflow", session_time(session));
+		json_string(json, "table", table);
+		json_uint(json, "count", count);
+		output_record_end(out);
+	} else if (!output_flush(out)) {
+		log_note("%" PRIu64 " %s", count, effect);
+	}
+}
+
+static int tracer_finish(struct tracer *tracer, const struct bio_bpf *bpf)
+{
+	const struct bio_options *options = tracer->options;
+	struct session *session = tracer->session;
+
+	print_stuck(tracer);
+	if (options->summary)
+		summary_print(&tracer->summary, &session->out, session_time(session), options->top);
+	report_overflow(session, "in_flight", bpf->bss->overflows.in_flight,
+			"I/Os found the table of those in flight full. They have no owner, or are counted as lost.");
+	report_overflow(session, "dirty_pages", bpf->bss->overflows.dirtiers,
+			"writes have no owner, because more was dirty at once than can be remembered.");
+	if (is_scoped(options) && bpf->bss->dirtied_in_scope && !tracer->saw_writeback &&
+	    !options->device && !options->min_latency && !options->common.output.json &&
+	    !output_flush(&session->out))
+		log_note("buffered writes are not shown until they reach the disk. Run sync before the trace ends to see them.");
+	return session_finish(session, NULL);
+}
+
+int bio_run(const void *options)
+{
+	_cleanup_(bio_bpf__destroyp) struct bio_bpf *bpf = bio_bpf__open();
+	_cleanup_(tracer_deinit) struct tracer tracer = { .options = options };
+	enum session_step step;
+	int err;
+
+	if (!bpf)
+		return log_errno("cannot open the block I/O probes");
+	err = tracer_start(&tracer, bpf);
+	if (err)
+		return err;
+
+	if (!tracer.options->no_rows || tracer.options->stuck)
+		table_header(&tracer.rows.table);
+	else if (!tracer.options->common.output.json)
+		strbuf_puts(&tracer.session->out.buf, "Tracing block I/O... Hit Ctrl-C to end.\n");
+	while ((step = session_next(tracer.session))) {
+		if (step == SESSION_RECORD)
+			handle_record(&tracer);
+		else
+			handle_tick(&tracer);
+	}
+	return tracer_finish(&tracer, bpf);
+}

@@ -1,0 +1,17 @@
+/* What the user asked of `ktrace bio`. */
+#pragma once
+
+#include "core/out/table.h"
+#include "core/trace/session.h"
+
+struct bio_options {
+	struct session_options common;
+	enum table_time time;
+	unsigned int shown; /* ROWS_QUEUE and the like */
+	uint32_t device;    /* 0 for all */
+	uint64_t min_latency, stuck, top;
+	bool summary, no_rows;
+};
+
+/* Takes a struct bio_options. */
+int bio_run(const void *options);

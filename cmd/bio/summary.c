@@ -1,0 +1,263 @@
+#include "cmd/bio/summary.h"
+
+#include "cmd/bio/histogram.h"
+#include "cmd/bio/rows.h"
+#include "core/base/log.h"
+
+#include <inttypes.h>
+
+/* The histogram's first line ends here, and each further one twice as far. */
+#define FIRST_LINE_NS 1024
+#define BAR "****************************************"
+
+/* For the part of a merged request that is not the named owner's or file's. */
+#define KIND_MERGED BIO_KINDS
+#define MERGED_LABEL "[merged]"
+
+struct process_key {
+	uint32_t pid, kind; /* a kind only in place of a process */
+	char name[COMM_SIZE];
+};
+
+struct disk_summary {
+	char name[BIO_DISK_SIZE];
+	struct usage usage;
+	uint64_t errors;
+	UT_hash_handle hh;
+	struct histogram latencies;
+};
+
+/* A discard can be of the whole disk and moves no data, so it counts only as an operation. */
+static void charge(struct usage *usage, const struct bio_event *io, uint32_t ops, uint32_t bytes)
+{
+	usage->ops += ops;
+	if (io->op == BIO_OP_READ)
+		usage->read_bytes += bytes;
+	else if (io->op == BIO_OP_WRITE || io->op == BIO_OP_ZONE_APPEND)
+		usage->write_bytes += bytes;
+}
+
+static void add_to_disk(struct summary *summary, const struct bio_event *io)
+{
+	size_t len = strnlen(io->disk, sizeof(io->disk) - 1);
+	struct disk_summary *disk;
+	uint64_t latency;
+
+	HASH_FIND(hh, summary->disks, io->disk, len, disk);
+	if (!disk) {
+		disk = xnew(struct disk_summary);
+		memcpy(disk->name, io->disk, len);
+		HASH_ADD(hh, summary->disks, name, len, disk);
+	}
+	charge(&disk->usage, io, 1, io->bytes);
+	disk->errors += io->error != 0;
+	if (io_latency(io, &latency))
+		histogram_add(&disk->latencies, latency);
+}
+
+static void add_to_process(struct summary *summary, const struct bio_event *io)
+{
+	const struct bio_owner *owner = &io->cause.owner;
+	struct process_key key = { .pid = owner->pid, .kind = owner->comm[0] ? 0 : io->cause.kind };
+
+	memcpy(key.name, owner->process, strnlen(owner->process, sizeof(key.name)));
+	charge(&ledger_account(&summary->processes, &key, sizeof(key))->usage, io, 1, io->owner_bytes);
+	if (io->owner_bytes < io->bytes) {
+		key = (struct process_key){ .kind = KIND_MERGED };
+		charge(&ledger_account(&summary->processes, &key, sizeof(key))->usage, io, 0,
+		       io->bytes - io->owner_bytes);
+	}
+}
+
+static void add_to_file(struct summary *summary, const struct bio_event *io,
+			const struct file_name *file)
+{
+	struct account *account;
+
+	file_describe(&summary->text, file->path, file->in_fs, false);
+	account = ledger_account(&summary->files, summary->text.data, summary->text.len);
+	account->marked = io->cause.deleted;
+	charge(&account->usage, io, 1, io->file_bytes);
+	if (io->file_bytes < io->bytes)
+		charge(&ledger_account(&summary->files, MERGED_LABEL, strlen(MERGED_LABEL))->usage, io,
+		       0, io->bytes - io->file_bytes);
+}
+
+void summary_add(struct summary *summary, const struct bio_event *io, const struct file_name *file)
+{
+	add_to_disk(summary, io);
+	if (io->event.flags & BIO_STACKED && !summary->counts_stacked)
+		return;
+	charge(&summary->total, io, 1, io->bytes);
+	add_to_process(summary, io);
+	if (file)
+		add_to_file(summary, io, file);
+}
+
+/* clang-format off */
+#define USAGE_COLUMNS \
+	{ "ops", "OPS", 9 }, { "bytes", "BYTES", 13 }, \
+	{ "read_bytes", "READ", 13 }, { "write_bytes", "WRITTEN", 13 }
+#define USAGE_CELLS(usage) \
+	cell_uint((usage)->ops), cell_uint(usage_bytes(usage)), \
+	cell_uint((usage)->read_bytes), cell_uint((usage)->write_bytes)
+#define TIME_COLUMN(key, title, places) { key, title, 10, .scale = 6, .decimals = places }
+/* clang-format on */
+
+#define begin_table(out, type, columns) begin(out, type, columns, ARRAY_SIZE(columns))
+
+static struct table begin(struct output *out, const char *type, const struct column *columns,
+			  size_t count)
+{
+	struct table table = { .out = out, .type = type, .columns = columns, .count = count };
+
+	strbuf_fill(&out->buf, '\n', !out->options.json);
+	table_header(&table);
+	return table;
+}
+
+static void print_total(const struct summary *summary, struct output *out, uint64_t time)
+{
+	static const struct column columns[] = { USAGE_COLUMNS, { NULL, "" } };
+	struct table table = begin_table(out, "summary", columns);
+
+	table_row(&table, time, (struct cell[]){ USAGE_CELLS(&summary->total), cell_string("total") });
+}
+
+static void print_processes(struct summary *summary, struct output *out, uint64_t time, size_t count)
+{
+	static const struct column columns[] = {
+		USAGE_COLUMNS, { "pid", "PID", -7 }, { NULL, "COMM" }, { "comm" }, { "kind" },
+	};
+	struct table table = begin_table(out, "summary_process", columns);
+	_cleanup_(vec_deinitp) accountvec top = {};
+
+	ledger_top(&summary->processes, count, &top);
+	vec_for_each(account, &top) {
+		const struct process_key *key = (void *)(*account)->key;
+		bool merged = key->kind == KIND_MERGED;
+		struct cell comm = cell_chars(key->name[0] ? key->name : NULL, COMM_SIZE);
+		struct cell label = cell_string(merged ? MERGED_LABEL : kind_label(key->kind));
+
+		table_row(&table, time,
+			  (struct cell[]){ USAGE_CELLS(&(*account)->usage),
+					   key->pid ? cell_uint(key->pid) : CELL_NONE,
+					   key->name[0] ? comm : label, comm,
+					   cell_string(merged ? "merged" : kind_name(key->kind)) });
+	}
+}
+
+static void print_files(struct summary *summary, struct output *out, uint64_t time, size_t count)
+{
+	static const struct column columns[] = {
+		USAGE_COLUMNS, { NULL, "FILE" }, { "file" }, { "file_in_fs" }, { "deleted" },
+	};
+	struct table table = begin_table(out, "summary_file", columns);
+	_cleanup_(vec_deinitp) accountvec top = {};
+
+	ledger_top(&summary->files, count, &top);
+	vec_for_each(account, &top) {
+		const char *key = (*account)->key;
+
+		file_describe(&summary->text, key, NULL, (*account)->marked);
+		table_row(&table, time,
+			  (struct cell[]){ USAGE_CELLS(&(*account)->usage),
+					   cell_string(strbuf_str(&summary->text)),
+					   cell_string(key[0] == '/' ? key : NULL),
+					   cell_string(key[0] == '.' ? strchr(key, '/') : NULL),
+					   cell_bool((*account)->marked) });
+	}
+}
+
+static struct cell cell_percentile(const struct histogram *histogram, unsigned int percent)
+{
+	return histogram->count ? cell_uint(histogram_percentile(histogram, percent)) : CELL_NONE;
+}
+
+static void print_disks(const struct summary *summary, struct output *out, uint64_t time)
+{
+	static const struct column columns[] = {
+		USAGE_COLUMNS,
+		{ "disk", "DISK", -9 },
+		{ "errors", "ERRORS", 6 },
+		TIME_COLUMN("p50_ns", "P50(ms)", 2),
+		TIME_COLUMN("p99_ns", "P99(ms)", 2),
+		TIME_COLUMN("max_ns", "MAX(ms)", 2),
+	};
+	struct table table = begin_table(out, "summary_disk", columns);
+
+	for (const struct disk_summary *disk = summary->disks; disk; disk = disk->hh.next)
+		table_row(&table, time,
+			  (struct cell[]){ USAGE_CELLS(&disk->usage), cell_string(disk->name),
+					   cell_uint(disk->errors),
+					   cell_percentile(&disk->latencies, 50),
+					   cell_percentile(&disk->latencies, 99),
+					   cell_percentile(&disk->latencies, 100) });
+}
+
+static uint64_t line_end(uint64_t from)
+{
+	return 2 * from ?: FIRST_LINE_NS;
+}
+
+static void print_histogram(const struct disk_summary *disk, struct output *out, uint64_t time)
+{
+	static const struct column columns[] = {
+		{ "disk", "DISK", -9 },
+		TIME_COLUMN("from_ns", "FROM(ms)", 3),
+		TIME_COLUMN("to_ns", "TO(ms)", 3),
+		{ "ops", "OPS", 9 },
+		{ NULL, "" },
+	};
+	struct table table = begin_table(out, "summary_latency", columns);
+	const struct histogram *latencies = &disk->latencies;
+	uint64_t first = 0, most = 1;
+
+	while (!histogram_between(latencies, first, line_end(first)))
+		first = line_end(first);
+	for (uint64_t from = first; from <= latencies->max; from = line_end(from))
+		most = MAX(most, histogram_between(latencies, from, line_end(from)));
+	for (uint64_t from = first; from <= latencies->max; from = line_end(from)) {
+		uint64_t ops = histogram_between(latencies, from, line_end(from));
+
+		table_row(&table, time,
+			  (struct cell[]){ cell_string(disk->name), cell_uint(from),
+					   cell_uint(line_end(from)), cell_uint(ops),
+					   cell_chars("|" BAR, 1 + howmany(ops * strlen(BAR), most)) });
+	}
+}
+
+static int by_name(const struct disk_summary *a, const struct disk_summary *b)
+{
+	return strverscmp(a->name, b->name);
+}
+
+static void mention_closed(const struct ledger *ledger, const char *what)
+{
+	if (ledger->closed)
+		log_note("there were more than %d %s, so %" PRIu64
+			 " small ones were dropped on the way. Their figures may be too low; the total is right.",
+			 LEDGER_LIMIT, what, ledger->closed);
+}
+
+void summary_print(struct summary *summary, struct output *out, uint64_t time, size_t top)
+{
+	HASH_SORT(summary->disks, by_name);
+	print_total(summary, out, time);
+	print_processes(summary, out, time, top);
+	print_files(summary, out, time, top);
+	print_disks(summary, out, time);
+	for (const struct disk_summary *disk = summary->disks; disk; disk = disk->hh.next)
+		if (disk->latencies.count)
+			print_histogram(disk, out, time);
+	mention_closed(&summary->processes, "processes");
+	mention_closed(&summary->files, "files");
+}
+
+void summary_deinit(struct summary *summary)
+{
+	ledger_deinit(&summary->processes);
+	ledger_deinit(&summary->files);
+	hash_release(summary->disks, free);
+	strbuf_deinit(&summary->text);
+}

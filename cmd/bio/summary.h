@@ -1,0 +1,23 @@
+/* --summary: the top processes and files, and each disk's latencies. */
+#pragma once
+
+#include "cmd/bio/files.h"
+#include "cmd/bio/ledger.h"
+#include "core/out/output.h"
+
+/* Fill in the first member and leave the rest zero. */
+struct summary {
+	/* With one device traced, I/O that came down from a volume has no other row to stand for it. */
+	bool counts_stacked;
+
+	struct usage total;
+	struct ledger processes, files;
+	struct disk_summary *disks;
+	struct strbuf text;
+};
+
+/* `file` may be NULL. */
+void summary_add(struct summary *summary, const struct bio_event *io, const struct file_name *file);
+/* Lists the first `top` by bytes and by operations. `time` is the time of day. */
+void summary_print(struct summary *summary, struct output *out, uint64_t time, size_t top);
+void summary_deinit(struct summary *summary);

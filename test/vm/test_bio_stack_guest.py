@@ -1,0 +1,197 @@
+"""`ktrace bio` on stacked devices, and on devices that fail or hang."""
+import pytest
+
+from harness import program, records
+from harness.bio import PRELUDE, Trace, values
+
+MIB = 1 << 20
+KEY = "0123456789abcdef" * 2 + "fedcba9876543210" * 2
+
+SETUP = """
+modprobe -a dm-delay dm-flakey
+write="$dd if=/dev/zero conv=notrunc" read="$dd of=/dev/null iflag=direct bs=4k"
+name_of() { printf dm-%d 0x$(stat -Lc %T /dev/mapper/$1); }
+"""
+
+
+@pytest.fixture(scope="module")
+def trace(vm):
+    """Every volume is made after the start."""
+    return Trace(vm, SETUP + """
+        mkdir mnt; start bio --json --summary --stuck 1
+        volume slow "0 8192 delay /dev/vda 0 200"; note slow $(name_of slow)
+        volume bad "0 8192 flakey /dev/vda 8192 0 1000"; note bad $(name_of bad)
+        volume plain "0 131072 linear /dev/vda 16384"; note plain $(name_of plain)
+        volume striped "0 8192 striped 2 64 /dev/vda 200000 /dev/nullb0 0"; note striped $(name_of striped)
+        step delay; as delay $read if=/dev/mapper/slow count=1
+        step delay_flush; as delay_flush $write of=/dev/mapper/slow bs=4k count=1 oflag=direct conv=fsync
+        step flakey; as flakey $read if=/dev/mapper/bad count=1 2>/dev/null || true
+        step striped; as striped_by $read if=/dev/mapper/striped bs=128k count=1
+        step mkfs; mkfs.ext4 -qF -b 4096 -E nodiscard,lazy_itable_init=0 /dev/mapper/plain
+        mount /dev/mapper/plain mnt; undo umount mnt; note mnt $PWD/mnt
+        step linear; as linear $write of=mnt/file bs=1M count=4; sync
+        step linear_direct; $read if=mnt/file count=1
+        step linear_fsync; as linear_fsync $write of=mnt/synced bs=4k count=1 conv=fsync
+        step losetup; losetup /dev/loop42 mnt/file; undo losetup -d /dev/loop42
+        losetup /dev/loop43 /dev/mapper/slow; undo losetup -d /dev/loop43
+        step loop; as loop $write of=/dev/loop42 bs=1M count=3 oflag=direct; sync
+        step hang; dmsetup suspend --noudevsync slow; undo dmsetup resume --noudevsync slow
+        $read if=/dev/loop43 skip=500 count=1 & note hang $!; await '"stuck".*loop43'
+        step resumed; dmsetup resume --noudevsync slow; wait $!
+        step end; note in_flight $(in_flight); stop""")
+
+
+def test_delay_is_seen_at_its_level(trace):
+    """B5."""
+    lower, upper = trace["delay"].rows()
+    assert values([lower, upper], "pid", "comm") == {(trace.pid("delay"), "dd")}
+    assert (upper["disk"], lower["disk"]) == (trace.notes["slow"], "vda")
+    assert upper["latency_ns"] - lower["latency_ns"] > 190e6
+    assert "stacked" in lower["flags"] and "stacked" not in upper["flags"] and lower["via"].startswith("kworker/")
+
+
+def test_flush_keeps_its_owner_through_a_worker(trace):
+    assert values(trace["delay_flush"].rows(op="flush"), "disk", "pid") == \
+        {(disk, trace.pid("delay_flush")) for disk in ("vda", trace.notes["slow"])}
+
+
+def test_error_of_a_volume(trace):
+    """B11."""
+    assert values(trace["flakey"].rows(), "disk", "error", "pid") == {(trace.notes["bad"], "EIO", trace.pid("flakey"))}
+    assert values(trace.all.rows(type="summary_disk", disk=trace.notes["bad"]), "errors") == {1}
+
+
+def test_bio_that_a_volume_splits(trace):
+    step = trace["striped"]
+    assert [step.bytes(disk=disk) for disk in (trace.notes["striped"], "vda", "nullb0")] == [131072, 65536, 65536]
+    assert values(step.rows(), "pid") == {trace.pid("striped_by")}
+
+
+def test_owner_and_file_reach_the_disk_below(trace):
+    file = trace.notes["mnt"] + "/file"
+    for disk in "vda", trace.notes["plain"]:
+        assert trace["linear"].bytes(disk=disk, pid=trace.pid("linear"), file=file) == 4 * MIB
+        assert trace["linear_direct"].bytes(disk=disk, file=file) == 4096
+    assert values(trace["linear_fsync"].rows(op="flush"), "pid") == {trace.pid("linear_fsync")}
+
+
+def test_backing_file_of_a_loop_device(trace):
+    assert trace["loop"].bytes(disk="loop42", pid=trace.pid("loop")) == 3 * MIB
+    rows = trace["loop"].rows(disk="vda", file=trace.notes["mnt"] + "/file")
+    assert sum(row["bytes"] for row in rows) == 3 * MIB
+    assert all(row["kind"] == "loop" and "stacked" in row["flags"] for row in rows)
+
+
+def test_nothing_is_counted_twice(trace):
+    def written(kind, **wanted):
+        return sum(record["write_bytes"] for record in trace.all.rows(type=kind, **wanted))
+
+    assert written("summary_process", pid=trace.pid("linear")) == 4 * MIB
+    assert written("summary_process", pid=trace.pid("loop")) == 3 * MIB
+    assert written("summary_file", file=trace.notes["mnt"] + "/file") == 4 * MIB
+    # Each byte written on this stack ends on vda, once.
+    assert written("summary") == trace.all.bytes(disk="vda", op="write")
+
+
+def test_request_is_shown_while_it_hangs(trace):
+    """B11."""
+    [stuck] = trace.all.rows(type="stuck", disk="loop43", sector=4000)
+    [ended] = trace["resumed"].rows(disk="loop43")
+    assert stuck in trace["hang"].records and not trace["hang"].rows(disk="loop43")
+    assert values([stuck, ended], "pid", "sector", "bytes") == {(trace.pid("hang"), 4000, 4096)}
+    assert 1e9 <= stuck["queue_ns"] + stuck["latency_ns"] + 0.1e9 and stuck["latency_ns"] < ended["latency_ns"]
+
+
+def test_the_whole_stack_equals_diskstats(trace):
+    for disk in "vda", "loop42", "loop43":
+        trace.all.check_against_diskstats(disk)
+    plain = trace.notes["plain"]
+    assert trace.all.bytes(disk=plain, op="read") == 512 * trace.all.stats(plain).read_sectors
+    assert trace.notes["in_flight"] == "0"
+
+
+def test_text_of_one_volume(vm):
+    """-d by name, -m, and what a plain row shows of trouble."""
+    lines = vm.output(PRELUDE + SETUP + """
+        volume mixed "0 8 delay /dev/vda 0 1200
+                      8 8 linear /dev/vda 8
+                      16 8 error"
+        start bio -d mixed -m 1100 --stuck 0.9 --utc
+        $read if=/dev/mapper/mixed 2>/dev/null || true
+        stop""").splitlines()
+    assert lines[0].split()[:2] == ["TIME-UTC", "COMM"]
+    assert [(row[3][:3], row[5], row[8:]) for row in map(str.split, lines[1:]) if row[5] != "8"] == \
+        [("dm-", "0", ["STUCK"]), ("dm-", "0", []), ("dm-", "16", ["EIO"])]
+    assert all(float(row[7]) >= 1100 for row in map(str.split, lines[1:]) if len(row) == 8)
+
+
+@pytest.fixture(scope="module")
+def scsi(vm):
+    return Trace(vm, SETUP + """
+        modprobe sd_mod; modprobe scsi_debug delay=0 medium_error_start=1000 medium_error_count=1
+        undo modprobe -r scsi_debug; knobs=/sys/bus/pseudo/drivers/scsi_debug
+        until [ -e /sys/block/sda/size -a -b /dev/sda ] && $read if=/dev/sda count=1; do sleep 0.1; done
+        volume frozen "0 8192 linear /dev/vda 0"; losetup /dev/loop44 /dev/mapper/frozen; undo losetup -d /dev/loop44
+        dmsetup suspend --noudevsync frozen; undo dmsetup resume --noudevsync frozen
+        $read if=/dev/loop44 skip=500 count=1 & reader=$!; await '1 *0' /sys/block/loop44/inflight
+        start bio --json --stuck 0.3
+        step earlier; await '"stuck".*loop44'; dmsetup resume --noudevsync frozen; wait $reader
+        step partial; echo 2 >$knobs/opts; as partial $read if=/dev/sda bs=64k skip=7 count=1 2>/dev/null || true
+        step busy; echo 0x8000 >$knobs/opts; echo 3 >$knobs/every_nth; as busy $read if=/dev/sda count=10
+        step end; echo 0 >$knobs/opts; note in_flight $(in_flight); stop""")
+
+
+def test_partial_completion_is_one_row(scsi):
+    [row] = scsi["partial"].rows()
+    assert (row["sector"], row["bytes"], row["pid"]) == (896, 65536, scsi.pid("partial"))
+    assert row["error"] in ("ENODATA", "EIO") and "partial" in row["flags"]
+    scsi["partial"].check_against_diskstats("sda")
+
+
+def test_requeued_request_is_one_row(scsi):
+    assert values(scsi["busy"].rows(), "pid") == {scsi.pid("busy")}
+    assert any("requeued" in row["flags"] for row in scsi["busy"].rows())
+    scsi["busy"].check_against_diskstats("sda")
+    assert scsi.notes["in_flight"] == "0"
+
+
+def test_request_that_hung_before_the_start(scsi):
+    assert values(scsi.all.rows(type="stuck", disk="loop44"), "pid", "sector") == {(None, None)}
+    assert values(scsi["earlier"].rows(disk="loop44"), "pid", "sector", "kind") == {(None, 4000, None)}
+
+
+@pytest.mark.slow
+def test_encrypted_volume(vm):
+    trace = Trace(vm, SETUP + f"""
+        modprobe -a dm-crypt xts; volume secret "0 131072 crypt aes-xts-plain64 {KEY} 0 /dev/vda 0"
+        mkfs.ext4 -qF -b 4096 -E nodiscard,lazy_itable_init=0 /dev/mapper/secret
+        mkdir mnt; mount /dev/mapper/secret mnt; undo umount mnt; note file $PWD/mnt/file
+        start bio --json --summary -d vda
+        as writer $write of=mnt/file bs=1M count=4; sync; as reader $read if=mnt/file count=1
+        step end; stop""")
+    assert trace.all.bytes(pid=trace.pid("writer"), file=trace.notes["file"]) == 4 * MIB
+    assert trace.all.bytes(pid=trace.pid("reader"), file=trace.notes["file"]) == 4096
+    assert values(trace.all.rows(type="summary_process", pid=trace.pid("writer")), "write_bytes") == {4 * MIB}
+
+
+@pytest.mark.slow
+def test_mirror_is_counted_once(vm):
+    trace = Trace(vm, SETUP + """
+        modprobe -a dm-raid raid1; volume mirror "0 8192 raid raid1 2 64 nosync 2 - /dev/vda - /dev/nullb0"
+        start bio --json --summary; $write of=/dev/mapper/mirror bs=1M count=1 oflag=direct; step end; stop""")
+    assert trace.all.bytes(disk="vda", op="write") == trace.all.bytes(disk="nullb0", op="write") == MIB
+    assert values(trace.all.rows(type="summary"), "write_bytes") == {MIB}
+
+
+@pytest.mark.slow
+def test_more_in_flight_than_the_table_holds(vm):
+    output = records(vm.output(PRELUDE + SETUP + f"""
+        volume held "0 400000 linear /dev/nullb0 0"; dmsetup suspend --noudevsync held
+        undo dmsetup resume --noudevsync held
+        start bio --json -d held --buffer-size 16M
+        {program("disk_user.c")} aio /dev/mapper/held 17000 & user=$!
+        until grep -q 'exit_aio\\|io_destroy' /proc/$user/stack; do sleep 0.2; done
+        dmsetup resume --noudevsync held; wait $user; stop""", 600))
+    [overflow] = [record for record in output if record["type"] == "overflow"]
+    assert overflow["table"] == "in_flight" and overflow["count"] >= output[-1]["lost"] > 0
+    assert output[-1]["events"] + output[-1]["lost"] == 17000
