@@ -1,7 +1,61 @@
-from harness import records
+"""exit on the whole machine, on the older kernels."""
+import re
+
+from harness import program, records
 
 
-def test_arguments(vm):
-    result = vm.run("ktrace exit --json -- sh -c 'exit 3' x")
-    assert result.returncode == 3, result.stderr
-    assert [row["argv"] for row in records(result.stdout, "exit")] == [["sh", "-c", "exit 3", "x"]]
+def test_each_ending_has_one_row_with_the_status_of_wait(vm):
+    modes = ["late-exit", "late-fault", "worker-fault", "worker-exec", "raw-exit"]
+    result = vm.run(f"""
+        cp {program("endings.c", "-pthread")} .; ulimit -c unlimited
+        start exit --json
+        for mode in {" ".join(modes)}; do ./endings $mode & pid=$!; wait $pid; echo "status $pid $?" >&2; done
+        setpriv --reuid=1234 unshare --user --pid --fork sh -c 'exit 3' x
+        stop""")
+    rows = records(result.stdout, "exit")
+    statuses = re.findall(r"status (\d+) (\d+)", result.stderr)
+    assert len(statuses) == len(modes)
+    for pid, status in statuses:
+        [row] = [row for row in rows if row["pid"] == int(pid)]
+        expected = (None, "SIGSEGV", True, "fault") if status == "139" else (int(status), None, False, "exit")
+        assert (row["code"], row["signal"], row["core"], row["cause"]) == expected
+    [contained] = [row for row in rows if row["argv"] == ["sh", "-c", "exit 3", "x"]]
+    assert (contained["uid"], contained["ns_pid"], contained["code"]) == (1234, 1, 3)
+
+
+def test_the_oom_killer_and_a_sender_in_a_cgroup(vm):
+    rows = records(vm.output("""
+        root=/sys/fs/cgroup; echo +memory >$root/cgroup.subtree_control; mkdir -p $root/small/inner
+        echo 20M >$root/small/memory.max; echo 0 >$root/small/memory.swap.max
+        inside() { echo $BASHPID >$root/small/inner/cgroup.procs; exec "$@"; }
+        inside sleep 100 & old=$!
+        start exit --json --cgroup /small
+        (inside dd if=/dev/zero of=/dev/null bs=100M count=1)
+        /bin/kill -9 $old; wait $old
+        stop"""), "exit")
+    hog, old = rows
+    assert (hog["comm"], hog["cause"], hog["cgroup"]) == ("dd", "oom", "/small/inner")
+    assert hog["oom_cgroup"].startswith("/small")
+    assert (old["argv"], old["cause"], old["sender"]["comm"]) == (["sleep", "100"], "signal", "kill")
+
+
+def test_inside_a_pid_namespace(vm):
+    text = vm.output("""unshare --pid --fork --mount-proc sh -c \
+        'sleep 100 & ktrace exit -p $! | { read -r header; kill $!; cat; }'""")
+    assert re.fullmatch(r"sleep +2 +1 +2 +[\d.]+ +signal 15 \(TERM\)\n", text)
+
+
+def test_without_btf(vm):
+    result = vm.run("unshare -m sh -c 'mount -t tmpfs none /sys/kernel/btf; ktrace exit'")
+    assert result.returncode == 1 and "CONFIG_DEBUG_INFO_BTF" in result.stderr
+
+
+def test_a_cpu_that_comes_on_line_later(vm):
+    text = vm.output("""
+        online=/sys/devices/system/cpu/cpu1/online; echo 0 >$online
+        start exit --json -x
+        echo 1 >$online
+        for i in $(seq 10); do taskset 2 sh -c 'exit 42'; sleep 0.05; done
+        stop""")
+    seen = [row for row in records(text, "exit") if row["code"] == 42]
+    assert seen and len(seen) + records(text, "end")[0]["lost"] == 10

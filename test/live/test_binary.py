@@ -1,0 +1,136 @@
+"""What every subcommand shares: dispatch, help, scopes, pipes and refusals."""
+import os
+import re
+import resource
+import shutil
+import signal
+import subprocess
+import tempfile
+
+import pytest
+
+from harness import KTRACE, ROOT, ktrace, records, run
+
+TRACERS = ["exit", "bio", "stacks", "syscalls", "bt"]
+COMMANDS = TRACERS + ["doctor", "links", "completion"]
+
+
+def test_version():
+    declared = re.search(r"version: '(.*?)'", (ROOT / "meson.build").read_text())[1]
+    assert ktrace("--version").stdout == f"ktrace {declared}\n"
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_has_examples(command):
+    assert f"\n  {command} " in ktrace("--help").stdout
+    result = ktrace(command, "-h")
+    assert (result.returncode, result.stderr) == (0, "")
+    assert result.stdout.startswith(f"Usage: ktrace {command}") and "Examples:" in result.stdout
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_the_manual_has_every_option(command):
+    page = ROOT / "docs/man" / (f"ktrace-{command}.1.scd" if command in TRACERS else "ktrace.1.scd")
+    text = page.read_text().replace("\\", "").replace("*", "")
+    options = [line.split("\t")[0] for line in ktrace("__complete", "ktrace", command, "-").stdout.splitlines()]
+    assert "--help" in options
+    assert [option for option in options if not re.search(rf"(?<![\w-]){option}(?![\w-])", text)] == []
+
+
+@pytest.mark.parametrize("args, words", [
+    ([], "Usage:"),
+    (["exti"], "Did you mean 'exit'?"),
+    (["exitsnoop"], "Did you mean 'exit'?"),
+    (["--json", "exit"], "comes before options"),
+    (["exit", "--jsno"], "Did you mean '--json'?"),
+    (["exit", "-p", "abc"], "'abc' is not a process id"),
+    (["exit", "-p", ""], "empty"),
+    (["exit", "-p", "1", "--", "true"], "exclude each other"),
+    (["exit", "true"], "put -- before it"),
+    (["exit", "--duration", "-1"], "positive number of seconds"),
+    (["exit", "--buffer-size", "2G"], "from 4K to 1G"),
+    (["completion", "csh"], "bash"),
+])
+def test_wrong_usage(args, words):
+    result = ktrace(*args)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert words in result.stderr
+
+
+@pytest.mark.parametrize("args, status, words", [
+    (["-p", "4194303"], 1, "there is no process 4194303"),
+    (["--cgroup", "/no/such/group"], 1, "cgroup"),
+    (["--output", "/no/such/file", "--", "true"], 1, "cannot write to /no/such/file"),
+    (["--output", "/dev/full", "--", "true"], 1, "No space left"),
+    (["--", "/no/such/program"], 127, "/no/such/program"),
+    (["--", "/etc/passwd"], 126, "Permission denied"),
+])
+def test_failures_name_their_cause(bpf, args, status, words):
+    result = ktrace("exit", *args)
+    assert result.returncode == status
+    assert words in result.stderr and "libbpf" not in result.stderr
+
+
+@pytest.fixture
+def as_nobody():
+    if os.getuid():
+        pytest.skip("only root can become another user")
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        binary = shutil.copy(KTRACE, folder)
+        yield lambda *args: run(binary, *args, user=65534, group=65534, cwd="/")
+
+
+def test_without_privilege(as_nobody):
+    result = as_nobody("exit", "--", "echo", "ran")
+    assert (result.returncode, result.stdout) == (1, "")
+    assert "Run as root" in result.stderr
+    doctor = as_nobody("doctor")
+    assert doctor.returncode == 1 and "exit: cannot run" in doctor.stdout
+
+
+def test_doctor_speaks_of_each_subcommand():
+    assert re.findall(r"^(\w+): (?:works|cannot run)", ktrace("doctor").stdout, re.M) == TRACERS
+
+
+def test_links_select_the_subcommand_and_overwrite_nothing(tmp_path):
+    (tmp_path / "strace").write_text("mine")
+    result = ktrace("links", tmp_path)
+    assert "strace" in result.stderr and (tmp_path / "strace").read_text() == "mine"
+    names = {"exitsnoop": "exit", "biosnoop": "bio", "stackcount": "stacks"}
+    names |= {f"{name}-bpfcc": command for name, command in names.items()}
+    names |= {f"ktrace-{command}": command for command in TRACERS} | {"btx": "bt"}
+    assert {path.name for path in tmp_path.iterdir()} == {*names, "strace"}
+    for name, command in names.items():
+        assert run(tmp_path / name, "--help").stdout.split("Examples:")[1] == \
+            ktrace(command, "--help").stdout.split("Examples:")[1]
+
+
+def test_a_closed_pipe_ends_it_quietly(bpf):
+    with subprocess.Popen([KTRACE, "exit", "-p", str(os.getpid())], stdout=subprocess.PIPE,
+                          stderr=subprocess.PIPE) as tracer:
+        assert tracer.stdout.readline().startswith(b"PCOMM")
+        tracer.stdout.close()
+        assert (tracer.wait(60), tracer.stderr.read()) == (0, b"")
+
+
+def test_duration_output_and_label(bpf, tmp_path):
+    result = ktrace("exit", "-p", os.getpid(), "--duration", "0.1", "--json", "--label", "a b", "--output",
+                    tmp_path / "out")
+    assert (result.returncode, result.stdout) == (0, "")
+    start, end = records((tmp_path / "out").read_text())
+    assert (start["command"], start["kernel"], start["label"]) == ("exit", os.uname().release, "a b")
+    assert re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{9}Z", end["time"]) and end["time"] > start["time"]
+
+
+@pytest.mark.parametrize("args", [["exit"], ["stacks", "t:sched:sched_switch"], ["syscalls", "--engine=bpf"],
+                                  ["syscalls", "--engine=ptrace"]], ids=" ".join)
+def test_a_launched_program_inherits_nothing_of_ours(bpf, args, tmp_path):
+    def settings():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (100, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+        signal.signal(signal.SIGUSR1, signal.SIG_IGN)
+
+    for probe in (["grep", "-hE", "^(Sig(Blk|Ign|Cgt)|Max|Cpus_allowed:)", "/proc/self/status", "/proc/self/limits"],
+                  ["ls", "/proc/self/fd"], ["nice"]):
+        assert ktrace(*args, "--output", tmp_path / "out", "--", *probe, preexec_fn=settings).stdout == \
+            run(*probe, preexec_fn=settings).stdout != ""
