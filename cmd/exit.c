@@ -80,6 +80,9 @@ static const struct column exit_columns[COLUMNS] = {
 struct printer {
 	struct table table;
 	bool details;
+	/* The launched program was forked long before it was let run. */
+	uint32_t launched;
+	uint64_t launch_time;
 	/* The text that the current row's cells point to. */
 	struct strbuf status, cgroup, oom_cgroup, argv;
 	char signal[SIGNAL_NAME_MAX];
@@ -205,13 +208,14 @@ static void fill_status(struct printer *printer, const struct exit_event *event,
 
 static void print_exit(struct printer *printer, uint64_t time, const struct exit_event *event)
 {
+	uint64_t start =
+		MAX(event->start_time, event->pid == printer->launched ? printer->launch_time : 0);
 	struct cell cells[COLUMNS] = {
 		[COL_COMM] = cell_chars(event->comm, COMM_SIZE),
 		[COL_PID] = cell_id(event->pid),
 		[COL_PPID] = cell_id(event->ppid),
 		[COL_TID] = cell_id(event->tid),
-		[COL_AGE] =
-			cell_uint(event->event.time - MIN(event->start_time, event->event.time)),
+		[COL_AGE] = cell_uint(event->event.time - MIN(start, event->event.time)),
 		[COL_UID] = cell_uint(event->uid),
 		[COL_NS_PID] = cell_id(event->ns_pid),
 	};
@@ -283,6 +287,8 @@ static int exit_run(const void *opts)
 		return err;
 
 	printer.table.out = &session->out;
+	printer.launched = session->target.spawn.pid;
+	printer.launch_time = printer.launched ? timebase_now(&session->timebase) : 0;
 	table_header(&printer.table);
 	while (session_next(session))
 		print_exit(&printer, session_record_time(session), session->record->data);

@@ -1,0 +1,152 @@
+KTRACE(1)
+
+# NAME
+
+ktrace - answer the questions that people ask of a sick Linux machine
+
+# SYNOPSIS
+
+*ktrace* _command_ [_option_...] [*--* _program_ [_arg_...]]
+
+# COMMANDS
+
+*exit*
+	Why did it die? See *ktrace-exit*(1).
+
+*bio*
+	Who uses the disk? See *ktrace-bio*(1).
+
+*stacks*
+	Who calls this? See *ktrace-stacks*(1).
+
+*syscalls*
+	What does it ask of the kernel? See *ktrace-syscalls*(1).
+
+*bt*
+	Where is it stuck, or where did the kernel crash? See *ktrace-bt*(1).
+
+*doctor* [*--debug-bpf*]
+	Say what this kernel and this user allow each command, and what would fix
+	the rest. The status is 1 if some command cannot run at all.
+
+*links* _dir_
+	Make the symlinks whose names select a command: *ktrace-*_name_ for each;
+	*exitsnoop*, *biosnoop* and *stackcount*, each also with *-bpfcc*; *strace*;
+	and *btx*. A file that exists is left alone, and makes the status 1.
+	Packages install only the *ktrace-*_name_ links.
+
+*completion* bash|zsh|fish
+	Print the completion script. Packages install it; otherwise run
+	*source <(ktrace completion bash)*, the same for zsh, or
+	*ktrace completion fish | source*.
+
+# SHARED OPTIONS
+
+Short letters keep the meaning that they have in the tool that a command
+replaces, so only *-h* and *-p* are the same everywhere. *bt* takes those that
+apply to it.
+
+*--* _program_ [_arg_...]
+	Start the program once tracing is live, trace it and its descendants, and
+	end with it. *syscalls* needs *-f* for the descendants. The program inherits
+	none of ktrace's descriptors, signal settings or raised limits. If tracing
+	ends first, the program runs on.
+
+*-p*, *--pid* _pid_[,_pid_...]
+	Trace these processes, until they have all gone. They are numbered as in
+	ktrace's own PID namespace. White space also separates, as in
+	*-p "$(pidof nginx)"*.
+
+*--cgroup* _path_
+	Trace this cgroup (v2) and those below it. Give its directory, or its path as
+	_/proc/PID/cgroup_ spells it.
+
+*--duration* _secs_
+	Stop after this long. Fractions are allowed.
+
+*--json*
+	Write JSON Lines in place of text.
+
+*--output* _file_
+	Write there, in place of standard output (standard error for *syscalls*).
+
+*--label* _text_
+	Add a column, or the JSON key _label_, to tell merged outputs apart. An empty
+	label stands for the command's name.
+
+*--buffer-size* _size_
+	The perf buffer of each CPU, from 4K to 1G, rounded up to a power of two. The
+	default shrinks on a machine with many CPUs, so that all fit in 64 MiB.
+
+*--debug-bpf*
+	Show libbpf's log.
+
+*-h*, *--help*; *--version*
+	Show the command's options, with examples; show the version.
+
+With no scope, *exit*, *bio* and *stacks* trace the whole machine.
+
+# OUTPUT
+
+The header, the banner or the _start_ record is written only when tracing is
+live, so a script can wait for it. A row reaches a file or a pipe within 0.2
+seconds, and rows are in the order of their times.
+
+SIGINT, SIGTERM and SIGHUP make ktrace print what is left, report and exit with
+0. A closed pipe ends it quietly. A full disk is an error.
+
+Lost events are counted exactly, and reported where they happened and as a total
+at the end: on standard error for text, and as _lost_ and _end_ records for JSON.
+
+In text, control characters, invisible formatting characters and invalid UTF-8
+are written as \\n, \\t, \\r or \\x_NN_, and a backslash is doubled.
+
+# JSON
+
+Each line is one object that begins with _time_ (RFC 3339, UTC, nine decimals)
+and _type_, so *sort*(1) merges the outputs of several commands. What is unknown
+is null. Addresses are hexadecimal strings. A byte 0x_NN_ that is not part of
+valid UTF-8 is written as the lone surrogate \\udc_NN_, from which it can be
+recovered (in Python, with the _surrogateescape_ handler).
+
+_start_
+	The first record: _version_, _command_, _host_, _kernel_.
+
+_lost_
+	_count_ events are missing here.
+
+_end_
+	The last record: the totals _events_ and _lost_.
+
+Each command's page has its own records.
+
+# PRIVILEGES
+
+*syscalls --engine=ptrace*, *bt --core* and *bt --text* need none. The rest load
+BPF, which takes root, or CAP_BPF with CAP_PERFMON:
+
+	setcap cap_bpf,cap_perfmon,cap_syslog+ep ktrace
+
+Whoever may run that file can then read any memory on the machine, so restrict
+it to a group. With capabilities in place of root:
+
+- The names of kernel functions need CAP_SYSLOG.
+- The perf buffers count against *ulimit -l*, unless there is CAP_IPC_LOCK.
+- Debian's kernel.perf_event_paranoid of 3 asks for CAP_SYS_ADMIN on some
+  kernels. Set it to 2.
+- tracefs is unreadable, so tracepoints go without their categories.
+- Probes on user functions need CAP_SYS_ADMIN on most kernels.
+- User stacks and names of another user's process need CAP_SYS_PTRACE.
+
+*ktrace doctor* says which of these apply.
+
+# EXIT STATUS
+
+0 on success, 1 on failure and 2 for wrong usage. With a program it is the
+program's: 128 plus the signal that killed it, 126 if it cannot be run, and 127
+if it is not found.
+
+# SEE ALSO
+
+*ktrace-exit*(1), *ktrace-bio*(1), *ktrace-stacks*(1), *ktrace-syscalls*(1),
+*ktrace-bt*(1)
