@@ -132,7 +132,7 @@ static __always_inline struct file *direct_file(struct bio *bio, __u64 task)
 /* Where the data of a read or write is, and what that says about it. */
 struct source {
 	__u64 folio, mapping; /* if it is in a page cache */
-	bool is_swap;
+	__u64 is_swap;
 };
 
 /*
@@ -159,7 +159,7 @@ __noinline int source_of(struct source *source, __u64 address, __u32 opf)
 	flags = page_flags(folio);
 	if (reads ? (flags & (PG(locked) | PG(uptodate))) != PG(locked) : !(flags & PG(writeback)))
 		return 0;
-	source->is_swap = flags & PG(swapbacked);
+	source->is_swap = !!(flags & PG(swapbacked));
 	if (!source->is_swap) {
 		source->folio = (__u64)folio;
 		source->mapping = (__u64)page_mapping(folio);
