@@ -26,12 +26,12 @@ static __always_inline struct unwind_copy *copy_of(struct walk *walk)
 }
 
 /* Is this a pointer that a walk could use? If so, it becomes part of the stack's id. */
-__noinline int copy_weigh(struct walk *walk, __u64 value)
+static __always_inline bool copy_weigh(struct walk *walk, __u64 value)
 {
 	struct unwind_copy *copy;
 	struct region *region;
 
-	if (!walk || value < COPY_POINTER_MIN || value >> UNWIND_WORD_OFFSET_SHIFT)
+	if (value < COPY_POINTER_MIN || value >> UNWIND_WORD_OFFSET_SHIFT)
 		return false;
 	copy = copy_of(walk);
 	if (value - copy->ranges[0].start > copy->ranges[0].size &&
@@ -70,21 +70,23 @@ __noinline int copy_bound(struct walk *walk, __u32 which, __u64 sp, __u64 below)
 	return 0;
 }
 
-/* A signal's context names the signal stack, and further up says where the thread's own was. */
-__noinline int copy_follow_signal(struct walk *walk, __u64 addr)
+/*
+ * A signal's context names the signal stack, and further up says where the thread's own was.
+ * Returns whether `addr` is in such a context, having set `interrupted_sp`.
+ */
+__noinline int copy_is_context(struct walk *walk, __u64 addr)
 {
 	struct task_struct___unwind *task = walk_task();
 	__u64 size = 0, sp = 0;
 	bool narrow;
 
-	if (!walk)
-		return 0;
+	if (!walk || walk->scan_range || addr < walk->cursor.regs[UNWIND_SP])
+		return false;
 	narrow = walk->cursor.narrow;
 	unwind_read(&walk->cursor, addr + UCONTEXT_TO_SIZE(narrow), narrow, &size);
 	unwind_read(&walk->cursor, addr + UCONTEXT_TO_SP(narrow), narrow, &sp);
-	if (size == BPF_CORE_READ(task, sas_ss_size) && sp - walk->signal_stack > size)
-		copy_bound(walk, 1, sp, COPY_RED_ZONE);
-	return 0;
+	walk->interrupted_sp = sp;
+	return size == BPF_CORE_READ(task, sas_ss_size) && sp - walk->signal_stack > size;
 }
 
 __noinline int copy_word(struct walk *walk, __u64 addr, __u64 value)
@@ -98,12 +100,10 @@ __noinline int copy_word(struct walk *walk, __u64 addr, __u64 value)
 	copy = copy_of(walk);
 	which = walk->scan_range & 1;
 	range = &copy->ranges[which];
-	if (addr - range->start >= range->size || value < COPY_POINTER_MIN)
+	if (addr - range->start >= range->size)
 		return 0;
 	if (value == walk->trampoline)
 		walk_restore_return(&value, addr);
-	else if (value == walk->signal_stack && !which)
-		copy_follow_signal(walk, addr);
 	if (!copy_weigh(walk, value))
 		return 0;
 	count = copy->word_count;
@@ -111,57 +111,57 @@ __noinline int copy_word(struct walk *walk, __u64 addr, __u64 value)
 		range->size = addr - range->start;
 		return 0;
 	}
-	place = which << UNWIND_WORD_RANGE_SHIFT | (addr - range->start) / 4
-							   << UNWIND_WORD_OFFSET_SHIFT;
+	place = (addr - range->start) / 4 << UNWIND_WORD_OFFSET_SHIFT;
+	place |= which << UNWIND_WORD_RANGE_SHIFT;
 	copy->words[count] = place | value;
 	copy->word_count = count + 1;
 	walk_mix(walk, place);
 	return 0;
 }
 
-/* A block that cannot be read is a part of some large buffer that was never touched. */
-__noinline int copy_block(struct walk *walk, __u64 addr)
+static __always_inline void copy_consider(struct walk *walk, __u64 addr, __u64 value)
 {
-	if (!walk || bpf_probe_read_user(walk->scan, COPY_BLOCK, (void *)addr))
-		return 0;
-	for (int i = 0; i < UNWIND_SCAN_WORDS; i++, addr += sizeof(__u64)) {
-		__u64 value = walk->scan[i];
+	if (value < COPY_POINTER_MIN)
+		return;
+	if (value == walk->signal_stack && copy_is_context(walk, addr))
+		copy_bound(walk, 1, walk->interrupted_sp, COPY_RED_ZONE);
+	copy_word(walk, addr, value);
+}
 
-		if (value < COPY_POINTER_MIN)
-			continue;
-		if (walk->cursor.narrow) {
-			copy_word(walk, addr, (__u32)value);
-			copy_word(walk, addr + 4, value >> 32);
-		} else {
-			copy_word(walk, addr, value);
-		}
+/* A block that cannot be read, such as part of a large buffer that was never touched, is zeros. */
+static long copy_next_word(__u32 index, struct walk **context)
+{
+	struct walk *walk = *context;
+	__u64 at = index % UNWIND_SCAN_WORDS, addr = walk->scan_start + index * sizeof(__u64),
+	      value;
+
+	if (!at)
+		bpf_probe_read_user(walk->scan, COPY_BLOCK, (void *)addr);
+	value = walk->scan[at];
+	if (walk->cursor.narrow) {
+		copy_consider(walk, addr, (__u32)value);
+		addr += 4;
+		value >>= 32;
 	}
+	copy_consider(walk, addr, value);
 	return 0;
 }
 
-struct copy_progress {
-	struct walk *walk;
-	__u64 start;
-};
-
-static long copy_next_block(__u32 index, struct copy_progress *progress)
+static __always_inline void copy_range(struct walk *walk, __u32 which)
 {
-	return copy_block(progress->walk, progress->start + index * COPY_BLOCK) != 0;
+	const struct unwind_range *range = &copy_of(walk)->ranges[which];
+	struct walk *context = walk;
+
+	walk->scan_range = which;
+	walk->scan_start = range->start & ~(COPY_BLOCK - 1);
+	bpf_loop((range->start + range->size - walk->scan_start + 7) / sizeof(__u64),
+		 copy_next_word, &context, 0);
 }
 
-__noinline int copy_range(struct walk *walk, __u32 which)
+__noinline int copy_register(struct walk *walk, int reg, __u64 value)
 {
-	struct copy_progress progress = { .walk = walk };
-	struct unwind_range *range;
-
-	if (!walk)
-		return 0;
-	walk->scan_range = which;
-	range = &copy_of(walk)->ranges[which & 1];
-	progress.start = range->start & ~(COPY_BLOCK - 1);
-	if (range->size)
-		bpf_loop((range->start + range->size - 1 - progress.start) / COPY_BLOCK + 1,
-			 copy_next_block, &progress, 0);
+	if (walk && copy_weigh(walk, value))
+		walk_mix(walk, reg);
 	return 0;
 }
 
@@ -193,10 +193,9 @@ __noinline int copy_stack(struct walk *walk)
 		walk->trampoline = BPF_CORE_READ(task, mm, uprobes_state.xol_area, vaddr);
 	copy_bound(walk, 0, cursor->regs[UNWIND_SP], cursor->is_return ? 0 : COPY_RED_ZONE);
 	walk_mix_process(walk);
-	copy_weigh(walk, cursor->pc);
+	copy_register(walk, UNWIND_REGS, cursor->pc);
 	for (int reg = 0; reg < UNWIND_REGS; reg++)
-		if (copy_weigh(walk, cursor->regs[reg] * (cursor->known >> reg & 1)))
-			walk_mix(walk, reg);
+		copy_register(walk, reg, cursor->regs[reg] * (cursor->known >> reg & 1));
 	copy_range(walk, 0);
 	copy_range(walk, 1);
 	return sizeof(*copy) + copy->word_count * sizeof(copy->words[0]);

@@ -101,14 +101,11 @@ struct regions {
 };
 
 /* Go down one level. Returns whether `entry` is still a node. */
-__noinline int region_descend(struct regions *regions, __u64 addr)
+static __always_inline bool region_descend(struct regions *regions, __u64 addr)
 {
-	__u64 type, pivots, slot;
+	__u64 type = MAPLE_TYPE(regions->entry), slot;
+	__u64 pivots = type == MAPLE_WITH_GAPS ? MAPLE_PIVOTS_WITH_GAPS : MAPLE_PIVOTS;
 
-	if (!regions)
-		return false;
-	type = MAPLE_TYPE(regions->entry);
-	pivots = type == MAPLE_WITH_GAPS ? MAPLE_PIVOTS_WITH_GAPS : MAPLE_PIVOTS;
 	bpf_probe_read_kernel(regions->node, sizeof(regions->node),
 			      (void *)(regions->entry & ~0xffULL));
 	for (slot = 0; slot < pivots; slot++) {
@@ -173,8 +170,24 @@ static __always_inline void region_describe(struct regions *regions, struct regi
 		region->kind = REGION_FILE;
 }
 
-/* Search the tree, and keep the result in place of the oldest. Returns its position. */
-__noinline int region_load(struct regions *regions, __u64 addr)
+/* Leave in `entry` the mapping that holds an address, if there is one. */
+__noinline int region_search(struct regions *regions, __u64 addr)
+{
+	struct mm_struct___unwind *mm;
+
+	if (!regions)
+		return 0;
+	mm = (void *)regions->mm;
+	regions->entry = (__u64)BPF_CORE_READ(mm, mm_mt.ma_root);
+	regions->low = 0;
+	regions->high = ~0ULL - 1;
+	for (int height = 0; height < MAPLE_HEIGHT_MAX && region_descend(regions, addr); height++)
+		;
+	return 0;
+}
+
+/* Keep what the search found, in place of the oldest region. Returns its position. */
+__noinline int region_keep(struct regions *regions, __u64 addr)
 {
 	struct vm_area_struct___unwind *vma;
 	struct mm_struct___unwind *mm;
@@ -185,11 +198,6 @@ __noinline int region_load(struct regions *regions, __u64 addr)
 	if (!regions)
 		return 0;
 	mm = (void *)regions->mm;
-	regions->entry = (__u64)BPF_CORE_READ(mm, mm_mt.ma_root);
-	regions->low = 0;
-	regions->high = ~0ULL - 1;
-	for (int height = 0; height < MAPLE_HEIGHT_MAX && region_descend(regions, addr); height++)
-		;
 	at = regions->found++ % REGIONS_KEPT;
 	region = &regions->kept[at];
 	*region =
@@ -208,30 +216,35 @@ __noinline int region_load(struct regions *regions, __u64 addr)
 	return at;
 }
 
-/* The position of the region that holds an address. */
-__noinline int region_find(struct regions *regions, __u64 addr)
+/* The position of the kept region that holds an address, or -1. */
+__noinline int region_recall(struct regions *regions, __u64 addr)
 {
-	if (!regions)
-		return 0;
-	for (__u32 at = 0; at < REGIONS_KEPT && at < regions->found; at++)
+	for (__u32 at = 0; regions && at < REGIONS_KEPT && at < regions->found; at++)
 		if (addr - regions->kept[at].start < regions->kept[at].size)
 			return at;
-	return region_load(regions, addr);
+	return -1;
 }
 
 static __always_inline struct region *region_at(struct regions *regions, __u64 addr)
 {
-	return &regions->kept[(__u32)region_find(regions, addr) % REGIONS_KEPT];
+	int at = region_recall(regions, addr);
+
+	if (at < 0) {
+		region_search(regions, addr);
+		at = region_keep(regions, addr);
+	}
+	barrier_var(at);
+	return &regions->kept[at & (REGIONS_KEPT - 1)];
 }
 
 /* For an address that should be code: a search can miss while another thread changes the tree. */
 static __always_inline struct region *region_of_code(struct regions *regions, __u64 addr)
 {
-	__u32 at = (__u32)region_find(regions, addr) % REGIONS_KEPT;
+	struct region *region = region_at(regions, addr);
 
-	for (int tries = 0; tries < 3 && regions->kept[at].kind == REGION_DATA; tries++) {
-		regions->kept[at].size = 0;
-		at = (__u32)region_load(regions, addr) % REGIONS_KEPT;
+	for (int tries = 0; tries < 3 && region->kind == REGION_DATA; tries++) {
+		region->size = 0;
+		region = region_at(regions, addr);
 	}
-	return &regions->kept[at];
+	return region;
 }

@@ -83,7 +83,8 @@ static void print_stop(struct oracle *oracle, pid_t tid, bool ours_too)
 	if (!oracle->dwfl || (long)regs.orig_rax >= 0)
 		follow_mappings(oracle);
 	oracle->frames = 0;
-	printf("{\"pid\":%d,\"theirs\":[", oracle->pid);
+	printf("{\"type\":\"stop\",\"pid\":%d,\"call\":%d,\"theirs\":[", oracle->pid,
+	       (int)regs.orig_rax);
 	whole = !dwfl_getthread_frames(oracle->dwfl, tid, print_frame, oracle);
 	printf("],\"theirs_whole\":%s", whole ? "true" : "false");
 	if (ours_too) {

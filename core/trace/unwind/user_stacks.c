@@ -161,8 +161,9 @@ static bool is_file_of(const struct unwind_file_key *key, const struct object *o
 {
 	struct stat file;
 
-	if (object_fd(object) < 0)
-		return !key->inode && key->size == (object_machine(object) == EM_386 ? 4 : 8);
+	if (!key->inode)
+		return !strcmp(object_path(object), "[vdso]") &&
+		       key->size == (object_machine(object) == EM_386 ? 4 : 8);
 	return !fstat(object_fd(object), &file) && (uint64_t)file.st_size == key->size &&
 	       (file.st_ino == key->inode || ((uint64_t)file.st_mtim.tv_sec == key->seconds &&
 					      file.st_mtim.tv_nsec == key->nanoseconds));
