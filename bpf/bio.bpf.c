@@ -322,6 +322,7 @@ SEC("raw_tp/block_bio_queue")
 int BPF_PROG(bio_submitted, struct bio *bio)
 {
 	struct submission *submission = array_at(&submissions, 0);
+	struct source source = {};
 	struct bio_io *io;
 
 	if (!submission || !target_enabled())
@@ -329,7 +330,9 @@ int BPF_PROG(bio_submitted, struct bio *bio)
 	io = &submission->io;
 	submission_describe(submission, (__u64)bio);
 	if (!heed_herald(submission, (__u64)bio))
-		cause_find(ctx, io, bio, &submission->submitter);
+		cause_find(io, &submission->submitter, &source, (__u64)bio);
+	if (name_files && source.dentry)
+		io->row.cause.file = name_dentry(ctx, NAME_AT_SUBMIT, (void *)source.dentry);
 	if (io->row.cause.kind == BIO_KIND_LOOP)
 		io->row.event.flags |= BIO_STACKED;
 	if (io->row.op == BIO_OP_FLUSH)

@@ -89,27 +89,26 @@ static __always_inline __u32 journal_flusher(struct bio *bio, const struct write
 	return id;
 }
 
-/* The file, if `private` is the state of a direct I/O that `task` is submitting. */
-static __always_inline struct file *direct_file_at(struct iomap_dio *private, __u64 task)
+struct direct_search {
+	__u64 bio, task;
+	struct file *file;
+};
+
+static long direct_search_step(__u32 step, struct direct_search *search)
 {
+	struct bio *bio = (void *)search->bio;
+	struct iomap_dio *private = NULL;
 	struct file *file;
 
-	if (!private || (__u64)BPF_CORE_READ(private, submit.waiter) != task)
-		return NULL;
-	file = BPF_CORE_READ(private, iocb, ki_filp);
-	return inode_is_file(BPF_CORE_READ(file, f_inode)) ? file : NULL;
-}
-
-/* Sets `*file` if a word at `slot` leads to one. */
-__noinline int direct_file_try(__u64 slot, __u64 task, __u64 *file)
-{
-	struct iomap_dio *private = NULL;
-
-	if (!file)
-		return false;
-	bpf_probe_read_kernel(&private, sizeof(private), (void *)slot);
-	*file = (__u64)direct_file_at(private, task);
-	return *file != 0;
+	bpf_probe_read_kernel(&private, sizeof(private), step ? (void **)bio - step : &bio->bi_private);
+	if (private && (__u64)BPF_CORE_READ(private, submit.waiter) == search->task) {
+		file = BPF_CORE_READ(private, iocb, ki_filp);
+		if (inode_is_file(BPF_CORE_READ(file, f_inode))) {
+			search->file = file;
+			return true;
+		}
+	}
+	return !step && BPF_CORE_READ(bio, bi_pool, front_pad) < BTRFS_FRONT_PAD;
 }
 
 /*
@@ -118,21 +117,17 @@ __noinline int direct_file_try(__u64 slot, __u64 task, __u64 *file)
  */
 static __always_inline struct file *direct_file(struct bio *bio, __u64 task)
 {
-	__u64 file = 0;
+	struct direct_search search = { .bio = (__u64)bio, .task = task };
 
-	if (direct_file_try((__u64)&bio->bi_private, task, &file) ||
-	    BPF_CORE_READ(bio, bi_pool, front_pad) < BTRFS_FRONT_PAD)
-		return (void *)file;
-	for (int word = 1; word <= BTRFS_PRIVATE_WORDS; word++)
-		if (direct_file_try((__u64)bio - word * sizeof(void *), task, &file))
-			break;
-	return (void *)file;
+	bpf_loop(1 + BTRFS_PRIVATE_WORDS, direct_search_step, &search, 0);
+	return search.file;
 }
 
 /* Where the data of a read or write is, and what that says about it. */
 struct source {
 	__u64 folio, mapping; /* if it is in a page cache */
 	__u64 is_swap;
+	__u64 dentry; /* if its file is to be named */
 };
 
 /*
@@ -205,52 +200,51 @@ __noinline int cause_find_owner(struct bio_io *io, const struct writer *submitte
 	return 0;
 }
 
-/* Fill in the cause of a bio that nothing above has explained. */
-static __always_inline void cause_find(void *ctx, struct bio_io *io, struct bio *bio,
-				       const struct submitter *submitter)
+/* Fill in all of the cause but the file's id. Leaves in `source` what that takes. */
+__noinline int cause_find(struct bio_io *io, const struct submitter *submitter, struct source *source,
+			  __u64 address)
 {
-	bool has_data = io->row.op == BIO_OP_READ || io->row.op == BIO_OP_WRITE ||
-			io->row.op == BIO_OP_ZONE_APPEND;
-	struct bio_cause *cause = &io->row.cause;
-	struct dirty_file *dirty = NULL;
-	struct source source = {};
-	struct dentry *dentry;
+	const struct dirty_file *dirty = NULL;
+	struct bio *bio = (void *)address;
+	__u32 opf = BPF_CORE_READ(bio, bi_opf);
+	struct address_space *mapping;
+	struct dentry *dentry = NULL;
 	struct inode *inode;
 	struct file *file;
+	__u8 op;
 
-	if (has_data)
-		source_of(&source, (__u64)bio, BPF_CORE_READ(bio, bi_opf));
-	/* A loop device's direct I/O is on pages of the file system inside it. */
-	if (submitter->writer.kind == BIO_KIND_LOOP && direct_file(bio, submitter->task))
-		source.mapping = source.is_swap = 0;
-	cause_find_owner(io, &submitter->writer, &source, (__u64)bio);
+	if (!io || !submitter || !source)
+		return 0;
+	op = io->row.op;
+	if (op != BIO_OP_READ && op != BIO_OP_WRITE && op != BIO_OP_ZONE_APPEND)
+		return cause_find_owner(io, &submitter->writer, source, address);
 
-	if (source.mapping && io->row.op != BIO_OP_READ && !(BPF_CORE_READ(bio, bi_opf) & REQ(META)))
-		dirty = bpf_map_lookup_elem(&dirty_files, &source.mapping);
+	/* A loop device's direct I/O is on cached pages of the file system inside it. */
+	file = name_files || submitter->writer.kind == BIO_KIND_LOOP ? direct_file(bio, submitter->task) : NULL;
+	if (!file)
+		source_of(source, address, opf);
+	cause_find_owner(io, &submitter->writer, source, address);
+	mapping = (void *)source->mapping;
+	if (mapping && op != BIO_OP_READ && !(opf & REQ(META)))
+		dirty = bpf_map_lookup_elem(&dirty_files, &source->mapping);
 	if (dirty && dirty->shared)
-		io->shared_mapping = source.mapping;
-	if (!name_files || !has_data || !(cause->wanted || (dirty && dirty->wanted)))
-		return;
+		io->shared_mapping = source->mapping;
+	if (!name_files || !(file || mapping) || !(io->row.cause.wanted || (dirty && dirty->wanted)))
+		return 0;
 
-	if (source.mapping) {
-		struct address_space *mapping = (void *)source.mapping;
-
-		inode = BPF_CORE_READ(mapping, host);
-		if (!inode_is_file(inode))
-			return;
-		dentry = inode_dentry(inode);
-	} else if ((file = direct_file(bio, submitter->task))) {
-		inode = BPF_CORE_READ(file, f_inode);
+	inode = file ? BPF_CORE_READ(file, f_inode) : BPF_CORE_READ(mapping, host);
+	if (!inode_is_file(inode))
+		return 0;
+	if (file)
 		dentry = BPF_CORE_READ(file, f_path.dentry);
-		/* Through overlayfs, the path is the overlay's. Name the file that is on the disk. */
-		if (BPF_CORE_READ(dentry, d_inode) != inode)
-			dentry = inode_dentry(inode);
-	} else {
-		return;
-	}
-	cause->deleted = name_is_deleted(inode, dentry);
+	/* Through overlayfs, a file's path is the overlay's. Name the one that is on the disk. */
+	if (!dentry || BPF_CORE_READ(dentry, d_inode) != inode)
+		dentry = inode_dentry(inode);
+	source->dentry = (__u64)dentry;
+	io->row.cause.deleted = name_is_deleted(inode, dentry);
 	/* umount drops the dentries first, and then writes what is dirty. */
-	cause->file = !dentry && dirty ? dirty->name : name_dentry(ctx, NAME_AT_SUBMIT, dentry);
+	io->row.cause.file = dirty ? dirty->name : 0;
+	return 0;
 }
 
 SEC("raw_tp/ext4_sync_file_enter")

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "bpf/bio.h"
-#include "bpf/path.bpf.h"
+#include "bpf/dentry.bpf.h"
 
 #include <linux/stat.h>
 

@@ -7,8 +7,7 @@
 #include "bpf/bio_kernel.bpf.h"
 #include "bpf/stream.bpf.h"
 
-/* A rename further up than this goes unnoticed while the path is cached. */
-#define NAME_DEPTH 32
+#define NAME_DEPTH 256
 
 const volatile bool name_files;
 /* User space advances this when it is about to forget old names, so that they are sent again. */
@@ -48,42 +47,58 @@ static __always_inline __u64 hash_mix(__u64 hash, __u64 word)
 	return hash ^ hash >> 32;
 }
 
-/* Add one level to the hash, and go up. */
-__noinline int name_hash_step(struct path_walk *walk, __u64 *hash)
-{
-	struct dentry *dentry, *parent;
+/* What a bpf_loop() works on. */
+struct name_loop {
+	struct name_scratch *scratch;
+};
 
-	if (!walk || !hash)
-		return false;
-	dentry = (void *)walk->dentry;
-	parent = BPF_CORE_READ(dentry, d_parent);
-	*hash = hash_mix(hash_mix(*hash, (__u64)parent), BPF_CORE_READ(dentry, d_name.hash));
-	walk->dentry = (__u64)parent;
-	return parent != dentry;
+static long name_hash_step(__u32 depth, struct name_loop *loop)
+{
+	struct name_scratch *scratch = loop->scratch;
+	struct dentry *dentry = (void *)scratch->walk.dentry;
+	struct dentry *parent = BPF_CORE_READ(dentry, d_parent);
+
+	scratch->name.id = hash_mix(hash_mix(scratch->name.id, (__u64)parent),
+				    BPF_CORE_READ(dentry, d_name.hash));
+	scratch->walk.dentry = (__u64)parent;
+	return parent == dentry;
+}
+
+static long name_spell_step(__u32 depth, struct name_loop *loop)
+{
+	return !path_prepend(&loop->scratch->walk);
 }
 
 /* Returns the id of the dentry's path, which user space then knows if there was room to send it. */
 static __always_inline __u64 name_dentry(void *ctx, enum name_slot slot, struct dentry *dentry)
 {
 	struct name_scratch *scratch = array_at(&name_scratch, slot);
+	struct name_loop loop = { scratch };
 	__u32 epoch = name_epoch, *sent, size;
+	struct path_walk *walk;
 	struct bio_name *name;
 
 	if (!scratch || !dentry)
 		return 0;
 	name = &scratch->name;
+	walk = &scratch->walk;
 	name->id = name->device = BPF_CORE_READ(dentry, d_sb, s_dev);
-	scratch->walk.dentry = (__u64)dentry;
-	for (int depth = 0; depth < NAME_DEPTH && name_hash_step(&scratch->walk, &name->id); depth++)
-		;
+	walk->dentry = (__u64)dentry;
+	bpf_loop(NAME_DEPTH, name_hash_step, &loop, 0);
 	sent = bpf_map_lookup_elem(&names_sent, &name->id);
 	if (sent && *sent == epoch)
 		return name->id;
 
-	if (!path_of_dentry(&scratch->walk, (__u64)dentry, 0) || scratch->walk.flags & PATH_CUT)
+	walk->dentry = (__u64)dentry;
+	walk->start = PATH_MAX;
+	walk->flags = 0;
+	bpf_loop(NAME_DEPTH, name_spell_step, &loop, 0);
+	/* Anything but a walk that has reached the root is only a part of the path. */
+	if (walk->flags != PATH_NO_MOUNT || walk->start == PATH_MAX)
 		return 0;
+	walk->size = PATH_MAX - walk->start;
 	name->event.kind = BIO_EVENT_NAME;
-	name->size = size = path_copy(&scratch->walk, scratch->room, PATH_MAX);
+	name->size = size = path_copy(walk, scratch->room, PATH_MAX);
 	if (!stream_send(ctx, &name->event, sizeof(*name) + size, 0))
 		bpf_map_update_elem(&names_sent, &name->id, &epoch, BPF_ANY);
 	return name->id;

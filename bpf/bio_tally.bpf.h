@@ -6,8 +6,8 @@
 
 #include "bpf/bio_cause.bpf.h"
 
-/* Each of three nested loops. Their product is more bios and pages than a request can have. */
-#define TALLY_ROUNDS 24
+/* More bios and pages than a request can have. */
+#define TALLY_STEPS 65536
 
 /* In flight, by the address of the bio; see bpf/bio.bpf.c. User space sizes it. */
 struct {
@@ -121,32 +121,21 @@ __noinline int tally_bio(struct tally *tally)
 	return 0;
 }
 
-/* Each returns whether there is more. Being global, they are verified once, not once a round. */
-__noinline int tally_step(struct tally *tally)
+/* What a bpf_loop() works on. */
+struct tally_loop {
+	struct tally *tally;
+};
+
+static long tally_step(__u32 step, struct tally_loop *loop)
 {
-	if (!tally)
-		return false;
+	struct tally *tally = loop->tally;
+
 	if (tally->cursor.left)
 		tally_page(tally);
 	else
 		tally_bio(tally);
-	return tally->cursor.left || tally->next_bio;
+	return !tally->cursor.left && !tally->next_bio;
 }
-
-#define DEFINE_ROUNDS(name, step)                                   \
-	__noinline int name(struct tally *tally)                    \
-	{                                                           \
-		if (!tally)                                         \
-			return false;                               \
-		for (int round = 0; round < TALLY_ROUNDS; round++) \
-			if (!step(tally))                           \
-				return false;                       \
-		return true;                                        \
-	}
-
-DEFINE_ROUNDS(tally_some, tally_step)
-DEFINE_ROUNDS(tally_many, tally_some)
-DEFINE_ROUNDS(tally_all, tally_many)
 
 /* Sum up the bios from `first` to `last` in `io`, which is the record of `last`. */
 static __always_inline void tally_bios(enum tally_slot slot, struct bio_io *io, struct bio *first,
@@ -164,7 +153,7 @@ static __always_inline void tally_bios(enum tally_slot slot, struct bio_io *io, 
 	tally->queued = io->row.queued;
 	tally->next_bio = (__u64)first;
 	tally->last_bio = (__u64)last;
-	tally_all(tally);
+	bpf_loop(TALLY_STEPS, tally_step, &(struct tally_loop){ tally }, 0);
 
 	io->row.cause = tally->chosen;
 	io->row.queued = tally->queued;

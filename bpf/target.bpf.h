@@ -34,6 +34,9 @@ __noinline int target_number(__u64 address)
 	struct pid *pid = (struct pid *)address;
 	__u32 depth = BPF_CORE_READ(pid, level);
 
+	/* Old verifiers check this function even where nothing reaches it: spare them the loop. */
+	if (!target_config.pid_namespace)
+		return 0;
 	for (__u32 level = 1; level < PID_NAMESPACE_DEPTH && level <= depth; level++) {
 		struct upid *upid = pid_at_level(pid, level);
 
