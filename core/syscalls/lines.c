@@ -6,7 +6,7 @@
 
 #define UNFINISHED " <unfinished ...>"
 
-static void put_aligned(struct strbuf *buf, uint64_t value, int width)
+static void write_aligned(struct strbuf *buf, uint64_t value, int width)
 {
 	int digits = 1;
 
@@ -18,7 +18,7 @@ static void put_aligned(struct strbuf *buf, uint64_t value, int width)
 }
 
 /* Cut, not rounded, so that the fraction belongs to the second before it. */
-static void put_fraction(struct strbuf *buf, uint64_t ns, unsigned int decimals)
+static void write_fraction(struct strbuf *buf, uint64_t ns, unsigned int decimals)
 {
 	static const uint32_t units[] = { [3] = NS_PER_MS, [6] = NS_PER_US, [9] = 1 };
 
@@ -28,27 +28,27 @@ static void put_fraction(struct strbuf *buf, uint64_t ns, unsigned int decimals)
 	strbuf_put_padded(buf, (uint32_t)(ns % NS_PER_SEC) / units[decimals], decimals);
 }
 
-static void put_text(struct strbuf *buf, const char *text)
+static void write_text(struct strbuf *buf, const char *text)
 {
 	strbuf_put_escaped(buf, text, strlen(text));
 }
 
-static void put_pid(struct printer *printer, const struct shown_task *task, struct strbuf *buf)
+static void write_pid(struct printer *printer, const struct shown_task *task, struct strbuf *buf)
 {
 	bool comm = printer->decode.pid_comms;
 
 	if (!printer->always_pid)
 		strbuf_puts(buf, "[pid ");
-	put_aligned(buf, task->tid, !printer->always_pid ? 5 : comm ? 0 : -5);
+	write_aligned(buf, task->tid, !printer->always_pid ? 5 : comm ? 0 : -5);
 	if (comm) {
 		strbuf_putc(buf, '<');
-		put_text(buf, task->comm);
+		write_text(buf, task->comm);
 		strbuf_putc(buf, '>');
 	}
 	strbuf_puts(buf, printer->always_pid ? " " : "] ");
 }
 
-static void put_clock(struct printer *printer, uint64_t time, struct strbuf *buf)
+static void write_clock(struct printer *printer, uint64_t time, struct strbuf *buf)
 {
 	const struct sys_format *format = &printer->settings->format;
 	uint64_t wall = printer_wall_time(printer, time);
@@ -63,43 +63,43 @@ static void put_clock(struct printer *printer, uint64_t time, struct strbuf *buf
 				 localtime_r(&second, &date));
 	}
 	strbuf_puts(buf, printer->clock_text);
-	put_fraction(buf, wall, format->clock_decimals);
+	write_fraction(buf, wall, format->clock_decimals);
 	strbuf_putc(buf, ' ');
 }
 
-static void put_elapsed(struct printer *printer, uint64_t time, struct strbuf *buf)
+static void write_elapsed(struct printer *printer, uint64_t time, struct strbuf *buf)
 {
 	const struct sys_format *format = &printer->settings->format;
 	uint64_t elapsed = time - MIN(time, printer->previous_time ?: time);
 
 	printer->previous_time = time;
 	strbuf_puts(buf, format->clock ? "(+" : "");
-	put_aligned(buf, elapsed / NS_PER_SEC, 6);
-	put_fraction(buf, elapsed, format->relative.decimals);
+	write_aligned(buf, elapsed / NS_PER_SEC, 6);
+	write_fraction(buf, elapsed, format->relative.decimals);
 	strbuf_puts(buf, format->clock ? ") " : " ");
 }
 
-static void put_prefix(struct printer *printer, const struct shown_task *task, uint64_t time,
+static void write_prefix(struct printer *printer, const struct shown_task *task, uint64_t time,
 		       struct strbuf *buf)
 {
 	const struct sys_settings *settings = printer->settings;
 	const struct sys_format *format = &settings->format;
 
 	if (unlikely(task->out->options.label)) {
-		put_text(buf, task->out->options.label);
+		write_text(buf, task->out->options.label);
 		strbuf_putc(buf, ' ');
 	}
 	if (printer->always_pid ||
 	    (!settings->common.output.path &&
 	     (HASH_COUNT(printer->tasks) > 1 || settings->common.target.cgroup)))
-		put_pid(printer, task, buf);
+		write_pid(printer, task, buf);
 	if (format->clock)
-		put_clock(printer, time, buf);
+		write_clock(printer, time, buf);
 	if (format->relative.shown)
-		put_elapsed(printer, time, buf);
+		write_elapsed(printer, time, buf);
 	if (format->number) {
 		strbuf_putc(buf, '[');
-		put_aligned(buf, task->nr, 4);
+		write_aligned(buf, task->nr, 4);
 		strbuf_puts(buf, "] ");
 	}
 	if (format->ip) {
@@ -149,7 +149,7 @@ static size_t begin_line(struct printer *printer, struct shown_task *task, uint6
 
 	lines_interrupt(printer, UNFINISHED);
 	start = task->out->buf.len;
-	put_prefix(printer, task, time, &task->out->buf);
+	write_prefix(printer, task, time, &task->out->buf);
 	return start;
 }
 
@@ -160,7 +160,7 @@ static void line_enter(struct printer *printer, struct shown_task *task,
 	size_t start = 0;
 
 	if (task->state == CALL_HELD) {
-		put_prefix(printer, task, event->time, buf);
+		write_prefix(printer, task, event->time, buf);
 	} else {
 		start = begin_line(printer, task, event->time);
 		printer->open_line = printer->to.separate ? NULL : task;
@@ -198,7 +198,7 @@ static void pad_to_result(const struct printer *printer, struct strbuf *buf, ssi
 	strbuf_fill(buf, ' ', MAX(room, 1));
 }
 
-static void put_marks(struct strbuf *buf, unsigned int marks)
+static void write_marks(struct strbuf *buf, unsigned int marks)
 {
 	bool result = marks & (SYS_MARK_RESULT | SYS_MARK_SHORT);
 
@@ -235,11 +235,11 @@ static void line_exit(struct printer *printer, struct shown_task *task,
 	pad_to_result(printer, buf, start);
 	decode_result(&task->decoder, &task->regs, buf);
 	if (event->marks)
-		put_marks(buf, event->marks);
+		write_marks(buf, event->marks);
 	if (format->duration.shown) {
 		strbuf_puts(buf, " <");
 		strbuf_put_uint(buf, event->duration / NS_PER_SEC);
-		put_fraction(buf, event->duration, format->duration.decimals);
+		write_fraction(buf, event->duration, format->duration.decimals);
 		strbuf_putc(buf, '>');
 	}
 	strbuf_putc(buf, '\n');
@@ -275,13 +275,13 @@ static void line_blocked(struct printer *printer, struct shown_task *task)
 	task->state = CALL_WRITTEN;
 }
 
-static void put_frame(struct strbuf *buf, const struct frame *frame)
+static void write_frame(struct strbuf *buf, const struct frame *frame)
 {
 	strbuf_puts(buf, " > ");
-	put_text(buf, frame->object ?: "?");
+	write_text(buf, frame->object ?: "?");
 	strbuf_putc(buf, '(');
 	if (frame->name) {
-		put_text(buf, frame->name);
+		write_text(buf, frame->name);
 		if (!frame->inlined) {
 			strbuf_puts(buf, "+0x");
 			strbuf_put_hex(buf, frame->offset, 1);
@@ -292,7 +292,7 @@ static void put_frame(struct strbuf *buf, const struct frame *frame)
 	strbuf_putc(buf, ']');
 	if (frame->file) {
 		strbuf_puts(buf, " at ");
-		put_text(buf, frame->file);
+		write_text(buf, frame->file);
 		strbuf_putc(buf, ':');
 		strbuf_put_uint(buf, frame->line);
 	}
@@ -303,12 +303,12 @@ static void line_stack(struct printer *printer, struct shown_task *task,
 		       const struct sys_stack *stack)
 {
 	for (size_t i = 0; i < stack->count; i++)
-		put_frame(&task->stack, &stack->frames[i]);
+		write_frame(&task->stack, &stack->frames[i]);
 	if (stack->truncated)
 		strbuf_printf(&task->stack, " > [truncated: %s]\n", stack->truncated);
 }
 
-static void put_signal_name(struct strbuf *buf, int signal)
+static void write_signal_name(struct strbuf *buf, int signal)
 {
 	const char *name = sys_signal_name(signal);
 
@@ -318,14 +318,14 @@ static void put_signal_name(struct strbuf *buf, int signal)
 		strbuf_put_int(buf, signal);
 }
 
-static void put_ending(struct strbuf *buf, int status)
+static void write_ending(struct strbuf *buf, int status)
 {
 	if (WIFEXITED(status)) {
 		strbuf_printf(buf, "+++ exited with %d +++\n", WEXITSTATUS(status));
 		return;
 	}
 	strbuf_puts(buf, "+++ killed by ");
-	put_signal_name(buf, WTERMSIG(status));
+	write_signal_name(buf, WTERMSIG(status));
 	strbuf_puts(buf, WCOREDUMP(status) ? " (core dumped) +++\n" : " +++\n");
 }
 
@@ -358,7 +358,7 @@ static void line_other(struct printer *printer, struct shown_task *task,
 	}
 	begin_line(printer, task, event->time);
 	if (event->kind == SYS_EV_ENDED) {
-		put_ending(buf, event->status);
+		write_ending(buf, event->status);
 		return;
 	}
 	if (event->kind == SYS_EV_SUPERSEDED) {
@@ -366,7 +366,7 @@ static void line_other(struct printer *printer, struct shown_task *task,
 		return;
 	}
 	strbuf_puts(buf, event->kind == SYS_EV_STOPPED ? "--- stopped by " : "--- ");
-	put_signal_name(buf, event->signal);
+	write_signal_name(buf, event->signal);
 	if (event->siginfo) {
 		strbuf_putc(buf, ' ');
 		decode_siginfo(&printer->decode, &printer->view.hooks, ABI_X86_64, event->siginfo,

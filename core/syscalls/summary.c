@@ -102,7 +102,7 @@ static void list_rows(const struct summary *summary, enum abi abi, rowvec *rows)
 			(void *)&summary->format->sort);
 }
 
-static void put_value(struct strbuf *buf, const struct row *row, enum sys_column column,
+static void write_value(struct strbuf *buf, const struct row *row, enum sys_column column,
 		      const struct row *sum)
 {
 	uint64_t value = value_of(&row->total, column);
@@ -138,13 +138,13 @@ static void widen(struct layout *layout, const struct row *row)
 {
 	for (const enum sys_column *column = layout->order; *column; column++) {
 		layout->cell.len = 0;
-		put_value(&layout->cell, row, *column, &layout->sum);
+		write_value(&layout->cell, row, *column, &layout->sum);
 		layout->widths[*column] = MAX(layout->widths[*column],
 					      MAX(columns[*column].width, (int)layout->cell.len));
 	}
 }
 
-static void put_line(struct strbuf *buf, struct layout *layout, enum line_kind kind,
+static void write_line(struct strbuf *buf, struct layout *layout, enum line_kind kind,
 		     const struct row *row)
 {
 	for (const enum sys_column *column = layout->order; *column; column++) {
@@ -156,7 +156,7 @@ static void put_line(struct strbuf *buf, struct layout *layout, enum line_kind k
 		else if (kind == LINE_RULE)
 			strbuf_fill(&layout->cell, '-', width);
 		else
-			put_value(&layout->cell, row, *column, &layout->sum);
+			write_value(&layout->cell, row, *column, &layout->sum);
 		if (*column == SYS_COLUMN_NAME)
 			width = column[1] ? -width : 0;
 		strbuf_printf(buf, "%*s%c", width, strbuf_str(&layout->cell),
@@ -174,12 +174,12 @@ static void print_table(const struct summary *summary, const rowvec *rows, struc
 		widen(&layout, row);
 	widen(&layout, &layout.sum);
 
-	put_line(buf, &layout, LINE_TITLES, NULL);
-	put_line(buf, &layout, LINE_RULE, NULL);
+	write_line(buf, &layout, LINE_TITLES, NULL);
+	write_line(buf, &layout, LINE_RULE, NULL);
 	vec_for_each(row, rows)
-		put_line(buf, &layout, LINE_ROW, row);
-	put_line(buf, &layout, LINE_RULE, NULL);
-	put_line(buf, &layout, LINE_ROW, &layout.sum);
+		write_line(buf, &layout, LINE_ROW, row);
+	write_line(buf, &layout, LINE_RULE, NULL);
+	write_line(buf, &layout, LINE_ROW, &layout.sum);
 	strbuf_deinit(&layout.cell);
 }
 
