@@ -1,5 +1,6 @@
 #include "symbols/kallsyms.h"
 
+#include "core/base/hash.h"
 #include "core/base/log.h"
 #include "core/base/strbuf.h"
 #include "core/base/vec.h"
@@ -15,6 +16,9 @@ struct kallsyms {
 	VEC(uint64_t) ends;
 	struct obstack strings;
 	const char *last_module;
+	/* By name, made on demand. Each entry is an index plus one; `buckets` is a power of two. */
+	uint32_t *first_named, *next_named;
+	size_t buckets;
 };
 
 struct kallsyms *kallsyms_new(void)
@@ -30,6 +34,8 @@ void kallsyms_free(struct kallsyms *table)
 	vec_deinit(&table->symbols);
 	vec_deinit(&table->ends);
 	obstack_free(&table->strings, NULL);
+	free(table->first_named);
+	free(table->next_named);
 	free(table);
 }
 
@@ -98,12 +104,33 @@ static bool same_module(const struct ksym *a, const struct ksym *b)
 	return a->module == b->module || (a->module && b->module && !strcmp(a->module, b->module));
 }
 
+/* The kernel's own symbols arrive in order, so only the modules' need sorting and merging in. */
+static void sort_symbols(struct ksym *symbols, size_t count)
+{
+	_cleanup_(freep) struct ksym *rest = NULL;
+	size_t sorted = 1, left;
+
+	while (sorted < count && symbols[sorted - 1].addr <= symbols[sorted].addr)
+		sorted++;
+	if (sorted >= count)
+		return;
+	left = count - sorted;
+	rest = xmemdup(symbols + sorted, left * sizeof(*rest));
+	qsort(rest, left, sizeof(*rest), compare_symbols);
+	while (left) {
+		if (sorted && symbols[sorted - 1].addr > rest[left - 1].addr)
+			symbols[--count] = symbols[--sorted];
+		else
+			symbols[--count] = rest[--left];
+	}
+}
+
 void kallsyms_seal(struct kallsyms *table)
 {
 	struct ksym *symbols = table->symbols.items;
 	size_t count = table->symbols.count, next = 0, end = 0;
 
-	vec_sort(&table->symbols, compare_symbols);
+	sort_symbols(symbols, count);
 	vec_sort(&table->ends, compare_addresses);
 	for (size_t i = 0; i < count; i++) {
 		uint64_t addr = symbols[i].addr, size;
@@ -112,12 +139,11 @@ void kallsyms_seal(struct kallsyms *table)
 			next++;
 		while (end < table->ends.count && table->ends.items[end] <= addr)
 			end++;
-		/* The last symbol of a region is trusted to the end of its page only. */
-		size = next < count ? symbols[next].addr - addr : PAGE;
-		if (next == count || !same_module(&symbols[i], &symbols[next]))
-			size = MIN(size, PAGE - addr % PAGE);
-		if (end < table->ends.count)
-			size = MIN(size, table->ends.items[end] - addr);
+		size = next < count ? symbols[next].addr - addr : UINT32_MAX;
+		if (end < table->ends.count && table->ends.items[end] - addr <= size)
+			size = table->ends.items[end] - addr;
+		else if (next == count || !same_module(&symbols[i], &symbols[next]))
+			size = MIN(size, PAGE - addr % PAGE); /* the last of a region with no end */
 		symbols[i].size = marks_end_of_text(symbols[i].name) ? 0 : MIN(size, UINT32_MAX);
 	}
 }
@@ -143,9 +169,8 @@ static void add_bpf_ends(struct kallsyms *table)
 	}
 }
 
-int kallsyms_load(struct kallsyms **result)
+int kallsyms_add_running(struct kallsyms *table)
 {
-	_cleanup_(kallsyms_freep) struct kallsyms *table = kallsyms_new();
 	_cleanup_(strbuf_deinit) struct strbuf text = {};
 	int err = strbuf_read_file(&text, "/proc/kallsyms", KALLSYMS_TEXT_MAX);
 
@@ -160,6 +185,16 @@ int kallsyms_load(struct kallsyms **result)
 			-EPERM,
 			"the kernel hides its symbols' addresses from this user. Run as root or with CAP_SYSLOG, with the sysctl kernel.kptr_restrict below 2.");
 	add_bpf_ends(table);
+	return 0;
+}
+
+int kallsyms_load(struct kallsyms **result)
+{
+	_cleanup_(kallsyms_freep) struct kallsyms *table = kallsyms_new();
+	int err = kallsyms_add_running(table);
+
+	if (err)
+		return err;
 	kallsyms_seal(table);
 	*result = TAKE_PTR(table);
 	return 0;
@@ -194,9 +229,45 @@ const struct ksym *kallsyms_at(const struct kallsyms *table, uint64_t addr)
 const struct ksym *kallsyms_find(const struct kallsyms *table, const char *name)
 {
 	vec_for_each(symbol, &table->symbols)
-		if (!strcmp(symbol->name, name))
+		if (symbol->name[0] == name[0] && !strcmp(symbol->name, name))
 			return symbol;
 	return NULL;
+}
+
+static uint32_t *bucket_of(const struct kallsyms *table, const char *name)
+{
+	unsigned int hash;
+
+	HASH_VALUE(name, strlen(name), hash);
+	return &table->first_named[hash & (table->buckets - 1)];
+}
+
+static void index_names(struct kallsyms *table)
+{
+	for (table->buckets = 1; table->buckets < table->symbols.count;)
+		table->buckets *= 2;
+	table->first_named = xcalloc(table->buckets, sizeof(uint32_t));
+	table->next_named = xcalloc(table->buckets, sizeof(uint32_t));
+	for (size_t i = table->symbols.count; i--;) {
+		uint32_t *bucket = bucket_of(table, table->symbols.items[i].name);
+
+		table->next_named[i] = *bucket;
+		*bucket = i + 1;
+	}
+}
+
+const struct ksym *kallsyms_next_named(struct kallsyms *table, const char *name,
+				       const struct ksym *previous)
+{
+	const struct ksym *symbols = table->symbols.items;
+	uint32_t entry;
+
+	if (!table->buckets)
+		index_names(table);
+	entry = previous ? table->next_named[previous - symbols] : *bucket_of(table, name);
+	while (entry && strcmp(symbols[entry - 1].name, name))
+		entry = table->next_named[entry - 1];
+	return entry ? &symbols[entry - 1] : NULL;
 }
 
 struct frame kallsyms_frame(const struct kallsyms *table, uint64_t addr, bool is_return)

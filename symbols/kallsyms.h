@@ -25,17 +25,22 @@ void kallsyms_add(struct kallsyms *table, uint64_t addr, char type, const char *
 void kallsyms_add_end(struct kallsyms *table, uint64_t addr);
 /* Add the lines of a text in the form of /proc/kallsyms, which is overwritten. */
 void kallsyms_add_text(struct kallsyms *table, char *text);
+/* Add the running kernel's symbols. Logs why if the addresses are hidden from this user. */
+int kallsyms_add_running(struct kallsyms *table);
 void kallsyms_seal(struct kallsyms *table);
 
-/* The running kernel's table, sealed. Logs why if the addresses are hidden from this user. */
+/* The running kernel's table, sealed. Logs failures. */
 int kallsyms_load(struct kallsyms **table);
 
 /* All symbols, by address. Of several at one address, the best name comes first. */
 const struct ksym *kallsyms_all(const struct kallsyms *table, size_t *count);
 /* The symbol that covers `addr`, or NULL. */
 const struct ksym *kallsyms_at(const struct kallsyms *table, uint64_t addr);
-/* The lowest symbol of that name, or NULL. This is a linear search. */
+/* The lowest symbol of that name, or NULL. A linear search, which also works before sealing. */
 const struct ksym *kallsyms_find(const struct kallsyms *table, const char *name);
+/* Each symbol of that name in turn, from `previous` = NULL. The first call builds an index. */
+const struct ksym *kallsyms_next_named(struct kallsyms *table, const char *name,
+				       const struct ksym *previous);
 
 static inline bool ksym_is_code(const struct ksym *symbol)
 {

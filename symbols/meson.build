@@ -6,6 +6,7 @@ sources += files(
   'elffile.c',
   'ifunc_x86.c',
   'kallsyms.c',
+  'kallsyms_packed.c',
   'lines.c',
   'object.c',
   'perfmap.c',

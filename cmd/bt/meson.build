@@ -1,0 +1,10 @@
+sources += files(
+  'bt.c',
+  'filter.c',
+  'group.c',
+  'print_x86.c',
+  'record.c',
+  'report.c',
+  'user.c',
+)
+add_project_arguments('-DHAVE_BT', language: 'c')

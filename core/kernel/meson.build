@@ -1,0 +1,40 @@
+sources += files(
+  'backtrace.c',
+  'bzimage.c',
+  'callsite.c',
+  'chain.c',
+  'dump.c',
+  'dumpfile.c',
+  'dumpfile_kdump.c',
+  'function.c',
+  'image.c',
+  'insn_x86.c',
+  'kernel.c',
+  'live.c',
+  'modules.c',
+  'pages.c',
+  'paging_x86.c',
+  'panic.c',
+  'paste.c',
+  'paste_check.c',
+  'paste_line.c',
+  'sample_x86.c',
+  'scan_x86.c',
+  'segments.c',
+  'tasks.c',
+  'types.c',
+  'unwind_x86.c',
+)
+sources += bpf_skeleton.process(bpf_dir / 'bt.bpf.c')
+
+# Debian's Zydis has no pkg-config file.
+zydis = dependency('zydis', required: false)
+if not zydis.found()
+  zydis = cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h')
+endif
+deps += [zydis, dependency('liblz4'), dependency('liblzma'), dependency('libzstd'), dependency('zlib')]
+
+# Loaded only when a compressed dump is opened, so building needs just the header.
+if cc.has_header('libkdumpfile/kdumpfile.h')
+  add_project_arguments('-DHAVE_KDUMPFILE', language: 'c')
+endif

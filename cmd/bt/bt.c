@@ -1,0 +1,400 @@
+/* ktrace bt: kernel back traces in which every frame is proved. */
+#include "cmd/bt/filter.h"
+#include "cmd/bt/user.h"
+#include "cmd/options.h"
+#include "core/base/parse.h"
+#include "core/kernel/dump.h"
+#include "core/kernel/panic.h"
+#include "core/trace/features.h"
+
+#include <limits.h>
+
+static bool names_tasks(const struct bt_options *options)
+{
+	return options->tids.count || options->common.target.pids.count;
+}
+
+static bool is_named(const struct bt_options *options, const struct ktask *task)
+{
+	vec_for_each(tid, &options->tids)
+		if (*tid == task->tid)
+			return true;
+	vec_for_each(pid, &options->common.target.pids)
+		if (*pid == task->pid)
+			return true;
+	return options->all;
+}
+
+static bool in_wanted_state(const struct bt_options *options, const struct ktask *task)
+{
+	return !*options->states || strchr(options->states, task->state);
+}
+
+static bool has_task(const ktaskvec *tasks, pid_t id, bool process)
+{
+	vec_for_each(task, tasks)
+		if (id == (process ? task->pid : task->tid))
+			return true;
+	return false;
+}
+
+/* Name each task that was asked for and is not there. The others are still shown. */
+static int check_named(const struct bt_options *options, const ktaskvec *tasks)
+{
+	const char *where = options->core ? " in the dump" : "";
+	const char *remedy = options->core ? "--all lists its tasks" : "It may have ended";
+	int err = 0;
+
+	vec_for_each(tid, &options->tids)
+		if (!has_task(tasks, *tid, false))
+			err = log_error(-ESRCH, "there is no task %d%s. %s.", *tid, where, remedy);
+	vec_for_each(pid, &options->common.target.pids)
+		if (!has_task(tasks, *pid, true))
+			err = log_error(-ESRCH, "there is no process %d%s. %s.", *pid, where, remedy);
+	return err;
+}
+
+static struct unwind_options unwinding(const struct bt_options *options)
+{
+	return (struct unwind_options){
+		.method = options->method,
+		.list_dropped = !options->group && (options->explain || options->common.output.json),
+	};
+}
+
+/* `status` is a failure that has not kept the rest from being shown. */
+static int finish(struct report *report, int status)
+{
+	const struct bt_options *options = report->options;
+	int err = report_finish(report);
+
+	if (!report->out.events && *options->states && !status)
+		log_note("no task%s is in state %s.", options->all ? "" : " of those", options->states);
+	return err ?: status == -EPIPE ? 0 : status;
+}
+
+static int show_live(struct report *report, struct live *live)
+{
+	const struct bt_options *options = report->options;
+	const struct unwind_options how = unwinding(options);
+	_cleanup_(user_reader_deinit) struct user_reader user = { report };
+	_cleanup_(backtrace_deinit) struct backtrace trace = {};
+	int status = check_named(options, &live->tasks);
+
+	vec_for_each(task, &live->tasks) {
+		bool there;
+
+		if (!is_named(options, task))
+			continue;
+		there = !*options->states || live_refresh(live, task);
+		if (there && !in_wanted_state(options, task))
+			continue;
+		there = there && live_backtrace(live, task, &how, &trace);
+		if (!there && !options->all)
+			status = log_error(-ESRCH, "task %d ended before it could be read.", task->tid);
+		if (there && in_wanted_state(options, &trace.task) &&
+		    report_trace(report, &trace, options->user ? user_read(&user, live, &trace) : NULL))
+			break;
+	}
+	return status;
+}
+
+static int run_live(const struct bt_options *options, const struct image *image)
+{
+	_cleanup_(report_deinit) struct report report = {};
+	_cleanup_(live_freep) struct live *live = NULL;
+	int err = live_open(&live);
+
+	if (!err && image) {
+		err = image_check(image, &live->kernel, "the running kernel");
+		live->kernel.image = image->kernel.code;
+		live->kernel.image_slide = live->kernel.text - image->kernel.text;
+	}
+	err = err ?: live_list_tasks(live) ?: report_open(&report, options);
+	if (err)
+		return err;
+	report_find_lines(&report, &live->kernel, true);
+	return finish(&report, show_live(&report, live));
+}
+
+/* By default the task that crashed or, if that is not known, all that were running. */
+static bool is_default(const struct dump *dump, const struct ktask *task)
+{
+	return task->on_cpu && (dump->panic_cpu < 0 || task->cpu == dump->panic_cpu);
+}
+
+static int show_dump(struct report *report, struct dump *dump)
+{
+	const struct bt_options *options = report->options;
+	const bool by_default = !options->all && !names_tasks(options);
+	const struct unwind_options how = unwinding(options);
+	_cleanup_(freep) char *panic = by_default ? panic_message(&dump->file, dump->kernel.data) : NULL;
+	_cleanup_(backtrace_deinit) struct backtrace trace = {};
+	int status = check_named(options, &dump->tasks);
+	size_t shown = 0;
+
+	if (panic)
+		report_panic(report, &dump->kernel, panic);
+	if (by_default && dump->panic_cpu < 0)
+		log_note("the dump names no task that crashed, so these are the ones that were running.");
+	vec_for_each(task, &dump->tasks) {
+		if (by_default ? !is_default(dump, task) :
+				 !is_named(options, task) || !in_wanted_state(options, task))
+			continue;
+		shown++;
+		dump_backtrace(dump, task, &how, &trace);
+		if (report_trace(report, &trace, NULL))
+			break;
+	}
+	if (by_default && !shown)
+		status = log_error(-ENODATA, "the task that was running cannot be read. --all shows those that can.");
+	if (dump->tasks_damaged && (options->all || options->common.target.pids.count || status))
+		status = log_error(-EBADMSG, "the dump's list of tasks is incomplete: pages are missing or damaged. Some tasks may not be shown.");
+	return status;
+}
+
+static int run_dump(const struct bt_options *options, const struct image *image)
+{
+	_cleanup_(report_deinit) struct report report = {};
+	_cleanup_(dump_freep) struct dump *dump = NULL;
+	int err = dump_open(&dump, options->core, image);
+
+	if (!err && !options->text)
+		err = dump_read_tasks(dump);
+	err = err ?: report_open(&report, options);
+	if (err)
+		return err;
+	report_find_lines(&report, &dump->kernel, false);
+	return finish(&report, options->text ? filter_text(&report, &dump->kernel, options->core) :
+					       show_dump(&report, dump));
+}
+
+static int run_text(const struct bt_options *options, struct image *image)
+{
+	_cleanup_(report_deinit) struct report report = {};
+	int err = report_open(&report, options);
+
+	if (err)
+		return err;
+	if (image)
+		report_find_lines(&report, &image->kernel, false);
+	return finish(&report, filter_text(&report, image ? &image->kernel : NULL, options->image));
+}
+
+static int bt_run(const void *opts)
+{
+	const struct bt_options *options = opts;
+	_cleanup_(image_freep) struct image *image = NULL;
+	int err = options->image ? image_open(&image, options->image) : 0;
+
+	if (err)
+		return err;
+	if (options->core)
+		return run_dump(options, image);
+	return options->text ? run_text(options, image) : run_live(options, image);
+}
+
+enum {
+	OPT_ALL = OPT_OWN,
+	OPT_STATE,
+	OPT_CORE,
+	OPT_KERNEL,
+	OPT_TEXT,
+	OPT_METHOD,
+	OPT_EXPLAIN,
+	OPT_GROUP,
+	OPT_USER,
+	OPT_LINES,
+	OPT_FLAMEGRAPH,
+};
+
+static const struct argp_option bt_option_table[] = {
+	{ NULL, 0, NULL, 0, "Where to look (by default, the running kernel):" },
+	{ "core", OPT_CORE, "VMCORE", 0, "A dump; by default, the task that crashed" },
+	{ "text", OPT_TEXT, "FILE", 0, "Filter crash's or dmesg's text; - is the input" },
+	{ "kernel", OPT_KERNEL, "IMAGE", 0, "That kernel's vmlinuz or vmlinux" },
+	{ NULL, 0, NULL, 0, "Which tasks (a PID is that one thread):" },
+	{ "pid", 'p', "PID[,PID]", 0, "All threads of these processes" },
+	{ "all", OPT_ALL, NULL, 0, "Every task" },
+	{ "state", OPT_STATE, "STATE", 0, "Only those in these states, such as D or R,D" },
+	{ NULL, 0, NULL, 0, "Output:" },
+	{ "group", OPT_GROUP, NULL, 0, "Each distinct stack once, with its tasks" },
+	{ "explain", OPT_EXPLAIN, NULL, 0, "Also each dropped word, and why it fell" },
+	{ "method", OPT_METHOD, "auto|scan", 0, "scan uses the call check alone, without ORC" },
+	{ "user", OPT_USER, NULL, 0, "Go on into a live task's user stack" },
+	{ "lines", OPT_LINES, NULL, 0, "Source lines, from debug information" },
+	{ "flamegraph", OPT_FLAMEGRAPH, "FILE", 0, "Also draw the stacks, as SVG" },
+	OPTION_JSON,
+	OPTION_OUTPUT(OPT_OUTPUT),
+	OPTION_LABEL,
+	OPTION_DEBUG_BPF,
+	OPTIONS_HELP,
+	{},
+};
+
+/* The letters of ps, and the names that crash gives the same states. */
+static const char state_letters[] = "RSDTtXZPI";
+static const char *const state_names[] = { "RU", "IN", "UN", "ST", "TR", "DE", "ZO", "PA", "ID" };
+
+static char parse_state(const char *word)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(state_names); i++)
+		if (!strcmp(word, state_names[i]) || (word[0] == state_letters[i] && !word[1]))
+			return state_letters[i];
+	return 0;
+}
+
+static error_t parse_states(const char *arg, struct bt_options *options)
+{
+	_cleanup_(freep) char *copy = xstrdup(arg);
+
+	for (char *rest = copy, *word; (word = strsep(&rest, ","));) {
+		char letter = parse_state(word);
+
+		if (!letter)
+			return options_refuse(
+				"'%s' is not a state. Give R, S, D, T, t, X, Z, P or I as ps shows them, with commas between.",
+				word);
+		if (!strchr(options->states, letter))
+			options->states[strlen(options->states)] = letter;
+	}
+	return 0;
+}
+
+static error_t parse_task(const char *arg, struct bt_options *options)
+{
+	_cleanup_(freep) char *copy = xstrdup(arg);
+	char *rest = copy, *word;
+	uint64_t tid;
+
+	/* `btx FILE` */
+	if (options->text && !strcmp(options->text, "-") && strcmp(arg, "-")) {
+		options->text = arg;
+		return 0;
+	}
+	if (options->text)
+		return strcmp(arg, options->text) ?
+			       options_refuse("--text takes one file and no tasks, so '%s' is one too many.", arg) :
+			       0;
+	while ((word = strtok_r(rest, ", \t\r\n", &rest))) {
+		if (!parse_uint(word, 0, INT_MAX, &tid))
+			return options_refuse(
+				"'%s' is not a task's id. A dump goes with --core, and a log with --text.",
+				word);
+		vec_push(&options->tids, tid);
+	}
+	return 0;
+}
+
+static error_t check_options(struct bt_options *options)
+{
+	if (options->text && (options->all || *options->states || names_tasks(options)))
+		return options_refuse("--text filters every trace in its input, and cannot choose tasks.");
+	if (options->all && names_tasks(options))
+		return options_refuse("--all and a list of tasks exclude each other. Give one of them.");
+	if (options->user && (options->core || options->text))
+		return options_refuse("--user needs live tasks: dumps and text lack their memory.");
+	if (options->group && options->explain)
+		return options_refuse("--group and --explain exclude each other, since equal stacks hold different stale words.");
+	if (options->common.output.label && !options->common.output.json)
+		return options_refuse("--label marks JSON records. Add --json.");
+	if (!options->text && !names_tasks(options) && (*options->states || (options->group && options->core)))
+		options->all = true;
+	if (!options->all && !names_tasks(options) && !options->core && !options->text)
+		return options_refuse("name some tasks, or give --all, --core or --text. See 'ktrace bt --help'.");
+	return 0;
+}
+
+static error_t bt_parse(int key, char *arg, struct argp_state *state)
+{
+	struct bt_options *options = state->input;
+
+	switch (key) {
+	case OPT_CORE:
+		options->core = arg;
+		return 0;
+	case OPT_TEXT:
+		options->text = arg;
+		return 0;
+	case OPT_KERNEL:
+		options->image = arg;
+		return 0;
+	case OPT_ALL:
+		options->all = true;
+		return 0;
+	case OPT_STATE:
+		return parse_states(arg, options);
+	case OPT_GROUP:
+		options->group = true;
+		return 0;
+	case OPT_EXPLAIN:
+		options->explain = true;
+		return 0;
+	case OPT_METHOD:
+		options->method = strcmp(arg, "scan") ? METHOD_AUTO : METHOD_SCAN;
+		if (options->method == METHOD_AUTO && strcmp(arg, "auto"))
+			return options_refuse("--method is auto or scan, not '%s'.", arg);
+		return 0;
+	case OPT_USER:
+		options->user = true;
+		return 0;
+	case OPT_LINES:
+		options->lines = true;
+		return 0;
+	case OPT_FLAMEGRAPH:
+		options->flamegraph = arg;
+		return 0;
+	case ARGP_KEY_ARG:
+		return parse_task(arg, options);
+	case ARGP_KEY_END:
+		return check_options(options);
+	default:
+		return options_parse(key, arg, state);
+	}
+}
+
+static const struct argp bt_argp = {
+	.options = bt_option_table,
+	.parser = bt_parse,
+	.args_doc = "[PID...]",
+	.doc = "Print kernel back traces in which every frame is proved, with no debug package.\v"
+	       "Examples:\n"
+	       "  ktrace bt 181 --user                  where task 181 waits, down to main\n"
+	       "  ktrace bt --all --state D --group     where the hung tasks are stuck\n"
+	       "  ktrace bt --core /var/crash/vmcore    the panic, and the task that crashed\n"
+	       "  dmesg | ktrace bt --text -            the log without its stale frames\n"
+	       "  btx --kernel vmlinuz <bt.txt          the same for crash's output",
+};
+
+static void bt_options_deinit(void *options)
+{
+	vec_deinit(&((struct bt_options *)options)->tids);
+}
+
+static void bt_complete(const char *placeholder, const char *prefix, strvec *words)
+{
+	for (const char *letter = state_letters; !strcmp(placeholder ?: "", "STATE") && *letter; letter++)
+		vec_push(words, xstrndup(letter, 1));
+}
+
+/* Text and ELF dumps need nothing. */
+static const struct need bt_needs[] = {
+	{ "live tasks, through BPF or /proc/kcore", live_lacks_memory, .optional = true },
+	{ "BTF, for live tasks", feature_lacks_btf, .optional = true },
+	{ "kernel symbols, for live tasks", live_lacks_symbols, .optional = true },
+	{ "compressed dumps", dumpfile_lacks_kdump, .optional = true },
+	{},
+};
+
+const struct command bt_command = {
+	.name = "bt",
+	.summary = "Where is it stuck, or where did the kernel crash? Back traces",
+	.alias = "btx",
+	.alias_args = (const char *const[]){ "--text", "-", NULL },
+	.argp = &bt_argp,
+	.options_size = sizeof(struct bt_options),
+	.run = bt_run,
+	.options_deinit = bt_options_deinit,
+	.needs = bt_needs,
+	.complete = bt_complete,
+};

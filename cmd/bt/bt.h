@@ -1,0 +1,14 @@
+/* What the user asked of `ktrace bt`. */
+#pragma once
+
+#include "core/kernel/unwind.h"
+#include "core/trace/session.h"
+
+struct bt_options {
+	struct session_options common; /* its pids are those of -p: whole processes */
+	VEC(pid_t) tids;
+	const char *core, *image, *text, *flamegraph;
+	char states[16]; /* letters; empty for any */
+	enum unwind_method method;
+	bool all, group, explain, user, lines;
+};

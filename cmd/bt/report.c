@@ -1,0 +1,137 @@
+#include "cmd/bt/report.h"
+
+#include "core/base/clock.h"
+#include "core/base/log.h"
+
+uint64_t report_time(const struct report *report)
+{
+	return report->timed ? clock_ns(CLOCK_REALTIME) : OUTPUT_NO_TIME;
+}
+
+int report_open(struct report *report, const struct bt_options *options)
+{
+	int err = output_open(&report->out, &options->common.output, STDOUT_FILENO);
+
+	report->options = options;
+	report->timed = !options->core && !options->text;
+	if (!err && options->flamegraph)
+		err = flamegraph_open(&report->flamegraph, options->flamegraph);
+	if (options->lines || options->user)
+		report->symbolizer = symbolizer_new(0);
+	if (!err)
+		output_start(&report->out, report_time(report));
+	return err;
+}
+
+void report_find_lines(struct report *report, const struct kernel *kernel, bool running)
+{
+	const struct vmlinux_options wanted = {
+		.path = report->options->image,
+		.release = running ? NULL : kernel->release,
+		.build_id = kernel->build_id.bytes,
+		.build_id_size = kernel->build_id.size,
+		.text = kernel->text,
+	};
+
+	if (report->options->lines)
+		vmlinux_find(&report->vmlinux, report->symbolizer, &wanted);
+}
+
+size_t report_expand(const struct report *report, const struct kframe *frame,
+		     struct frame out[RESOLVE_MAX_FRAMES])
+{
+	size_t count;
+
+	out[0] = frame->frame;
+	if (!report->vmlinux.object || !frame->site || !frame->site->function)
+		return 1;
+	/* Pasted text has the addresses of another boot, or none. */
+	out[0].addr = frame->site->key.addr;
+	count = vmlinux_lines(&report->vmlinux, !frame->interrupted, out, RESOLVE_MAX_FRAMES);
+	for (size_t i = 0; i < count; i++)
+		out[i].addr = frame->frame.addr;
+	return count;
+}
+
+int report_panic(struct report *report, const struct kernel *kernel, const char *message)
+{
+	struct output *out = &report->out;
+	struct json *json;
+
+	if (out->options.json) {
+		json = output_record_begin(out, "panic", OUTPUT_NO_TIME);
+		json_string(json, "message", message);
+		json_string(json, "kernel", kernel->release);
+		return output_record_end(out);
+	}
+	strbuf_puts(&out->buf, "PANIC: \"");
+	strbuf_put_escaped(&out->buf, message, strlen(message));
+	strbuf_puts(&out->buf, "\"\n\n");
+	return output_commit(out);
+}
+
+void report_count(struct report *report, const struct backtrace *trace, const struct user_trace *user)
+{
+	const unsigned int style = report->options->lines ? FRAME_LINES : 0;
+	struct frame frames[RESOLVE_MAX_FRAMES];
+
+	if (!report->flamegraph)
+		return;
+	if (user ? user->truncated : trace->incomplete && trace->task.addr)
+		flamegraph_push_label(report->flamegraph, "[incomplete]");
+	for (size_t i = user ? user->frames.count : 0; i--;)
+		flamegraph_push(report->flamegraph, FLAME_USER, &user->frames.items[i], style);
+	for (size_t i = trace->frames.count; i--;)
+		for (size_t k = report_expand(report, &trace->frames.items[i], frames); k--;)
+			flamegraph_push(report->flamegraph, FLAME_KERNEL, &frames[k], style);
+	if (!trace->frames.count && !user)
+		flamegraph_push_label(report->flamegraph, "[no kernel stack]");
+	flamegraph_count(report->flamegraph, 1);
+}
+
+int report_trace(struct report *report, const struct backtrace *trace, const struct user_trace *user)
+{
+	struct output *out = &report->out;
+	struct json *json;
+
+	report_count(report, trace, user);
+	report->incomplete += trace->incomplete && !report->options->text;
+	if (report->options->group) {
+		group_add(report, trace, user);
+		return 0;
+	}
+	if (out->options.json) {
+		out->events++;
+		json = output_record_begin(out, "backtrace", report_time(report));
+		record_task(json, &trace->task);
+		record_stack(report, json, trace, user);
+		return output_record_end(out);
+	}
+	if (out->events++)
+		strbuf_putc(&out->buf, '\n');
+	print_task(&out->buf, &trace->task);
+	print_stack(report, &out->buf, trace, user);
+	return output_commit(out);
+}
+
+int report_finish(struct report *report)
+{
+	int err;
+
+	groups_write(report);
+	err = output_finish(&report->out, report_time(report), "");
+	if (report->incomplete)
+		log_note("%zu %s incomplete.", report->incomplete,
+			 report->incomplete == 1 ? "back trace is" : "back traces are");
+	if (!err && report->flamegraph)
+		err = flamegraph_write(report->flamegraph, "Kernel back traces", "tasks");
+	return err;
+}
+
+void report_deinit(struct report *report)
+{
+	groups_free(report);
+	flamegraph_freep(&report->flamegraph);
+	symbolizer_freep(&report->symbolizer);
+	output_deinit(&report->out);
+}

@@ -1,0 +1,57 @@
+/* Where back traces go: to text or JSON, one by one or grouped, and to a flame graph. */
+#pragma once
+
+#include "cmd/bt/bt.h"
+#include "core/out/flamegraph.h"
+#include "symbols/vmlinux.h"
+
+struct user_trace {
+	VEC(struct frame) frames;
+	const char *truncated; /* why; NULL if it is whole */
+};
+
+struct report {
+	const struct bt_options *options;
+	struct output out;
+	bool timed; /* the traces are taken now */
+	struct symbolizer *symbolizer;
+	struct vmlinux vmlinux;
+	struct flamegraph *flamegraph;
+	struct group *groups;
+	size_t incomplete;
+};
+
+/* Each of these logs its failures. A zeroed report may be deinitialised. */
+int report_open(struct report *report, const struct bt_options *options);
+/* For --lines: look for the debug information of `kernel`. */
+void report_find_lines(struct report *report, const struct kernel *kernel, bool running);
+int report_panic(struct report *report, const struct kernel *kernel, const char *message);
+/* `user` is NULL without --user. */
+int report_trace(struct report *report, const struct backtrace *trace, const struct user_trace *user);
+/* The part of report_trace() that remains for a caller that has printed the trace itself. */
+void report_count(struct report *report, const struct backtrace *trace, const struct user_trace *user);
+int report_finish(struct report *report);
+void report_deinit(struct report *report);
+
+/* Among the files that make up the report. */
+
+uint64_t report_time(const struct report *report);
+/* The frame, after those inlined at its address. Returns how many there are. */
+size_t report_expand(const struct report *report, const struct kframe *frame,
+		     struct frame out[RESOLVE_MAX_FRAMES]);
+
+/* A trace without its task. With --group, also without whatever differs between equal stacks. */
+void print_stack(const struct report *report, struct strbuf *buf, const struct backtrace *trace,
+		 const struct user_trace *user);
+void record_stack(const struct report *report, struct json *json, const struct backtrace *trace,
+		  const struct user_trace *user);
+void print_task(struct strbuf *buf, const struct ktask *task);
+void record_task(struct json *json, const struct ktask *task);
+/* A line for each source position of the frame. */
+void print_sources(const struct report *report, struct strbuf *buf, const struct kframe *frame);
+/* "#N", aligned as crash aligns it. */
+void print_number(struct strbuf *buf, size_t number);
+
+void group_add(struct report *report, const struct backtrace *trace, const struct user_trace *user);
+void groups_write(struct report *report);
+void groups_free(struct report *report);

@@ -1,0 +1,24 @@
+/*
+ * Picking the true frames out of candidates. Stale words form valid chains of their own, so the
+ * choice is made for the whole chain: the one that needs the least taken on trust.
+ */
+#pragma once
+
+#include "core/kernel/backtrace.h"
+
+#define CANDIDATES_MAX 4096
+
+struct candidate {
+	struct kframe frame; /* `link` is set if it is kept */
+	bool ends;	     /* a chain that gets here is whole */
+	bool vouched;	     /* the kernel's own unwinder found it, so it is never dropped */
+	bool kept;
+};
+
+typedef VEC(struct candidate) candidatevec;
+
+/*
+ * `all` runs from the leaf outwards, and the first is kept as it is. With `use_orc`, ORC may give
+ * the sizes of frames. Returns the index of the last one kept.
+ */
+size_t chain_choose(struct kernel *kernel, struct candidate *all, size_t count, bool use_orc);

@@ -1,0 +1,27 @@
+/* The kernel in a dump, and its tasks. */
+#pragma once
+
+#include "core/kernel/image.h"
+#include "core/kernel/paging.h"
+#include "core/kernel/unwind.h"
+
+struct dump {
+	struct dumpfile file;
+	struct paging paging;
+	struct kernel kernel;
+	const struct image *image; /* may be NULL */
+	/* Set by dump_read_tasks(). */
+	struct task_layout layout;
+	ktaskvec tasks; /* the idle ones first, then by id */
+	bool tasks_damaged;
+	int panic_cpu; /* -1 if none is known to have panicked */
+};
+
+/* `image` is optional, and supplies what the dump lacks. Both log their failures. */
+int dump_open(struct dump **dump, const char *path, const struct image *image);
+int dump_read_tasks(struct dump *dump);
+void dump_free(struct dump *dump);
+DEFINE_CLEANUP(struct dump *, dump_free);
+
+void dump_backtrace(struct dump *dump, const struct ktask *task,
+		    const struct unwind_options *options, struct backtrace *trace);

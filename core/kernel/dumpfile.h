@@ -1,0 +1,41 @@
+/* A dump's container: physical memory, the CPUs' registers and the VMCOREINFO text. */
+#pragma once
+
+#include "core/kernel/regs_x86.h"
+#include "core/kernel/segments.h"
+
+struct dump_cpu {
+	struct kregs regs;
+	int id;
+	uint64_t last_sp; /* core/kernel/dump.c: where its back trace ends; 0 until known */
+};
+
+struct dumpfile {
+	const char *path;
+	int fd;
+	struct mem *physical;
+	VEC(struct dump_cpu) cpus;
+	char *info; /* VMCOREINFO */
+	bool cut_short;
+	/* One of the two is in use. */
+	struct segments segments;
+	struct kdump *kdump;
+};
+
+/* ELF, or makedumpfile's compressed or flattened form. Logs failures; deinit is due even then. */
+int dumpfile_open(struct dumpfile *file, const char *path);
+void dumpfile_deinit(struct dumpfile *file);
+
+/* What follows "KEY=" in VMCOREINFO, up to the end of the text; NULL if there is no such line. */
+const char *dumpfile_info(const struct dumpfile *file, const char *key);
+/* The value of SYMBOL(name), or of any other key; 0 if there is none. */
+uint64_t dumpfile_symbol(const struct dumpfile *file, const char *name);
+uint64_t dumpfile_number(const struct dumpfile *file, const char *key);
+
+/* NULL if compressed dumps can be read, else the cause and the remedy. */
+const char *dumpfile_lacks_kdump(void);
+
+/* Between dumpfile.c and dumpfile_kdump.c. */
+void dumpfile_take_note(void *file, const char *owner, uint32_t type, const void *data, size_t size);
+int kdump_attach(struct dumpfile *file);
+void kdump_detach(struct kdump *kdump);

@@ -1,0 +1,82 @@
+/* What is known of one kernel, whether it is running, dumped or only an image on disk. */
+#pragma once
+
+#include "core/base/vec.h"
+#include "core/kernel/pages.h"
+#include "core/kernel/types.h"
+#include "symbols/kallsyms.h"
+#include "symbols/orc/orc.h"
+
+#define KERNEL_BASE 0xffffffff80000000 /* all code, modules' too, lies above it */
+#define RELEASE_MAX 65
+
+struct range {
+	uint64_t start, end;
+};
+
+static inline bool range_has(struct range range, uint64_t addr)
+{
+	return addr >= range.start && addr < range.end;
+}
+
+struct build_id {
+	uint8_t bytes[20];
+	size_t size; /* 0 if unknown */
+};
+
+struct kmodule {
+	struct range text;
+	struct orc_table orc;
+};
+
+struct kernel {
+	/* Set by the source. The memories are borrowed; the symbols and types are owned. */
+	struct mem *code; /* what does not change: text and tables */
+	struct mem *data; /* stacks and structures; NULL for an image */
+	struct kallsyms *symbols;
+	struct ktypes *types; /* may be NULL */
+	char release[RELEASE_MAX];
+	struct build_id build_id;
+	/* The same kernel's image, for the boot code that has been freed. May be NULL. */
+	struct mem *image;
+	uint64_t image_slide;
+
+	/* Set by kernel_prepare(). */
+	uint64_t text; /* _stext */
+	struct range entry_text, init_text;
+	struct orc_table orc;
+	VEC(struct kmodule) modules;
+	uint64_t stack_size;
+	bool forks_in_c; /* ret_from_fork is not the bottom of a stack */
+	uint64_t graph_return, hook_return; /* what tracers put in place of return addresses */
+
+	/* Caches of core/kernel/function.c and callsite.c. */
+	struct function *functions;
+	struct site *sites;
+	uint64_t searches;
+};
+
+enum module_symbols {
+	MODULE_SYMBOLS_KNOWN, /* the table has them already */
+	MODULE_SYMBOLS_READ,
+};
+
+/* Call once, with the symbols not yet sealed: find the modules and the tables. */
+void kernel_prepare(struct kernel *kernel, enum module_symbols module_symbols);
+void kernel_deinit(struct kernel *kernel);
+
+/* The address of a symbol, or 0. */
+uint64_t kernel_symbol(const struct kernel *kernel, const char *name);
+/* The kernel's own BTF, through its symbols. */
+struct ktypes *kernel_read_types(const struct kernel *kernel);
+/* As mem->read(). Boot code is read from the image or not at all, since its pages are reused. */
+ssize_t kernel_read_code(const struct kernel *kernel, uint64_t addr, void *buf, size_t size);
+struct orc_row kernel_orc(const struct kernel *kernel, uint64_t addr);
+
+typedef VEC(uint64_t) addrvec;
+
+/*
+ * Append the nodes of the circular list at `head`. If it is broken or loops, append what can be
+ * reached from either end, and return false.
+ */
+bool kernel_list(const struct kernel *kernel, uint64_t head, addrvec *nodes);

@@ -1,0 +1,255 @@
+/* Finding a pasted trace's frames in a kernel's code, and judging them. */
+#include "core/kernel/chain.h"
+#include "core/kernel/paste.h"
+
+#define KASLR_STEP (2UL << 20)
+#define SLIDES_TRIED 4
+
+struct place {
+	uint64_t addr; /* in the kernel at hand; 0 if it has no such code */
+	enum { NOT_COMPARED, FITS, MISFITS } fit;
+};
+
+static bool same_module(const struct ksym *symbol, const struct paste_line *line)
+{
+	return !strcmp(symbol->module ?: "", line->module ?: "");
+}
+
+/* crash names no module for an exception, so its address has to tell. */
+static bool in_module(const struct kernel *kernel, const struct paste_line *line, uint64_t slide)
+{
+	return line->module || (line->from_crash && line->kind == LINE_INTERRUPTED &&
+				line->addr - slide > kernel->init_text.end);
+}
+
+static struct place place_by_address(struct kernel *kernel, const struct paste_line *line,
+				     uint64_t slide)
+{
+	const bool module = in_module(kernel, line, slide);
+	const uint64_t addr = line->addr - (module ? 0 : slide);
+	const struct ksym *symbol = NULL;
+
+	if (!line->name || line->addr < KERNEL_BASE)
+		return (struct place){};
+	while ((symbol = kallsyms_next_named(kernel->symbols, line->name, symbol)))
+		if (addr - symbol->addr <= symbol->size && !symbol->module == !module)
+			return (struct place){ addr, module ? NOT_COMPARED : FITS };
+	return (struct place){ 0, module ? NOT_COMPARED : MISFITS };
+}
+
+/* Of static functions with one name and one size, take one with a call in the right place. */
+static struct place place_by_size(struct kernel *kernel, const struct paste_line *line)
+{
+	struct place place = { 0, line->module || !line->name ? NOT_COMPARED : MISFITS };
+	const struct ksym *symbol = NULL;
+
+	while (line->name && (symbol = kallsyms_next_named(kernel->symbols, line->name, symbol))) {
+		if (symbol->size != line->size || line->offset > line->size || !same_module(symbol, line))
+			continue;
+		place = (struct place){ symbol->addr + line->offset, line->module ? NOT_COMPARED : FITS };
+		if (site_at(kernel, place.addr, false)->call != CALL_NONE)
+			break;
+	}
+	return place;
+}
+
+static struct place place_of(struct kernel *kernel, const struct paste_line *line, uint64_t slide)
+{
+	return line->from_crash ? place_by_address(kernel, line, slide) : place_by_size(kernel, line);
+}
+
+/* The kernel is moved in steps far larger than a function, so any one frame gives the distance. */
+static uint64_t find_slide(struct kernel *kernel, const struct passage *passage)
+{
+	size_t most = 0, tried = 0;
+	uint64_t best = 0;
+
+	vec_for_each(line, &passage->lines) {
+		const struct ksym *symbol;
+		size_t fits = 0;
+		uint64_t slide;
+
+		if (!line_is_frame(line) || !line->from_crash || !line->name || line->module ||
+		    !(symbol = kallsyms_next_named(kernel->symbols, line->name, NULL)))
+			continue;
+		slide = (line->addr - symbol->addr) & -KASLR_STEP;
+		vec_for_each(other, &passage->lines)
+			fits += line_is_frame(other) && place_by_address(kernel, other, slide).fit == FITS;
+		if (fits > most) {
+			most = fits;
+			best = slide;
+		}
+		if (++tried == SLIDES_TRIED)
+			break;
+	}
+	return best;
+}
+
+struct paste_fit paste_fit(struct kernel *kernel, const struct passage *passage)
+{
+	const uint64_t slide = find_slide(kernel, passage);
+	struct paste_fit fit = {};
+
+	vec_for_each(line, &passage->lines) {
+		struct place place = line_is_frame(line) ? place_of(kernel, line, slide) : (struct place){};
+		/* In a neighbouring build the names still fit, but the calls have moved. */
+		bool must_follow_call = line->kind == LINE_FRAME && !line->is_first &&
+					(line->from_crash ? line->number_end : !line->doubted);
+
+		if (place.fit == FITS && must_follow_call &&
+		    site_at(kernel, place.addr, false)->call == CALL_NONE)
+			place.fit = MISFITS;
+		fit.compared += place.fit != NOT_COMPARED;
+		fit.misfits += place.fit == MISFITS;
+	}
+	return fit;
+}
+
+static struct kframe frame_of(struct kernel *kernel, const struct paste_line *line, uint64_t slide)
+{
+	struct kframe frame = {
+		.frame = { line->addr, line->name, line->offset,
+			   line->name ? line->module ?: "kernel" : NULL },
+		.lacks_offset = !line->has_offset,
+		.interrupted = line->kind == LINE_INTERRUPTED,
+		.slot = line->slot,
+		.sp = line->slot ? line->slot + 8 : line->sp,
+		.link = LINK_UNVERIFIED,
+	};
+	uint64_t addr;
+
+	if (!kernel)
+		return frame;
+	addr = place_of(kernel, line, slide).addr;
+	/* An interrupted address without a name is a call through a bad pointer. */
+	frame.site = site_at(kernel, addr, frame.interrupted && (addr || !line->name));
+	if (frame.site->function && frame.lacks_offset) {
+		frame.frame.offset = addr - frame.site->function->symbol->addr;
+		frame.lacks_offset = false;
+	}
+	if (frame.site->switch_stack)
+		frame.sp = 0;
+	return frame;
+}
+
+/* crash repeats the place where a trace starts, or was interrupted, as a frame. */
+static bool is_echo(const struct paste_line *line, const struct paste_line *previous)
+{
+	return line->kind == LINE_FRAME && line->from_crash && previous &&
+	       previous->kind != LINE_FRAME && previous->addr == line->addr;
+}
+
+struct check {
+	struct kernel *kernel;
+	struct passage *passage;
+	uint64_t slide;
+	candidatevec candidates;
+	VEC(const struct paste_line *) sources; /* of each candidate */
+};
+
+/* The kernel's guesses matter only past the last frame that it was sure of. */
+static void collect(struct check *check)
+{
+	const struct paste_line *last_sure = NULL, *previous = NULL;
+	size_t sure_count = 0;
+
+	vec_for_each(line, &check->passage->lines)
+		if (line_is_frame(line) && !line->doubted)
+			last_sure = line;
+	vec_for_each(line, &check->passage->lines) {
+		bool skip = !line_is_frame(line) || is_echo(line, previous) ||
+			    (line->doubted && (!check->kernel || (last_sure && line < last_sure)));
+
+		if (line_is_frame(line))
+			previous = line;
+		if (skip)
+			continue;
+		vec_push(&check->sources, line);
+		vec_push(&check->candidates, { frame_of(check->kernel, line, check->slide),
+					       .vouched = !line->from_crash && !line->doubted,
+					       .kept = !check->kernel });
+		if (!line->from_crash && !line->doubted)
+			sure_count = check->candidates.count;
+	}
+	for (size_t i = MAX(sure_count, 1) - 1; check->kernel && i < check->candidates.count; i++) {
+		struct candidate *candidate = &check->candidates.items[i];
+		const struct site *site = candidate->frame.site;
+
+		candidate->ends = site->is_bottom || (site->in_entry && i + 1 == check->candidates.count);
+	}
+}
+
+static void choose(struct check *check, bool use_orc, struct backtrace *trace)
+{
+	struct candidate *all = check->candidates.items;
+	const struct paste_line *first = check->sources.items[0];
+
+	if (!first->doubted)
+		all->frame.link = LINK_TOP;
+	/* For its first frame, crash gives a stack pointer in place of a slot. */
+	if (!all->frame.interrupted)
+		all->frame.sp = 0;
+	if (!all[chain_choose(check->kernel, all, check->candidates.count, use_orc)].ends)
+		trace->incomplete = "the text stops before the bottom of the stack";
+}
+
+static void drop(struct check *check, struct paste_line *line, struct backtrace *trace)
+{
+	struct kframe word = frame_of(check->kernel, line, check->slide);
+	char *reason;
+
+	if (line->doubted || !trace->frames.count)
+		reason = xstrdup("the kernel marked it as a guess");
+	else
+		reason = kframe_objection(check->kernel, &word,
+					  &trace->frames.items[trace->frames.count - 1]);
+	vec_push(&trace->dropped, { word, trace->frames.count, reason });
+	line->verdict = VERDICT_DROP;
+	line->reason = reason;
+}
+
+/* What belongs to a dropped line goes with it: an echo, registers, a source position. */
+static void give_verdicts(struct check *check, struct backtrace *trace)
+{
+	const struct paste_line *previous = NULL;
+	size_t next = 0;
+
+	vec_for_each(line, &check->passage->lines) {
+		bool is_candidate = next < check->sources.count && check->sources.items[next] == line;
+		const struct candidate *candidate = is_candidate ? &check->candidates.items[next++] : NULL;
+
+		if (candidate && candidate->kept) {
+			vec_push(&trace->frames, candidate->frame);
+			line->frame = trace->frames.count;
+			if (candidate->frame.link == LINK_UNVERIFIED)
+				line->verdict = VERDICT_UNVERIFIED;
+		} else if (is_echo(line, previous)) {
+			line->verdict = previous->verdict;
+		} else if (line_is_frame(line)) {
+			drop(check, line, trace);
+		} else if (previous && previous->from_crash && previous->verdict == VERDICT_DROP &&
+			   (line->kind == LINE_SOURCE ||
+			    (line->kind == LINE_REGISTERS && previous->kind == LINE_INTERRUPTED))) {
+			line->verdict = VERDICT_DROP;
+		}
+		if (line_is_frame(line))
+			previous = line;
+	}
+}
+
+void paste_check(struct kernel *kernel, struct passage *passage, bool use_orc,
+		 struct backtrace *trace)
+{
+	struct check check = { kernel, passage, kernel ? find_slide(kernel, passage) : 0 };
+
+	backtrace_clear(trace);
+	trace->task = passage->task;
+	collect(&check);
+	if (kernel && check.candidates.count)
+		choose(&check, use_orc, trace);
+	else
+		trace->incomplete = "there is no code to check it against";
+	give_verdicts(&check, trace);
+	vec_deinit(&check.candidates);
+	vec_deinit(&check.sources);
+}

@@ -1,0 +1,29 @@
+/* The contents and notes of an x86-64 ELF file: a dump, /proc/kcore or a kernel image. */
+#pragma once
+
+#include "core/base/mem.h"
+#include "core/base/vec.h"
+
+struct segment {
+	uint64_t addr, offset;
+	uint64_t size, stored; /* past the bytes that the file stores, the rest is zero */
+	bool executable;
+};
+
+struct segments {
+	struct mem mem;
+	int fd; /* borrowed */
+	VEC(struct segment) list;
+	uint64_t file_size, needed_size; /* the first is smaller if the file was cut short */
+	bool is_core;
+};
+
+struct segment_rules {
+	bool physical; /* address the contents by physical address */
+	void (*note)(void *context, const char *owner, uint32_t type, const void *data, size_t size);
+	void *context;
+};
+
+/* Returns -ENOEXEC if it is not ELF, -ENOTSUP if it is for another machine. Does not log. */
+int segments_init(struct segments *segments, int fd, const struct segment_rules *rules);
+void segments_deinit(struct segments *segments);

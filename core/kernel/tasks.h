@@ -1,0 +1,49 @@
+/* A kernel's tasks, read from its memory. */
+#pragma once
+
+#include "core/kernel/kernel.h"
+
+#define COMM_MAX 16
+
+struct ktask {
+	uint64_t addr; /* of its task_struct */
+	int pid, tid;  /* as the user knows them */
+	int own_tid;   /* in the initial PID namespace */
+	int cpu;
+	char state; /* as ps prints it; 0 if unknown */
+	char comm[COMM_MAX + 1];
+	bool on_cpu;
+	uint64_t stack; /* its lowest address; 0 once it has been freed */
+	uint64_t sp;
+	uint64_t switches;
+	uint64_t graph_returns, hook_returns; /* where tracers keep the true return addresses */
+};
+
+typedef VEC(struct ktask) ktaskvec;
+
+/* Offsets into task_struct, unless said otherwise; -1 for what this kernel lacks. */
+struct task_layout {
+	long tid, pid, comm, state, exit_state, cpu, on_cpu, stack, sp, leader;
+	long voluntary_switches, forced_switches, graph_returns, hook_returns;
+	long tasks, signal, thread_node;
+	long thread_head; /* in signal_struct */
+};
+
+/* Fails, without logging, if the types lack something essential. */
+int task_layout_init(struct task_layout *layout, struct ktypes *types);
+
+/* Fill in the task at `task->addr`, numbered as in the initial namespace. */
+int task_read(const struct kernel *kernel, const struct task_layout *layout, struct ktask *task);
+
+/*
+ * Append every task that can be reached from `init_task`, but not that one. Returns false if some
+ * list was broken or some task unreadable.
+ */
+bool tasks_walk(const struct kernel *kernel, const struct task_layout *layout, uint64_t init_task,
+		ktaskvec *tasks);
+/* By process, then thread; the idle tasks by CPU. */
+void tasks_sort(ktaskvec *tasks);
+
+/* The return address that belongs in `slot`, where a tracer may have put `word` in its place. */
+uint64_t task_return_address(const struct kernel *kernel, const struct ktask *task, uint64_t slot,
+			     uint64_t word);
