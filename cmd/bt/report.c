@@ -77,7 +77,7 @@ void report_count(struct report *report, const struct backtrace *trace, const st
 
 	if (!report->flamegraph)
 		return;
-	if (user ? user->truncated : trace->incomplete && trace->task.addr)
+	if (user ? user->truncated != NULL : trace->incomplete && !report->options->text)
 		flamegraph_push_label(report->flamegraph, "[incomplete]");
 	for (size_t i = user ? user->frames.count : 0; i--;)
 		flamegraph_push(report->flamegraph, FLAME_USER, &user->frames.items[i], style);

@@ -1,6 +1,7 @@
 #include "core/kernel/live.h"
 
 #include "bpf/bt.h"
+#include "bpf/target.h"
 #include "bt.bpf.skel.h"
 #include "core/base/log.h"
 #include "core/base/strbuf.h"

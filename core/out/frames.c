@@ -51,9 +51,13 @@ static void put_number(struct json *json, const char *key, uint64_t value, bool 
 
 void frame_put_json(struct json *json, const struct frame *frame, unsigned int style)
 {
-	json_hex(json, "addr", frame->addr);
+	if (style & FRAME_NO_ADDRESS)
+		json_null(json, "addr");
+	else
+		json_hex(json, "addr", frame->addr);
 	json_string(json, "name", frame->name);
-	put_number(json, "offset", frame->offset, frame->name || frame->object);
+	put_number(json, "offset", frame->offset,
+		   (frame->name || frame->object) && !(style & FRAME_NO_OFFSET));
 	json_string(json, "object", frame->object);
 	if (style & FRAME_LINES) {
 		json_string(json, "file", frame->file);

@@ -8,6 +8,9 @@ enum frame_style {
 	FRAME_ADDRESS = 1 << 0, /* lead with the address */
 	FRAME_OFFSET = 1 << 1,	/* name+0x1c */
 	FRAME_LINES = 1 << 2,	/* source file and line, and whether it was inlined */
+	/* In JSON, null for what a frame that was read from text may lack. */
+	FRAME_NO_ADDRESS = 1 << 3,
+	FRAME_NO_OFFSET = 1 << 4,
 };
 
 /* The escaped name; without one, "[object+0xoffset]" or "[unknown]". No newline. */
