@@ -63,17 +63,17 @@ static struct unwind_options unwinding(const struct bt_options *options)
 }
 
 /* `status` is a failure that has not kept the rest from being shown. */
-static int finish(struct report *report, int status)
+static int finish(struct bt_report *report, int status)
 {
 	const struct bt_options *options = report->options;
-	int err = report_finish(report);
+	int err = bt_report_finish(report);
 
 	if (!report->out.events && *options->states && !status)
 		log_note("no task%s is in state %s.", options->all ? "" : " of those", options->states);
 	return err ?: status == -EPIPE ? 0 : status;
 }
 
-static int show_live(struct report *report, struct live *live)
+static int show_live(struct bt_report *report, struct live *live)
 {
 	const struct bt_options *options = report->options;
 	const struct unwind_options how = unwinding(options);
@@ -93,7 +93,7 @@ static int show_live(struct report *report, struct live *live)
 		if (!there && !options->all)
 			status = log_error(-ESRCH, "task %d ended before it could be read.", task->tid);
 		if (there && in_wanted_state(options, &trace.task) &&
-		    report_trace(report, &trace, options->user ? user_read(&user, live, &trace) : NULL))
+		    bt_report_trace(report, &trace, options->user ? user_read(&user, live, &trace) : NULL))
 			break;
 	}
 	return status;
@@ -101,7 +101,7 @@ static int show_live(struct report *report, struct live *live)
 
 static int run_live(const struct bt_options *options, const struct image *image)
 {
-	_cleanup_(report_deinit) struct report report = {};
+	_cleanup_(bt_report_deinit) struct bt_report report = {};
 	_cleanup_(live_freep) struct live *live = NULL;
 	int err = live_open(&live);
 
@@ -110,10 +110,10 @@ static int run_live(const struct bt_options *options, const struct image *image)
 		live->kernel.image = image->kernel.code;
 		live->kernel.image_slide = live->kernel.text - image->kernel.text;
 	}
-	err = err ?: live_list_tasks(live) ?: report_open(&report, options);
+	err = err ?: live_list_tasks(live) ?: bt_report_open(&report, options);
 	if (err)
 		return err;
-	report_find_lines(&report, &live->kernel, true);
+	bt_report_find_lines(&report, &live->kernel, true);
 	return finish(&report, show_live(&report, live));
 }
 
@@ -123,7 +123,7 @@ static bool is_default(const struct dump *dump, const struct ktask *task)
 	return task->on_cpu && (dump->panic_cpu < 0 || task->cpu == dump->panic_cpu);
 }
 
-static int show_dump(struct report *report, struct dump *dump)
+static int show_dump(struct bt_report *report, struct dump *dump)
 {
 	const struct bt_options *options = report->options;
 	const bool by_default = !options->all && !names_tasks(options);
@@ -134,7 +134,7 @@ static int show_dump(struct report *report, struct dump *dump)
 	size_t shown = 0;
 
 	if (panic)
-		report_panic(report, &dump->kernel, panic);
+		bt_report_panic(report, &dump->kernel, panic);
 	if (by_default && dump->panic_cpu < 0)
 		log_note("the dump names no task that crashed, so these are the ones that were running.");
 	vec_for_each(task, &dump->tasks) {
@@ -143,7 +143,7 @@ static int show_dump(struct report *report, struct dump *dump)
 			continue;
 		shown++;
 		dump_backtrace(dump, task, &how, &trace);
-		if (report_trace(report, &trace, NULL))
+		if (bt_report_trace(report, &trace, NULL))
 			break;
 	}
 	if (by_default && !shown)
@@ -155,29 +155,29 @@ static int show_dump(struct report *report, struct dump *dump)
 
 static int run_dump(const struct bt_options *options, const struct image *image)
 {
-	_cleanup_(report_deinit) struct report report = {};
+	_cleanup_(bt_report_deinit) struct bt_report report = {};
 	_cleanup_(dump_freep) struct dump *dump = NULL;
 	int err = dump_open(&dump, options->core, image);
 
 	if (!err && !options->text)
 		err = dump_read_tasks(dump);
-	err = err ?: report_open(&report, options);
+	err = err ?: bt_report_open(&report, options);
 	if (err)
 		return err;
-	report_find_lines(&report, &dump->kernel, false);
+	bt_report_find_lines(&report, &dump->kernel, false);
 	return finish(&report, options->text ? filter_text(&report, &dump->kernel, options->core) :
 					       show_dump(&report, dump));
 }
 
 static int run_text(const struct bt_options *options, struct image *image)
 {
-	_cleanup_(report_deinit) struct report report = {};
-	int err = report_open(&report, options);
+	_cleanup_(bt_report_deinit) struct bt_report report = {};
+	int err = bt_report_open(&report, options);
 
 	if (err)
 		return err;
 	if (image)
-		report_find_lines(&report, &image->kernel, false);
+		bt_report_find_lines(&report, &image->kernel, false);
 	return finish(&report, filter_text(&report, image ? &image->kernel : NULL, options->image));
 }
 

@@ -9,7 +9,7 @@
 #include <sys/utsname.h>
 
 struct filter {
-	struct report *report;
+	struct bt_report *report;
 	struct kernel *given;
 	const char *source;
 	struct paste_fit fit; /* of all traces so far, to the given kernel */
@@ -55,7 +55,7 @@ static struct kernel *running_kernel(struct filter *filter, const struct passage
 		return NULL;
 	if (!TAKE(filter->live_tried, true) && !live_lacks_memory() && !live_lacks_symbols() &&
 	    !feature_lacks_btf() && !live_open(&filter->live))
-		report_find_lines(filter->report, &filter->live->kernel, true);
+		bt_report_find_lines(filter->report, &filter->live->kernel, true);
 	if (!filter->live)
 		return NULL;
 	fit = paste_fit(&filter->live->kernel, passage);
@@ -111,7 +111,7 @@ static void print_passage(struct filter *filter, const struct passage *passage)
 static int take_passage(void *context, struct passage *passage)
 {
 	struct filter *filter = context;
-	struct report *report = filter->report;
+	struct bt_report *report = filter->report;
 	const bool keeps_form = !report->options->group && !report->out.options.json;
 
 	if (passage->is_trace) {
@@ -126,8 +126,8 @@ static int take_passage(void *context, struct passage *passage)
 		filter->traces++;
 		paste_check(kernel, passage, report->options->method != METHOD_SCAN, &filter->trace);
 		if (!keeps_form)
-			return report_trace(report, &filter->trace, NULL);
-		report_count(report, &filter->trace, NULL);
+			return bt_report_trace(report, &filter->trace, NULL);
+		bt_report_count(report, &filter->trace, NULL);
 	}
 	if (keeps_form)
 		print_passage(filter, passage);
@@ -156,7 +156,7 @@ static int read_all(struct paste *paste, struct output *out, int fd, const char 
 	return err ?: paste_finish(paste);
 }
 
-int filter_text(struct report *report, struct kernel *kernel, const char *source)
+int filter_text(struct bt_report *report, struct kernel *kernel, const char *source)
 {
 	const char *path = report->options->text;
 	const bool piped = !strcmp(path, "-");

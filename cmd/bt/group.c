@@ -12,7 +12,7 @@ struct group {
 	UT_hash_handle hh;
 };
 
-void group_add(struct report *report, const struct backtrace *trace, const struct user_trace *user)
+void group_add(struct bt_report *report, const struct backtrace *trace, const struct user_trace *user)
 {
 	struct strbuf key = {};
 	struct group *group;
@@ -97,14 +97,14 @@ static int compare_sizes(const struct group *a, const struct group *b)
 	return COMPARE(b->tasks.count, a->tasks.count);
 }
 
-void groups_write(struct report *report)
+void groups_write(struct bt_report *report)
 {
 	struct output *out = &report->out;
 
 	HASH_SORT(report->groups, compare_sizes);
 	for (struct group *group = report->groups; group; group = group->hh.next) {
 		if (out->options.json) {
-			record_members(output_record_begin(out, "backtrace", report_time(report)), group);
+			record_members(output_record_begin(out, "backtrace", bt_report_time(report)), group);
 		} else {
 			strbuf_puts(&out->buf, out->events ? "\n" : "");
 			print_members(&out->buf, group);
@@ -123,7 +123,7 @@ static void group_free(struct group *group)
 	free(group);
 }
 
-void groups_free(struct report *report)
+void groups_free(struct bt_report *report)
 {
 	hash_release(report->groups, group_free);
 }

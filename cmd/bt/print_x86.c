@@ -66,16 +66,16 @@ static void print_source(struct strbuf *buf, const struct frame *frame)
 	strbuf_putc(buf, '\n');
 }
 
-void print_sources(const struct report *report, struct strbuf *buf, const struct kframe *frame)
+void print_sources(const struct bt_report *report, struct strbuf *buf, const struct kframe *frame)
 {
 	struct frame frames[RESOLVE_MAX_FRAMES];
 
-	for (size_t i = 0, count = report_expand(report, frame, frames); i < count; i++)
+	for (size_t i = 0, count = bt_report_expand(report, frame, frames); i < count; i++)
 		print_source(buf, &frames[i]);
 }
 
 /* " [SLOT] NAME at ADDRESS [MODULE]" */
-static void print_place(const struct report *report, struct strbuf *buf, const struct kframe *kframe)
+static void print_place(const struct bt_report *report, struct strbuf *buf, const struct kframe *kframe)
 {
 	const struct frame *frame = &kframe->frame;
 
@@ -107,7 +107,7 @@ static void print_exception(struct strbuf *buf, const struct frame *frame)
 	strbuf_putc(buf, ']');
 }
 
-static void print_frame(const struct report *report, struct strbuf *buf, const struct kframe *frame,
+static void print_frame(const struct bt_report *report, struct strbuf *buf, const struct kframe *frame,
 			size_t *number)
 {
 	if (frame->interrupted) {
@@ -127,7 +127,7 @@ static void print_frame(const struct report *report, struct strbuf *buf, const s
 		strbuf_printf(buf, "--- <%s stack> ---\n", frame->last_on);
 }
 
-static void print_dropped(const struct report *report, struct strbuf *buf,
+static void print_dropped(const struct bt_report *report, struct strbuf *buf,
 			  const struct dropped_word *dropped)
 {
 	strbuf_puts(buf, " --");
@@ -144,7 +144,7 @@ static void print_incomplete(struct strbuf *buf, const char *why)
 }
 
 /* Each process has addresses of its own, so a group goes by names. */
-static void print_user(const struct report *report, struct strbuf *buf, const struct user_trace *user,
+static void print_user(const struct bt_report *report, struct strbuf *buf, const struct user_trace *user,
 		       size_t number)
 {
 	size_t inlined = 0;
@@ -172,7 +172,7 @@ static void print_user(const struct report *report, struct strbuf *buf, const st
 	print_incomplete(buf, user->truncated);
 }
 
-void print_stack(const struct report *report, struct strbuf *buf, const struct backtrace *trace,
+void print_stack(const struct bt_report *report, struct strbuf *buf, const struct backtrace *trace,
 		 const struct user_trace *user)
 {
 	const bool explain = report->options->explain;

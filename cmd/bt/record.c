@@ -43,12 +43,12 @@ static void put_registers(struct json *json, const char *key, const struct kregs
 	json_close_object(json);
 }
 
-static unsigned int style_of(const struct report *report)
+static unsigned int style_of(const struct bt_report *report)
 {
 	return report->options->lines ? FRAME_LINES : 0;
 }
 
-static void put_place(const struct report *report, struct json *json, const struct kframe *kframe,
+static void put_place(const struct bt_report *report, struct json *json, const struct kframe *kframe,
 		      const struct frame *frame)
 {
 	unsigned int style = style_of(report);
@@ -61,13 +61,13 @@ static void put_place(const struct report *report, struct json *json, const stru
 	put_address(json, "slot", kframe->slot, kframe->slot && !report->options->group);
 }
 
-static void put_frames(const struct report *report, struct json *json, const struct backtrace *trace)
+static void put_frames(const struct bt_report *report, struct json *json, const struct backtrace *trace)
 {
 	struct frame frames[RESOLVE_MAX_FRAMES];
 
 	json_open_array(json, "frames");
 	vec_for_each(frame, &trace->frames) {
-		for (size_t i = 0, count = report_expand(report, frame, frames); i < count; i++) {
+		for (size_t i = 0, count = bt_report_expand(report, frame, frames); i < count; i++) {
 			json_open_object(json, NULL);
 			put_place(report, json, frame, &frames[i]);
 			json_string(json, "link", link_name(frame->link));
@@ -79,7 +79,7 @@ static void put_frames(const struct report *report, struct json *json, const str
 	json_close_array(json);
 }
 
-static void put_dropped(const struct report *report, struct json *json, const struct backtrace *trace)
+static void put_dropped(const struct bt_report *report, struct json *json, const struct backtrace *trace)
 {
 	json_open_array(json, "dropped");
 	for (size_t i = 0; i < trace->dropped.count && !report->options->group; i++) {
@@ -93,7 +93,7 @@ static void put_dropped(const struct report *report, struct json *json, const st
 	json_close_array(json);
 }
 
-static void put_user(const struct report *report, struct json *json, const struct user_trace *user)
+static void put_user(const struct bt_report *report, struct json *json, const struct user_trace *user)
 {
 	json_open_array(json, "user");
 	vec_for_each(frame, &user->frames) {
@@ -106,7 +106,7 @@ static void put_user(const struct report *report, struct json *json, const struc
 	json_string(json, "user_truncated", user->truncated);
 }
 
-void record_stack(const struct report *report, struct json *json, const struct backtrace *trace,
+void record_stack(const struct bt_report *report, struct json *json, const struct backtrace *trace,
 		  const struct user_trace *user)
 {
 	json_bytes(json, "state", trace->task.state ? &trace->task.state : NULL, 1);

@@ -3,12 +3,12 @@
 #include "core/base/clock.h"
 #include "core/base/log.h"
 
-uint64_t report_time(const struct report *report)
+uint64_t bt_report_time(const struct bt_report *report)
 {
 	return report->timed ? clock_ns(CLOCK_REALTIME) : OUTPUT_NO_TIME;
 }
 
-int report_open(struct report *report, const struct bt_options *options)
+int bt_report_open(struct bt_report *report, const struct bt_options *options)
 {
 	int err = output_open(&report->out, &options->common.output, STDOUT_FILENO);
 
@@ -19,11 +19,11 @@ int report_open(struct report *report, const struct bt_options *options)
 	if (options->lines || options->user)
 		report->symbolizer = symbolizer_new(0);
 	if (!err)
-		output_start(&report->out, report_time(report));
+		output_start(&report->out, bt_report_time(report));
 	return err;
 }
 
-void report_find_lines(struct report *report, const struct kernel *kernel, bool running)
+void bt_report_find_lines(struct bt_report *report, const struct kernel *kernel, bool running)
 {
 	const struct vmlinux_options wanted = {
 		.path = report->options->image,
@@ -37,7 +37,7 @@ void report_find_lines(struct report *report, const struct kernel *kernel, bool 
 		vmlinux_find(&report->vmlinux, report->symbolizer, &wanted);
 }
 
-size_t report_expand(const struct report *report, const struct kframe *frame,
+size_t bt_report_expand(const struct bt_report *report, const struct kframe *frame,
 		     struct frame out[RESOLVE_MAX_FRAMES])
 {
 	size_t count;
@@ -53,7 +53,7 @@ size_t report_expand(const struct report *report, const struct kframe *frame,
 	return count;
 }
 
-int report_panic(struct report *report, const struct kernel *kernel, const char *message)
+int bt_report_panic(struct bt_report *report, const struct kernel *kernel, const char *message)
 {
 	struct output *out = &report->out;
 	struct json *json;
@@ -70,7 +70,7 @@ int report_panic(struct report *report, const struct kernel *kernel, const char 
 	return output_commit(out);
 }
 
-void report_count(struct report *report, const struct backtrace *trace, const struct user_trace *user)
+void bt_report_count(struct bt_report *report, const struct backtrace *trace, const struct user_trace *user)
 {
 	const unsigned int style = report->options->lines ? FRAME_LINES : 0;
 	struct frame frames[RESOLVE_MAX_FRAMES];
@@ -82,19 +82,19 @@ void report_count(struct report *report, const struct backtrace *trace, const st
 	for (size_t i = user ? user->frames.count : 0; i--;)
 		flamegraph_push(report->flamegraph, FLAME_USER, &user->frames.items[i], style);
 	for (size_t i = trace->frames.count; i--;)
-		for (size_t k = report_expand(report, &trace->frames.items[i], frames); k--;)
+		for (size_t k = bt_report_expand(report, &trace->frames.items[i], frames); k--;)
 			flamegraph_push(report->flamegraph, FLAME_KERNEL, &frames[k], style);
 	if (!trace->frames.count && !user)
 		flamegraph_push_label(report->flamegraph, "[no kernel stack]");
 	flamegraph_count(report->flamegraph, 1);
 }
 
-int report_trace(struct report *report, const struct backtrace *trace, const struct user_trace *user)
+int bt_report_trace(struct bt_report *report, const struct backtrace *trace, const struct user_trace *user)
 {
 	struct output *out = &report->out;
 	struct json *json;
 
-	report_count(report, trace, user);
+	bt_report_count(report, trace, user);
 	report->incomplete += trace->incomplete && !report->options->text;
 	if (report->options->group) {
 		group_add(report, trace, user);
@@ -102,7 +102,7 @@ int report_trace(struct report *report, const struct backtrace *trace, const str
 	}
 	if (out->options.json) {
 		out->events++;
-		json = output_record_begin(out, "backtrace", report_time(report));
+		json = output_record_begin(out, "backtrace", bt_report_time(report));
 		record_task(json, &trace->task);
 		record_stack(report, json, trace, user);
 		return output_record_end(out);
@@ -114,12 +114,12 @@ int report_trace(struct report *report, const struct backtrace *trace, const str
 	return output_commit(out);
 }
 
-int report_finish(struct report *report)
+int bt_report_finish(struct bt_report *report)
 {
 	int err;
 
 	groups_write(report);
-	err = output_finish(&report->out, report_time(report), "");
+	err = output_finish(&report->out, bt_report_time(report), "");
 	if (report->incomplete)
 		log_note("%zu %s incomplete.", report->incomplete,
 			 report->incomplete == 1 ? "back trace is" : "back traces are");
@@ -128,7 +128,7 @@ int report_finish(struct report *report)
 	return err;
 }
 
-void report_deinit(struct report *report)
+void bt_report_deinit(struct bt_report *report)
 {
 	groups_free(report);
 	flamegraph_freep(&report->flamegraph);

@@ -10,7 +10,7 @@ struct user_trace {
 	const char *truncated; /* why; NULL if it is whole */
 };
 
-struct report {
+struct bt_report {
 	const struct bt_options *options;
 	struct output out;
 	bool timed; /* the traces are taken now */
@@ -22,36 +22,36 @@ struct report {
 };
 
 /* Each of these logs its failures. A zeroed report may be deinitialised. */
-int report_open(struct report *report, const struct bt_options *options);
+int bt_report_open(struct bt_report *report, const struct bt_options *options);
 /* For --lines: look for the debug information of `kernel`. */
-void report_find_lines(struct report *report, const struct kernel *kernel, bool running);
-int report_panic(struct report *report, const struct kernel *kernel, const char *message);
+void bt_report_find_lines(struct bt_report *report, const struct kernel *kernel, bool running);
+int bt_report_panic(struct bt_report *report, const struct kernel *kernel, const char *message);
 /* `user` is NULL without --user. */
-int report_trace(struct report *report, const struct backtrace *trace, const struct user_trace *user);
-/* The part of report_trace() that remains for a caller that has printed the trace itself. */
-void report_count(struct report *report, const struct backtrace *trace, const struct user_trace *user);
-int report_finish(struct report *report);
-void report_deinit(struct report *report);
+int bt_report_trace(struct bt_report *report, const struct backtrace *trace, const struct user_trace *user);
+/* The part of bt_report_trace() that remains for a caller that has printed the trace itself. */
+void bt_report_count(struct bt_report *report, const struct backtrace *trace, const struct user_trace *user);
+int bt_report_finish(struct bt_report *report);
+void bt_report_deinit(struct bt_report *report);
 
 /* Among the files that make up the report. */
 
-uint64_t report_time(const struct report *report);
+uint64_t bt_report_time(const struct bt_report *report);
 /* The frame, after those inlined at its address. Returns how many there are. */
-size_t report_expand(const struct report *report, const struct kframe *frame,
+size_t bt_report_expand(const struct bt_report *report, const struct kframe *frame,
 		     struct frame out[RESOLVE_MAX_FRAMES]);
 
 /* A trace without its task. With --group, also without whatever differs between equal stacks. */
-void print_stack(const struct report *report, struct strbuf *buf, const struct backtrace *trace,
+void print_stack(const struct bt_report *report, struct strbuf *buf, const struct backtrace *trace,
 		 const struct user_trace *user);
-void record_stack(const struct report *report, struct json *json, const struct backtrace *trace,
+void record_stack(const struct bt_report *report, struct json *json, const struct backtrace *trace,
 		  const struct user_trace *user);
 void print_task(struct strbuf *buf, const struct ktask *task);
 void record_task(struct json *json, const struct ktask *task);
 /* A line for each source position of the frame. */
-void print_sources(const struct report *report, struct strbuf *buf, const struct kframe *frame);
+void print_sources(const struct bt_report *report, struct strbuf *buf, const struct kframe *frame);
 /* "#N", aligned as crash aligns it. */
 void print_number(struct strbuf *buf, size_t number);
 
-void group_add(struct report *report, const struct backtrace *trace, const struct user_trace *user);
-void groups_write(struct report *report);
-void groups_free(struct report *report);
+void group_add(struct bt_report *report, const struct backtrace *trace, const struct user_trace *user);
+void groups_write(struct bt_report *report);
+void groups_free(struct bt_report *report);

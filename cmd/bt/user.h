@@ -6,7 +6,7 @@
 
 /* Set `report` and leave the rest zero. */
 struct user_reader {
-	const struct report *report;
+	const struct bt_report *report;
 	struct unwinder *unwinder;
 	struct space *space;
 	pid_t space_pid;

@@ -3,6 +3,7 @@
 #define JUMPS_MAX 4
 #define DIRECT_CALL_LENGTH 5
 #define UNNAMED_CODE_MAX (64 << 10)
+#define SWITCHED_INSNS_MAX 12
 #define ROUTES_KEPT 64
 
 static bool starts_a_stack(const char *name)
@@ -45,9 +46,19 @@ static bool is_call(const struct insn *insn)
 	return insn->kind == INSN_CALL || insn->kind == INSN_CALL_INDIRECT;
 }
 
+/* Only a few calls lie between the move to the interrupt stack and the way back. */
+static bool pops_stack_after(const struct function *function, const struct insn *insn)
+{
+	const struct insn *last = &function->insns.items[function->insns.count - 1];
+
+	for (int i = 0; i < SWITCHED_INSNS_MAX && insn < last; i++)
+		if ((++insn)->kind != INSN_PLAIN && !is_call(insn))
+			break;
+	return insn->kind == INSN_POP_STACK;
+}
+
 static void examine_return(struct kernel *kernel, struct site *site, const struct insn *insn)
 {
-	const struct insn *next = function_insn(site->function, insn->addr + insn->length);
 	bool at_end = insn->addr + insn->length == site->key.addr;
 
 	/* At boot, an indirect call is often rewritten as a shorter one and a no-op. */
@@ -58,7 +69,7 @@ static void examine_return(struct kernel *kernel, struct site *site, const struc
 		return;
 	site->call = insn->kind == INSN_CALL ? CALL_DIRECT : CALL_INDIRECT;
 	site->target = insn->target;
-	site->switch_stack = next && next->kind == INSN_POP_STACK;
+	site->switch_stack = pops_stack_after(site->function, insn);
 }
 
 static void examine(struct kernel *kernel, struct site *site)

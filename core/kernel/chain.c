@@ -1,14 +1,11 @@
 #include "core/kernel/chain.h"
 
-/* What a step takes on trust. A chain's doubts add up; its proofs only break ties. */
-#define DOUBT(amount) ((int64_t)(amount) << 20)
+/* What a step takes on trust. A chain's doubts add up; its proofs count for far less. */
+#define DOUBT(amount) ((int64_t)(amount)*32)
 #define GAP DOUBT(50) /* a step that nothing supports: frames are missing, or it is wrong */
 #define UNFINISHED DOUBT(55)
 #define SMALL_DOUBTS DOUBT(5)
 #define NEVER INT64_MAX
-
-/* From an entry's return address to the instruction pointer in the registers that it saved. */
-#define SAVED_IP_AT (8 + offsetof(struct kregs, ip))
 
 static const struct {
 	int placed;   /* the doubt if the word lies just where the callee's frame ends */
@@ -41,8 +38,11 @@ static struct step gap(const struct chooser *chooser, const struct candidate *to
 static struct step step_to_interrupted(const struct chooser *chooser, const struct kframe *from,
 				       const struct candidate *to)
 {
-	if (from->site->in_entry && !from->interrupted &&
-	    (!from->slot || !to->frame.slot || from->slot + SAVED_IP_AT == to->frame.slot))
+	/* Entry code that was itself interrupted has saved some part of the registers. */
+	bool placed = from->interrupted ? to->frame.slot - from->sp <= SAVED_IP_AT :
+					  to->frame.slot == from->slot + SAVED_IP_AT;
+
+	if (from->site->in_entry && (placed || !to->frame.slot))
 		return (struct step){ -weights[ROUTE_DIRECT].proof, LINK_INTERRUPT };
 	return gap(chooser, to);
 }

@@ -7,6 +7,8 @@
 #include "core/kernel/backtrace.h"
 
 #define CANDIDATES_MAX 4096
+/* From an entry's return address to the instruction pointer in the registers that it saved. */
+#define SAVED_IP_AT (8 + offsetof(struct kregs, ip))
 
 struct candidate {
 	struct kframe frame; /* `link` is set if it is kept */

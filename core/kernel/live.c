@@ -60,6 +60,8 @@ const char *live_lacks_symbols(void)
 	return "/proc/kallsyms is missing or hides its addresses. Run as root or with CAP_SYSLOG, with the sysctl kernel.kptr_restrict below 2.";
 }
 
+_Static_assert(sizeof(struct bt_bpf__bss) == PAGE_BYTES, "the map's value is the page");
+
 static int read_page(void *context, uint64_t addr, void *page)
 {
 	struct live *live = context;
@@ -69,8 +71,7 @@ static int read_page(void *context, uint64_t addr, void *page)
 		return mem_read(&live->kcore.mem, addr, page, PAGE_BYTES);
 	if (bpf_prog_test_run_opts(bpf_program__fd(live->bpf->progs.read_page), &run) || run.retval)
 		return -EFAULT;
-	memcpy(page, live->bpf->bss->page, PAGE_BYTES);
-	return 0;
+	return bpf_map_lookup_elem(bpf_map__fd(live->bpf->maps.bss), &(uint32_t){ 0 }, page);
 }
 
 static int open_memory(struct live *live)

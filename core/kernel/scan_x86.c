@@ -72,6 +72,24 @@ static void add_saved_regs(struct scan *scan, size_t entry)
 		scan->found.items[entry].ends = true;
 }
 
+/* Caught in entry code, a CPU is within a few pushes of the five words that it began with. */
+static void add_pushed_regs(struct scan *scan, uint64_t sp)
+{
+	const size_t skip = offsetof(struct kregs, ip);
+
+	for (uint64_t slot = sp; slot <= sp + SAVED_IP_AT; slot += 8) {
+		struct kregs regs = {};
+		struct kframe frame;
+
+		if (mem_read(scan->kernel->data, slot, &regs.ip, sizeof(regs) - skip) ||
+		    !kregs_look_right(&regs) || kregs_in_user(&regs))
+			continue;
+		frame = kframe_of_regs(scan->kernel, &regs, slot - skip);
+		frame.saved = REGS_IRET;
+		add_candidate(scan, frame);
+	}
+}
+
 static int compare_slots(const void *left, const void *right)
 {
 	const struct candidate *a = left, *b = right;
@@ -97,6 +115,8 @@ static void collect(struct scan *scan, struct kframe start)
 	for (size_t i = 0, count = scan->found.count; i < count; i++)
 		if (scan->found.items[i].frame.site->in_entry && !scan->found.items[i].frame.interrupted)
 			add_saved_regs(scan, i);
+	if (start.interrupted && start.site->in_entry)
+		add_pushed_regs(scan, start.sp);
 	qsort(scan->found.items + 1, scan->found.count - 1, sizeof(struct candidate), compare_slots);
 }
 
