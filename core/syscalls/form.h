@@ -58,7 +58,7 @@ struct printer {
 	struct shown_task *tasks, *last;
 	uint64_t calls, next_sweep;
 	struct call_set seen;
-	struct summary *summary;
+	struct sys_summary *summary;
 	struct failures *failures;
 
 	/* For lines. */

@@ -80,7 +80,7 @@ static void write_elapsed(struct printer *printer, uint64_t time, struct strbuf 
 }
 
 static void write_prefix(struct printer *printer, const struct shown_task *task, uint64_t time,
-		       struct strbuf *buf)
+			 struct strbuf *buf)
 {
 	const struct sys_settings *settings = printer->settings;
 	const struct sys_format *format = &settings->format;

@@ -64,7 +64,7 @@ int printer_open(struct printer **result, const struct sys_settings *settings,
 		settings->common.output.path && !printer->to.separate &&
 		(settings->follow || target->cgroup || target->pids.count + !!target->program > 1);
 	if (settings->summary.wanted)
-		printer->summary = summary_new(&settings->summary);
+		printer->summary = sys_summary_new(&settings->summary);
 	if (settings->failures)
 		printer->failures = failures_new();
 	return err;
@@ -232,8 +232,9 @@ static void count_call(struct printer *printer, const struct sys_regs *regs,
 {
 	uint64_t time = printer->settings->summary.wall_clock ? event->duration : event->cpu_time;
 
-	summary_add(printer->summary, regs->abi, regs->call ? regs->call->index : SYS_INDEX_LIMIT,
-		    &(struct sys_total){ 1, !!sys_regs_error(regs), time, time, time });
+	sys_summary_add(printer->summary, regs->abi,
+			regs->call ? regs->call->index : SYS_INDEX_LIMIT,
+			&(struct sys_total){ 1, !!sys_regs_error(regs), time, time, time });
 }
 
 static void exit_call(struct printer *printer, struct shown_task *task,
@@ -438,7 +439,7 @@ bool printer_event(struct printer *printer, const struct sys_event *event)
 	case SYS_EV_TOTAL:
 		if (printer->summary && event->total->calls) {
 			call_set_add(&printer->seen, event->abi, MIN(event->nr, CALL_SET_UNKNOWN));
-			summary_add(printer->summary, event->abi, event->nr, event->total);
+			sys_summary_add(printer->summary, event->abi, event->nr, event->total);
 		}
 		break;
 	default:
@@ -465,7 +466,7 @@ int printer_finish(struct printer *printer)
 	}
 	now = printer_wall_time(printer, now);
 	if (printer->summary)
-		summary_print(printer->summary, &to->out, now);
+		sys_summary_print(printer->summary, &to->out, now);
 	if (printer->failures)
 		failures_print(printer->failures, &to->out, now);
 	if (!output_flush(&to->out) && !printer->done && !to->error)

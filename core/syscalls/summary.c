@@ -1,6 +1,6 @@
 #include "core/syscalls/summary.h"
 
-struct summary {
+struct sys_summary {
 	const struct sys_summary_format *format;
 	struct sys_total totals[ABI_COUNT][SYS_INDEX_LIMIT + 1]; /* the last: unknown calls */
 };
@@ -23,9 +23,9 @@ static const struct {
 	[SYS_COLUMN_ERRORS] = { "errors", 9 },	     [SYS_COLUMN_NAME] = { "syscall", 16 },
 };
 
-struct summary *summary_new(const struct sys_summary_format *format)
+struct sys_summary *sys_summary_new(const struct sys_summary_format *format)
 {
-	struct summary *summary = xnew(struct summary);
+	struct sys_summary *summary = xnew(struct sys_summary);
 
 	summary->format = format;
 	return summary;
@@ -40,8 +40,8 @@ static void merge(struct sys_total *sum, const struct sys_total *more)
 	sum->time += more->time;
 }
 
-void summary_add(struct summary *summary, enum abi abi, uint64_t index,
-		 const struct sys_total *total)
+void sys_summary_add(struct sys_summary *summary, enum abi abi, uint64_t index,
+		     const struct sys_total *total)
 {
 	uint64_t overhead = summary->format->overhead;
 	struct sys_total net = *total;
@@ -86,7 +86,7 @@ static int compare_rows(const void *left, const void *right, void *context)
 	return COMPARE(of_b, of_a) ?: COMPARE(a->place, b->place);
 }
 
-static void list_rows(const struct summary *summary, enum abi abi, rowvec *rows)
+static void list_rows(const struct sys_summary *summary, enum abi abi, rowvec *rows)
 {
 	for (unsigned int index = 0; index <= SYS_INDEX_LIMIT; index++) {
 		const struct sys_total *total = &summary->totals[abi][index];
@@ -103,7 +103,7 @@ static void list_rows(const struct summary *summary, enum abi abi, rowvec *rows)
 }
 
 static void write_value(struct strbuf *buf, const struct row *row, enum sys_column column,
-		      const struct row *sum)
+			const struct row *sum)
 {
 	uint64_t value = value_of(&row->total, column);
 
@@ -145,7 +145,7 @@ static void widen(struct layout *layout, const struct row *row)
 }
 
 static void write_line(struct strbuf *buf, struct layout *layout, enum line_kind kind,
-		     const struct row *row)
+		       const struct row *row)
 {
 	for (const enum sys_column *column = layout->order; *column; column++) {
 		int width = layout->widths[*column];
@@ -164,7 +164,7 @@ static void write_line(struct strbuf *buf, struct layout *layout, enum line_kind
 	}
 }
 
-static void print_table(const struct summary *summary, const rowvec *rows, struct strbuf *buf)
+static void print_table(const struct sys_summary *summary, const rowvec *rows, struct strbuf *buf)
 {
 	struct layout layout = { .order = summary->format->columns, .sum.name = "total" };
 
@@ -188,7 +188,7 @@ static void print_record(const struct row *row, enum abi abi, struct output *out
 	struct json *json = output_record_begin(out, "summary", time);
 
 	json_string(json, "name", row->name);
-	json_string(json, "abi", summary_abi_name(abi));
+	json_string(json, "abi", sys_abi_name(abi));
 	json_uint(json, "calls", row->total.calls);
 	json_uint(json, "errors", row->total.errors);
 	json_uint(json, "total_ns", row->total.time);
@@ -197,7 +197,7 @@ static void print_record(const struct row *row, enum abi abi, struct output *out
 	output_record_end(out);
 }
 
-void summary_print(const struct summary *summary, struct output *out, uint64_t time)
+void sys_summary_print(const struct sys_summary *summary, struct output *out, uint64_t time)
 {
 	for (enum abi abi = 0; abi < ABI_COUNT; abi++) {
 		_cleanup_(vec_deinitp) rowvec rows = {};
