@@ -116,19 +116,21 @@ static __always_inline struct bio_io *io_store(const void *address, const struct
 __noinline int io_mark_issued(struct bio_io *io, __u64 now)
 {
 	__u64 *head, end;
+	__u32 disk;
 
 	if (!io)
 		return 0;
 	io->row.issued = now;
 	if (!find_pattern || !io->row.bytes)
 		return 0;
-	head = bpf_map_lookup_elem(&heads, &io->disk);
+	disk = io->disk;
+	head = bpf_map_lookup_elem(&heads, &disk);
 	end = io->row.sector + io->row.bytes / SECTOR_SIZE;
 	io->row.event.flags |= head && *head == io->row.sector ? BIO_SEQUENTIAL : BIO_RANDOM;
 	if (head)
 		*head = end;
 	else
-		bpf_map_update_elem(&heads, &io->disk, &end, BPF_ANY);
+		bpf_map_update_elem(&heads, &disk, &end, BPF_ANY);
 	return 0;
 }
 

@@ -226,7 +226,7 @@ __noinline int cause_find(struct bio_io *io, const struct submitter *submitter, 
 	cause_find_owner(io, &submitter->writer, source, address);
 	mapping = (void *)source->mapping;
 	if (mapping && op != BIO_OP_READ && !(opf & REQ(META)))
-		dirty = bpf_map_lookup_elem(&dirty_files, &source->mapping);
+		dirty = bpf_map_lookup_elem(&dirty_files, &mapping);
 	if (dirty && dirty->shared)
 		io->shared_mapping = source->mapping;
 	if (!name_files || !(file || mapping) || !(io->row.cause.wanted || (dirty && dirty->wanted)))

@@ -21,7 +21,7 @@ struct tracer {
 	struct session *session;
 	struct files files;
 	struct rows rows;
-	struct summary summary;
+	struct io_summary summary;
 	struct stuck stuck;
 	eventvec stuck_rows; /* found, and waiting for their turn in time */
 	bool saw_writeback;
@@ -31,7 +31,7 @@ static void tracer_deinit(struct tracer *tracer)
 {
 	files_deinit(&tracer->files);
 	rows_deinit(&tracer->rows);
-	summary_deinit(&tracer->summary);
+	io_summary_deinit(&tracer->summary);
 	stuck_deinit(&tracer->stuck);
 	vec_deinit(&tracer->stuck_rows);
 	session_freep(&tracer->session);
@@ -156,7 +156,7 @@ static void handle_record(struct tracer *tracer)
 	if (!tracer->options->no_rows)
 		rows_print(&tracer->rows, time, io, file);
 	if (tracer->options->summary)
-		summary_add(&tracer->summary, io, file);
+		io_summary_add(&tracer->summary, io, file);
 	tracer->saw_writeback |= io->cause.kind == BIO_KIND_WRITEBACK;
 	tracer->session->out.events++;
 }
@@ -186,7 +186,7 @@ static int tracer_finish(struct tracer *tracer, const struct bio_bpf *bpf)
 
 	print_stuck(tracer);
 	if (options->summary)
-		summary_print(&tracer->summary, &session->out, session_time(session), options->top);
+		io_summary_print(&tracer->summary, &session->out, session_time(session), options->top);
 	report_overflow(session, "in_flight", bpf->bss->overflows.in_flight,
 			"I/Os found the table of those in flight full. They have no owner, or are counted as lost.");
 	report_overflow(session, "dirty_pages", bpf->bss->overflows.dirtiers,

@@ -37,7 +37,7 @@ static void charge(struct usage *usage, const struct bio_event *io, uint32_t ops
 		usage->write_bytes += bytes;
 }
 
-static void add_to_disk(struct summary *summary, const struct bio_event *io)
+static void add_to_disk(struct io_summary *summary, const struct bio_event *io)
 {
 	size_t len = strnlen(io->disk, sizeof(io->disk) - 1);
 	struct disk_summary *disk;
@@ -55,7 +55,7 @@ static void add_to_disk(struct summary *summary, const struct bio_event *io)
 		histogram_add(&disk->latencies, latency);
 }
 
-static void add_to_process(struct summary *summary, const struct bio_event *io)
+static void add_to_process(struct io_summary *summary, const struct bio_event *io)
 {
 	const struct bio_owner *owner = &io->cause.owner;
 	struct process_key key = { .pid = owner->pid, .kind = owner->comm[0] ? 0 : io->cause.kind };
@@ -69,7 +69,7 @@ static void add_to_process(struct summary *summary, const struct bio_event *io)
 	}
 }
 
-static void add_to_file(struct summary *summary, const struct bio_event *io,
+static void add_to_file(struct io_summary *summary, const struct bio_event *io,
 			const struct file_name *file)
 {
 	struct account *account;
@@ -83,7 +83,7 @@ static void add_to_file(struct summary *summary, const struct bio_event *io,
 		       0, io->bytes - io->file_bytes);
 }
 
-void summary_add(struct summary *summary, const struct bio_event *io, const struct file_name *file)
+void io_summary_add(struct io_summary *summary, const struct bio_event *io, const struct file_name *file)
 {
 	add_to_disk(summary, io);
 	if (io->event.flags & BIO_STACKED && !summary->counts_stacked)
@@ -116,7 +116,7 @@ static struct table begin(struct output *out, const char *type, const struct col
 	return table;
 }
 
-static void print_total(const struct summary *summary, struct output *out, uint64_t time)
+static void print_total(const struct io_summary *summary, struct output *out, uint64_t time)
 {
 	static const struct column columns[] = { USAGE_COLUMNS, { NULL, "" } };
 	struct table table = begin_table(out, "summary", columns);
@@ -124,7 +124,7 @@ static void print_total(const struct summary *summary, struct output *out, uint6
 	table_row(&table, time, (struct cell[]){ USAGE_CELLS(&summary->total), cell_string("total") });
 }
 
-static void print_processes(struct summary *summary, struct output *out, uint64_t time, size_t count)
+static void print_processes(struct io_summary *summary, struct output *out, uint64_t time, size_t count)
 {
 	static const struct column columns[] = {
 		USAGE_COLUMNS, { "pid", "PID", -7 }, { NULL, "COMM" }, { "comm" }, { "kind" },
@@ -147,7 +147,7 @@ static void print_processes(struct summary *summary, struct output *out, uint64_
 	}
 }
 
-static void print_files(struct summary *summary, struct output *out, uint64_t time, size_t count)
+static void print_files(struct io_summary *summary, struct output *out, uint64_t time, size_t count)
 {
 	static const struct column columns[] = {
 		USAGE_COLUMNS, { NULL, "FILE" }, { "file" }, { "file_in_fs" }, { "deleted" },
@@ -174,7 +174,7 @@ static struct cell cell_percentile(const struct histogram *histogram, unsigned i
 	return histogram->count ? cell_uint(histogram_percentile(histogram, percent)) : CELL_NONE;
 }
 
-static void print_disks(const struct summary *summary, struct output *out, uint64_t time)
+static void print_disks(const struct io_summary *summary, struct output *out, uint64_t time)
 {
 	static const struct column columns[] = {
 		USAGE_COLUMNS,
@@ -240,7 +240,7 @@ static void mention_closed(const struct ledger *ledger, const char *what)
 			 LEDGER_LIMIT, what, ledger->closed);
 }
 
-void summary_print(struct summary *summary, struct output *out, uint64_t time, size_t top)
+void io_summary_print(struct io_summary *summary, struct output *out, uint64_t time, size_t top)
 {
 	HASH_SORT(summary->disks, by_name);
 	print_total(summary, out, time);
@@ -254,7 +254,7 @@ void summary_print(struct summary *summary, struct output *out, uint64_t time, s
 	mention_closed(&summary->files, "files");
 }
 
-void summary_deinit(struct summary *summary)
+void io_summary_deinit(struct io_summary *summary)
 {
 	ledger_deinit(&summary->processes);
 	ledger_deinit(&summary->files);

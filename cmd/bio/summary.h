@@ -6,7 +6,7 @@
 #include "core/out/output.h"
 
 /* Fill in the first member and leave the rest zero. */
-struct summary {
+struct io_summary {
 	/* With one device traced, I/O that came down from a volume has no other row to stand for it. */
 	bool counts_stacked;
 
@@ -17,7 +17,7 @@ struct summary {
 };
 
 /* `file` may be NULL. */
-void summary_add(struct summary *summary, const struct bio_event *io, const struct file_name *file);
+void io_summary_add(struct io_summary *summary, const struct bio_event *io, const struct file_name *file);
 /* Lists the first `top` by bytes and by operations. `time` is the time of day. */
-void summary_print(struct summary *summary, struct output *out, uint64_t time, size_t top);
-void summary_deinit(struct summary *summary);
+void io_summary_print(struct io_summary *summary, struct output *out, uint64_t time, size_t top);
+void io_summary_deinit(struct io_summary *summary);
