@@ -28,13 +28,6 @@ enum const_style { /* -X */
 	CONST_VERBOSE,
 };
 
-enum pid_kind {
-	PID_PROCESS,
-	PID_THREAD,
-	PID_GROUP,
-	PID_SESSION,
-};
-
 #define STRING_LIMIT_DEFAULT 32
 #define STRING_LIMIT_NONE 0x3fffffff
 
@@ -72,9 +65,10 @@ struct sys_regs {
 	uint64_t nr;
 	const struct sys_call *call; /* NULL if unknown; set by sys_regs_resolve() */
 	uint64_t args[SYS_ARGS + 1]; /* and SYS_ARG_SP */
-	int64_t ret;		     /* sign-extended */
-	unsigned int show;	     /* enum show_flag */
-	int tid;		     /* in our PID namespace */
+	bool args_unread;  /* they are in memory that cannot be read; set by sys_regs_resolve() */
+	int64_t ret;	   /* sign-extended */
+	unsigned int show; /* enum show_flag */
+	int tid;	   /* in our PID namespace */
 	struct mem *mem;
 	struct task_view *view; /* may be NULL */
 };
@@ -124,6 +118,7 @@ struct sink_level {
 	uint32_t start;	 /* where a text group began */
 	uint8_t group;	 /* enum group */
 	uint8_t state;
+	uint8_t unseen; /* groups open inside this one that have no level of their own */
 	uint8_t outer_constants;
 	bool outer_json, in_comment;
 };
@@ -137,7 +132,8 @@ struct decoder {
 	bool exiting;
 	int error;     /* at exit: the errno, or 0 */
 	uint64_t addr; /* of the data that a show_data hook was given, if a pointer led to it */
-	const void *parent;	    /* the structure whose member is being shown */
+	const void *parent; /* the structure whose member is being shown */
+	size_t parent_size;
 	uint64_t saved[4];	    /* free for a hook's use between entry and exit */
 	struct arguments arguments; /* a hook may change the result */
 
@@ -150,8 +146,9 @@ struct decoder {
 
 	/* The decoder's own. */
 	unsigned int next_argument;
-	bool half_shown;
-	const struct sys_call *call, *previous_call;
+	bool half_shown; /* the next argument is DIR_INOUT, and its first half is out */
+	bool announced;	 /* its comma is out */
+	const struct sys_call *interrupted; /* what restart_syscall would resume */
 	char *before;
 	size_t before_size, before_capacity;
 };

@@ -119,7 +119,8 @@ enum format {
 /*
  * When a parameter's target is read. Parameters are shown at entry up to the first that is not
  * IN or IN_AGAIN, and the rest at exit: an engine may serve a late IN from what it read at entry.
- * A pointer inside other data is read whenever that data is shown; declare it IN.
+ * A value that is no pointer may be DIR_OUT too, to be shown at exit. A pointer inside other
+ * data is read whenever that data is shown; declare it IN.
  */
 enum direction {
 	DIR_IN,
@@ -141,6 +142,8 @@ enum type_flag {
 	TYPE_IF_VERBOSE = 1 << 8, /* a pointer whose target is read only with -v */
 	TYPE_FD_SET = 1 << 9,	  /* bytes that are a bitmap of descriptors */
 	TYPE_NOFOLLOW = 1 << 10,  /* with TYPE_PATH: the call acts on a last symlink itself */
+	TYPE_SOCKET_DATA =
+		1 << 11, /* bytes or iovec: read whole if register 0 is a netlink socket */
 };
 
 struct type {
@@ -255,6 +258,16 @@ struct param {
 #define ABI_FIELDS(tag, ...)                                                               \
 	.kind = KIND_STRUCT, .size = { sizeof(struct tag##_64), sizeof(struct tag##_32) }, \
 	.fields = ((const struct field[]){ EACH(ABI_FIELD, tag, __VA_ARGS__){} })
+
+/* A structure without pointers or descriptors that `hook` shows by itself. */
+#define OPAQUE(c_type, hook)                                                  \
+	TYPE(.kind = KIND_STRUCT, .size = { sizeof(c_type), sizeof(c_type) }, \
+	     .fields = (const struct field[]){ {} }, .show_data = (hook))
+#define ABI_OPAQUE(tag, hook)                                                                   \
+	TYPE(.kind = KIND_STRUCT, .size = { sizeof(struct tag##_64), sizeof(struct tag##_32) }, \
+	     .fields = (const struct field[]){ {} }, .show_data = (hook))
+/* For a structure whose size the caller states: it began with `oldest` bytes and may grow. */
+#define GROWABLE(size, oldest) LENGTH(size), .min_size = (oldest), .max = 4096
 
 /* SWITCH(ARG32(1), t_otherwise, (F_SETFD, t_fd_flags), (F_DUPFD, t_int, .result = &r_fd)) */
 #define SWITCH(...) TYPE(CASES(__VA_ARGS__))

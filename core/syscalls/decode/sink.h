@@ -55,6 +55,7 @@ void put_uint(struct decoder *d, uint64_t value);
 void put_hex(struct decoder *d, uint64_t value);			     /* %#x */
 void put_hex_padded(struct decoder *d, uint64_t value, unsigned int digits); /* 0x%0*x */
 void put_octal(struct decoder *d, uint64_t value);			     /* %#03o */
+void put_number(struct decoder *d, enum format format, uint64_t value);
 void put_addr(struct decoder *d, uint64_t addr);
 /* A pointer whose target is not shown. `err` is what decode_read() gave, or 0. */
 void put_unread(struct decoder *d, uint64_t addr, int err);
@@ -92,8 +93,19 @@ bool put_symbolic(struct decoder *d, enum group group, uint64_t value, enum form
 
 /* Values with a meaning. */
 
+enum pid_kind {
+	PID_PROCESS,
+	PID_THREAD,
+	PID_GROUP,
+	PID_SESSION,
+};
+
 void put_fd(struct decoder *d, int fd);
+void put_dirfd(struct decoder *d, int fd);
+void put_pid(struct decoder *d, enum pid_kind kind, int pid);
 void put_signal(struct decoder *d, int signal);
+/* Clock ticks, with the seconds that they make. */
+void put_ticks(struct decoder *d, uint64_t ticks);
 
 /* Text only: JSON leaves these out, except inside a GROUP_TEXT. */
 
@@ -103,3 +115,5 @@ void put_rawf(struct decoder *d, const char *format, ...) __attribute__((format(
 void put_comment(struct decoder *d, const char *text);
 /* Seconds since 1970 as a date in a comment, with `digits` of fraction. Nothing for zero. */
 void put_date(struct decoder *d, int64_t seconds, uint64_t fraction, unsigned int digits);
+/* The same in brackets, after a return value. */
+void put_date_note(struct decoder *d, int64_t seconds);

@@ -34,9 +34,12 @@ extern const struct type t_timespec, t_timeval; /* of longs */
 extern const struct type t_timespec64;
 extern const struct type t_sigset; /* the kernel's 64 bits */
 extern const struct type t_siginfo;
-extern const struct type t_sock_fprog; /* classic BPF, as a socket filter */
+extern const struct type t_sock_fprog, t_seccomp_fprog; /* classic BPF */
 
 extern const struct result r_int, r_hex, r_fd, r_pid, r_tid;
 
 /* Any text for `value`, or NULL. */
 const char *names_find(const struct names *names, uint64_t value);
+
+/* S_IFMT, which the kernel's headers hide from anything that has seen glibc's. */
+#define FILE_TYPE_MASK 0170000

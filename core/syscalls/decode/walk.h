@@ -26,6 +26,21 @@ static inline bool decode_describe_fd(struct decoder *d, int fd, unsigned int de
 /* An unsigned number of 1, 2, 4 or 8 bytes, at any alignment. */
 uint64_t load_uint(const void *data, size_t size);
 
+int64_t load_int(const void *data, size_t size);
+
+/* Members of `struct tag_64` or `struct tag_32` at `data`, by the ABI of the call. */
+#define BY_ABI(d, wide, narrow) ((d)->regs->abi == ABI_I386 ? (narrow) : (wide))
+#define ABI_SIZE(d, tag) BY_ABI(d, sizeof(struct tag##_64), sizeof(struct tag##_32))
+#define ABI_AT(d, tag, data, member) \
+	((const char *)(data) +      \
+	 BY_ABI(d, offsetof(struct tag##_64, member), offsetof(struct tag##_32, member)))
+#define ABI_MEMBER_SIZE(d, tag, member) \
+	BY_ABI(d, sizeof(((struct tag##_64 *)0)->member), sizeof(((struct tag##_32 *)0)->member))
+#define ABI_UINT(d, tag, data, member) \
+	load_uint(ABI_AT(d, tag, data, member), ABI_MEMBER_SIZE(d, tag, member))
+#define ABI_INT(d, tag, data, member) \
+	load_int(ABI_AT(d, tag, data, member), ABI_MEMBER_SIZE(d, tag, member))
+
 static inline unsigned int decode_word(const struct decoder *d)
 {
 	return abi_word(d->regs->abi);
@@ -49,6 +64,8 @@ void put_value(struct decoder *d, const struct type *type, uint64_t value);
 void put_data(struct decoder *d, const struct type *type, const void *data, size_t size);
 /* A structure's members, into a group that is already open. Its show_data hook is not called. */
 void put_fields(struct decoder *d, const struct type *type, const void *data, size_t size);
+/* What follows the `known` bytes of a structure that can grow, unless it is all zero. */
+void put_tail(struct decoder *d, const void *data, size_t known, size_t size);
 /* What `addr` points to, whether or not the call failed; or the address. */
 void put_target(struct decoder *d, const struct type *target, uint64_t addr);
 

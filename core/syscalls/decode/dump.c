@@ -1,0 +1,126 @@
+/* -e read= and -e write=: all the data of a call, in hex and as text. */
+#include "core/syscalls/decode/internal.h"
+
+#include <inttypes.h>
+
+#define ROW 16
+#define IOV_MAX_COUNT 1024
+
+static void dump_row(struct strbuf *out, uint64_t offset, unsigned int digits, const uint8_t *data,
+		     size_t size)
+{
+	strbuf_puts(out, " | ");
+	strbuf_put_hex(out, offset, digits);
+	for (size_t i = 0; i < ROW; i++) {
+		strbuf_fill(out, ' ', i % 8 ? 1 : 2);
+		if (i < size)
+			strbuf_put_hex(out, data[i], 2);
+		else
+			strbuf_puts(out, "  ");
+	}
+	strbuf_puts(out, "  ");
+	for (size_t i = 0; i < ROW; i++)
+		strbuf_putc(out, i >= size			  ? ' ' :
+				 data[i] >= ' ' && data[i] <= '~' ? data[i] :
+								    '.');
+	strbuf_puts(out, " |\n");
+}
+
+static void dump_buffer(struct decoder *d, uint64_t addr, uint64_t size)
+{
+	unsigned int digits = 5;
+	uint8_t data[4096];
+
+	while (size && digits < 16 && (size - 1) >> digits * 4)
+		digits++;
+	for (uint64_t at = 0; at < size; at += sizeof(data)) {
+		int err;
+		size_t got = read_some(d->regs->mem, addr + at, data, MIN(size - at, sizeof(data)),
+				       &err);
+
+		for (size_t row = 0; row < got; row += ROW)
+			dump_row(d->out, at + row, digits, data + row, MIN(got - row, ROW));
+		if (err) {
+			strbuf_printf(d->out,
+				      " | <%s %" PRIu64 " byte%s from pid %d @%#" PRIx64 ">\n",
+				      err == -ENODATA ? "Did not capture" : "Cannot fetch",
+				      size - at - got, size - at - got == 1 ? "" : "s",
+				      d->regs->tid, addr + at + got);
+			return;
+		}
+	}
+}
+
+static void dump_iovec(struct decoder *d, uint64_t addr, uint64_t count, uint64_t total)
+{
+	unsigned int word = decode_word(d);
+	char iov[16];
+
+	for (unsigned int i = 0; i < MIN(count, IOV_MAX_COUNT) && total; i++) {
+		uint64_t size;
+
+		if (decode_read(d, addr + i * word * 2, iov, word * 2))
+			return;
+		size = MIN(load_uint(iov + word, word), total);
+		if (!size)
+			continue;
+		total -= size;
+		strbuf_printf(d->out, " * %" PRIu64 " bytes in buffer %u\n", size, i);
+		dump_buffer(d, load_uint(iov, word), size);
+	}
+}
+
+/* In both ABIs each member of struct mmsghdr takes one word. */
+enum {
+	MSG_IOV = 2,
+	MSG_IOVLEN = 3,
+	MSGHDR_WORDS = 7,
+	MSG_LEN = 7,
+	MMSGHDR_WORDS = 8
+};
+
+static void dump_message(struct decoder *d, uint64_t addr, uint64_t total)
+{
+	unsigned int word = decode_word(d);
+	char header[MSGHDR_WORDS * 8];
+
+	if (!decode_read(d, addr, header, MSGHDR_WORDS * word))
+		dump_iovec(d, load_uint(header + MSG_IOV * word, word),
+			   load_uint(header + MSG_IOVLEN * word, word), total);
+}
+
+static void dump_messages(struct decoder *d, uint64_t addr, uint64_t count)
+{
+	unsigned int word = decode_word(d);
+	char header[MMSGHDR_WORDS * 8];
+
+	for (unsigned int i = 0; i < MIN(count, IOV_MAX_COUNT); i++, addr += MMSGHDR_WORDS * word) {
+		if (decode_read(d, addr, header, MMSGHDR_WORDS * word))
+			return;
+		strbuf_printf(d->out, " = %" PRIu64 " buffers in vector %u\n",
+			      load_uint(header + MSG_IOVLEN * word, word), i);
+		dump_message(d, addr, load_uint(header + MSG_LEN * word, 4));
+	}
+}
+
+void decode_dump(struct decoder *d, const struct sys_regs *regs, struct strbuf *out)
+{
+	uint32_t classes = regs->call ? regs->call->signature->classes : 0;
+	bool failed = sys_regs_error(regs);
+	/* What was written is shown whole, even if the kernel took less or none of it. */
+	uint64_t total = classes & CALL_READS ? (uint64_t)regs->ret : UINT64_MAX;
+
+	if (!(classes & (CALL_READS | CALL_WRITES)) ||
+	    (failed && classes & (CALL_READS | CALL_MMSGHDR)))
+		return;
+	d->regs = regs;
+	d->out = out;
+	if (classes & CALL_MMSGHDR)
+		dump_messages(d, regs->args[1], regs->ret);
+	else if (classes & CALL_MSGHDR)
+		dump_message(d, regs->args[1], total);
+	else if (classes & CALL_IOVEC)
+		dump_iovec(d, regs->args[1], regs->args[2], total);
+	else
+		dump_buffer(d, regs->args[1], MIN(regs->args[2], total));
+}

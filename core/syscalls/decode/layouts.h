@@ -1,0 +1,29 @@
+/*
+ * The structures that differ between the ABIs, as `struct NAME_64` and `struct NAME_32`.
+ * test/programs/layouts.c checks both against the kernel's headers.
+ */
+#pragma once
+
+#include "core/syscalls/decode/abi.h"
+
+#define ABI(name) name##_64
+#define long_t int64_t
+#define ulong_t uint64_t
+#define u64_t uint64_t
+#include "core/syscalls/decode/layouts.def"
+#undef ABI
+#undef long_t
+#undef ulong_t
+#undef u64_t
+
+#define ABI(name) name##_32
+#define long_t int32_t
+#define ulong_t uint32_t
+#define u64_t packed_u64
+#include "core/syscalls/decode/layouts.def" /* NOLINT(readability-duplicate-include) */
+#undef ABI
+#undef long_t
+#undef ulong_t
+#undef u64_t
+
+#include "core/syscalls/decode/layouts_x86.h"

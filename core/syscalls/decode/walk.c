@@ -1,0 +1,411 @@
+/* The interpreter of the schema: shows a value or memory as its type says. */
+#include "core/base/alloc.h"
+#include "core/syscalls/decode/internal.h"
+
+/* What a show_data hook is handed at most, if its type sets no `max`. */
+#define DATA_MAX (64 << 10)
+
+static uint64_t dereferenced(struct decoder *d, uint64_t addr)
+{
+	uint32_t now = 0, before;
+
+	decode_read(d, addr, &now, sizeof(now));
+	return decode_before(d, addr, &before, sizeof(before)) ? now : MIN(now, before);
+}
+
+static uint64_t quantity_value(struct decoder *d, const struct quantity *quantity)
+{
+	enum abi abi = d->regs->abi;
+
+	switch (quantity->from) {
+	case FROM_CONST:
+		return quantity->value;
+	case FROM_ARG:
+		return low_bytes(d->regs->args[quantity->arg], quantity->size[abi]);
+	case FROM_RET:
+		return d->exiting && !d->error ? low_bytes(d->regs->ret, abi_word(abi)) : 0;
+	case FROM_FIELD:
+		if (quantity->offset[abi] + quantity->size[abi] > d->parent_size)
+			return 0;
+		return load_uint((const char *)d->parent + quantity->offset[abi],
+				 quantity->size[abi]);
+	case FROM_DEREF:
+		return dereferenced(d, d->regs->args[quantity->arg]);
+	default:
+		return 0;
+	}
+}
+
+/* A type's length, in elements of `size` bytes. */
+static uint64_t element_count(struct decoder *d, const struct type *type, size_t size)
+{
+	uint64_t count = quantity_value(d, &type->length);
+	unsigned int word = decode_word(d);
+
+	if (type->length.unit == UNIT_BITS)
+		count = (count / (word * 8) + !!(count % (word * 8))) * word;
+	if (type->length.unit != UNIT_ELEMENTS)
+		count /= size;
+	return type->max ? MIN(count, type->max / size) : count;
+}
+
+const struct choice *switch_find(const struct type *type, enum abi abi, uint64_t selector)
+{
+	if (type->mask)
+		selector &= type->mask;
+	for (const struct choice *choice = type->cases; choice->type; choice++)
+		if (choice->value == selector && (!choice->abis || choice->abis & 1 << abi))
+			return choice;
+	return NULL;
+}
+
+static const struct type *decided(struct decoder *d, const struct type *type)
+{
+	while (unlikely(type->kind == KIND_SWITCH)) {
+		const struct choice *choice =
+			switch_find(type, d->regs->abi, quantity_value(d, &type->length));
+
+		type = choice ? choice->type : type->target;
+	}
+	return type;
+}
+
+uint64_t type_extent(struct decoder *d, const struct type *type)
+{
+	size_t size;
+
+	type = decided(d, type);
+	switch (type->kind) {
+	case KIND_ARRAY:
+		size = type_size(type->target, d->regs->abi);
+		break;
+	case KIND_IOVEC:
+		size = decode_word(d) * 2;
+		break;
+	default:
+		if (!type->length.from)
+			return type->size[d->regs->abi];
+		size = 1;
+	}
+	return MIN(element_count(d, type, size), UINT64_MAX / size) * size;
+}
+
+static void put_pointer(struct decoder *d, const struct type *type, uint64_t addr)
+{
+	bool failed = d->error && type->direction != DIR_IN && !(type->flags & TYPE_ON_ERROR);
+
+	if (failed || (type->flags & TYPE_IF_VERBOSE && !decode_full(d)))
+		put_unread(d, addr, 0);
+	else
+		put_target(d, type->target, addr);
+}
+
+static void put_sized_value(struct decoder *d, const struct type *type, uint64_t value,
+			    unsigned int size)
+{
+	unsigned int spare = 64 - MIN(size, 8) * 8;
+
+	value <<= spare;
+	value = type->format == FORMAT_SIGNED ? (uint64_t)((int64_t)value >> spare) :
+						value >> spare;
+	if (type->show)
+		type->show(d, value);
+	else if (type->kind == KIND_POINTER)
+		put_pointer(d, type, value);
+	else if (type->kind == KIND_FLAGS)
+		put_flags(d, type->names, value);
+	else if (type->kind == KIND_ENUM)
+		put_enum(d, type->names, value);
+	else
+		put_number(d, type->format, value);
+}
+
+void put_value(struct decoder *d, const struct type *type, uint64_t value)
+{
+	type = decided(d, type);
+	put_sized_value(d, type, value, type->size[d->regs->abi] ?: 8);
+}
+
+static bool all_zero(const char *data, size_t size)
+{
+	return !size || (!data[0] && !memcmp(data, data + 1, size - 1));
+}
+
+void put_fields(struct decoder *d, const struct type *type, const void *data, size_t size)
+{
+	unsigned int hidden = d->exiting ? IF_ENTERING : IF_EXITING;
+	const void *outer = d->parent;
+	size_t outer_size = d->parent_size;
+	enum abi abi = d->regs->abi;
+	bool full = decode_full(d), abbreviated = false;
+
+	d->parent = data;
+	d->parent_size = size;
+	for (const struct field *field = type->fields; field->type; field++) {
+		const char *at = (const char *)data + field->offset[abi];
+		const struct type *of;
+
+		if (field->when & IF_VERBOSE && !full) {
+			abbreviated = true;
+			continue;
+		}
+		if (field->when & hidden || field->offset[abi] + field->size[abi] > size ||
+		    (field->when & IF_NONZERO && all_zero(at, field->size[abi])))
+			continue;
+		of = decided(d, field->type);
+		if (of->kind != KIND_NONE)
+			put_data(member(d, field->label ?: field->name), of, at, field->size[abi]);
+	}
+	if (abbreviated)
+		put_more(d);
+	d->parent = outer;
+	d->parent_size = outer_size;
+}
+
+void put_tail(struct decoder *d, const void *data, size_t known, size_t size)
+{
+	const char *tail = (const char *)data + known;
+
+	if (size <= known || all_zero(tail, size - known))
+		return;
+	put_rawf(d->json ? member(d, "unknown") : element(d), "/* bytes %zu..%zu */ ", known,
+		 size - 1);
+	put_bytes(d, tail, size - known, QUOTE_HEX);
+}
+
+static void put_array_data(struct decoder *d, const struct type *type, const char *data,
+			   size_t size)
+{
+	size_t each = type_size(type->target, d->regs->abi), count = size / each;
+	bool terminated = type->length.from == FROM_TERMINATOR;
+
+	if (type->length.from && !terminated) {
+		uint64_t declared = element_count(d, type, each);
+
+		count = MIN(count, declared);
+	}
+	put_open(d, GROUP_ARRAY);
+	for (size_t i = 0; i < count && !(terminated && all_zero(data + i * each, each)); i++) {
+		if (!(type->flags & TYPE_WHOLE) && decode_enough(d, i)) {
+			put_more(d);
+			break;
+		}
+		put_data(d, type->target, data + i * each, each);
+	}
+	put_close(d);
+}
+
+/* A member that is a union holds its value at the start. */
+static size_t value_size(const struct type *type, enum abi abi, size_t room)
+{
+	return room == 1 || room == 2 || room == 4 || room == 8 ? room : type->size[abi];
+}
+
+void put_data(struct decoder *d, const struct type *type, const void *data, size_t size)
+{
+	enum abi abi = d->regs->abi;
+
+	type = decided(d, type);
+	if (type_is_value(type) && value_size(type, abi, size) <= size) {
+		size = value_size(type, abi, size);
+		put_sized_value(d, type, load_uint(data, size), size);
+		return;
+	}
+	if (type->kind == KIND_BYTES && type->length.from) {
+		uint64_t declared = element_count(d, type, 1);
+
+		size = MIN(size, declared);
+	}
+	/* A hook on a structure of fixed size counts on having all of it. */
+	if (type->show_data && (type->length.from || size >= type->size[abi])) {
+		type->show_data(d, data, size);
+	} else if (type->kind == KIND_STRUCT && type->fields) {
+		put_open(d, GROUP_STRUCT);
+		put_fields(d, type, data, size);
+		if (type->length.from)
+			put_tail(d, data, type->size[abi], size);
+		put_close(d);
+	} else if (type->kind == KIND_ARRAY) {
+		put_array_data(d, type, data, size);
+	} else if (type->kind == KIND_STRING) {
+		put_chars(d, data, size);
+	} else if (type->flags & TYPE_WHOLE) {
+		put_quoted(d, data, size, type->flags & TYPE_HEX ? QUOTE_HEX : 0);
+	} else {
+		put_bytes(d, data, size, type->flags & TYPE_HEX ? QUOTE_HEX : 0);
+	}
+}
+
+/* Aligned space for one structure, on the stack if it is small. */
+struct space {
+	void *data;
+	uint64_t small[64];
+};
+
+static void space_init(struct space *space, size_t size)
+{
+	space->data = size <= sizeof(space->small) ? space->small : xmalloc(size);
+}
+
+static void space_deinit(struct space *space)
+{
+	if (space->data != space->small)
+		free(space->data);
+}
+
+static bool put_elements(struct decoder *d, const struct type *of, uint64_t addr, uint64_t count,
+			 bool whole, bool terminated)
+{
+	_cleanup_(space_deinit) struct space space;
+	size_t each = type_size(of, d->regs->abi);
+	uint64_t end;
+	int err = 0;
+
+	space_init(&space, each);
+	if (count && (decode_terse(d) ||
+		      (!terminated && (__builtin_mul_overflow(count, each, &end) ||
+				       __builtin_add_overflow(end, addr, &end))) ||
+		      (err = decode_read(d, addr, space.data, each)))) {
+		put_unread(d, addr, err);
+		return false;
+	}
+	put_open(d, GROUP_ARRAY);
+	for (uint64_t i = 0; i < count; i++, addr += each) {
+		bool enough = !whole && decode_enough(d, i);
+
+		if (i && (terminated || !enough))
+			err = decode_read(d, addr, space.data, each);
+		if (err) {
+			put_more_unread(d, addr, err);
+			break;
+		}
+		if (terminated && all_zero(space.data, each))
+			break;
+		if (enough) {
+			put_more(d);
+			break;
+		}
+		d->addr = addr;
+		put_data(d, of, space.data, each);
+	}
+	put_close(d);
+	return true;
+}
+
+void put_array_at(struct decoder *d, const struct type *of, uint64_t addr, uint64_t count)
+{
+	if (addr)
+		put_elements(d, of, addr, count, false, false);
+	else
+		put_addr(d, 0);
+}
+
+void put_iovec_at(struct decoder *d, uint64_t addr, uint64_t count, uint64_t total,
+		  void (*show)(struct decoder *d, uint64_t addr, uint64_t size))
+{
+	unsigned int word = decode_word(d);
+	char iov[16];
+	int err = 0;
+
+	if (!addr || (count && (decode_terse(d) || count > (UINT64_MAX - addr) / (word * 2) ||
+				(err = decode_read(d, addr, iov, word * 2))))) {
+		put_unread(d, addr, err);
+		return;
+	}
+	put_open(d, GROUP_ARRAY);
+	for (uint64_t i = 0; i < count; i++, addr += word * 2) {
+		uint64_t base, len, size;
+
+		if (decode_enough(d, i)) {
+			put_more(d);
+			break;
+		}
+		err = i ? decode_read(d, addr, iov, word * 2) : 0;
+		if (err) {
+			put_more_unread(d, addr, err);
+			break;
+		}
+		base = load_uint(iov, word);
+		len = load_uint(iov + word, word);
+		size = MIN(len, total);
+		if (total != UINT64_MAX)
+			total -= size;
+		put_open(d, GROUP_STRUCT);
+		member(d, "iov_base");
+		if (show)
+			show(d, base, size);
+		else
+			put_buffer_at(d, base, size, 0);
+		put_uint(member(d, "iov_len"), len);
+		put_close(d);
+	}
+	put_close(d);
+}
+
+/* A value, a structure, or whatever a show_data hook wants in one piece. */
+static bool put_fetched(struct decoder *d, const struct type *type, uint64_t addr)
+{
+	_cleanup_(space_deinit) struct space space;
+	size_t known = type->size[d->regs->abi];
+	uint64_t size = type_extent(d, type);
+	int err = 0;
+
+	if (!type->max)
+		size = MIN(size, known ?: DATA_MAX);
+	space_init(&space, MAX(size, known));
+	if (size < type->min_size || decode_terse(d) ||
+	    (err = decode_read(d, addr, space.data, size))) {
+		put_unread(d, addr, err);
+		return false;
+	}
+	if (size < known)
+		memset((char *)space.data + size, 0, known - size);
+	d->addr = addr;
+	if (!type_is_value(type)) {
+		put_data(d, type, space.data, size);
+		return true;
+	}
+	put_open(d, GROUP_REF);
+	put_data(d, type, space.data, size);
+	put_close(d);
+	return true;
+}
+
+bool put_target_or_address(struct decoder *d, const struct type *target, uint64_t addr)
+{
+	const struct type *type = decided(d, target);
+	bool terminated = type->length.from == FROM_TERMINATOR;
+	uint64_t count;
+
+	if (!addr || type->kind == KIND_NONE) {
+		put_unread(d, addr, 0);
+		return false;
+	}
+	if (type->show_data)
+		return put_fetched(d, type, addr);
+	switch (type->kind) {
+	case KIND_STRING:
+		count = type->length.from ? element_count(d, type, 1) : type->max ?: UINT64_MAX;
+		put_string_at(d, addr, count, type->flags);
+		return true;
+	case KIND_BYTES:
+		put_buffer_at(d, addr, element_count(d, type, 1), type->flags);
+		return true;
+	case KIND_ARRAY:
+		count = terminated ? UINT64_MAX :
+				     element_count(d, type, type_size(type->target, d->regs->abi));
+		return put_elements(d, type->target, addr, count, type->flags & TYPE_WHOLE,
+				    terminated);
+	case KIND_IOVEC:
+		put_iovec_at(d, addr, element_count(d, type, decode_word(d) * 2),
+			     d->exiting && !d->error ? (uint64_t)d->regs->ret : UINT64_MAX, NULL);
+		return true;
+	default:
+		return put_fetched(d, type, addr);
+	}
+}
+
+void put_target(struct decoder *d, const struct type *target, uint64_t addr)
+{
+	put_target_or_address(d, target, addr);
+}
