@@ -15,8 +15,6 @@ void sink_finish(struct decoder *d);
 struct strbuf *sink_value(struct decoder *d);
 /* For JSON: the value that was put last is incomplete. */
 void sink_mark_cut(struct decoder *d);
-/* The rest of an array cannot be read from `addr` on. */
-void put_more_unread(struct decoder *d, uint64_t addr, int err);
 
 /* The inside of a string literal. With `angles`, < and > are escaped too. */
 void quote_inside(struct strbuf *out, const void *data, size_t size, enum hex_style style,

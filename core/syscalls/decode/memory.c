@@ -221,5 +221,7 @@ void put_string_at(struct decoder *d, uint64_t addr, uint64_t max, unsigned int 
 		if ((size_t)len < room)
 			break;
 	}
-	put_quoted(d, scratch.data, MIN(got, limit), quote_flags(flags, got && got == wanted));
+	/* Of a string that fills its space without a NUL, the last byte gives way to the "...". */
+	put_quoted(d, scratch.data, got && got == wanted ? got - 1 : got,
+		   quote_flags(flags, got && got == wanted));
 }

@@ -144,6 +144,8 @@ enum type_flag {
 	TYPE_NOFOLLOW = 1 << 10,  /* with TYPE_PATH: the call acts on a last symlink itself */
 	TYPE_SOCKET_DATA =
 		1 << 11, /* bytes or iovec: read whole if register 0 is a netlink socket */
+	TYPE_UNOFFICIAL = 1 << 12, /* names that no header gives programs: they stay comments */
+	TYPE_CONTROL = 1 << 13, /* bytes that are control messages, which may pass descriptors */
 };
 
 struct type {

@@ -47,6 +47,8 @@ struct decoder *element(struct decoder *d);
 struct decoder *put_arrow(struct decoder *d);
 /* "...", in place of the rest of the group. */
 void put_more(struct decoder *d);
+/* The rest of an array cannot be read from `addr` on. */
+void put_more_unread(struct decoder *d, uint64_t addr, int err);
 
 /* Values */
 

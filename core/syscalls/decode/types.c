@@ -21,6 +21,7 @@ const struct type t_addr = LONG(FORMAT_ADDRESS);
 
 const struct type t_path = IN(STRING(.flags = TYPE_PATH));
 const struct type t_link_path = IN(STRING(.flags = TYPE_PATH | TYPE_NOFOLLOW));
+const struct type t_name = IN(STRING(.flags = TYPE_WHOLE, .max = 4096));
 const struct type t_string = IN(STRING());
 const struct type t_chars = STRING();
 

@@ -100,6 +100,19 @@ static void put_pointer(struct decoder *d, const struct type *type, uint64_t add
 		put_target(d, type->target, addr);
 }
 
+static void put_constant(struct decoder *d, const struct type *type, uint64_t value)
+{
+	enum const_style style = d->constants;
+
+	if (type->flags & TYPE_UNOFFICIAL && style == CONST_ABBREV && !d->json)
+		d->constants = CONST_VERBOSE;
+	if (type->kind == KIND_FLAGS)
+		put_flags(d, type->names, value);
+	else
+		put_enum(d, type->names, value);
+	d->constants = style;
+}
+
 static void put_sized_value(struct decoder *d, const struct type *type, uint64_t value,
 			    unsigned int size)
 {
@@ -112,10 +125,8 @@ static void put_sized_value(struct decoder *d, const struct type *type, uint64_t
 		type->show(d, value);
 	else if (type->kind == KIND_POINTER)
 		put_pointer(d, type, value);
-	else if (type->kind == KIND_FLAGS)
-		put_flags(d, type->names, value);
-	else if (type->kind == KIND_ENUM)
-		put_enum(d, type->names, value);
+	else if (type->kind != KIND_INT)
+		put_constant(d, type, value);
 	else
 		put_number(d, type->format, value);
 }
