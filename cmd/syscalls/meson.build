@@ -1,3 +1,4 @@
+add_project_arguments('-DHAVE_SYSCALLS', language: 'c')
 sources += files(
   'check.c',
   'complete.c',

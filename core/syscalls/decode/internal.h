@@ -24,8 +24,6 @@ void quote_inside(struct strbuf *out, const void *data, size_t size, enum hex_st
 size_t read_some(struct mem *mem, uint64_t addr, void *buf, size_t size, int *err);
 /* The length of the string at `addr`; `size` if it is that long or longer; or a negative errno. */
 ssize_t read_string(struct mem *mem, uint64_t addr, char *buf, size_t size);
-/* Keep `size` bytes for decode_before(). */
-void keep_before(struct decoder *d, uint64_t addr, size_t size);
 
 /* How many bytes of `type` lie behind a pointer, by its length; 0 if a terminator decides. */
 uint64_t type_extent(struct decoder *d, const struct type *type);
@@ -37,9 +35,4 @@ bool put_target_or_address(struct decoder *d, const struct type *target, uint64_
 static inline uint64_t low_bytes(uint64_t value, unsigned int size)
 {
 	return size >= 8 ? value : value & ((1ULL << size * 8) - 1);
-}
-
-static inline bool decode_terse(const struct decoder *d)
-{
-	return d->regs->show & SHOW_TERSE;
 }

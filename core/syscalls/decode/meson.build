@@ -5,6 +5,7 @@ sources += files(
   'decode.c',
   'dump.c',
   'memory.c',
+  'pending.c',
   'quote.c',
   'regs.c',
   'schema.c',

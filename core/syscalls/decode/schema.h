@@ -145,7 +145,7 @@ enum type_flag {
 	TYPE_SOCKET_DATA =
 		1 << 11, /* bytes or iovec: read whole if register 0 is a netlink socket */
 	TYPE_UNOFFICIAL = 1 << 12, /* names that no header gives programs: they stay comments */
-	TYPE_CONTROL = 1 << 13, /* bytes that are control messages, which may pass descriptors */
+	TYPE_CONTROL = 1 << 13,	   /* bytes that are control messages, which may pass descriptors */
 };
 
 struct type {

@@ -19,7 +19,7 @@
 #define MULTIPLEXER(nr, name, base) ENTRY(nr, #name, name, .subcalls = (base))
 
 /* NOLINTBEGIN(readability-redundant-declaration, readability-duplicate-include) */
-#define ENTRY(nr, name, row, ...) extern const struct signature call_##row __attribute__((weak));
+#define ENTRY(nr, name, row, ...) extern const struct signature call_##row;
 #include "core/syscalls/decode/numbers_i386.def"
 #include "core/syscalls/decode/numbers_x86_64.def"
 #undef ENTRY

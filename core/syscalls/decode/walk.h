@@ -8,6 +8,8 @@
 int decode_read(struct decoder *d, uint64_t addr, void *buf, size_t size);
 /* The same from the target of a DIR_UPDATE parameter, as it was at entry. */
 int decode_before(struct decoder *d, uint64_t addr, void *buf, size_t size);
+/* At entry: keep `size` bytes for decode_before(). */
+void keep_before(struct decoder *d, uint64_t addr, size_t size);
 /*
  * Read a structure in order to show it. If it is NULL or unreadable, or the call has failed, or
  * -e verbose= leaves it out, put the address instead and return false.
@@ -50,6 +52,12 @@ static inline unsigned int decode_word(const struct decoder *d)
 static inline bool decode_full(const struct decoder *d)
 {
 	return d->regs->show & SHOW_FULL;
+}
+
+/* Whether -e verbose= leaves this call out. */
+static inline bool decode_terse(const struct decoder *d)
+{
+	return d->regs->show & SHOW_TERSE;
 }
 
 /* Whether an array has had as many elements as -s allows. */

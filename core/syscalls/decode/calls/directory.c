@@ -58,7 +58,7 @@ static void put_entries(struct decoder *d, const struct entry_format *format, ui
 	char header[19];
 	int err = 0;
 
-	if (d->error || !addr || d->regs->show & SHOW_TERSE || left > (uint32_t)d->regs->args[2] ||
+	if (d->error || !addr || decode_terse(d) || left > (uint32_t)d->regs->args[2] ||
 	    (left && left < fixed) || (left && (err = decode_read(d, addr, header, fixed)))) {
 		put_unread(d, addr, err);
 		return;

@@ -53,7 +53,7 @@ static void note_poll(struct decoder *d)
 {
 	if (!d->regs->ret) {
 		put_note_word(d, "state", "Timeout");
-	} else if (!(d->regs->show & SHOW_TERSE) && d->regs->args[0] &&
+	} else if (!decode_terse(d) && d->regs->args[0] &&
 		   (uint32_t)d->regs->args[1]) {
 		put_open(d, GROUP_NOTE);
 		put_ready_pollfds(d);
@@ -121,7 +121,7 @@ static void show_fd_set(struct decoder *d, uint64_t addr)
 {
 	int err = 0;
 
-	if (!addr || d->regs->show & SHOW_TERSE || (int)d->regs->args[0] < 0 ||
+	if (!addr || decode_terse(d) || (int)d->regs->args[0] < 0 ||
 	    (err = visit_set(d, addr, skip))) {
 		put_unread(d, addr, err);
 		return;

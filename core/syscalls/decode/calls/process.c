@@ -137,7 +137,7 @@ static void show_environment(struct decoder *d, uint64_t addr)
 		return;
 	}
 	put_unread(d, addr, 0);
-	if (!addr || d->regs->show & SHOW_TERSE)
+	if (!addr || decode_terse(d))
 		return;
 	while (!(err = decode_read(d, addr + count * word, &pointer, word)) && pointer)
 		count++;

@@ -63,7 +63,7 @@ static void note_entry(struct decoder *d)
 {
 	uint32_t entry;
 
-	if (d->regs->show & SHOW_TERSE || decode_read(d, d->regs->args[0], &entry, sizeof(entry)))
+	if (decode_terse(d) || decode_read(d, d->regs->args[0], &entry, sizeof(entry)))
 		return;
 	put_open(d, GROUP_NOTE);
 	put_uint(labelled(d, "entry_number"), entry);
