@@ -53,8 +53,7 @@ static void note_poll(struct decoder *d)
 {
 	if (!d->regs->ret) {
 		put_note_word(d, "state", "Timeout");
-	} else if (!decode_terse(d) && d->regs->args[0] &&
-		   (uint32_t)d->regs->args[1]) {
+	} else if (!decode_terse(d) && d->regs->args[0] && (uint32_t)d->regs->args[1]) {
 		put_open(d, GROUP_NOTE);
 		put_ready_pollfds(d);
 		put_time_left(d, &d->arguments.list[2]);
