@@ -328,21 +328,25 @@ static void put_heading(struct flamegraph *graph, const char *title)
 {
 	struct strbuf *out = &graph->out;
 
-	strbuf_printf(out,
-		      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
-		      "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%u\" "
-		      "data-margin=\"%d\" data-row=\"%d\" data-bottom=\"%d\" data-unit=\"",
-		      WIDTH, height(graph), MARGIN, ROW, BOTTOM);
+	strbuf_printf(
+		out,
+		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%u\" "
+		"data-margin=\"%d\" data-row=\"%d\" data-top=\"%d\" data-bottom=\"%d\" data-unit=\"",
+		WIDTH, height(graph), MARGIN, ROW, TOP, BOTTOM);
 	put_untrusted(graph, graph->unit);
 	strbuf_printf(out, "\">\n<style>\n%.*s</style>\n", (int)sizeof(stylesheet), stylesheet);
-	strbuf_puts(out, "<rect id=\"paper\" width=\"100%\" height=\"100%\"/>\n"
-			 "<text id=\"heading\" x=\"10\" y=\"24\">");
+	strbuf_printf(out,
+		      "<rect class=\"paper\" width=\"100%%\" height=\"100%%\"/>\n"
+		      "<g id=\"bar\"><rect class=\"paper\" width=\"100%%\" height=\"%d\"/>\n"
+		      "<text id=\"heading\" x=\"10\" y=\"24\">",
+		      TOP - 4);
 	put_untrusted(graph, title);
 	strbuf_puts(out, "</text>\n"
 			 "<g class=\"u2\"><rect x=\"10\" y=\"37\" width=\"12\" height=\"12\"/>"
 			 "<text x=\"27\" y=\"47\">user</text></g>\n"
 			 "<g class=\"k2\"><rect x=\"72\" y=\"37\" width=\"12\" height=\"12\"/>"
-			 "<text x=\"89\" y=\"47\">kernel</text></g>\n");
+			 "<text x=\"89\" y=\"47\">kernel</text></g></g>\n");
 	if (!graph->total)
 		strbuf_printf(out, "<text x=\"10\" y=\"%d\">No stacks were counted.</text>\n",
 			      TOP + 12);

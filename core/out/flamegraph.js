@@ -4,7 +4,6 @@
 const svg = document.documentElement;
 const margin = Number(svg.dataset.margin);
 const rowHeight = Number(svg.dataset.row);
-const floor = Number(svg.getAttribute("height")) - Number(svg.dataset.bottom);
 const boxes = document.getElementById("boxes");
 const CHARACTER = 7.3;
 const DRAWN_MIN = 0.5;
@@ -62,10 +61,12 @@ const root = buildTree();
 const nodeOf = new WeakMap();
 let focus = root;
 
-const reset = add(svg, "text", { id: "reset", x: 160, y: 47 }, "Reset zoom");
-const matched = add(svg, "text", { id: "matched", y: 47 });
-const details = add(svg, "text", { id: "details", x: margin, y: floor + 20 });
-const field = add(svg, "foreignObject", { y: 31, width: 240, height: 24 });
+// Moved to the end, the bar lies over the boxes that scroll beneath it.
+const bar = svg.appendChild(document.getElementById("bar"));
+const reset = add(bar, "text", { id: "reset", x: 160, y: 47 }, "Reset zoom");
+const matched = add(bar, "text", { id: "matched", y: 47 });
+const details = add(svg, "text", { id: "details", x: margin });
+const field = add(bar, "foreignObject", { y: 31, width: 240, height: 24 });
 const search = add(field, "input", { id: "search", placeholder: "Search: text or a regular expression" });
 
 function share(count) {
@@ -76,8 +77,8 @@ function describe(node) {
 	return `${node.name.text}${node.name.style[0] === "k" ? " [kernel]" : ""} (${share(node.count)})`;
 }
 
-function drawBox(node, x, width, extra) {
-	const y = floor - (node.row + 1) * rowHeight;
+function drawBox(node, x, y, width) {
+	const extra = node.row < focus.row ? " above" : "";
 	const group = add(boxes, "g", { class: node.name.style + extra + (node.name.hit ? " match" : "") });
 
 	add(group, "title", {}, describe(node));
@@ -92,27 +93,34 @@ function drawBox(node, x, width, extra) {
 	nodeOf.set(group, node);
 }
 
+// The picture is only as tall as what is wide enough to see.
 function draw() {
 	const width = Math.max(svg.getBoundingClientRect().width, 600) - 2 * margin;
 	const scale = width / focus.count;
+	const shown = [];
 
+	for (let node = focus.parent; node; node = node.parent)
+		shown.push(node);
+	walk(focus, node => node.count * scale >= DRAWN_MIN && shown.push(node));
+	const rows = 1 + shown.reduce((most, node) => Math.max(most, node.row), 0);
+	const floor = Number(svg.dataset.top) + rows * rowHeight;
+
+	svg.setAttribute("height", floor + Number(svg.dataset.bottom));
+	details.setAttribute("y", floor + 20);
 	field.setAttribute("x", margin + width - 240);
 	matched.setAttribute("x", margin + width - 250);
 	reset.style.display = focus === root ? "none" : "";
 	boxes.replaceChildren();
-	for (let node = focus.parent; node; node = node.parent)
-		drawBox(node, margin, width, " above");
-	walk(focus, node => {
-		if (!(node.count * scale >= DRAWN_MIN))
-			return false;
-		drawBox(node, margin + (node.start - focus.start) * scale, node.count * scale, "");
-		return true;
-	});
+	for (const node of shown)
+		drawBox(node, margin + Math.max(node.start - focus.start, 0) * scale,
+			floor - (node.row + 1) * rowHeight, Math.min(node.count * scale, width));
 }
 
+// Wide boxes are at the bottom, and the top of a tall graph is all but empty.
 function zoom(node) {
 	focus = node;
 	draw();
+	window.scrollTo(0, Number(svg.getAttribute("height")) - node.row * rowHeight - window.innerHeight);
 }
 
 // A C++ name is seldom the regular expression that its user means, so plain text matches too.
@@ -135,21 +143,26 @@ function find(text) {
 	draw();
 }
 
-function nodeAt(event) {
-	return nodeOf.get(event.target.parentNode);
+// After a redraw, an event may arrive for a box that is no longer there.
+function onBox(type, act) {
+	boxes.addEventListener(type, event => {
+		if (nodeOf.has(event.target.parentNode))
+			act(nodeOf.get(event.target.parentNode));
+	});
 }
 
-boxes.addEventListener("click", event => zoom(nodeAt(event)));
-boxes.addEventListener("mouseover", event => { details.textContent = describe(nodeAt(event)); });
+onBox("click", zoom);
+onBox("mouseover", node => { details.textContent = describe(node); });
 boxes.addEventListener("mouseout", () => { details.textContent = ""; });
 reset.addEventListener("click", () => zoom(root));
 search.addEventListener("input", () => find(search.value));
 window.addEventListener("resize", draw);
+window.addEventListener("scroll", () => bar.setAttribute("transform", `translate(0 ${window.scrollY})`));
 window.addEventListener("keydown", event => {
 	if (event.key === "Escape") {
 		search.value = "";
-		focus = root;
 		find("");
+		zoom(root);
 	} else if (event.target !== search &&
 		   (event.key === "/" || (event.key === "f" && (event.ctrlKey || event.metaKey)))) {
 		event.preventDefault();
@@ -158,4 +171,4 @@ window.addEventListener("keydown", event => {
 });
 
 svg.setAttribute("width", "100%");
-draw();
+zoom(root);
