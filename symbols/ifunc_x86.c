@@ -1,11 +1,10 @@
+#include "symbols/code_x86.h"
 #include "symbols/ifunc.h"
 
 #include <dwarf.h>
 #include <string.h>
 
-#define RESOLVER_MAX 2048
 #define RESOLVERS_MAX 1024
-#define OPCODE_LEA 0x8d
 
 /* The size of the function that .eh_frame_hdr lists as starting at `addr`, or 0. */
 static uint32_t unwind_entry_size(const struct elf_file *file, uint64_t addr)
@@ -78,34 +77,35 @@ static uint64_t global_offset_table(const struct elf_file *file)
 	return 0;
 }
 
-/*
- * Look at every byte for the ways in which compilers load a function's address. Whatever matches
- * by accident would also have to hit the very start of a function.
- */
+/* The address that an instruction loads, in any of the ways that compilers do that; or 0. */
+static uint64_t loaded_address(const struct code_walk *walk, const struct elf_file *file,
+			       uint64_t got)
+{
+	const ZydisDecodedOperand *source = &walk->operands[1];
+
+	if (walk->instruction.mnemonic == ZYDIS_MNEMONIC_LEA)
+		return got ? (uint32_t)(got + source->mem.disp.value) :
+			     code_walk_relative(walk, source);
+	if (walk->instruction.mnemonic == ZYDIS_MNEMONIC_MOV && file->header.e_type == ET_EXEC &&
+	    source->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
+		return source->imm.value.u;
+	return 0;
+}
+
 void ifunc_find_choices(const struct elf_file *file, struct symtab *table,
 			const struct symbol *resolver, ifunc_choices *choices)
 {
 	const struct symbol_range *range = symtab_find(table, resolver->addr);
-	bool wide = file->header.e_machine == EM_X86_64;
-	uint64_t got = wide ? 0 : global_offset_table(file);
-	size_t size = range ? MIN(range->addr + range->size - resolver->addr, RESOLVER_MAX) : 0;
-	uint8_t code[RESOLVER_MAX];
+	uint64_t got = file->header.e_machine == EM_386 ? global_offset_table(file) : 0;
+	struct code_walk walk;
 
-	if ((!wide && file->header.e_machine != EM_386) ||
-	    !elf_file_read(file, resolver->addr, code, size))
-		return;
-	for (size_t at = 1; at + 4 <= size; at++) {
-		bool lea = at >= 2 && code[at - 2] == OPCODE_LEA;
-		uint8_t before = code[at - 1];
-		int32_t value;
+	code_walk_init(&walk, file, resolver->addr,
+		       range ? range->addr + range->size - resolver->addr : 0);
+	while (code_walk_next(&walk)) {
+		uint64_t addr = loaded_address(&walk, file, got);
 
-		memcpy(&value, code + at, sizeof(value));
-		if (lea && wide && (before & 0xc7) == 0x05) /* lea value(%rip) */
-			offer(file, table, resolver->addr + at + 4 + value, choices);
-		else if (lea && !wide && (before & 0xc0) == 0x80) /* lea value(%reg) */
-			offer(file, table, (uint32_t)(got + value), choices);
-		else if (file->header.e_type == ET_EXEC) /* any immediate */
-			offer(file, table, (uint32_t)value, choices);
+		if (addr)
+			offer(file, table, addr, choices);
 	}
 }
 

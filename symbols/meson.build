@@ -1,4 +1,5 @@
 sources += files(
+  'code_x86.c',
   'debugfile.c',
   'debuginfod.c',
   'demangle.c',
@@ -20,11 +21,18 @@ sources += files(
   'vmlinux.c',
 )
 
+# Debian's Zydis has no pkg-config file.
+zydis = dependency('zydis', required: false)
+if not zydis.found()
+  zydis = cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h')
+endif
+
 # libiberty exists only as an archive. libdw loads liblzma anyway.
 deps += [
   cc.find_library('iberty', has_headers: 'libiberty/demangle.h'),
   dependency('liblzma'),
   dependency('dl'),
+  zydis,
 ]
 
 subdir('orc')

@@ -66,10 +66,12 @@ static void find_for_launch(struct libraries *libraries, struct library_search *
 		search->program = NULL;
 	search->library_path = getenv("LD_LIBRARY_PATH");
 	search->preload = getenv("LD_PRELOAD");
-	library_ask_loader(search);
-	if (search->program && !strcmp(basename(path), search->name))
+	/* Some builds of python3 are a stub around libpython3, and others have no use for it. */
+	search->needed_only = search->program && !strcmp(basename(path), search->name);
+	if (search->needed_only)
 		library_add(search, search->program);
-	else
+	library_ask_loader(search);
+	if (!search->needed_only)
 		add_program(libraries, search);
 	if (search->program)
 		library_seen(search, basename(path));

@@ -298,6 +298,8 @@ void library_ask_loader(const struct library_search *search)
 				    loader.cache_text.len);
 	if (search->program)
 		search_needed(&loader);
+	if (search->needed_only)
+		return;
 
 	own_folders(&loader, 0, &folders);
 	if (search->found->count == before)

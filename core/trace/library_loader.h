@@ -16,6 +16,7 @@ struct library_search {
 	struct root *root;
 	struct object *program;
 	const char *library_path, *preload;
+	bool needed_only; /* do not look where dlopen() would */
 };
 
 /* Does `name` stand for the library or program with this file name? */

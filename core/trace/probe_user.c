@@ -217,9 +217,8 @@ static size_t add_functions(struct probes *probes, struct object *object)
 					xasprintf("%s:%s", pattern->scope, spellings.shown), addr,
 					0);
 		else
-			log_note(
-				"skipping %s: it starts with vector instructions, which cannot be probed safely",
-				spellings.shown);
+			log_note("skipping %s: no instruction at its start can be probed safely",
+				 spellings.shown);
 	}
 	return named.count;
 }
