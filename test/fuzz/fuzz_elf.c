@@ -1,0 +1,28 @@
+/* The input is a file that some process has mapped: name, place and unwind its functions. */
+#include "core/trace/probe_user.h"
+#include "symbols/dynamic.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	_cleanup_(symbolizer_freep) struct symbolizer *symbolizer = symbolizer_new(0);
+	_cleanup_(dynamic_deinit) struct dynamic dynamic = {};
+	struct frame frames[RESOLVE_MAX_FRAMES];
+	struct object *object;
+
+	if (symbolizer_adopt(symbolizer, elf_image_fd(data, size), NULL, "/nowhere/input", &object))
+		return 0;
+	dynamic_read(&dynamic, object->file);
+	dynamic_imports(object->file, "malloc");
+	object_cfi(object);
+	object_debug_cfi(object);
+	vec_for_each(symbol, &object_symtab(object)->symbols) {
+		uint64_t addr = symbol->addr;
+
+		object_resolve(object, addr + symbol->size / 2, RESOLVE_LINES, frames,
+			       ARRAY_SIZE(frames));
+		user_probe_place(object, &addr, symbol->size);
+	}
+	return 0;
+}

@@ -1,0 +1,20 @@
+/* The input is a /tmp/perf-PID.map. */
+#include "symbols/elffile.h"
+#include "symbols/perfmap.h"
+
+#include <string.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	_cleanup_(perf_map_releasep) struct perf_map *map =
+		perf_map_new(elf_image_fd(data, size), "map");
+	struct frame frame;
+
+	for (uint64_t addr = -16; addr != 256; addr += 8)
+		if (perf_map_find(map, addr, &frame) &&
+		    (frame.offset > addr || !memmem(data, size, frame.name, strlen(frame.name))))
+			abort();
+	return 0;
+}
