@@ -50,8 +50,8 @@ enum inject_key {
 
 extern const struct word inject_keys[];
 
-/* Logs, and returns -EUSAGE. `*rule` is to be freed even then. */
-int inject_rule_parse(struct inject_rule **rule, const char *text, bool fault);
+/* Logs, and returns -EUSAGE. `*result` is to be freed even then. */
+int inject_rule_parse(struct inject_rule **result, const char *text, bool fault);
 void inject_rule_free(struct inject_rule *rule);
 
 /* Is this call one of the rule's, whatever when= says? */

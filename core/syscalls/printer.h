@@ -8,8 +8,8 @@
 
 struct printer;
 
-/* Opens the output. `*printer` is to be freed even on failure. */
-int printer_open(struct printer **printer, const struct sys_settings *settings,
+/* Opens the output. `*result` is to be freed even on failure. */
+int printer_open(struct printer **result, const struct sys_settings *settings,
 		 const struct engine *engine);
 void printer_free(struct printer *printer);
 DEFINE_CLEANUP(struct printer *, printer_free);

@@ -308,6 +308,6 @@ int word_parse_delay(const char *what, const char *text, uint64_t *ns)
 	if (end == text || !unit || !(value >= 0 && value * unit->value < 0x1p62))
 		return log_usage("%s takes a time such as 500us, 20ms or 1.5s, not '%s'.", what,
 				 text);
-	*ns = value * unit->value + 0.5;
+	*ns = value * unit->value;
 	return 0;
 }

@@ -16,6 +16,10 @@
 /* After this many polls in vain, only one wait in POLL_RETRY begins with another. */
 #define POLL_MISSES 4
 #define POLL_RETRY 16
+/* On a full machine, yielding gives away a whole time slice. Then polling rests this much longer.
+ */
+#define POLL_LOST_NS NS_PER_MS
+#define POLL_PENALTY 30
 /* A task that does not stop in this time, such as one in disk wait, is let go by our exit. */
 #define LEAVE_NS NS_PER_SEC
 
@@ -189,7 +193,6 @@ static void tracer_stop(struct engine *engine)
 
 	if (tracer->phase > TRACER_RUNNING)
 		return;
-	tracer->cut_short = true;
 	if (tracer->phase == TRACER_READY) {
 		tracer->phase = TRACER_LEAVING;
 		if (tracer->spawn.pid) {
@@ -236,7 +239,7 @@ static void enqueue(struct tracer *tracer, pid_t tid, int status, const struct r
 {
 	struct task *task = tracer_find(tracer, tid);
 
-	if (tid == tracer->engine.program && !WIFSTOPPED(status)) {
+	if (tid == tracer->engine.program && tracer->awaits_program && !WIFSTOPPED(status)) {
 		tracer->program_status = status;
 		tracer->awaits_program = false;
 	}
@@ -245,8 +248,7 @@ static void enqueue(struct tracer *tracer, pid_t tid, int status, const struct r
 		if (!WIFSTOPPED(status))
 			return;
 		task = tracer_add(tracer, tid, 0);
-		if (tracer->phase == TRACER_RUNNING)
-			tracer_notice(tracer, SYS_EV_ATTACHED, task);
+		tracer_announce(tracer, task);
 	}
 	tracer->delayed -= task->state == TASK_DELAYED;
 	/* A queued task that reports again was killed in that stop, which no longer counts. */
@@ -287,19 +289,23 @@ static bool collect(struct tracer *tracer)
 /* A busy task is back within microseconds, sooner than a sleeping CPU wakes. */
 static bool poll_for_stops(struct tracer *tracer)
 {
-	uint64_t until = timebase_now(&tracer->timebase) + POLL_NS;
+	uint64_t start = tracer->now, spent = 0;
 
-	if (tracer->misses >= POLL_MISSES && ++tracer->misses % POLL_RETRY)
+	if (start < tracer->next_poll ||
+	    (tracer->misses >= POLL_MISSES && ++tracer->misses % POLL_RETRY))
 		return collect(tracer);
-	do {
-		if (collect(tracer)) {
-			tracer->misses = 0;
-			return true;
+	while (!collect(tracer)) {
+		if (spent >= POLL_NS) {
+			tracer->misses++;
+			return false;
 		}
 		sched_yield();
-	} while (timebase_now(&tracer->timebase) < until);
-	tracer->misses++;
-	return collect(tracer);
+		spent = timebase_now(&tracer->timebase) - start;
+		if (spent >= POLL_LOST_NS)
+			tracer->next_poll = start + MIN(spent * POLL_PENALTY, NS_PER_SEC);
+	}
+	tracer->misses = 0;
+	return true;
 }
 
 /* Resume the tasks whose delay is over. Returns when the next one's will be. */

@@ -59,6 +59,12 @@ struct notice *tracer_notice(struct tracer *tracer, enum sys_event_kind kind,
 	return &tracer->notices.items[tracer->notices.count - 1];
 }
 
+void tracer_announce(struct tracer *tracer, const struct task *task)
+{
+	if (tracer->phase == TRACER_RUNNING)
+		tracer_notice(tracer, SYS_EV_ATTACHED, task);
+}
+
 const char *tracer_comm(struct tracer *tracer, struct task *task)
 {
 	if (!sys_wants_comm(tracer->settings))
@@ -142,9 +148,9 @@ static bool handle_entry(struct tracer *tracer, struct task *task, const syscall
 			tgkill(task->pid, task->tid, plan->signal);
 	}
 	event->selected = task->shown;
-	/* The printer announces a change of personality even in a call that it leaves out. */
+	/* Of a call that it leaves out, the printer still wants a new ABI, and -n the number. */
 	new_abi = TAKE(task->shown_abi, event->abi) != event->abi;
-	return task->shown || new_abi;
+	return task->shown || ((new_abi || settings->format.number) && !task->launching);
 }
 
 static bool handle_exit(struct tracer *tracer, struct task *task, const syscall_info *info)
@@ -229,7 +235,7 @@ static void handle_fork(struct tracer *tracer, const struct task *parent)
 
 	if (tid && !tracer_find(tracer, tid) &&
 	    !waitid(P_PID, tid, &unused, WEXITED | WNOHANG | WNOWAIT | __WALL))
-		tracer_notice(tracer, SYS_EV_ATTACHED, tracer_add(tracer, tid, 0));
+		tracer_announce(tracer, tracer_add(tracer, tid, 0));
 }
 
 static void detach(struct tracer *tracer, struct task *task)
@@ -248,7 +254,8 @@ static struct task *supersede(struct tracer *tracer, struct task *leader, struct
 {
 	pid_t tid = leader->tid;
 
-	tracer_notice(tracer, SYS_EV_SUPERSEDED, leader)->former_tid = thread->tid;
+	if (tracer->phase != TRACER_SERVING)
+		tracer_notice(tracer, SYS_EV_SUPERSEDED, leader)->former_tid = thread->tid;
 	thread->kernel_time = leader->kernel_time;
 	tracer_remove(tracer, leader);
 	HASH_DEL(tracer->tasks, thread);

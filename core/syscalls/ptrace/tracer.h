@@ -78,7 +78,7 @@ struct tracer {
 	uint64_t now, next_idle, deadline;
 	bool busy;	     /* something was handed out since the last IDLE */
 	unsigned int misses; /* how often in a row polling found no stop */
-	bool cut_short;
+	uint64_t next_poll;
 	int error;
 
 	struct sys_event event;
@@ -93,6 +93,8 @@ void tracer_remove(struct tracer *tracer, struct task *task);
 /* Queue an event about a task. The result is valid until the next one. */
 struct notice *tracer_notice(struct tracer *tracer, enum sys_event_kind kind,
 			     const struct task *task);
+/* Queue the ATTACHED event of a new child, unless the trace is over. */
+void tracer_announce(struct tracer *tracer, const struct task *task);
 /* The task's name if the output wants it, else NULL. */
 const char *tracer_comm(struct tracer *tracer, struct task *task);
 
