@@ -1,0 +1,375 @@
+KTRACE-SYSCALLS(1)
+
+# NAME
+
+ktrace-syscalls - print the system calls and signals of a program, as strace does
+
+# SYNOPSIS
+
+*ktrace syscalls* [_option_...] [*--*] _program_ [_arg_...]
+
+*ktrace syscalls* [_option_...] *-p* _pid_[,_pid_]
+
+# DESCRIPTION
+
+It takes the options of strace 6.1 and prints its lines, on stderr. It also runs
+as *strace*.
+
+```
+openat(AT_FDCWD, "/etc/app.conf", O_RDONLY) = -1 ENOENT (No such file or directory)
+[pid  4711] read(0,  <unfinished ...>
+[pid  4712] --- SIGTERM {si_signo=SIGTERM, si_code=SI_USER, si_pid=181, si_uid=0} ---
+[pid  4711] <... read resumed>"y\\n", 1024) = 2
++++ exited with 0 +++
+```
+
+There are two engines, and a line means the same from either. The *ptrace*
+engine needs no privilege and stops the task at each call. The *bpf* engine
+needs root and does not stop it.
+
+# WHAT TO TRACE
+
+*-p*, *--attach*, *--pid* _pid_[,_pid_]
+	Attach to these threads; with *-f*, to all threads of their processes. Commas
+	or white space part the ids. It may be repeated, and go with a program.
+
+*--cgroup* _path_
+	Trace this cgroup and those below it. Needs the BPF engine.
+
+*-f*, *--follow-forks*, *-F*
+	Trace threads and children too. *-ff* adds *--output-separately*.
+
+*-E*, *--env* _var_[=_value_]
+	Set a variable for the program, or remove it.
+
+*-u*, *--user* _name_|_uid_:_gid_
+	Run the program as this user. Needs root; set-user-ID programs then work.
+
+*-b*, *--detach-on* *execve*
+	Let a task go when it runs another program.
+
+*-D*, *-DD*, *-DDD*, *--daemonize*[=*grandchild*|*pgroup*|*session*]
+	The program keeps ktrace's own pid and parent, and the tracer runs apart from
+	it: as an orphan, in a process group of its own, or in a session of its own.
+
+*-I*, *--interruptible* _when_
+	Whether SIGINT, SIGTERM, SIGHUP and SIGQUIT end the trace. *1* or *anywhere*:
+	they kill ktrace at once. *2* or *waiting*: they end it in good order. *3* or
+	*never*: they are ignored. *4* or *never_tstp*: so is SIGTSTP, which is the
+	default with *-D*. See *ENDING* for the default.
+
+*--kill-on-exit*
+	Kill the traced tasks if ktrace ends first. Not with *-p*.
+
+*--syscall-limit* _n_
+	End the trace after this many calls have passed the filters.
+
+*--duration* _secs_
+	End the trace after this long.
+
+# FILTERS
+
+*-e* _qualifier_=_set_ is the same as *--*_qualifier_=_set_, and *-e* _set_ means
+*--trace*. A set is *all*, *none* or a list with commas; *!* in front turns it
+round. A later set replaces an earlier one. The short forms of qualifiers are
+*t*, *a*, *v*, *x* (raw), *s* (signal), *r*, *w*, *q* and *fd*.
+
+*--trace* _calls_
+	Only these calls. A member is a name, a number, */*_regex_ or a class:
+	*%file*, *%desc*, *%process*, *%net* (*%network*), *%signal*, *%ipc*,
+	*%memory*, *%creds*, *%clock*, *%pure*, *%stat*, *%lstat*, *%fstat*, *%%stat*,
+	*%statfs*, *%fstatfs*, *%%statfs*. The first seven also go without *%*. After
+	*?* a member may match nothing. *@64* or *@32* confines it to one ABI.
+
+*-P*, *--trace-path* _path_
+	Only calls that touch this file: by descriptor, by an absolute or relative
+	name, from a directory's descriptor, or through symlinks. It need not exist.
+
+*--under* _dir_
+	The same, for this directory and everything below it.
+
+*--trace-fds* _fds_
+	Only calls on these descriptors. With *-P* or *--under*, any of them will do.
+
+*--signal* _signals_
+	Only these signals, by name (*SIGIO*, *io*) or number.
+
+*--status* _statuses_
+	Only calls that are *successful*, *failed*, *unfinished* (they never
+	returned), *unavailable* (their result could not be had) or *detached*. Calls
+	are then printed whole, when they end.
+
+*-z*, *--successful-only*; *-Z*, *--failed-only*
+	The same as *--status=successful* and *--status=failed*.
+
+# OUTPUT
+
+*-o*, *--output* _file_
+	Write to this file. After *|* or *!* comes a shell command to write to.
+
+*-A*, *--output-append-mode*
+	Append to the file.
+
+*--output-separately*
+	Write each task's lines to _file_._tid_. Not with a command or a report.
+
+*--whole-lines*
+	Print each call on one line, when it returns. A call that has been blocked
+	for a second is shown as unfinished, and later as resumed.
+
+*--json*
+	Write records. See *JSON*.
+
+*--label* _text_
+	Start each line with this.
+
+*--quiet*[=_messages_], *--silent*, *--silence*
+	Leave out *attach*, *exit*, *path-resolution*, *personality*, *thread-execve*
+	(*superseded*) or *hints*.
+
+*-q*, *-qq*, *-qqq*
+	Leave out *attach* and *personality*; those and *exit*; all. *-q* is the
+	default when a program's trace goes to a file.
+
+*-d*, *--debug*, *--debug-bpf*
+	Show which engine runs, and libbpf's log.
+
+*-h*, *--help*; *-V*, *--version*
+	Show the options; the version.
+
+# WHAT A LINE SHOWS
+
+A _precision_ is *s*, *ms*, *us* or *ns*.
+
+*-t*, *-tt*, *-ttt*
+	The time of day; with microseconds; as seconds since 1970.
+
+*--absolute-timestamps*, *--timestamps*[=[format:]_format_,[precision:]_precision_]
+	The same. The format is *none*, *time* or *unix*.
+
+*-r*, *--relative-timestamps*[=_precision_]
+	The time since the line before.
+
+*-T*, *--syscall-times*[=_precision_]
+	The time from the call's entry to its exit.
+
+*-i*, *--instruction-pointer*; *-n*, *--syscall-number*
+	The address of the call; its number.
+
+*-k*, *--stack-traces*[=*symbol*|*source*]
+	The stack, under each call and signal: the file, the function, and the offset
+	in the file. Code that no symbol covers has no name. *-kk*, *--lines* and
+	*source* add source lines and inlined calls.
+
+*-y*, *-yy*, *--decode-fds*[=_details_]
+	For descriptors: *path*, which is *-y*; *socket*, *dev* and *pidfd*, which
+	*-yy* adds.
+
+*-Y*, *--pidns-translation*, *--decode-pids* _details_
+	For process ids: *comm*, which is *-Y*, adds the name; *pidns* adds the number
+	in ktrace's own PID namespace.
+
+*--read* _fds_, *--write* _fds_
+	A dump of all the data that is read from, or written to, these descriptors.
+
+# HOW ARGUMENTS LOOK
+
+*-s*, *--string-limit* _n_|*all*
+	Cut strings and arrays here. The default is 32. Paths are never cut.
+
+*-v*, *--no-abbrev*; *--abbrev* _calls_
+	Show structures and environments whole; abbreviate only these calls.
+
+*--verbose* _calls_
+	Read structures only for these calls, and show addresses for the rest.
+
+*--raw* _calls_
+	Show these calls' arguments in hex, undecoded.
+
+*-x*, *-xx*, *--strings-in-hex*[=*none*|*non-ascii-chars*|*non-ascii*|*all*]
+	Use hex for no bytes, for those that need an escape, for strings that hold
+	such bytes (*-x*), or for all strings (*-xx*).
+
+*-X*, *--const-print-style* *abbrev*|*raw*|*verbose*
+	Show constants by name, by number, or both.
+
+*-a*, *--columns* _n_
+	Align results at this column, up to 4096. The default is 40.
+
+# REPORTS
+
+*-c*, *--summary-only*; *-C*, *--summary*
+	Print time, calls and errors for each system call: in place of the lines; after
+	them. The time is that spent running in the kernel.
+
+*-w*, *--summary-wall-clock*
+	Sum the time from entry to exit instead.
+
+*-U*, *--summary-columns* _columns_
+	Show these, in this order: *time-percent* (*time*), *total-time*, *min-time*,
+	*max-time*, *avg-time*, *calls*, *errors*, *name*.
+
+*-S*, *--summary-sort-by* _column_
+	Sort by one of those, or by *nothing*. The default is *time*.
+
+*-O*, *--summary-syscall-overhead* _time_
+	Take this off each call. A _time_ is a number with *s*, *ms*, *us* or *ns*;
+	without, it is in microseconds.
+
+*--failures*
+	In place of the lines (*-C* keeps them), list the failed calls by absolute path
+	and errno, the most recent last.
+
+	A missing file is left out if it was found later, or if the same thread found
+	one of that name elsewhere within its next 16 files: that was a search. Also
+	left out are errors that only answer a question or ask for another try: EAGAIN,
+	EINTR, EINPROGRESS, ENOTTY, ESPIPE, EINVAL from readlink and ENODATA from
+	getxattr. At most 200,000 different failures are listed, and the rest counted.
+
+# INJECTION
+
+*--inject* _calls_:_part_[:_part_...]
+	Change these calls, if they pass the filters. A rule has at least one action.
+
+[[ *error=*_errno_
+:[ Skip the call, and fail it. A name, or 1 to 4095.
+|  *retval=*_n_
+:  Skip the call, and return this.
+|  *syscall=*_name_
+:  With either: make this *%pure* call in its place.
+|  *signal=*_signal_
+:  Send this at entry.
+|  *delay_enter=*_time_, *delay_exit=*_time_
+:  Hold the thread.
+|  *poke_enter=@arg*_n_*=*_hex_, *poke_exit=*...
+:  Overwrite what argument 1 to 6 points to, with up to 1024 bytes. Commas part several.
+|  *short=*_n_
+:  Make the call, but for at most this many bytes.
+|  *fd=*_fds_
+:  Only calls on these descriptors.
+|  *when=*_first_[*..*_last_][*+*[_step_]]
+:  Only these calls, counted from 1 for each rule, thread and system call.
+
+*--fault* _calls_[:*error=*_errno_][:*fd=*_fds_][:*when=*...]
+	The same, with ENOSYS as the default.
+
+Changed calls are marked *(INJECTED)* or *(DELAYED)*. Several rules may name one
+call. If they fire together their delays add up, and otherwise the later one
+wins. A rule that never fired is reported at the end.
+
+*short=* works on the read, write, send and receive calls, their vector forms,
+sendfile, splice, tee, copy_file_range and getrandom; not on sendmmsg, recvmmsg
+or calls inside socketcall. The line shows the size that was asked for. A
+vector's lengths are changed in the program's memory until the call returns.
+
+# ENGINES
+
+*--engine* *auto*|*bpf*|*ptrace*
+	*auto* takes BPF if this user may load it, unless one of these needs ptrace:
+	*--inject*, *--fault*, *-b*, *-D*, *-I*, *--kill-on-exit*, *--seccomp-bpf*.
+
+*--seccomp-bpf*
+	With ptrace, stop the program only in the calls that are traced. It needs *-f*
+	and a program, and is switched off, with a message, by *-p*, *-b*,
+	*--syscall-limit* and *--duration*.
+
+	The filter cannot be taken off again, and needs a tracer. If the trace ends
+	early ktrace stays, silent, until the program exits; if ktrace is killed, or
+	gets a second signal, the program is killed. Without root, set-user-ID programs
+	gain nothing. A call that the program's own filter denies is not seen.
+
+*--on-overflow* *wait*|*drop*, *--buffer-size* _size_
+	For the BPF engine.
+
+The ptrace engine needs Linux 5.3. A task has one tracer at most, so it excludes
+a debugger. Attaching makes a few calls that have a timeout, such as epoll_wait,
+fail once with EINTR. Unless ktrace runs as root, set-user-ID programs gain
+nothing. *ktrace doctor* says what is allowed, and a refused attach says why.
+
+# ENDING
+
+The trace ends when all traced tasks have gone. The status is the program's, and
+if a signal killed it the same signal kills ktrace. It is 126 or 127 if the
+program cannot be run, 1 if nothing could be attached or the output failed, and
+2 for wrong usage.
+
+A signal, a closed pipe, *--duration* and *--syscall-limit* end it early: the
+tasks run on, and the status is 0. When a program's trace goes to a file, Ctrl-C
+reaches only the program, so that the trace shows what it does about it.
+
+Under the name *strace*, signals work as they do there. With *-o* and a program
+they are ignored. Otherwise ktrace ends the trace, passes the signal on to the
+program, and dies of it.
+
+# JSON
+
+See *ktrace*(1) for what all records share. Those of a task have _pid_, _tid_ and
+_comm_.
+
+_syscall_
+	_name_, _nr_, _abi_ (*x86_64* or *i386*), _args_ (by parameter name, nested as
+	the data is), _ret_, _errno_, _duration_ns_, _injected_ and _stack_. The time
+	is that of the entry, and the record is written at the exit. Where they apply:
+	_detail_ (the note after a result), _delayed_, _ip_ (*-i*), _truncated_ (*-k*),
+	and for a call without a result _status_, as *--status* names it.
+
+_unfinished_
+	A call has been blocked for a second: _name_, _nr_, _abi_, and the _args_ known
+	so far. Its _syscall_ record follows when it ends.
+
+_signal_, _stopped_
+	_signal_ and _stack_; for the first also _info_, the siginfo.
+
+_exit_
+	_code_ or _signal_, _core_, and _cause_ (*exit* or *signal*). The other keys of
+	*ktrace-exit*(1) are null.
+
+_superseded_
+	Thread _former_tid_ has called execve and taken this _tid_.
+
+_summary_
+	With *-c*: _name_, _abi_, _calls_, _errors_, _total_ns_, _min_ns_, _max_ns_.
+
+_failure_
+	With *--failures*: _path_, _errno_, _count_, and up to four _calls_.
+
+# REFUSED OPTIONS
+
+*-e kvm=vcpu* (*--kvm*) and *--tips* are refused by name, with status 2. So is any
+option of a later strace that this page does not list.
+
+# DIFFERENCES FROM STRACE
+
+- *-P* also matches relative names and symlinks.
+- Several injection rules on one call all count; strace keeps the last.
+- A call that strace 6.1 does not know is decoded, and filtered like any other.
+  One that ktrace does not know is left out by a list of names, and is the row
+  *unknown* in a summary. Calls of the x32 ABI are unknown; *@x32* selects nothing.
+- *-z*, *-Z* and *--status* apply to *-c* too. Nothing is taken off its times
+  without *-O*.
+- A message such as "Process 7 attached" waits for the end of the line.
+- *-k* names only what a symbol covers, and shows the stack that called execve
+  or exit directly under that call.
+- A *retval=* from -4095 to -1 is shown as the error that the program sees.
+- Hints on stderr explain an empty trace: *-e open* where the C library calls
+  openat, or *-p* without *-f* on a process with threads.
+- Short and long forms, such as *-t* and *--timestamps*, may be mixed.
+- A script without *#!* is run by *sh*. Wrong usage has status 2, and a program
+  that cannot be run 126 or 127, where strace has 1.
+- Lines reach a file within 0.2 s, not one by one.
+
+# EXAMPLES
+
+```
+ktrace syscalls -f -e %file make            # the files that a build uses
+ktrace syscalls -f --failures ./server      # the missing file that stops it
+ktrace syscalls -f -T -yy -p 181            # what a process waits for
+ktrace syscalls -c -f -p 181 --duration 10  # its calls in ten seconds
+ktrace syscalls -f --under /etc --json -o etc.jsonl ./server
+ktrace syscalls -P app.log -e inject=write:error=ENOSPC:when=3+ ./server
+ktrace syscalls -e inject=write:fd=1:short=1 ./filter
+```
+
+# SEE ALSO
+
+*ktrace*(1), *strace*(1), *syscalls*(2), *ptrace*(2)
