@@ -1,0 +1,60 @@
+"""Real programs: nearly every line that strace prints for them, we print too."""
+import http.server
+import shlex
+import shutil
+import sys
+import threading
+
+import pytest
+
+from harness import ROOT, run
+from harness.strace import ENGINES, scenes, tracer
+
+REQUIRED = {"ptrace": 99.5, "bpf": 99.0}
+
+PROGRAMS = {
+    "ls": "ls -l /usr/share/common-licenses",
+    "tar": "tar cf {folder}/out.tar -C /usr/share common-licenses",
+    "git": "git -C {folder} status",
+    "gcc": "gcc -pipe -c {folder}/empty.c -o /dev/null",
+    "python3": "/usr/bin/python3 -Ic 'import json, socket; socket.socketpair()'",
+    "sqlite3": "sqlite3 {folder}/db 'create table t(a); insert into t values(1); drop table t'",
+    "node": "node -e 'require(\"fs\").readdirSync(\"/usr\")'",
+    "ip": "ip addr",
+    "curl": "curl -qs --noproxy '*' http://127.0.0.1:{port}/",
+    "threads": "{scenes} threads",
+    "32-bit": "{scenes32} vectors",
+}
+OPTIONS = ["", "-v", "-yy", "-X verbose"]
+QUICK = {(name, "") for name in PROGRAMS if name not in ("node", "gcc")} | \
+    {("ls", "-v"), ("curl", "-yy"), ("ip", "-X verbose")}
+
+
+class Hello(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Length: 6\r\n\r\nhello\n")
+
+
+@pytest.fixture(scope="module")
+def places(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("parity")
+    (folder / "empty.c").write_text("#include <stdio.h>\n")
+    run("git", "init", folder)
+    with http.server.HTTPServer(("127.0.0.1", 0), Hello) as server:
+        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+        yield {"folder": folder, "port": server.server_port, "scenes": scenes(), "scenes32": scenes("-m32")}
+        server.shutdown()
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("name, options", [
+    pytest.param(name, options, marks=[] if (name, options) in QUICK else [pytest.mark.slow])
+    for name in PROGRAMS for options in OPTIONS])
+def test_parity(engine, name, options, places):
+    command = shlex.split(PROGRAMS[name].format(**places))
+    if not shutil.which(command[0]):
+        pytest.skip(f"{command[0]} is not installed")
+    result = run(sys.executable, ROOT / "test/tools/parity", "-v", f"-O={options} ", shlex.join(tracer(engine)), "--",
+                 *command, timeout=600)
+    matched, total, _ = result.stdout.split()[-3:]
+    assert 100 * int(matched) >= REQUIRED[engine] * int(total), result.stdout
