@@ -14,7 +14,13 @@ add_project_arguments(
   language: 'c',
 )
 
+# -Dprefer_static=true makes one file that needs no library at run time.
 static = get_option('prefer_static')
+if static
+  add_project_arguments('-DKTRACE_STATIC', '-ffunction-sections', '-fdata-sections', language: 'c')
+  add_project_link_arguments('-static-pie', '-Wl,--gc-sections', language: 'c')
+endif
+
 libbpf = dependency('libbpf', version: '>=1.1')
 libelf = dependency('libelf')
 libdw = dependency('libdw')
@@ -24,6 +30,7 @@ cc.check_header('uthash.h', required: true)
 sources = []
 deps = [libbpf, libelf, libdw]
 top = include_directories('.')
+subcommands = ['exit', 'bio', 'stacks', 'syscalls', 'bt']
 
 # embed.process('NAME') gives NAME.inc: the file's bytes, to initialise an array with.
 embed = generator(find_program('sh'), output: '@PLAINNAME@.inc', capture: true,
@@ -42,6 +49,10 @@ subdir('cmd')
 libktrace = static_library('ktrace', sources, include_directories: top, dependencies: deps)
 ktrace_dep = declare_dependency(link_with: libktrace, include_directories: top, dependencies: deps)
 ktrace = executable('ktrace', 'cmd/main.c', dependencies: ktrace_dep, install: true)
+
+foreach name : subcommands
+  install_symlink('ktrace-' + name, pointing_to: 'ktrace', install_dir: get_option('bindir'))
+endforeach
 
 subdir('docs')
 subdir('test')

@@ -10,6 +10,14 @@ foreach path : run_command('find', 'unit', 'live', 'bench', '-name', '*.c', chec
     c_args: '-DTEST_DIR="@0@"'.format(meson.current_source_dir()))
 endforeach
 
+# Each fuzz/fuzz_NAME.c is a libFuzzer target, for a build with -Dc_args=-fsanitize=fuzzer-no-link.
+if '-fsanitize=fuzzer-no-link' in get_option('c_args')
+  foreach path : run_command('find', 'fuzz', '-name', 'fuzz_*.c', check: true).stdout().split()
+    executable(fs.stem(path), path, dependencies: ktrace_dep, link_args: '-fsanitize=fuzzer',
+      c_args: '-Wno-missing-prototypes')
+  endforeach
+endif
+
 foreach suite : ['unit', 'live', 'vm']
   test(suite, pytest, args: ['-q', '-rs', 'test' / suite], suite: suite,
     workdir: meson.project_source_root(), env: { 'KTRACE_BUILD': meson.project_build_root() },

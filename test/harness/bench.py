@@ -6,6 +6,9 @@ import subprocess
 import time
 from collections.abc import Sequence
 
+from harness import ROOT
+from harness.guest import Guest
+
 
 @dataclasses.dataclass
 class Cost:
@@ -43,3 +46,19 @@ def report(what: str, value: float, unit: str, detail: str = "", *,
     if at_most is not None:
         target = f"<= {at_most:g} " + ("met" if value <= at_most else "MISSED")
     print(f"  {what:<58} {value:>10.2f} {unit:<6} {target:<16} {detail}".rstrip(), flush=True)
+
+
+@dataclasses.dataclass
+class Readiness:
+    seconds: float
+    seconds_to_end: float
+    peak_mib: float
+
+
+def readiness(guest: Guest, *tracers: tuple[str, str], rounds: int = 5) -> list[Readiness]:
+    """For each pair of a word in the first line and a command: the medians of runs in turn, after one to warm up."""
+    script = "\n".join(f"{ROOT}/test/tools/readiness {mark} {command} || exit" for mark, command in tracers)
+    guest.output(script, 900)
+    runs = [[map(int, line.split()) for line in guest.output(script, 900).splitlines()] for _ in range(rounds)]
+    medians = [map(statistics.median, zip(*figures)) for figures in zip(*runs)]
+    return [Readiness(ready / 1e6, end / 1e6, kib / 1024) for ready, end, kib in medians]

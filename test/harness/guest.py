@@ -82,11 +82,15 @@ class Guest:
             raise RuntimeError(f"no answer from the guest ({error!r}):\n{console}") from error
         return line.decode()
 
-    def run(self, script: str, timeout: float = 180) -> "subprocess.CompletedProcess[str]":
+    def shared_folder(self) -> Path:
+        """The guest's /out. It may keep a stale view of any other file that changes after its boot."""
         if Guest.running is not self:
             self._boot()
+        return self.out
+
+    def run(self, script: str, timeout: float = 180) -> "subprocess.CompletedProcess[str]":
         self.jobs += 1
-        (self.out / f"{self.jobs}.sh").write_text(PRELUDE + script)
+        (self.shared_folder() / f"{self.jobs}.sh").write_text(PRELUDE + script)
         self.serial.sendall(f"{self.jobs}\n".encode())
         status = int(self._reply(timeout))
         out, err = ((self.out / f"{self.jobs}.{stream}").read_text(errors="surrogateescape")

@@ -1,9 +1,8 @@
-"""The linters, the type checks, and the rule of layers."""
+"""The linters, mypy and the rule of layers. The two builds hold gcc and clang to no warnings."""
 import concurrent.futures
 import json
 import os
 import re
-import shlex
 
 import pytest
 
@@ -41,17 +40,9 @@ def test_clang_tidy():
            "/usr/include/x86_64-linux-gnu", "-w"]
     check_each([["clang-tidy", "--quiet", "-p", BUILD, entry["file"]] for entry in compiled()] +
                [["clang-tidy", "--quiet", ROOT / name, "--", *bpf] for name in tracked("bpf/*.c")] +
-               [["clang-tidy", "--quiet", ROOT / name, "--", "-w"] for name in tracked("test/programs/*.c")])
-
-
-def test_clang_has_no_warnings():
-    """The build itself holds gcc to the same."""
-    def flags(entry):
-        words = shlex.split(entry["command"])
-        return [word for word in words if re.match(r"-(I|D|W|std)", word)]
-
-    check_each(["clang", "-fsyntax-only", "-Werror", *flags(entry), entry["file"]]
-               for entry in compiled() if "/test/" not in entry["file"])
+               [["clang-tidy", "--quiet", ROOT / name, "--", "-w"] for name in tracked("test/programs/*.c")] +
+               [["clang-tidy", "--quiet", ROOT / name, "--", "-w", "-D_GNU_SOURCE", f"-I{ROOT}"]
+                for name in tracked("test/fuzz/*.c")])
 
 
 def scripts(interpreter):

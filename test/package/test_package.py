@@ -1,0 +1,113 @@
+"""What is shipped: the installed tree, the Debian package and the static file."""
+import shutil
+
+import pytest
+
+from harness import BUILD, ROOT, records, run
+
+SUBCOMMANDS = ["exit", "bio", "stacks", "syscalls", "bt"]
+
+# Each subcommand at work, for a root that has ktrace and busybox.
+EXERCISE = """
+ktrace exit --json -- busybox sh -c 'exit 3'
+ktrace bio --json -- busybox dd if=/dev/vda of=/dev/null bs=4k count=1 iflag=direct
+ktrace stacks --json submit_bio -- busybox dd if=/dev/vda of=/dev/null bs=4k count=1 iflag=direct
+ktrace syscalls --json --output /proc/self/fd/1 --engine=bpf -e sync busybox sync
+ktrace syscalls --json --output /proc/self/fd/1 --engine=ptrace -e sync busybox sync
+ktrace bt --json 2
+"""
+
+
+def succeed(*argv, **options):
+    result = run(*argv, timeout=3000, **options)
+    assert result.returncode == 0, result.stdout[-3000:] + result.stderr[-3000:]
+    return result.stdout
+
+
+def check_tree(prefix, zsh_folder):
+    for name in SUBCOMMANDS:
+        assert (prefix / f"bin/ktrace-{name}").resolve() == prefix / "bin/ktrace"
+        assert list(prefix.glob(f"share/man/man1/ktrace-{name}.1*"))
+    for completion in ("bash-completion/completions/ktrace-bt", f"zsh/{zsh_folder}/_ktrace",
+                       "fish/vendor_completions.d/ktrace.fish"):
+        assert (prefix / "share" / completion).is_file()
+    assert len(list((prefix / "bin").iterdir())) == 1 + len(SUBCOMMANDS)
+    assert "Usage: ktrace-bt" in succeed(prefix / "bin/ktrace-bt", "--help")
+
+
+def test_install(tmp_path):
+    succeed("meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", tmp_path)
+    check_tree(tmp_path / "usr/local", "site-functions")
+
+
+@pytest.mark.slow
+def test_install_from_a_clone_that_is_then_deleted(tmp_path):
+    succeed("git", "clone", f"file://{ROOT}", tmp_path / "clone")
+    succeed("meson", "setup", "build", f"--prefix={tmp_path}/prefix", "-Dtests=disabled", cwd=tmp_path / "clone")
+    succeed("meson", "install", "-C", tmp_path / "clone/build")
+    shutil.rmtree(tmp_path / "clone")
+    check_tree(tmp_path / "prefix", "site-functions")
+
+
+@pytest.fixture(scope="session")
+def dist():
+    succeed(ROOT / "dev", "package")
+    return ROOT / "dist"
+
+
+@pytest.fixture(scope="session")
+def minimal_root(tmp_path_factory):
+    """Debian as debootstrap leaves it, from the archive that apt uses here."""
+    root = tmp_path_factory.mktemp("debian") / "root"
+    archive = succeed("apt-get", "download", "--print-uris", "hostname").split("'")[1].split("/pool/")[0]
+    succeed("debootstrap", "--variant=minbase", "bookworm", root, archive)
+    yield root
+    shutil.rmtree(root)
+
+
+def in_fresh_root(minimal_root, root, prepare, script):
+    succeed("cp", "-a", minimal_root, root)
+    prepare()
+    mounts = "; ".join(f"mount --rbind /{name} {root}/{name}" for name in ("proc", "sys", "dev"))
+    return run("unshare", "--mount", "sh", "-ec", f'mount --bind {root} {root}; {mounts}; exec chroot {root} "$@"',
+               "-", "env", "PATH=/usr/bin:/usr/sbin", "TMPDIR=/tmp", "sh", "-ec", script, timeout=3000)
+
+
+@pytest.mark.slow
+def test_lintian_finds_no_error(dist):
+    assert "E: " not in succeed("lintian", *dist.glob("*.deb"))
+
+
+@pytest.mark.slow
+def test_the_package_in_a_fresh_root(bpf, dist, minimal_root, tmp_path):
+    root = tmp_path / "root"
+    result = in_fresh_root(minimal_root, root, lambda: shutil.copy(*dist.glob("*.deb"), root / "ktrace.deb"), """
+        apt-get install -y -qq --no-install-recommends /ktrace.deb >&2
+        ktrace-exit --json -- sh -c 'exit 3'""")
+    assert [row["code"] for row in records(result.stdout, "exit")] == [3], result.stderr
+    check_tree(root / "usr", "vendor-completions")
+
+
+@pytest.mark.slow
+def test_the_first_command_of_the_readme_in_a_fresh_root(bpf, minimal_root, tmp_path):
+    root = tmp_path / "root"
+    command = next(line for line in (ROOT / "README.md").read_text().splitlines() if "./dev run" in line)
+    result = in_fresh_root(minimal_root, root, lambda: succeed("git", "clone", f"file://{ROOT}", root / "ktrace"),
+                           f"cd /ktrace; {command}")
+    assert (result.returncode, result.stdout.split()[-2:]) == (3, ["code", "3"]), result.stderr[-3000:]
+
+
+@pytest.mark.slow
+def test_the_static_file_in_an_empty_root(dist, vm):
+    assert (dist / "ktrace-static").stat().st_size <= 6 << 20
+    shutil.copy(dist / "ktrace-static", vm.shared_folder())
+    text = vm.output(f"""
+        mkdir -p root/{{bin,proc,sys,dev}}; cp /out/ktrace-static root/bin/ktrace; cp /bin/busybox root/bin/
+        cat >root/exercise <<'END'{EXERCISE}END
+        unshare --mount sh -c 'for name in proc sys dev; do mount --rbind /$name root/$name; done
+            PATH=/bin /usr/sbin/chroot root busybox sh exercise'""")
+    assert [row["code"] for row in records(text, "exit")] == [3]
+    assert [row["bytes"] for row in records(text, "bio")] == [4096]
+    assert [stack["kernel"][0]["name"] for stack in records(text, "stack")] == ["submit_bio"]
+    assert [call["name"] for call in records(text, "syscall")] == ["sync", "sync"]
+    assert "kthreadd" in [frame["name"] for frame in records(text, "backtrace")[0]["frames"]]
