@@ -25,16 +25,16 @@ enum fdinfo_detail {
 };
 
 struct fdinfo_socket {
-	uint64_t inode; /* 0 if the descriptor is not a socket */
+	uint64_t inode;	   /* 0 if the descriptor is not a socket */
 	char protocol[32]; /* the name of the kernel's struct proto: "TCP", "UNIX-STREAM" */
-	int family; /* which member below is valid; AF_UNSPEC if the endpoints are unknown */
+	int family;	   /* which member below is valid; AF_UNSPEC if the endpoints are unknown */
 	union {
 		struct {
 			uint8_t local[16], remote[16];
 			uint16_t local_port, remote_port; /* in host order */
 		} inet;
 		struct {
-			uint64_t peer; /* its inode, or 0 */
+			uint64_t peer;	       /* its inode, or 0 */
 			unsigned int name_len; /* an abstract name starts with a zero byte */
 			char name[108];
 		} local;
@@ -50,8 +50,8 @@ struct fdinfo {
 	size_t path_len;
 	bool deleted;
 	mode_t mode; /* only the type matters, and only for devices; else it may be 0 */
-	dev_t rdev; /* as makedev() makes it */
-	pid_t pid; /* the process of a pidfd, or 0 */
+	dev_t rdev;  /* as makedev() makes it */
+	pid_t pid;   /* the process of a pidfd, or 0 */
 	struct fdinfo_socket socket;
 };
 

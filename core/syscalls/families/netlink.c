@@ -1,0 +1,359 @@
+/* The framing of netlink: messages, errors and attributes. */
+#include "core/syscalls/families/netlink.h"
+
+#include "core/base/alloc.h"
+#include "core/syscalls/families/fdinfo.h"
+#include "core/syscalls/families/socket.h"
+
+#include <sys/socket.h>
+
+#include <linux/netfilter/nfnetlink.h>
+#include <linux/netlink.h>
+
+/* A longer buffer is shown this far. The kernel's dumps come in parts of 32 KiB. */
+#define BUFFER_MAX (1 << 20)
+/* Errors quote messages and next hops hold attributes, so the data decides how deep they nest. */
+#define DEPTH_MAX (SINK_DEPTH - 12)
+
+static void put_hex_bytes(struct decoder *d, const void *data, size_t size)
+{
+	put_bytes(d, data, size, QUOTE_HEX);
+}
+
+/* strace brackets a sequence only if it has a second item. JSON always has an array. */
+static bool open_sequence(struct decoder *d, bool several)
+{
+	if (several || d->json)
+		put_open(d, GROUP_ARRAY);
+	return several || d->json;
+}
+
+/*
+ * Messages and attributes are both a run of items that start with their length, of `width` bytes.
+ * An item that claims more than there is gets what there is; one shorter than its header ends it.
+ */
+static void put_sequence(struct netlink *nl, const char *data, size_t size, size_t width,
+			 size_t header,
+			 void (*put)(struct netlink *, const void *, const char *, size_t),
+			 const void *table)
+{
+	struct decoder *d = nl->d;
+	bool opened = false;
+
+	for (size_t i = 0, at = 0; at < size; i++) {
+		size_t left = size - at, len;
+
+		if (left < header || d->depth > DEPTH_MAX) {
+			put_hex_bytes(d, data + at, left);
+			break;
+		}
+		if (decode_enough(d, i)) {
+			put_more(d);
+			break;
+		}
+		len = load_uint(data + at, width);
+		if (!i)
+			opened = open_sequence(d, len >= header && NLMSG_ALIGN(len) < left);
+		put(nl, table, data + at, MAX(MIN(len, left), header));
+		if (len < header)
+			break;
+		at += (len + 3) & ~3UL;
+	}
+	if (opened)
+		put_close(d);
+}
+
+static bool put_typed(struct decoder *d, const struct type *type, const char *data, size_t size)
+{
+	size_t needed = type_size(type->kind == KIND_ARRAY ? type->target : type, d->regs->abi);
+
+	if (size < (type->min_size ?: needed))
+		return false;
+	if (type->kind == KIND_ARRAY)
+		put_elements(d, type->target, data, size, type->names);
+	else
+		put_data(d, type, data, type_is_value(type) ? needed : size);
+	return true;
+}
+
+static const struct names type_flags = NAMES(NULL, N(NLA_F_NESTED), N(NLA_F_NET_BYTEORDER));
+
+static void put_attr_type(struct decoder *d, const struct attrs *attrs, uint16_t type)
+{
+	uint16_t number = type & NLA_TYPE_MASK;
+	bool joined = type != number && !d->json;
+
+	if (joined) {
+		put_open(d, GROUP_FLAGS);
+		put_flags(d, &type_flags, type - number);
+	}
+	if (attrs->names)
+		put_enum(d, attrs->names, number);
+	else if (number < attrs->count && attrs->list[number].name)
+		put_name(d, attrs->list[number].name, number);
+	else
+		put_unnamed(d, attrs->unknown, number);
+	if (joined)
+		put_close(d);
+	else if (type != number)
+		put_flags(member(d, "nla_flags"), &type_flags, type - number);
+}
+
+static void put_attr(struct netlink *nl, const void *table, const char *data, size_t size)
+{
+	static const struct attr unknown;
+	const struct attrs *attrs = table;
+	uint16_t type = load_uint(data + 2, 2), number = type & NLA_TYPE_MASK;
+	const struct attr *attr = number < attrs->count ? &attrs->list[number] : &unknown;
+	struct decoder *d = nl->d;
+
+	put_open(d, size > NLA_HDRLEN ? GROUP_LIST : GROUP_BARE);
+	put_open(member(d, "nlattr"), GROUP_STRUCT);
+	put_uint(member(d, "nla_len"), load_uint(data, 2));
+	put_attr_type(member(d, "nla_type"), attrs, type);
+	put_close(d);
+	data += NLA_HDRLEN;
+	size -= NLA_HDRLEN;
+	if (size) {
+		member(d, "value");
+		if (attr->nested && size >= NLA_HDRLEN)
+			netlink_put_attrs(nl, attr->nested, data, size);
+		else if (!(attr->type && put_typed(d, attr->type, data, size)) &&
+			 !(attr->show && attr->show(nl, data, size)))
+			put_hex_bytes(d, data, size);
+	}
+	put_close(d);
+}
+
+void netlink_put_attrs(struct netlink *nl, const struct attrs *attrs, const void *data, size_t size)
+{
+	put_sequence(nl, data, size, 2, NLA_HDRLEN, put_attr, attrs);
+}
+
+bool netlink_put_address(struct netlink *nl, const void *data, size_t size)
+{
+	return put_ip(nl->d, NULL, nl->family, data, size);
+}
+
+bool netlink_put_hwaddr(struct netlink *nl, const void *data, size_t size)
+{
+	if (size <= HWADDR_MAX)
+		put_hwaddr(nl->d, data, size);
+	return size <= HWADDR_MAX;
+}
+
+static bool is_number(size_t size)
+{
+	return size == 1 || size == 2 || size == 4 || size == 8;
+}
+
+bool netlink_put_ticks(struct netlink *nl, const void *data, size_t size)
+{
+	if (is_number(size))
+		put_ticks(nl->d, load_uint(data, size));
+	return is_number(size);
+}
+
+bool netlink_put_ip_protocol(struct netlink *nl, const void *data, size_t size)
+{
+	size = MIN(size, 4);
+	if (is_number(size))
+		put_value(nl->d, &t_ip_protocol, load_uint(data, size));
+	return is_number(size);
+}
+
+static void show_string(struct decoder *d, const void *data, size_t size)
+{
+	size_t len = strnlen(data, size);
+
+	if (len < size || len > d->options->string_limit)
+		put_bytes(d, data, len, 0);
+	else
+		put_quoted(d, data, len, QUOTE_CUT);
+}
+
+static void show_ipv6(struct decoder *d, const void *data, size_t size)
+{
+	put_ip(d, NULL, AF_INET6, data, size);
+}
+
+const struct type t_nl_string = HELD(show_string);
+const struct type t_nl_hex16 = INT(16, FORMAT_HEX);
+const struct type t_nl_ipv6 = HELD(show_ipv6, .min_size = 16);
+
+void netlink_put_body(struct netlink *nl, const struct message *message, const void *data,
+		      size_t size)
+{
+	struct decoder *d = nl->d;
+	size_t header = type_size(message->header, d->regs->abi);
+
+	member(d, "header");
+	if (size < header) {
+		put_open(d, GROUP_STRUCT);
+		put_fields(d, message->header, data, 1);
+		put_more(d);
+		put_close(d);
+		return;
+	}
+	put_data(d, message->header, data, header);
+	header = NLMSG_ALIGN(header);
+	if (size <= header)
+		return;
+	member(d, "attrs");
+	if (message->attrs)
+		netlink_put_attrs(nl, message->attrs, (const char *)data + header, size - header);
+	else
+		put_hex_bytes(d, (const char *)data + header, size - header);
+}
+
+static void put_unknown_body(struct netlink *nl, const char *data, size_t size)
+{
+	struct decoder *d = nl->d;
+
+	put_open(member(d, "header"), GROUP_STRUCT);
+	put_value(member(d, "family"), &t_family, nl->family);
+	if (size > 1)
+		put_hex_bytes(member(d, "data"), data + 1, size - 1);
+	put_close(d);
+}
+
+static void show_port(struct decoder *d, uint64_t port)
+{
+	put_raw(d, "htons(");
+	put_uint(d, __builtin_bswap16(port));
+	put_raw(d, ")");
+}
+
+const struct type t_nl_port = CUSTOM(16, show_port);
+
+static const struct names netfilter_versions = NAMES("NFNETLINK_???", N(NFNETLINK_V0));
+static const struct type t_nfgenmsg =
+	STRUCT(struct nfgenmsg, (nfgen_family, t_family), (version, ENUM(netfilter_versions)),
+	       (res_id, t_nl_port));
+
+static void put_family_body(struct netlink *nl, const char *data, size_t size)
+{
+	static const struct attrs nameless;
+	const struct message *message;
+
+	nl->header = data;
+	nl->family = *data;
+	if (nl->protocol == NETLINK_ROUTE || nl->protocol == NETLINK_SOCK_DIAG) {
+		message = nl->protocol == NETLINK_ROUTE ? netlink_route_message(nl) :
+							  netlink_diag_message(nl);
+		if (message)
+			netlink_put_body(nl, message, data, size);
+		else
+			put_unknown_body(nl, data, size);
+	} else if (nl->protocol == NETLINK_NETFILTER && size >= sizeof(struct nfgenmsg)) {
+		bool batch = nl->type == NFNL_MSG_BATCH_BEGIN || nl->type == NFNL_MSG_BATCH_END;
+
+		netlink_put_body(nl, &(struct message){ &t_nfgenmsg, batch ? NULL : &nameless },
+				 data, size);
+	} else {
+		put_hex_bytes(member(nl->d, "data"), data, size);
+	}
+}
+
+static const struct attrs error_attrs =
+	ATTRS("NLMSGERR_ATTR_???", UNTYPED(NLMSGERR_ATTR_UNUSED),
+	      TYPED(NLMSGERR_ATTR_MSG, t_nl_string), TYPED(NLMSGERR_ATTR_OFFS, t_uint),
+	      TYPED(NLMSGERR_ATTR_COOKIE, ELEMENTS(t_u8, NULL)), UNTYPED(NLMSGERR_ATTR_POLICY),
+	      UNTYPED(NLMSGERR_ATTR_MISS_TYPE), UNTYPED(NLMSGERR_ATTR_MISS_NEST));
+
+static void put_message(struct netlink *outer, const void *unused, const char *data, size_t size);
+
+/* An error quotes the request, whole unless NLM_F_CAPPED, and may go on to explain. */
+static void put_error(struct netlink *nl, const char *data, size_t size)
+{
+	size_t start = offsetof(struct nlmsgerr, msg), quoted = size - start, end = size;
+	size_t claimed = nl->flags & NLM_F_CAPPED ? NLMSG_HDRLEN : load_uint(data + start, 4);
+	struct decoder *d = nl->d;
+
+	if (claimed < quoted) {
+		quoted = MAX(claimed, NLMSG_HDRLEN);
+		end = start + quoted;
+	}
+	put_open(member(d, "error"), end < size ? GROUP_LIST : GROUP_BARE);
+	put_open(member(d, "nlmsgerr"), GROUP_STRUCT);
+	put_data(member(d, "error"), &t_errno, data, sizeof(int));
+	if (d->depth > DEPTH_MAX)
+		put_hex_bytes(member(d, "msg"), data + start, quoted);
+	else
+		put_message(nl, member(d, "msg"), data + start, quoted);
+	put_close(d);
+	if (end < size) {
+		member(d, "attrs");
+		netlink_put_attrs(nl, &error_attrs, data + end, size - end);
+	}
+	put_close(d);
+}
+
+static void put_message(struct netlink *outer, const void *unused, const char *data, size_t size)
+{
+	struct netlink nl = { outer->d, outer->protocol };
+	struct decoder *d = nl.d;
+	struct nlmsghdr header;
+
+	memcpy(&header, data, sizeof(header));
+	nl.type = header.nlmsg_type;
+	nl.flags = header.nlmsg_flags;
+	data += sizeof(header);
+	size = MIN(size, MAX(header.nlmsg_len, sizeof(header))) - sizeof(header);
+
+	put_open(d, size ? GROUP_LIST : GROUP_BARE);
+	put_open(member(d, "nlmsghdr"), GROUP_STRUCT);
+	put_uint(member(d, "nlmsg_len"), header.nlmsg_len);
+	member(d, "nlmsg_type");
+	netlink_put_type(&nl);
+	member(d, "nlmsg_flags");
+	netlink_put_flags(&nl);
+	put_uint(member(d, "nlmsg_seq"), header.nlmsg_seq);
+	put_value(member(d, "nlmsg_pid"), &t_pid, header.nlmsg_pid);
+	put_close(d);
+
+	if (nl.type == NLMSG_ERROR && size >= sizeof(struct nlmsgerr))
+		put_error(&nl, data, size);
+	else if (nl.type == NLMSG_DONE && size == sizeof(int))
+		put_data(member(d, "status"), &t_int, data, size);
+	else if (nl.type >= NLMSG_MIN_TYPE && size)
+		put_family_body(&nl, data, size);
+	else if (size)
+		put_hex_bytes(member(d, "data"), data, size);
+	put_close(d);
+}
+
+static void put_netlink_at(struct netlink *nl, uint64_t addr, uint64_t total)
+{
+	size_t size = MIN(total, BUFFER_MAX);
+	struct decoder *d = nl->d;
+	_cleanup_(freep) char *data = NULL;
+
+	if (size < NLMSG_HDRLEN) {
+		put_buffer_at(d, addr, size, TYPE_HEX);
+		return;
+	}
+	data = xmalloc(size);
+	if (decode_fetch(d, addr, data, size))
+		put_sequence(nl, data, size, 4, NLMSG_HDRLEN, put_message, NULL);
+}
+
+void put_payload_at(struct decoder *d, uint64_t addr, uint64_t size)
+{
+	struct netlink nl = { d, -1 };
+	struct fdinfo info;
+
+	if (!addr || decode_terse(d) ||
+	    !decode_describe_fd(d, d->regs->args[0], FDINFO_NETLINK, &info) ||
+	    strcmp(info.socket.protocol, "NETLINK")) {
+		put_buffer_at(d, addr, size, 0);
+		return;
+	}
+	if (info.socket.family == AF_NETLINK)
+		nl.protocol = info.socket.netlink.protocol;
+	/* Device events are lines of text. */
+	if (nl.protocol == NETLINK_KOBJECT_UEVENT)
+		put_buffer_at(d, addr, size, 0);
+	else
+		put_netlink_at(&nl, addr, size);
+}

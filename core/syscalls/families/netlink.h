@@ -1,0 +1,74 @@
+/*
+ * Netlink messages, as tables. A message is a fixed header and then attributes, and an attribute
+ * holds a value of some type or further attributes. Whatever is too short for its type, or has
+ * none, is shown as hex bytes.
+ */
+#pragma once
+
+#include "core/syscalls/families/values.h"
+
+/* Where in a message the decoder is: what earlier parts have said about later ones. */
+struct netlink {
+	struct decoder *d;
+	int protocol; /* negative if it is not known */
+	uint16_t type, flags;
+	const void *header;			    /* the family's own, after struct nlmsghdr */
+	uint8_t family;				    /* its first byte */
+	const struct attrs *link_data, *slave_data; /* as IFLA_INFO_KIND and its like chose */
+};
+
+struct attr {
+	const char *name;
+	const struct type *type;
+	const struct attrs *nested;
+	/* Returns false, having put nothing, to have the bytes shown. */
+	bool (*show)(struct netlink *nl, const void *data, size_t size);
+};
+
+struct attrs {
+	const char *unknown;
+	const struct attr *list; /* by number */
+	size_t count;
+	const struct names *names; /* if the entries have none */
+};
+
+/* clang-format off */
+#define UNTYPED(number) [number] = { #number }
+#define TYPED(number, of) [number] = { #number, .type = &(of) }
+#define NESTED(number, set) [number] = { #number, .nested = &(set) }
+#define SHOWN(number, hook) [number] = { #number, .show = (hook) }
+#define ATTRS(unknown, ...) \
+	{ unknown, (const struct attr[]){ __VA_ARGS__ }, \
+	  ARRAY_SIZE(((const struct attr[]){ __VA_ARGS__ })) }
+/* clang-format on */
+
+/* An attribute that is an array of `of`, optionally with names for the indexes. */
+#define ELEMENTS(of, index) TYPE(.kind = KIND_ARRAY, .target = &(of), .names = (index))
+
+struct message {
+	const struct type *header; /* a structure that starts with the address family */
+	const struct attrs *attrs;
+};
+
+void netlink_put_attrs(struct netlink *nl, const struct attrs *attrs, const void *data,
+		       size_t size);
+/* The members "header" and "attrs" of the message. */
+void netlink_put_body(struct netlink *nl, const struct message *message, const void *data,
+		      size_t size);
+/* An IPv4 or IPv6 address of the message's family. */
+bool netlink_put_address(struct netlink *nl, const void *data, size_t size);
+bool netlink_put_hwaddr(struct netlink *nl, const void *data, size_t size);
+/* Hundredths of a second. */
+bool netlink_put_ticks(struct netlink *nl, const void *data, size_t size);
+bool netlink_put_ip_protocol(struct netlink *nl, const void *data, size_t size);
+
+extern const struct type t_nl_string, t_nl_hex16, t_nl_ipv6, t_nl_port;
+
+/* The layout of a message, or NULL. */
+const struct message *netlink_route_message(const struct netlink *nl);
+const struct message *netlink_diag_message(const struct netlink *nl);
+extern const struct message netlink_link_message;
+extern const struct attrs netlink_bridge_attrs, netlink_bridge_port_attrs, netlink_bridge_af_attrs;
+
+void netlink_put_type(const struct netlink *nl);
+void netlink_put_flags(const struct netlink *nl);
