@@ -4,6 +4,7 @@
 #include "core/base/log.h"
 #include "core/out/table.h"
 #include "core/syscalls/paths.h"
+#include "core/syscalls/words.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -152,6 +153,21 @@ static bool is_folder_of(const char *folder, const char *path)
 	return !strncmp(folder, path, length) && path[length] == '/';
 }
 
+/* Linkers and interpreters try one name with several of these. */
+static bool is_code(const char *name)
+{
+	static const struct word suffixes[] = { { ".so" }, { ".a" },	{ ".py" }, { ".pyc" },
+						{ ".js" }, { ".node" }, {} };
+
+	return word_find(suffixes, strrchr(name, '.') ?: "");
+}
+
+static bool would_do_for(const char *found, const char *missed)
+{
+	return !strcmp(found, missed) || (!strncmp(found, missed, strcspn(found, ".") + 1) &&
+					  is_code(found) && is_code(missed));
+}
+
 /* `path` exists. That explains the recent misses of its name, and of the folders that they tried.
  */
 static void excuse_search(struct failures *failures, struct failure_task *task, const char *path)
@@ -165,7 +181,7 @@ static void excuse_search(struct failures *failures, struct failure_task *task, 
 
 		if (task->successes - miss->successes > SEARCH_SUCCESSES)
 			continue;
-		if (!strcmp(basename(failure->key.path), name)) {
+		if (would_do_for(name, basename(failure->key.path))) {
 			excused = failure->key.path;
 		} else if (!is_folder_of(failure->key.path, excused)) {
 			task->misses.items[kept++] = *miss;

@@ -221,8 +221,9 @@ A _precision_ is *s*, *ms*, *us* or *ns*.
 	and errno, the most recent last.
 
 	A missing file is left out if it was found later, or if the same thread found
-	one of that name elsewhere within its next 16 files: that was a search. Also
-	left out are errors that only answer a question or ask for another try: EAGAIN,
+	one of that name elsewhere within its next 16 files: that was a search. For
+	libraries and modules the suffix may differ, as with _.so_ and _.a_. Also left
+	out are errors that only answer a question or ask for another try: EAGAIN,
 	EINTR, EINPROGRESS, ENOTTY, ESPIPE, EINVAL from readlink and ENODATA from
 	getxattr. At most 200,000 different failures are listed, and the rest counted.
 

@@ -67,6 +67,15 @@ def test_t1_failures_name_the_missing_file_and_not_the_searches(engine, tmp_path
 
 
 @each_engine
+def test_failures_take_another_suffix_for_a_search_only_in_code(engine, tmp_path):
+    (tmp_path / "libz.a").touch()
+    (tmp_path / "app.log").touch()
+    script = "test -e libz.so; test -e app.conf; test -e libz.a; test -e app.log"
+    report = syscalls(engine, "--failures", "sh", "-c", script, cwd=tmp_path).stderr
+    assert "app.conf" in report and "libz" not in report
+
+
+@each_engine
 @pytest.mark.parametrize("asked, made", [("open", "openat"), ("stat", "newfstatat"), ("fork", "clone")])
 def test_t3_hint_names_the_call_that_libc_makes(engine, asked, made):
     def trace(*options):

@@ -40,7 +40,7 @@ def traced(lines):
     "-e execve -e abbrev=none", "-e execve,newfstatat -e verbose=execve", "-e read -e read=3",
     "-e close -n", "-e close -i", "-e close,openat -y", "-e close --decode-fds", "-e close -e decode-fds=path,dev",
     "-e close -qq", "-e close --quiet=exit", "-e close -e q=all",
-    "-P file -e '!write'", "-qqq --trace-path=file -e read", "-qqq -P missing",
+    "-P file -e '!write'", "--quiet=all --trace-path=file -e read", "--quiet=all -P missing",
     "-e execve -v -E A=1 -E B=2 --env=A -E PATH",
 ])
 def test_lines_are_straces(engine, options, folder):

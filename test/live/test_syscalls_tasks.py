@@ -20,7 +20,7 @@ as_root = pytest.mark.skipif(os.geteuid(), reason="needs root")
     ("-e none", "crash"), ("-e none -n -i", "crash"), ("-e none -e signal=!segv", "crash"),
     ("-e readv,rt_sigreturn", "restart"),
     ("-f -q -e readv,exit_group", "exit-while-blocked"), ("-f -q -e status=unfinished", "exit-while-blocked"),
-    ("-f -e execve", "exec-in-thread"), ("-f -e execve,pause -q", "exec-in-thread"),
+    ("-f -e execve", "exec-in-thread"), ("-f -e execve,pause -o /dev/stderr", "exec-in-thread"),
     ("-f -e execve --quiet=superseded", "exec-in-thread"),
     ("-e close", "int80"), ("-e close -n -q", "int80"), ("-e chdir", "int80"),
     ("-e writev,sendmsg,readv -e write=3 -e read=all", "vectors"),
@@ -268,7 +268,7 @@ def test_as_strace_a_signal_is_passed_on_and_kills(engine, tmp_path):
 
 @pytest.mark.parametrize("options, flags, scene", [
     ("-e execve,exit_group -e signal=none -z", (), "family"), ("-e close", (), "int80"),
-    ("-e execve,pause", (), "exec-in-thread"), ("-e socketpair,sendmsg", ("-m32",), "vectors"),
+    ("-e execve,pause -o /dev/stderr", (), "exec-in-thread"), ("-e socketpair,sendmsg", ("-m32",), "vectors"),
     ("-e chdir -e inject=chdir:error=EIO:when=2", (), "chdirs"),
 ])
 def test_seccomp_filter_changes_no_line(options, flags, scene):
