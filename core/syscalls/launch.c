@@ -7,23 +7,20 @@
 #include <pwd.h>
 #include <string.h>
 
-int sys_launch_find_user(struct sys_launch *launch)
+#ifdef KTRACE_STATIC
+/* A static program cannot load the name service's modules. */
+static int find_name(struct sys_launch *launch)
 {
-	_cleanup_(freep) char *copy = xstrdup(launch->user);
-	char *group = copy, *user = strsep(&group, ":");
-	const struct passwd *entry;
-	uint64_t uid, gid;
+	return log_usage("this static build cannot look up the user '%s'. Give UID:GID, as "
+			 "'id -u' and 'id -g' print them.",
+			 launch->user);
+}
+#else
+static int find_name(struct sys_launch *launch)
+{
+	const struct passwd *entry = getpwnam(launch->user);
 	int count = 0;
 
-	if (geteuid())
-		return log_usage("-u needs root. Use sudo, or leave it out.");
-	if (group && parse_uint(user, 0, UINT32_MAX - 1, &uid) &&
-	    parse_uint(group, 0, UINT32_MAX - 1, &gid)) {
-		launch->uid = uid;
-		launch->gid = gid;
-		return 0;
-	}
-	entry = getpwnam(launch->user);
 	if (!entry)
 		return log_usage("there is no user '%s'. Give a user's name, or UID:GID.",
 				 launch->user);
@@ -32,6 +29,23 @@ int sys_launch_find_user(struct sys_launch *launch)
 	while (getgrouplist(launch->user, launch->gid, launch->groups.items, &count) < 0)
 		launch->groups.items = xreallocarray(launch->groups.items, count, sizeof(gid_t));
 	launch->groups.count = launch->groups.capacity = count;
+	return 0;
+}
+#endif
+
+int sys_launch_find_user(struct sys_launch *launch)
+{
+	_cleanup_(freep) char *copy = xstrdup(launch->user);
+	char *group = copy, *user = strsep(&group, ":");
+	uint64_t uid, gid;
+
+	if (geteuid())
+		return log_usage("-u needs root. Use sudo, or leave it out.");
+	if (!group || !parse_uint(user, 0, UINT32_MAX - 1, &uid) ||
+	    !parse_uint(group, 0, UINT32_MAX - 1, &gid))
+		return find_name(launch);
+	launch->uid = uid;
+	launch->gid = gid;
 	return 0;
 }
 

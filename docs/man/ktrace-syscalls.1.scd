@@ -43,7 +43,8 @@ needs root and does not stop it.
 	Set a variable for the program, or remove it.
 
 *-u*, *--user* _name_|_uid_:_gid_
-	Run the program as this user. Needs root; set-user-ID programs then work.
+	Run the program as this user. Needs root; set-user-ID programs then work. The
+	static build takes only numbers.
 
 *-b*, *--detach-on* *execve*
 	Let a task go when it runs another program.

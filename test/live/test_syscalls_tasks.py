@@ -77,6 +77,22 @@ def test_children_that_outlive_the_program_are_followed(engine):
 
 
 @each_engine
+def test_lines_stay_paired_while_tasks_die_and_exec_at_random(engine, tmp_path):
+    result = syscalls(engine, "-f", "-o", tmp_path / "log", scenes(), "storm", 50)
+    assert (result.returncode, result.stderr) == (0, "")
+    unfinished = {}
+    for tid, line in re.findall(r"(\d+) +(.*)", (tmp_path / "log").read_text()):
+        if resumed := re.match(r"<... (\w+) resumed>", line):
+            assert unfinished.pop(tid) == resumed[1]
+        assert tid not in unfinished, line
+        if superseded := re.match(r"\+\+\+ superseded by execve in pid (\d+)", line):
+            unfinished[tid] = unfinished.pop(superseded[1])
+        elif line.endswith(" ...>"):
+            unfinished[tid] = line.split("(")[0]
+    assert not unfinished
+
+
+@each_engine
 def test_names_and_namespaces_of_process_ids(engine):
     ours, theirs = both(engine, "-Y", "-e", "getppid", "sh", "-c", "exit")
     assert re.sub(r"\d+<ktrace>", "N", ours[0]) == re.sub(r"\d+<strace>", "N", theirs[0])

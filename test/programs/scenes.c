@@ -306,6 +306,45 @@ static void fork_loop(void)
 	}
 }
 
+static void *spawn_threads(void *unused)
+{
+	for (int i = 0; i < 8; i++) {
+		start_thread(make_calls);
+		if (!fork())
+			_exit(0);
+	}
+	return make_calls(NULL);
+}
+
+static void *exec_at_once(void *unused)
+{
+	execl("/bin/true", "true", NULL);
+	return NULL;
+}
+
+/* Processes that are killed, exit or exec while their threads start threads and children. */
+static void storm(void)
+{
+	for (int round = 0; round < 30; round++) {
+		pid_t child = fork();
+		int status;
+
+		if (!child) {
+			start_thread(spawn_threads);
+			start_thread(spawn_threads);
+			usleep(round * 100);
+			if (round % 3 == 0)
+				raise(SIGKILL);
+			if (round % 3 == 1)
+				_exit(0);
+			start_thread(exec_at_once);
+			exec_at_once(NULL);
+		}
+		if (waitpid(child, &status, 0) != child || status != (round % 3 ? 0 : SIGKILL))
+			exit(1);
+	}
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
@@ -331,6 +370,7 @@ int main(int argc, char **argv)
 		{ "stack", stack },
 		{ "busy-threads", busy_threads },
 		{ "fork-loop", fork_loop },
+		{ "storm", storm },
 	};
 
 	words = argv + 2;
