@@ -140,7 +140,8 @@ static int count_stacks(const struct stacks_options *options, const struct probe
 		.buffer_size = options->kernel_only ? 2 << 20 : 4 << 20,
 		.interval = options->interval,
 		.sideband = !options->kernel_only,
-		.eager = !options->kernel_only,
+		/* A timer cannot flood the buffers while it waits for tables. */
+		.eager = !options->kernel_only && options->pattern,
 	};
 	_cleanup_(bpf_object__closep) struct bpf_object *obj = NULL;
 	_cleanup_(session_freep) struct session *session = NULL;

@@ -10,7 +10,7 @@
 struct bpf_object;
 struct kernel_tables;
 
-/* Before loading. `wide` is for a scope that has any number of programs. */
+/* Before loading. `wide` is for the whole machine, or a cgroup. */
 void kernel_tables_configure(struct bpf_object *obj, bool wide);
 /* After loading. Logs failures. */
 int kernel_tables_open(struct kernel_tables **loaded, struct bpf_object *obj,

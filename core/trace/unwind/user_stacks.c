@@ -43,7 +43,7 @@ struct user_stacks {
 
 void user_stacks_configure(struct bpf_object *obj, const struct target *target)
 {
-	kernel_tables_configure(obj, !target->processes.count || target->follows);
+	kernel_tables_configure(obj, !target->processes.count);
 	bpf_map__set_max_entries(bpf_object__find_map_by_name(obj, "unwind_walks"),
 				 libbpf_num_possible_cpus() + UNWIND_SPARE_WALKS);
 }
