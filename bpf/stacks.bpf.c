@@ -1,4 +1,5 @@
 /* Take the stack at each hit of a probe, and count it. */
+#include "bpf/kernel_names.bpf.h"
 #include "bpf/probe.bpf.h"
 #include "bpf/stackmap.bpf.h"
 #include "bpf/target.bpf.h"

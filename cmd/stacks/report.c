@@ -11,9 +11,11 @@ struct group {
 };
 
 int report_init(struct report *report, const struct stacks_options *options, struct output *out,
-		const struct user_stacks *user_stacks)
+		const struct bpf_object *obj, const struct user_stacks *user_stacks)
 {
 	*report = (struct report){ .options = options, .out = out, .user_stacks = user_stacks };
+	report->kernel_lines.symbolizer_flags = options->symbolizer_flags;
+	kernel_names_init(&report->kernel_names, obj);
 	return options->flamegraph ? flamegraph_open(&report->graph, options->flamegraph) : 0;
 }
 
@@ -21,7 +23,8 @@ void report_deinit(struct report *report)
 {
 	flamegraph_freep(&report->graph);
 	tally_deinit(&report->tally);
-	kernel_names_deinit(&report->kernel_names);
+	kernel_names_forget(&report->kernel_names);
+	kernel_lines_deinit(&report->kernel_lines);
 	vec_deinit(&report->kernel);
 	vec_deinit(&report->user);
 }
@@ -45,8 +48,7 @@ static void resolve(struct report *report, const struct stack_event *stack)
 	kernel_stack_resolve(&report->kernel_names, stack->event.kind, stack->frames,
 			     stack->kernel_depth, stack->caller, &report->kernel);
 	if (report->options->style & FRAME_LINES)
-		kernel_stack_add_lines(&report->kernel_names, stack->event.kind,
-				       report->options->symbolizer_flags, &report->kernel);
+		kernel_stack_add_lines(&report->kernel_lines, stack->event.kind, &report->kernel);
 
 	report->truncated = NULL;
 	if (report->user_stacks)
@@ -264,7 +266,7 @@ void report_print(struct report *report, const struct stackmap *map, uint64_t ti
 	bool json = report->out->options.json;
 	struct group *groups;
 
-	kernel_names_expire(&report->kernel_names);
+	kernel_names_forget(&report->kernel_names);
 	groups = merge(report, map);
 	HASH_SORT(groups, compare_groups);
 	if (!json && !report->options->folded)

@@ -15,13 +15,14 @@ struct report {
 	struct flamegraph *graph;
 	struct tally tally;
 	struct kernel_names kernel_names;
+	struct kernel_lines kernel_lines;
 	/* The stack in hand. */
 	framevec kernel, user;
 	const char *truncated;
 };
 
 int report_init(struct report *report, const struct stacks_options *options, struct output *out,
-		const struct user_stacks *user_stacks);
+		const struct bpf_object *obj, const struct user_stacks *user_stacks);
 void report_deinit(struct report *report);
 void report_print(struct report *report, const struct stackmap *map, uint64_t time);
 /* What covers the whole run: the share of complete stacks, and the flame graph. */

@@ -159,7 +159,7 @@ static int count_stacks(const struct stacks_options *options, const struct probe
 		err = load_object(session, obj, options, &user) ?:
 			      print_listing(options, &session->out, obj);
 	if (!err)
-		err = report_init(&report, options, &session->out, user) ?:
+		err = report_init(&report, options, &session->out, obj, user) ?:
 			      stackmap_init(&map, session, obj, user);
 	if (!err)
 		err = probes_attach(&probes, obj) ?: session_start(session);

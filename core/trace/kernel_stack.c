@@ -1,61 +1,12 @@
 #include "core/trace/kernel_stack.h"
 
-#include "core/base/strbuf.h"
 #include "core/trace/pattern.h"
+#include "symbols/kallsyms.h"
 
-#include <bpf/bpf.h>
+#include <string.h>
 
 /* Tracing adds no more frames than this. */
 #define MACHINERY_DEPTH 8
-
-static void drop_table(struct kernel_names *names)
-{
-	kallsyms_freep(&names->table);
-	free(names->loaded_code);
-}
-
-void kernel_names_deinit(struct kernel_names *names)
-{
-	drop_table(names);
-	symbolizer_freep(&names->symbolizer);
-}
-
-void kernel_names_expire(struct kernel_names *names)
-{
-	names->checked = false;
-}
-
-/* A text that changes when a module or a BPF program comes or goes. */
-static char *list_loaded_code(void)
-{
-	_cleanup_(fclosep) FILE *modules = fopen("/proc/modules", "re");
-	struct strbuf list = {};
-	char name[64], addr[32];
-
-	/* NAME SIZE USERS DEPENDANTS STATE ADDRESS [TAINTS] */
-	while (modules && fscanf(modules, "%63s %*s %*s %*s %*s %31s%*[^\n]", name, addr) == 2)
-		strbuf_printf(&list, "%s %s ", name, addr);
-	for (uint32_t id = 0; !bpf_prog_get_next_id(id, &id);)
-		strbuf_printf(&list, "%u ", id);
-	return strbuf_str(&list);
-}
-
-static const struct kallsyms *current_table(struct kernel_names *names)
-{
-	_cleanup_(freep) char *loaded = NULL;
-
-	if (TAKE(names->checked, true))
-		return names->table;
-	loaded = list_loaded_code();
-	if (names->table && !strcmp(loaded, names->loaded_code))
-		return names->table;
-	drop_table(names);
-	names->loaded_code = TAKE_PTR(loaded);
-	/* It has said why; the frames go without names. */
-	if (kallsyms_load(&names->table))
-		names->table = kallsyms_new();
-	return names->table;
-}
 
 static bool is_named(const struct frame *frame, const char *wildcard)
 {
@@ -102,24 +53,22 @@ static bool is_return_hook(const struct frame *frame)
 void kernel_stack_resolve(struct kernel_names *names, enum probe_hook hook, const __u64 *addrs,
 			  size_t depth, uint64_t caller, framevec *frames)
 {
-	const struct kallsyms *table;
 	size_t first = frames->count, machinery = 0;
 	bool is_return = hook != HOOK_TIMER;
 	struct frame *top;
 
 	if (!depth)
 		return;
-	table = current_table(names);
 	for (size_t i = 0; i < depth; i++) {
-		struct frame frame =
-			kallsyms_frame(table, addrs[i], is_return && (i || hook != HOOK_KPROBE));
+		struct frame frame = kernel_names_frame(names, addrs[i],
+							is_return && (i || hook != HOOK_KPROBE));
 
 		vec_push(frames, frame);
 		/* Below an interrupt's entry lies the very instruction that was interrupted. */
 		is_return = !is_named(&frame, "asm_*");
 		if (hook != HOOK_KPROBE || i || (depth > 1 && addrs[1] == caller))
 			continue;
-		frame = kallsyms_frame(table, caller, true);
+		frame = kernel_names_frame(names, caller, true);
 		if (frame.name && !is_return_hook(&frame))
 			vec_push(frames, frame);
 	}
@@ -136,30 +85,35 @@ void kernel_stack_resolve(struct kernel_names *names, enum probe_hook hook, cons
 		top->addr -= TAKE(top->offset, 0);
 }
 
-static void find_vmlinux(struct kernel_names *names, unsigned int symbolizer_flags)
+void kernel_lines_deinit(struct kernel_lines *lines)
 {
-	const struct ksym *text = kallsyms_find(current_table(names), "_stext");
+	symbolizer_freep(&lines->symbolizer);
+}
 
-	names->symbolizer = symbolizer_new(symbolizer_flags);
+static void find_vmlinux(struct kernel_lines *lines)
+{
+	_cleanup_(kallsyms_freep) struct kallsyms *table = NULL;
+	const struct ksym *text = kallsyms_load(&table) ? NULL : kallsyms_find(table, "_stext");
+
+	lines->symbolizer = symbolizer_new(lines->symbolizer_flags);
 	if (text)
-		vmlinux_find(&names->vmlinux, names->symbolizer,
+		vmlinux_find(&lines->vmlinux, lines->symbolizer,
 			     &(struct vmlinux_options){ .text = text->addr });
 }
 
-void kernel_stack_add_lines(struct kernel_names *names, enum probe_hook hook,
-			    unsigned int symbolizer_flags, framevec *frames)
+void kernel_stack_add_lines(struct kernel_lines *lines, enum probe_hook hook, framevec *frames)
 {
 	_cleanup_(vec_deinitp) framevec plain = TAKE(*frames, (framevec){});
 	bool is_return = hook == HOOK_TRACEPOINT;
 
-	if (plain.count && !names->symbolizer)
-		find_vmlinux(names, symbolizer_flags);
+	if (plain.count && !lines->symbolizer)
+		find_vmlinux(lines);
 	vec_for_each(frame, &plain) {
 		struct frame found[RESOLVE_MAX_FRAMES];
 		size_t count;
 
 		found[0] = *frame;
-		count = vmlinux_lines(&names->vmlinux, is_return, found, ARRAY_SIZE(found));
+		count = vmlinux_lines(&lines->vmlinux, is_return, found, ARRAY_SIZE(found));
 		for (size_t i = 0; i < count; i++)
 			vec_push(frames, found[i]);
 		is_return = !is_named(frame, "asm_*");

@@ -4,6 +4,7 @@ sources += files(
   'library.c',
   'library_cache.c',
   'library_loader.c',
+  'kernel_names.c',
   'kernel_stack.c',
   'listing.c',
   'loader.c',

@@ -1,0 +1,90 @@
+#include "core/trace/kernel_names.h"
+
+#include "core/base/hash.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <fnmatch.h>
+
+struct named_address {
+	uint64_t addr;
+	UT_hash_handle hh;
+	struct frame frame;
+	char text[];
+};
+
+static bool ask_kernel(const struct kernel_names *names, uint64_t addr, struct kernel_name *name)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &addr, .ctx_size_in = sizeof(addr));
+
+	return !bpf_prog_test_run_opts(names->program_fd, &run) && !run.retval &&
+	       !bpf_map_lookup_elem(names->result_fd, &(uint32_t){ 0 }, name);
+}
+
+void kernel_names_init(struct kernel_names *names, const struct bpf_object *obj)
+{
+	*names = (struct kernel_names){
+		.describe = ask_kernel,
+		.program_fd =
+			bpf_program__fd(bpf_object__find_program_by_name(obj, "kernel_describe")),
+		.result_fd = bpf_object__find_map_fd_by_name(obj, ".data.name"),
+	};
+}
+
+void kernel_names_forget(struct kernel_names *names)
+{
+	hash_release(names->known, free);
+}
+
+/* The kernel gives these no module. A program's name begins with its tag, in hexadecimal. */
+static bool is_bpf_code(const char *name)
+{
+	const char *prefix = "bpf_prog_";
+
+	return !fnmatch("bpf_trampoline_[0-9]*", name, 0) ||
+	       (!strncmp(name, prefix, strlen(prefix)) &&
+		strspn(name + strlen(prefix), "0123456789abcdef") == 2 * BPF_TAG_SIZE);
+}
+
+/* The frame points into `text`, which is cut up. */
+static struct frame parse(char *text)
+{
+	char *offset = strchr(text, '+'), *module = strchr(text, '[');
+	struct frame frame = { .name = text };
+
+	if (!offset)
+		return (struct frame){};
+	*offset++ = '\0';
+	frame.offset = strtoull(offset, NULL, 16);
+	if (module) {
+		module[strcspn(module, "]")] = '\0';
+		frame.object = module + 1;
+	} else {
+		frame.object = is_bpf_code(text) ? "bpf" : "kernel";
+	}
+	return frame;
+}
+
+struct frame kernel_names_frame(struct kernel_names *names, uint64_t addr, bool is_return)
+{
+	uint64_t inside = addr - is_return;
+	struct named_address *known;
+	struct frame frame;
+
+	HASH_FIND(hh, names->known, &inside, sizeof(inside), known);
+	if (!known) {
+		struct kernel_name name;
+		size_t length = names->describe(names, inside, &name) ?
+					strnlen(name.text, sizeof(name.text)) :
+					0;
+
+		known = xcalloc(1, sizeof(*known) + length + 1);
+		known->addr = inside;
+		known->frame = parse(memcpy(known->text, name.text, length));
+		HASH_ADD(hh, names->known, addr, sizeof(inside), known);
+	}
+	frame = known->frame;
+	frame.addr = addr;
+	frame.offset += frame.name && is_return;
+	return frame;
+}
