@@ -3,17 +3,15 @@
 #include "core/syscalls/decode/table.h"
 #include "core/trace/features.h"
 #include "core/trace/listing.h"
+#include "core/trace/reader.h"
 #include "stacks.bpf.skel.h"
 #include "stacks_user.bpf.skel.h"
 
 DEFINE_CLEANUP(struct bpf_object *, bpf_object__close);
 
-#pragma weak sys_call_by_number
-
 static const char *syscall_name(unsigned int number)
 {
-	const struct sys_call *call =
-		sys_call_by_number ? sys_call_by_number(ABI_X86_64, number) : NULL;
+	const struct sys_call *call = sys_call_by_number(ABI_X86_64, number);
 
 	return call ? call->name : NULL;
 }
@@ -118,6 +116,33 @@ static int load_object(struct session *session, struct bpf_object *obj,
 		       user_stacks_open(user, obj, &session->target, session->stream, &wanted);
 }
 
+static bool is_user_pattern(const struct pattern *pattern)
+{
+	return pattern && (pattern->kind == PATTERN_USER || pattern->kind == PATTERN_USDT);
+}
+
+static int start(struct session *session, struct probes *probes, struct bpf_object *obj)
+{
+	int err = probes_attach(probes, obj);
+
+	if (err)
+		return err;
+	if (is_user_pattern(probes->request.pattern))
+		reader_shed_uprobes();
+	reader_raise_priority();
+	return session_start(session);
+}
+
+/* A program that starts up under a probe sends a burst of new stacks, and of copies. */
+static size_t buffer_size(const struct stacks_options *options)
+{
+	size_t size = options->pattern && !options->kernel_only ? 8 << 20 : 2 << 20;
+
+	while (size > 2 << 20 && size * sysconf(_SC_NPROCESSORS_ONLN) > 32 << 20)
+		size /= 2;
+	return size;
+}
+
 static int report_intervals(struct session *session, struct stackmap *map, struct report *report)
 {
 	const struct stacks_options *options = report->options;
@@ -137,7 +162,7 @@ static int report_intervals(struct session *session, struct stackmap *map, struc
 static int count_stacks(const struct stacks_options *options, const struct probe_request *request)
 {
 	const struct session_rules rules = {
-		.buffer_size = options->kernel_only ? 2 << 20 : 4 << 20,
+		.buffer_size = buffer_size(options),
 		.interval = options->interval,
 		.sideband = !options->kernel_only,
 		/* A timer cannot flood the buffers while it waits for tables. */
@@ -162,7 +187,7 @@ static int count_stacks(const struct stacks_options *options, const struct probe
 		err = report_init(&report, options, &session->out, obj, user) ?:
 			      stackmap_init(&map, session, obj, user);
 	if (!err)
-		err = probes_attach(&probes, obj) ?: session_start(session);
+		err = start(session, &probes, obj);
 	if (err)
 		return err;
 	if (!options->common.output.json)
@@ -188,7 +213,7 @@ static int stacks_run(const void *opts)
 
 	if (err)
 		return err;
-	if (options->kernel_only && (pattern.kind == PATTERN_USER || pattern.kind == PATTERN_USDT))
+	if (options->kernel_only && is_user_pattern(request.pattern))
 		return log_usage("a probe on user code has no kernel stack. Drop -K.");
 	return options->list ? list_probes(options, &request) : count_stacks(options, &request);
 }

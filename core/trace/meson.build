@@ -18,6 +18,7 @@ sources += files(
   'probe_user_tracefs.c',
   'probe_user_usdt.c',
   'probe_user_x86.c',
+  'reader.c',
   'ring.c',
   'session.c',
   'spawn.c',

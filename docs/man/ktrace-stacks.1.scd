@@ -38,6 +38,58 @@ _library_*:*_function_, *p:*_library_*:*_function_
 
 A \* matches any run of characters.
 
+A user probe counts calls in every thread. With *-p* the library is the one that
+the process has mapped, in its own mount namespace; otherwise it is found as the
+loader would find it. C++ and Rust names match demangled. If a library has no USDT
+probe of that name but has such a function, the function is traced, with a note.
+
+# USER STACKS
+
+User stacks are unwound in the kernel from each file's .eh_frame or .debug_frame,
+so programs need no frame pointers. That covers 64-bit and 32-bit code, signal
+handlers and the vDSO, from a process's first instruction on. Code without unwind
+information, such as a JIT's, is walked by its frame pointers.
+
+A stack that does not reach the entry point of its program or thread ends with
+*[truncated:* _reason_*]*. The run ends with the share of complete stacks, on
+standard error. The reasons are:
+
+no unwind information or frame pointer
+	Hand-written assembly, or a JIT that keeps no frame pointer. Java needs
+	-XX:+PreserveFramePointer.
+
+unsupported unwind information
+	The frame is described by a rare form of DWARF expression.
+
+bad return address
+	The unwind information is wrong for that instruction, or the stack is damaged.
+
+unreadable stack memory
+	The stack is swapped out.
+
+unreadable file
+	The file was deleted before ktrace could open it, or the process is outside
+	ktrace's PID namespace.
+
+stack too large to copy
+	Until a piece of code has been seen once, its stacks are unwound from a copy,
+	which covers 256 KiB and 4096 pointers.
+
+frames lost to a full buffer
+	The event is counted, but not where it came from. Raise *--buffer-size*.
+
+more than 1024 frames; kernel stack too deep; the kernel gave no stack
+	See LIMITS.
+
+# NAMES
+
+Names come from symbol tables, MiniDebugInfo, separate debug files (by build id or
+debug link) and, for JIT code, /tmp/perf-_pid_.map. Files are opened when they are
+mapped, so names outlast the process, its container and the file's deletion.
+An address outside any symbol prints as *[*_object_*+0x*_offset_*]*, where the
+offset is the address that *addr2line*(1) takes, and one outside any file as
+*[unknown]*.
+
 # OPTIONS
 
 *-r*, *--regexp*
@@ -48,7 +100,8 @@ A \* matches any run of characters.
 	Print what the pattern matches, and trace nothing.
 
 *--sample* _hz_
-	Count a timer's ticks on busy CPUs, in place of a pattern: a CPU profile.
+	Count a timer's ticks on busy CPUs, in place of a pattern: a CPU profile. With
+	*-K*, ticks in user code are left out.
 
 *--attach* multi|kprobe|fentry
 	How to probe kernel functions. By default it is the first of these that the
@@ -71,7 +124,8 @@ A \* matches any run of characters.
 	Add each frame's offset in its function; add its address.
 
 *--lines*
-	Add source files, lines and inlined calls, from DWARF.
+	Add source files, lines and inlined calls, from DWARF. Kernel frames need the
+	kernel's debug package.
 
 *--debuginfod*
 	Fetch missing debug files from the servers in DEBUGINFOD_URLS. Without it,
@@ -92,7 +146,8 @@ A \* matches any run of characters.
 	with *-P*. The banner goes to standard error.
 
 *--flamegraph* _file_
-	Also draw the whole run as one self-contained SVG file.
+	Also draw the whole run as one self-contained SVG file, for a browser: click to
+	zoom, and search by name. Kernel and user frames differ in colour.
 
 *--debug*
 	First print the BPF program as the kernel holds it, with its source lines.
@@ -110,6 +165,10 @@ A frame has _addr_, _name_, _offset_ and _object_, and with *--lines* _file_, _l
 and _inlined_. Where stacks were merged, the addresses and offsets are those of
 one of them: *-s* and *-v* keep them apart.
 
+Before the _end_ record, a _summary_ record has _events_, how many of them have
+_complete_ stacks, and _truncated_, an object with a count for each reason. With
+*-K* it comes only if some stack was truncated.
+
 With *--list*, each _probe_ record has _name_ and _object_.
 
 # LIMITS
@@ -120,7 +179,14 @@ and its repeats multiply to at most 4096.
 A pattern that matches more than 2048 probes, or 64 with fentry, is refused before
 anything attaches.
 
-A kernel stack is cut at 127 frames, and marked.
+A kernel stack is cut at 127 frames and a user stack at 1024, and marked. User
+stacks need Linux 6.1.
+
+In code without unwind information, a function that has not set up its frame
+pointer hides its caller.
+
+A program that is deleted within a millisecond or so of its start, or within 50 ms
+under *--sample*, may go without names.
 
 An interval holds 1048576 distinct stacks. Hits on further ones are counted as
 lost, as are hits on new stacks while the perf buffer is full.
@@ -128,6 +194,17 @@ lost, as are hits on new stacks while the perf buffer is full.
 The kernel skips a probe that fires inside another BPF program on the same CPU.
 These are reported as lost where it counts them, which for kprobes is from Linux
 6.7.
+
+# DIFFERENCES FROM STACKCOUNT
+
+Stacks that read the same are one entry, whichever processes and call sites they
+come from, unless *-P*, *-s* or *-v* tells them apart. Of a function's aliases the
+public one is shown: malloc, not \_\_GI\_\_\_libc\_malloc. *-c* works for CPU 0 and for
+user probes. An unknown library or function is an error, with status 1.
+
+A probe on user code does not count ktrace's own calls. To keep up with a burst of
+new stacks, ktrace runs at nice -10 unless it was started with another value; a
+program that it launches does not.
 
 # EXAMPLES
 

@@ -1,5 +1,6 @@
 #include "symbols/unwind/tables.h"
 
+#include "core/base/clock.h"
 #include "core/base/hash.h"
 #include "core/base/vec.h"
 #include "symbols/unwind/cfi_x86.h"
@@ -11,6 +12,9 @@
 #define OFFSET_LIMIT (1ULL << 32)
 /* The most that an entry point's code takes, where it has no unwind information. */
 #define ENTRY_MAX 128
+
+/* libdw replays a function's whole description for each row, which a crafted file can abuse. */
+#define PAGE_CPU_NS NS_PER_SEC
 
 /* Interned first, so that they have these numbers. */
 enum {
@@ -34,6 +38,7 @@ struct table {
 	UT_hash_handle hh;
 	VEC(struct segment) segments;
 	uint64_t entry, entry_size;
+	bool abandoned; /* a page took too long, so what is not made yet stays unsupported */
 	struct page_entry *pages;
 };
 
@@ -114,6 +119,23 @@ const struct unwind_rule *tables_rules(const struct unwind_tables *tables, size_
 	return tables->rules.items;
 }
 
+struct deadline {
+	uint64_t wall, cpu;
+};
+
+static struct deadline deadline_from_now(void)
+{
+	return (struct deadline){ clock_ns(CLOCK_MONOTONIC_COARSE) + PAGE_CPU_NS,
+				  clock_ns(CLOCK_THREAD_CPUTIME_ID) + PAGE_CPU_NS };
+}
+
+/* The first clock is the cheap one. */
+static bool deadline_passed(const struct deadline *deadline)
+{
+	return clock_ns(CLOCK_MONOTONIC_COARSE) > deadline->wall &&
+	       clock_ns(CLOCK_THREAD_CPUTIME_ID) > deadline->cpu;
+}
+
 /* To be freed. NULL if nothing describes the address. */
 static Dwarf_Frame *describe(struct object *object, uint64_t addr)
 {
@@ -129,7 +151,9 @@ static Dwarf_Frame *describe(struct object *object, uint64_t addr)
 /* The dynamic loader's entry point is a short piece of assembly that nothing describes. */
 static uint64_t bare_entry_size(struct object *object, uint64_t entry)
 {
-	for (uint64_t size = 0; entry && size < ENTRY_MAX; size++) {
+	struct deadline deadline = deadline_from_now();
+
+	for (uint64_t size = 0; entry && size < ENTRY_MAX && !deadline_passed(&deadline); size++) {
 		_cleanup_(freep) Dwarf_Frame *frame = describe(object, entry + size);
 
 		if (frame)
@@ -209,6 +233,8 @@ static uint16_t rule_at(struct unwind_tables *tables, const struct table *table,
 	Dwarf_Addr end;
 
 	*size = 1;
+	if (table->abandoned)
+		return INDEX_UNSUPPORTED;
 	if (!table_address(table, offset, &addr))
 		return INDEX_NONE;
 	frame = describe(object, addr);
@@ -236,14 +262,16 @@ static void widen_trampolines(const struct unwind_tables *tables, struct unwind_
 	}
 }
 
-static struct unwind_page *make_page(struct unwind_tables *tables, const struct table *table,
+static struct unwind_page *make_page(struct unwind_tables *tables, struct table *table,
 				     struct object *object, uint32_t index)
 {
 	struct unwind_row rows[UNWIND_PAGE_SIZE];
 	struct unwind_page *page;
+	struct deadline deadline = deadline_from_now();
 	size_t count = 0;
 
 	for (uint64_t at = 0, size; at < UNWIND_PAGE_SIZE; at += size) {
+		table->abandoned |= deadline_passed(&deadline);
 		uint16_t rule = rule_at(tables, table, object,
 					(uint64_t)index * UNWIND_PAGE_SIZE + at, &size);
 

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from harness import KTRACE, ROOT, program, records, run
-from harness.bench import measure, report
+from harness.bench import measure, measure_once, report
 from harness.stacks import private_libc, run_stacks
 
 PYTHON = "/usr/bin/python3"
@@ -16,13 +16,19 @@ LIBRARIES = private_libc()["LD_LIBRARY_PATH"]
 WITH_LIBC = ["env", f"LD_LIBRARY_PATH={LIBRARIES}"]
 # A stack has reached the entry point if it ends in one of these: the program's, the loader's or a thread's.
 ENTRY = re.compile(r"_start|_dl_start_user|_*clone3?")
-WORKLOAD = "import json, re\nfor i in range(2500): re.findall(r'\\d+', json.dumps([{'key': n} for n in range(400)]))"
+WORKLOAD = """
+import json, os, re, sys, time
+while time.process_time() < int(sys.argv[1]):
+    re.findall("[0-9]+", json.dumps([{"key": n} for n in range(4000)]))
+print(time.process_time(), file=open(sys.argv[2], "w"), flush=True)
+os._exit(0)
+"""
 
 
 def bpftrace_share(argv: list[str]) -> float:
-    """Its stacks come without names once the program has gone, so this is a ceiling: those with a caller's caller."""
-    probe = f"uprobe:{LIBRARIES}/libc.so.6:malloc {{ @[ustack] = count(); }}"
-    output = run(*WITH_LIBC, "bpftrace", "-e", f"{probe.replace('{', '/pid == cpid/ {')}", "-c", " ".join(argv)).stdout
+    """Its stacks come without names once the program has gone, so this is a ceiling, by their depth."""
+    probe = f"uprobe:{LIBRARIES}/libc.so.6:malloc /pid == cpid/ {{ @[ustack] = count(); }}"
+    output = run(*WITH_LIBC, "bpftrace", "-e", probe, "-c", " ".join(argv)).stdout
     stacks = [(len(frames.strip().splitlines()), int(count))
               for frames, count in re.findall(r"@\[\n(.*?)\]: (\d+)", output, re.DOTALL)]
     # malloc, main, two frames of libc and _start are the least that a whole stack has.
@@ -55,15 +61,17 @@ def event_cost() -> None:
            f"{ours - bare:.0f} ns, {theirs - bare:.0f} ns", at_most=3)
 
 
-def profile_cost(folder: Path) -> None:
-    """CPU time of the whole run, less that of the workload alone."""
-    work = [PYTHON, "-c", WORKLOAD]
+def profile_cost(folder: Path, seconds: int) -> None:
+    """The tools' own CPU time. What each does in the timer's interrupt is charged to the workload, and left out."""
+    work = [PYTHON, "-c", WORKLOAD, str(seconds), str(folder / "spent")]
     data = folder / "perf.data"
     perf = f'perf record -q -N -e cpu-clock -F 999 --call-graph dwarf -o {data} -- "$@" && perf script -i {data}'
-    bare, ours, theirs = (cost.cpu_seconds for cost in measure(
-        work, [KTRACE, "stacks", "--sample", 999, "--", *work], ["sh", "-c", perf, "sh", *work], rounds=3))
-    report("CPU of a profile: perf's with DWARF / ours", (theirs - bare) / max(ours - bare, 0.01), "x",
-           f"{theirs - bare:.2f} s, {ours - bare:.2f} s, over a workload of {bare:.2f} s", at_least=5)
+    costs = []
+    for tool in ([KTRACE, "stacks", "--sample", "999", "--"], ["sh", "-c", perf, "sh"]):
+        costs.append(measure_once([*tool, *work]).cpu_seconds - float((folder / "spent").read_text()))
+    ours, theirs = costs
+    report(f"CPU of a profile of {seconds} s at 999 Hz: perf's with DWARF / ours", theirs / ours, "x",
+           f"{theirs:.2f} s, {ours:.2f} s", at_least=5)
 
 
 def short_run() -> None:
@@ -75,14 +83,14 @@ def short_run() -> None:
 def many_stacks() -> None:
     path = program("frames.c", "-O0")
     commands = [[KTRACE, "stacks", "-f", f"{path}:target", "--", path, "quiet", f"distinct={count}"]
-                for count in (1, 25000, 100000)]
+                for count in (25000, 50000, 100000)]
     lines = {line for line in run(*commands[-1]).stdout.splitlines() if line.startswith("_start;")}
     report("of 100,000 distinct stacks, reported whole", len(lines), "", at_least=100000)
-    base, quarter, full = measure(*commands, rounds=3)
-    for what, unit, (none, some, most) in (("time", "s", (base.seconds, quarter.seconds, full.seconds)),
-                                           ("memory", "MiB", (base.peak_mib, quarter.peak_mib, full.peak_mib))):
-        report(f"{what} for each stack, at 100,000 / at 25,000", (most - none) / (some - none) / 4, "x",
-               f"{none:.2f}, {some:.2f} and {most:.2f} {unit} for 1, 25,000 and 100,000", at_most=1.5)
+    quarter, half, full = measure(*commands, rounds=3)
+    for what, unit, sizes in (("time", "s", (quarter.seconds, half.seconds, full.seconds)),
+                              ("memory", "MiB", (quarter.peak_mib, half.peak_mib, full.peak_mib))):
+        report(f"{what} for 100,000 distinct stacks / for 25,000", sizes[2] / sizes[0], "x",
+               "{:.2f}, {:.2f} and {:.2f} {} for 25,000, 50,000 and 100,000".format(*sizes, unit), at_most=4.4)
 
 
 def main() -> None:
@@ -92,7 +100,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         whole_stacks(Path(folder))
         event_cost()
-        profile_cost(Path(folder))
+        for seconds in (3, 10):
+            profile_cost(Path(folder), seconds)
     short_run()
     many_stacks()
 

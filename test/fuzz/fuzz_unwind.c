@@ -1,0 +1,62 @@
+/* The input is a mapped file, and the stack too: make its rows, and walk from each of them. */
+#include "symbols/symbolizer.h"
+#include "symbols/unwind/tables.h"
+#include "symbols/unwind/unwinder.h"
+
+#include <sys/stat.h>
+
+#define PAGES 2
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+struct input {
+	struct mem mem;
+	const uint8_t *data;
+	size_t size;
+};
+
+static ssize_t read_input(struct mem *mem, uint64_t addr, void *buf, size_t size)
+{
+	const struct input *input = container_of(mem, struct input, mem);
+
+	if (addr >= input->size)
+		return -EFAULT;
+	size = MIN(size, input->size - addr);
+	memcpy(buf, input->data + addr, size);
+	return size;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	_cleanup_(symbolizer_freep) struct symbolizer *symbolizer = symbolizer_new(0);
+	_cleanup_(space_freep) struct space *space = space_new(symbolizer, getpid());
+	_cleanup_(unwinder_freep) struct unwinder *unwinder = unwinder_new();
+	_cleanup_(closep) int fd = elf_image_fd(data, size);
+	_cleanup_(freep) char *path = xasprintf("/proc/self/fd/%d", fd);
+	struct input input = { { read_input }, data, size };
+	static struct user_stack stack;
+	struct object *object;
+	struct stat file;
+
+	if (fstat(fd, &file) || object_open(symbolizer, path, &object))
+		return 0;
+	space_add(space, &(struct mapping_info){ .end = PAGES * UNWIND_PAGE_SIZE,
+						 .device = file.st_dev,
+						 .inode = file.st_ino,
+						 .path = path });
+	for (uint32_t index = 0; index < PAGES; index++) {
+		const struct unwind_page *page =
+			tables_page(unwinder_tables(unwinder), object, index);
+
+		for (size_t i = 0; i < page->count; i++) {
+			struct user_regs_struct regs = {
+				.rip = index * UNWIND_PAGE_SIZE + page->rows[i].offset,
+				.rsp = size / 2 & ~7,
+				.rbp = size / 2 & ~7,
+			};
+
+			unwinder_walk(unwinder, space, &input.mem, &regs, &stack);
+		}
+	}
+	return 0;
+}
