@@ -25,8 +25,17 @@ _function_, *p::*_function_
 	or if the pattern has a wildcard. An inlined function cannot be probed.
 
 _library_*:*_function_, *p:*_library_*:*_function_
-	A function in a library or a program. _library_ is a short name (*c*), a path,
-	or a program on PATH.
+	A function in a library or a program, in every thread.
+
+	_library_ is a short name (*c*, *libc.so.6*), a path, or a program on PATH. With
+	*-p* it is the file that the process has mapped, even if deleted or in a
+	container; otherwise the one that the loader would give _program_, or a 64-bit
+	program. Give a path if a wrapper script or a descendant loads another. *pthread*,
+	*dl* and *rt* mean libc where they have moved there.
+
+	Every version, alias and compiler's copy of the function counts, and each
+	implementation of one that the loader picks, such as *strlen*. C++ and Rust names
+	match mangled, demangled, or without parameters and template arguments.
 
 *t:*_category_*:*_event_
 	A tracepoint, those of *t:syscalls:* included (64-bit calls only). Without
@@ -34,14 +43,11 @@ _library_*:*_function_, *p:*_library_*:*_function_
 	for the tracepoints whose names begin with "sched".
 
 *u:*_library_*:*_probe_
-	A USDT probe.
+	A USDT probe, as _name_ or _provider_*:*_name_. Its semaphore is raised while it is
+	traced. If there is no such probe but a function of that name, the function is
+	traced, with a note.
 
 A \* matches any run of characters.
-
-A user probe counts calls in every thread. With *-p* the library is the one that
-the process has mapped, in its own mount namespace; otherwise it is found as the
-loader would find it. C++ and Rust names match demangled. If a library has no USDT
-probe of that name but has such a function, the function is traced, with a note.
 
 # USER STACKS
 
@@ -56,7 +62,7 @@ standard error. The reasons are:
 
 no unwind information or frame pointer
 	Hand-written assembly, or a JIT that keeps no frame pointer. Java needs
-	-XX:+PreserveFramePointer.
+	*-XX:+PreserveFramePointer*.
 
 unsupported unwind information
 	The frame is described by a rare form of DWARF expression.
@@ -83,12 +89,14 @@ more than 1024 frames; kernel stack too deep; the kernel gave no stack
 
 # NAMES
 
-Names come from symbol tables, MiniDebugInfo, separate debug files (by build id or
-debug link) and, for JIT code, /tmp/perf-_pid_.map. Files are opened when they are
-mapped, so names outlast the process, its container and the file's deletion.
-An address outside any symbol prints as *[*_object_*+0x*_offset_*]*, where the
-offset is the address that *addr2line*(1) takes, and one outside any file as
-*[unknown]*.
+Names come from symbol tables, MiniDebugInfo, debug files (by build id or debuglink,
+under /usr/lib/debug) and, for JIT code, /tmp/perf-_pid_.map, all as the process sees
+them. A perf map must belong to the process's user or root, and be newer than the
+process. Outside any symbol a frame is [_object_+0x_address_], with the address that
+*addr2line*(1) takes. An address outside any file is [unknown].
+
+Files are opened when they are mapped, so names outlast the process, its container
+and the file's deletion. They are held open, which keeps their file systems busy.
 
 # OPTIONS
 
@@ -146,8 +154,9 @@ offset is the address that *addr2line*(1) takes, and one outside any file as
 	with *-P*. The banner goes to standard error.
 
 *--flamegraph* _file_
-	Also draw the whole run as one self-contained SVG file, for a browser: click to
-	zoom, and search by name. Kernel and user frames differ in colour.
+	Also draw the whole run as one self-contained SVG file, for a browser.
+	User frames are orange and the kernel's blue. Click to zoom, type / to search,
+	and Escape to reset.
 
 *--debug*
 	First print the BPF program as the kernel holds it, with its source lines.
@@ -194,6 +203,19 @@ lost, as are hits on new stacks while the perf buffer is full.
 The kernel skips a probe that fires inside another BPF program on the same CPU.
 These are reported as lost where it counts them, which for kprobes is from Linux
 6.7.
+
+Except with *-p*, a user probe is placed in every process that maps the file, and slows
+their calls to it too. So it is with *-p* if the program is static or can call
+pthread_exit, or its main thread has exited. If the main thread ends early in another
+way, or another thread calls exec, later calls may be missed.
+
+Inlined calls and those into the vDSO (*time*, *gettimeofday*) cannot be probed. Functions
+that share code, such as *memcpy* and *memmove*, count each other's calls, and a call
+counts twice if one version or implementation of a function hands it to another.
+
+No names come from a file without section headers, a table over 512 MiB or a perf map
+over 1 GiB. *--lines* reads up to 4 GiB of DWARF from a file, into memory; it has no lines
+for kernel modules, and no inlined calls from split DWARF (.dwo).
 
 # DIFFERENCES FROM STACKCOUNT
 
