@@ -14,31 +14,43 @@ struct debuginfod {
 	bool complained;
 };
 
+#ifdef KTRACE_STATIC
+static bool load_client(struct debuginfod *servers)
+{
+	log_note("a static build cannot fetch debug files, so only local ones are used. "
+		 "Install them, or use the dynamic build.");
+	return false;
+}
+#else
+static bool load_client(struct debuginfod *servers)
+{
+	void *library = dlopen(LIBRARY, RTLD_NOW);
+
+	if (library) {
+		void *(*begin)(void) = dlsym(library, "debuginfod_begin");
+
+		servers->find = dlsym(library, "debuginfod_find_debuginfo");
+		servers->end = dlsym(library, "debuginfod_end");
+		servers->client = begin && servers->find && servers->end ? begin() : NULL;
+	}
+	if (!servers->client)
+		log_note("cannot load " LIBRARY ", so only local debug files are used. "
+			 "Install elfutils' debuginfod client.");
+	return servers->client;
+}
+#endif
+
 struct debuginfod *debuginfod_open(void)
 {
 	const char *urls = getenv("DEBUGINFOD_URLS");
 	struct debuginfod servers = {};
-	void *(*begin)(void);
-	void *library;
 
 	if (!urls || !*urls) {
 		log_note("DEBUGINFOD_URLS names no server, so only local debug files are used. "
 			 "sudo drops it unless given --preserve-env=DEBUGINFOD_URLS.");
 		return NULL;
 	}
-	library = dlopen(LIBRARY, RTLD_NOW);
-	if (library) {
-		begin = dlsym(library, "debuginfod_begin");
-		servers.find = dlsym(library, "debuginfod_find_debuginfo");
-		servers.end = dlsym(library, "debuginfod_end");
-		servers.client = begin && servers.find && servers.end ? begin() : NULL;
-	}
-	if (!servers.client) {
-		log_note("cannot load " LIBRARY ", so only local debug files are used. "
-			 "Install elfutils' debuginfod client.");
-		return NULL;
-	}
-	return xmemdup(&servers, sizeof(servers));
+	return load_client(&servers) ? xmemdup(&servers, sizeof(servers)) : NULL;
 }
 
 void debuginfod_close(struct debuginfod *servers)

@@ -34,19 +34,45 @@ static void hide_section(Elf_Scn *section, GElf_Shdr *header)
 	gelf_update_shdr(section, header);
 }
 
-static void hide_large_sections(Elf *elf)
+static const char *section_name(Elf *elf, const GElf_Shdr *header)
+{
+	size_t names;
+
+	return elf_getshdrstrndx(elf, &names) ? "" : elf_strptr(elf, names, header->sh_name) ?: "";
+}
+
+static bool is_debug_section(const char *name)
+{
+	return !strncmp(name, ".debug_", 7) || !strncmp(name, ".zdebug_", 8);
+}
+
+static bool is_modest(const GElf_Shdr *header)
+{
+	return header->sh_size <= ELF_SECTION_MAX && !(header->sh_flags & SHF_COMPRESSED);
+}
+
+/* Otherwise libelf searches the table for a terminator at every look-up. */
+static bool is_terminated(int fd, const GElf_Shdr *header)
+{
+	char last;
+
+	return pread(fd, &last, 1, header->sh_offset + header->sh_size - 1) == 1 && !last;
+}
+
+static void hide_large_sections(Elf *elf, int fd)
 {
 	GElf_Shdr header;
 
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		if (!gelf_getshdr(section, &header))
-			continue;
-		/* Debug sections have a limit of their own; no others are ever compressed. */
-		if (header.sh_type == SHT_PROGBITS && !(header.sh_flags & SHF_ALLOC))
-			continue;
-		if (header.sh_size > ELF_SECTION_MAX || header.sh_flags & SHF_COMPRESSED)
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+		if (gelf_getshdr(section, &header) && header.sh_type == SHT_STRTAB &&
+		    !(is_modest(&header) && is_terminated(fd, &header)))
 			hide_section(section, &header);
-	}
+	/* Now the names can be read. DWARF has a limit of its own. */
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+		if (gelf_getshdr(section, &header) && !is_modest(&header) &&
+		    (header.sh_type != SHT_PROGBITS ||
+		     !is_debug_section(section_name(elf, &header))))
+			hide_section(section, &header);
 }
 
 Elf *elf_file_begin(const struct elf_file *file)
@@ -58,7 +84,7 @@ Elf *elf_file_begin(const struct elf_file *file)
 		return NULL;
 	elf = elf_begin(file->fd, ELF_C_READ, NULL);
 	if (elf)
-		hide_large_sections(elf);
+		hide_large_sections(elf, file->fd);
 	return elf;
 }
 
@@ -149,13 +175,6 @@ bool elf_file_read(const struct elf_file *file, uint64_t addr, void *buf, size_t
 	       pread(file->fd, buf, size, segment->p_offset + into) == (ssize_t)size;
 }
 
-static const char *section_name(Elf *elf, const GElf_Shdr *header)
-{
-	size_t names;
-
-	return elf_getshdrstrndx(elf, &names) ? "" : elf_strptr(elf, names, header->sh_name) ?: "";
-}
-
 Elf_Scn *elf_section_named(Elf *elf, const char *name, GElf_Shdr *header)
 {
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
@@ -222,7 +241,7 @@ static bool dwarf_needs(const char *name, enum dwarf_use use)
 	static const char *const for_lines[] = { "info", "abbrev",	"line",	  "line_str", "str",
 						 "addr", "str_offsets", "ranges", "rnglists" };
 
-	if (strncmp(name, ".debug_", 7) && strncmp(name, ".zdebug_", 8))
+	if (!is_debug_section(name))
 		return false;
 	name = strchr(name, '_') + 1;
 	if (use == DWARF_FOR_FRAMES)

@@ -81,10 +81,10 @@ Dwarf_CFI *object_cfi(struct object *object)
 	object->cfi_elf = elf_file_begin(object->file);
 	if (!object->cfi_elf)
 		return NULL;
-	/* Without the section, libdw goes by the segment and reads the whole file. */
-	if (!elf_section_named(object->cfi_elf, ".eh_frame", &header))
-		header.sh_size = object->file->size;
-	if (header.sh_size <= ELF_SECTION_MAX)
+	/* Without sections, libdw goes by the segments and reads the whole file. */
+	if (elf_nextscn(object->cfi_elf, NULL) ?
+		    !!elf_section_named(object->cfi_elf, ".eh_frame", &header) :
+		    object->file->size <= ELF_SECTION_MAX)
 		object->cfi = dwarf_getcfi_elf(object->cfi_elf);
 	return object->cfi;
 }

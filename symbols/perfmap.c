@@ -155,6 +155,8 @@ static void read_lines(struct perf_map *map)
 
 		if (got <= 0)
 			return;
+		for (char *at = chunk; (at = memchr(at, '\r', chunk + got - at));)
+			*at = '\n';
 		for (; (end = memchr(line, '\n', chunk + got - line)); line = end + 1)
 			if (TAKE(overlong, false) || !add_line(map, line, end - line))
 				complain(map, "has lines that are not 'START SIZE name'");

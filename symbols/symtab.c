@@ -179,6 +179,8 @@ int symbol_compare_aliases(const struct symbol *a, const struct symbol *b)
 		return a->type == STT_NOTYPE ? 1 : -1;
 	if (a->standing != b->standing)
 		return a->standing - b->standing;
+	if (a->sized != b->sized)
+		return b->sized - a->sized;
 	if (strspn(a->name, "_") != strspn(b->name, "_"))
 		return COMPARE(strspn(a->name, "_"), strspn(b->name, "_"));
 	return COMPARE(strlen(a->name), strlen(b->name)) ?: strcmp(a->name, b->name);

@@ -50,7 +50,7 @@ void user_probes_deinit(struct probes *probes)
 
 	if (!state)
 		return;
-	user_events_remove(&state->events);
+	user_probes_detached(state);
 	libraries_deinit(&state->libraries);
 	free(state);
 }
@@ -75,6 +75,14 @@ void user_probes_add(struct probes *probes, const struct object *object, char *n
 	vec_push(&probes->sites, site);
 }
 
+/* The rare branches of f, which the compiler moved to f.cold or f.cold.1. */
+static bool is_cold_part(const char *name)
+{
+	const char *mark = strstr(name, ".cold");
+
+	return mark && (!mark[5] || mark[5] == '.');
+}
+
 /* The length of a name without the suffixes that mark a whole copy, as in f.isra.0.constprop.1. */
 static size_t original_length(const char *name)
 {
@@ -82,7 +90,7 @@ static size_t original_length(const char *name)
 					     ".llvm.", ".__uniq.",    ".specialized." };
 	size_t length = strlen(name);
 
-	if (!strchr(name, '.') || strstr(name, ".part.") || strstr(name, ".cold"))
+	if (!strchr(name, '.') || strstr(name, ".part.") || is_cold_part(name))
 		return length;
 	for (size_t i = 0; i < ARRAY_SIZE(marks); i++) {
 		const char *mark = strstr(name, marks[i]);
@@ -128,7 +136,7 @@ static const char *plainest(const struct spellings *spellings)
 /* What is jumped to rather than called counts only when it is asked for by its exact name. */
 static bool is_called(const struct symbol *symbol)
 {
-	return !strstr(symbol->name, ".cold") &&
+	return !is_cold_part(symbol->name) &&
 	       (symbol->type != STT_NOTYPE || symbol->standing != SYMBOL_LOCAL);
 }
 

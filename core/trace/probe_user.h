@@ -7,8 +7,9 @@
 /* The `state` of both kinds. */
 struct user_probes {
 	struct libraries libraries;
-	bool multi;    /* attach through uprobe_multi links */
-	strvec events; /* those that we made in tracefs, to be removed */
+	bool multi;	  /* attach through uprobe_multi links */
+	VEC(pid_t) bound; /* the processes that the probes are confined to, if they are */
+	strvec events;	  /* those that we made in tracefs, to be removed */
 };
 
 /* Make the state and find the pattern's library. */
@@ -30,6 +31,7 @@ void user_probes_complete(const struct probe_request *request, const char *prefi
 /* In probe_user_attach.c. */
 int user_probes_configure(struct probes *probes, struct bpf_object *obj);
 int user_probes_attach(struct probes *probes, struct bpf_object *obj);
+void user_probes_detached(struct user_probes *state);
 
 /*
  * In probe_user_tracefs.c. Place many sites of one file as a single perf event, and return it or a

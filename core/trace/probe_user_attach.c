@@ -222,6 +222,10 @@ int user_probes_attach(struct probes *probes, struct bpf_object *obj)
 	_cleanup_(vec_deinitp) VEC(const struct probe_site *) sites = {};
 	bool bound = can_bind_all(probes);
 
+	if (bound)
+		vec_for_each(process, &probes->target->processes)
+			vec_push(&state->bound, process->pid);
+
 	vec_for_each(object, &state->libraries.objects) {
 		_cleanup_(freep) char *path = user_probes_path(*object);
 		int err;
@@ -246,4 +250,18 @@ int user_probes_attach(struct probes *probes, struct bpf_object *obj)
 		-EOPNOTSUPP,
 		"the kernel cannot probe the first instruction of %s. Trace a function that calls it.",
 		probes->sites.items[0].name);
+}
+
+void user_probes_detached(struct user_probes *state)
+{
+	vec_for_each(pid, &state->bound) {
+		pid_t thread = process_live_thread(*pid);
+
+		if (thread && thread != *pid)
+			log_note(
+				"the main thread of process %d exited ahead of the others, so their later calls may be missing. A new run will count them.",
+				*pid);
+	}
+	vec_deinit(&state->bound);
+	user_events_remove(&state->events);
 }

@@ -368,7 +368,7 @@ def test_a_perf_map_grows_and_later_lines_win(resolver, jit):
     code, path = jit
     old = "JS:*old a.js:1"
     assert resolver.name(code) is None
-    path.write_text(f"\ufeff{code:x} 30 {old}\r\nnonsense\n\n0x{code + 16:X}\t0x8  Lnew;::f \n{code + 64:x} 4 ha")
+    path.write_text(f"\ufeff{code:x} 30 {old}\r\nnonsense\r0x{code + 16:X}\t0x8  Lnew;::f \n{code + 64:x} 4 ha")
     assert [resolver.name(code + at) for at in (0, 16, 24, 48, 64)] == [old, "Lnew;::f", old, None, "ha"]
     assert resolver(f"at {RETURN} {code + 48}")[0]["offset"] == 48
     with path.open("a") as file:
