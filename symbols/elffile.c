@@ -274,6 +274,23 @@ static uint64_t loaded_size(const struct elf_file *file, const GElf_Shdr *header
 	return MAX(size, header->sh_size);
 }
 
+/* libdw reads on past the end of a section in search of the end of a string. */
+static void terminate_strings(Elf *elf)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		const char *name = gelf_getshdr(section, &header) ? section_name(elf, &header) : "";
+		const char *suffix = is_debug_section(name) ? strrchr(name, '_') : "";
+		Elf_Data *data = strcmp(suffix, "_str") && strcmp(suffix, "_info") ?
+					 NULL :
+					 elf_getdata(section, NULL);
+
+		if (data && data->d_buf && data->d_size)
+			((char *)data->d_buf)[data->d_size - 1] = '\0';
+	}
+}
+
 Dwarf *elf_file_dwarf(const struct elf_file *file, enum dwarf_use use)
 {
 	_cleanup_(elf_endp) Elf *elf = elf_file_begin(file);
@@ -305,7 +322,7 @@ Dwarf *elf_file_dwarf(const struct elf_file *file, enum dwarf_use use)
 	}
 	dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
 	if (dwarf)
-		elf = NULL;
+		terminate_strings(TAKE_PTR(elf));
 	return dwarf;
 }
 

@@ -30,7 +30,7 @@ struct elf_file {
 DEFINE_CLEANUP(Elf *, elf_end);
 
 /* Takes `fd`, and passes a negative one on as the error. -ENOEXEC if the file is not ELF. */
-int elf_file_open(struct elf_file **file, int fd);
+int elf_file_open(struct elf_file **result, int fd);
 /* A descriptor that holds a copy of `data`, or a negative errno. */
 int elf_image_fd(const void *data, size_t size);
 void elf_file_free(struct elf_file *file);

@@ -56,15 +56,15 @@ struct flamegraph {
 	const char *unit;
 };
 
-int flamegraph_open(struct flamegraph **result, const char *path)
+int flamegraph_open(struct flamegraph **graph, const char *path)
 {
 	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
 
 	if (fd < 0)
 		return log_errno("cannot create the flame graph %s", path);
-	*result = xnew(struct flamegraph);
-	(*result)->fd = fd;
-	(*result)->path = xstrdup(path);
+	*graph = xnew(struct flamegraph);
+	(*graph)->fd = fd;
+	(*graph)->path = xstrdup(path);
 	return 0;
 }
 

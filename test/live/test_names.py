@@ -411,7 +411,8 @@ def test_huge_sections_are_not_loaded(built, tmp_path):
         path.write_bytes(data[:header + 32] + struct.pack("<Q", 6 << 30) + data[header + 40:])
         os.truncate(path, 7 << 30)
         commands += [f"open {path}", f"at {LINES} {outer}", f"cfi {outer}"]
-    with subprocess.Popen([BUILD / "test/resolve"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+    plain = BUILD / "test/resolve"  # a sanitizer reserves terabytes
+    with subprocess.Popen([plain], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
         replies = list(map(Resolver(process), commands))
         peak = int(re.search(r"VmPeak:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1])
     assert peak < 100 << 10

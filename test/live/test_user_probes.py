@@ -113,10 +113,27 @@ def test_a_bystander_gets_no_breakpoint(bpf, tmp_path):
 
 @pytest.mark.parametrize("when", ["before", "after"])
 def test_threads_count_after_the_main_one_exits(bpf, tmp_path, when):
-    with waiting(probed("-DORPHAN"), *["now"] * (when == "before")) as process:
+    with waiting(probed("-DORPHAN=pthread_exit(0)"), *["now"] * (when == "before")) as process:
         if when == "before":
             wait_for(lambda: "zombie" in Path(f"/proc/{process.pid}/status").read_text(), "the main thread")
         assert attach(tmp_path, "probed:plain", process) == CALLS["plain"]
+
+
+def test_a_main_thread_that_exits_unforeseen_is_reported(bpf, tmp_path):
+    with waiting(probed("-DORPHAN=syscall(SYS_exit,0)"), bufsize=0) as process:
+        with Tracer(tmp_path, "stacks", "-p", process.pid, "probed:plain") as tracer:
+            process.stdin.write(b"x")
+            wait_for(lambda: "zombie" in Path(f"/proc/{process.pid}/status").read_text(), "the main thread")
+            tracer.stop()
+    assert "later calls may be missing" in tracer.err.read_text()
+
+
+def test_a_library_that_is_loaded_later(bpf, tmp_path):
+    script = "import ctypes, sys; print(flush=True); sys.stdin.read(); ctypes.CDLL('libprobed.so.1').plain()"
+    shutil.copy(library(), tmp_path)
+    with waiting("/usr/bin/python3", "-c", script, env={"LD_LIBRARY_PATH": str(tmp_path)}) as process:
+        assert attach(tmp_path, "probed:plain", process) == 1
+    assert "has not loaded" in (tmp_path / "tracer.err").read_text()
 
 
 @pytest.mark.parametrize("by_path", [False, True])

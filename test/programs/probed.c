@@ -1,8 +1,10 @@
 // Waits for its input to end, then makes a known number of calls into probed_lib.c. Built with
-// -DORPHAN, it does so from a thread, once the main one has exited: at once if it has an argument.
+// -DORPHAN=CALL, it does so from a thread, once the main one has ended itself by that call: at the
+// first byte or the end of input, or at once if there is an argument.
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 void plain(void), plain_alias(void), versioned(void), old_versioned(void), chosen(void);
@@ -53,8 +55,8 @@ int main(int argc, char **argv)
 #ifdef ORPHAN
 	pthread_create(&(pthread_t){ 0 }, NULL, work, (void *)pthread_self());
 	if (argc == 1)
-		wait_for_input();
-	pthread_exit(NULL);
+		getchar();
+	ORPHAN;
 #endif
 	work(NULL);
 }
