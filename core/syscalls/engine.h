@@ -92,6 +92,8 @@ struct sys_event {
 	struct sys_view *entry; /* ENTER and CALL; for SIGNAL, the source of its stack, or NULL */
 	struct sys_view *exit;	/* EXIT and CALL */
 	bool selected;		/* the engine has called sys_selects() itself, and it agreed */
+	/* For a restart_syscall whose first part was not seen: what it resumes, or NULL. */
+	const struct sys_call *resumes;
 
 	/* EXIT and CALL. */
 	int64_t ret;	    /* as the kernel returns it, sign-extended: -ENOENT, -ERESTARTSYS */

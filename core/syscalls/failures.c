@@ -3,6 +3,7 @@
 #include "core/base/hash.h"
 #include "core/base/log.h"
 #include "core/out/table.h"
+#include "core/syscalls/decode/codes.h"
 #include "core/syscalls/paths.h"
 #include "core/syscalls/words.h"
 
@@ -15,9 +16,6 @@
 #define SEARCH_MISSES 256
 #define SEARCH_SUCCESSES 16
 #define FAILURES_MAX 200000
-/* The kernel's ERESTARTSYS to ERESTART_RESTARTBLOCK, which no program sees. */
-#define RESTART_FIRST 512
-#define RESTART_LAST 516
 
 struct failure {
 	uint64_t count, last;
@@ -200,7 +198,7 @@ static void excuse_search(struct failures *failures, struct failure_task *task, 
 static bool is_routine(int error, const char *call)
 {
 	return error == EAGAIN || error == EINTR || error == ENOTTY || error == ESPIPE ||
-	       error == EINPROGRESS || (error >= RESTART_FIRST && error <= RESTART_LAST) ||
+	       error == EINPROGRESS || (error >= ERESTARTSYS && error <= ERESTART_RESTARTBLOCK) ||
 	       (error == EINVAL && !strncmp(call, "readlink", 8)) ||
 	       (error == ENODATA && strstr(call, "getxattr"));
 }

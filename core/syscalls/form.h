@@ -94,6 +94,8 @@ extern const struct form line_form, record_form;
 
 /* End the open line, if there is one, with `ending`. */
 void lines_interrupt(struct printer *printer, const char *ending);
+/* Say something of attaching or detaching on stderr, unless -q. Takes over `text`. */
+void lines_note(struct printer *printer, char *text);
 /* The task is about to make a call of another ABI than its last. */
 void lines_personality(struct printer *printer, struct shown_task *task,
 		       const struct sys_event *event);

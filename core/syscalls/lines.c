@@ -329,18 +329,25 @@ static void write_ending(struct strbuf *buf, int status)
 	strbuf_puts(buf, WCOREDUMP(status) ? " (core dumped) +++\n" : " +++\n");
 }
 
+void lines_note(struct printer *printer, char *text)
+{
+	if (printer->settings->format.quiet & SYS_QUIET_ATTACH || printer->to.out.error) {
+		free(text);
+		return;
+	}
+	vec_push(&printer->notes, text);
+	write_notes(printer);
+}
+
 static void note_attachment(struct printer *printer, const struct sys_event *event)
 {
-	const char *change = event->kind == SYS_EV_ATTACHED ? "attached" : "detached";
-
-	if (printer->settings->format.quiet & SYS_QUIET_ATTACH || printer->to.out.error)
-		return;
 	if (event->threads > 0)
-		vec_push(&printer->notes, xasprintf("Process %d attached with %d threads",
-						    event->tid, event->threads + 1));
-	else
-		vec_push(&printer->notes, xasprintf("Process %d %s", event->tid, change));
-	write_notes(printer);
+		lines_note(printer, xasprintf("Process %d attached with %d threads", event->tid,
+					      event->threads + 1));
+	else if (event->kind == SYS_EV_ATTACHED)
+		lines_note(printer, xasprintf("Process %d attached", event->tid));
+	else if (!printer->settings->kill_on_exit || printer->settings->detach_on_exec)
+		lines_note(printer, xasprintf("Process %d detached", event->tid));
 }
 
 static void line_other(struct printer *printer, struct shown_task *task,

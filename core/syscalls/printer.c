@@ -156,7 +156,12 @@ static void end_call(struct printer *printer, struct shown_task *task, bool coun
 	if (!counts)
 		return;
 	task->out->events++;
-	printer->done |= ++printer->calls == printer->settings->filter.limit;
+	if (++printer->calls != printer->settings->filter.limit)
+		return;
+	printer->done = true;
+	if (printer->form == &line_form)
+		lines_note(printer,
+			   xstrdup("System call limit has been reached, detaching tracees"));
 }
 
 static void abandon_call(struct printer *printer, struct shown_task *task,
@@ -217,6 +222,8 @@ static void enter_call(struct printer *printer, struct shown_task *task,
 	task->state = printer->holds_calls ? CALL_HELD : CALL_WRITTEN;
 	task->entry_time = event->time;
 	task->reported_blocked = false;
+	if (event->resumes)
+		task->decoder.interrupted = event->resumes;
 	look_through(printer, task, event->entry);
 	if (printer->failures)
 		failures_enter(&task->failures, regs, event->entry);

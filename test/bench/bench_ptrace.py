@@ -18,12 +18,12 @@ def compare(what: str, words: list[str], at_least: float, rounds: int = 3) -> No
 
 def main() -> None:
     compare("dd bs=1", [*DD, "count=20000"], 1.5)
-    compare("find", ["find", "/usr/share", "/usr/include"], 1.5)
+    compare("find", ["find", "/usr/include", "/usr/share/doc"], 1.5)
     compare("four busy threads", ["-f", scenes(), "busy-threads", "10000"], 1)
     compare("fork loop", ["-f", scenes(), "fork-loop", "1000"], 1)
     compare("start-up", ["true"], 1, rounds=21)
-    compare("--seccomp-bpf, threads that never match",
-            ["-f", "--seccomp-bpf", "-e", "openat", scenes(), "busy-threads", "20000"], 10)
+    compare("--seccomp-bpf, no call matches",
+            ["-f", "--seccomp-bpf", "-e", "openat", scenes(), "busy-threads", "10000"], 10)
     compare("-k", ["-k", *DD, "count=1000"], 5)
 
 

@@ -44,6 +44,15 @@ def test_file_that_is_yet_to_be_made(engine, tree):
     assert re.findall(r"^\w+(?=\()", result.stderr, re.M) == ["openat", "write"]
 
 
+@pytest.mark.skipif(os.geteuid(), reason="chroot needs root")
+def test_paths_in_a_chroot(tree):
+    (tree / "link").unlink()
+    (tree / "link").symlink_to("/sub/file")
+    shutil.copy(scenes("-static"), tree)
+    result = syscalls("ptrace", "-P", tree / "sub/file", "-e", "fault=%file", "chroot", tree, "/scenes", "names")
+    assert result.stdout == "failed failed failed failed ok ok"
+
+
 @each_engine
 def test_under(engine, tree):
     (tree / "su").mkdir()

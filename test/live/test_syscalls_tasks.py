@@ -135,6 +135,14 @@ def test_several_processes_until_all_have_gone(engine, tmp_path):
     assert {int(pid) for pid in re.findall(r"(\d+) +\+\+\+ exited with 0", log.read_text())} == {first.pid, second.pid}
 
 
+def test_attach_names_the_sleep_that_it_interrupts(tmp_path):
+    log = tmp_path / "log"
+    with background("sleep", "100") as target:
+        wait_for(lambda: Path(f"/proc/{target.pid}/syscall").read_text().startswith("230 "), "the sleep")
+        with background(*tracer("ptrace"), "-qo", log, "-p", target.pid):
+            wait_for_text(log, "restart_syscall(<... resuming interrupted clock_nanosleep ...>")
+
+
 def test_stopped_process_stays_stopped(tmp_path):
     log = tmp_path / "log"
     with waiting_scene("echo") as target:

@@ -123,6 +123,7 @@ static bool handle_entry(struct tracer *tracer, struct task *task, const syscall
 	event->args[SYS_ARG_SP] = info->stack_pointer;
 	event->abi = arch_abi(info->arch);
 	event->ip = info->instruction_pointer;
+	event->resumes = TAKE_PTR(task->resumes);
 	event->entry = focus(tracer, task, true);
 	sys_event_regs(event, &task->regs);
 
@@ -319,7 +320,7 @@ bool tracer_handle(struct tracer *tracer, struct task *task)
 	case PTRACE_EVENT_STOP:
 		task->group_stopped = signal != SIGTRAP;
 		if (interrupted && !task->group_stopped)
-			arch_hide_interruption(task->tid);
+			task->resumes = arch_hide_interruption(task->tid);
 		return task->group_stopped && handle_signal(tracer, task, SYS_EV_STOPPED);
 	case PTRACE_EVENT_EXEC:
 		handle_exec(tracer, task);

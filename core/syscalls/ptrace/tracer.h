@@ -35,6 +35,7 @@ struct task {
 	bool shown;	  /* and its entry was handed out */
 	enum abi shown_abi;
 	struct sys_regs regs;
+	const struct sys_call *resumes; /* the call that attaching has interrupted */
 	uint64_t entry_time, entry_kernel_time;
 	struct tamper tamper;
 

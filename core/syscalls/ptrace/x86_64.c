@@ -1,5 +1,7 @@
 #include "core/syscalls/ptrace/x86_64.h"
 
+#include "core/syscalls/decode/codes.h"
+
 #include <errno.h>
 #include <linux/audit.h>
 #include <stddef.h>
@@ -8,9 +10,6 @@
 #include <sys/user.h>
 
 #define REGISTER(name) offsetof(struct user_regs_struct, name)
-#define USER_CS_64 0x33
-/* The kernel restarts the call, unless a signal handler runs: then it is EINTR after all. */
-#define ERESTARTNOHAND 514
 
 uint32_t arch_of_abi(enum abi abi)
 {
@@ -64,11 +63,20 @@ static bool waits_for_ever(const struct user_regs_struct *regs)
 	}
 }
 
-void arch_hide_interruption(pid_t tid)
+const struct sys_call *arch_hide_interruption(pid_t tid)
 {
+	struct __ptrace_syscall_info info;
 	struct user_regs_struct regs;
+	enum abi abi;
 
-	if (!ptrace(PTRACE_GETREGS, tid, NULL, &regs) && regs.cs == USER_CS_64 &&
-	    (int64_t)regs.rax == -EINTR && waits_for_ever(&regs))
+	if (ptrace(PTRACE_GETREGS, tid, NULL, &regs) ||
+	    ptrace(PTRACE_GET_SYSCALL_INFO, tid, sizeof(info), &info) <= 0)
+		return NULL;
+	abi = arch_abi(info.arch);
+	/* With this code the kernel restarts, unless a signal handler runs: then it is EINTR. */
+	if (abi == ABI_X86_64 && (int64_t)regs.rax == -EINTR && waits_for_ever(&regs))
 		arch_set_result(tid, -ERESTARTNOHAND);
+	if ((int32_t)regs.rax != -ERESTART_RESTARTBLOCK)
+		return NULL;
+	return sys_call_by_number(abi, regs.orig_rax);
 }

@@ -1,7 +1,7 @@
 /* A stopped task's registers. Each function fails only if the task has been killed meanwhile. */
 #pragma once
 
-#include "core/syscalls/decode/abi.h"
+#include "core/syscalls/decode/table.h"
 
 #include <stdbool.h>
 #include <sys/types.h>
@@ -19,6 +19,7 @@ uint64_t arch_swap_argument(pid_t tid, enum abi abi, unsigned int index, uint64_
 
 /*
  * In the stop that PTRACE_INTERRUPT caused. A few calls fail with EINTR where the others restart;
- * have them restart too, if they had no timeout that would begin again.
+ * have them restart too, if they had no timeout that would begin again. Returns the call that will
+ * go on as restart_syscall, if there is one.
  */
-void arch_hide_interruption(pid_t tid);
+const struct sys_call *arch_hide_interruption(pid_t tid);
