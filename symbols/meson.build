@@ -24,7 +24,10 @@ sources += files(
 # Debian's Zydis has no pkg-config file.
 zydis = dependency('zydis', required: false)
 if not zydis.found()
-  zydis = cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h')
+  zydis = cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h', required: false)
+endif
+if not zydis.found()
+  zydis = dependency('zydis')
 endif
 
 # libiberty exists only as an archive. libdw loads liblzma anyway.

@@ -62,8 +62,15 @@ void strbuf_put_padded(struct strbuf *buf, uint64_t value, unsigned int digits)
 	char *out = strbuf_reserve(buf, width);
 
 	buf->len += width;
-	for (; width--; value /= 10)
-		out[width] = '0' + value % 10;
+	/* Two digits at a time halve the chain of divisions. */
+	for (; width >= 2; width -= 2, value /= 100) {
+		unsigned int pair = value % 100;
+
+		out[width - 2] = '0' + pair / 10;
+		out[width - 1] = '0' + pair % 10;
+	}
+	if (width)
+		*out = '0' + value;
 }
 
 void strbuf_put_uint(struct strbuf *buf, uint64_t value)

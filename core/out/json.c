@@ -2,15 +2,21 @@
 
 #include <unistr.h>
 
+/* Keys are too short for strlen() and memcpy() to pay for their calls. */
 void json_key(struct json *json, const char *key)
 {
+	char *start = strbuf_reserve(json->buf, JSON_KEY_MAX + strlen(",\"\":")), *out = start;
+
 	if (TAKE(json->after_value, true))
-		strbuf_putc(json->buf, ',');
+		*out++ = ',';
 	if (key) {
-		strbuf_putc(json->buf, '"');
-		strbuf_puts(json->buf, key);
-		strbuf_puts(json->buf, "\":");
+		*out++ = '"';
+		for (size_t i = 0; i < JSON_KEY_MAX && key[i]; i++)
+			*out++ = key[i];
+		*out++ = '"';
+		*out++ = ':';
 	}
+	json->buf->len += out - start;
 }
 
 static void open_group(struct json *json, const char *key, char bracket)

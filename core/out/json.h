@@ -6,6 +6,8 @@
 
 #include "core/base/strbuf.h"
 
+#define JSON_KEY_MAX 128
+
 struct json {
 	struct strbuf *buf;
 	bool after_value;
