@@ -121,12 +121,27 @@ static bool is_user_pattern(const struct pattern *pattern)
 	return pattern && (pattern->kind == PATTERN_USER || pattern->kind == PATTERN_USDT);
 }
 
-static int start(struct session *session, struct probes *probes, struct bpf_object *obj)
+static void expect_files(struct user_stacks *user, const struct probes *probes)
+{
+	char **program = probes->request.scope->program;
+	const char *last = "";
+
+	if (strchr(program[0], '/'))
+		user_stacks_expect(user, program[0]);
+	vec_for_each(site, &probes->sites)
+		if (site->path && strcmp(site->path, TAKE(last, site->path)))
+			user_stacks_expect(user, site->path);
+}
+
+static int start(struct session *session, struct probes *probes, struct bpf_object *obj,
+		 struct user_stacks *user)
 {
 	int err = probes_attach(probes, obj);
 
 	if (err)
 		return err;
+	if (user && probes->request.scope->program)
+		expect_files(user, probes);
 	if (is_user_pattern(probes->request.pattern))
 		reader_shed_uprobes();
 	reader_raise_priority();
@@ -187,7 +202,7 @@ static int count_stacks(const struct stacks_options *options, const struct probe
 		err = report_init(&report, options, &session->out, obj, user) ?:
 			      stackmap_init(&map, session, obj, user);
 	if (!err)
-		err = start(session, &probes, obj);
+		err = start(session, &probes, obj, user);
 	if (err)
 		return err;
 	if (!options->common.output.json)

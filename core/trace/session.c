@@ -194,8 +194,6 @@ static int wait_ms(const struct session *session)
 	uint64_t until = MIN(session->deadline, session->next_tick);
 
 	until = MIN(until, now + (session->stream ? REFRESH_NS : 60 * NS_PER_SEC));
-	if (session->rules.eager && stream_holds_back(session->stream))
-		until = MIN(until, now + NS_PER_MS);
 	return until > now ? howmany(until - now, NS_PER_MS) : 0;
 }
 
@@ -209,7 +207,10 @@ static void wait_for_work(struct session *session)
 	if (!stop) {
 		if (TAKE(session->state, SESSION_RUNNING) == SESSION_READY)
 			spawn_release(&session->target.spawn);
-		count = epoll_wait(session->epoll_fd, wakes, ARRAY_SIZE(wakes), wait_ms(session));
+		count = epoll_wait(session->epoll_fd, wakes, ARRAY_SIZE(wakes),
+				   session->rules.eager && stream_settle(session->stream) ?
+					   0 :
+					   wait_ms(session));
 	}
 	for (int i = 0; i < count; i++)
 		stop |= handle_wake(session, wakes[i].data.u64);

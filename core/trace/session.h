@@ -30,7 +30,7 @@ struct session_rules {
 	size_t buffer_size; /* per CPU; scaled down on a machine with many */
 	uint64_t interval;  /* between ticks, in ns; 0 for none */
 	bool sideband;	    /* hand out side-band records */
-	bool eager;	    /* hand out each record within a millisecond or so */
+	bool eager;	    /* hand out each record as soon as its place is sure */
 	bool manual_loss;   /* hand out RECORD_LOST for the caller to report */
 	bool covers_misses; /* a program that the kernel skips has a spare, so nothing is lost */
 	bool to_stderr;	    /* where output goes by default */

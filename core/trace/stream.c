@@ -161,11 +161,13 @@ static void lane_peek(struct lane *lane)
 	next->event = (struct event){ .time = time, .lost = lane->lost_reported };
 }
 
-bool stream_holds_back(const struct stream *stream)
+bool stream_settle(const struct stream *stream)
 {
 	for (unsigned int cpu = 0; cpu < stream->cpu_count; cpu++)
-		if (!lane_empty(&stream->lanes[cpu]))
+		if (!lane_empty(&stream->lanes[cpu])) {
+			usleep(SLACK_NS / NS_PER_US);
 			return true;
+		}
 	return false;
 }
 

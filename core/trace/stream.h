@@ -56,5 +56,8 @@ uint32_t stream_backlog(const struct stream *stream);
 void stream_refresh(struct stream *stream, uint64_t now, bool last);
 /* The next record taken in, or NULL. */
 const struct record *stream_next(struct stream *stream);
-/* After stream_next() has run dry: are records left that were too young to be put in order? */
-bool stream_holds_back(const struct stream *stream);
+/*
+ * After stream_next() has run dry. If records are left that were too young to be put in order,
+ * sleep the moment that they need, and return true.
+ */
+bool stream_settle(const struct stream *stream);

@@ -92,7 +92,7 @@ more than 1024 frames; kernel stack too deep; the kernel gave no stack
 Names come from symbol tables, MiniDebugInfo, debug files (by build id or debuglink,
 under /usr/lib/debug) and, for JIT code, /tmp/perf-_pid_.map, all as the process sees
 them. A perf map must belong to the process's user or root, and be newer than the
-process. Outside any symbol a frame is [_object_+0x_address_], with the address that
+process. Outside any symbol a frame is [object+0xADDRESS], with the address that
 *addr2line*(1) takes. An address outside any file is [unknown].
 
 Files are opened when they are mapped, so names outlast the process, its container
@@ -194,8 +194,8 @@ stacks need Linux 6.1.
 In code without unwind information, a function that has not set up its frame
 pointer hides its caller.
 
-A program that is deleted within a millisecond or so of its start, or within 50 ms
-under *--sample*, may go without names.
+A program that has both exited and been deleted within a millisecond of its start,
+or within 50 ms under *--sample*, may go without names, unless it is the one launched.
 
 An interval holds 1048576 distinct stacks. Hits on further ones are counted as
 lost, as are hits on new stacks while the perf buffer is full.

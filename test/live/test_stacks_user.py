@@ -7,7 +7,7 @@ import xml.etree.ElementTree
 
 import pytest
 
-from harness import ROOT, Tracer, ktrace, program, records
+from harness import KTRACE, ROOT, Tracer, ktrace, program, records, run
 from harness.stacks import paths, private_libc, run_stacks
 
 pytestmark = pytest.mark.usefixtures("bpf")
@@ -80,18 +80,41 @@ def test_running_process_whose_file_was_replaced(tmp_path):
     with waiting(path, "threads=5") as process:
         os.unlink(path)
         shutil.copy(callers(), path)
-        with Tracer(tmp_path, "stacks", "--json", "-U", "-p", process.pid, "t:raw_syscalls:sys_enter") as tracer:
+        with Tracer(tmp_path, "stacks", "--json", "-U", "-p", process.pid, "t:syscalls:sys_enter_getppid") as tracer:
             process.stdin.close()
-            assert paths(tracer.wait())["syscall target repeat worker"] == 20
+            assert paths(tracer.wait()) == {"syscall target repeat worker": 20}
 
 
 def test_file_overwritten_between_two_runs(tmp_path):
     path, other = tmp_path / "program", program("frames.c", "-O0", "-Drepeat=again")
     shutil.copy(frames(), path)
-    output = run_stacks("-U", "t:raw_syscalls:sys_enter", "--", "sh", "-c",
+    output = run_stacks("-U", "t:syscalls:sys_enter_getppid", "--", "sh", "-c",
                         f"{path} deep; sleep 0.3; cat {other} >{path}; {path} deep")
     ours = {path: count for path, count in paths(output).items() if "deep" in path}
     assert ours == {"syscall target repeat deep main": 100, "syscall target again deep main": 100}
+
+
+def test_program_deleted_before_ktrace_hears_of_it(tmp_path):
+    path = shutil.copy(frames(), tmp_path / "brief")
+    output = run_stacks(f"{path}:target", "--", "sh", "-c",
+                        f"kill -STOP $PPID; {path} repeat=3; rm {path}; kill -CONT $PPID")
+    assert paths(output) == {"target repeat main": 3}
+
+
+def test_in_a_pid_namespace():
+    result = run("unshare", "-pf", "--mount-proc", KTRACE, "stacks", "--json", f"{frames()}:target", "--",
+                 frames(), "forked=3")
+    assert paths(result.stdout) == {"target repeat forked main": 3}, result.stderr
+
+
+@pytest.mark.slow
+def test_a_long_run_lets_go_of_deleted_files_and_keeps_its_stacks_whole(tmp_path):
+    gone = shutil.copy(frames(), tmp_path / "gone")
+    script = f"""{gone} repeat; sleep 1; rm {gone}
+        for i in $(seq 200); do {frames()} repeat=10; sleep 1; done; ! ls -l /proc/$PPID/fd | grep -q {gone}"""
+    output = run_stacks("-U", "-i", 1, "t:syscalls:sys_enter_getppid", "--", "sh", "-c", script, timeout=600)
+    assert paths(output)["syscall target repeat main"] == 2001
+    assert not any(stack["truncated"] for stack in records(output, "stack"))
 
 
 def test_stripped_code_shows_object_and_offset():

@@ -18,7 +18,7 @@ BUILDS = [
     "rustc -Copt-level=3", "gcc -O2 -g -fno-asynchronous-unwind-tables",
     *(pytest.param(build, marks=slow) for build in (
         "gcc -O1", "gcc -O3 -fcf-protection", "gcc -O2 -fno-omit-frame-pointer", "gcc -O2 -static-pie", "clang -O0",
-        "clang -O2", "clang -Oz", "rustc -Copt-level=1", "rustc -Copt-level=s -Cpanic=abort")),
+        "clang -O2", "clang -Oz", "rustc -Copt-level=1", "rustc -Copt-level=s")),
 ]
 
 
@@ -26,7 +26,7 @@ def build(how):
     compiler, *flags = how.split()
     if compiler == "rustc":
         return program("frames_rust.rs", *flags, compiler=compiler)
-    return program("frames.c", *flags, "-w", "-Wl,--no-warn-execstack", compiler=compiler)
+    return program("frames.c", *flags, compiler=compiler)
 
 
 def agrees(ours, stop):

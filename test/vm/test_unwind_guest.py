@@ -37,6 +37,12 @@ def test_user_half_of_a_kprobe_in_32_bit_code(vm):
     assert all(stack["user"][0]["object"] == "[vdso]" for stack in stacks)
 
 
+@pytest.mark.slow
+def test_user_half_of_fentry(vm):
+    output = vm.output(f"ktrace stacks --json --attach fentry do_sigaction -- {frames()} altstack")
+    assert [path.split()[-3:] for path in paths(output)] == [["interrupt", "altstack", "main"]]
+
+
 def test_malloc_of_the_system_libc(vm):
     """S1 and S2, with no scope."""
     found = paths(vm.output(f"""

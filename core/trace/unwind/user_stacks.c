@@ -12,6 +12,8 @@
 #include <sys/stat.h>
 
 #define TIDY_NS (60 * NS_PER_SEC)
+/* Further ones are taken for lost. */
+#define ERA_STACKS_MAX (1 << 21)
 
 struct stack_entry {
 	uint64_t id;
@@ -75,6 +77,13 @@ int user_stacks_open(struct user_stacks **result, struct bpf_object *obj,
 	stacks->sent_fd = bpf_object__find_map_fd_by_name(obj, "unwind_sent");
 	err = begin_ids(stacks) ?: kernel_tables_open(&stacks->loaded, obj, stacks->tables);
 	return err ?: processes_open(&stacks->processes, stacks->symbolizer, target, stream);
+}
+
+void user_stacks_expect(struct user_stacks *stacks, const char *path)
+{
+	struct object *object;
+
+	object_open(stacks->symbolizer, path, &object);
 }
 
 static void era_deinit(struct era *era)
@@ -257,7 +266,7 @@ bool user_stacks_feed(struct user_stacks *stacks, const struct record *record)
 	}
 	if (record->kind != RECORD_EVENT || event->event.kind != UNWIND_EVENT_KIND)
 		return false;
-	if (!era_find(&stacks->now, event->id))
+	if (HASH_COUNT(stacks->now.stacks) < ERA_STACKS_MAX && !era_find(&stacks->now, event->id))
 		define_stack(stacks, event);
 	return true;
 }

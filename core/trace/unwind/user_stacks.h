@@ -6,7 +6,7 @@
  *	user_stacks_feed()...		each record of the stream, side-band ones included
  *	user_stacks_find()		any id that a record so far has carried
  *
- * The stream should be eager, so that files are opened and tables loaded without delay.
+ * With an eager stream, files are opened and tables loaded without delay.
  */
 #pragma once
 
@@ -35,6 +35,9 @@ int user_stacks_open(struct user_stacks **stacks, struct bpf_object *obj,
 		     const struct user_stacks_options *options);
 void user_stacks_free(struct user_stacks *stacks);
 DEFINE_CLEANUP(struct user_stacks *, user_stacks_free);
+
+/* Open a file that is about to run, in case it is deleted before its mapping is heard of. */
+void user_stacks_expect(struct user_stacks *stacks, const char *path);
 
 /* Returns whether the record was the unwinder's own, and so is of no use to the caller. */
 bool user_stacks_feed(struct user_stacks *stacks, const struct record *record);
