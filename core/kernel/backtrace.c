@@ -66,6 +66,8 @@ char *kframe_objection(struct kernel *kernel, const struct kframe *word, const s
 		return xstrdup("registers saved by an interrupt that is over");
 	if (callee->site->is_bottom)
 		return xasprintf("below %s, where the stack begins", name);
+	if (callee->site->in_entry && !callee->interrupted && word->slot - callee->sp < sizeof(struct kregs))
+		return xstrdup("a saved register");
 	if (word->site->call == CALL_NONE)
 		return xstrdup("follows no call");
 	if (site_route(kernel, word->site, callee->site) != ROUTE_NONE ||

@@ -2,144 +2,261 @@
 
 /* What a step takes on trust. A chain's doubts add up; its proofs count for far less. */
 #define DOUBT(amount) ((int64_t)(amount)*32)
-#define GAP DOUBT(50) /* a step that nothing supports: frames are missing, or it is wrong */
-#define UNFINISHED DOUBT(55)
+#define EARLY DOUBT(3)
 #define SMALL_DOUBTS DOUBT(5)
+#define GAP DOUBT(50) /* a step that nothing supports: frames are missing, or it is wrong */
+#define UNFINISHED DOUBT(120)
 #define NEVER INT64_MAX
+
+#define EARLY_MAX 128
+#define LEAP_MAX (4 << 10)
 
 static const struct {
 	int placed;   /* the doubt if the word lies just where the callee's frame ends */
 	int unplaced; /* and if that frame's size is not known */
 	int proof;
 } weights[] = {
-	[ROUTE_DIRECT] = { 0, 1, 8 },	     [ROUTE_TAIL] = { 0, 2, 6 },
-	[ROUTE_INDIRECT] = { 0, 6, 2 },	     [ROUTE_TAIL_INDIRECT] = { 1, 8, 0 },
-	[ROUTE_UNREAD] = { 1, 9, 1 },	     [ROUTE_NONE] = { 10, 50, 0 },
+	[ROUTE_DIRECT] = { 0, 1, 8 },	[ROUTE_TAIL] = { 0, 2, 6 },
+	[ROUTE_INDIRECT] = { 0, 6, 2 }, [ROUTE_TAIL_INDIRECT] = { 1, 8, 0 },
+	[ROUTE_UNREAD] = { 0, 9, 1 },	[ROUTE_NONE] = { 10, 0, 0 },
 };
 
 struct step {
 	int64_t cost;
 	enum link link;
+	enum {
+		STEP_FIXED, /* the caller could be nowhere else */
+		STEP_LOOSE,
+		STEP_GAP,
+	} kind;
+	uint64_t shift; /* how far the true slot lies above the candidate's */
+};
+
+/* The cheapest way known to a candidate. */
+struct best {
+	int64_t cost;
+	size_t from;
+	struct step step;
 };
 
 struct chooser {
 	struct kernel *kernel;
+	struct candidate *all;
+	size_t count;
 	bool use_orc, allow_gaps;
+	struct best *best;
 };
 
-static struct step gap(const struct chooser *chooser, const struct candidate *to)
+static bool has_saved_regs(const struct kframe *frame)
+{
+	return frame->site->in_entry && !frame->interrupted;
+}
+
+/* The doubt in the words that a step passes over, where nothing says how many it should. */
+static int64_t leap(const struct kframe *from, const struct kframe *to)
+{
+	uint64_t start = from->sp + (has_saved_regs(from) ? sizeof(struct kregs) : 0);
+	uint64_t place = to->slot ?: to->sp;
+
+	return from->sp && place ? MIN(place - start, LEAP_MAX) / 2 : 0;
+}
+
+static struct step gap(const struct chooser *chooser, const struct kframe *from,
+		       const struct candidate *to)
 {
 	bool plausible = to->frame.interrupted || to->frame.site->call != CALL_NONE;
 
-	return (struct step){ to->vouched || (chooser->allow_gaps && plausible) ? GAP : NEVER,
-			      LINK_UNVERIFIED };
+	if (to->vouched)
+		return (struct step){ GAP, LINK_UNVERIFIED };
+	if (!chooser->allow_gaps || !plausible)
+		return (struct step){ NEVER };
+	return (struct step){ GAP + leap(from, &to->frame), LINK_UNVERIFIED, STEP_GAP };
+}
+
+static bool saved_by(const struct kframe *entry, const struct kframe *interrupted, uint64_t stack_size)
+{
+	const uint64_t above = interrupted->sp - entry->sp;
+
+	if (!entry->site->in_entry)
+		return false;
+	/* Entry code that was itself interrupted has saved some part of the registers. */
+	if (interrupted->slot)
+		return entry->interrupted ? interrupted->slot - entry->sp <= SAVED_IP_AT :
+					    interrupted->slot == entry->slot + SAVED_IP_AT;
+	/* Unless the CPU changed stacks, it pushed them just under the old stack pointer. */
+	return !entry->sp || above > stack_size || above <= sizeof(struct kregs) + 16;
 }
 
 static struct step step_to_interrupted(const struct chooser *chooser, const struct kframe *from,
 				       const struct candidate *to)
 {
-	/* Entry code that was itself interrupted has saved some part of the registers. */
-	bool placed = from->interrupted ? to->frame.slot - from->sp <= SAVED_IP_AT :
-					  to->frame.slot == from->slot + SAVED_IP_AT;
-
-	if (from->site->in_entry && (placed || !to->frame.slot))
+	if (saved_by(from, &to->frame, chooser->kernel->stack_size))
 		return (struct step){ -weights[ROUTE_DIRECT].proof, LINK_INTERRUPT };
-	return gap(chooser, to);
+	return gap(chooser, from, to);
 }
 
-static struct step step_to_caller(const struct chooser *chooser, const struct kframe *from,
-				  const struct candidate *to)
+static struct step placed_step(enum route route)
+{
+	return (struct step){ DOUBT(weights[route].placed) - weights[route].proof,
+			      link_of_route(route) };
+}
+
+static struct step loose_step(const struct kframe *from, const struct kframe *word, enum route route)
+{
+	/* With no code for the callee, a step cannot be better than this. */
+	int doubt = from->site->call == CALL_UNREAD ? 0 : weights[route].unplaced;
+	struct step step = { DOUBT(doubt) - weights[route].proof, link_of_route(route), STEP_LOOSE };
+
+	/* An indirect call that could be anywhere proves nothing. */
+	if (route > ROUTE_TAIL) {
+		step.cost += leap(from, word);
+		step.link = LINK_UNVERIFIED;
+	}
+	return step;
+}
+
+/* The callee's frame is known to end at `slot`, or up to its slack above. */
+static struct step sized_step(const struct chooser *chooser, const struct candidate *from,
+			      const struct candidate *to, uint64_t slot)
 {
 	const struct kframe *word = &to->frame;
-	int32_t depth = site_depth(from->site, chooser->use_orc);
-	bool sized = from->sp && word->slot && depth != DEPTH_UNKNOWN;
+	const bool placed = word->slot - slot <= from->sp_slack;
+	const bool early = to->may_be_early && word->slot >= from->frame.sp && word->slot < slot;
 	enum route route;
-	int64_t proof;
+	struct step step;
 
-	if (sized && word->slot != from->sp + depth)
-		return gap(chooser, to);
-	route = site_route(chooser->kernel, word->site, from->site);
-	proof = weights[route].proof;
-	if (sized)
-		return (struct step){ DOUBT(weights[route].placed) - proof, link_of_route(route) };
-	if (route == ROUTE_NONE)
-		return gap(chooser, to);
-	/* Order alone proves nothing, and nor does an indirect call that could be anywhere. */
-	if (!word->slot)
-		return (struct step){ -proof, to->vouched ? link_of_route(route) : LINK_UNVERIFIED };
-	/* Where there is no code, there is no ground to drop one word and keep its neighbour. */
-	if (route == ROUTE_UNREAD && from->site->call == CALL_UNREAD)
-		return (struct step){ -proof, LINK_UNVERIFIED };
-	return (struct step){ DOUBT(weights[route].unplaced) - proof,
-			      route <= ROUTE_TAIL ? link_of_route(route) : LINK_UNVERIFIED };
+	if (!placed && !early)
+		return gap(chooser, &from->frame, to);
+	route = site_route(chooser->kernel, word->site, from->frame.site);
+	step = placed_step(route);
+	if (placed && (from->sp_slack <= sizeof(uint64_t) || route <= ROUTE_TAIL))
+		return step;
+	if (route == ROUTE_NONE || (early && (route == ROUTE_UNREAD || from->sp_slack)))
+		return gap(chooser, &from->frame, to);
+	if (placed)
+		return loose_step(&from->frame, word, route);
+	step.cost += EARLY;
+	step.shift = slot - word->slot;
+	return step;
 }
 
-struct best {
-	int64_t cost;
-	size_t from;
-	enum link link;
-};
-
-static void extend(const struct chooser *chooser, const struct candidate *all, size_t count,
-		   size_t i, struct best *best)
+static struct step step_to_caller(const struct chooser *chooser, const struct candidate *callee,
+				  const struct candidate *to)
 {
-	const struct kframe *from = &all[i].frame;
+	const struct kframe *from = &callee->frame, *word = &to->frame;
+	const int32_t depth = site_depth(from->site, chooser->use_orc);
+	enum route route;
 
-	for (size_t j = i + 1; j < count; j++) {
-		struct step step = all[j].frame.interrupted ?
-					   step_to_interrupted(chooser, from, &all[j]) :
-					   step_to_caller(chooser, from, &all[j]);
-		bool inside = all[j].frame.slot < from->sp && from->sp - all[j].frame.slot < PAGE_BYTES;
+	if (from->interrupted && word->slot && word->frame.addr == from->frame.addr)
+		return (struct step){ NEVER };
+	if (from->sp && word->slot && depth != DEPTH_UNKNOWN)
+		return sized_step(chooser, callee, to, from->sp + depth);
+	route = site_route(chooser->kernel, word->site, from->site);
+	/* Only entry code calls entry code. Above it lie registers, and then what it interrupted. */
+	if (has_saved_regs(from) && !word->site->in_entry && word->slot && route != ROUTE_DIRECT)
+		return word->slot - from->sp < sizeof(struct kregs) ? (struct step){ NEVER } :
+								      gap(chooser, from, to);
+	if (route == ROUTE_NONE)
+		return gap(chooser, from, to);
+	if (word->slot)
+		return loose_step(from, word, route);
+	/* Order alone proves nothing. */
+	return (struct step){ -weights[route].proof, to->vouched ? link_of_route(route) : LINK_UNVERIFIED };
+}
 
-		if (step.cost != NEVER && !inside && best[i].cost + step.cost < best[j].cost)
-			best[j] = (struct best){ best[i].cost + step.cost, i, step.link };
-		if (all[j].vouched)
+static void extend(const struct chooser *chooser, size_t i)
+{
+	struct candidate from = chooser->all[i], slack;
+	struct best *best = chooser->best;
+	bool unsure;
+
+	if (from.frame.sp) {
+		from.frame.sp += best[i].step.shift;
+		from.frame.slot += best[i].step.shift;
+	}
+	/* If nothing fixed its slot, it may be a stale copy, and by how much is not known. */
+	unsure = from.may_be_early && best[i].step.kind != STEP_FIXED;
+	slack = from;
+	slack.sp_slack = EARLY_MAX;
+	for (size_t j = i + 1; j < chooser->count; j++) {
+		const struct candidate *to = &chooser->all[j];
+		bool passed = to->frame.slot < from.frame.sp && from.frame.sp - to->frame.slot < PAGE_BYTES;
+		struct step step = to->frame.interrupted ? step_to_interrupted(chooser, &from.frame, to) :
+							   step_to_caller(chooser, &from, to);
+
+		if (step.cost >= GAP && unsure && !to->frame.interrupted)
+			step = step_to_caller(chooser, &slack, to);
+		if (step.cost != NEVER && !passed && best[i].cost + step.cost < best[j].cost)
+			best[j] = (struct best){ best[i].cost + step.cost, i, step };
+		/* The caller is just where it must be, so nothing further on can be. */
+		if (to->vouched || (step.cost < EARLY / 2 && step.kind == STEP_FIXED && !from.sp_slack &&
+				    to->frame.slot && step.link != LINK_UNVERIFIED))
 			break;
 	}
 }
 
 /* Returns where the cheapest chain ends. */
-static size_t search(const struct chooser *chooser, const struct candidate *all, size_t count,
-		     struct best *best)
+static size_t search(const struct chooser *chooser)
 {
 	int64_t least = NEVER;
 	size_t last = 0;
 
-	for (size_t i = 0; i < count; i++)
-		best[i] = (struct best){ i ? NEVER : 0 };
-	for (size_t i = 0; i < count; i++) {
-		int64_t total;
+	for (size_t i = 0; i < chooser->count; i++)
+		chooser->best[i] = (struct best){ i ? NEVER : 0 };
+	for (size_t i = 0; i < chooser->count; i++) {
+		int64_t total = chooser->best[i].cost;
 
-		if (best[i].cost == NEVER)
+		if (total == NEVER)
 			continue;
 		/* An unfinished chain is worth as much as it explains, whatever its small doubts. */
-		total = best[i].cost;
-		if (!all[i].ends)
-			total = UNFINISHED + total / SMALL_DOUBTS * SMALL_DOUBTS - (int64_t)i;
-		if (total < least || all[i].vouched) {
+		if (!chooser->all[i].ends) {
+			total = UNFINISHED + MAX(total, 0) / SMALL_DOUBTS * SMALL_DOUBTS - (int64_t)i;
+			extend(chooser, i);
+		}
+		if (total < least || chooser->all[i].vouched) {
 			least = total;
 			last = i;
 		}
-		if (!all[i].ends)
-			extend(chooser, all, count, i, best);
 	}
 	return last;
+}
+
+/*
+ * Stale frames prove each other as well as true ones do, so a stretch of the chain counts only if it
+ * is anchored: to the top, to the end by fixed steps, or to both by steps that are merely weak.
+ */
+static void mark_chain(struct candidate *all, const struct best *best, size_t last)
+{
+	size_t first_gap = SIZE_MAX, first_weak = SIZE_MAX;
+	bool tied = all[last].ends, gap_follows = false;
+
+	for (size_t i = last; i; i = best[i].from) {
+		if (best[i].step.kind == STEP_GAP)
+			first_gap = i;
+		if (!all[i].vouched && (best[i].step.link == LINK_UNVERIFIED || best[i].step.shift))
+			first_weak = i;
+	}
+	all[0].kept = true;
+	for (size_t i = last; i; i = best[i].from) {
+		bool anchored = tied || i < (gap_follows ? first_weak : first_gap);
+
+		all[i].kept = true;
+		all[i].frame.link = anchored ? best[i].step.link : LINK_UNVERIFIED;
+		tied &= best[i].step.kind == STEP_FIXED;
+		gap_follows |= best[i].step.kind != STEP_LOOSE && best[i].step.link == LINK_UNVERIFIED;
+	}
 }
 
 size_t chain_choose(struct kernel *kernel, struct candidate *all, size_t count, bool use_orc)
 {
 	_cleanup_(freep) struct best *best = xcalloc(count, sizeof(*best));
-	struct chooser chooser = { kernel, use_orc };
-	size_t last = search(&chooser, all, count, best);
+	struct chooser chooser = { kernel, all, count, use_orc, false, best };
+	size_t last = search(&chooser);
 
 	if (!all[last].ends) {
 		chooser.allow_gaps = true;
-		last = search(&chooser, all, count, best);
+		last = search(&chooser);
 	}
-	all[0].kept = true;
-	for (size_t i = last; i; i = best[i].from) {
-		all[i].kept = true;
-		all[i].frame.link = best[i].link;
-	}
+	mark_chain(all, best, last);
 	return last;
 }

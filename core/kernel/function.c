@@ -12,7 +12,7 @@ static bool begins(const char *name, const char *start)
 
 static enum function_role role_of(const char *name)
 {
-	if (begins(name, "__x86_indirect_") || begins(name, "__SCT__"))
+	if (strstr(name, "__x86_indirect_") || begins(name, "__SCT__"))
 		return ROLE_FORWARDS;
 	if (strstr(name, "return_thunk") || (begins(name, "srso_") && strstr(name, "safe_ret")))
 		return ROLE_RETURNS;

@@ -92,6 +92,8 @@ static void decode_effect(struct insn *insn, const ZydisDecodedInstruction *in)
 		insn->kind = in->opcode == 0xcb ? INSN_CALL_INDIRECT : INSN_RETURN;
 		break;
 	case ZYDIS_MNEMONIC_INT3:
+	case ZYDIS_MNEMONIC_UD1:
+	case ZYDIS_MNEMONIC_UD2:
 	case ZYDIS_MNEMONIC_IRETQ:
 	case ZYDIS_MNEMONIC_SYSRET:
 		insn->kind = INSN_TRAP;

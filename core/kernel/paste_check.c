@@ -22,6 +22,15 @@ static bool in_module(const struct kernel *kernel, const struct paste_line *line
 				line->addr - slide > kernel->init_text.end);
 }
 
+/* crash leaves out suffixes such as ".isra.0". */
+static bool is_named(const struct ksym *symbol, const struct paste_line *line)
+{
+	size_t length = strlen(line->name);
+
+	return symbol && !strncmp(symbol->name, line->name, length) &&
+	       (!symbol->name[length] || symbol->name[length] == '.');
+}
+
 static struct place place_by_address(struct kernel *kernel, const struct paste_line *line,
 				     uint64_t slide)
 {
@@ -31,6 +40,10 @@ static struct place place_by_address(struct kernel *kernel, const struct paste_l
 
 	if (!line->name || line->addr < KERNEL_BASE)
 		return (struct place){};
+	if (is_named(kallsyms_at(kernel->symbols, addr - 1), line) ||
+	    is_named(kallsyms_at(kernel->symbols, addr), line))
+		return (struct place){ addr, module ? NOT_COMPARED : FITS };
+	/* Of several names for one address, crash may have chosen another. */
 	while ((symbol = kallsyms_next_named(kernel->symbols, line->name, symbol)))
 		if (addr - symbol->addr <= symbol->size && !symbol->module == !module)
 			return (struct place){ addr, module ? NOT_COMPARED : FITS };
@@ -97,7 +110,8 @@ struct paste_fit paste_fit(struct kernel *kernel, const struct passage *passage)
 					(line->from_crash ? line->number_end : !line->doubted);
 
 		if (place.fit == FITS && must_follow_call &&
-		    site_at(kernel, place.addr, false)->call == CALL_NONE)
+		    site_at(kernel, place.addr, false)->call == CALL_NONE &&
+		    kallsyms_frame(kernel->symbols, place.addr, false).offset)
 			place.fit = MISFITS;
 		fit.compared += place.fit != NOT_COMPARED;
 		fit.misfits += place.fit == MISFITS;
@@ -147,6 +161,26 @@ struct check {
 	VEC(const struct paste_line *) sources; /* of each candidate */
 };
 
+/* crash often misses saved registers, and shows the instruction pointer among them as a frame. */
+static void find_saved_ips(struct check *check)
+{
+	uint64_t expected = 0;
+
+	vec_for_each(candidate, &check->candidates) {
+		struct kframe *frame = &candidate->frame;
+
+		if (expected && frame->slot == expected && !frame->interrupted) {
+			frame->interrupted = true;
+			if (frame->site->key.addr)
+				frame->site = site_at(check->kernel, frame->site->key.addr, true);
+			frame->sp = frame->slot + sizeof(struct kregs) - offsetof(struct kregs, ip);
+			candidate->sp_slack = 8; /* the CPU aligns the stack first */
+		} else if (frame->site->in_entry && frame->slot && frame->site->call != CALL_NONE) {
+			expected = frame->slot + SAVED_IP_AT;
+		}
+	}
+}
+
 /* The kernel's guesses matter only past the last frame that it was sure of. */
 static void collect(struct check *check)
 {
@@ -167,6 +201,7 @@ static void collect(struct check *check)
 		vec_push(&check->sources, line);
 		vec_push(&check->candidates, { frame_of(check->kernel, line, check->slide),
 					       .vouched = !line->from_crash && !line->doubted,
+					       .may_be_early = line->number_end,
 					       .kept = !check->kernel });
 		if (!line->from_crash && !line->doubted)
 			sure_count = check->candidates.count;
@@ -184,11 +219,14 @@ static void choose(struct check *check, bool use_orc, struct backtrace *trace)
 	struct candidate *all = check->candidates.items;
 	const struct paste_line *first = check->sources.items[0];
 
+	find_saved_ips(check);
 	if (!first->doubted)
 		all->frame.link = LINK_TOP;
 	/* For its first frame, crash gives a stack pointer in place of a slot. */
-	if (!all->frame.interrupted)
-		all->frame.sp = 0;
+	if (!all->frame.interrupted) {
+		all->frame.sp = all->frame.slot;
+		all->sp_slack = sizeof(struct switch_frame) + 8;
+	}
 	if (!all[chain_choose(check->kernel, all, check->candidates.count, use_orc)].ends)
 		trace->incomplete = "the text stops before the bottom of the stack";
 }

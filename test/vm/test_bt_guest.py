@@ -1,0 +1,373 @@
+"""`ktrace bt` in guests that then crash, and on their dumps and logs. The truth is /proc/PID/stack."""
+import gzip
+import itertools
+import lzma
+import mmap
+import random
+import re
+import shutil
+import struct
+from pathlib import Path
+
+import pytest
+
+from harness import ROOT, ktrace, records, run
+from harness.dumps import MACHINES, assert_equals_proc, backtraces, dump, image, names, places
+
+IN_CI = ("6.1-kdump", "6.12-mitigated")
+
+
+def machines(*wanted):
+    return [pytest.param(name, marks=() if name in IN_CI else pytest.mark.slow, id=name) for name in wanted]
+
+
+@pytest.fixture(params=machines(*(name for name in MACHINES if "many" not in name)))
+def crashed(request):
+    return dump(request.param)
+
+
+def addresses(trace):
+    return [frame["addr"] for frame in trace["frames"]]
+
+
+def links(trace):
+    return {frame["name"]: frame["link"] for frame in trace["frames"]}
+
+
+def symbol(crashed, name):
+    return int(re.search(rf"^(\w+) . {name}$", crashed.text("kallsyms"), re.M)[1], 16)
+
+
+# The running kernel
+
+@pytest.mark.parametrize("way", ["bpf", "kcore"])
+def test_live_parked_tasks_equal_proc(crashed, way):
+    crashed.assert_parked(records(crashed.text(f"live-{way}"), "backtrace"))
+
+
+def test_live_hung_tasks_fit_a_screen(crashed):
+    text = crashed.text("live-hung")
+    assert f"1 task in state D: fusestat [{crashed.pids['fusestat']}]" in text
+    assert f"vfork [{crashed.pids['vfork']}]" in text
+    assert "fuse_lookup at" in text and "select" not in text and "unverified" not in text
+
+
+def test_live_running_task(crashed):
+    """K8."""
+    [trace] = records(crashed.text("live-running"), "backtrace")
+    assert trace["state"] == "R" and trace["complete"] and trace["user"]
+
+
+def test_live_in_a_pid_namespace(crashed):
+    traces = records(crashed.text("live-namespace"), "backtrace")
+    assert [(trace["tid"], trace["comm"]) for trace in traces] == [(1, "ktrace"), (3, "select")]
+    assert traces[0]["running"] and "do_select" in names(traces[1])
+
+
+def test_live_kernel_checks_its_own_log(crashed):
+    traces = {trace["tid"]: trace for trace in records(crashed.text("live-text"), "backtrace")}
+    for name in ("fusestat", "kernfault", "unixrecv"):
+        assert_equals_proc(traces[crashed.pids[name]], crashed.truth[crashed.pids[name]])
+        assert "unverified" not in links(traces[crashed.pids[name]]).values()
+
+
+# Dumps
+
+@pytest.mark.parametrize("method", ["auto", "scan"])
+def test_dumped_tasks_equal_proc_and_are_proved(crashed, method):
+    """K2, K3, K5 and K7."""
+    traces = backtraces("--core", crashed.core, "--all", f"--method={method}")
+    crashed.assert_parked(traces)
+    parked = {trace["comm"]: trace for trace in traces if trace["tid"] in crashed.pids.values()}
+    assert all("unverified" not in links(trace).values() for trace in parked.values())
+    assert links(parked["select"])["do_syscall_64"] == "tail"  # x64_sys_call() only jumps
+    assert [links(parked["kernfault"])[name] for name in names(parked["kernfault"])].count("interrupt") == 1
+    assert links(parked["piperead"])["vfs_read"] == "indirect"
+    if crashed.kernel == "6.1":
+        assert [frame["object"] for frame in parked["fusestat"]["frames"]][1:3] == ["kernel", "fuse"]
+    assert len([trace for trace in traces if trace["tid"] == 0]) == 2
+
+
+@pytest.mark.parametrize("flags", ["-c -d1", "-l -d1", "-F -l -d1", "-E -d1"])
+def test_makedumpfile_formats(crashed, flags):
+    if flags == "-c -d1" and crashed.name != "6.1-mitigated" and "kdump" not in crashed.name:
+        path = crashed.folder / "vmcore.flat"  # QEMU's, which is zlib too, and flattened
+    elif flags == "-c -d1":
+        path = crashed.converted("-c", "-d31" if crashed.kernel == "6.1" else "-d15")
+    else:
+        path = crashed.converted(*flags.split())
+    assert ktrace("bt", "--core", path).stdout == ktrace("bt", "--core", crashed.core).stdout
+    crashed.assert_parked(backtraces("--core", path, "--all"))
+
+
+def test_scan_agrees_with_orc(crashed):
+    pairs = [pair for core in (crashed.core, *crashed.folder.glob("snapshot.*"))
+             for pair in zip(backtraces("--core", core, "--all"), backtraces("--core", core, "--all", "--method=scan"))]
+    assert sum("interrupt" in links(orc).values() for orc, _ in pairs) > 10
+    assert sum(orc["complete"] for orc, _ in pairs) >= 0.99 * len(pairs)
+    different = [(names(orc), names(scan)) for orc, scan in pairs if addresses(orc) != addresses(scan)]
+    assert len(different) <= 0.01 * len(pairs), different
+
+
+def test_the_crash_is_shown_by_default(crashed):
+    """K4 and K6."""
+    result = ktrace("bt", "--core", crashed.core)
+    [trace] = backtraces("--core", crashed.core)
+    assert (result.returncode, result.stderr) == (0, "") and trace["complete"] and trace["running"]
+    if "null" in MACHINES[crashed.name]:
+        assert result.stdout.startswith('PANIC: "BUG: kernel NULL pointer dereference, address: 0000000000000000"\n')
+        caller = trace["frames"][addresses(trace).index("0x0") + 1]
+        assert caller["name"].startswith("__handle_sysrq") and caller["link"] == "indirect"
+        assert names(trace)[-1] == "entry_SYSCALL_64_after_hwframe"
+    elif "nmi" in MACHINES[crashed.name]:
+        assert result.stdout.startswith('PANIC: "Kernel panic - not syncing: NMI: Not continuing"\n')
+        assert "exc_nmi" in names(trace)
+        assert "--- <NMI exception stack> ---" in result.stdout or names(trace)[-1] == "asm_exc_nmi"
+    else:
+        assert result.stdout.startswith('PANIC: "Kernel panic - not syncing: sysrq triggered crash"\n')
+        assert trace["comm"] == "bash" and "sysrq_handle_crash" in names(trace)
+
+
+def test_both_stacks_of_an_interrupt():
+    """K4. The CPU that did not panic was stopped by an interrupt, in the kernel or in user mode."""
+    crashed = dump("6.12-mitigated")
+    [trace] = [trace for trace in backtraces("--core", crashed.core, "--state", "R") if "stop_this_cpu" in names(trace)]
+    assert trace["complete"] and "asm_sysvec_reboot" in names(trace)
+    if names(trace)[-1] != "asm_sysvec_reboot" and "handle_softirqs" not in names(trace):
+        assert "--- <IRQ stack> ---" in ktrace("bt", "--core", crashed.core, trace["tid"]).stdout
+
+
+@pytest.mark.slow
+def test_thousands_of_tasks():
+    crashed = dump("6.1-many")
+    threads = backtraces("--core", crashed.core, "-p", crashed.pids["many"])
+    assert len(threads) == 2501
+    for trace in threads:
+        assert_equals_proc(trace, crashed.truth[trace["tid"]])
+
+
+# Damage
+
+class Victim:
+    """A copy of an ELF dump from kdump, whose segments give virtual addresses, to be written over."""
+
+    def __init__(self, crashed, folder):
+        self.path = Path(shutil.copy(crashed.core, folder))
+        with self.path.open("r+b") as file:
+            self.bytes = mmap.mmap(file.fileno(), 0)
+        start, = struct.unpack_from("Q", self.bytes, 32)
+        count, = struct.unpack_from("H", self.bytes, 56)
+        self.segments = [struct.unpack_from("8xQQQQ", self.bytes, start + 56 * i) for i in range(1, count)]
+
+    def copies(self, address):
+        """The kernel's image is in the file twice."""
+        physical = next(base + address - start for _, start, base, size in self.segments if 0 <= address - start < size)
+        return [offset + physical - base for offset, _, base, size in self.segments if 0 <= physical - base < size]
+
+    def word(self, address):
+        return struct.unpack_from("Q", self.bytes, self.copies(address)[0])[0]
+
+    def write(self, address, data):
+        for at in self.copies(address):
+            self.bytes[at:at + len(data)] = data
+
+    def forget(self, key):
+        """Take a line out of the VMCOREINFO note."""
+        at = self.bytes.find(key.encode())
+        self.bytes[at:at + 1] = b"_"
+
+
+@pytest.fixture
+def victim(tmp_path):
+    victim = Victim(dump("6.1-kdump"), tmp_path)
+    yield victim
+    victim.bytes.close()
+    victim.path.unlink()
+
+
+def test_a_list_that_loops(victim):
+    """K10. The tasks past the loop are reached from the list's other end."""
+    crashed = dump("6.1-kdump")
+    tasks = {trace["tid"]: int(trace["task"], 16) for trace in backtraces("--core", crashed.core, "--all")}
+    link = next(at for at in range(0, 4096, 8) if victim.word(tasks[1] + at) == tasks[2] + at
+                and victim.word(tasks[2] + at) == tasks[3] + at)
+    victim.write(tasks[3] + link, struct.pack("Q", tasks[1] + link))
+    result = ktrace("bt", "--core", victim.path, "--all", "--json")
+    assert result.returncode == 1 and "list of tasks is incomplete" in result.stderr
+    crashed.assert_parked(records(result.stdout, "backtrace"))
+
+
+def test_a_dump_that_lacks_tables(victim):
+    crashed = dump("6.1-kdump")
+    victim.forget("SYMBOL(kallsyms_names)")  # as before 6.0: the table has to be searched for
+    victim.write(symbol(crashed, "__start_orc_unwind"), bytes(symbol(crashed, "__stop_orc_unwind")
+                                                              - symbol(crashed, "__start_orc_unwind")))
+    crashed.assert_parked(backtraces("--core", victim.path, "--all"))
+    token_index = int(re.search(rb"SYMBOL\(kallsyms_token_index\)=(\w+)", victim.bytes)[1], 16)
+    for table, message in ((symbol(crashed, "__start_BTF"), "no readable BTF"), (token_index, "symbol table")):
+        victim.write(table, bytes(512))
+        result = ktrace("bt", "--core", victim.path)
+        assert result.returncode == 1 and message in result.stderr and "--kernel" in result.stderr
+        crashed.assert_parked(backtraces("--core", victim.path, "--all", "--kernel", image("6.1")))
+
+
+def assert_survives(path):
+    result = ktrace("bt", "--core", path, "--all", "--json", timeout=60)
+    traces = records(result.stdout, "backtrace")
+    assert result.returncode in (0, 1), result.stderr
+    assert result.stderr or (result.returncode == 0 and all(trace["complete"] for trace in traces))
+    return result, traces
+
+
+def test_a_dump_cut_short(victim):
+    """K10. Whatever still passes as complete is right."""
+    crashed = dump("6.1-kdump")
+    whole = {trace["task"]: addresses(trace) for trace in backtraces("--core", crashed.core, "--all")}
+    compressed = Path(shutil.copy(crashed.converted("-l", "-d1"), victim.path.with_name("compressed")))
+    for path in (victim.path, compressed):
+        size = path.stat().st_size
+        for left in (size - 4096, size * 9 // 10, size // 2, size // 8, 70000, 1000, 30):
+            with path.open("r+b") as file:
+                file.truncate(left)
+            result, traces = assert_survives(path)
+            assert path == compressed or "cut short" in result.stderr
+            assert all(addresses(trace) == whole[trace["task"]] for trace in traces
+                       if trace["complete"] and "unverified" not in links(trace).values())
+
+
+def test_pages_overwritten(victim):
+    generator = random.Random(7)
+    for _ in range(6):
+        for _ in range(1500):
+            at = generator.randrange(4, len(victim.bytes) // 4096) * 4096
+            victim.bytes[at:at + 4096] = generator.choice((bytes(4096), b"\xff" * 4096, victim.bytes[at - 4096:at]))
+        assert_survives(victim.path)
+
+
+def test_the_wrong_image(tmp_path):
+    """K10."""
+    crashed, other = dump("6.1-kdump"), image("6.12")
+    pasted = ktrace("bt", "--core", crashed.core, *crashed.pids.values()).stdout
+    (tmp_path / "short").write_bytes(Path(other).read_bytes()[:5 << 20])
+    for args, message in ((("--core", crashed.core, "--kernel", other), "but the dump is 6.1"),
+                          (("--text", "-", "--kernel", other), "is not the kernel that this text comes from"),
+                          (("--text", crashed.folder / "sysrq-t.txt", "--kernel", other), "is not the kernel"),
+                          (("--text", ROOT / "test/samples/dmesg-panic-6.12.txt", "--core", crashed.core),
+                           "text comes from 6.12"),
+                          (("--text", "-", "--kernel", tmp_path / "short"), "cut short")):
+        result = ktrace("bt", "--json", *args, input=pasted)
+        assert result.returncode == 1 and message in result.stderr and not records(result.stdout, "backtrace")
+
+
+# Text
+
+def score(truths, filtered):
+    """The stale frames that pass as proved, and the share of stacks that keep exactly the true frames offered."""
+    truths = {trace["task"]: trace for trace in truths}
+    stale, exact = [], 0
+    for trace in filtered:
+        true, frames = addresses(truths[trace["task"]]), trace["frames"]
+        if truths[trace["task"]]["running"]:  # crash may start higher up, in the code that took the dump
+            frames = list(itertools.dropwhile(lambda frame: frame["addr"] not in true, frames))
+        offered = {frame["addr"] for frame in frames + trace["dropped"]}
+        stale += [frame for frame in frames if frame["link"] != "unverified" and frame["addr"] not in true]
+        exact += [frame["addr"] for frame in frames] == [address for address in true if address in offered]
+    return stale, exact / len(filtered)
+
+
+@pytest.mark.parametrize("code", ["--kernel", "--core"])
+def test_stale_words_are_filtered_out(crashed, code):
+    """Every stale return address is offered as a frame, as by crash's `bt -t`."""
+    explained = ktrace("bt", "--core", crashed.core, "--all", "--explain").stdout
+    pasted = re.sub(r"^ --(.*) \(dropped: .*", r"#99\1", re.sub(r".*follows no call.*\n", "", explained), flags=re.M)
+    source = image(crashed.kernel) if code == "--kernel" else crashed.core
+    stale, exact = score(backtraces("--core", crashed.core, "--all"),
+                         backtraces("--text", "-", code, source, input=pasted))
+    assert pasted.count("#99") > 500 and not stale and exact >= 0.95
+
+
+def test_the_log_is_checked_against_the_stock_image(crashed):
+    traces = {trace["tid"]: trace
+              for trace in backtraces("--text", crashed.folder / "sysrq-t.txt", "--kernel", image(crashed.kernel))}
+    for name in ("accept", "kernfault", "fusestat", "stopped"):
+        assert_equals_proc(traces[crashed.pids[name]], crashed.truth[crashed.pids[name]])
+    assert "unverified" not in links(traces[crashed.pids["accept"]]).values()
+
+
+def test_an_oops_starts_at_its_rip():
+    crashed = dump("6.12-mitigated")
+    [trace] = backtraces("--text", crashed.folder / "console.log", "--kernel", image("6.12"))
+    [dumped] = backtraces("--core", crashed.core)
+    assert places(trace) == places(dumped)[addresses(dumped).index("0x0"):]
+    assert trace["complete"] and "unverified" not in links(trace).values()
+
+
+@pytest.mark.parametrize("sample", ["crash-bt-6.1.txt", "crash-bt-t-6.1.txt"])
+def test_the_sample_from_crash(sample):
+    """K1."""
+    if "6.1.0-59-" not in image("6.1"):
+        pytest.skip("the sample is from Debian's 6.1.0-59, and the guest is newer")
+    result = ktrace("bt", "--text", ROOT / "test/samples" / sample, "--kernel", image("6.1"))
+    assert re.findall(r"\] (\w+) at \w+$", result.stdout, re.M) == [
+        "__schedule", "schedule", "schedule_hrtimeout_range_clock", "do_select", "core_sys_select", "kern_select",
+        "__x64_sys_select", "do_syscall_64", "entry_SYSCALL_64_after_hwframe"]
+    assert "ffffffff90a0b58d" in result.stdout and "unverified" not in result.stdout
+    assert "-t" in sample or re.findall(r"#(\d+)", result.stdout) == list("012345678")
+
+
+@pytest.mark.parametrize("pack", [
+    pytest.param(lambda data: gzip.compress(data, 1)[:-4], id="gzip"),
+    pytest.param(lambda data: lzma.compress(data, preset=0), id="xz", marks=pytest.mark.slow),
+])
+def test_other_compressions(tmp_path, pack):
+    """The stock images are lz4 and zstd."""
+    stock = Path(image("6.12")).read_bytes()
+    offset, length = struct.unpack_from("II", stock, 0x248)
+    start = (stock[0x1f1] + 1) * 512 + offset
+    (tmp_path / "vmlinux.zst").write_bytes(stock[start:start + length - 4])
+    assert run("zstd", "-dq", tmp_path / "vmlinux.zst").returncode == 0
+    payload = pack((tmp_path / "vmlinux").read_bytes()) + stock[start + length - 4:start + length]
+    (tmp_path / "vmlinuz").write_bytes(stock[:0x24c] + struct.pack("I", len(payload)) + stock[0x250:start] + payload)
+    log = dump("6.12-mitigated").folder / "console.log"
+    expected = backtraces("--text", log, "--kernel", image("6.12"))
+    for path in ("vmlinux", "vmlinuz"):
+        assert backtraces("--text", log, "--kernel", tmp_path / path) == expected
+
+
+# With the debug package, which is too large for CI
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["6.1-kdump", "6.1-mitigated"])
+def test_the_text_of_crash_itself(name):
+    crashed = dump(name)
+    text = crashed.folder / "foreach-bt.txt"
+    if not text.exists():
+        text.write_text(run("crash", "-s", image("6.1", "vmlinux"), crashed.folder / "vmcore.kd",
+                            input="foreach bt\nquit\n", timeout=900).stdout)
+    stale, exact = score(backtraces("--core", crashed.core, "--all"),
+                         backtraces("--text", text, "--kernel", image("6.1")))
+    print(f"{name}: {exact:.1%} of stacks exact, {len(stale)} stale frames proved")
+    assert not stale and exact >= 0.95
+
+
+@pytest.mark.slow
+def test_lines_equal_addr2line():
+    crashed, vmlinux = dump("6.1-kdump"), image("6.1", "vmlinux")
+    [trace] = backtraces("--core", crashed.core, "--kernel", vmlinux, "--lines", crashed.pids["select"])
+    calls = [hex(int(address, 16) - 1 - symbol(crashed, "_stext") + 0xffffffff81000000)
+             for address in dict.fromkeys(addresses(trace))]
+    expected = re.findall(r"([^/:\s]+):(\d+)", run("eu-addr2line", "-i", "-e", vmlinux, *calls).stdout)
+    assert [(Path(frame["file"]).name, str(frame["line"])) for frame in trace["frames"]] == expected
+    assert any(frame["inlined"] for frame in trace["frames"])
+
+
+@pytest.mark.slow
+def test_dwarf_serves_a_kernel_without_btf(victim, tmp_path):
+    crashed = dump("6.1-kdump")
+    victim.write(symbol(crashed, "__start_BTF"), bytes(8))
+    vmlinux = Path(shutil.copy(image("6.1", "vmlinux"), tmp_path))
+    with vmlinux.open("r+b") as file:
+        file.seek(int(re.search(r" \.BTF +\w+ +\w+ (\w+)", run("readelf", "-SW", vmlinux).stdout)[1], 16))
+        file.write(bytes(8))
+    crashed.assert_parked(backtraces("--core", victim.path, "--all", "--kernel", vmlinux))
+    vmlinux.unlink()
