@@ -6,15 +6,17 @@
 #include "core/base/vec.h"
 
 #include <bpf/bpf.h>
-#include <obstack.h>
 
 #define KALLSYMS_TEXT_MAX (512 << 20)
+#define CHUNK_BYTES (256 << 10)
 #define PAGE 4096
 
 struct kallsyms {
 	VEC(struct ksym) symbols;
 	VEC(uint64_t) ends;
-	struct obstack strings;
+	strvec chunks; /* of strings; the last has `room` bytes left at `unused` */
+	char *unused;
+	size_t room;
 	const char *last_module;
 	/* By name, made on demand. Each entry is an index plus one; `buckets` is a power of two. */
 	uint32_t *first_named, *next_named;
@@ -23,17 +25,14 @@ struct kallsyms {
 
 struct kallsyms *kallsyms_new(void)
 {
-	struct kallsyms *table = xnew(struct kallsyms);
-
-	obstack_specify_allocation(&table->strings, 256 << 10, 1, xmalloc, free);
-	return table;
+	return xnew(struct kallsyms);
 }
 
 void kallsyms_free(struct kallsyms *table)
 {
 	vec_deinit(&table->symbols);
 	vec_deinit(&table->ends);
-	obstack_free(&table->strings, NULL);
+	strvec_deinit(&table->chunks);
 	free(table->first_named);
 	free(table->next_named);
 	free(table);
@@ -41,7 +40,16 @@ void kallsyms_free(struct kallsyms *table)
 
 static const char *keep(struct kallsyms *table, const char *text)
 {
-	return obstack_copy0(&table->strings, text, strlen(text));
+	size_t size = strlen(text) + 1;
+
+	if (size > table->room) {
+		table->room = MAX(size, CHUNK_BYTES);
+		table->unused = xmalloc(table->room);
+		vec_push(&table->chunks, table->unused);
+	}
+	table->room -= size;
+	table->unused += size;
+	return memcpy(table->unused - size, text, size);
 }
 
 static bool marks_end_of_text(const char *name)

@@ -106,8 +106,7 @@ static int add_names(struct kallsyms *table, struct bytes names, struct bytes to
 		at += length;
 		name[used] = '\0';
 		if (used > 1)
-			kallsyms_add(table, addr, name[0],
-				     name + 1, NULL);
+			kallsyms_add(table, addr, name[0], name + 1, NULL);
 	}
 	return 0;
 }
@@ -169,7 +168,9 @@ static bool find_tokens(struct search *search, size_t digits)
 	size_t end = digits;
 
 	for (size_t i = '0'; i < TOKENS && end < image.size; i++)
-		end += strnlen((const char *)image.data + end, MIN(image.size - end, NAME_MAX_LEN)) + 1;
+		end += strnlen((const char *)image.data + end,
+			       MIN(image.size - end, NAME_MAX_LEN)) +
+		       1;
 	search->budget -= end - digits;
 	for (size_t index = end; index < end + 8 && index + 2UL * TOKENS <= image.size; index++) {
 		size_t before = number_at(image, index + 2UL * '0', 2);
@@ -247,7 +248,8 @@ static bool offsets_fit(struct search *search, uint64_t addr, uint64_t text, siz
 static bool find_offsets(struct search *search, uint64_t addr, uint64_t text,
 			 struct kallsyms_layout *layout)
 {
-	const size_t size = roundup(search->count * 4, 8), after = search->token_index + 2UL * TOKENS;
+	const size_t size = roundup(search->count * 4, 8),
+		     after = search->token_index + 2UL * TOKENS;
 	const struct {
 		size_t offsets, base;
 	} places[] = {

@@ -50,7 +50,8 @@ static int check_named(const struct bt_options *options, const ktaskvec *tasks)
 			err = log_error(-ESRCH, "there is no task %d%s. %s.", *tid, where, remedy);
 	vec_for_each(pid, &options->common.target.pids)
 		if (!has_task(tasks, *pid, true))
-			err = log_error(-ESRCH, "there is no process %d%s. %s.", *pid, where, remedy);
+			err = log_error(-ESRCH, "there is no process %d%s. %s.", *pid, where,
+					remedy);
 	return err;
 }
 
@@ -58,7 +59,8 @@ static struct unwind_options unwinding(const struct bt_options *options)
 {
 	return (struct unwind_options){
 		.method = options->method,
-		.list_dropped = !options->group && (options->explain || options->common.output.json),
+		.list_dropped =
+			!options->group && (options->explain || options->common.output.json),
 	};
 }
 
@@ -69,7 +71,8 @@ static int finish(struct bt_report *report, int status)
 	int err = bt_report_finish(report);
 
 	if (!report->out.events && *options->states && !status)
-		log_note("no task%s is in state %s.", options->all ? "" : " of those", options->states);
+		log_note("no task%s is in state %s.", options->all ? "" : " of those",
+			 options->states);
 	return err ?: status == -EPIPE ? 0 : status;
 }
 
@@ -91,9 +94,11 @@ static int show_live(struct bt_report *report, struct live *live)
 			continue;
 		there = there && live_backtrace(live, task, &how, &trace);
 		if (!there && !options->all)
-			status = log_error(-ESRCH, "task %d ended before it could be read.", task->tid);
+			status = log_error(-ESRCH, "task %d ended before it could be read.",
+					   task->tid);
 		if (there && in_wanted_state(options, &trace.task) &&
-		    bt_report_trace(report, &trace, options->user ? user_read(&user, live, &trace) : NULL))
+		    bt_report_trace(report, &trace,
+				    options->user ? user_read(&user, live, &trace) : NULL))
 			break;
 	}
 	return status;
@@ -128,7 +133,8 @@ static int show_dump(struct bt_report *report, struct dump *dump)
 	const struct bt_options *options = report->options;
 	const bool by_default = !options->all && !names_tasks(options);
 	const struct unwind_options how = unwinding(options);
-	_cleanup_(freep) char *panic = by_default ? panic_message(&dump->file, dump->kernel.data) : NULL;
+	_cleanup_(freep) char *panic =
+		by_default ? panic_message(&dump->file, dump->kernel.data) : NULL;
 	_cleanup_(backtrace_deinit) struct backtrace trace = {};
 	int status = check_named(options, &dump->tasks);
 	size_t shown = 0;
@@ -136,7 +142,8 @@ static int show_dump(struct bt_report *report, struct dump *dump)
 	if (panic)
 		bt_report_panic(report, &dump->kernel, panic);
 	if (by_default && dump->panic_cpu < 0)
-		log_note("the dump names no task that crashed, so these are the ones that were running.");
+		log_note(
+			"the dump names no task that crashed, so these are the ones that were running.");
 	vec_for_each(task, &dump->tasks) {
 		if (by_default ? !is_default(dump, task) :
 				 !is_named(options, task) || !in_wanted_state(options, task))
@@ -147,9 +154,13 @@ static int show_dump(struct bt_report *report, struct dump *dump)
 			break;
 	}
 	if (by_default && !shown)
-		status = log_error(-ENODATA, "the task that was running cannot be read. --all shows those that can.");
+		status = log_error(
+			-ENODATA,
+			"the task that was running cannot be read. --all shows those that can.");
 	if (dump->tasks_damaged && (options->all || options->common.target.pids.count || status))
-		status = log_error(-EBADMSG, "the dump's list of tasks is incomplete: pages are missing or damaged. Some tasks may not be shown.");
+		status = log_error(
+			-EBADMSG,
+			"the dump's list of tasks is incomplete: pages are missing or damaged. Some tasks may not be shown.");
 	return status;
 }
 
@@ -274,7 +285,9 @@ static error_t parse_task(const char *arg, struct bt_options *options)
 	}
 	if (options->text)
 		return strcmp(arg, options->text) ?
-			       options_refuse("--text takes one file and no tasks, so '%s' is one too many.", arg) :
+			       options_refuse(
+				       "--text takes one file and no tasks, so '%s' is one too many.",
+				       arg) :
 			       0;
 	while ((word = strtok_r(rest, ", \t\r\n", &rest))) {
 		if (!parse_uint(word, 0, INT_MAX, &tid))
@@ -289,19 +302,24 @@ static error_t parse_task(const char *arg, struct bt_options *options)
 static error_t check_options(struct bt_options *options)
 {
 	if (options->text && (options->all || *options->states || names_tasks(options)))
-		return options_refuse("--text filters every trace in its input, and cannot choose tasks.");
+		return options_refuse(
+			"--text filters every trace in its input, and cannot choose tasks.");
 	if (options->all && names_tasks(options))
-		return options_refuse("--all and a list of tasks exclude each other. Give one of them.");
+		return options_refuse(
+			"--all and a list of tasks exclude each other. Give one of them.");
 	if (options->user && (options->core || options->text))
 		return options_refuse("--user needs live tasks: dumps and text lack their memory.");
 	if (options->group && options->explain)
-		return options_refuse("--group and --explain exclude each other, since equal stacks hold different stale words.");
+		return options_refuse(
+			"--group and --explain exclude each other, since equal stacks hold different stale words.");
 	if (options->common.output.label && !options->common.output.json)
 		return options_refuse("--label marks JSON records. Add --json.");
-	if (!options->text && !names_tasks(options) && (*options->states || (options->group && options->core)))
+	if (!options->text && !names_tasks(options) &&
+	    (*options->states || (options->group && options->core)))
 		options->all = true;
 	if (!options->all && !names_tasks(options) && !options->core && !options->text)
-		return options_refuse("name some tasks, or give --all, --core or --text. See 'ktrace bt --help'.");
+		return options_refuse(
+			"name some tasks, or give --all, --core or --text. See 'ktrace bt --help'.");
 	return 0;
 }
 
@@ -373,7 +391,8 @@ static void bt_options_deinit(void *options)
 
 static void bt_complete(const char *placeholder, const char *prefix, strvec *words)
 {
-	for (const char *letter = state_letters; !strcmp(placeholder ?: "", "STATE") && *letter; letter++)
+	for (const char *letter = state_letters; !strcmp(placeholder ?: "", "STATE") && *letter;
+	     letter++)
 		vec_push(words, xstrndup(letter, 1));
 }
 

@@ -30,9 +30,10 @@ static int check_given(struct filter *filter, const struct passage *passage)
 	struct paste_fit fit = paste_fit(filter->given, passage), *all = &filter->fit;
 
 	if (other_release(passage, filter->given->release))
-		return log_error(-EINVAL,
-				 "%s is Linux %s, but the text comes from %s. Give the image of that kernel.",
-				 filter->source, filter->given->release, passage->release);
+		return log_error(
+			-EINVAL,
+			"%s is Linux %s, but the text comes from %s. Give the image of that kernel.",
+			filter->source, filter->given->release, passage->release);
 	all->compared += fit.compared;
 	all->misfits += fit.misfits;
 	if (fit.misfits >= 3 && fit.misfits * 2 > fit.compared)
@@ -65,7 +66,8 @@ static struct kernel *running_kernel(struct filter *filter, const struct passage
 /* The text is not ours, so it is escaped, but for its tabs. */
 static void put_text(struct strbuf *buf, const char *text, size_t size)
 {
-	for (const char *tab; (tab = memchr(text, '\t', size)); size -= tab + 1 - text, text = tab + 1) {
+	for (const char *tab; (tab = memchr(text, '\t', size));
+	     size -= tab + 1 - text, text = tab + 1) {
 		strbuf_put_message(buf, text, tab - text);
 		strbuf_putc(buf, '\t');
 	}
@@ -104,7 +106,8 @@ static void print_passage(struct filter *filter, const struct passage *passage)
 			strbuf_putc(buf, '\n');
 		}
 		if (options->lines && line->frame)
-			print_sources(filter->report, buf, &filter->trace.frames.items[line->frame - 1]);
+			print_sources(filter->report, buf,
+				      &filter->trace.frames.items[line->frame - 1]);
 	}
 }
 
@@ -121,10 +124,12 @@ static int take_passage(void *context, struct passage *passage)
 		if (err)
 			return err;
 		if (!kernel && !TAKE(filter->told_need, true))
-			log_note("frames cannot be checked without the code of the kernel that they come from%s%s. Give its vmlinuz with --kernel, or its dump with --core.",
-				 *passage->release ? ", Linux " : "", passage->release);
+			log_note(
+				"frames cannot be checked without the code of the kernel that they come from%s%s. Give its vmlinuz with --kernel, or its dump with --core.",
+				*passage->release ? ", Linux " : "", passage->release);
 		filter->traces++;
-		paste_check(kernel, passage, report->options->method != METHOD_SCAN, &filter->trace);
+		paste_check(kernel, passage, report->options->method != METHOD_SCAN,
+			    &filter->trace);
 		if (!keeps_form)
 			return bt_report_trace(report, &filter->trace, NULL);
 		bt_report_count(report, &filter->trace, NULL);
@@ -151,7 +156,8 @@ static int read_all(struct paste *paste, struct output *out, int fd, const char 
 			"%s has NUL bytes, so it is not plain text. Convert UTF-16 with 'iconv -f UTF-16', strip a console log with \"tr -d '\\0'\", unpack a compressed file, or give a dump with --core.",
 			name);
 	if (err == -E2BIG)
-		return log_error(err, "%s has a line of more than 1 MiB. Give a log or crash's output.",
+		return log_error(err,
+				 "%s has a line of more than 1 MiB. Give a log or crash's output.",
 				 name);
 	return err ?: paste_finish(paste);
 }

@@ -12,7 +12,8 @@ struct group {
 	UT_hash_handle hh;
 };
 
-void group_add(struct bt_report *report, const struct backtrace *trace, const struct user_trace *user)
+void group_add(struct bt_report *report, const struct backtrace *trace,
+	       const struct user_trace *user)
 {
 	struct strbuf key = {};
 	struct group *group;
@@ -104,7 +105,9 @@ void groups_write(struct bt_report *report)
 	HASH_SORT(report->groups, compare_sizes);
 	for (struct group *group = report->groups; group; group = group->hh.next) {
 		if (out->options.json) {
-			record_members(output_record_begin(out, "backtrace", bt_report_time(report)), group);
+			record_members(
+				output_record_begin(out, "backtrace", bt_report_time(report)),
+				group);
 		} else {
 			strbuf_puts(&out->buf, out->events ? "\n" : "");
 			print_members(&out->buf, group);

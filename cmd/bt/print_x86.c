@@ -27,12 +27,14 @@ static void print_registers(struct strbuf *buf, const struct kregs *regs, enum s
 		const char *label;
 		uint64_t value;
 	} general[] = {
-		{ "\n    RAX: ", regs->ax },  { "  RBX: ", regs->bx },	{ "  RCX: ", regs->cx },
-		{ "\n    RDX: ", regs->dx },  { "  RSI: ", regs->si },	{ "  RDI: ", regs->di },
-		{ "\n    RBP: ", regs->bp },  { "   R8: ", regs->r8 },	{ "   R9: ", regs->r9 },
-		{ "\n    R10: ", regs->r10 }, { "  R11: ", regs->r11 }, { "  R12: ", regs->r12 },
-		{ "\n    R13: ", regs->r13 }, { "  R14: ", regs->r14 }, { "  R15: ", regs->r15 },
-		{ "\n    ORIG_RAX: ", regs->orig_ax },
+		{ "\n    RAX: ", regs->ax },  { "  RBX: ", regs->bx },
+		{ "  RCX: ", regs->cx },      { "\n    RDX: ", regs->dx },
+		{ "  RSI: ", regs->si },      { "  RDI: ", regs->di },
+		{ "\n    RBP: ", regs->bp },  { "   R8: ", regs->r8 },
+		{ "   R9: ", regs->r9 },      { "\n    R10: ", regs->r10 },
+		{ "  R11: ", regs->r11 },     { "  R12: ", regs->r12 },
+		{ "\n    R13: ", regs->r13 }, { "  R14: ", regs->r14 },
+		{ "  R15: ", regs->r15 },     { "\n    ORIG_RAX: ", regs->orig_ax },
 	};
 
 	put_register(buf, "    RIP: ", regs->ip, 16);
@@ -75,7 +77,8 @@ void print_sources(const struct bt_report *report, struct strbuf *buf, const str
 }
 
 /* " [SLOT] NAME at ADDRESS [MODULE]" */
-static void print_place(const struct bt_report *report, struct strbuf *buf, const struct kframe *kframe)
+static void print_place(const struct bt_report *report, struct strbuf *buf,
+			const struct kframe *kframe)
 {
 	const struct frame *frame = &kframe->frame;
 
@@ -107,8 +110,8 @@ static void print_exception(struct strbuf *buf, const struct frame *frame)
 	strbuf_putc(buf, ']');
 }
 
-static void print_frame(const struct bt_report *report, struct strbuf *buf, const struct kframe *frame,
-			size_t *number)
+static void print_frame(const struct bt_report *report, struct strbuf *buf,
+			const struct kframe *frame, size_t *number)
 {
 	if (frame->interrupted) {
 		print_exception(buf, &frame->frame);
@@ -144,8 +147,8 @@ static void print_incomplete(struct strbuf *buf, const char *why)
 }
 
 /* Each process has addresses of its own, so a group goes by names. */
-static void print_user(const struct bt_report *report, struct strbuf *buf, const struct user_trace *user,
-		       size_t number)
+static void print_user(const struct bt_report *report, struct strbuf *buf,
+		       const struct user_trace *user, size_t number)
 {
 	size_t inlined = 0;
 
@@ -166,7 +169,8 @@ static void print_user(const struct bt_report *report, struct strbuf *buf, const
 			strbuf_putc(buf, ']');
 		}
 		strbuf_putc(buf, '\n');
-		for (const struct frame *source = frame - TAKE(inlined, 0); source <= frame; source++)
+		for (const struct frame *source = frame - TAKE(inlined, 0); source <= frame;
+		     source++)
 			print_source(buf, source);
 	}
 	print_incomplete(buf, user->truncated);

@@ -29,9 +29,10 @@ void record_task(struct json *json, const struct ktask *task)
 static void put_registers(struct json *json, const char *key, const struct kregs *regs,
 			  enum saved_regs saved)
 {
-	static const char *const names[] = { "r15", "r14", "r13", "r12",    "rbp", "rbx", "r11",
-					     "r10", "r9",  "r8",  "rax",    "rcx", "rdx", "rsi",
-					     "rdi", "orig_rax", "rip", "cs", "rflags", "rsp", "ss" };
+	static const char *const names[] = { "r15",    "r14", "r13", "r12",	 "rbp", "rbx",
+					     "r11",    "r10", "r9",  "r8",	 "rax", "rcx",
+					     "rdx",    "rsi", "rdi", "orig_rax", "rip", "cs",
+					     "rflags", "rsp", "ss" };
 	uint64_t values[ARRAY_SIZE(names)];
 
 	_Static_assert(sizeof(values) == sizeof(*regs), "a name for each register");
@@ -48,8 +49,8 @@ static unsigned int style_of(const struct bt_report *report)
 	return report->options->lines ? FRAME_LINES : 0;
 }
 
-static void put_place(const struct bt_report *report, struct json *json, const struct kframe *kframe,
-		      const struct frame *frame)
+static void put_place(const struct bt_report *report, struct json *json,
+		      const struct kframe *kframe, const struct frame *frame)
 {
 	unsigned int style = style_of(report);
 
@@ -61,13 +62,15 @@ static void put_place(const struct bt_report *report, struct json *json, const s
 	put_address(json, "slot", kframe->slot, kframe->slot && !report->options->group);
 }
 
-static void put_frames(const struct bt_report *report, struct json *json, const struct backtrace *trace)
+static void put_frames(const struct bt_report *report, struct json *json,
+		       const struct backtrace *trace)
 {
 	struct frame frames[RESOLVE_MAX_FRAMES];
 
 	json_open_array(json, "frames");
 	vec_for_each(frame, &trace->frames) {
-		for (size_t i = 0, count = bt_report_expand(report, frame, frames); i < count; i++) {
+		for (size_t i = 0, count = bt_report_expand(report, frame, frames); i < count;
+		     i++) {
 			json_open_object(json, NULL);
 			put_place(report, json, frame, &frames[i]);
 			json_string(json, "link", link_name(frame->link));
@@ -79,7 +82,8 @@ static void put_frames(const struct bt_report *report, struct json *json, const 
 	json_close_array(json);
 }
 
-static void put_dropped(const struct bt_report *report, struct json *json, const struct backtrace *trace)
+static void put_dropped(const struct bt_report *report, struct json *json,
+			const struct backtrace *trace)
 {
 	json_open_array(json, "dropped");
 	for (size_t i = 0; i < trace->dropped.count && !report->options->group; i++) {
@@ -93,7 +97,8 @@ static void put_dropped(const struct bt_report *report, struct json *json, const
 	json_close_array(json);
 }
 
-static void put_user(const struct bt_report *report, struct json *json, const struct user_trace *user)
+static void put_user(const struct bt_report *report, struct json *json,
+		     const struct user_trace *user)
 {
 	json_open_array(json, "user");
 	vec_for_each(frame, &user->frames) {

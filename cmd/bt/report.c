@@ -38,7 +38,7 @@ void bt_report_find_lines(struct bt_report *report, const struct kernel *kernel,
 }
 
 size_t bt_report_expand(const struct bt_report *report, const struct kframe *frame,
-		     struct frame out[RESOLVE_MAX_FRAMES])
+			struct frame out[RESOLVE_MAX_FRAMES])
 {
 	size_t count;
 
@@ -70,7 +70,8 @@ int bt_report_panic(struct bt_report *report, const struct kernel *kernel, const
 	return output_commit(out);
 }
 
-void bt_report_count(struct bt_report *report, const struct backtrace *trace, const struct user_trace *user)
+void bt_report_count(struct bt_report *report, const struct backtrace *trace,
+		     const struct user_trace *user)
 {
 	const unsigned int style = report->options->lines ? FRAME_LINES : 0;
 	struct frame frames[RESOLVE_MAX_FRAMES];
@@ -89,7 +90,8 @@ void bt_report_count(struct bt_report *report, const struct backtrace *trace, co
 	flamegraph_count(report->flamegraph, 1);
 }
 
-int bt_report_trace(struct bt_report *report, const struct backtrace *trace, const struct user_trace *user)
+int bt_report_trace(struct bt_report *report, const struct backtrace *trace,
+		    const struct user_trace *user)
 {
 	struct output *out = &report->out;
 	struct json *json;

@@ -27,9 +27,11 @@ int bt_report_open(struct bt_report *report, const struct bt_options *options);
 void bt_report_find_lines(struct bt_report *report, const struct kernel *kernel, bool running);
 int bt_report_panic(struct bt_report *report, const struct kernel *kernel, const char *message);
 /* `user` is NULL without --user. */
-int bt_report_trace(struct bt_report *report, const struct backtrace *trace, const struct user_trace *user);
+int bt_report_trace(struct bt_report *report, const struct backtrace *trace,
+		    const struct user_trace *user);
 /* The part of bt_report_trace() that remains for a caller that has printed the trace itself. */
-void bt_report_count(struct bt_report *report, const struct backtrace *trace, const struct user_trace *user);
+void bt_report_count(struct bt_report *report, const struct backtrace *trace,
+		     const struct user_trace *user);
 int bt_report_finish(struct bt_report *report);
 void bt_report_deinit(struct bt_report *report);
 
@@ -38,7 +40,7 @@ void bt_report_deinit(struct bt_report *report);
 uint64_t bt_report_time(const struct bt_report *report);
 /* The frame, after those inlined at its address. Returns how many there are. */
 size_t bt_report_expand(const struct bt_report *report, const struct kframe *frame,
-		     struct frame out[RESOLVE_MAX_FRAMES]);
+			struct frame out[RESOLVE_MAX_FRAMES]);
 
 /* A trace without its task. With --group, also without whatever differs between equal stacks. */
 void print_stack(const struct bt_report *report, struct strbuf *buf, const struct backtrace *trace,
@@ -52,6 +54,7 @@ void print_sources(const struct bt_report *report, struct strbuf *buf, const str
 /* "#N", aligned as crash aligns it. */
 void print_number(struct strbuf *buf, size_t number);
 
-void group_add(struct bt_report *report, const struct backtrace *trace, const struct user_trace *user);
+void group_add(struct bt_report *report, const struct backtrace *trace,
+	       const struct user_trace *user);
 void groups_write(struct bt_report *report);
 void groups_free(struct bt_report *report);

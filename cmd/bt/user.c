@@ -31,8 +31,9 @@ static void walk(struct user_reader *reader, struct mem *mem, const struct kregs
 	reader->unwinder = reader->unwinder ?: unwinder_new();
 	unwinder_walk(reader->unwinder, reader->space, mem, &regs, stack);
 	for (size_t i = 0; i < stack->count; i++) {
-		size_t count = space_resolve(reader->space, stack->frames[i].addr,
-					     stack->frames[i].flags | flags, frames, ARRAY_SIZE(frames));
+		size_t count =
+			space_resolve(reader->space, stack->frames[i].addr,
+				      stack->frames[i].flags | flags, frames, ARRAY_SIZE(frames));
 
 		for (size_t k = 0; k < count; k++)
 			vec_push(&reader->trace.frames, frames[k]);
@@ -58,7 +59,8 @@ static const char *walk_resting(struct user_reader *reader, struct live *live,
 		return NULL;
 	/* Only the first frame, which came from the registers, is still sure. */
 	while (reader->trace.frames.count > 1 &&
-	       reader->trace.frames.items[reader->trace.frames.count - 1].addr != trace->user_regs.ip)
+	       reader->trace.frames.items[reader->trace.frames.count - 1].addr !=
+		       trace->user_regs.ip)
 		reader->trace.frames.count--;
 	return "it ran while its stack was read";
 }

@@ -57,7 +57,8 @@ struct kframe kframe_at(struct kernel *kernel, uint64_t addr, bool interrupted, 
 	};
 }
 
-char *kframe_objection(struct kernel *kernel, const struct kframe *word, const struct kframe *callee)
+char *kframe_objection(struct kernel *kernel, const struct kframe *word,
+		       const struct kframe *callee)
 {
 	const char *name = callee->frame.name ?: "the code above";
 	const struct function *called;
@@ -66,7 +67,8 @@ char *kframe_objection(struct kernel *kernel, const struct kframe *word, const s
 		return xstrdup("registers saved by an interrupt that is over");
 	if (callee->site->is_bottom)
 		return xasprintf("below %s, where the stack begins", name);
-	if (callee->site->in_entry && !callee->interrupted && word->slot - callee->sp < sizeof(struct kregs))
+	if (callee->site->in_entry && !callee->interrupted &&
+	    word->slot - callee->sp < sizeof(struct kregs))
 		return xstrdup("a saved register");
 	if (word->site->call == CALL_NONE)
 		return xstrdup("follows no call");

@@ -26,8 +26,8 @@ struct kframe {
 	uint64_t sp;	    /* the stack pointer in this frame; 0 if unknown */
 	struct site *site;  /* NULL without code */
 	enum link link;
-	bool interrupted; /* not a return address */
-	bool lacks_offset; /* the text gave a name but no offset */
+	bool interrupted;    /* not a return address */
+	bool lacks_offset;   /* the text gave a name but no offset */
 	const char *last_on; /* the next frame is on another stack than this, such as "IRQ" */
 	enum saved_regs saved;
 	struct kregs regs;
@@ -60,4 +60,5 @@ struct kframe kframe_at(struct kernel *kernel, uint64_t addr, bool interrupted, 
 			uint64_t sp);
 
 /* Why `word` is not the caller of `callee`, the frame before it. The caller frees the text. */
-char *kframe_objection(struct kernel *kernel, const struct kframe *word, const struct kframe *callee);
+char *kframe_objection(struct kernel *kernel, const struct kframe *word,
+		       const struct kframe *callee);

@@ -80,7 +80,8 @@ static const struct format {
 
 static int refuse_damaged(const char *path)
 {
-	return log_error(-EBADMSG, "%s is cut short or damaged. Copy the kernel image again.", path);
+	return log_error(-EBADMSG, "%s is cut short or damaged. Copy the kernel image again.",
+			 path);
 }
 
 static int unpack(const struct format *format, const uint8_t *payload, size_t length,

@@ -90,12 +90,12 @@ static void examine(struct kernel *kernel, struct site *site)
 	}
 	site->is_code = true;
 	site->row = kernel_orc(kernel, within);
-	site->in_entry = range_has(kernel->entry_text, within) ||
-			 !strncmp(function->symbol->name, "asm_fred_entry", strlen("asm_fred_entry"));
+	site->in_entry =
+		range_has(kernel->entry_text, within) ||
+		!strncmp(function->symbol->name, "asm_fred_entry", strlen("asm_fred_entry"));
 	/* ret_from_fork is assembly until 6.5, and then C that ret_from_fork_asm calls. */
 	site->is_bottom = starts_a_stack(function->symbol->name) ||
-			  (!strcmp(function->symbol->name, "ret_from_fork") &&
-			   !kernel->forks_in_c);
+			  (!strcmp(function->symbol->name, "ret_from_fork") && !kernel->forks_in_c);
 	function_decode(kernel, function);
 	insn = function_insn(function, within);
 	if (within < function->symbol->addr)
@@ -177,8 +177,9 @@ static enum route find_route(struct kernel *kernel, const struct site *caller,
 	const struct function *goal = callee->function ? callee->function->whole : NULL;
 
 	if (!called)
-		return !goal && callee->key.addr - caller->target < UNNAMED_CODE_MAX ? ROUTE_DIRECT :
-										       ROUTE_NONE;
+		return !goal && callee->key.addr - caller->target < UNNAMED_CODE_MAX ?
+			       ROUTE_DIRECT :
+			       ROUTE_NONE;
 	if (called->whole == goal)
 		return ROUTE_DIRECT;
 	/* Any function may have ended with a jump to a thunk. */

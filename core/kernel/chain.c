@@ -73,7 +73,8 @@ static struct step gap(const struct chooser *chooser, const struct kframe *from,
 	return (struct step){ GAP + leap(from, &to->frame), LINK_UNVERIFIED, STEP_GAP };
 }
 
-static bool saved_by(const struct kframe *entry, const struct kframe *interrupted, uint64_t stack_size)
+static bool saved_by(const struct kframe *entry, const struct kframe *interrupted,
+		     uint64_t stack_size)
 {
 	const uint64_t above = interrupted->sp - entry->sp;
 
@@ -101,11 +102,13 @@ static struct step placed_step(enum route route)
 			      link_of_route(route) };
 }
 
-static struct step loose_step(const struct kframe *from, const struct kframe *word, enum route route)
+static struct step loose_step(const struct kframe *from, const struct kframe *word,
+			      enum route route)
 {
 	/* With no code for the callee, a step cannot be better than this. */
 	int doubt = from->site->call == CALL_UNREAD ? 0 : weights[route].unplaced;
-	struct step step = { DOUBT(doubt) - weights[route].proof, link_of_route(route), STEP_LOOSE };
+	struct step step = { DOUBT(doubt) - weights[route].proof, link_of_route(route),
+			     STEP_LOOSE };
 
 	/* An indirect call that could be anywhere proves nothing. */
 	if (route > ROUTE_TAIL) {
@@ -152,7 +155,8 @@ static struct step step_to_caller(const struct chooser *chooser, const struct ca
 	if (from->sp && word->slot && depth != DEPTH_UNKNOWN)
 		return sized_step(chooser, callee, to, from->sp + depth);
 	route = site_route(chooser->kernel, word->site, from->site);
-	/* Only entry code calls entry code. Above it lie registers, and then what it interrupted. */
+	/* Only entry code calls entry code. Above it lie registers, and then what it interrupted.
+	 */
 	if (has_saved_regs(from) && !word->site->in_entry && word->slot && route != ROUTE_DIRECT)
 		return word->slot - from->sp < sizeof(struct kregs) ? (struct step){ NEVER } :
 								      gap(chooser, from, to);
@@ -161,7 +165,8 @@ static struct step step_to_caller(const struct chooser *chooser, const struct ca
 	if (word->slot)
 		return loose_step(from, word, route);
 	/* Order alone proves nothing. */
-	return (struct step){ -weights[route].proof, to->vouched ? link_of_route(route) : LINK_UNVERIFIED };
+	return (struct step){ -weights[route].proof,
+			      to->vouched ? link_of_route(route) : LINK_UNVERIFIED };
 }
 
 static void extend(const struct chooser *chooser, size_t i)
@@ -180,17 +185,20 @@ static void extend(const struct chooser *chooser, size_t i)
 	slack.sp_slack = EARLY_MAX;
 	for (size_t j = i + 1; j < chooser->count; j++) {
 		const struct candidate *to = &chooser->all[j];
-		bool passed = to->frame.slot < from.frame.sp && from.frame.sp - to->frame.slot < PAGE_BYTES;
-		struct step step = to->frame.interrupted ? step_to_interrupted(chooser, &from.frame, to) :
-							   step_to_caller(chooser, &from, to);
+		bool passed = to->frame.slot < from.frame.sp &&
+			      from.frame.sp - to->frame.slot < PAGE_BYTES;
+		struct step step = to->frame.interrupted ?
+					   step_to_interrupted(chooser, &from.frame, to) :
+					   step_to_caller(chooser, &from, to);
 
 		if (step.cost >= GAP && unsure && !to->frame.interrupted)
 			step = step_to_caller(chooser, &slack, to);
 		if (step.cost != NEVER && !passed && best[i].cost + step.cost < best[j].cost)
 			best[j] = (struct best){ best[i].cost + step.cost, i, step };
 		/* The caller is just where it must be, so nothing further on can be. */
-		if (to->vouched || (step.cost < EARLY / 2 && step.kind == STEP_FIXED && !from.sp_slack &&
-				    to->frame.slot && step.link != LINK_UNVERIFIED))
+		if (to->vouched ||
+		    (step.cost < EARLY / 2 && step.kind == STEP_FIXED && !from.sp_slack &&
+		     to->frame.slot && step.link != LINK_UNVERIFIED))
 			break;
 	}
 }
@@ -208,9 +216,11 @@ static size_t search(const struct chooser *chooser)
 
 		if (total == NEVER)
 			continue;
-		/* An unfinished chain is worth as much as it explains, whatever its small doubts. */
+		/* An unfinished chain is worth as much as it explains, whatever its small doubts.
+		 */
 		if (!chooser->all[i].ends) {
-			total = UNFINISHED + MAX(total, 0) / SMALL_DOUBTS * SMALL_DOUBTS - (int64_t)i;
+			total = UNFINISHED + MAX(total, 0) / SMALL_DOUBTS * SMALL_DOUBTS -
+				(int64_t)i;
 			extend(chooser, i);
 		}
 		if (total < least || chooser->all[i].vouched) {
@@ -222,8 +232,8 @@ static size_t search(const struct chooser *chooser)
 }
 
 /*
- * Stale frames prove each other as well as true ones do, so a stretch of the chain counts only if it
- * is anchored: to the top, to the end by fixed steps, or to both by steps that are merely weak.
+ * Stale frames prove each other as well as true ones do, so a stretch of the chain counts only if
+ * it is anchored: to the top, to the end by fixed steps, or to both by steps that are merely weak.
  */
 static void mark_chain(struct candidate *all, const struct best *best, size_t last)
 {
@@ -243,7 +253,8 @@ static void mark_chain(struct candidate *all, const struct best *best, size_t la
 		all[i].kept = true;
 		all[i].frame.link = anchored ? best[i].step.link : LINK_UNVERIFIED;
 		tied &= best[i].step.kind == STEP_FIXED;
-		gap_follows |= best[i].step.kind != STEP_LOOSE && best[i].step.link == LINK_UNVERIFIED;
+		gap_follows |=
+			best[i].step.kind != STEP_LOOSE && best[i].step.link == LINK_UNVERIFIED;
 	}
 }
 

@@ -35,7 +35,8 @@ static bool add_announced_symbols(struct dump *dump, uint64_t text)
 		.relative_base = dumpfile_symbol(&dump->file, "kallsyms_relative_base"),
 	};
 
-	return layout.names && !kallsyms_add_packed(dump->kernel.symbols, dump->kernel.code, &layout);
+	return layout.names &&
+	       !kallsyms_add_packed(dump->kernel.symbols, dump->kernel.code, &layout);
 }
 
 static bool add_found_symbols(struct dump *dump, uint64_t text)
@@ -47,11 +48,13 @@ static bool add_found_symbols(struct dump *dump, uint64_t text)
 static bool add_image_symbols(struct dump *dump, uint64_t text)
 {
 	size_t count = 0;
-	const struct ksym *all = dump->image ? kallsyms_all(dump->image->kernel.symbols, &count) : NULL;
+	const struct ksym *all =
+		dump->image ? kallsyms_all(dump->image->kernel.symbols, &count) : NULL;
 
 	for (size_t i = 0; i < count; i++)
 		kallsyms_add(dump->kernel.symbols,
-			     all[i].addr + (all[i].addr >= KERNEL_BASE ? dump->kernel.image_slide : 0),
+			     all[i].addr +
+				     (all[i].addr >= KERNEL_BASE ? dump->kernel.image_slide : 0),
 			     all[i].type, all[i].name, NULL);
 	return count;
 }
@@ -160,7 +163,8 @@ static void add_idle_tasks(struct dump *dump, uint64_t init_task)
 
 	add_idle_task(dump, init_task);
 	for (uint32_t cpu = 0; queue && idle_at >= 0 && cpu < MIN(cpus, CPUS_MAX); cpu++) {
-		uint64_t idle = peek(kernel->data, peek(kernel->data, offsets + 8UL * cpu) + queue + idle_at);
+		uint64_t idle = peek(kernel->data,
+				     peek(kernel->data, offsets + 8UL * cpu) + queue + idle_at);
 
 		if (idle != init_task)
 			add_idle_task(dump, idle);
@@ -181,22 +185,25 @@ int dump_read_tasks(struct dump *dump)
 	add_idle_tasks(dump, init_task);
 	dump->tasks_damaged = !tasks_walk(kernel, &dump->layout, init_task, &dump->tasks);
 	if (!dump->tasks.count)
-		return log_error(-ENODATA, "%s is %s: none of its tasks can be read.", dump->file.path,
-				 dump->file.cut_short ? "cut short" : "damaged");
+		return log_error(-ENODATA, "%s is %s: none of its tasks can be read.",
+				 dump->file.path, dump->file.cut_short ? "cut short" : "damaged");
 	tasks_sort(&dump->tasks);
-	if (!panic_cpu || mem_read(kernel->data, panic_cpu, &dump->panic_cpu, sizeof(dump->panic_cpu)))
+	if (!panic_cpu ||
+	    mem_read(kernel->data, panic_cpu, &dump->panic_cpu, sizeof(dump->panic_cpu)))
 		dump->panic_cpu = -1;
 	return 0;
 }
 
-/* Where the back trace from a CPU's registers ends, which is on the stack of the task that it ran. */
+/* Where the back trace from a CPU's registers ends, which is on the stack of the task that it ran.
+ */
 static uint64_t last_sp(struct dump *dump, struct dump_cpu *cpu)
 {
 	_cleanup_(backtrace_deinit) struct backtrace trace = {};
 
 	if (!cpu->last_sp) {
 		unwind_task(&dump->kernel, &cpu->regs, &(struct unwind_options){}, &trace);
-		cpu->last_sp = trace.frames.count ? trace.frames.items[trace.frames.count - 1].sp : 1;
+		cpu->last_sp =
+			trace.frames.count ? trace.frames.items[trace.frames.count - 1].sp : 1;
 	}
 	return cpu->last_sp;
 }

@@ -121,10 +121,12 @@ static int open_elf(struct dumpfile *file)
 	int err = segments_init(&file->segments, file->fd, &rules);
 
 	if (err == -ENOTSUP)
-		return log_error(err, "%s is not from an x86-64 machine, and no other is supported.",
+		return log_error(err,
+				 "%s is not from an x86-64 machine, and no other is supported.",
 				 file->path);
 	if (err && (file->cut_short || starts_with(file->fd, ELFMAG)))
-		return log_error(err, "%s is cut short or damaged within its headers. Copy it again.",
+		return log_error(err,
+				 "%s is cut short or damaged within its headers. Copy it again.",
 				 file->path);
 	if (err || !file->segments.is_core)
 		return log_error(
@@ -148,7 +150,8 @@ int dumpfile_open(struct dumpfile *file, const char *path)
 	if (file->fd < 0 || fstat(file->fd, &status))
 		return log_errno("cannot open %s", path);
 	if (!S_ISREG(status.st_mode))
-		return log_error(-EINVAL, "%s is not a regular file. Give the vmcore itself.", path);
+		return log_error(-EINVAL, "%s is not a regular file. Give the vmcore itself.",
+				 path);
 	if (starts_with(file->fd, FLAT_MAGIC))
 		err = unflatten(file);
 	if (!err)

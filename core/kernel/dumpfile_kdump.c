@@ -12,7 +12,7 @@
 
 #define CPUS_MAX 8192
 
-#define FUNCTIONS(each)                                                                     \
+#define FUNCTIONS(each)                                                                   \
 	each(new) each(free) each(get_err) each(open_fdset) each(get_attr) each(set_attr) \
 		each(read) each(blob_pin) each(blob_unpin) each(blob_size)
 

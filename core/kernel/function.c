@@ -105,7 +105,8 @@ static enum function_role role_at(const struct kernel *kernel, uint64_t addr)
 static void see_through_thunks(const struct kernel *kernel, struct function *function,
 			       struct insn *insn)
 {
-	bool leaves = insn->target && insn->target - function->symbol->addr >= function->symbol->size;
+	bool leaves =
+		insn->target && insn->target - function->symbol->addr >= function->symbol->size;
 	enum function_role role = leaves ? role_at(kernel, insn->target) : ROLE_ORDINARY;
 
 	if (insn->kind == INSN_CALL) {
@@ -160,7 +161,8 @@ static int32_t depth_after(struct sweep *sweep, const struct insn *insn)
 
 static struct insn *target_in(const struct function *function, const struct insn *insn)
 {
-	bool jumps = insn->kind == INSN_JUMP || insn->kind == INSN_BRANCH || insn->kind == INSN_CALL;
+	bool jumps =
+		insn->kind == INSN_JUMP || insn->kind == INSN_BRANCH || insn->kind == INSN_CALL;
 
 	return jumps ? (struct insn *)function_insn(function, insn->target) : NULL;
 }

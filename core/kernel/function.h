@@ -1,4 +1,5 @@
-/* A kernel function's instructions, with the depth of the stack at each, worked out from the code. */
+/* A kernel function's instructions, with the depth of the stack at each, worked out from the code.
+ */
 #pragma once
 
 #include "core/base/hash.h"

@@ -109,7 +109,8 @@ static int read_symbols(struct image *image)
 	data = read_range(kernel->code, range, &size);
 	find_release(kernel, data, size);
 	kernel->symbols = kallsyms_new();
-	packed = search_symbols(kernel->symbols, kernel->code, data, size, range.start, range.start);
+	packed =
+		search_symbols(kernel->symbols, kernel->code, data, size, range.start, range.start);
 	/* The kernel's own table has the names that it prints, but may lack variables. */
 	if ((!packed || !kernel_symbol(kernel, "init_task")) && (symtab = read_symtab(image->fd))) {
 		kallsyms_free(kernel->symbols);
@@ -169,7 +170,8 @@ int image_open(struct image **result, const char *path)
 		return log_errno("cannot open %s", path);
 	err = open_elf(image);
 	if (err == -ENOEXEC || err == -ENOTSUP)
-		return log_error(err, "%s is not an x86-64 kernel image. Give a vmlinuz or a vmlinux.",
+		return log_error(err,
+				 "%s is not an x86-64 kernel image. Give a vmlinuz or a vmlinux.",
 				 path);
 	if (err)
 		return err;
@@ -197,7 +199,8 @@ int image_check(const struct image *image, const struct kernel *kernel, const ch
 	const struct kernel *own = &image->kernel;
 
 	if (*own->release && *kernel->release && strcmp(own->release, kernel->release))
-		return log_error(-EINVAL, "%s is Linux %s, but %s is %s. Give the image of that kernel.",
+		return log_error(-EINVAL,
+				 "%s is Linux %s, but %s is %s. Give the image of that kernel.",
 				 image->path, own->release, what, kernel->release);
 	if (own->build_id.size && kernel->build_id.size &&
 	    memcmp(own->build_id.bytes, kernel->build_id.bytes, sizeof(own->build_id.bytes)))

@@ -12,12 +12,12 @@ enum insn_kind {
 	INSN_JUMP_INDIRECT,
 	INSN_BRANCH,
 	INSN_RETURN,
-	INSN_TRAP,	  /* what follows it may be unrelated code */
-	INSN_SET_FRAME,	  /* the frame pointer takes the stack pointer's value */
-	INSN_FROM_FRAME,  /* the reverse, and then `growth` applies */
-	INSN_GROW,	  /* the stack grows by an amount that only the running code knows */
-	INSN_LOAD_STACK,  /* the stack pointer is loaded from elsewhere */
-	INSN_POP_STACK,	  /* it is popped: the way back from the interrupt stack */
+	INSN_TRAP,	 /* what follows it may be unrelated code */
+	INSN_SET_FRAME,	 /* the frame pointer takes the stack pointer's value */
+	INSN_FROM_FRAME, /* the reverse, and then `growth` applies */
+	INSN_GROW,	 /* the stack grows by an amount that only the running code knows */
+	INSN_LOAD_STACK, /* the stack pointer is loaded from elsewhere */
+	INSN_POP_STACK,	 /* it is popped: the way back from the interrupt stack */
 };
 
 struct insn {

@@ -39,9 +39,11 @@ static void find_orc(struct kernel *kernel)
 		.entries = kernel_symbol(kernel, "__start_orc_unwind"),
 		.count = (ips.end - ips.start) / 4,
 	};
-	kernel->orc.format = orc_detect(kernel->code, &kernel->orc, kernel_symbol(kernel, "schedule"));
+	kernel->orc.format =
+		orc_detect(kernel->code, &kernel->orc, kernel_symbol(kernel, "schedule"));
 	if (!kernel->orc.format)
-		log_note("the kernel's ORC tables are unreadable or in a form not known here, so the call check works alone.");
+		log_note(
+			"the kernel's ORC tables are unreadable or in a form not known here, so the call check works alone.");
 }
 
 void kernel_prepare(struct kernel *kernel, enum module_symbols module_symbols)

@@ -47,7 +47,7 @@ struct kernel {
 	struct orc_table orc;
 	VEC(struct kmodule) modules;
 	uint64_t stack_size;
-	bool forks_in_c; /* ret_from_fork is not the bottom of a stack */
+	bool forks_in_c;		    /* ret_from_fork is not the bottom of a stack */
 	uint64_t graph_return, hook_return; /* what tracers put in place of return addresses */
 
 	/* Caches of core/kernel/function.c and callsite.c. */

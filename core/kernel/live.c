@@ -103,8 +103,10 @@ int live_open(struct live **result)
 		return err;
 	kernel->types = ktypes_from_running();
 	if (task_layout_init(&live->layout, kernel->types))
-		return log_error(-ENOTSUP, "%s",
-				 feature_lacks_btf() ?: "this kernel's BTF does not describe its tasks as expected.");
+		return log_error(
+			-ENOTSUP, "%s",
+			feature_lacks_btf() ?:
+				"this kernel's BTF does not describe its tasks as expected.");
 	uname(&machine);
 	snprintf(kernel->release, sizeof(kernel->release), "%s", machine.release);
 	kernel->code = pages_new(read_page, live, 512);
@@ -185,7 +187,8 @@ bool live_refresh(struct live *live, struct ktask *task)
 }
 
 /* The kernel's own unwinder gave these frames, and the call check links them. */
-static void trace_sample(struct kernel *kernel, const struct sample *sample, struct backtrace *trace)
+static void trace_sample(struct kernel *kernel, const struct sample *sample,
+			 struct backtrace *trace)
 {
 	for (size_t i = 0; i < sample->count; i++) {
 		const struct site *callee = i ? trace->frames.items[i - 1].site : NULL;
@@ -193,8 +196,9 @@ static void trace_sample(struct kernel *kernel, const struct sample *sample, str
 		struct kframe frame = kframe_at(kernel, sample->addrs[i], interrupted, 0, 0);
 
 		if (callee)
-			frame.link = interrupted ? LINK_INTERRUPT :
-						   link_of_route(site_route(kernel, frame.site, callee));
+			frame.link = interrupted ?
+					     LINK_INTERRUPT :
+					     link_of_route(site_route(kernel, frame.site, callee));
 		vec_push(&trace->frames, frame);
 	}
 	trace->has_user_regs = sample->has_user_regs;

@@ -1,4 +1,5 @@
-/* The running kernel, through BPF or, where that is not allowed, /proc/kcore. No task is stopped. */
+/* The running kernel, through BPF or, where that is not allowed, /proc/kcore. No task is stopped.
+ */
 #pragma once
 
 #include "core/kernel/sample.h"

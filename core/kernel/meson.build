@@ -27,12 +27,8 @@ sources += files(
 )
 sources += bpf_skeleton.process(bpf_dir / 'bt.bpf.c')
 
-# Debian's Zydis has no pkg-config file.
-zydis = dependency('zydis', required: false)
-if not zydis.found()
-  zydis = cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h')
-endif
-deps += [zydis, dependency('liblz4'), dependency('liblzma'), dependency('libzstd'), dependency('zlib')]
+# To unpack a vmlinuz. symbols/ brings liblzma and Zydis.
+deps += [dependency('liblz4'), dependency('libzstd'), dependency('zlib')]
 
 # Loaded only when a compressed dump is opened, so building needs just the header.
 if cc.has_header('libkdumpfile/kdumpfile.h')

@@ -67,7 +67,8 @@ static void add_symbols(struct kernel *kernel, const struct module_layout *at, u
 		if (*name && *name != '.')
 			kallsyms_add(kernel->symbols, symbol.st_value, 't', name, owner);
 		else if (!*name && ELF64_ST_TYPE(symbol.st_info) == STT_FUNC)
-			kallsyms_add_end(kernel->symbols, symbol.st_value); /* not its neighbour's */
+			kallsyms_add_end(kernel->symbols,
+					 symbol.st_value); /* not its neighbour's */
 	}
 }
 

@@ -26,7 +26,8 @@ static int get_page(struct pages *pages, uint64_t addr, const char **page)
 
 	if (tag->addr != addr || tag->generation != pages->generation)
 		*tag = (struct page_tag){ addr, pages->generation,
-					  pages->source(pages->context, addr, pages->contents[index]) };
+					  pages->source(pages->context, addr,
+							pages->contents[index]) };
 	*page = pages->contents[index];
 	return tag->error;
 }
@@ -37,7 +38,8 @@ static ssize_t pages_read(struct mem *mem, uint64_t addr, void *buf, size_t size
 	size_t done = 0;
 
 	while (done < size) {
-		size_t skip = (addr + done) % PAGE_BYTES, part = MIN(size - done, PAGE_BYTES - skip);
+		size_t skip = (addr + done) % PAGE_BYTES,
+		       part = MIN(size - done, PAGE_BYTES - skip);
 		const char *page;
 		int err = get_page(pages, addr + done - skip, &page);
 

@@ -15,8 +15,8 @@ static int read_physical_page(void *context, uint64_t addr, void *page)
 
 int paging_init(struct paging *paging, const struct dumpfile *file)
 {
-	uint64_t root = dumpfile_symbol(file, "init_top_pgt") ?:
-				dumpfile_symbol(file, "swapper_pg_dir");
+	uint64_t root =
+		dumpfile_symbol(file, "init_top_pgt") ?: dumpfile_symbol(file, "swapper_pg_dir");
 
 	if (!root || !dumpfile_info(file, "NUMBER(phys_base)"))
 		return -ENODATA;

@@ -31,7 +31,8 @@ static struct ring find_ring(const struct dumpfile *file, struct mem *mem, uint6
 
 	return (struct ring){
 		.mem = mem,
-		.count = 1U << peek(mem, records + offset_of(file, "prb_desc_ring.count_bits")) % 32,
+		.count =
+			1U << peek(mem, records + offset_of(file, "prb_desc_ring.count_bits")) % 32,
 		.head = peek(mem, records + offset_of(file, "prb_desc_ring.head_id")),
 		.descriptors = peek(mem, records + offset_of(file, "prb_desc_ring.descs")),
 		.descriptor_size = dumpfile_number(file, "SIZE(prb_desc)"),
@@ -40,7 +41,8 @@ static struct ring find_ring(const struct dumpfile *file, struct mem *mem, uint6
 		.info_size = dumpfile_number(file, "SIZE(printk_info)"),
 		.length_at = offset_of(file, "printk_info.text_len"),
 		.text = peek(mem, text + offset_of(file, "prb_data_ring.data")),
-		.text_size = 1U << peek(mem, text + offset_of(file, "prb_data_ring.size_bits")) % 32,
+		.text_size =
+			1U << peek(mem, text + offset_of(file, "prb_data_ring.size_bits")) % 32,
 	};
 }
 
@@ -79,7 +81,8 @@ char *panic_message(const struct dumpfile *file, struct mem *mem)
 		return NULL;
 	ring = find_ring(file, mem, buffer);
 	limit = MIN(ring.count, RECORDS_MAX);
-	/* Backwards: "Fatal exception" only points to an oops, and "Oops" to the fault before it. */
+	/* Backwards: "Fatal exception" only points to an oops, and "Oops" to the fault before it.
+	 */
 	for (uint64_t back = 0; back < limit; back++) {
 		bool panic, oops, fault;
 

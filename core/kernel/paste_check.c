@@ -7,7 +7,11 @@
 
 struct place {
 	uint64_t addr; /* in the kernel at hand; 0 if it has no such code */
-	enum { NOT_COMPARED, FITS, MISFITS } fit;
+	enum {
+		NOT_COMPARED,
+		FITS,
+		MISFITS
+	} fit;
 };
 
 static bool same_module(const struct ksym *symbol, const struct paste_line *line)
@@ -57,9 +61,11 @@ static struct place place_by_size(struct kernel *kernel, const struct paste_line
 	const struct ksym *symbol = NULL;
 
 	while (line->name && (symbol = kallsyms_next_named(kernel->symbols, line->name, symbol))) {
-		if (symbol->size != line->size || line->offset > line->size || !same_module(symbol, line))
+		if (symbol->size != line->size || line->offset > line->size ||
+		    !same_module(symbol, line))
 			continue;
-		place = (struct place){ symbol->addr + line->offset, line->module ? NOT_COMPARED : FITS };
+		place = (struct place){ symbol->addr + line->offset,
+					line->module ? NOT_COMPARED : FITS };
 		if (site_at(kernel, place.addr, false)->call != CALL_NONE)
 			break;
 	}
@@ -68,7 +74,8 @@ static struct place place_by_size(struct kernel *kernel, const struct paste_line
 
 static struct place place_of(struct kernel *kernel, const struct paste_line *line, uint64_t slide)
 {
-	return line->from_crash ? place_by_address(kernel, line, slide) : place_by_size(kernel, line);
+	return line->from_crash ? place_by_address(kernel, line, slide) :
+				  place_by_size(kernel, line);
 }
 
 /* The kernel is moved in steps far larger than a function, so any one frame gives the distance. */
@@ -87,7 +94,8 @@ static uint64_t find_slide(struct kernel *kernel, const struct passage *passage)
 			continue;
 		slide = (line->addr - symbol->addr) & -KASLR_STEP;
 		vec_for_each(other, &passage->lines)
-			fits += line_is_frame(other) && place_by_address(kernel, other, slide).fit == FITS;
+			fits += line_is_frame(other) &&
+				place_by_address(kernel, other, slide).fit == FITS;
 		if (fits > most) {
 			most = fits;
 			best = slide;
@@ -104,7 +112,8 @@ struct paste_fit paste_fit(struct kernel *kernel, const struct passage *passage)
 	struct paste_fit fit = {};
 
 	vec_for_each(line, &passage->lines) {
-		struct place place = line_is_frame(line) ? place_of(kernel, line, slide) : (struct place){};
+		struct place place =
+			line_is_frame(line) ? place_of(kernel, line, slide) : (struct place){};
 		/* In a neighbouring build the names still fit, but the calls have moved. */
 		bool must_follow_call = line->kind == LINE_FRAME && !line->is_first &&
 					(line->from_crash ? line->number_end : !line->doubted);
@@ -199,10 +208,10 @@ static void collect(struct check *check)
 		if (skip)
 			continue;
 		vec_push(&check->sources, line);
-		vec_push(&check->candidates, { frame_of(check->kernel, line, check->slide),
-					       .vouched = !line->from_crash && !line->doubted,
-					       .may_be_early = line->number_end,
-					       .kept = !check->kernel });
+		vec_push(&check->candidates,
+			 { frame_of(check->kernel, line, check->slide),
+			   .vouched = !line->from_crash && !line->doubted,
+			   .may_be_early = line->number_end, .kept = !check->kernel });
 		if (!line->from_crash && !line->doubted)
 			sure_count = check->candidates.count;
 	}
@@ -210,7 +219,8 @@ static void collect(struct check *check)
 		struct candidate *candidate = &check->candidates.items[i];
 		const struct site *site = candidate->frame.site;
 
-		candidate->ends = site->is_bottom || (site->in_entry && i + 1 == check->candidates.count);
+		candidate->ends =
+			site->is_bottom || (site->in_entry && i + 1 == check->candidates.count);
 	}
 }
 
@@ -253,8 +263,10 @@ static void give_verdicts(struct check *check, struct backtrace *trace)
 	size_t next = 0;
 
 	vec_for_each(line, &check->passage->lines) {
-		bool is_candidate = next < check->sources.count && check->sources.items[next] == line;
-		const struct candidate *candidate = is_candidate ? &check->candidates.items[next++] : NULL;
+		bool is_candidate =
+			next < check->sources.count && check->sources.items[next] == line;
+		const struct candidate *candidate =
+			is_candidate ? &check->candidates.items[next++] : NULL;
 
 		if (candidate && candidate->kept) {
 			vec_push(&trace->frames, candidate->frame);

@@ -69,8 +69,9 @@ static uint64_t address(const char *text, const char *end)
 {
 	size_t digits = strspn(text, HEX_DIGITS);
 
-	return digits >= 8 && digits <= 16 && !strcmp(text + digits, end) ? strtoull(text, NULL, 16) :
-									    0;
+	return digits >= 8 && digits <= 16 && !strcmp(text + digits, end) ?
+		       strtoull(text, NULL, 16) :
+		       0;
 }
 
 /* -1 if there is none. */
@@ -267,7 +268,8 @@ static bool parse_task(struct paste_line *line, const struct words *words)
 	} else if (task.tid >= 0 && (comm = strstr(text, "Comm: "))) {
 		take_comm(&task, comm + strlen("Comm: "),
 			  (const char *[]){ " Not tainted", " Tainted:", " Kdump:", NULL });
-	} else if ((comm = strstr(text, "task:")) && strstr(comm, "state:") && strstr(comm, "pid:")) {
+	} else if ((comm = strstr(text, "task:")) && strstr(comm, "state:") &&
+		   strstr(comm, "pid:")) {
 		take_comm(&task, comm + strlen("task:"), (const char *[]){ "state:", "\t", NULL });
 		task.state = strstr(comm, "state:")[strlen("state:")];
 		task.tid = id_in(strstr(comm, "pid:") + strlen("pid:"));
@@ -333,8 +335,8 @@ struct paste_line paste_line_parse(const char *text, size_t size)
 	split(&words, strstr(line.text, DROPPED_MARK) ? "" : line.text);
 	parse_release(&line, &words);
 	if (!parse_task(&line, &words)) {
-		line.from_crash = parse_crash_frame(&line, &words) ||
-				  parse_crash_registers(&line, &words);
+		line.from_crash =
+			parse_crash_frame(&line, &words) || parse_crash_registers(&line, &words);
 		if (!line.from_crash && !parse_log_interrupted(&line, &words) &&
 		    !parse_log_frame(&line, &words))
 			line.kind = kind_of_rest(line.text, &words);

@@ -42,7 +42,8 @@ struct paste_line {
 
 static inline bool line_is_frame(const struct paste_line *line)
 {
-	return line->kind == LINE_FRAME || line->kind == LINE_START || line->kind == LINE_INTERRUPTED;
+	return line->kind == LINE_FRAME || line->kind == LINE_START ||
+	       line->kind == LINE_INTERRUPTED;
 }
 
 #define UNVERIFIED_MARK " (unverified)"

@@ -32,9 +32,9 @@ static ssize_t read_stack(struct mem *mem, uint64_t addr, void *buf, size_t size
 static const uint64_t *take_regs(const uint64_t *word, struct kregs *regs)
 {
 	uint64_t *const order[] = {
-		&regs->ax,  &regs->bx,	&regs->cx,  &regs->dx,	  &regs->si,  &regs->di,  &regs->bp,
+		&regs->ax,  &regs->bx,	&regs->cx,    &regs->dx,  &regs->si,  &regs->di,  &regs->bp,
 		&regs->sp,  &regs->ip,	&regs->flags, &regs->cs,  &regs->ss,  &regs->r8,  &regs->r9,
-		&regs->r10, &regs->r11, &regs->r12, &regs->r13,	  &regs->r14, &regs->r15,
+		&regs->r10, &regs->r11, &regs->r12,   &regs->r13, &regs->r14, &regs->r15,
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(order); i++)
@@ -69,7 +69,8 @@ int sample_task(pid_t tid, struct sample **sample)
 		.type = PERF_TYPE_SOFTWARE,
 		.config = PERF_COUNT_SW_TASK_CLOCK,
 		.sample_period = PERIOD_NS,
-		.sample_type = PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+		.sample_type =
+			PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
 		.sample_regs_user = WANTED_REGS,
 		.sample_stack_user = SAMPLE_STACK_MAX,
 		.exclude_callchain_user = true,
@@ -90,7 +91,8 @@ int sample_task(pid_t tid, struct sample **sample)
 	record = (const void *)((char *)ring + PAGE_BYTES);
 	ioctl(fd, PERF_EVENT_IOC_REFRESH, 1); /* one sample, and then it disables itself */
 	poll(&(struct pollfd){ fd, POLLIN }, 1, WAIT_MS);
-	if (__atomic_load_n(&ring->data_head, __ATOMIC_ACQUIRE) && record->type == PERF_RECORD_SAMPLE) {
+	if (__atomic_load_n(&ring->data_head, __ATOMIC_ACQUIRE) &&
+	    record->type == PERF_RECORD_SAMPLE) {
 		*sample = parse((const uint64_t *)(record + 1));
 		err = 0;
 	}

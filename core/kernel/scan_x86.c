@@ -32,7 +32,8 @@ static struct range stack_above(const struct kernel *kernel, const struct ktask 
 	if (task->stack - sp <= PAGE_BYTES)
 		stack.start = task->stack; /* it overflowed */
 	else if (!task_stack_has(kernel, task, sp))
-		for (stack.end = sp & -PAGE_BYTES; stack.end - (sp & -PAGE_BYTES) < kernel->stack_size &&
+		for (stack.end = sp & -PAGE_BYTES;
+		     stack.end - (sp & -PAGE_BYTES) < kernel->stack_size &&
 		     !mem_read(kernel->data, stack.end, &word, sizeof(word));)
 			stack.end += PAGE_BYTES;
 	return stack;
@@ -113,11 +114,13 @@ static void collect(struct scan *scan, struct kframe start)
 			add_candidate(scan, frame);
 	}
 	for (size_t i = 0, count = scan->found.count; i < count; i++)
-		if (scan->found.items[i].frame.site->in_entry && !scan->found.items[i].frame.interrupted)
+		if (scan->found.items[i].frame.site->in_entry &&
+		    !scan->found.items[i].frame.interrupted)
 			add_saved_regs(scan, i);
 	if (start.interrupted && start.site->in_entry)
 		add_pushed_regs(scan, start.sp);
-	qsort(scan->found.items + 1, scan->found.count - 1, sizeof(struct candidate), compare_slots);
+	qsort(scan->found.items + 1, scan->found.count - 1, sizeof(struct candidate),
+	      compare_slots);
 }
 
 /* Add the frames of one stack after another. Returns whether the bottom was reached. */
@@ -173,8 +176,10 @@ static void list_words(struct kernel *kernel, struct backtrace *trace, size_t be
 
 		if (word_at(kernel, &trace->task, slot, peek(kernel->data, slot), &word)) {
 			if (word.site->call == CALL_NONE)
-				word.frame = kallsyms_frame(kernel->symbols, word.frame.addr, false);
-			vec_push(&trace->dropped, { word, before, kframe_objection(kernel, &word, callee) });
+				word.frame =
+					kallsyms_frame(kernel->symbols, word.frame.addr, false);
+			vec_push(&trace->dropped,
+				 { word, before, kframe_objection(kernel, &word, callee) });
 		}
 	}
 }

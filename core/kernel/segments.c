@@ -118,7 +118,8 @@ int segments_init(struct segments *segments, int fd, const struct segment_rules 
 			read_notes(elf, &header, rules);
 		if (header.p_type != PT_LOAD || addr + header.p_memsz <= addr)
 			continue;
-		segments->needed_size = MAX(segments->needed_size, header.p_offset + header.p_filesz);
+		segments->needed_size =
+			MAX(segments->needed_size, header.p_offset + header.p_filesz);
 		/* What a dump does not store was left out; in an image it is zero. */
 		vec_push(&segments->list, { addr, header.p_offset,
 					    segments->is_core ? header.p_filesz : header.p_memsz,

@@ -20,7 +20,8 @@ struct segments {
 
 struct segment_rules {
 	bool physical; /* address the contents by physical address */
-	void (*note)(void *context, const char *owner, uint32_t type, const void *data, size_t size);
+	void (*note)(void *context, const char *owner, uint32_t type, const void *data,
+		     size_t size);
 	void *context;
 };
 

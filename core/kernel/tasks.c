@@ -38,8 +38,8 @@ int task_layout_init(struct task_layout *at, struct ktypes *types)
 		.thread_node = either(types, "thread_node", NULL),
 		.thread_head = ktypes_offset(types, "signal_struct", "thread_head"),
 	};
-	if ((at->tid | at->pid | at->comm | at->state | at->stack | at->sp | at->tasks | at->signal |
-	     at->thread_node | at->thread_head) < 0)
+	if ((at->tid | at->pid | at->comm | at->state | at->stack | at->sp | at->tasks |
+	     at->signal | at->thread_node | at->thread_head) < 0)
 		return -ENODATA;
 	return 0;
 }
@@ -77,7 +77,8 @@ int task_read(const struct kernel *kernel, const struct task_layout *at, struct 
 	task->own_tid = task->tid = member(&reader, at->tid, 4);
 	task->pid = member(&reader, at->pid, 4);
 	task->cpu = member(&reader, at->cpu, 4);
-	task->state = state_letter(member(&reader, at->state, 4) | member(&reader, at->exit_state, 4));
+	task->state =
+		state_letter(member(&reader, at->state, 4) | member(&reader, at->exit_state, 4));
 	task->on_cpu = member(&reader, at->on_cpu, 1);
 	task->stack = member(&reader, at->stack, 8);
 	task->switches = member(&reader, at->voluntary_switches, 8) +
@@ -116,7 +117,8 @@ static bool add_process(const struct kernel *kernel, const struct task_layout *a
 	/* A thread that is listed as a process would bring all its fellows again. */
 	if (pid != tasks->items[tasks->count - 1].tid)
 		return false;
-	whole = kernel_list(kernel, peek(kernel->data, leader + at->signal) + at->thread_head, &nodes);
+	whole = kernel_list(kernel, peek(kernel->data, leader + at->signal) + at->thread_head,
+			    &nodes);
 	vec_for_each(node, &nodes)
 		if (*node - at->thread_node != leader)
 			whole &= add_task(kernel, at, *node - at->thread_node, pid, tasks);
@@ -130,7 +132,8 @@ bool tasks_walk(const struct kernel *kernel, const struct task_layout *at, uint6
 	bool whole = kernel_list(kernel, init_task + at->tasks, &nodes);
 
 	vec_for_each(node, &nodes)
-		whole &= tasks->count < TID_MAX && add_process(kernel, at, *node - at->tasks, tasks);
+		whole &=
+			tasks->count < TID_MAX && add_process(kernel, at, *node - at->tasks, tasks);
 	return whole;
 }
 

@@ -161,9 +161,9 @@ static long find_member(struct ktypes *types, struct ktype type, const char *pat
 		if (!*member->name)
 			inner = find_member(types, member->type, path, budget);
 		else if (strlen(member->name) == length && !memcmp(member->name, path, length))
-			inner = path[length] ?
-					find_member(types, member->type, path + length + 1, budget) :
-					0;
+			inner = path[length] ? find_member(types, member->type, path + length + 1,
+							   budget) :
+					       0;
 		if (inner >= 0)
 			return member->offset + inner;
 	}

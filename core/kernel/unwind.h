@@ -21,7 +21,8 @@ void unwind_task(struct kernel *kernel, const struct kregs *regs,
 
 /* Between unwind_x86.c and scan_x86.c. */
 
-/* Go on from the last frame by the call check. Sets `incomplete` if it does not reach the bottom. */
+/* Go on from the last frame by the call check. Sets `incomplete` if it does not reach the bottom.
+ */
 void scan_stack(struct kernel *kernel, bool use_orc, struct backtrace *trace);
 void scan_dropped(struct kernel *kernel, struct backtrace *trace);
 bool frame_is_bottom(const struct kernel *kernel, const struct ktask *task,

@@ -16,8 +16,9 @@ enum walked {
 
 struct kframe kframe_of_regs(struct kernel *kernel, const struct kregs *regs, uint64_t saved_at)
 {
-	struct kframe frame = kframe_at(kernel, regs->ip, true,
-					saved_at ? saved_at + offsetof(struct kregs, ip) : 0, regs->sp);
+	struct kframe frame =
+		kframe_at(kernel, regs->ip, true,
+			  saved_at ? saved_at + offsetof(struct kregs, ip) : 0, regs->sp);
 
 	frame.saved = REGS_FULL;
 	frame.regs = *regs;
@@ -32,7 +33,8 @@ static struct kframe *last_frame(const struct backtrace *trace)
 bool frame_is_bottom(const struct kernel *kernel, const struct ktask *task,
 		     const struct kframe *frame)
 {
-	/* The user's registers lie at the top of the task's stack, under 16 spare bytes with FRED. */
+	/* The user's registers lie at the top of the task's stack, under 16 spare bytes with FRED.
+	 */
 	uint64_t slot = task->stack + kernel->stack_size - sizeof(struct kregs) - 8;
 
 	return (frame->slot == slot || frame->slot == slot - 16) &&
@@ -180,8 +182,10 @@ static void walk_stack(struct walk *walk)
 	}
 	if (walked == WALKED_TO_END)
 		return;
-	/* What led nowhere and has no proof may be wrong. The scan will find it again if it is not. */
-	while (last_frame(trace)->link == LINK_UNVERIFIED && last_frame(trace)->site->call == CALL_NONE)
+	/* What led nowhere and has no proof may be wrong. The scan will find it again if it is not.
+	 */
+	while (last_frame(trace)->link == LINK_UNVERIFIED &&
+	       last_frame(trace)->site->call == CALL_NONE)
 		trace->frames.count--;
 	if (!walk->kernel->orc.count && last_frame(trace)->link == LINK_UNVERIFIED)
 		trace->frames.count--;
@@ -201,7 +205,8 @@ static const char *stack_name(const struct kframe *last)
 	return strstr(name, "machine_check") ? "MCE exception" : "exception";
 }
 
-static bool same_stack(const struct kernel *kernel, const struct ktask *task, uint64_t a, uint64_t b)
+static bool same_stack(const struct kernel *kernel, const struct ktask *task, uint64_t a,
+		       uint64_t b)
 {
 	if (task_stack_has(kernel, task, a) || task_stack_has(kernel, task, b))
 		return task_stack_has(kernel, task, a) == task_stack_has(kernel, task, b);

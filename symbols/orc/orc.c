@@ -7,8 +7,8 @@ struct orc_entry {
 };
 
 static const enum orc_base old_bases[16] = {
-	[1] = ORC_BASE_FRAME, [2] = ORC_BASE_DX,    [3] = ORC_BASE_DI,	[4] = ORC_BASE_BP,
-	[5] = ORC_BASE_SP,    [6] = ORC_BASE_R10,   [7] = ORC_BASE_R13, [8] = ORC_BASE_AT_BP,
+	[1] = ORC_BASE_FRAME, [2] = ORC_BASE_DX,  [3] = ORC_BASE_DI,  [4] = ORC_BASE_BP,
+	[5] = ORC_BASE_SP,    [6] = ORC_BASE_R10, [7] = ORC_BASE_R13, [8] = ORC_BASE_AT_BP,
 	[9] = ORC_BASE_AT_SP, [10] = ORC_BASE_AX,
 };
 

@@ -19,7 +19,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 		assert(!i || all[i - 1].addr <= all[i].addr);
 		assert(!found || found->addr == all[i].addr);
-		assert(kallsyms_next_named(table, all[i].name, NULL) == kallsyms_find(table, all[i].name));
+		assert(kallsyms_next_named(table, all[i].name, NULL) ==
+		       kallsyms_find(table, all[i].name));
 	}
 	return 0;
 }

@@ -14,9 +14,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	if (!kallsyms_locate(data, size, TABLE_AT, TEXT, &layout)) {
 		mem_read(&flat.mem, TABLE_AT, at, sizeof(at));
-		layout = (struct kallsyms_layout){ TABLE_AT + at[0], TABLE_AT + at[1], TABLE_AT + at[2],
-						   TABLE_AT + at[3], TABLE_AT + at[4],
-						   at[5] ? TABLE_AT + at[5] : 0 };
+		layout = (struct kallsyms_layout){ TABLE_AT + at[0], TABLE_AT + at[1],
+						   TABLE_AT + at[2], TABLE_AT + at[3],
+						   TABLE_AT + at[4], at[5] ? TABLE_AT + at[5] : 0 };
 	}
 	kallsyms_add_packed(table, &flat.mem, &layout);
 	kallsyms_seal(table);

@@ -13,13 +13,21 @@
 static inline void fuzz_kernel_init(struct kernel *kernel, struct mem *mem, enum orc_format format)
 {
 	static const char *const names[] = {
-		"entry_SYSCALL_64", "asm_exc_page_fault",	"f", "f.cold", "__pfx_g", "g",
-		"__x86_return_thunk", "__x86_indirect_thunk_rax", "_etext",
+		"entry_SYSCALL_64",
+		"asm_exc_page_fault",
+		"f",
+		"f.cold",
+		"__pfx_g",
+		"g",
+		"__x86_return_thunk",
+		"__x86_indirect_thunk_rax",
+		"_etext",
 	};
 
 	*kernel = (struct kernel){ mem, mem, kallsyms_new() };
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		kallsyms_add(kernel->symbols, FUZZ_TEXT + i * FUZZ_FUNCTION_SIZE, 't', names[i], NULL);
+		kallsyms_add(kernel->symbols, FUZZ_TEXT + i * FUZZ_FUNCTION_SIZE, 't', names[i],
+			     NULL);
 	kernel_prepare(kernel, MODULE_SYMBOLS_KNOWN);
 	kernel->entry_text = (struct range){ FUZZ_TEXT, FUZZ_TEXT + 2 * FUZZ_FUNCTION_SIZE };
 	kernel->stack_size = 1024;

@@ -14,7 +14,8 @@ static int take(void *context, struct passage *passage)
 		paste_fit(context, passage);
 	paste_check(context, passage, true, &trace);
 	vec_for_each(line, &passage->lines) {
-		assert(line->number_at <= line->number_end && line->number_end <= strlen(line->text));
+		assert(line->number_at <= line->number_end &&
+		       line->number_end <= strlen(line->text));
 		assert(line->marker_end <= strlen(line->text) && line->frame <= trace.frames.count);
 		/* What the kernel was sure of is never dropped. */
 		assert(line->verdict != VERDICT_DROP || line->doubted || passage->from_crash);
@@ -25,7 +26,8 @@ static int take(void *context, struct passage *passage)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	/* Each function pushes, calls the next one, calls through a register, pops and returns. */
-	static const uint8_t function[FUZZ_FUNCTION_SIZE] = { 0x53, 0xe8, 26, 0, 0, 0, 0xff, 0xd0, 0x5b, 0xc3 };
+	static const uint8_t function[FUZZ_FUNCTION_SIZE] = { 0x53, 0xe8, 26,	0,    0,
+							      0,    0xff, 0xd0, 0x5b, 0xc3 };
 	uint8_t code[8][FUZZ_FUNCTION_SIZE];
 	struct flat_mem flat = FLAT_MEM(FUZZ_TEXT, code, sizeof(code));
 	struct kernel kernel;

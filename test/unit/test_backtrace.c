@@ -96,9 +96,11 @@ static int set_up(void **state)
 	toy->mem.read = toy_read;
 	toy->kernel = (struct kernel){ &toy->mem, &toy->mem, kallsyms_new() };
 	for (size_t i = 0; i < ARRAY_SIZE(symbols); i++)
-		kallsyms_add(toy->kernel.symbols, code_address(symbols[i].code), 't', symbols[i].name, NULL);
+		kallsyms_add(toy->kernel.symbols, code_address(symbols[i].code), 't',
+			     symbols[i].name, NULL);
 	kernel_prepare(&toy->kernel, MODULE_SYMBOLS_KNOWN);
-	toy->trace.task = (struct ktask){ .stack = STACK_AT, .sp = sp + STACK_AT - (uintptr_t)toy->stack };
+	toy->trace.task =
+		(struct ktask){ .stack = STACK_AT, .sp = sp + STACK_AT - (uintptr_t)toy->stack };
 	return 0;
 }
 
@@ -143,7 +145,8 @@ static void frame_pointers_and_the_scan_find_the_same(void **state)
 		assert_string_equal(toy->trace.dropped.items[0].reason, "calls leaf, not syscall");
 		assert_string_equal(toy->trace.dropped.items[1].reason,
 				    "left over inside the frame of syscall");
-		assert_string_equal(toy->trace.dropped.items[2].reason, "calls earlier, not syscall");
+		assert_string_equal(toy->trace.dropped.items[2].reason,
+				    "calls earlier, not syscall");
 	}
 }
 
@@ -185,17 +188,21 @@ static void the_frame_after_a_lost_one_is_not_proved(void **state)
 static void damage_never_derails_it(void **state)
 {
 	struct toy *toy = *state;
-	const size_t first = (toy->trace.task.sp - STACK_AT) / 8, count = ARRAY_SIZE(toy->stack) - first;
+	const size_t first = (toy->trace.task.sp - STACK_AT) / 8,
+		     count = ARRAY_SIZE(toy->stack) - first;
 	uint64_t seed = 1;
 
 	for (int round = 0; round < 2000; round++) {
 		uint64_t *word = &toy->stack[first + random_next(&seed) % count];
 
-		*word = toy->stack[first + random_next(&seed) % count] ?: CODE_AT + random_next(&seed) % 128;
+		*word = toy->stack[first + random_next(&seed) % count] ?:
+				CODE_AT + random_next(&seed) % 128;
 		backtrace_clear(&toy->trace);
-		unwind_task(&toy->kernel, NULL, &(struct unwind_options){ round % 2, true }, &toy->trace);
+		unwind_task(&toy->kernel, NULL, &(struct unwind_options){ round % 2, true },
+			    &toy->trace);
 		for (size_t i = 1; i < toy->trace.frames.count; i++)
-			assert_true(toy->trace.frames.items[i].slot > toy->trace.frames.items[i - 1].slot);
+			assert_true(toy->trace.frames.items[i].slot >
+				    toy->trace.frames.items[i - 1].slot);
 	}
 }
 

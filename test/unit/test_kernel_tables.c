@@ -42,7 +42,8 @@ static void put_offsets(struct strbuf *image, enum release release)
 		put_number(image, TEXT, 8);
 }
 
-/* Token 1 is "sym_", and each printable character is its own. The last name needs two bytes of length. */
+/* Token 1 is "sym_", and each printable character is its own. The last name needs two bytes of
+ * length. */
 static void put_table(struct strbuf *image, enum release release)
 {
 	size_t names, markers[2], tokens;
@@ -88,10 +89,13 @@ static void kallsyms_is_found_in_every_layout(void **state)
 		put_table(&image, release);
 		assert_false(kallsyms_locate(image.data, image.len, TABLE_AT, TEXT + 1, &layout));
 		assert_true(kallsyms_locate(image.data, image.len, TABLE_AT, TEXT, &layout));
-		assert_int_equal(
-			kallsyms_add_packed(table, &FLAT_MEM(TABLE_AT, image.data, image.len).mem, &layout), 0);
+		assert_int_equal(kallsyms_add_packed(table,
+						     &FLAT_MEM(TABLE_AT, image.data, image.len).mem,
+						     &layout),
+				 0);
 		kallsyms_seal(table);
-		assert_int_equal(strlen(kallsyms_all(table, &count)[COUNT - 1].name), LONG_NAME - 1);
+		assert_int_equal(strlen(kallsyms_all(table, &count)[COUNT - 1].name),
+				 LONG_NAME - 1);
 		assert_int_equal(count, COUNT);
 		assert_string_equal(kallsyms_at(table, TEXT + 16 * 271 + 3)->name, "sym_271");
 		assert_int_equal(kallsyms_next_named(table, "sym_007", NULL)->addr, TEXT + 16 * 7);
@@ -138,13 +142,15 @@ static void orc_is_read_in_every_format(void **state)
 
 		for (int k = 0; k < 5; k++) {
 			data.ips[k] = TEXT + 16 * k - (TABLE_AT + 4 * k);
-			memcpy(data.entries[k], (int16_t[]){ 8 + 8 * k, -16, cases[i].flags[k] }, 6);
+			memcpy(data.entries[k], (int16_t[]){ 8 + 8 * k, -16, cases[i].flags[k] },
+			       6);
 		}
 		assert_int_equal(orc_detect(mem, &table, TEXT + 16), ORC_FORMAT_NONE);
 		table.format = orc_detect(mem, &table, TEXT);
 		assert_int_equal(table.format, cases[i].format);
 		row = orc_find(mem, &table, TEXT + 31);
-		assert_true(row.type == ORC_CALL && row.frame_base == ORC_BASE_BP && row.frame_offset == 16);
+		assert_true(row.type == ORC_CALL && row.frame_base == ORC_BASE_BP &&
+			    row.frame_offset == 16);
 		assert_true(row.bp_base == ORC_BASE_FRAME && row.bp_offset == -16);
 		assert_int_equal(orc_find(mem, &table, TEXT + 32).type, ORC_REGS);
 		assert_int_equal(orc_find(mem, &table, TEXT + 48).type, ORC_END);
