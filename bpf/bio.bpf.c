@@ -256,6 +256,8 @@ __noinline int io_inherit(struct bio_io *io, const struct writer *submitter, __u
 	if (!submitter->is_kernel && upper->submitter != io->submitter)
 		return false;
 	io->row.cause = upper->row.cause;
+	if (submitter->is_kernel)
+		bpf_get_current_comm(io->row.cause.via, COMM_SIZE);
 	io->shared_mapping = upper->shared_mapping;
 	return true;
 }
@@ -400,8 +402,7 @@ __noinline int request_describe(struct bio_io *io, __u64 address)
 }
 
 /* Turn the record of a request's last bio into that of the request. */
-static __always_inline void request_sum_up(enum tally_slot slot, struct bio_io *io,
-					   struct request *rq, struct bio *last)
+static __always_inline void request_sum_up(struct bio_io *io, struct request *rq, struct bio *last)
 {
 	__u64 created = BPF_CORE_READ(rq, start_time_ns);
 
@@ -412,7 +413,7 @@ static __always_inline void request_sum_up(enum tally_slot slot, struct bio_io *
 		io_set_disk(io, BPF_CORE_READ(rq, q, disk));
 	}
 	io_set_extent(io, BPF_CORE_READ(rq, __sector), BPF_CORE_READ(rq, __data_len));
-	tally_bios(slot, io, BPF_CORE_READ(rq, bio), last);
+	tally_bios(TALLY_AT_ISSUE, io, BPF_CORE_READ(rq, bio), last);
 	/* The kernel's own stamp can be missing, or cached from before the bio. */
 	if (created > io->row.queued)
 		io->row.queued = created;
@@ -483,7 +484,7 @@ int BPF_PROG(request_issued, struct request *rq)
 		if (io->row.event.flags & BIO_PARTIAL || io->row.bytes == BPF_CORE_READ(rq, __data_len))
 			return 0;
 	}
-	request_sum_up(TALLY_AT_ISSUE, io, rq, last);
+	request_sum_up(io, rq, last);
 	if (!io->row.issued)
 		io_mark_issued(io, now);
 	return 0;
@@ -504,6 +505,33 @@ static __always_inline void report_bare(void *ctx, struct request *rq, __u8 stat
 	io_report(ctx, &io);
 }
 
+/* A request that the driver has refused was never summed up. Its last bio names it. */
+struct refusal {
+	struct bio_io *io;
+	struct bio *next, *last;
+};
+
+static long refusal_step(__u32 step, struct refusal *refusal)
+{
+	struct bio_event *row = &refusal->io->row;
+	struct bio *bio = refusal->next;
+	const struct bio_io *other;
+
+	if (!bio || bio == refusal->last)
+		return true;
+	refusal->next = BPF_CORE_READ(bio, bi_next);
+	other = io_at(bio);
+	if (!other)
+		return false;
+	if (other->row.sector < row->sector)
+		row->sector = other->row.sector;
+	row->bytes += other->row.bytes;
+	row->owner_bytes += other->row.cause.owner.pid == row->cause.owner.pid ? other->row.bytes : 0;
+	row->file_bytes += other->row.cause.file == row->cause.file ? other->row.bytes : 0;
+	bpf_map_delete_elem(&ios, &(__u64){ (__u64)bio });
+	return false;
+}
+
 /* Returns whether the request has a record. To run it twice for one event does no harm. */
 static __always_inline bool request_completed(void *ctx, struct request *rq, __u8 status,
 					      __u32 bytes, bool is_spare)
@@ -516,9 +544,8 @@ static __always_inline bool request_completed(void *ctx, struct request *rq, __u
 		return false;
 	if (status && !io->row.error)
 		io->row.error = errno_of(status);
-	/* The driver has refused it, or it has shared another's flush. */
-	if (!is_spare && !io->row.issued && !(io->row.event.flags & BIO_PARTIAL))
-		request_sum_up(TALLY_AT_COMPLETION, io, rq, last);
+	if (!is_spare && !io->row.issued)
+		bpf_loop(TALLY_STEPS, refusal_step, &(struct refusal){ io, BPF_CORE_READ(rq, bio), last }, 0);
 	if (bytes < BPF_CORE_READ(rq, __data_len)) {
 		io->row.event.flags |= BIO_PARTIAL;
 		return true;

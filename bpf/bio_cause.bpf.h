@@ -98,11 +98,11 @@ static long direct_search_step(__u32 step, struct direct_search *search)
 {
 	struct bio *bio = (void *)search->bio;
 	struct iomap_dio *private = NULL;
-	struct file *file;
+	struct file *file = NULL;
 
 	bpf_probe_read_kernel(&private, sizeof(private), step ? (void **)bio - step : &bio->bi_private);
 	if (private && (__u64)BPF_CORE_READ(private, submit.waiter) == search->task) {
-		file = BPF_CORE_READ(private, iocb, ki_filp);
+		bpf_probe_read_kernel(&file, sizeof(file), BPF_CORE_READ(private, iocb));
 		if (inode_is_file(BPF_CORE_READ(file, f_inode))) {
 			search->file = file;
 			return true;

@@ -14,7 +14,6 @@
 #include "bpf/target.bpf.h"
 
 #define WRITERS_MAX 16384
-#define CHUNKS_MAX 16384
 #define CHUNK_PAGES 32
 /* An LRU map can begin to evict when it has had this share of its size. */
 #define SURELY_KEPT(entries) ((entries) / 4)
@@ -60,7 +59,7 @@ struct {
 	__type(value, struct writer);
 } writers SEC(".maps");
 
-/* By the address of the file's page cache. User space sizes it, and sets `dirty_files_max`. */
+/* By the address of the file's page cache. */
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
 	__type(key, __u64);
@@ -69,12 +68,12 @@ struct {
 
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
-	__uint(max_entries, CHUNKS_MAX);
 	__type(key, struct chunk_key);
 	__type(value, struct chunk);
 } dirty_chunks SEC(".maps");
 
-const volatile __u32 dirty_files_max;
+/* User space sizes these two maps. */
+const volatile __u32 dirty_files_max, dirty_chunks_max;
 static const struct chunk empty_chunk;
 
 __u64 files_made, first_jiffies;
@@ -183,7 +182,7 @@ __noinline int dirty_writer_of(__u64 mapping, __u64 folio)
 	chunk = bpf_map_lookup_elem(&dirty_chunks, &key);
 	if (chunk && chunk->writers[index % CHUNK_PAGES])
 		return chunk->writers[index % CHUNK_PAGES];
-	return chunks_made - file->chunks_before > SURELY_KEPT(CHUNKS_MAX) ? WRITER_FORGOTTEN :
+	return chunks_made - file->chunks_before > SURELY_KEPT(dirty_chunks_max) ? WRITER_FORGOTTEN :
 									     file->writer;
 }
 

@@ -118,12 +118,8 @@ struct CORE_TYPE request {
 	void *end_io;
 };
 
-struct CORE_TYPE kiocb {
-	struct file *ki_filp;
-};
-
 struct CORE_TYPE iomap_dio {
-	struct kiocb *iocb;
+	struct file **iocb; /* a struct kiocb, which begins with its file */
 	struct CORE_TYPE {
 		struct task_struct *waiter;
 	} submit;

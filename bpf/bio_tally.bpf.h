@@ -33,7 +33,6 @@ struct tally {
 enum tally_slot {
 	TALLY_AT_SUBMIT,
 	TALLY_AT_ISSUE,
-	TALLY_AT_COMPLETION,
 	TALLY_SLOTS
 };
 

@@ -62,6 +62,8 @@ static void configure(struct bio_bpf *bpf, const struct bio_options *options)
 	bpf->rodata->name_files = json || options->summary || options->shown & ROWS_LONG;
 	bpf->rodata->dirty_files_max = entries_by_memory(256 << 10, 16384, 262144);
 	bpf_map__set_max_entries(bpf->maps.dirty_files, bpf->rodata->dirty_files_max);
+	bpf->rodata->dirty_chunks_max = entries_by_memory(512 << 10, 16384, 262144);
+	bpf_map__set_max_entries(bpf->maps.dirty_chunks, bpf->rodata->dirty_chunks_max);
 	bpf_map__set_max_entries(bpf->maps.ios, entries_by_memory(2 << 20, 16384, 131072));
 
 	bpf_program__set_autoload(bpf->progs.bio_throttled, !feature_lacks_kprobes());

@@ -58,7 +58,7 @@ def trace(vm):
 
 def test_direct_write(trace):
     """B1, B2."""
-    [row] = trace["direct"].rows()
+    [row] = map(dict, trace["direct"].rows())
     pid = trace.pid("direct")
     assert 0 < row.pop("latency_ns") < 60e9 and 0 <= row.pop("queue_ns") < 60e9 and row.pop("time")
     assert row == {"type": "bio", "pid": pid, "tid": pid, "comm": "dd", "disk": "vda", "partition": None,

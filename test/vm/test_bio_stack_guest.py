@@ -138,7 +138,10 @@ def scsi(vm):
         step earlier; await '"stuck".*loop44'; dmsetup resume --noudevsync frozen; wait $reader
         step partial; echo 2 >$knobs/opts; as partial $read if=/dev/sda bs=64k skip=7 count=1 2>/dev/null || true
         step busy; echo 0x8000 >$knobs/opts; echo 3 >$knobs/every_nth; as busy $read if=/dev/sda count=10
-        step end; echo 0 >$knobs/opts; note in_flight $(in_flight); stop""")
+        step offline; echo 0 >$knobs/opts; exec 4<>/dev/sda; echo offline >/sys/block/sda/device/state
+        $write bs=64k count=1 >&4; sync /dev/fd/4 2>/dev/null || true; exec 4>&-
+        echo running >/sys/block/sda/device/state
+        step end; note in_flight $(in_flight); stop""")
 
 
 def test_partial_completion_is_one_row(scsi):
@@ -153,6 +156,12 @@ def test_requeued_request_is_one_row(scsi):
     assert any("requeued" in row["flags"] for row in scsi["busy"].rows())
     scsi["busy"].check_against_diskstats("sda")
     assert scsi.notes["in_flight"] == "0"
+
+
+def test_merged_request_that_the_driver_refuses(scsi):
+    assert values(scsi["offline"].rows(), "comm", "sector", "bytes", "error", "several_owners") == \
+        {("dd", 0, 65536, "EIO", False)}
+    scsi["offline"].check_against_diskstats("sda")
 
 
 def test_request_that_hung_before_the_start(scsi):
