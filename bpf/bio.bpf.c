@@ -28,10 +28,10 @@ struct {
 
 /* What is known of a bio before block_bio_queue sees it, possibly in another task. */
 struct herald {
-	__u64 bdev;	 /* to tell it from a later bio at the same address */
-	__u64 upper;	 /* if remapped: the volume's bio, or 0 */
-	__u64 task;	 /* if throttled: the submitter, */
-	__u32 writer;	 /* and its id */
+	__u64 bdev;   /* to tell it from a later bio at the same address */
+	__u64 upper;  /* if remapped: the volume's bio, or 0 */
+	__u64 task;   /* if throttled: the submitter, */
+	__u32 writer; /* and its id */
 	__u32 is_remapped;
 };
 
@@ -316,7 +316,8 @@ __noinline int submission_describe(struct submission *submission, __u64 address)
 		io->row.event.flags |= BIO_STACKED;
 	io_set_disk(io, disk);
 	io_set_partition(io, bdev);
-	io_set_extent(io, BPF_CORE_READ(bio, bi_iter.bi_sector), BPF_CORE_READ(bio, bi_iter.bi_size));
+	io_set_extent(io, BPF_CORE_READ(bio, bi_iter.bi_sector),
+		      BPF_CORE_READ(bio, bi_iter.bi_size));
 	io->row.op = op_of(opf, io->row.bytes);
 	return 0;
 }
@@ -368,7 +369,8 @@ int BPF_PROG(bio_split, struct bio *part, __u32 rest)
 		place_mark(io, BPF_CORE_READ(bio, bi_iter.bi_sector), io->row.op, bio);
 		return 0;
 	}
-	io_set_extent(io, BPF_CORE_READ(bio, bi_iter.bi_sector), BPF_CORE_READ(bio, bi_iter.bi_size));
+	io_set_extent(io, BPF_CORE_READ(bio, bi_iter.bi_sector),
+		      BPF_CORE_READ(bio, bi_iter.bi_size));
 	copy = io_store(part, io);
 	if (copy)
 		io_set_extent(copy, sector, BPF_CORE_READ(part, bi_iter.bi_size));
@@ -472,7 +474,8 @@ int BPF_PROG(request_issued, struct request *rq)
 		if (op_is_passthrough(opf) || !target_enabled())
 			return 0;
 		if (!last)
-			return (opf & REQ_OP_MASK) == REQ_OP(FLUSH) ? flush_issued((__u64)rq, now) : 0;
+			return (opf & REQ_OP_MASK) == REQ_OP(FLUSH) ? flush_issued((__u64)rq, now) :
+								      0;
 		request_adopt((__u64)rq, (__u64)last);
 		io = io_at(last);
 		if (!io)
@@ -481,7 +484,8 @@ int BPF_PROG(request_issued, struct request *rq)
 	/* A retry is part of the latency. While it waited, the request may have grown. */
 	if (io->row.issued && !(io->row.event.flags & BIO_VOLUME)) {
 		io->row.event.flags |= BIO_REQUEUED;
-		if (io->row.event.flags & BIO_PARTIAL || io->row.bytes == BPF_CORE_READ(rq, __data_len))
+		if (io->row.event.flags & BIO_PARTIAL ||
+		    io->row.bytes == BPF_CORE_READ(rq, __data_len))
 			return 0;
 	}
 	request_sum_up(io, rq, last);
@@ -526,7 +530,8 @@ static long refusal_step(__u32 step, struct refusal *refusal)
 	if (other->row.sector < row->sector)
 		row->sector = other->row.sector;
 	row->bytes += other->row.bytes;
-	row->owner_bytes += other->row.cause.owner.pid == row->cause.owner.pid ? other->row.bytes : 0;
+	row->owner_bytes +=
+		other->row.cause.owner.pid == row->cause.owner.pid ? other->row.bytes : 0;
 	row->file_bytes += other->row.cause.file == row->cause.file ? other->row.bytes : 0;
 	bpf_map_delete_elem(&ios, &(__u64){ (__u64)bio });
 	return false;
@@ -545,7 +550,8 @@ static __always_inline bool request_completed(void *ctx, struct request *rq, __u
 	if (status && !io->row.error)
 		io->row.error = errno_of(status);
 	if (!is_spare && !io->row.issued)
-		bpf_loop(TALLY_STEPS, refusal_step, &(struct refusal){ io, BPF_CORE_READ(rq, bio), last }, 0);
+		bpf_loop(TALLY_STEPS, refusal_step,
+			 &(struct refusal){ io, BPF_CORE_READ(rq, bio), last }, 0);
 	if (bytes < BPF_CORE_READ(rq, __data_len)) {
 		io->row.event.flags |= BIO_PARTIAL;
 		return true;

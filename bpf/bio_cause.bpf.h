@@ -35,11 +35,13 @@ __noinline int cause_set(struct bio_cause *cause, const struct writer *writer, i
 {
 	if (!cause || !writer)
 		return 0;
-	if (writer->kind == BIO_KIND_LOOP || (writer->kind != BIO_KIND_DATA && kind == BIO_KIND_DATA)) {
+	if (writer->kind == BIO_KIND_LOOP ||
+	    (writer->kind != BIO_KIND_DATA && kind == BIO_KIND_DATA)) {
 		cause_set_nobody(cause, writer->kind);
 	} else if (writer->kind != BIO_KIND_DATA && kind == BIO_KIND_WRITEBACK) {
 		/* What a journal has committed is then written to its real place. */
-		cause_set_nobody(cause, writer->kind == BIO_KIND_JOURNAL ? BIO_KIND_METADATA : kind);
+		cause_set_nobody(cause,
+				 writer->kind == BIO_KIND_JOURNAL ? BIO_KIND_METADATA : kind);
 	} else if (writer->is_kernel && kind != BIO_KIND_DATA && kind != BIO_KIND_WRITEBACK) {
 		cause_set_nobody(cause, kind);
 	} else {
@@ -60,8 +62,8 @@ __noinline int cause_set_dirtier(struct bio_cause *cause, __u32 id)
 	if (writer)
 		cause_set(cause, writer, BIO_KIND_WRITEBACK);
 	else
-		cause_set_nobody(cause, id == WRITER_PRE_TRACE ? BIO_KIND_PRE_TRACE :
-								 BIO_KIND_WRITEBACK);
+		cause_set_nobody(cause,
+				 id == WRITER_PRE_TRACE ? BIO_KIND_PRE_TRACE : BIO_KIND_WRITEBACK);
 	return writer || id == WRITER_PRE_TRACE;
 }
 
@@ -100,7 +102,8 @@ static long direct_search_step(__u32 step, struct direct_search *search)
 	struct iomap_dio *private = NULL;
 	struct file *file = NULL;
 
-	bpf_probe_read_kernel(&private, sizeof(private), step ? (void **)bio - step : &bio->bi_private);
+	bpf_probe_read_kernel(&private, sizeof(private),
+			      step ? (void **)bio - step : &bio->bi_private);
 	if (private && (__u64)BPF_CORE_READ(private, submit.waiter) == search->task) {
 		bpf_probe_read_kernel(&file, sizeof(file), BPF_CORE_READ(private, iocb));
 		if (inode_is_file(BPF_CORE_READ(file, f_inode))) {
@@ -201,8 +204,8 @@ __noinline int cause_find_owner(struct bio_io *io, const struct writer *submitte
 }
 
 /* Fill in all of the cause but the file's id. Leaves in `source` what that takes. */
-__noinline int cause_find(struct bio_io *io, const struct submitter *submitter, struct source *source,
-			  __u64 address)
+__noinline int cause_find(struct bio_io *io, const struct submitter *submitter,
+			  struct source *source, __u64 address)
 {
 	const struct dirty_file *dirty = NULL;
 	struct bio *bio = (void *)address;
@@ -220,7 +223,9 @@ __noinline int cause_find(struct bio_io *io, const struct submitter *submitter, 
 		return cause_find_owner(io, &submitter->writer, source, address);
 
 	/* A loop device's direct I/O is on cached pages of the file system inside it. */
-	file = name_files || submitter->writer.kind == BIO_KIND_LOOP ? direct_file(bio, submitter->task) : NULL;
+	file = name_files || submitter->writer.kind == BIO_KIND_LOOP ?
+		       direct_file(bio, submitter->task) :
+		       NULL;
 	if (!file)
 		source_of(source, address, opf);
 	cause_find_owner(io, &submitter->writer, source, address);
@@ -229,7 +234,8 @@ __noinline int cause_find(struct bio_io *io, const struct submitter *submitter, 
 		dirty = bpf_map_lookup_elem(&dirty_files, &mapping);
 	if (dirty && dirty->shared)
 		io->shared_mapping = source->mapping;
-	if (!name_files || !(file || mapping) || !(io->row.cause.wanted || (dirty && dirty->wanted)))
+	if (!name_files || !(file || mapping) ||
+	    !(io->row.cause.wanted || (dirty && dirty->wanted)))
 		return 0;
 
 	inode = file ? BPF_CORE_READ(file, f_inode) : BPF_CORE_READ(mapping, host);

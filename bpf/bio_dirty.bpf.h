@@ -36,9 +36,9 @@ struct writer {
 };
 
 struct dirty_file {
-	__u64 name;   /* as it was at the first write, for when its dentry has gone */
-	__u32 writer; /* of every page that has no note */
-	__u32 shared; /* 0, or what makes the keys of its notes unique */
+	__u64 name;	     /* as it was at the first write, for when its dentry has gone */
+	__u32 writer;	     /* of every page that has no note */
+	__u32 shared;	     /* 0, or what makes the keys of its notes unique */
 	__u32 chunks_before; /* `chunks_made` when it turned shared */
 	__u32 wanted;	     /* some writer of it is */
 };
@@ -182,8 +182,9 @@ __noinline int dirty_writer_of(__u64 mapping, __u64 folio)
 	chunk = bpf_map_lookup_elem(&dirty_chunks, &key);
 	if (chunk && chunk->writers[index % CHUNK_PAGES])
 		return chunk->writers[index % CHUNK_PAGES];
-	return chunks_made - file->chunks_before > SURELY_KEPT(dirty_chunks_max) ? WRITER_FORGOTTEN :
-									     file->writer;
+	return chunks_made - file->chunks_before > SURELY_KEPT(dirty_chunks_max) ?
+		       WRITER_FORGOTTEN :
+		       file->writer;
 }
 
 __noinline int dirty_note_page(__u64 mapping, struct dirty_file *file, __u64 folio, __u32 writer)

@@ -204,10 +204,11 @@ __noinline int flags_of(__u32 opf)
 /* A blk_status_t is a macro, so not in the BTF. 6.10 dropped number 14 as it added zone plugs. */
 static __always_inline __u16 errno_of(__u8 status)
 {
-	static const __u8 errnos[] = { 0,	  EOPNOTSUPP, ETIMEDOUT, ENOSPC, ENOLINK, EREMOTEIO,
-				       EBADE,	  ENODATA,    EILSEQ,	 ENOMEM, EIO,	  EREMCHG,
-				       EAGAIN,	  EBUSY,      EBUSY,	 ETOOMANYREFS, EOVERFLOW,
-				       ENODEV,	  ETIME,      EIO,	 EINVAL };
+	static const __u8 errnos[] = {
+		0,	 EOPNOTSUPP,   ETIMEDOUT, ENOSPC, ENOLINK, EREMOTEIO, EBADE,
+		ENODATA, EILSEQ,       ENOMEM,	  EIO,	  EREMCHG, EAGAIN,    EBUSY,
+		EBUSY,	 ETOOMANYREFS, EOVERFLOW, ENODEV, ETIME,   EIO,	      EINVAL
+	};
 	__u64 index = status;
 
 	if (index >= 14 && bpf_core_field_exists(struct bio, __bi_nr_segments))

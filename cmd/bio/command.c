@@ -34,8 +34,10 @@ static const struct argp_option bio_option_table[] = {
 	{ "long", 'l', NULL, 0, "Add flags, error and file" },
 	{ "timestamp", 't', NULL, 0, "Show the time of day" },
 	{ "utc", OPT_UTC, NULL, 0, "The same, in UTC" },
-	{ "stuck", OPT_STUCK, "SECS", 0, "Also report I/O that is still in flight after this long" },
-	{ "summary", OPT_SUMMARY, NULL, 0, "End with the top processes and files, and each disk's latency" },
+	{ "stuck", OPT_STUCK, "SECS", 0,
+	  "Also report I/O that is still in flight after this long" },
+	{ "summary", OPT_SUMMARY, NULL, 0,
+	  "End with the top processes and files, and each disk's latency" },
 	{ "summary-only", OPT_SUMMARY_ONLY, NULL, 0, "The same, without the rows" },
 	{ "top", OPT_TOP, "N", 0, "How many are top, by bytes and by operations (10)" },
 	OPTION_JSON,
@@ -71,7 +73,8 @@ static error_t bio_parse(int key, char *arg, struct argp_state *state)
 	case 'm':
 		if (parse_time(arg, NS_PER_MS, &options->min_latency))
 			return 0;
-		return options_refuse("--min takes milliseconds, such as 10 or 0.5, not '%s'.", arg);
+		return options_refuse("--min takes milliseconds, such as 10 or 0.5, not '%s'.",
+				      arg);
 	case 'Q':
 		options->shown |= ROWS_QUEUE;
 		return 0;

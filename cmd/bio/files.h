@@ -34,6 +34,6 @@ void files_deinit(struct files *files);
 /* Call it often, so that a file system is seen while it is mounted. */
 void files_check_mounts(struct files *files);
 /* Both take the time of day of the event. */
-void files_add(struct files *files, const struct bio_name *name, uint64_t time);
+void files_add(struct files *files, const struct bio_name *sent, uint64_t time);
 /* NULL if unknown. Valid until the next files_add(). */
 const struct file_name *files_find(struct files *files, uint64_t id, uint64_t time);

@@ -8,15 +8,18 @@ static int by_key(const struct account *a, const struct account *b)
 
 static int by_bytes(const void *left, const void *right)
 {
-	const struct account *a = *(struct account *const *)left, *b = *(struct account *const *)right;
+	const struct account *a = *(struct account *const *)left,
+			     *b = *(struct account *const *)right;
 
 	return COMPARE(usage_bytes(&b->usage), usage_bytes(&a->usage)) ?:
-		       COMPARE(b->usage.ops, a->usage.ops) ?: by_key(a, b);
+		       COMPARE(b->usage.ops, a->usage.ops)	       ?:
+									 by_key(a, b);
 }
 
 static int by_ops(const void *left, const void *right)
 {
-	const struct account *a = *(struct account *const *)left, *b = *(struct account *const *)right;
+	const struct account *a = *(struct account *const *)left,
+			     *b = *(struct account *const *)right;
 
 	return COMPARE(b->usage.ops, a->usage.ops) ?: by_bytes(left, right);
 }

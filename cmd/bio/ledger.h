@@ -16,7 +16,7 @@ struct account {
 	bool marked; /* the caller's own */
 
 	bool is_top;
-	UT_hash_handle hh; /* `keylen` is the size of `key` */
+	UT_hash_handle hh;	       /* `keylen` is the size of `key` */
 	_Alignas(uint64_t) char key[]; /* followed by a NUL */
 };
 

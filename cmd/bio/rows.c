@@ -261,7 +261,8 @@ static void print(struct rows *rows, uint64_t time, const struct bio_event *io,
 			cells[COL_ERROR] = cell_string("STUCK");
 	}
 	if (stuck && io->op == BIO_OP_OTHER && !io->queued)
-		cells[COL_OP] = cells[COL_OP_LETTER] = cells[COL_SECTOR] = cells[COL_BYTES] = CELL_NONE;
+		cells[COL_OP] = cells[COL_OP_LETTER] = cells[COL_SECTOR] = cells[COL_BYTES] =
+			CELL_NONE;
 
 	table->type = stuck ? "stuck" : "bio";
 	table->shown = (table->shown & ~ROWS_ERROR) | (io->error || stuck ? ROWS_ERROR : 0);

@@ -74,7 +74,8 @@ static void configure(struct bio_bpf *bpf, const struct bio_options *options)
 
 static bool try_attaching(struct session *session, const struct bpf_program *program)
 {
-	struct bpf_link *link = bpf_program__autoload(program) ? bpf_program__attach(program) : NULL;
+	struct bpf_link *link =
+		bpf_program__autoload(program) ? bpf_program__attach(program) : NULL;
 
 	if (link)
 		vec_push(&session->links, link);
@@ -106,14 +107,16 @@ static int tracer_start(struct tracer *tracer, struct bio_bpf *bpf)
 		return err;
 	attach_optional(session, bpf);
 
-	rows_init(&tracer->rows, &session->out, options->shown, options->time ?: TABLE_TIME_ELAPSED);
+	rows_init(&tracer->rows, &session->out, options->shown,
+		  options->time ?: TABLE_TIME_ELAPSED);
 	if (bpf->rodata->name_files)
 		files_init(&tracer->files, &bpf->bss->name_epoch);
 	tracer->summary.counts_stacked = options->device;
 	tracer->stuck.limit = options->stuck;
 	tracer->stuck.ios_fd = bpf_map__fd(bpf->maps.ios);
 	if (options->stuck && !is_scoped(options))
-		stuck_watch_earlier(&tracer->stuck, options->device, timebase_now(&session->timebase));
+		stuck_watch_earlier(&tracer->stuck, options->device,
+				    timebase_now(&session->timebase));
 	return session_start(session);
 }
 
@@ -126,7 +129,8 @@ static void print_stuck(struct tracer *tracer)
 	vec_for_each(io, &tracer->stuck_rows) {
 		uint64_t time = timebase_to_wall(&tracer->session->timebase, io->event.time);
 
-		rows_print_stuck(&tracer->rows, time, io, files_find(&tracer->files, io->cause.file, time));
+		rows_print_stuck(&tracer->rows, time, io,
+				 files_find(&tracer->files, io->cause.file, time));
 	}
 	tracer->stuck_rows.count = 0;
 }
@@ -137,7 +141,8 @@ static void handle_tick(struct tracer *tracer)
 	if (tracer->files.epoch)
 		files_check_mounts(&tracer->files);
 	if (tracer->options->stuck)
-		stuck_find(&tracer->stuck, timebase_now(&tracer->session->timebase), &tracer->stuck_rows);
+		stuck_find(&tracer->stuck, timebase_now(&tracer->session->timebase),
+			   &tracer->stuck_rows);
 }
 
 static void handle_record(struct tracer *tracer)
@@ -188,15 +193,25 @@ static int tracer_finish(struct tracer *tracer, const struct bio_bpf *bpf)
 
 	print_stuck(tracer);
 	if (options->summary)
-		io_summary_print(&tracer->summary, &session->out, session_time(session), options->top);
-	report_overflow(session, "in_flight", bpf->bss->overflows.in_flight,
-			"I/Os found the table of those in flight full. They have no owner, or are counted as lost.");
-	report_overflow(session, "dirty_pages", bpf->bss->overflows.dirtiers,
-			"writes have no owner, because more was dirty at once than can be remembered.");
+		io_summary_print(&tracer->summary, &session->out, session_time(session),
+				 options->top);
+	report_overflow(
+		session, "in_flight", bpf->bss->overflows.in_flight,
+		"I/Os found the table of those in flight full. They have no owner, or are counted as lost.");
+	report_overflow(
+		session, "dirty_pages", bpf->bss->overflows.dirtiers,
+		"writes have no owner, because more was dirty at once than can be remembered.");
+	/* Only a kernel that can preempt its tracepoints skips these. */
+	report_overflow(
+		session, "submissions",
+		loader_program_missed(bpf->progs.bio_submitted) +
+			loader_program_missed(bpf->progs.bio_split),
+		"I/Os were submitted while the probe was busy on their CPU. They have no owner, or no row.");
 	if (is_scoped(options) && bpf->bss->dirtied_in_scope && !tracer->saw_writeback &&
 	    !options->device && !options->min_latency && !options->common.output.json &&
 	    !output_flush(&session->out))
-		log_note("buffered writes are not shown until they reach the disk. Run sync before the trace ends to see them.");
+		log_note(
+			"buffered writes are not shown until they reach the disk. Run sync before the trace ends to see them.");
 	return session_finish(session, NULL);
 }
 

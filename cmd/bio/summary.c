@@ -61,7 +61,8 @@ static void add_to_process(struct io_summary *summary, const struct bio_event *i
 	struct process_key key = { .pid = owner->pid, .kind = owner->comm[0] ? 0 : io->cause.kind };
 
 	memcpy(key.name, owner->process, strnlen(owner->process, sizeof(key.name)));
-	charge(&ledger_account(&summary->processes, &key, sizeof(key))->usage, io, 1, io->owner_bytes);
+	charge(&ledger_account(&summary->processes, &key, sizeof(key))->usage, io, 1,
+	       io->owner_bytes);
 	if (io->owner_bytes < io->bytes) {
 		key = (struct process_key){ .kind = KIND_MERGED };
 		charge(&ledger_account(&summary->processes, &key, sizeof(key))->usage, io, 0,
@@ -79,11 +80,12 @@ static void add_to_file(struct io_summary *summary, const struct bio_event *io,
 	account->marked = io->cause.deleted;
 	charge(&account->usage, io, 1, io->file_bytes);
 	if (io->file_bytes < io->bytes)
-		charge(&ledger_account(&summary->files, MERGED_LABEL, strlen(MERGED_LABEL))->usage, io,
-		       0, io->bytes - io->file_bytes);
+		charge(&ledger_account(&summary->files, MERGED_LABEL, strlen(MERGED_LABEL))->usage,
+		       io, 0, io->bytes - io->file_bytes);
 }
 
-void io_summary_add(struct io_summary *summary, const struct bio_event *io, const struct file_name *file)
+void io_summary_add(struct io_summary *summary, const struct bio_event *io,
+		    const struct file_name *file)
 {
 	add_to_disk(summary, io);
 	if (io->event.flags & BIO_STACKED && !summary->counts_stacked)
@@ -121,10 +123,12 @@ static void print_total(const struct io_summary *summary, struct output *out, ui
 	static const struct column columns[] = { USAGE_COLUMNS, { NULL, "" } };
 	struct table table = begin_table(out, "summary", columns);
 
-	table_row(&table, time, (struct cell[]){ USAGE_CELLS(&summary->total), cell_string("total") });
+	table_row(&table, time,
+		  (struct cell[]){ USAGE_CELLS(&summary->total), cell_string("total") });
 }
 
-static void print_processes(struct io_summary *summary, struct output *out, uint64_t time, size_t count)
+static void print_processes(struct io_summary *summary, struct output *out, uint64_t time,
+			    size_t count)
 {
 	static const struct column columns[] = {
 		USAGE_COLUMNS, { "pid", "PID", -7 }, { NULL, "COMM" }, { "comm" }, { "kind" },
@@ -221,9 +225,10 @@ static void print_histogram(const struct disk_summary *disk, struct output *out,
 		uint64_t ops = histogram_between(latencies, from, line_end(from));
 
 		table_row(&table, time,
-			  (struct cell[]){ cell_string(disk->name), cell_uint(from),
-					   cell_uint(line_end(from)), cell_uint(ops),
-					   cell_chars("|" BAR, 1 + howmany(ops * strlen(BAR), most)) });
+			  (struct cell[]){
+				  cell_string(disk->name), cell_uint(from),
+				  cell_uint(line_end(from)), cell_uint(ops),
+				  cell_chars("|" BAR, 1 + howmany(ops * strlen(BAR), most)) });
 	}
 }
 
@@ -235,9 +240,10 @@ static int by_name(const struct disk_summary *a, const struct disk_summary *b)
 static void mention_closed(const struct ledger *ledger, const char *what)
 {
 	if (ledger->closed)
-		log_note("there were more than %d %s, so %" PRIu64
-			 " small ones were dropped on the way. Their figures may be too low; the total is right.",
-			 LEDGER_LIMIT, what, ledger->closed);
+		log_note(
+			"there were more than %d %s, so %" PRIu64
+			" small ones were dropped on the way. Their figures may be too low; the total is right.",
+			LEDGER_LIMIT, what, ledger->closed);
 }
 
 void io_summary_print(struct io_summary *summary, struct output *out, uint64_t time, size_t top)

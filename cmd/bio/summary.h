@@ -7,7 +7,8 @@
 
 /* Fill in the first member and leave the rest zero. */
 struct io_summary {
-	/* With one device traced, I/O that came down from a volume has no other row to stand for it. */
+	/* With one device traced, I/O that came down from a volume has no other row to stand for
+	 * it. */
 	bool counts_stacked;
 
 	struct usage total;
@@ -17,7 +18,8 @@ struct io_summary {
 };
 
 /* `file` may be NULL. */
-void io_summary_add(struct io_summary *summary, const struct bio_event *io, const struct file_name *file);
+void io_summary_add(struct io_summary *summary, const struct bio_event *io,
+		    const struct file_name *file);
 /* Lists the first `top` by bytes and by operations. `time` is the time of day. */
 void io_summary_print(struct io_summary *summary, struct output *out, uint64_t time, size_t top);
 void io_summary_deinit(struct io_summary *summary);

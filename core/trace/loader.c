@@ -68,18 +68,21 @@ void loader_detach(linkvec *links)
 	vec_deinit(links);
 }
 
+uint64_t loader_program_missed(const struct bpf_program *program)
+{
+	struct bpf_prog_info info = {};
+	uint32_t size = sizeof(info);
+	int fd = bpf_program__fd(program);
+
+	return fd >= 0 && !bpf_obj_get_info_by_fd(fd, &info, &size) ? info.recursion_misses : 0;
+}
+
 uint64_t loader_missed(const struct bpf_object *obj)
 {
 	struct bpf_program *program;
 	uint64_t missed = 0;
 
-	bpf_object__for_each_program(program, obj) {
-		struct bpf_prog_info info = {};
-		uint32_t size = sizeof(info);
-		int fd = bpf_program__fd(program);
-
-		if (fd >= 0 && !bpf_obj_get_info_by_fd(fd, &info, &size))
-			missed += info.recursion_misses;
-	}
+	bpf_object__for_each_program(program, obj)
+		missed += loader_program_missed(program);
 	return missed;
 }

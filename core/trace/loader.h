@@ -19,4 +19,6 @@ int loader_attach(struct bpf_object *obj, linkvec *links);
 void loader_detach(linkvec *links);
 
 /* How often the kernel skipped a program because one was already running on that CPU. */
+uint64_t loader_program_missed(const struct bpf_program *program);
+/* The same for all of them. */
 uint64_t loader_missed(const struct bpf_object *obj);

@@ -204,8 +204,9 @@ _summary_latency_
 	One line of a histogram: _disk_, _from_ns_, _to_ns_ and _ops_.
 
 An _overflow_ record comes at the end if one of the tables under *LIMITS* was too
-small. It has _table_ (*in_flight* or *dirty_pages*) and _count_. In text, this is
-a message on stderr.
+small. It has _table_ (*in_flight* or *dirty_pages*) and _count_. With
+*submissions* for its _table_, it counts I/Os for which the kernel skipped the
+probe; they have no owner, or no row. In text, each is a message on stderr.
 
 # LIMITS
 

@@ -5,7 +5,7 @@ import subprocess
 import time
 
 from harness import BUILD, KTRACE, program, records, run
-from harness.bench import measure, report
+from harness.bench import measure, readiness, report
 from harness.bio import PRELUDE
 from harness.guest import Guest
 
@@ -25,7 +25,7 @@ def seconds_to_header(*args: str) -> float:
 
 def start_up() -> None:
     rounds = [(seconds_to_header("exit"), seconds_to_header("bio"), seconds_to_header("bio", "-l")) for _ in range(15)]
-    base, *ours = map(statistics.median, zip(*rounds))
+    base, *ours = (statistics.median(times[i] for times in rounds) for i in range(3))
     for name, seconds in zip(("bio", "bio -l"), ours):
         report(f"{name}: time to ready, against exit", seconds / base, "x",
                f"{seconds * 1e3:.0f} ms, {base * 1e3:.0f} ms", at_most=2)
@@ -34,7 +34,7 @@ def start_up() -> None:
 
 
 def report_tracking(where: str, pairs: list[tuple[float, float]], pages: int) -> None:
-    plain, traced = map(min, zip(*pairs))
+    plain, traced = min(pair[0] for pair in pairs), min(pair[1] for pair in pairs)
     report(f"tracking owners adds to 4 KiB buffered writes, {where}", 100 * (traced / plain - 1), "%",
            f"{traced / pages * 1e9:.0f} ns, {plain / pages * 1e9:.0f} ns a write", at_most=10)
 
@@ -47,11 +47,9 @@ def tracking_here() -> None:
 
 
 def ready_in_guest(vm: Guest) -> None:
-    lines = vm.output("""for round in 1 2 3 4 5; do for command in exit bio; do
-        began=$EPOCHREALTIME; ktrace $command --duration 0.001 | { read; echo $began $EPOCHREALTIME; }; done; done""")
-    seconds = [float(end) - float(began) for began, end in map(str.split, lines.splitlines())]
-    base, ours = statistics.median(seconds[::2]), statistics.median(seconds[1::2])
-    report("bio: time to ready, against exit, in a guest", ours / base, "x", f"{ours:.2f} s, {base:.2f} s", at_most=2)
+    base, ours = readiness(vm, ("PCOMM", "ktrace exit"), ("SECTOR", "ktrace bio"))
+    report("bio: time to ready, against exit, in a guest", ours.seconds / base.seconds, "x",
+           f"{ours.seconds:.2f} s, {base.seconds:.2f} s", at_most=2)
 
 
 def full_rate(vm: Guest) -> None:
@@ -68,7 +66,9 @@ def full_rate(vm: Guest) -> None:
     report("peak memory at that rate", peak / 1024, "MiB", at_most=32)
 
 
-EXT4 = PRELUDE + "mkfs.ext4 -qF -b 4096 -E nodiscard,lazy_itable_init=0 /dev/vda; mkdir m; mount /dev/vda m; undo umount m\n"
+EXT4 = PRELUDE + """
+mkfs.ext4 -qF -b 4096 -E nodiscard,lazy_itable_init=0 /dev/vda; mkdir m; mount /dev/vda m; undo umount m
+"""
 
 
 def tracking_in_guest(vm: Guest) -> None:

@@ -19,7 +19,9 @@ static uint64_t next_number(char **line)
 
 static struct bio_event parse(char *line, struct files *files, uint64_t id)
 {
-	struct bio_event io = { .event.flags = BIO_RANDOM, .cause.kind = BIO_KIND_DATA, .queued = 1 };
+	struct bio_event io = { .event.flags = BIO_RANDOM,
+				.cause.kind = BIO_KIND_DATA,
+				.queued = 1 };
 	struct bio_owner *owner = &io.cause.owner;
 	_cleanup_(freep) struct bio_name *name = xcalloc(1, sizeof(*name) + strlen(line) + 1);
 
@@ -53,7 +55,10 @@ int main(int argc, char **argv)
 	size_t size = 0;
 	bool sums;
 
-	if (argc != 3 || output_open(&out, &(struct output_options){ .path = "/dev/null", .json = !strcmp(argv[1], "json") }, -1))
+	if (argc != 3 || output_open(&out,
+				     &(struct output_options){ .path = "/dev/null",
+							       .json = !strcmp(argv[1], "json") },
+				     -1))
 		return 2;
 	count = strtoull(argv[2], NULL, 10);
 	sums = !strcmp(argv[1], "summary");

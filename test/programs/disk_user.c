@@ -14,12 +14,12 @@
 #define PAGE 4096
 #define SIZE (256 * PAGE)
 
-#define CHECK(call)                                   \
-	({                                            \
-		long result_ = (long)(call);          \
-		if (result_ == -1)                    \
-			err(1, "%s", #call);          \
-		result_;                              \
+#define CHECK(call)                          \
+	({                                   \
+		long result_ = (long)(call); \
+		if (result_ == -1)           \
+			err(1, "%s", #call); \
+		result_;                     \
 	})
 
 static _Alignas(PAGE) char buffer[SIZE];
@@ -60,9 +60,11 @@ static void read_by_uring(int fd)
 	char *queue = map(ring, params.sq_off.array + sizeof(int), IORING_OFF_SQ_RING);
 	struct io_uring_sqe *entry = (void *)map(ring, sizeof(*entry), IORING_OFF_SQES);
 
-	*entry = (struct io_uring_sqe){
-		.opcode = IORING_OP_READ, .flags = IOSQE_ASYNC, .fd = fd, .addr = (long)buffer, .len = PAGE
-	};
+	*entry = (struct io_uring_sqe){ .opcode = IORING_OP_READ,
+					.flags = IOSQE_ASYNC,
+					.fd = fd,
+					.addr = (long)buffer,
+					.len = PAGE };
 	*(int *)(queue + params.sq_off.tail) = 1;
 	CHECK(syscall(SYS_io_uring_enter, ring, 1, 1, IORING_ENTER_GETEVENTS, NULL, 0));
 }

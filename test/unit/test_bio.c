@@ -67,7 +67,8 @@ static struct bio_event io_of(const char *comm, uint32_t pid, const char *disk, 
 			      uint32_t bytes, uint64_t latency)
 {
 	struct bio_event io = { .event.time = 1 + latency,
-				.cause = { .owner.pid = pid, .kind = pid ? BIO_KIND_DATA : BIO_KIND_JOURNAL },
+				.cause = { .owner.pid = pid,
+					   .kind = pid ? BIO_KIND_DATA : BIO_KIND_JOURNAL },
 				.issued = 1,
 				.bytes = bytes,
 				.owner_bytes = bytes,
@@ -204,7 +205,7 @@ static void names_in_use_stay_and_others_go(void **state)
 	files_init(&files, &epoch);
 	name->size = 4000;
 	memset(name->path, 'x', name->size);
-	for (name->id = 1; epoch < 4; name->id++) {
+	for (name->id = 1; *files.epoch < 4; name->id++) {
 		files_add(&files, name, 0);
 		assert_non_null(files_find(&files, 1, 0));
 	}

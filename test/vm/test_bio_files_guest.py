@@ -250,7 +250,7 @@ def test_more_files_over_time_than_the_tables_hold(vm):
 @pytest.mark.slow
 def test_forgotten_writers_are_counted_and_not_guessed(vm):
     trace = Trace(vm, mounted("ext4") + """
-        undo sysctl -q vm.dirty_background_ratio=$(</proc/sys/vm/dirty_background_ratio) vm.dirty_writeback_centisecs=500
+        undo sysctl -q vm.dirty_background_ratio=10 vm.dirty_writeback_centisecs=500
         sysctl -q vm.dirty_background_ratio=19 vm.dirty_writeback_centisecs=0
         start bio --json -d vda
         as first $write of="$m/file" bs=4k seek=1 count=1; as second $user scatter "$m/file" 20000; sync

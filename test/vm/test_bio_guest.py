@@ -178,7 +178,8 @@ def test_stalled_reader(vm):
 def test_text_as_biosnoop(vm):
     header, row = vm.output(PRELUDE + """
         ln -s $(which ktrace) biosnoop
-        ./biosnoop -Q -P -d /dev/vda -- $dd if=/dev/zero of=/dev/vda bs=4k seek=100 count=1 oflag=direct""").splitlines()
+        ./biosnoop -Q -P -d /dev/vda -- $dd if=/dev/zero of=/dev/vda bs=4k seek=100 count=1 oflag=direct
+        """).splitlines()
     assert header == "TIME(s)     COMM           PID     DISK      T SECTOR     BYTES   P QUE(ms) LAT(ms)"
     pid, queue, latency = re.fullmatch(r"\S+ +dd +(\d+) .* (\S+) +(\S+)", row).groups()
     assert row == "%-11.6f %-14.14s %-7d %-9s %-1s %-10d %-7d %-1s %7.2f %7.2f" % (
