@@ -1,5 +1,3 @@
-/* The same probes with user stacks. As a second object, the unwinder costs -K nothing to load. */
-#include "bpf/unwind.bpf.h"
-
+/* The probes of `stacks`, with user stacks. */
 #define WITH_USER_STACKS
-#include "bpf/stacks.bpf.c"
+#include "bpf/stacks.bpf.h"

@@ -56,7 +56,7 @@ def event_cost() -> None:
     commands = [argv, [KTRACE, "stacks", f"{path}:target", "--", *argv],
                 ["bpftrace", "-e", f"uprobe:{path}:target {{ @[ustack] = count(); }}", "-c", " ".join(argv)]]
     runs = [[float(re.findall(r"([\d.]+) ns", run(*command).stderr)[0]) for command in commands] for _ in range(5)]
-    bare, ours, theirs = map(statistics.median, zip(*runs))
+    bare, ours, theirs = (float(statistics.median(times)) for times in zip(*runs))
     report("cost of an event at 20 frames / bpftrace's", (ours - bare) / (theirs - bare), "x",
            f"{ours - bare:.0f} ns, {theirs - bare:.0f} ns", at_most=3)
 
@@ -90,7 +90,7 @@ def many_stacks() -> None:
     for what, unit, sizes in (("time", "s", (quarter.seconds, half.seconds, full.seconds)),
                               ("memory", "MiB", (quarter.peak_mib, half.peak_mib, full.peak_mib))):
         report(f"{what} for 100,000 distinct stacks / for 25,000", sizes[2] / sizes[0], "x",
-               "{:.2f}, {:.2f} and {:.2f} {} for 25,000, 50,000 and 100,000".format(*sizes, unit), at_most=4.4)
+               ", ".join(f"{size:.2f}" for size in sizes) + f" {unit} for 25,000, 50,000 and 100,000", at_most=4.4)
 
 
 def main() -> None:

@@ -7,7 +7,6 @@ from typing import Any
 from harness import BUILD, ktrace, records
 
 
-
 def private_libc() -> dict[str, str]:
     """An environment in which `c:` is a copy of libc, so that probes on it touch nobody else."""
     folder = BUILD / "programs" / "private-libc"

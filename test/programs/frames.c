@@ -125,7 +125,7 @@ FRAME void null(long count)
 {
 	void (*volatile nothing)(void) = NULL;
 
-	signal(SIGSEGV, recover);
+	sigaction(SIGSEGV, &(struct sigaction){ .sa_handler = recover }, NULL);
 	if (!sigsetjmp(recovered, 1))
 		nothing();
 	STAY();

@@ -13,7 +13,7 @@ struct kernel_tables;
 /* Before loading. `wide` is for the whole machine, or a cgroup. */
 void kernel_tables_configure(struct bpf_object *obj, bool wide);
 /* After loading. Logs failures. */
-int kernel_tables_open(struct kernel_tables **loaded, struct bpf_object *obj,
+int kernel_tables_open(struct kernel_tables **result, struct bpf_object *obj,
 		       struct unwind_tables *tables);
 void kernel_tables_free(struct kernel_tables *loaded);
 
@@ -23,7 +23,7 @@ void kernel_tables_load(struct kernel_tables *loaded, struct object *object, uin
 void kernel_tables_link(struct kernel_tables *loaded, const struct unwind_file_key *key,
 			struct object *object);
 /* The object that a frame's `file` names, or NULL. */
-struct object *kernel_tables_object(const struct kernel_tables *loaded, uint32_t file);
+struct object *kernel_tables_object(const struct kernel_tables *loaded, uint32_t id);
 
 /* Start again with no tables, and let go of the files that were not used since the last time. */
 void kernel_tables_renew(struct kernel_tables *loaded);

@@ -13,7 +13,7 @@ struct processes;
 struct process;
 
 /* Start following the scope, and read what its processes have mapped so far. Logs failures. */
-int processes_open(struct processes **processes, struct symbolizer *symbolizer,
+int processes_open(struct processes **result, struct symbolizer *symbolizer,
 		   const struct target *target, const struct stream *stream);
 void processes_free(struct processes *processes);
 

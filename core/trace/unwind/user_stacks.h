@@ -29,8 +29,8 @@ struct known_stack {
 };
 
 void user_stacks_configure(struct bpf_object *obj, const struct target *target);
-/* `*stacks` is to be freed even on failure. Logs failures. */
-int user_stacks_open(struct user_stacks **stacks, struct bpf_object *obj,
+/* `*result` is to be freed even on failure. Logs failures. */
+int user_stacks_open(struct user_stacks **result, struct bpf_object *obj,
 		     const struct target *target, const struct stream *stream,
 		     const struct user_stacks_options *options);
 void user_stacks_free(struct user_stacks *stacks);
