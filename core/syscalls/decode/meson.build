@@ -5,7 +5,6 @@ sources += files(
   'decode.c',
   'dump.c',
   'memory.c',
-  'pending.c',
   'quote.c',
   'regs.c',
   'schema.c',

@@ -101,7 +101,7 @@ static void put_control_data(struct decoder *d, const struct control *control, c
 static void put_control(struct decoder *d, uint32_t level, uint32_t type, const char *data,
 			size_t size)
 {
-	put_enum(member(d, "cmsg_level"), &socket_levels, level);
+	put_enum(member(d, "cmsg_level"), &(struct names){ socket_levels.list, "SOL_???" }, level);
 	member(d, "cmsg_type");
 	for (size_t i = 0; i < ARRAY_SIZE(controls); i++) {
 		const struct control *control = &controls[i];

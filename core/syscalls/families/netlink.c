@@ -28,14 +28,10 @@ static bool open_sequence(struct decoder *d, bool several)
 	return several || d->json;
 }
 
-/*
- * Messages and attributes are both a run of items that start with their length, of `width` bytes.
- * An item that claims more than there is gets what there is; one shorter than its header ends it.
- */
-static void put_sequence(struct netlink *nl, const char *data, size_t size, size_t width,
-			 size_t header,
-			 void (*put)(struct netlink *, const void *, const char *, size_t),
-			 const void *table)
+void netlink_put_sequence(struct netlink *nl, const char *data, size_t size, size_t width,
+			  size_t header,
+			  void (*put)(struct netlink *, const void *, const char *, size_t),
+			  const void *table)
 {
 	struct decoder *d = nl->d;
 	bool opened = false;
@@ -127,7 +123,7 @@ static void put_attr(struct netlink *nl, const void *table, const char *data, si
 
 void netlink_put_attrs(struct netlink *nl, const struct attrs *attrs, const void *data, size_t size)
 {
-	put_sequence(nl, data, size, 2, NLA_HDRLEN, put_attr, attrs);
+	netlink_put_sequence(nl, data, size, 2, NLA_HDRLEN, put_attr, attrs);
 }
 
 bool netlink_put_address(struct netlink *nl, const void *data, size_t size)
@@ -335,7 +331,7 @@ static void put_netlink_at(struct netlink *nl, uint64_t addr, uint64_t total)
 	}
 	data = xmalloc(size);
 	if (decode_fetch(d, addr, data, size))
-		put_sequence(nl, data, size, 4, NLMSG_HDRLEN, put_message, NULL);
+		netlink_put_sequence(nl, data, size, 4, NLMSG_HDRLEN, put_message, NULL);
 }
 
 void put_payload_at(struct decoder *d, uint64_t addr, uint64_t size)

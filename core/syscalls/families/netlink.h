@@ -50,6 +50,14 @@ struct message {
 	const struct attrs *attrs;
 };
 
+/*
+ * Messages, attributes and hops are runs of items that start with their length, of `width` bytes.
+ * An item that claims more than there is gets what there is; one shorter than its header ends it.
+ */
+void netlink_put_sequence(struct netlink *nl, const char *data, size_t size, size_t width,
+			  size_t header,
+			  void (*put)(struct netlink *, const void *, const char *, size_t),
+			  const void *table);
 void netlink_put_attrs(struct netlink *nl, const struct attrs *attrs, const void *data,
 		       size_t size);
 /* The members "header" and "attrs" of the message. */

@@ -83,22 +83,23 @@ static const struct type t_hop =
 	STRUCT(struct rtnexthop, (rtnh_len, t_uint), (rtnh_flags, FLAGS(hop_flags)),
 	       (rtnh_hops, t_uint), (rtnh_ifindex, t_ifindex));
 
-/* Only the first hop is shown, as in strace. */
-static bool put_multipath(struct netlink *nl, const void *data, size_t size)
+static void put_hop(struct netlink *nl, const void *unused, const char *data, size_t size)
 {
 	size_t header = sizeof(struct rtnexthop);
 	struct decoder *d = nl->d;
 
-	if (size < header)
-		return false;
-	size = MIN(size, load_uint(data, 2));
 	put_open(d, size > header ? GROUP_LIST : GROUP_BARE);
 	put_data(member(d, "rtnexthop"), &t_hop, data, header);
 	if (size > header) {
 		member(d, "attrs");
-		netlink_put_attrs(nl, &route_attrs, (const char *)data + header, size - header);
+		netlink_put_attrs(nl, &route_attrs, data + header, size - header);
 	}
 	put_close(d);
+}
+
+static bool put_multipath(struct netlink *nl, const void *data, size_t size)
+{
+	netlink_put_sequence(nl, data, size, 2, sizeof(struct rtnexthop), put_hop, NULL);
 	return true;
 }
 

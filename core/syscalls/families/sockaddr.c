@@ -180,6 +180,10 @@ static const struct names nfc_protocols =
 	      N(NFC_PROTO_ISO14443), N(NFC_PROTO_NFC_DEP), N(NFC_PROTO_ISO14443_B),
 	      N(NFC_PROTO_ISO15693));
 
+static const struct names nfc_services =
+	NAMES(NULL, V(LLCP_SAP_SDP, 1), V(LLCP_SAP_IP, 2), V(LLCP_SAP_OBEX, 3), V(LLCP_SAP_SNEP, 4),
+	      V(LLCP_SAP_MAX, 0xff));
+
 static const struct type t_nfc = STRUCT(struct sockaddr_nfc, (dev_idx, t_uint), (target_idx, t_hex),
 					(nfc_protocol, ENUM(nfc_protocols)));
 
@@ -196,8 +200,8 @@ static void put_nfc(struct decoder *d, const union address *address, size_t size
 			put_more(d);
 		return;
 	}
-	put_hex(member(d, "dsap"), nfc->dsap);
-	put_hex(member(d, "ssap"), nfc->ssap);
+	put_explained(member(d, "dsap"), &nfc_services, nfc->dsap);
+	put_explained(member(d, "ssap"), &nfc_services, nfc->ssap);
 	put_quoted(member(d, "service_name"), nfc->service_name,
 		   MIN(len, sizeof(nfc->service_name)), 0);
 	put_uint(member(d, "service_name_len"), len);
@@ -239,15 +243,20 @@ static const struct names ieee802154_kinds =
 	NAMES("IEEE802154_ADDR_???", V(IEEE802154_ADDR_NONE, 0), V(IEEE802154_ADDR_SHORT, 2),
 	      V(IEEE802154_ADDR_LONG, 3));
 
+static const struct names ieee802154_pans = NAMES(NULL, V(IEEE802154_PANID_BROADCAST, 0xffff));
+static const struct names ieee802154_addresses =
+	NAMES(NULL, V(IEEE802154_ADDR_UNDEF, 0xfffe), V(IEEE802154_ADDR_BROADCAST, 0xffff));
+
 static void put_ieee802154(struct decoder *d, const union address *address, size_t size)
 {
 	uint32_t kind = load_uint(address->bytes + 4, 4);
 
 	put_open(member(d, "addr"), GROUP_STRUCT);
 	put_explained(member(d, "addr_type"), &ieee802154_kinds, kind);
-	put_hex(member(d, "pan_id"), load_uint(address->bytes + 8, 2));
+	put_explained(member(d, "pan_id"), &ieee802154_pans, load_uint(address->bytes + 8, 2));
 	if (kind == 2)
-		put_hex(member(d, "short_addr"), load_uint(address->bytes + 10, 2));
+		put_explained(member(d, "short_addr"), &ieee802154_addresses,
+			      load_uint(address->bytes + 10, 2));
 	else if (kind)
 		put_hwaddr(member(d, "hwaddr"), address->bytes + 10, 8);
 	put_close(d);

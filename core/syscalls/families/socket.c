@@ -14,7 +14,9 @@ static const struct names socket_flags = NAMES("SOCK_???", N(SOCK_CLOEXEC), N(SO
 static void show_type(struct decoder *d, uint64_t type)
 {
 	if (!(type & ~0xfUL)) {
-		put_enum(d, &socket_types, type);
+		put_enum(d,
+			 &(struct names){ socket_types.list, type ? socket_types.unknown : NULL },
+			 type);
 		return;
 	}
 	put_open(d, GROUP_FLAGS);

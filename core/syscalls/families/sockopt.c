@@ -68,9 +68,9 @@ static const struct names icmp_types =
 
 static void show_icmp_filter(struct decoder *d, const void *data, size_t size)
 {
-	uint32_t blocked;
+	uint32_t blocked = UINT32_MAX;
 
-	load_padded(&blocked, sizeof(blocked), data, size);
+	memcpy(&blocked, data, MIN(size, sizeof(blocked)));
 	if (__builtin_popcount(blocked) > 16 && !d->json) {
 		put_raw(d, "~");
 		blocked = ~blocked;
@@ -93,6 +93,8 @@ static const struct names rehash_modes =
 	DECIMAL_NAMES("SOCK_TXREHASH_???", N(SOCK_TXREHASH_DISABLED), N(SOCK_TXREHASH_ENABLED),
 		      N(SOCK_TXREHASH_DEFAULT));
 
+static const struct type t_rehash = ENUM(rehash_modes, .format = FORMAT_SIGNED);
+
 enum use {
 	GET = 1,
 	SET = 2,
@@ -112,13 +114,14 @@ static const struct option {
 	const struct type *type;
 	enum fit fit;
 } options[] = {
-	{ SOL_SOCKET, SO_ERROR, GET, &CUSTOM(32, put_errno) },
+	{ SOL_SOCKET, SO_ERROR, GET, &CUSTOM(32, put_errno), ANY_PART },
 	{ SOL_SOCKET, SO_LINGER, GET, &t_linger, ANY_PART },
 	{ SOL_SOCKET, SO_LINGER, SET, &t_linger },
 	{ SOL_SOCKET, SO_PEERCRED, GET, &t_ucred, ANY_PART },
 	{ SOL_SOCKET, SO_ATTACH_FILTER, SET, &t_sock_fprog, EXACTLY },
 	{ SOL_SOCKET, SO_ATTACH_REUSEPORT_CBPF, SET, &t_sock_fprog, EXACTLY },
-	{ SOL_SOCKET, SO_TXREHASH, BOTH, &ENUM(rehash_modes) },
+	{ SOL_SOCKET, SO_TXREHASH, GET, &t_rehash, ANY_PART },
+	{ SOL_SOCKET, SO_TXREHASH, SET, &t_rehash },
 	{ IPPROTO_IP, IP_ADD_MEMBERSHIP, SET, &t_mreq },
 	{ IPPROTO_IP, IP_DROP_MEMBERSHIP, SET, &t_mreq },
 	{ IPPROTO_IP, MCAST_JOIN_GROUP, SET, &t_group_req },
@@ -166,7 +169,9 @@ static void put_typed(struct decoder *d, const struct option *option, uint64_t a
 	length = MIN(length, size ? size : VALUE_MAX);
 	if (!decode_fetch(d, addr, value, length))
 		return;
-	if (length < size) {
+	if (length < size && type_is_value(type)) {
+		put_quoted(d, value, length, QUOTE_HEX);
+	} else if (length < size) {
 		put_part(d, type, value, length);
 	} else if (type_is_value(type)) {
 		put_open(d, GROUP_REF);
@@ -182,15 +187,17 @@ static bool is_compound(uint32_t name)
 {
 	switch (name) {
 	case 0:
+	case SO_TYPE ... SO_ERROR:
+	case SO_PROTOCOL ... SO_DOMAIN:
 	case SO_RCVTIMEO_OLD ... SO_PEERNAME:
 	case SO_PEERSEC:
-	case SO_MAX_PACING_RATE:
+	case SO_MAX_PACING_RATE ... SO_BPF_EXTENSIONS:
 	case SO_ATTACH_BPF ... SO_ATTACH_REUSEPORT_EBPF:
 	case SCM_TIMESTAMPING_OPT_STATS ... SO_MEMINFO:
 	case SO_COOKIE ... SO_PEERGROUPS:
 	case SO_TXTIME ... SO_BINDTOIFINDEX:
 	case SO_RCVTIMEO_NEW ... SO_SNDTIMEO_NEW:
-	case SO_NETNS_COOKIE:
+	case SO_NETNS_COOKIE ... SO_BUF_LOCK:
 	case SO_PEERCRED:
 		return name != SO_DETACH_FILTER;
 	default:
@@ -200,7 +207,8 @@ static bool is_compound(uint32_t name)
 
 static void put_option_value(struct decoder *d, enum use use, uint64_t addr, int length)
 {
-	static const struct option number = { .type = &t_int };
+	static const struct option numbers[] = { { .type = &t_int },
+						 { .type = &t_int, .fit = ANY_PART } };
 	uint32_t level = d->regs->args[1], name = d->regs->args[2];
 
 	if (!addr || decode_terse(d)) {
@@ -214,8 +222,8 @@ static void put_option_value(struct decoder *d, enum use use, uint64_t addr, int
 		}
 	}
 	if (length == sizeof(int) || level == SOL_NETLINK ||
-	    (level == SOL_SOCKET && !is_compound(name) && (use == SET || length > 4)))
-		put_typed(d, &number, addr, length);
+	    (level == SOL_SOCKET && !is_compound(name)))
+		put_typed(d, &numbers[use == GET], addr, length);
 	else
 		put_buffer_at(d, addr, length, 0);
 }
@@ -229,7 +237,7 @@ static void show_got(struct decoder *d, uint64_t addr)
 {
 	int length;
 
-	if (socklen_filled(d, 4, &length))
+	if (socklen_filled(d, 4, &length) && length > 0)
 		put_option_value(d, GET, addr, length);
 	else
 		put_addr(d, addr);

@@ -116,6 +116,10 @@ static void attributes(const struct place *place, int type, enum filling filling
 	struct nlattr *open[COUNT(place->path)];
 	size_t depth;
 
+	/* strace never gets past a hop whose length is 0. */
+	if (place->type == RTM_NEWROUTE && !place->path[0] && type == RTA_MULTIPATH)
+		return;
+
 	begin(place->type, place->flags);
 	*(char *)append(filled(ZEROS), place->header) = place->family;
 	for (depth = 0; depth < COUNT(open) && place->path[depth]; depth++) {
@@ -186,6 +190,13 @@ static void framing(void)
 		begin(size & 1 ? NLMSG_DONE : NLMSG_ERROR, 0);
 		append(WORDS(-2, 20, RTM_GETLINK, 0, 0, 0, 8 | NLMSGERR_ATTR_OFFS << 16, 16),
 		       size & ~1);
+		finish(NETLINK_ROUTE);
+	}
+	for (size_t size = 16; size <= 32; size += 16) {
+		begin(RTM_NEWROUTE, 0);
+		append(&(struct rtmsg){ AF_INET }, sizeof(struct rtmsg));
+		attribute(RTA_MULTIPATH,
+			  WORDS(16, 1, 8 | RTA_GATEWAY << 16, 1, 16 | 0xff0000, 0, 8, 2), size);
 		finish(NETLINK_ROUTE);
 	}
 	begin(NLMSG_NOOP, 0);

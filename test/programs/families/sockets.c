@@ -87,8 +87,10 @@ static void options(void)
 		for (int name = 0; name < (levels[i] == 1 || levels[i] == 41 ? 78 : 48); name++) {
 			for (size_t j = 0; j < COUNT(sizes); j++) {
 				CALL(setsockopt, -1, levels[i], name, filled(PATTERN), sizes[j]);
-				CALL(getsockopt, -1, levels[i], name, filled(1 + j % 3),
-				     WORDS(sizes[j]));
+				/* strace reads a whole int where netlink gave less. */
+				if (levels[i] != SOL_NETLINK || sizes[j] != 1)
+					CALL(getsockopt, -1, levels[i], name, filled(1 + j % 3),
+					     WORDS(sizes[j]));
 			}
 		}
 	}
