@@ -53,8 +53,11 @@ static __always_inline __u64 unwind_send(void *ctx, struct walk *walk)
 	event->event.kind = UNWIND_EVENT_KIND;
 	event->pid = current_pid();
 	barrier_var(size);
+	if (size > sizeof(*event) + sizeof(walk->room))
+		return UNWIND_ID_LOST;
+	barrier_var(size);
 	/* Without its frames the caller's event still counts, so this is no lost event. */
-	if (size > sizeof(*event) + sizeof(walk->room) || stream_send(ctx, &event->event, size, 0))
+	if (stream_send(ctx, &event->event, size, 0))
 		return UNWIND_ID_LOST;
 	bpf_map_update_elem(&unwind_sent, &event->id, &(bool){ true }, BPF_ANY);
 	return event->id;

@@ -87,7 +87,7 @@ struct sys_event {
 
 	/* ENTER, EXIT and CALL; `abi` also for SIGNAL, for TOTAL, `nr` is a call's index. */
 	enum abi abi;
-	uint64_t nr;
+	uint64_t nr; /* unless the engine `stops`, also for SIGNAL and ENDED: of the last call */
 	uint64_t args[SYS_ARGS + 1]; /* the registers, then SYS_ARG_SP; not needed for EXIT */
 	struct sys_view *entry; /* ENTER and CALL; for SIGNAL, the source of its stack, or NULL */
 	struct sys_view *exit;	/* EXIT and CALL */

@@ -387,6 +387,9 @@ static void task_event(struct printer *printer, const struct sys_event *event)
 	if (event->comm)
 		strncpy(task->comm, event->comm, sizeof(task->comm) - 1);
 	task->ip = event->ip ?: task->ip;
+	if (!printer->engine->stops &&
+	    (event->kind == SYS_EV_SIGNAL || event->kind == SYS_EV_ENDED))
+		task->nr = event->nr;
 
 	switch (event->kind) {
 	case SYS_EV_ENTER:

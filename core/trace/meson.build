@@ -21,6 +21,7 @@ sources += files(
   'reader.c',
   'ring.c',
   'session.c',
+  'slim_types.c',
   'spawn.c',
   'stackmap.c',
   'stream.c',

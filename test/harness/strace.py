@@ -8,7 +8,7 @@ from typing import Any
 
 from . import KTRACE, program, run, wait_for
 
-ENGINES = ["ptrace"]
+ENGINES = ["ptrace", "bpf"]
 
 
 def scenes(*flags: str) -> str:

@@ -54,6 +54,8 @@ def test_parity(engine, name, options, places):
     command = shlex.split(PROGRAMS[name].format(**places))
     if not shutil.which(command[0]):
         pytest.skip(f"{command[0]} is not installed")
+    if name == "threads":
+        options += " -e trace=!futex"  # who waits for whom depends on the tracer's speed
     result = run(sys.executable, ROOT / "test/tools/parity", "-v", f"-O={options} ", shlex.join(tracer(engine)), "--",
                  *command, timeout=600)
     matched, total, _ = result.stdout.split()[-3:]

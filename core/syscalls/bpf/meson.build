@@ -1,0 +1,14 @@
+add_project_arguments('-DHAVE_SYSCALLS_BPF', language: 'c')
+sources += files(
+  'assemble.c',
+  'attach.c',
+  'captured.c',
+  'engine.c',
+  'hold.c',
+  'newstack.c',
+  'plan.c',
+  'probes.c',
+  'stacks.c',
+  'tracker.c',
+)
+sources += bpf_skeleton.process(bpf_dir / 'syscalls.bpf.c', bpf_dir / 'syscalls_stacks.bpf.c')

@@ -150,7 +150,8 @@ static bool visit_target(const struct visitor *visitor, const struct type *type,
 
 	if (type->flags & TYPE_FD_SET)
 		return visit_fd_set(visitor, addr, type_extent(visitor->d, type));
-	if (of->kind == KIND_STRUCT && of->fields && of->fields[0].type->flags & TYPE_FD)
+	if (of->kind == KIND_STRUCT && of->fields && of->fields[0].type &&
+	    of->fields[0].type->flags & TYPE_FD)
 		return visit_fd_array(visitor, addr, type_extent(visitor->d, type),
 				      type_size(of, visitor->d->regs->abi));
 	return false;

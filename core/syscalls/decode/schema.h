@@ -158,8 +158,8 @@ struct type {
 	uint16_t min_size; /* a structure with a shorter `length` is shown as an address */
 	uint32_t max; /* no more bytes than this are read, whatever `length` says; 0: no limit */
 	struct quantity length;
-	uint64_t mask; /* 0: every bit */
-	const struct type *target;
+	uint64_t mask;		   /* 0: every bit */
+	const struct type *target; /* of a structure: what follows it, which its hook reads */
 	union {
 		const struct names *names;
 		const struct field *fields; /* each list ends with an empty entry */

@@ -65,6 +65,7 @@ static const struct type t_map =
 	TYPE(FIELDS(struct fiemap, GIVEN(fm_start, t_u64), GIVEN(fm_length, t_u64),
 		    (fm_flags, FLAGS(map_flags)), GIVEN(fm_extent_count, t_uint),
 		    FILLED(fm_mapped_extents, t_uint)),
+	     .target = &ARRAY(t_extent, SIBLING(struct fiemap, fm_mapped_extents)),
 	     .show_data = show_map);
 
 static const struct type t_duplicate =
@@ -102,6 +103,7 @@ static void show_dedupe(struct decoder *d, const void *data, size_t size)
 static const struct type t_dedupe =
 	TYPE(FIELDS(struct file_dedupe_range, GIVEN(src_offset, t_u64), GIVEN(src_length, t_u64),
 		    GIVEN(dest_count, t_uint)),
+	     .target = &ARRAY(t_duplicate, SIBLING(struct file_dedupe_range, dest_count)),
 	     .show_data = show_dedupe);
 
 /* clang-format off */

@@ -30,7 +30,8 @@ struct mmsghdr_32 {
 static const struct type t_msghdr = ABI_STRUCT(msghdr,
 	(msg_name, IN(OPAQUE_BYTES(ABI_SIBLING(msghdr, msg_namelen), SOCKADDR_MAX))),
 	(msg_iov, IN(IOVEC(ABI_SIBLING(msghdr, msg_iovlen), .flags = TYPE_SOCKET_DATA))),
-	(msg_control, IN(OPAQUE_BYTES(ABI_SIBLING(msghdr, msg_controllen), CONTROL_MAX))));
+	(msg_control, IN(BYTES(ABI_SIBLING(msghdr, msg_controllen), .max = CONTROL_MAX,
+			       .flags = TYPE_WHOLE | TYPE_CONTROL))));
 /* clang-format on */
 
 static const struct type t_batch = ARRAY(ABI_STRUCT(mmsghdr, (msg_hdr, t_msghdr)), ARG32(2),

@@ -163,8 +163,9 @@ static void show_wrapped_type(struct decoder *d, uint64_t addr)
 		put_int(d, pair[1]);
 }
 
-/* The shape covers the type and as much text as the default -s, and more, can show. */
-static const struct type t_message = BYTES(CONST(8 + 1024), .flags = TYPE_WHOLE);
+/* The type, then the text. Its size is in register 2 under ipc as well. */
+static const struct type t_message =
+	TYPE(.kind = KIND_STRUCT, LONG_SIZED, .target = &BYTES(ARG(2)));
 static const struct type t_sent = IN(t_message, .show = show_message);
 static const struct type t_received = OUT(t_message, .show = show_message);
 static const struct type t_wrapper = ARRAY(IN(t_message), CONST(2), .flags = TYPE_WHOLE);

@@ -1,0 +1,353 @@
+/* Report or count the system calls of the traced tasks: a record at each entry and at each exit. */
+#include "bpf/syscalls_capture.bpf.h"
+#include "bpf/syscalls_hold.bpf.h"
+#include "bpf/syscalls_life.bpf.h"
+
+#define MAX_ERRNO 4095
+#define STASH_SIZE 1024
+
+struct CORE_TYPE mm_struct___sys {
+	unsigned long arg_start, arg_end, env_start, env_end;
+};
+
+const volatile struct plan_row plan_rows[SYS_ROW_ABIS * SYS_ROWS] SEC(".rodata.rows");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct sys_row_total);
+} totals SEC(".maps");
+
+/* The record of an entry, kept until the outcome shows whether it is wanted. */
+struct stash {
+	__u64 size;
+	union {
+		struct event event;
+		char data[STASH_SIZE];
+	};
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, int);
+	__type(value, struct stash);
+} stashes SEC(".maps");
+
+static __always_inline const volatile struct plan_row *row_at(__u64 index)
+{
+	barrier_var(index);
+	return &plan_rows[index < SYS_ROW_ABIS * SYS_ROWS ? index : 0];
+}
+
+static __always_inline __u32 row_index(const struct pt_regs *regs, __u32 nr, bool i386)
+{
+	__u32 index = nr < SYS_ROW_NUMBERS ? nr : SYS_ROWS - 1, subcalls, selector;
+
+	if (!i386)
+		return index;
+	subcalls = row_at(SYS_ROWS + index)->subcalls;
+	selector = call_selector(regs);
+	return SYS_ROWS + (subcalls && selector < SYS_SUBCALLS ? subcalls + selector : index);
+}
+
+static __always_inline void open_call(struct thread *thread, const struct pt_regs *regs, int nr,
+				      bool i386, __u32 row)
+{
+	thread->serial++;
+	thread->state = CALL_OPEN;
+	thread->flags = i386 ? SYS_I386 : 0;
+	thread->row = row;
+	thread->nr = nr;
+	call_arguments(thread->args, regs, i386);
+}
+
+static __always_inline void put_task_details(struct capture *capture, const struct pt_regs *regs)
+{
+	struct chunk *chunk;
+
+	if (config.ip)
+		chunk_put_value(capture, CHUNK_IP, user_ip(regs));
+	chunk = config.comm ? chunk_begin(capture) : NULL;
+	if (chunk) {
+		bpf_get_current_comm(chunk + 1, COMM_SIZE);
+		chunk_end(capture, chunk, CHUNK_COMM, 0, COMM_SIZE);
+	}
+}
+
+static __always_inline void begin_entry(struct capture *capture, const struct thread *thread,
+					__u32 plan, __u16 flags)
+{
+	record_begin(&capture->head, thread, SYS_RECORD_ENTER, flags);
+	for (int i = 0; i < SYS_REGISTERS; i++)
+		capture->enter.args[i] = thread->args[i];
+	machine_reset(capture, plan, sizeof(capture->enter), thread->args, 0);
+}
+
+/* New calls are turned away early, which leaves room for the exits of those that were let in. */
+static __always_inline bool admit_call(void)
+{
+	if (stream_backlog() <= config.drop_above)
+		return true;
+	stream_count_lost();
+	return false;
+}
+
+static __always_inline bool stash_entry(struct task_struct *task, struct capture *capture)
+{
+	struct stash *stash;
+	__u64 size;
+
+	if (capture->at)
+		return false;
+	chunk_put_value(capture, CHUNK_TIME, bpf_ktime_get_ns());
+	stash = bpf_task_storage_get(&stashes, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+	size = capture->used;
+	barrier_var(size);
+	if (!stash || size > STASH_SIZE)
+		return false;
+	barrier_var(size);
+	stash->size = size;
+	capture->head.event.flags |= SYS_STASHED;
+	return !bpf_probe_read_kernel(stash->data, size, capture->data);
+}
+
+static __always_inline bool send_stash(void *ctx, struct task_struct *task)
+{
+	struct stash *stash = bpf_task_storage_get(&stashes, task, NULL, 0);
+	__u64 size = stash ? stash->size : 0;
+
+	barrier_var(size);
+	if (!stash || size > STASH_SIZE)
+		return false;
+	barrier_var(size);
+	return !stream_emit(ctx, &stash->event, size);
+}
+
+static __always_inline void note_missing(struct capture *capture, struct thread *thread)
+{
+	if (capture->missing)
+		capture->head.event.flags = thread->flags |= SYS_INCOMPLETE;
+}
+
+static __always_inline enum call_state
+report_entry(void *ctx, struct task_struct *task, struct thread *thread, const struct pt_regs *regs)
+{
+	struct workspace *space = workspace_for(false);
+	struct capture *capture = &space->capture;
+	__u64 stack;
+
+	if (!space || (!config.outcomes && !admit_call()))
+		return CALL_DROPPED;
+	begin_entry(capture, thread, row_at(thread->row)->start[PHASE_ENTER], thread->flags);
+	put_task_details(capture, regs);
+	stack = capture_stack(ctx);
+	if (stack)
+		chunk_put_value(capture, CHUNK_STACK, stack);
+	if (capture->at)
+		capture_part(space);
+	if (config.outcomes) {
+		note_missing(capture, thread);
+		if (stash_entry(task, capture))
+			return CALL_STASHED;
+		if (!admit_call())
+			return CALL_DROPPED;
+	}
+	capture_other_parts(ctx, space);
+	note_missing(capture, thread);
+	return capture_send(ctx, capture) ? CALL_DROPPED : CALL_OPEN;
+}
+
+SEC("tp_btf/sys_enter")
+int BPF_PROG(on_enter, struct pt_regs *regs, long nr)
+{
+	struct task_struct *task;
+	struct thread *thread;
+	__u32 row, flags;
+	bool i386;
+
+	if (!target_wants_current())
+		return 0;
+	hold_end_offer();
+	task = bpf_get_current_task_btf();
+	i386 = call_is_i386(task);
+	row = row_index(regs, nr, i386);
+	flags = row_at(row)->flags;
+	if (is_launching())
+		state.launch = flags & ROW_EXECS ? LAUNCH_IN_EXEC : LAUNCH_PREPARING;
+	if (!(flags & ROW_WANTED || config.numbers) ||
+	    (state.launch == LAUNCH_PREPARING && is_launching()))
+		return 0;
+
+	/* Without its state the call is reported at its exit, or else counted as lost there. */
+	thread = thread_of(task);
+	if (!thread || thread->untraced)
+		return 0;
+	thread->nr = nr;
+	if (!(flags & ROW_WANTED))
+		return 0;
+	open_call(thread, regs, nr, i386, row);
+	if (!config.counts)
+		thread->state = report_entry(ctx, task, thread, regs);
+	if (config.cpu_time)
+		cpu_mark_set(&thread->mark, task);
+	if (config.cpu_time || config.counts)
+		thread->entered = bpf_ktime_get_ns();
+	return 0;
+}
+
+static __always_inline __u64 call_time(struct task_struct *task, const struct thread *thread)
+{
+	__u64 wall;
+
+	if (thread->flags & SYS_LATE)
+		return 0;
+	wall = bpf_ktime_get_ns() - thread->entered;
+	return config.cpu_time ? cpu_time_since(&thread->mark, task, wall) : wall;
+}
+
+static __always_inline void count_call(__u32 row, __u64 time, bool failed)
+{
+	struct sys_row_total *total = array_at(&totals, row);
+
+	if (!total)
+		return;
+	if (!total->calls++ || time < total->shortest)
+		total->shortest = time;
+	if (time > total->longest)
+		total->longest = time;
+	total->errors += failed;
+	total->time += time;
+}
+
+/* A late call that cannot have begun before tracing did. It never ran, and has changed nothing. */
+static __always_inline bool was_refused(const struct thread *thread)
+{
+	return thread->flags & SYS_LATE &&
+	       (thread->serial > 1 || thread->followed || thread->pid == config.launched);
+}
+
+/* The call has faulted in what it read. After an exec, its strings are on the new stack. */
+static __always_inline bool report_entry_again(void *ctx, struct task_struct *task,
+					       struct workspace *space, const struct thread *thread,
+					       const struct pt_regs *regs, bool new_stack)
+{
+	struct capture *capture = &space->capture;
+	struct mm_struct___sys *mm = (void *)task->mm;
+	const volatile struct plan_row *row = row_at(thread->row);
+	__u32 plan = was_refused(thread) ? row->start[PHASE_ENTER] : row->start[PHASE_AGAIN];
+
+	begin_entry(capture, thread, new_stack ? config.stack_plan : plan,
+		    (thread->flags & ~SYS_INCOMPLETE) | SYS_AGAIN |
+			    (new_stack ? SYS_NEW_STACK : 0));
+	if (new_stack) {
+		capture->enter.args[0] = capture->regs[0] = mm->arg_start;
+		capture->enter.args[1] = capture->regs[1] = mm->arg_end;
+		capture->enter.args[2] = capture->regs[2] = mm->env_start;
+		capture->enter.args[3] = capture->regs[3] = mm->env_end;
+	} else {
+		put_task_details(capture, regs);
+	}
+	capture_run(ctx, space);
+	return !capture_send(ctx, capture);
+}
+
+static __always_inline void report_exit(void *ctx, struct task_struct *task,
+					const struct thread *thread, const struct pt_regs *regs,
+					__s64 ret, bool failed)
+{
+	const volatile struct plan_row *row = row_at(thread->row);
+	__u64 cpu_time = config.cpu_time ? call_time(task, thread) : 0;
+	struct workspace *space = workspace_for(true);
+	struct capture *capture = &space->capture;
+
+	if (!space)
+		return;
+	if (thread->flags & (SYS_INCOMPLETE | SYS_LATE) &&
+	    !report_entry_again(ctx, task, space, thread, regs, row->flags & ROW_EXECS && !failed))
+		return;
+
+	record_begin(&capture->head, thread, SYS_RECORD_EXIT,
+		     task_is_killed(task) ? SYS_KILLED : 0);
+	capture->exit.ret = ret;
+	capture->exit.cpu_time = cpu_time;
+	machine_reset(capture, failed ? row->start[PHASE_FAILURE] : row->start[PHASE_SUCCESS],
+		      sizeof(capture->exit), thread->args, ret);
+	put_task_details(capture, regs);
+	capture_run(ctx, space);
+	capture_send(ctx, capture);
+}
+
+static __always_inline void close_call(void *ctx, struct task_struct *task, struct thread *thread,
+				       const struct pt_regs *regs, __s64 ret)
+{
+	bool failed, wanted;
+
+	if (thread->flags & SYS_I386)
+		ret = (__s32)ret;
+	failed = ret < 0 && ret >= -MAX_ERRNO && !(row_at(thread->row)->flags & ROW_NEVER_FAILS);
+	wanted = !config.outcomes || config.outcomes & (failed ? OUTCOME_FAILURE : OUTCOME_SUCCESS);
+
+	if (config.counts) {
+		if (wanted && !task_is_killed(task))
+			count_call(thread->row, call_time(task, thread), failed);
+		return;
+	}
+	if (thread->state == CALL_DROPPED)
+		return;
+	if ((thread->state == CALL_STASHED || thread->flags & SYS_LATE) &&
+	    !(wanted && admit_call()))
+		return;
+	if (config.outcomes && thread->state == CALL_STASHED && !send_stash(ctx, task))
+		return;
+	report_exit(ctx, task, thread, regs, ret, failed);
+}
+
+/*
+ * An exit comes without an entry if the call began before tracing did, or if seccomp refused it.
+ * But a new task's first return is no call of its own, and after an exec nothing is left to show.
+ */
+static __always_inline bool is_late_call(__u32 flags, int nr, long ret)
+{
+	return flags & ROW_WANTED && nr != -1 && (ret || !(flags & (ROW_FORKS | ROW_EXECS)));
+}
+
+static __always_inline void handle_exit(void *ctx, struct task_struct *task,
+					const struct pt_regs *regs, long ret)
+{
+	bool i386 = call_is_i386(task);
+	int nr = call_number(regs);
+	__u32 row = row_index(regs, nr, i386), flags = row_at(row)->flags;
+	struct thread *thread;
+
+	if (!(flags & (ROW_WANTED | ROW_RENUMBERED)) ||
+	    (state.launch == LAUNCH_PREPARING && is_launching()))
+		return;
+	thread = thread_of(task);
+	if (!thread) {
+		stream_count_lost();
+		return;
+	}
+	if (thread->state == CALL_NONE) {
+		if (thread->untraced || !is_late_call(flags, nr, ret))
+			return;
+		open_call(thread, regs, nr, i386, row);
+		thread->flags |= SYS_LATE;
+	}
+	close_call(ctx, task, thread, regs, ret);
+	thread->state = CALL_NONE;
+}
+
+SEC("tp_btf/sys_exit")
+int BPF_PROG(on_exit, struct pt_regs *regs, long ret)
+{
+	struct task_struct *task;
+
+	if (!target_wants_current())
+		return 0;
+	task = bpf_get_current_task_btf();
+	handle_exit(ctx, task, regs, ret);
+	hold_if_behind(task);
+	return 0;
+}

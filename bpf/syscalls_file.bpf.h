@@ -1,0 +1,212 @@
+/* What a descriptor of the current task refers to, captured while the call has it open. */
+#pragma once
+
+#include "bpf/path.bpf.h"
+#include "bpf/syscalls_machine.h"
+#include "bpf/syscalls_task.bpf.h"
+
+#include <bpf/bpf_endian.h>
+#include <linux/fcntl.h>
+#include <linux/stat.h>
+
+#define AF_UNIX 1
+#define AF_INET 2
+#define AF_INET6 10
+#define AF_NETLINK 16
+#define SOCK_STREAM 1
+#define TCP_CLOSE 7
+
+struct CORE_TYPE fdtable {
+	unsigned int max_fds;
+	struct file **fd;
+};
+
+struct CORE_TYPE files_struct {
+	struct fdtable *fdt;
+};
+
+struct CORE_TYPE fs_struct {
+	struct path root, pwd;
+};
+
+struct CORE_TYPE socket {
+	struct file *file;
+	struct sock *sk;
+};
+
+struct CORE_TYPE sock {
+	struct {
+		__be32 skc_daddr, skc_rcv_saddr;
+		__be16 skc_dport;
+		__u16 skc_num;
+		unsigned short skc_family;
+		unsigned char skc_state;
+		struct in6_addr {
+			char bytes[16];
+		} skc_v6_daddr, skc_v6_rcv_saddr;
+	} CORE_TYPE __sk_common;
+	__u16 sk_type, sk_protocol;
+	struct socket *sk_socket;
+};
+
+struct CORE_TYPE unix_address {
+	int len;
+};
+
+struct CORE_TYPE unix_sock {
+	struct unix_address *addr;
+	struct sock *peer;
+};
+
+struct CORE_TYPE netlink_sock {
+	__u32 portid;
+};
+
+struct workspace {
+	struct capture capture;
+	struct path_walk walk;
+};
+
+/* ktrace runs this itself, once. */
+SEC("raw_tp")
+int learn_root(void *ctx)
+{
+	struct task_struct___sys *task = more(current_task());
+	struct fs_struct *fs = BPF_CORE_READ(task, fs);
+
+	state.root_dentry = (__u64)BPF_CORE_READ(fs, root.dentry);
+	state.root_vfsmount = (__u64)BPF_CORE_READ(fs, root.mnt);
+	return 0;
+}
+
+static __always_inline struct file *file_of(int fd)
+{
+	struct fdtable *table = more(bpf_get_current_task_btf())->files->fdt;
+	struct file *file = NULL;
+
+	if ((unsigned int)fd < table->max_fds)
+		bpf_probe_read_kernel(&file, sizeof(file), table->fd + fd);
+	return file;
+}
+
+static __always_inline void put_inet(struct captured_socket *to, struct sock *sock, int family)
+{
+	to->inet.local_port = BPF_CORE_READ(sock, __sk_common.skc_num);
+	to->inet.remote_port = bpf_ntohs(BPF_CORE_READ(sock, __sk_common.skc_dport));
+	if (family == AF_INET) {
+		bpf_core_read(to->inet.local, 4, &sock->__sk_common.skc_rcv_saddr);
+		bpf_core_read(to->inet.remote, 4, &sock->__sk_common.skc_daddr);
+	} else if (bpf_core_field_exists(sock->__sk_common.skc_v6_daddr)) {
+		bpf_core_read(to->inet.local, 16, &sock->__sk_common.skc_v6_rcv_saddr);
+		bpf_core_read(to->inet.remote, 16, &sock->__sk_common.skc_v6_daddr);
+	}
+	/* As in sock_diag, a stream socket has endpoints once it listens or connects. */
+	if (to->inet.local_port && (BPF_CORE_READ(sock, sk_type) != SOCK_STREAM ||
+				    BPF_CORE_READ(sock, __sk_common.skc_state) != TCP_CLOSE))
+		to->family = family;
+}
+
+static __always_inline void put_unix(struct captured_socket *to, struct unix_sock *sock)
+{
+	struct unix_address *address = BPF_CORE_READ(sock, addr);
+	struct socket *peer = BPF_CORE_READ(sock, peer, sk_socket);
+	/* A struct sockaddr_un follows the header. Only the family comes before its name. */
+	__u64 size = BPF_CORE_READ(address, len) - sizeof(short);
+
+	to->family = AF_UNIX;
+	to->local.peer = BPF_CORE_READ(peer, file, f_inode, i_ino);
+	barrier_var(size);
+	if (size > sizeof(to->local.name))
+		size = address ? sizeof(to->local.name) : 0;
+	to->local.name_size = size;
+	bpf_probe_read_kernel(to->local.name, size,
+			      (void *)address + bpf_core_type_size(struct unix_address) +
+				      sizeof(short));
+}
+
+/* Returns whether it is a netlink socket. */
+static __always_inline bool put_socket(struct capture *capture, int fd, struct file *file,
+				       bool any_family)
+{
+	struct socket *socket = BPF_CORE_READ(file, private_data);
+	struct sock *sock = BPF_CORE_READ(socket, sk);
+	int family = BPF_CORE_READ(sock, __sk_common.skc_family);
+	struct chunk *chunk = chunk_begin(capture);
+	struct captured_socket *to;
+
+	if (!chunk || !sock || (family != AF_NETLINK && !any_family))
+		return false;
+	to = (void *)(chunk + 1);
+	bpf_probe_read_kernel(to, sizeof(*to), NULL); /* which clears it */
+	to->inode = BPF_CORE_READ(file, f_inode, i_ino);
+	bpf_probe_read_kernel_str(to->protocol, sizeof(to->protocol),
+				  BPF_CORE_READ(file, f_path.dentry, d_name.name));
+	if (family == AF_NETLINK) {
+		to->family = family;
+		to->netlink.protocol = BPF_CORE_READ(sock, sk_protocol);
+		to->netlink.port = BPF_CORE_READ((struct netlink_sock *)sock, portid);
+	} else if (config.files && (family == AF_INET || family == AF_INET6)) {
+		put_inet(to, sock, family);
+	} else if (config.files && family == AF_UNIX && bpf_core_type_exists(struct unix_sock)) {
+		put_unix(to, (void *)sock);
+	}
+	chunk_end(capture, chunk, CHUNK_SOCKET, fd, sizeof(*to));
+	return family == AF_NETLINK;
+}
+
+/* A pidfd has had a file system of its own since 6.9. */
+static __always_inline __u32 pidfd_pid(struct file *file)
+{
+	__u64 magic = BPF_CORE_READ(file, f_inode, i_sb, s_magic), name = 0;
+	struct pid *pid;
+
+	bpf_probe_read_kernel(&name, sizeof(name), BPF_CORE_READ(file, f_path.dentry, d_name.name));
+	if (magic == PID_FS_MAGIC)
+		pid = BPF_CORE_READ(file, f_inode, i_private);
+	else if (magic == ANON_INODE_FS_MAGIC && name == *(const __u64 *)"[pidfd]")
+		pid = BPF_CORE_READ(file, private_data);
+	else
+		return 0;
+	return target_config.pid_namespace ? target_number((__u64)pid) :
+					     BPF_CORE_READ(pid, numbers[0].nr);
+}
+
+static __always_inline void put_file(struct workspace *space, int fd, struct file *file, __u32 mode,
+				     bool want_pid)
+{
+	struct task_struct___sys *task = more(current_task());
+	struct chunk *chunk = chunk_begin(&space->capture);
+	struct captured_file *to;
+	__u32 size;
+
+	if (!chunk)
+		return;
+	space->walk.root_dentry = state.root_dentry;
+	space->walk.root_vfsmount = state.root_vfsmount;
+	path_of(&space->walk, file ? &file->f_path : &BPF_CORE_READ(task, fs)->pwd);
+	to = (void *)(chunk + 1);
+	size = path_copy(&space->walk, to + 1, PATH_MAX);
+	*to = (struct captured_file){ .mode = mode, .path_flags = space->walk.flags };
+	if (S_ISCHR(mode) || S_ISBLK(mode))
+		to->rdev = BPF_CORE_READ(file, f_inode, i_rdev);
+	if (want_pid && to->path_flags & PATH_PSEUDO)
+		to->pid = pidfd_pid(file);
+	chunk_end(&space->capture, chunk, CHUNK_FILE, fd, sizeof(*to) + size);
+}
+
+/* OP_FILE. Global, so that it is verified once. */
+__noinline int capture_file(struct workspace *space, int fd, unsigned int wants)
+{
+	struct file *file = file_of(fd);
+	bool netlink = false;
+	__u32 mode;
+
+	if (!space || (!file && fd != AT_FDCWD))
+		return false;
+	mode = file ? BPF_CORE_READ(file, f_inode, i_mode) : S_IFDIR;
+	if (S_ISSOCK(mode) && wants & (WANT_SOCKET | WANT_NETLINK))
+		netlink = put_socket(&space->capture, fd, file, wants & WANT_SOCKET);
+	if (config.files && wants & WANT_PATH)
+		put_file(space, fd, file, mode, wants & WANT_PID);
+	return netlink;
+}

@@ -1,0 +1,91 @@
+/*
+ * Holding a task back until the reader has caught up. core/syscalls/bpf/hold.c is the other half.
+ *
+ * BPF cannot put a task to sleep, and ptrace can, but interrupts whatever call it finds the task
+ * in. So the task waits here, at the exit of a call, for the moment that it takes the holder to
+ * ask for the stop. A task that cannot be stopped, because it has a debugger, is slowed down.
+ */
+#pragma once
+
+#include "bpf/stream.bpf.h"
+#include "bpf/syscalls_task.bpf.h"
+
+#define HOLD_PATIENCE_NS 100000
+/* The most that bpf_loop() allows: about a fifth of a second. */
+#define HOLD_SPINS (1 << 23)
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct hold_slot);
+} hold_slots SEC(".maps");
+
+/* Wakes the holder, and tells it the CPU that asks. */
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 4096);
+} hold_bell SEC(".maps");
+
+struct hold_wait {
+	struct hold_slot *slot;
+	__u64 deadline, task_flags;
+	__u32 tid;
+};
+
+/* Returns false if the holder has got in first. */
+static __always_inline bool hold_withdraw(struct hold_slot *slot, __u32 tid)
+{
+	return __sync_val_compare_and_swap(&slot->word, tid | HOLD_WAITING, 0) !=
+	       (tid | HOLD_CLAIMED);
+}
+
+static long hold_spin(__u32 round, struct hold_wait *wait)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u64 now = bpf_ktime_get_ns();
+
+	if (*(volatile __u32 *)&wait->slot->word == (wait->tid | HOLD_CLAIMED))
+		return task_is_killed(task);
+	/* The flags change when the stop is due, and when another task needs this CPU. */
+	if (now < wait->deadline && more(task)->thread_info.flags == wait->task_flags)
+		return false;
+	return config.one_cpu || hold_withdraw(wait->slot, wait->tid);
+}
+
+/* With one CPU the holder runs in the task's place, so the offer stands until the next call. */
+static __always_inline void hold_end_offer(void)
+{
+	struct hold_slot *slot = config.one_cpu ? array_at(&hold_slots, 0) : NULL;
+
+	if (slot && slot->word)
+		hold_withdraw(slot, current_tid());
+}
+
+static __always_inline void hold_if_behind(struct task_struct *task)
+{
+	__u32 backlog = config.hold_above ? stream_backlog() : 0, cpu, urgency;
+	struct thread *thread;
+	struct hold_wait wait;
+
+	if (backlog <= config.hold_above)
+		return;
+	cpu = bpf_get_smp_processor_id();
+	thread = thread_of(task);
+	wait.slot = array_at(&hold_slots, config.one_cpu ? 0 : cpu);
+	if (!thread || thread->untraced || !wait.slot || task_is_killed(task))
+		return;
+
+	/* The wait doubles seven times as the rest of the buffer fills. */
+	urgency = 8ULL * (backlog - config.hold_above) / (config.drop_above - config.hold_above);
+	wait.deadline = bpf_ktime_get_ns() + (HOLD_PATIENCE_NS << (urgency < 8 ? urgency : 0));
+	wait.task_flags = more(task)->thread_info.flags;
+	wait.tid = thread->tid;
+	if (!more(task)->ptrace) {
+		wait.slot->word = wait.tid | HOLD_WAITING;
+		bpf_ringbuf_output(&hold_bell, &cpu, sizeof(cpu), 0);
+	}
+	if (bpf_loop(HOLD_SPINS, hold_spin, &wait, 0) == HOLD_SPINS)
+		hold_withdraw(wait.slot, wait.tid);
+}

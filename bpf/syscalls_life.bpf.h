@@ -1,0 +1,245 @@
+/* What happens to a traced task between its calls: birth, exec, signals and its end. */
+#pragma once
+
+#include "bpf/stream.bpf.h"
+#include "bpf/syscalls_x86.bpf.h"
+
+#define PF_EXITING 0x4
+#define SIGNAL_GROUP_EXIT 0x4
+#define SEND_SIG_NOINFO 0
+#define SEND_SIG_PRIV 1
+#define SI_KERNEL 0x80
+#define CLD_STOPPED 5
+#define TRACE_SIGNAL_DELIVERED 0
+#define TRACE_SIGNAL_IGNORED 1
+
+/* Places in a siginfo, taken as an array of int. */
+enum {
+	SI_SIGNO,
+	SI_CODE = 2,
+	SI_PID = 4,
+	SI_UID,
+	SI_STATUS,
+};
+
+struct CORE_TYPE linux_binprm {
+	const char *filename, *interp;
+};
+
+static __always_inline bool is_launching(void)
+{
+	return config.launched && state.launch != LAUNCH_OVER && current_pid() == config.launched;
+}
+
+static __always_inline void task_record_begin(struct sys_task_record *record,
+					      struct task_struct *task, const struct thread *thread,
+					      enum sys_record_kind kind)
+{
+	record_begin(&record->head, thread, kind, thread->untraced ? SYS_UNTRACED : 0);
+	if (config.comm)
+		BPF_CORE_READ_STR_INTO(&record->comm, task, comm);
+}
+
+static __always_inline void task_record_send(void *ctx, struct sys_task_record *record)
+{
+	stream_emit(ctx, &record->head.event, sizeof(*record));
+}
+
+/* Runs before the child does, so this record comes before any of the child's own. */
+SEC("tp_btf/sched_process_fork")
+int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
+{
+	struct sys_task_record record = {};
+	struct thread *thread;
+
+	if (!target_wants_current() || parent->flags & PF_KTHREAD)
+		return 0;
+	thread = thread_of(child);
+	if (!thread || thread->untraced)
+		return 0;
+	thread->followed = true;
+	__sync_fetch_and_add(&state.followed, 1);
+	task_record_begin(&record, child, thread, SYS_RECORD_BORN);
+	task_record_send(ctx, &record);
+	return 0;
+}
+
+SEC("raw_tp/sched_process_exec")
+int BPF_PROG(on_exec, struct task_struct *unused, int former_pid, struct linux_binprm *binary)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct sys_task_record record = {};
+	struct thread *thread;
+
+	if (!target_wants_current())
+		return 0;
+	if (is_launching())
+		state.launch = LAUNCH_OVER;
+	thread = thread_of(task);
+	if (!thread)
+		return 0;
+	if (BPF_CORE_READ(binary, interp) != BPF_CORE_READ(binary, filename))
+		thread->flags |= SYS_INTERPRETED;
+	if (former_pid == task->pid)
+		return 0;
+
+	/* A traced thread stays so under its new number, and so does the number that was named. */
+	record.value = thread->untraced ? 0 : thread->tid;
+	thread_identify(thread, task);
+	thread->untraced &= !record.value;
+	task_record_begin(&record, task, thread, SYS_RECORD_RENUMBERED);
+	task_record_send(ctx, &record);
+	return 0;
+}
+
+SEC("raw_tp/sched_process_exit")
+int on_end(void *ctx)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct thread *thread = bpf_task_storage_get(&threads, task, NULL, 0);
+	struct signal_struct *group = more(task)->signal;
+	struct sys_task_record record = {};
+
+	/* A task that is known may have left the cgroup since. */
+	if (!thread && target_has_current())
+		thread = thread_of(task);
+	if (!thread || !target_enabled())
+		return 0;
+	task_record_begin(&record, task, thread, SYS_RECORD_ENDED);
+	if (!group->live.counter)
+		record.head.event.flags |= SYS_LAST;
+	if (group->flags & SIGNAL_GROUP_EXIT) {
+		record.value = record.process_status = group->group_exit_code;
+	} else {
+		record.value = more(task)->exit_code;
+		record.process_status = more(task->group_leader)->exit_code;
+	}
+	if (!thread->untraced || record.head.event.flags & SYS_LAST)
+		task_record_send(ctx, &record);
+	if (thread->followed)
+		__sync_fetch_and_add(&state.followed, -1);
+	return 0;
+}
+
+static __always_inline bool signal_is_wanted(int signal)
+{
+	return config.signals >> ((signal - 1) & 63) & 1;
+}
+
+static __always_inline void signal_send(void *ctx, struct sys_task_record *record,
+					struct task_struct *task)
+{
+	struct pt_regs *regs = (void *)bpf_task_pt_regs(task);
+
+	if (stream_backlog() > config.drop_above) {
+		stream_count_lost();
+		return;
+	}
+	if (code_is_i386(regs))
+		record->head.event.flags |= SYS_I386;
+	record->ip = user_ip(regs);
+	task_record_send(ctx, record);
+}
+
+static __noinline void report_stop(void *ctx, int signal)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct sys_task_record record = { .value = signal };
+	struct thread *thread = signal_is_wanted(signal) ? thread_of(task) : NULL;
+
+	if (thread) {
+		task_record_begin(&record, task, thread, SYS_RECORD_STOPPED);
+		signal_send(ctx, &record, task);
+	}
+}
+
+/* Not inlined, which keeps the record off the stack while the unwinder needs it. */
+static __noinline void report_signal(void *ctx, int signal, void *info, __u64 stack)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct sys_task_record record = { .stack = stack };
+	struct thread *thread = thread_of(task);
+
+	if (!thread || thread->untraced)
+		return;
+	task_record_begin(&record, task, thread, SYS_RECORD_SIGNAL);
+	bpf_probe_read_kernel(record.siginfo, sizeof(record.siginfo), info);
+	record.siginfo[SI_SIGNO] = signal;
+	signal_send(ctx, &record, task);
+}
+
+/* SIGKILL also stands here for every signal that on_signal_sent() has reported as fatal. */
+SEC("raw_tp/signal_deliver")
+int BPF_PROG(on_signal, int signal, void *info)
+{
+	if (!target_wants_current() || signal == SIGKILL || !signal_is_wanted(signal))
+		return 0;
+	report_signal(ctx, signal, info, capture_stack(ctx));
+	if (signal == SIGSTOP)
+		report_stop(ctx, signal);
+	return 0;
+}
+
+/* The terminal's stop signals do not always stop a process. Its word to its parent shows it. */
+static __always_inline void notice_terminal_stop(void *ctx, __u64 info)
+{
+	__s32 words[SI_STATUS + 1];
+
+	if (info <= SEND_SIG_PRIV || !target_has_current())
+		return;
+	bpf_probe_read_kernel(words, sizeof(words), (void *)info);
+	if (words[SI_CODE] == CLD_STOPPED && words[SI_STATUS] >= SIGTSTP &&
+	    words[SI_STATUS] <= SIGTTOU)
+		report_stop(ctx, words[SI_STATUS]);
+}
+
+/* Whether another task is in a cgroup is known from its having made a call there. */
+static __always_inline struct thread *receiver_of(struct task_struct *task)
+{
+	if (target_config.by_cgroup)
+		return bpf_task_storage_get(&threads, task, NULL, 0);
+	return target_has_pid(task_pid(task)) ? thread_of(task) : NULL;
+}
+
+/*
+ * Unless a task is under ptrace, the kernel discards a signal that it ignores, and turns one that
+ * kills it into SIGKILL, as the signal is sent. Only this tracepoint sees those.
+ */
+SEC("tp_btf/signal_generate")
+int BPF_PROG(on_signal_sent, int signal, void *pointer, struct task_struct *task, int to_group,
+	     int result)
+{
+	struct signal_struct *group = more(task)->signal;
+	bool dying = group->flags & SIGNAL_GROUP_EXIT;
+	bool fatal = result == TRACE_SIGNAL_DELIVERED && dying && group->group_exit_code == signal;
+	bool ignored = result == TRACE_SIGNAL_IGNORED && !dying && !(task->flags & PF_EXITING);
+	struct sys_task_record record = {};
+	struct thread *thread;
+	__u64 info;
+
+	if (!target_enabled())
+		return 0;
+	/* Read as a number: the verifier takes the argument for a pointer, but it may be 0 or 1. */
+	bpf_probe_read_kernel(&info, sizeof(info), &ctx[1]);
+	if (signal == SIGCHLD)
+		notice_terminal_stop(ctx, info);
+	if (signal == SIGKILL || !(fatal || (ignored && signal_is_wanted(signal))))
+		return 0;
+	thread = receiver_of(task);
+	if (!thread || thread->untraced)
+		return 0;
+
+	task_record_begin(&record, task, thread, SYS_RECORD_SIGNAL);
+	record.head.event.flags |= SYS_EARLY | (fatal ? SYS_FATAL : 0);
+	if (info == SEND_SIG_NOINFO) {
+		record.siginfo[SI_PID] = current_pid();
+		record.siginfo[SI_UID] = bpf_get_current_uid_gid();
+	} else if (info == SEND_SIG_PRIV) {
+		record.siginfo[SI_CODE] = SI_KERNEL;
+	} else {
+		bpf_probe_read_kernel(record.siginfo, sizeof(record.siginfo), (void *)info);
+	}
+	record.siginfo[SI_SIGNO] = signal;
+	signal_send(ctx, &record, task);
+	return 0;
+}

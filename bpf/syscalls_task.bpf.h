@@ -1,0 +1,161 @@
+/* What the programs of `syscalls` know about the task that they run in. */
+#pragma once
+
+#include "bpf/syscalls_plan.h"
+#include "bpf/target.bpf.h"
+
+#include <asm/signal.h>
+
+const volatile struct sys_config config SEC(".rodata.sys");
+struct sys_state state SEC(".data.sys");
+
+typedef struct CORE_TYPE {
+	int counter;
+} atomic_t;
+
+struct CORE_TYPE signal_struct {
+	atomic_t live;
+	int group_exit_code;
+	unsigned int flags;
+};
+
+/* Members are declared in place, because libbpf searches the kernel's types once for each name. */
+struct CORE_TYPE task_struct___sys {
+	struct {
+		unsigned long flags;
+		__u32 status;
+	} CORE_TYPE thread_info;
+	struct {
+		__u64 exec_start, sum_exec_runtime;
+	} CORE_TYPE se;
+	struct {
+		struct {
+			unsigned long sig[1];
+		} CORE_TYPE signal;
+	} CORE_TYPE pending;
+	unsigned int ptrace;
+	int exit_code;
+	unsigned long nvcsw, nivcsw;
+	struct signal_struct *signal;
+	struct files_struct *files;
+	struct fs_struct *fs;
+};
+
+static __always_inline struct task_struct___sys *more(struct task_struct *task)
+{
+	return (void *)task;
+}
+
+static __always_inline bool task_is_killed(struct task_struct *task)
+{
+	return more(task)->pending.signal.sig[0] & 1UL << (SIGKILL - 1);
+}
+
+/* The id of the current task's stack, or 0. Only syscalls_stacks.bpf.c has the unwinder. */
+#ifndef capture_stack
+#define capture_stack(ctx) 0
+#endif
+
+/* The scheduler's accounts at a call's entry. */
+struct cpu_mark {
+	__u64 switches, runtime, updated;
+	__u32 cpu;
+};
+
+enum call_state {
+	CALL_NONE,
+	CALL_OPEN,
+	CALL_STASHED, /* its entry waits for the outcome */
+	CALL_DROPPED,
+};
+
+struct thread {
+	__u32 pid, tid; /* in our namespace */
+	__u32 serial;
+	bool untraced; /* its process is traced, but not this thread */
+	bool followed; /* born under our eyes, and counted in `state` */
+
+	/* The current call. */
+	__u8 state;  /* enum call_state */
+	__u16 flags; /* enum sys_record_flag */
+	__u32 row;
+	__s32 nr;
+	__u64 args[SYS_REGISTERS];
+	__u64 entered;
+	struct cpu_mark mark;
+};
+
+/* The kernel frees a task's entry with the task, and keeps it through an exec. */
+struct {
+	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, int);
+	__type(value, struct thread);
+} threads SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, bool);
+} named_threads SEC(".maps");
+
+static __always_inline void thread_identify(struct thread *thread, struct task_struct *task)
+{
+	__u32 tid = task_tid(task);
+
+	thread->pid = task_pid(task);
+	thread->untraced = thread->pid == target_config.self || thread->pid == state.holder ||
+			   (config.named_threads && !bpf_map_lookup_elem(&named_threads, &tid));
+	thread->tid = tid;
+}
+
+/* NULL if memory is short. */
+static __always_inline struct thread *thread_of(struct task_struct *task)
+{
+	struct thread *thread =
+		bpf_task_storage_get(&threads, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+
+	if (thread && !thread->tid)
+		thread_identify(thread, task);
+	return thread;
+}
+
+static __always_inline void record_begin(struct sys_record *head, const struct thread *thread,
+					 enum sys_record_kind kind, __u16 flags)
+{
+	head->event.kind = kind;
+	head->event.flags = flags;
+	head->pid = thread->pid;
+	head->tid = thread->tid;
+	head->serial = thread->serial;
+	head->nr = thread->nr;
+}
+
+static __always_inline void cpu_mark_set(struct cpu_mark *mark, struct task_struct *task)
+{
+	mark->switches = more(task)->nvcsw + more(task)->nivcsw;
+	mark->runtime = more(task)->se.sum_exec_runtime;
+	mark->updated = more(task)->se.exec_start;
+	mark->cpu = bpf_get_smp_processor_id();
+}
+
+/*
+ * How much of the `wall` ns since `then` the task has run. The scheduler adds to a task's runtime
+ * only now and then, so the rest is taken from when it last did; but each CPU has its own clock
+ * for that, and after a move only the runtime is of use.
+ */
+static __always_inline __u64 cpu_time_since(const struct cpu_mark *then, struct task_struct *task,
+					    __u64 wall)
+{
+	struct cpu_mark now;
+	__s64 time;
+
+	cpu_mark_set(&now, task);
+	if (now.switches == then->switches)
+		return wall;
+	time = now.runtime - then->runtime;
+	if (now.cpu == then->cpu)
+		time += wall - (now.updated - then->updated);
+	return time < 0 ? 0 : (__u64)time < wall ? time : wall;
+}

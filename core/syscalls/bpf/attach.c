@@ -1,0 +1,115 @@
+#include "core/syscalls/bpf/attach.h"
+
+#include "core/syscalls/procfs.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+
+typedef VEC(pid_t) tidvec;
+
+pid_t attach_process_of(pid_t tid)
+{
+	_cleanup_(strbuf_deinit) struct strbuf status = {};
+
+	return procfs_status(tid, &status) ? procfs_number(&status, "Tgid") ?: tid : tid;
+}
+
+static struct sys_task_record describe(pid_t pid, pid_t tid, uint64_t now)
+{
+	struct sys_task_record task = { .head = { .event.time = now, .pid = pid, .tid = tid } };
+
+	procfs_comm(tid, task.comm);
+	return task;
+}
+
+void attach_launched(struct tracker *tracker, pid_t pid, uint64_t now)
+{
+	struct sys_task_record task = describe(pid, pid, now);
+
+	tracker_attach(tracker, &task, -1, NULL);
+}
+
+/* x86 only: a call returns to just after its instruction, and every i386 call to an int $0x80. */
+static bool find_abi(pid_t tid, uint64_t ip, enum abi *abi)
+{
+	_cleanup_(freep) char *path = xasprintf("/proc/%d/mem", tid);
+	_cleanup_(closep) int fd = open(path, O_RDONLY | O_CLOEXEC);
+	char code[2];
+
+	if (pread(fd, code, sizeof(code), ip - sizeof(code)) != sizeof(code))
+		return false;
+	*abi = memcmp(code, "\xcd\x80", sizeof(code)) ? ABI_X86_64 : ABI_I386;
+	return true;
+}
+
+/* /proc has "NR ARG... SP IP" for a task that sleeps in a call. Reading it disturbs nothing. */
+static bool find_blocked_call(const struct sys_settings *settings, struct sys_task_record *task,
+			      struct sys_enter_record *call)
+{
+	_cleanup_(freep) char *path = xasprintf("/proc/%d/syscall", task->head.tid);
+	_cleanup_(strbuf_deinit) struct strbuf text = {};
+	const struct sys_call *known;
+	enum abi abi;
+	char *at;
+
+	if (!sys_wants_calls(settings) || settings->filter.statuses != SYS_ANY_STATUS ||
+	    strbuf_read_file(&text, path, 4096))
+		return false;
+	*call = (struct sys_enter_record){ task->head };
+	call->head.nr = strtol(strbuf_str(&text), &at, 10);
+	if (at == text.data || call->head.nr < 0)
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(call->args); i++)
+		call->args[i] = strtoull(at, &at, 16);
+	task->ip = strtoull(at, NULL, 16);
+	if (!find_abi(task->head.tid, task->ip, &abi))
+		return false;
+	call->head.event.flags = abi == ABI_I386 ? SYS_I386 : 0;
+
+	/* The kernel would send no exit for a call that is not selected. */
+	known = sys_call_by_number(abi, call->head.nr);
+	return known && call_set_has(&settings->filter.calls, abi,
+				     sys_subcall(abi, known, call->args[0])->index);
+}
+
+static bool is_alive(pid_t tid)
+{
+	_cleanup_(strbuf_deinit) struct strbuf status = {};
+
+	return procfs_status(tid, &status) && !strchr("ZX", *procfs_field(&status, "State"));
+}
+
+static void list_other_threads(pid_t tid, tidvec *tids)
+{
+	_cleanup_(freep) char *path = xasprintf("/proc/%d/task", tid);
+	DIR *folder = opendir(path);
+
+	for (struct dirent *entry; folder && (entry = readdir(folder));) {
+		pid_t other = strtol(entry->d_name, NULL, 10);
+
+		if (other && other != tid && is_alive(other))
+			vec_push(tids, other);
+	}
+	if (folder)
+		closedir(folder);
+}
+
+void attach_named(struct tracker *tracker, const struct sys_settings *settings, pid_t named,
+		  uint64_t now)
+{
+	_cleanup_(vec_deinitp) tidvec tids = {};
+	pid_t pid = attach_process_of(named);
+
+	if (is_alive(named))
+		vec_push(&tids, named);
+	if (settings->follow)
+		list_other_threads(named, &tids);
+	vec_for_each(tid, &tids) {
+		struct sys_task_record task = describe(pid, *tid, now);
+		struct sys_enter_record call;
+		bool blocked = find_blocked_call(settings, &task, &call);
+
+		tracker_attach(tracker, &task, tid == tids.items ? (int)tids.count - 1 : -1,
+			       blocked ? &call : NULL);
+	}
+}

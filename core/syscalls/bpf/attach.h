@@ -1,0 +1,12 @@
+/* The threads that are there when tracing begins, and the calls that they are blocked in. */
+#pragma once
+
+#include "core/syscalls/bpf/tracker.h"
+
+/* The process that `tid` belongs to; `tid` itself if there is no such thread. */
+pid_t attach_process_of(pid_t tid);
+
+/* Once tracing is live: tell the tracker of the launched program, or of what -p names. */
+void attach_launched(struct tracker *tracker, pid_t pid, uint64_t now);
+void attach_named(struct tracker *tracker, const struct sys_settings *settings, pid_t tid,
+		  uint64_t now);

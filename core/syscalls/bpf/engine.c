@@ -1,0 +1,375 @@
+/* The BPF engine: starting, reading the stream in batches, and leaving. */
+#include "core/base/log.h"
+#include "core/syscalls/bpf/attach.h"
+#include "core/syscalls/bpf/hold.h"
+#include "core/syscalls/bpf/probes.h"
+
+#include <signal.h>
+#include <sys/epoll.h>
+#include <sys/signalfd.h>
+
+/* The longest that a record waits in a buffer below its watermark. */
+#define REFRESH_NS (50 * NS_PER_MS)
+/* With -k, so that a mapped file is opened before it can be deleted. */
+#define STACKS_REFRESH_NS (4 * NS_PER_MS)
+/* In a long batch, how many records pass between looks at the tasks that are held. */
+#define RELEASE_EVERY 256
+
+/* What woke us. Values from WAKE_PROCESS on are positions in the target's list. */
+enum wake {
+	WAKE_STREAM,
+	WAKE_SIGNAL,
+	WAKE_PROCESS
+};
+
+enum phase {
+	PHASE_READY,
+	PHASE_READING,
+	PHASE_CAUGHT_UP, /* the batch has been read */
+	PHASE_IDLE,
+	PHASE_DRAINING,
+	PHASE_LEAVING,
+	PHASE_TOTALS,
+};
+
+struct bpf_engine {
+	struct engine engine;
+	const struct sys_settings *settings;
+	struct timebase timebase;
+	struct target target;
+	struct sys_probes probes;
+	struct holder *holder; /* NULL if calls are dropped instead */
+	struct tracker *tracker;
+	int epoll_fd, signal_fd;
+
+	enum phase phase;
+	uint64_t refreshed, deadline;
+	unsigned int records, next_row;
+	bool stop_wanted, program_ended;
+	int error;
+
+	struct sys_event event;
+	struct sys_total total;
+};
+
+static struct bpf_engine *engine_of(struct engine *engine)
+{
+	return container_of(engine, struct bpf_engine, engine);
+}
+
+static int watch(struct bpf_engine *self, int fd, uint64_t wake)
+{
+	struct epoll_event event = { .events = EPOLLIN, .data.u64 = wake };
+
+	if (epoll_ctl(self->epoll_fd, EPOLL_CTL_ADD, fd, &event))
+		return log_errno("cannot wait for events");
+	return 0;
+}
+
+static int watch_signals(struct bpf_engine *self)
+{
+	struct sigaction hangup;
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGQUIT);
+	sigaddset(&signals, SIGTERM);
+	sigaction(SIGHUP, NULL, &hangup);
+	if (hangup.sa_handler != SIG_IGN) /* nohup */
+		sigaddset(&signals, SIGHUP);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	signal(SIGTTOU, SIG_IGN);
+	self->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+	return watch(self, self->signal_fd, WAKE_SIGNAL);
+}
+
+static int watch_everything(struct bpf_engine *self)
+{
+	const struct target *target = &self->target;
+	int err;
+
+	self->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	err = watch_signals(self) ?: watch(self, stream_poll_fd(self->probes.stream), WAKE_STREAM);
+	for (size_t i = 0; !err && i < target->processes.count; i++)
+		err = watch(self, target->processes.items[i].pidfd, WAKE_PROCESS + i);
+	return err;
+}
+
+static int start_holder(struct bpf_engine *self)
+{
+	struct sys_probes *probes = &self->probes;
+	int err;
+
+	if (!probes->config.hold_above)
+		return 0;
+	err = holder_start(&self->holder, sys_probes_map_fd(probes, "hold_slots"),
+			   sys_probes_map_fd(probes, "hold_bell"), probes->config.one_cpu);
+	probes->state->holder = holder_pid(self->holder);
+	return err;
+}
+
+static int engine_start(struct engine *engine)
+{
+	struct bpf_engine *self = engine_of(engine);
+	const struct sys_settings *settings = self->settings;
+	struct sys_probes *probes = &self->probes;
+	uint64_t now;
+	int err;
+
+	err = start_holder(self) ?: loader_attach(probes->obj, &probes->links);
+	err = err ?: watch_everything(self);
+	now = timebase_now(&self->timebase);
+	err = err ?: target_enable(&self->target, true);
+	if (err)
+		return err;
+	self->deadline = settings->common.duration ? now + settings->common.duration : UINT64_MAX;
+	if (engine->program)
+		attach_launched(self->tracker, engine->program, now);
+	vec_for_each(tid, &settings->common.target.pids)
+		attach_named(self->tracker, settings, *tid, now);
+	if (probes->config.named_threads && tracker_is_empty(self->tracker))
+		return log_error(-ESRCH, "the thread that -p names has exited. "
+					 "Add -f to trace the other threads of its process.");
+	return 0;
+}
+
+static void engine_stop(struct engine *engine)
+{
+	engine_of(engine)->stop_wanted = true;
+}
+
+static const char *loss_remedy(const struct bpf_engine *self)
+{
+	if (!self->holder)
+		return "Use --on-overflow=wait, raise --buffer-size, or trace fewer calls.";
+	if (holder_was_refused(self->holder))
+		return "Holding a program back needs the right to ptrace it. "
+		       "Run as root, or raise --buffer-size.";
+	return "A task that has a debugger cannot be held back, only slowed. "
+	       "Raise --buffer-size, or use --engine=ptrace.";
+}
+
+static void begin_draining(struct bpf_engine *self)
+{
+	self->phase = PHASE_DRAINING;
+	self->error = target_enable(&self->target, false);
+	self->engine.loss_remedy = loss_remedy(self);
+	holder_free(TAKE_PTR(self->holder));
+	self->refreshed = timebase_now(&self->timebase);
+	stream_refresh(self->probes.stream, self->refreshed, true);
+}
+
+/* Returns whether tasks are still held. */
+static bool release_if_room(struct bpf_engine *self)
+{
+	if (!self->holder || !holder_holds(self->holder))
+		return false;
+	if (stream_backlog(self->probes.stream) > self->probes.config.hold_above / 2)
+		return true;
+	holder_release(self->holder);
+	return false;
+}
+
+static void handle_wake(struct bpf_engine *self, uint64_t wake)
+{
+	struct target_process *process;
+	struct signalfd_siginfo info;
+
+	if (wake >= WAKE_PROCESS) {
+		process = &self->target.processes.items[wake - WAKE_PROCESS];
+		self->program_ended |= process->pid == self->engine.program;
+		target_process_ended(&self->target, process);
+	} else if (wake == WAKE_SIGNAL && read(self->signal_fd, &info, sizeof(info)) > 0 &&
+		   sys_signal_ends_trace(self->settings, info.ssi_code)) {
+		self->engine.interrupted = info.ssi_signo;
+		self->stop_wanted = true;
+	}
+}
+
+static bool all_have_ended(const struct bpf_engine *self)
+{
+	const struct target *target = &self->target;
+
+	/* A thread has no pidfd to wait on. */
+	if (self->probes.config.named_threads && !self->engine.program &&
+	    tracker_is_empty(self->tracker))
+		return true;
+	return target->processes.count && !target->running && !self->probes.state->followed;
+}
+
+static void wait_for_records(struct bpf_engine *self)
+{
+	uint64_t left = self->deadline - MIN(self->deadline, timebase_now(&self->timebase));
+	uint64_t period = self->probes.stacks ? STACKS_REFRESH_NS : REFRESH_NS;
+	uint64_t wait = release_if_room(self) ? 0 : MIN(period, left);
+	struct epoll_event wakes[16];
+	int count = 0;
+
+	if (!all_have_ended(self))
+		count = epoll_wait(self->epoll_fd, wakes, ARRAY_SIZE(wakes),
+				   howmany(wait, NS_PER_MS));
+	for (int i = 0; i < count; i++)
+		handle_wake(self, wakes[i].data.u64);
+	timebase_sync(&self->timebase);
+	self->refreshed = timebase_now(&self->timebase);
+	self->stop_wanted |= self->refreshed >= self->deadline || all_have_ended(self);
+	self->phase = PHASE_READING;
+	stream_refresh(self->probes.stream, self->refreshed, false);
+}
+
+static const struct sys_event *own_event(struct bpf_engine *self, struct sys_event event)
+{
+	self->event = event;
+	return &self->event;
+}
+
+static const struct sys_event *next_total(struct bpf_engine *self)
+{
+	while (self->engine.counts && self->next_row < ABI_COUNT * SYS_ROWS) {
+		unsigned int row = self->next_row++;
+
+		self->total = sys_probes_total(&self->probes, row);
+		if (self->total.calls)
+			return own_event(self, (struct sys_event){ .kind = SYS_EV_TOTAL,
+								   .time = self->refreshed,
+								   .abi = row / SYS_ROWS,
+								   .nr = row % SYS_ROWS,
+								   .total = &self->total });
+	}
+	return NULL;
+}
+
+static const struct sys_event *lost_event(struct bpf_engine *self, uint64_t time, uint64_t count)
+{
+	return own_event(self,
+			 (struct sys_event){ .kind = SYS_EV_LOST, .time = time, .lost = count });
+}
+
+static const struct sys_event *take_record(struct bpf_engine *self, const struct record *record)
+{
+	if (unlikely(!(++self->records % RELEASE_EVERY)))
+		release_if_room(self);
+	if (self->probes.stacks && stack_namer_feed(self->probes.stacks, record))
+		return NULL;
+	if (unlikely(record->kind == RECORD_LOST))
+		return lost_event(self, record->time, record->lost);
+	if (record->kind == RECORD_EVENT)
+		tracker_feed(self->tracker, record);
+	return NULL;
+}
+
+/* With no record at hand: go on to the next phase, which may begin with an event. */
+static const struct sys_event *advance(struct bpf_engine *self)
+{
+	uint64_t missed;
+
+	switch (self->phase) {
+	case PHASE_READY:
+		spawn_release(&self->target.spawn);
+		self->phase = PHASE_IDLE;
+		return NULL;
+	case PHASE_READING:
+		tracker_catch_up(self->tracker, self->refreshed);
+		self->phase = PHASE_CAUGHT_UP;
+		return NULL;
+	case PHASE_CAUGHT_UP:
+		self->phase = PHASE_IDLE;
+		return own_event(
+			self, (struct sys_event){ .kind = SYS_EV_IDLE, .time = self->refreshed });
+	case PHASE_IDLE:
+		wait_for_records(self);
+		return NULL;
+	case PHASE_DRAINING:
+		tracker_leave(self->tracker, self->refreshed);
+		self->phase = PHASE_LEAVING;
+		return NULL;
+	default:
+		self->phase = PHASE_TOTALS;
+		missed = loader_missed(self->probes.obj);
+		return missed ? lost_event(self, self->refreshed, missed) : NULL;
+	}
+}
+
+static int engine_next(struct engine *engine, const struct sys_event **event)
+{
+	struct bpf_engine *self = engine_of(engine);
+	const struct record *record;
+
+	while (!(*event = tracker_next(self->tracker))) {
+		if (unlikely(self->stop_wanted) && self->phase < PHASE_DRAINING)
+			begin_draining(self);
+		if (unlikely(self->phase == PHASE_TOTALS))
+			return (*event = next_total(self)) ? 1 : self->error;
+		record = stream_next(self->probes.stream);
+		*event = record ? take_record(self, record) : advance(self);
+		if (*event)
+			break;
+	}
+	return 1;
+}
+
+static int engine_finish(struct engine *engine)
+{
+	struct bpf_engine *self = engine_of(engine);
+	int status = self->program_ended ? spawn_wait(&self->target.spawn) : 0;
+
+	return engine->interrupted ? 0 : status;
+}
+
+static void engine_free(struct engine *engine)
+{
+	struct bpf_engine *self = engine_of(engine);
+
+	holder_free(self->holder);
+	tracker_free(self->tracker);
+	sys_probes_deinit(&self->probes);
+	target_deinit(&self->target);
+	closep(&self->epoll_fd);
+	closep(&self->signal_fd);
+	free(self);
+}
+
+/* The kernel selects whole processes first, so a thread stands for its own. */
+static int open_target(struct bpf_engine *self)
+{
+	const struct sys_settings *settings = self->settings;
+	const struct target_rules rules = { .follow = settings->follow ? FOLLOW_ALL : FOLLOW_NONE,
+					    .see_launch = true,
+					    .before_exec = sys_launch_prepare,
+					    .context = (void *)&settings->launch };
+	struct target_options scope = { .cgroup = settings->common.target.cgroup,
+					.program = settings->common.target.program };
+	int err;
+
+	vec_for_each(tid, &settings->common.target.pids)
+		vec_push(&scope.pids, attach_process_of(*tid));
+	err = target_init(&self->target, &scope, &rules);
+	vec_deinit(&scope.pids);
+	return err;
+}
+
+int sys_bpf_open(struct engine **engine, const struct sys_settings *settings)
+{
+	struct bpf_engine *self = xnew(struct bpf_engine);
+	int err;
+
+	*engine = &self->engine;
+	self->engine = (struct engine){
+		.start = engine_start,
+		.next = engine_next,
+		.stop = engine_stop,
+		.finish = engine_finish,
+		.free = engine_free,
+		.timebase = &self->timebase,
+		.counts = !sys_wants_calls(settings),
+	};
+	self->settings = settings;
+	self->epoll_fd = self->signal_fd = -1;
+	timebase_init(&self->timebase);
+	err = open_target(self) ?: loader_check();
+	err = err ?: sys_probes_load(&self->probes, settings, &self->target);
+	self->engine.program = self->target.spawn.pid;
+	self->tracker = tracker_new(settings, self->probes.stacks);
+	return err;
+}

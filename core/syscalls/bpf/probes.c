@@ -1,0 +1,222 @@
+#include "core/syscalls/bpf/probes.h"
+
+#include "bpf/syscalls_plan.h"
+#include "core/base/log.h"
+#include "core/syscalls/bpf/hold.h"
+#include "core/syscalls/bpf/plan.h"
+#include "core/trace/slim_types.h"
+#include "core/trace/unwind/user_stacks.h"
+#include "syscalls.bpf.skel.h"
+#include "syscalls_stacks.bpf.skel.h"
+
+#include <bpf/bpf.h>
+#include <sys/mman.h>
+
+/* A program that can be held back needs less room than one that cannot. */
+#define BUFFER_IF_HOLDING (4 << 20)
+#define BUFFER_IF_DROPPING (8 << 20)
+#define BUFFER_IF_COUNTING (256 << 10)
+/* Defaults shrink, down to the floor, so that all CPUs' buffers together fit the budget. */
+#define BUFFER_BUDGET (128 << 20)
+#define BUFFER_FLOOR (512 << 10)
+/* Below this, the eighth that is kept for exits would not hold a path. */
+#define BUFFER_MIN (64 << 10)
+#define BUFFER_MAX (1 << 30)
+
+static bool holds_back(const struct sys_settings *settings)
+{
+	return settings->overflow == SYS_OVERFLOW_DEFAULT ? !!settings->common.target.program :
+							    settings->overflow == SYS_OVERFLOW_WAIT;
+}
+
+static size_t buffer_size(const struct sys_settings *settings)
+{
+	size_t size = holds_back(settings) ? BUFFER_IF_HOLDING : BUFFER_IF_DROPPING;
+	size_t rounded = BUFFER_MIN;
+
+	if (!sys_wants_calls(settings))
+		size = BUFFER_IF_COUNTING;
+	else if (settings->format.string_limit > size / 256)
+		size = 4 * BUFFER_IF_DROPPING;
+	while (size > BUFFER_FLOOR && size * sysconf(_SC_NPROCESSORS_ONLN) > BUFFER_BUDGET)
+		size /= 2;
+	while (rounded < MIN(settings->common.buffer_size ?: size, BUFFER_MAX))
+		rounded *= 2;
+	return rounded;
+}
+
+/* Which results the kernel can filter by itself, or 0. The rest is known only to the printer. */
+static unsigned int outcomes(const struct sys_settings *settings)
+{
+	unsigned int statuses = settings->filter.statuses;
+
+	if (statuses != SYS_SUCCESSFUL && statuses != SYS_FAILED)
+		return 0;
+	/* --failures must see the search that succeeds in the end. */
+	if (settings->failures)
+		return 0;
+	return statuses == SYS_FAILED ? OUTCOME_FAILURE : OUTCOME_SUCCESS;
+}
+
+static struct sys_config configure(const struct sys_settings *settings, const struct target *target,
+				   size_t buffer)
+{
+	uint32_t part_size = MIN(buffer / 64, CAPTURE_PART_MAX - 512);
+	bool holds = holds_back(settings);
+
+	return (struct sys_config){
+		.signals = settings->summary.only ? 0 : settings->filter.signals,
+		.launched = target->spawn.pid,
+		.hold_above = holds ? buffer / 8 * 3 : 0,
+		.drop_above = buffer / 8 * 7,
+		.part_size = part_size,
+		.parts = buffer / 8 / part_size,
+		.outcomes = outcomes(settings),
+		.named_threads = !settings->follow && !settings->common.target.cgroup,
+		.counts = !sys_wants_calls(settings),
+		.cpu_time = settings->summary.wanted && !settings->summary.wall_clock,
+		.comm = sys_wants_comm(settings),
+		.ip = settings->format.ip,
+		.numbers = settings->format.number,
+		.files = sys_wants_fd_paths(settings),
+		.one_cpu = holds && holder_has_one_cpu(),
+	};
+}
+
+static struct bpf_map *map(const struct sys_probes *probes, const char *name)
+{
+	return bpf_object__find_map_by_name(probes->obj, name);
+}
+
+int sys_probes_map_fd(const struct sys_probes *probes, const char *name)
+{
+	return bpf_map__fd(map(probes, name));
+}
+
+static struct bpf_program *program(const struct sys_probes *probes, const char *name)
+{
+	return bpf_object__find_program_by_name(probes->obj, name);
+}
+
+static int shape(struct sys_probes *probes, const struct sys_settings *settings,
+		 const struct plans *plans)
+{
+	const struct sys_config *config = &probes->config;
+	unsigned int cpus = libbpf_num_possible_cpus();
+
+	bpf_program__set_autoload(program(probes, "on_fork"), !config->named_threads);
+	bpf_program__set_autoload(program(probes, "on_signal"), config->signals);
+	bpf_program__set_autoload(program(probes, "on_signal_sent"), config->signals);
+	bpf_program__set_autoload(program(probes, "learn_root"), config->files);
+	bpf_map__set_max_entries(map(probes, "plan_ops"), plans->ops.count);
+	bpf_map__set_max_entries(map(probes, "workspaces"), 2 * cpus);
+	bpf_map__set_max_entries(map(probes, "hold_slots"), cpus);
+	bpf_map__set_max_entries(map(probes, "named_threads"),
+				 settings->common.target.pids.count + 1);
+	if (config->counts)
+		bpf_map__set_max_entries(map(probes, "totals"), ARRAY_SIZE(plans->rows));
+	stream_configure(probes->obj);
+	if (bpf_map__set_initial_value(map(probes, ".rodata.sys"), config, sizeof(*config)) ||
+	    bpf_map__set_initial_value(map(probes, ".rodata.rows"), plans->rows,
+				       sizeof(plans->rows)))
+		return log_errno("cannot configure the syscall probes");
+	return 0;
+}
+
+static void *map_memory(const struct sys_probes *probes, const char *name, size_t size)
+{
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED,
+			    sys_probes_map_fd(probes, name), 0);
+
+	return memory == MAP_FAILED ? NULL : memory;
+}
+
+static int name_thread(const struct sys_probes *probes, pid_t tid)
+{
+	return bpf_map_update_elem(sys_probes_map_fd(probes, "named_threads"), &tid,
+				   &(bool){ true }, BPF_ANY);
+}
+
+static int fill(struct sys_probes *probes, const struct sys_settings *settings,
+		const struct plans *plans)
+{
+	size_t size = plans->ops.count * sizeof(*plans->ops.items);
+	void *ops = map_memory(probes, "plan_ops", size);
+	int err = 0;
+
+	probes->state = map_memory(probes, ".data.sys", sizeof(*probes->state));
+	if (!ops || !probes->state)
+		return log_errno("cannot map the syscall probes' memory");
+	memcpy(ops, plans->ops.items, size);
+	munmap(ops, size);
+
+	if (probes->config.launched) {
+		probes->state->launch = LAUNCH_PREPARING;
+		err = name_thread(probes, probes->config.launched);
+	}
+	vec_for_each(tid, &settings->common.target.pids)
+		err = err ?: name_thread(probes, *tid);
+	if (!err && probes->config.files)
+		err = bpf_prog_test_run_opts(
+			bpf_program__fd(program(probes, "learn_root")),
+			&(struct bpf_test_run_opts){ .sz = sizeof(struct bpf_test_run_opts) });
+	return err ? log_errno("cannot prepare the syscall probes") : 0;
+}
+
+int sys_probes_load(struct sys_probes *probes, const struct sys_settings *settings,
+		    struct target *target)
+{
+	_cleanup_(plans_freep) struct plans *plans = plans_compile(settings);
+	_cleanup_(closep) int types = -1;
+	bool stacks = settings->format.stacks && !settings->summary.only;
+	size_t buffer = buffer_size(settings), size;
+	const void *image =
+		stacks ? syscalls_stacks_bpf__elf_bytes(&size) : syscalls_bpf__elf_bytes(&size);
+	int err;
+
+	probes->config = configure(settings, target, buffer);
+	probes->config.stack_plan = plans->new_stack;
+	err = slim_types_open(&probes->obj, &types, image, size);
+	if (err)
+		return err;
+	if (stacks)
+		user_stacks_configure(probes->obj, target);
+
+	err = shape(probes, settings, plans) ?: target_configure(target, probes->obj);
+	err = err ?: loader_load(probes->obj);
+	err = err ?: target_fill(target, probes->obj);
+	err = err ?: fill(probes, settings, plans);
+	err = err ?: stream_open(&probes->stream, probes->obj, buffer, false);
+	if (err || !stacks)
+		return err;
+	return stack_namer_open(&probes->stacks, probes->obj, target, probes->stream, settings);
+}
+
+void sys_probes_deinit(struct sys_probes *probes)
+{
+	loader_detach(&probes->links);
+	stack_namer_free(probes->stacks);
+	stream_free(probes->stream);
+	if (probes->state)
+		munmap((void *)probes->state, sizeof(*probes->state));
+	bpf_object__close(probes->obj);
+}
+
+struct sys_total sys_probes_total(const struct sys_probes *probes, uint32_t row)
+{
+	size_t cpus = libbpf_num_possible_cpus();
+	_cleanup_(freep) struct sys_row_total *each = xcalloc(cpus, sizeof(*each));
+	struct sys_total total = { .shortest = UINT64_MAX };
+
+	bpf_map_lookup_elem(sys_probes_map_fd(probes, "totals"), &row, each);
+	for (const struct sys_row_total *cpu = each; cpu < each + cpus; cpu++) {
+		if (!cpu->calls)
+			continue;
+		total.calls += cpu->calls;
+		total.errors += cpu->errors;
+		total.time += cpu->time;
+		total.shortest = MIN(total.shortest, cpu->shortest);
+		total.longest = MAX(total.longest, cpu->longest);
+	}
+	return total;
+}

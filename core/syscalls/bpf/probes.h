@@ -1,0 +1,25 @@
+/* The kernel side of the BPF engine: set up from the settings, loaded, and read back. */
+#pragma once
+
+#include "bpf/syscalls.h"
+#include "core/syscalls/bpf/stacks.h"
+
+/* Zero is closed. */
+struct sys_probes {
+	struct bpf_object *obj;
+	struct sys_config config;
+	volatile struct sys_state *state;
+	struct stream *stream;
+	struct stack_namer *stacks; /* NULL without -k */
+	linkvec links;
+};
+
+/* Load the programs and open their buffers, without attaching. Logs failures. */
+int sys_probes_load(struct sys_probes *probes, const struct sys_settings *settings,
+		    struct target *target);
+void sys_probes_deinit(struct sys_probes *probes);
+
+int sys_probes_map_fd(const struct sys_probes *probes, const char *name);
+
+/* What the kernel has counted in one row, which is `abi` * SYS_ROWS + a call's index. */
+struct sys_total sys_probes_total(const struct sys_probes *probes, uint32_t row);

@@ -1,0 +1,171 @@
+"""The BPF engine against a reader that cannot keep up: nothing lost, or every loss counted."""
+import collections
+import contextlib
+import os
+import re
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import KTRACE, program, records, wait_for
+
+pytestmark = pytest.mark.usefixtures("bpf")
+
+CALL = re.compile(r"lseek\((1\d\d\d), (\d+), ")
+ONE_CPU = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
+
+
+def numbered(*args):
+    return [program("numbered.c", "-O1", "-pthread"), *map(str, args)]
+
+
+def status(path, field):
+    with contextlib.suppress(OSError):
+        return re.search(rf"^{field}:\t(\S+)", Path(path, "status").read_text(), re.M)[1]
+
+
+def children(pid):
+    return [int(word) for word in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
+def tasks(pid):
+    return [task for process in (pid, *children(pid)) for task in Path(f"/proc/{process}/task").iterdir()]
+
+
+def count_held(pid):
+    return sum(status(task, "State") == "t" for task in tasks(pid))
+
+
+@contextlib.contextmanager
+def stalled(*args, prefix=(), **options):
+    """ktrace, writing to a pipe that nobody reads yet. Gives it and its program's pid."""
+    with subprocess.Popen([*prefix, KTRACE, "syscalls", "--engine=bpf", "--buffer-size=256K", *args], text=True,
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+                          **options) as tracer:
+        pid = int(tracer.stdout.readline())
+        pidfd = os.pidfd_open(pid)
+        try:
+            yield tracer, pid
+        finally:
+            tracer.kill()
+            with contextlib.suppress(ProcessLookupError):
+                signal.pidfd_send_signal(pidfd, signal.SIGKILL)
+            os.close(pidfd)
+
+
+def numbers(text):
+    seen = collections.defaultdict(list)
+    for fd, number in CALL.findall(text):
+        seen[int(fd) - 1000].append(int(number))
+    return seen
+
+
+def check_complete(tracer, threads, calls=None):
+    out, trace = tracer.communicate(timeout=120)
+    assert (tracer.returncode, out) == (0, "undisturbed\n")
+    assert "lost" not in trace
+    seen = numbers(trace)
+    assert len(seen) == threads
+    for got in seen.values():
+        assert got == list(range(calls or len(got)))
+    return trace
+
+
+@pytest.mark.parametrize("processes, threads, masked, prefix", [
+    (1, 1, [], []), (3, 4, [], []), (1, 40, ["masked"], []), (2, 2, [], ONE_CPU)])
+def test_a_stalled_reader_loses_nothing(processes, threads, masked, prefix):
+    calls = max(100000 // (processes * threads), 5000)
+    with stalled("-f", "--", *numbered(processes, threads, calls, *masked), prefix=prefix) as (tracer, pid):
+        wait_for(lambda: count_held(pid) == processes * threads, "every busy thread to be held")
+        trace = check_complete(tracer, processes * threads, calls)
+    assert set(re.findall(r"--- (\w+)", trace)) <= {"SIGCHLD"}
+    assert "ERESTART" not in trace and "EINTR" not in trace
+
+
+def test_a_stopped_ktrace_loses_nothing():
+    with stalled("-f", "-e", "trace=lseek", "--", *numbered(1, 2, 0)) as (tracer, pid):
+        tracer.send_signal(signal.SIGSTOP)
+        wait_for(lambda: count_held(pid) == 2, "both threads to be held")
+        tracer.send_signal(signal.SIGCONT)
+        check_complete(tracer, 2)
+
+
+@pytest.mark.parametrize("holder_too", [False, True])
+def test_a_killed_ktrace_leaves_nothing_stopped(holder_too):
+    with stalled("-f", "--", *numbered(2, 3, 50000, "masked")) as (tracer, pid):
+        wait_for(lambda: count_held(pid) == 6, "every busy thread to be held")
+        holder, = set(children(tracer.pid)) - {pid}
+        if holder_too:
+            os.kill(holder, signal.SIGKILL)
+        tracer.kill()
+        assert tracer.stdout.read() == "undisturbed\n"
+        wait_for(lambda: status(f"/proc/{holder}", "State") in (None, "Z"), "the holder to end")
+
+
+def test_a_held_program_can_be_killed():
+    with stalled("-f", "--", *numbered(1, 3, 0)) as (tracer, pid):
+        wait_for(lambda: count_held(pid) == 3, "every thread to be held")
+        os.kill(pid, signal.SIGKILL)
+        assert tracer.communicate(timeout=120)[1].count("+++ killed by SIGKILL +++") == 3
+
+
+@pytest.mark.parametrize("stop", [signal.SIGSTOP, signal.SIGTSTP])
+def test_job_control_works_on_a_held_program(stop, tmp_path):
+    with stalled("-f", "--", *numbered(1, 3, 0), process_group=0) as (tracer, pid):
+        wait_for(lambda: count_held(pid) == 3, "every thread to be held")
+        os.kill(pid, stop)
+        with (tmp_path / "trace").open("w") as file, subprocess.Popen("cat", stdin=tracer.stderr, stdout=file):
+            try:
+                wait_for(lambda: [status(task, "State") for task in tasks(pid)] == ["T"] * 3, "the stop")
+                os.kill(pid, signal.SIGCONT)
+                tracer.stdin.close()
+                assert tracer.wait(120) == 0
+            finally:
+                tracer.kill()
+    trace = (tmp_path / "trace").read_text()
+    assert trace.count(f"--- stopped by {stop.name} ---") == 3
+    assert "lost" not in trace
+    assert [got == list(range(len(got))) for got in numbers(trace).values()] == [True] * 3
+
+
+def test_an_attached_program_can_be_held_too():
+    with subprocess.Popen(numbered(1, 2, 0), stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as target:
+        pid = int(target.stdout.readline())
+        with subprocess.Popen([KTRACE, "syscalls", "--on-overflow=wait", "--buffer-size=256K", "-f", "-p", str(pid)],
+                              stderr=subprocess.PIPE, text=True) as tracer:
+            try:
+                wait_for(lambda: count_held(pid) == 2, "both threads to be held")
+            finally:
+                target.stdin.close()
+            trace = tracer.communicate(timeout=120)[1]
+        assert target.stdout.read() == "undisturbed\n"
+    assert "lost" not in trace
+    assert [got == list(range(got[0], got[-1] + 1)) for got in numbers(trace).values()] == [True] * 2
+
+
+def test_drop_never_holds_and_accounts_for_every_call():
+    with stalled("--on-overflow=drop", "--json", "-f", "-qq", "-e", "trace=lseek", "-e", "signal=none", "--",
+                 *numbered(1, 4, 20000)) as (tracer, pid):
+        assert tracer.stdout.readline() == "undisturbed\n"
+        trace = tracer.communicate(timeout=120)[1]
+    lost = sum(gap["count"] for gap in records(trace, "lost"))
+    assert lost > 0
+    assert lost + len(records(trace, "syscall")) == 4 * 20000
+    assert records(trace, "end")[0]["lost"] == lost
+
+
+def test_each_gap_is_where_its_calls_were():
+    with stalled("--on-overflow=drop", "-e", "trace=lseek", "--", *numbered(1, 1, 0), prefix=ONE_CPU) as (tracer, _):
+        expected = gaps = 0
+        for line in tracer.stderr:
+            if call := CALL.match(line):
+                assert int(call[2]) == expected
+                expected += 1
+            elif gap := re.search(r"lost (\d+) calls", line):
+                expected += int(gap[1])
+                gaps += 1
+            if gaps == 5 and call:
+                break
+        assert gaps >= 5

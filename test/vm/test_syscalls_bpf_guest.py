@@ -1,0 +1,59 @@
+"""The BPF engine on older kernels. Starting is slow there, so each run checks many things."""
+import collections
+import re
+
+from harness import program, records
+
+NUMBERED = ("numbered.c", "-O1", "-pthread")
+
+
+def test_captures(vm):
+    captures = program("captures.c", "-O1", "-pthread")
+    text = vm.output(f"""
+        ktrace syscalls --engine=bpf -f -yy -v -z -o log sh -c '
+            {captures} exec /bin/true; {captures} absent; {captures} signals; {captures} thread
+            echo >gone; exec 7<gone; rm gone; echo | cat /dev/null -; read x <&7' >/dev/null
+        cat log""")
+    text = re.sub(r" +=", " =", text)
+    assert 'execve("/bin/true", ["zero", "one", "two"], ["A=b"]) = 0' in text
+    assert "/read/by/the/kernel\", F_OK" not in text
+    assert "</memfd:absent>(deleted)" in text and "/gone>(deleted)" in text and "</dev/null<char 1:3>>" in text
+    assert re.search(r"write\(1<pipe:\[\d+\]>", text)
+    for line in ("--- SIGUSR1 {", "--- SIGWINCH {", "--- stopped by SIGSTOP ---", "+++ killed by SIGPIPE +++",
+                 "+++ superseded by execve", "+++ exited with 5 +++"):
+        assert line in text
+
+
+def test_a_stalled_reader_loses_nothing(vm):
+    result = vm.run(f"""
+        mkfifo pipe pid
+        ktrace syscalls --engine=bpf --buffer-size=128K -f {program(*NUMBERED)} 1 3 3000 >pid 2>pipe &
+        exec 4<pid 5<pipe
+        read -u4 program
+        until [ "$(grep -l 'tracing stop' /proc/$program/task/*/status | wc -l)" = 3 ]; do
+            kill -0 $program || exit; sleep 0.2
+        done
+        cat <&5; cat <&4; wait $!""")
+    assert result.returncode == 0 and result.stdout.endswith("undisturbed\n") and "lost" not in result.stdout
+    seen = collections.defaultdict(list)
+    for fd, number in re.findall(r"lseek\((1\d\d\d), (\d+), ", result.stdout):
+        seen[fd].append(int(number))
+    assert list(seen.values()) == [list(range(3000))] * 3
+
+
+def test_cgroup_with_stacks(vm):
+    numbered = program("numbered.c", "-O0", "-pthread", "-fomit-frame-pointer")
+    text = vm.output(f"""
+        mkdir -p /sys/fs/cgroup/traced/below
+        start syscalls --json -k -e trace=lseek --cgroup /sys/fs/cgroup/traced -o /dev/stdout
+        {numbered} 1 1 7 >/dev/null
+        (echo $BASHPID >/sys/fs/cgroup/traced/below/cgroup.procs; exec {numbered} 1 2 20 >/dev/null)
+        stop; rmdir /sys/fs/cgroup/traced/below /sys/fs/cgroup/traced""")
+    calls = [call for call in records(text, "syscall") if call["args"]["fd"] >= 1000]
+    assert len(calls) == 40
+    assert {call["stack"][1]["name"] for call in calls} == {"count"}
+
+
+def test_counts(vm):
+    text = vm.output(f"ktrace syscalls --engine=bpf -c -f -U calls,errors,name {program(*NUMBERED)} 2 2 500 2>&1")
+    assert re.search(r"^ *2000 +2000 lseek$", text, re.M)
