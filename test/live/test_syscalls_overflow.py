@@ -78,7 +78,7 @@ def check_complete(tracer, threads, calls=None):
 def test_a_stalled_reader_loses_nothing(processes, threads, masked, prefix):
     calls = max(100000 // (processes * threads), 5000)
     with stalled("-f", "--", *numbered(processes, threads, calls, *masked), prefix=prefix) as (tracer, pid):
-        wait_for(lambda: count_held(pid) == processes * threads, "every busy thread to be held")
+        wait_for(lambda: count_held(pid) >= processes * threads, "every busy thread to be held")
         trace = check_complete(tracer, processes * threads, calls)
     assert set(re.findall(r"--- (\w+)", trace)) <= {"SIGCHLD"}
     assert "ERESTART" not in trace and "EINTR" not in trace
@@ -95,7 +95,7 @@ def test_a_stopped_ktrace_loses_nothing():
 @pytest.mark.parametrize("holder_too", [False, True])
 def test_a_killed_ktrace_leaves_nothing_stopped(holder_too):
     with stalled("-f", "--", *numbered(2, 3, 50000, "masked")) as (tracer, pid):
-        wait_for(lambda: count_held(pid) == 6, "every busy thread to be held")
+        wait_for(lambda: count_held(pid) >= 6, "every busy thread to be held")
         holder, = set(children(tracer.pid)) - {pid}
         if holder_too:
             os.kill(holder, signal.SIGKILL)

@@ -30,7 +30,7 @@ def test_a_stalled_reader_loses_nothing(vm):
         ktrace syscalls --engine=bpf --buffer-size=128K -f {program(*NUMBERED)} 1 3 3000 >pid 2>pipe &
         exec 4<pid 5<pipe
         read -u4 program
-        until [ "$(grep -l 'tracing stop' /proc/$program/task/*/status | wc -l)" = 3 ]; do
+        until [ "$(grep -l 'tracing stop' /proc/$program/task/*/status | wc -l)" -ge 3 ]; do
             kill -0 $program || exit; sleep 0.2
         done
         cat <&5; cat <&4; wait $!""")

@@ -502,6 +502,9 @@ static void handle_end(struct tracker *tracker, struct thread *thread,
 		process->ended = true;
 		process->status = record->process_status;
 	}
+	/* Signals that wait for a call which never returns would not have been delivered. */
+	if (thread && thread->state != CALL_NONE && !thread->doomed)
+		thread->signals.count = 0;
 	if (thread && thread->tid == pid) {
 		process->leader_ended = true;
 		thread->status = record->value;
