@@ -153,7 +153,7 @@ static int read_all(struct paste *paste, struct output *out, int fd, const char 
 	if (err == -EILSEQ)
 		return log_error(
 			err,
-			"%s has NUL bytes, so it is not plain text. Convert UTF-16 with 'iconv -f UTF-16', strip a console log with \"tr -d '\\0'\", unpack a compressed file, or give a dump with --core.",
+			"%s is not plain text. Convert UTF-16 with 'iconv -f UTF-16', unpack a compressed file, or give a dump with --core.",
 			name);
 	if (err == -E2BIG)
 		return log_error(err,

@@ -169,37 +169,45 @@ static struct step step_to_caller(const struct chooser *chooser, const struct ca
 			      to->vouched ? link_of_route(route) : LINK_UNVERIFIED };
 }
 
+static struct step step_between(const struct chooser *chooser, size_t index,
+				const struct candidate *to)
+{
+	const struct step *before = &chooser->best[index].step;
+	struct candidate from = chooser->all[index];
+	struct step step;
+
+	from.frame.sp += from.frame.sp ? before->shift : 0;
+	from.frame.slot += before->shift;
+	if (to->frame.slot < from.frame.sp && from.frame.sp - to->frame.slot < PAGE_BYTES &&
+	    !to->vouched)
+		return (struct step){ NEVER };
+	if (to->frame.interrupted)
+		return step_to_interrupted(chooser, &from.frame, to);
+	step = step_to_caller(chooser, &from, to);
+	if (step.cost < GAP || !from.may_be_early || before->kind == STEP_FIXED)
+		return step;
+	/* Nothing fixed its slot, so it may be a stale copy, from further down. */
+	from.sp_slack = EARLY_MAX;
+	return step_to_caller(chooser, &from, to);
+}
+
 static void extend(const struct chooser *chooser, size_t i)
 {
-	struct candidate from = chooser->all[i], slack;
 	struct best *best = chooser->best;
-	bool unsure;
+	bool has_caller = false;
 
-	if (from.frame.sp) {
-		from.frame.sp += best[i].step.shift;
-		from.frame.slot += best[i].step.shift;
-	}
-	/* If nothing fixed its slot, it may be a stale copy, and by how much is not known. */
-	unsure = from.may_be_early && best[i].step.kind != STEP_FIXED;
-	slack = from;
-	slack.sp_slack = EARLY_MAX;
 	for (size_t j = i + 1; j < chooser->count; j++) {
 		const struct candidate *to = &chooser->all[j];
-		bool passed = to->frame.slot < from.frame.sp &&
-			      from.frame.sp - to->frame.slot < PAGE_BYTES;
-		struct step step = to->frame.interrupted ?
-					   step_to_interrupted(chooser, &from.frame, to) :
-					   step_to_caller(chooser, &from, to);
+		const struct step step = step_between(chooser, i, to);
 
-		if (step.cost >= GAP && unsure && !to->frame.interrupted)
-			step = step_to_caller(chooser, &slack, to);
-		if (step.cost != NEVER && !passed && best[i].cost + step.cost < best[j].cost)
+		if (step.cost != NEVER && !(has_caller && step.kind == STEP_GAP) &&
+		    best[i].cost + step.cost < best[j].cost)
 			best[j] = (struct best){ best[i].cost + step.cost, i, step };
-		/* The caller is just where it must be, so nothing further on can be. */
-		if (to->vouched ||
-		    (step.cost < EARLY / 2 && step.kind == STEP_FIXED && !from.sp_slack &&
-		     to->frame.slot && step.link != LINK_UNVERIFIED))
+		if (to->vouched)
 			break;
+		/* With a caller just where it must be, no frame is missing here. */
+		has_caller |= step.cost < EARLY / 2 && step.kind == STEP_FIXED && to->frame.slot &&
+			      step.link != LINK_UNVERIFIED;
 	}
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/kernel/chain.h"
 
+#define MAGIC_BYTES 16
 #define PASSAGE_BYTES_MAX (16 << 20)
 
 static const struct ktask unknown_task = { .pid = -1, .tid = -1, .cpu = -1 };
@@ -87,8 +88,12 @@ int paste_feed(struct paste *paste, const char *bytes, size_t size)
 		/* A terminal's log of a serial console ends lines with CR CR LF. */
 		bool line_ended = paste->after_cr && (bytes[i] == '\n' || bytes[i] == '\r');
 
-		if (!bytes[i])
+		/* A crash leaves runs of NULs in a log. One in the first few bytes is another matter. */
+		if (!bytes[i] && paste->seen && paste->seen < MAGIC_BYTES)
 			return -EILSEQ;
+		if (!bytes[i])
+			continue;
+		paste->seen++;
 		if (bytes[i] != '\r' && bytes[i] != '\n')
 			strbuf_putc(&paste->partial, bytes[i]);
 		else if (!line_ended)

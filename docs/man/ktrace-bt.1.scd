@@ -184,8 +184,8 @@ _link_ says how a frame was proved:
 - *--user* reads _/proc/PID/maps_ and _mem_, and waits, killably, for a process
   whose memory map is locked.
 - A trace ends at 1024 frames. Text may be of any length, with lines of up to
-  1 MiB and traces of up to 4096 lines; a longer trace is checked in parts. It
-  must have no NUL bytes, so UTF-16 has to be converted.
+  1 MiB and traces of up to 4096 lines; a longer trace is checked in parts. UTF-16
+  has to be converted first.
 
 # EXIT STATUS
 

@@ -29,6 +29,7 @@ FORMS = {
     "tabs": lambda line: line.replace("  ", "\t") + " \t",
     "no-break-spaces": lambda line: line.replace(" ", "\u00a0"),
     "coloured": lambda line: f"\033[32m{line}\033[0m",
+    "after-a-crash": lambda line: line + "\0" * 9,
     "double-spaced": lambda line: line + "\n",
 }
 
