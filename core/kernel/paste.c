@@ -88,7 +88,8 @@ int paste_feed(struct paste *paste, const char *bytes, size_t size)
 		/* A terminal's log of a serial console ends lines with CR CR LF. */
 		bool line_ended = paste->after_cr && (bytes[i] == '\n' || bytes[i] == '\r');
 
-		/* A crash leaves runs of NULs in a log. One in the first few bytes is another matter. */
+		/* A crash leaves runs of NULs in a log. One in the first few bytes is another
+		 * matter. */
 		if (!bytes[i] && paste->seen && paste->seen < MAGIC_BYTES)
 			return -EILSEQ;
 		if (!bytes[i])

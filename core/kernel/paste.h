@@ -26,7 +26,8 @@ struct paste {
 	bool after_cr, has_task;
 };
 
-/* Any number of bytes. Returns -EILSEQ if it is no text, -E2BIG for a long line, or take()'s error. */
+/* Any number of bytes. Returns -EILSEQ if it is no text, -E2BIG for a long line, or take()'s error.
+ */
 int paste_feed(struct paste *paste, const char *bytes, size_t size);
 int paste_finish(struct paste *paste);
 void paste_deinit(struct paste *paste);
