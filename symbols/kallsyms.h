@@ -30,7 +30,7 @@ int kallsyms_add_running(struct kallsyms *table);
 void kallsyms_seal(struct kallsyms *table);
 
 /* The running kernel's table, sealed. Logs failures. */
-int kallsyms_load(struct kallsyms **table);
+int kallsyms_load(struct kallsyms **result);
 
 /* All symbols, by address. Of several at one address, the best name comes first. */
 const struct ksym *kallsyms_all(const struct kallsyms *table, size_t *count);

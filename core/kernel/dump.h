@@ -18,7 +18,7 @@ struct dump {
 };
 
 /* `image` is optional, and supplies what the dump lacks. Both log their failures. */
-int dump_open(struct dump **dump, const char *path, const struct image *image);
+int dump_open(struct dump **result, const char *path, const struct image *image);
 int dump_read_tasks(struct dump *dump);
 void dump_free(struct dump *dump);
 DEFINE_CLEANUP(struct dump *, dump_free);

@@ -36,7 +36,7 @@ uint64_t dumpfile_number(const struct dumpfile *file, const char *key);
 const char *dumpfile_lacks_kdump(void);
 
 /* Between dumpfile.c and dumpfile_kdump.c. */
-void dumpfile_take_note(void *file, const char *owner, uint32_t type, const void *data,
+void dumpfile_take_note(void *context, const char *owner, uint32_t type, const void *data,
 			size_t size);
 int kdump_attach(struct dumpfile *file);
 void kdump_detach(struct kdump *kdump);

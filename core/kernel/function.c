@@ -5,11 +5,6 @@
 #define DEPTH_MAX (32 << 10)
 #define SWEEPS_MAX 4
 
-static bool begins(const char *name, const char *start)
-{
-	return !strncmp(name, start, strlen(start));
-}
-
 static enum function_role role_of(const char *name)
 {
 	if (strstr(name, "__x86_indirect_") || begins(name, "__SCT__"))

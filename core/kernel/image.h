@@ -12,7 +12,7 @@ struct image {
 };
 
 /* Logs failures. */
-int image_open(struct image **image, const char *path);
+int image_open(struct image **result, const char *path);
 void image_free(struct image *image);
 DEFINE_CLEANUP(struct image *, image_free);
 

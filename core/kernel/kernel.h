@@ -7,6 +7,8 @@
 #include "symbols/kallsyms.h"
 #include "symbols/orc/orc.h"
 
+#include <string.h>
+
 #define KERNEL_BASE 0xffffffff80000000 /* all code, modules' too, lies above it */
 #define RELEASE_MAX 65
 
@@ -17,6 +19,11 @@ struct range {
 static inline bool range_has(struct range range, uint64_t addr)
 {
 	return addr >= range.start && addr < range.end;
+}
+
+static inline bool begins(const char *text, const char *start)
+{
+	return !strncmp(text, start, strlen(start));
 }
 
 struct build_id {

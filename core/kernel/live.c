@@ -15,7 +15,6 @@
 #include <sys/utsname.h>
 
 #define ATTEMPTS 8
-#define INITIAL_PID_NAMESPACE 0xeffffffc
 
 DEFINE_CLEANUP(struct bpf_link *, bpf_link__destroy);
 

@@ -22,7 +22,7 @@ const char *live_lacks_memory(void);
 const char *live_lacks_symbols(void);
 
 /* Both log their failures. */
-int live_open(struct live **live);
+int live_open(struct live **result);
 int live_list_tasks(struct live *live);
 void live_free(struct live *live);
 DEFINE_CLEANUP(struct live *, live_free);

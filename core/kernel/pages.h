@@ -11,9 +11,9 @@ typedef int page_source(void *context, uint64_t addr, void *page);
 
 /* `count` is a power of two. */
 struct mem *pages_new(page_source *source, void *context, size_t count);
-void pages_free(struct mem *pages);
+void pages_free(struct mem *mem);
 /* For memory that changes: read everything anew from now on. */
-void pages_forget(struct mem *pages);
+void pages_forget(struct mem *mem);
 
 /* A little-endian number of `width` bytes; 0 if it cannot be read. */
 static inline uint64_t peek_bytes(struct mem *mem, uint64_t addr, size_t width)

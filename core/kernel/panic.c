@@ -1,7 +1,7 @@
 /* The log is the lockless ring of Linux 5.10 and later, whose layout VMCOREINFO describes. */
 #include "core/kernel/panic.h"
 
-#include "core/kernel/pages.h"
+#include "core/kernel/kernel.h"
 
 #include <string.h>
 
@@ -63,11 +63,6 @@ static void read_record(const struct ring *ring, uint64_t id, char line[LINE_MAX
 		block = ring->text; /* on most kernels, so is one that would just fit */
 	if (!(begin & 1) && peek(ring->mem, block) == id)
 		peek_string(ring->mem, block + sizeof(id), line, MIN(length + 1, LINE_MAX_LEN));
-}
-
-static bool begins(const char *line, const char *start)
-{
-	return !strncmp(line, start, strlen(start));
 }
 
 char *panic_message(const struct dumpfile *file, struct mem *mem)

@@ -30,16 +30,16 @@ struct task_layout {
 };
 
 /* Fails, without logging, if the types lack something essential. */
-int task_layout_init(struct task_layout *layout, struct ktypes *types);
+int task_layout_init(struct task_layout *at, struct ktypes *types);
 
 /* Fill in the task at `task->addr`, numbered as in the initial namespace. */
-int task_read(const struct kernel *kernel, const struct task_layout *layout, struct ktask *task);
+int task_read(const struct kernel *kernel, const struct task_layout *at, struct ktask *task);
 
 /*
  * Append every task that can be reached from `init_task`, but not that one. Returns false if some
  * list was broken or some task unreadable.
  */
-bool tasks_walk(const struct kernel *kernel, const struct task_layout *layout, uint64_t init_task,
+bool tasks_walk(const struct kernel *kernel, const struct task_layout *at, uint64_t init_task,
 		ktaskvec *tasks);
 /* By process, then thread; the idle tasks by CPU. */
 void tasks_sort(ktaskvec *tasks);

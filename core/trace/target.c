@@ -10,8 +10,6 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
-#define INITIAL_PID_NAMESPACE 0xeffffffc
-
 /* The process that a thread belongs to, or 0. */
 static pid_t process_of(pid_t tid)
 {

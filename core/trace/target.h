@@ -5,6 +5,8 @@
 #include "core/base/vec.h"
 #include "core/trace/spawn.h"
 
+#define INITIAL_PID_NAMESPACE 0xeffffffc /* its inode */
+
 struct bpf_object;
 
 struct target_options {

@@ -86,8 +86,7 @@ static int loopback(int type)
 	struct sockaddr_in at = { AF_INET, 0, { htonl(INADDR_LOOPBACK) } };
 	int fd = socket(AF_INET, type, 0);
 
-	bind(fd, (struct sockaddr *)&at, sizeof(at));
-	return fd;
+	return bind(fd, (struct sockaddr *)&at, sizeof(at)) ?: fd;
 }
 
 static void *idle(void *unused)
