@@ -65,7 +65,8 @@ no unwind information or frame pointer
 	*-XX:+PreserveFramePointer*.
 
 unsupported unwind information
-	The frame is described by a rare form of DWARF expression.
+	The frame is described by a rare form of DWARF expression, or 4 KiB of the file's
+	code took more than a second to read.
 
 bad return address
 	The unwind information is wrong for that instruction, or the stack is damaged.

@@ -1,4 +1,5 @@
 sources += files(
+  'budget.c',
   'cfi_x86.c',
   'tables.c',
   'unwinder.c',

@@ -1,8 +1,8 @@
 #include "symbols/unwind/tables.h"
 
-#include "core/base/clock.h"
 #include "core/base/hash.h"
 #include "core/base/vec.h"
+#include "symbols/unwind/budget.h"
 #include "symbols/unwind/cfi_x86.h"
 
 #include <gelf.h>
@@ -12,9 +12,6 @@
 #define OFFSET_LIMIT (1ULL << 32)
 /* The most that an entry point's code takes, where it has no unwind information. */
 #define ENTRY_MAX 128
-
-/* libdw replays a function's whole description for each row, which a crafted file can abuse. */
-#define PAGE_CPU_NS NS_PER_SEC
 
 /* Interned first, so that they have these numbers. */
 enum {
@@ -119,23 +116,6 @@ const struct unwind_rule *tables_rules(const struct unwind_tables *tables, size_
 	return tables->rules.items;
 }
 
-struct deadline {
-	uint64_t wall, cpu;
-};
-
-static struct deadline deadline_from_now(void)
-{
-	return (struct deadline){ clock_ns(CLOCK_MONOTONIC_COARSE) + PAGE_CPU_NS,
-				  clock_ns(CLOCK_THREAD_CPUTIME_ID) + PAGE_CPU_NS };
-}
-
-/* The first clock is the cheap one. */
-static bool deadline_passed(const struct deadline *deadline)
-{
-	return clock_ns(CLOCK_MONOTONIC_COARSE) > deadline->wall &&
-	       clock_ns(CLOCK_THREAD_CPUTIME_ID) > deadline->cpu;
-}
-
 /* To be freed. NULL if nothing describes the address. */
 static Dwarf_Frame *describe(struct object *object, uint64_t addr)
 {
@@ -151,9 +131,9 @@ static Dwarf_Frame *describe(struct object *object, uint64_t addr)
 /* The dynamic loader's entry point is a short piece of assembly that nothing describes. */
 static uint64_t bare_entry_size(struct object *object, uint64_t entry)
 {
-	struct deadline deadline = deadline_from_now();
+	_cleanup_(budget_end) struct budget budget = budget_begin();
 
-	for (uint64_t size = 0; entry && size < ENTRY_MAX && !deadline_passed(&deadline); size++) {
+	for (uint64_t size = 0; entry && size < ENTRY_MAX && !budget_time_is_up(&budget); size++) {
 		_cleanup_(freep) Dwarf_Frame *frame = describe(object, entry + size);
 
 		if (frame)
@@ -178,6 +158,9 @@ static void read_layout(struct table *table, struct object *object)
 				 { header.p_offset,
 				   MIN(header.p_filesz, OFFSET_LIMIT - header.p_offset),
 				   header.p_vaddr });
+	/* Have the sections read now, since they may be larger than a budget. */
+	object_cfi(object);
+	object_debug_cfi(object);
 	table->entry = file.e_entry;
 	table->entry_size = bare_entry_size(object, file.e_entry);
 }
@@ -267,11 +250,11 @@ static struct unwind_page *make_page(struct unwind_tables *tables, struct table 
 {
 	struct unwind_row rows[UNWIND_PAGE_SIZE];
 	struct unwind_page *page;
-	struct deadline deadline = deadline_from_now();
+	_cleanup_(budget_end) struct budget budget = budget_begin();
 	size_t count = 0;
 
 	for (uint64_t at = 0, size; at < UNWIND_PAGE_SIZE; at += size) {
-		table->abandoned |= deadline_passed(&deadline);
+		table->abandoned |= budget_time_is_up(&budget);
 		uint16_t rule = rule_at(tables, table, object,
 					(uint64_t)index * UNWIND_PAGE_SIZE + at, &size);
 

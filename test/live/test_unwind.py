@@ -2,10 +2,11 @@
 import collections
 import os
 import re
+import subprocess
 
 import pytest
 
-from harness import BUILD, ktrace, program, records, run
+from harness import BUILD, KTRACE, ktrace, program, records, run
 from harness.stacks import paths, private_libc, run_stacks
 
 ORACLE = BUILD / "test/unwind_oracle"
@@ -137,6 +138,17 @@ def test_jit_code(bpf):
 
 def test_a_stack_that_stops_says_why(bpf):
     assert trace("gcc -O2", "opaque=3") == {"target callback ? [no unwind information or frame pointer]": 3}
+
+
+@pytest.mark.parametrize("waste", ["-DMEMORY", "-DTIME"])
+def test_crafted_unwind_information(bpf, tmp_path, waste):
+    """Unchecked, one would take 64 GiB and the other minutes."""
+    path = program("frames_hostile.c", "-O2", waste)
+    tracer = subprocess.Popen([KTRACE, "stacks", "--json", "--output", tmp_path / "out", f"{path}:target", "--", path])
+    _, tracer.returncode, usage = os.wait4(tracer.pid, 0)
+    assert tracer.returncode == 0 and usage.ru_maxrss < 512 << 10
+    (stack,) = records((tmp_path / "out").read_text(), "stack")
+    assert stack["truncated"] and stack["user"][0]["name"] == "target"
 
 
 def test_libraries_that_take_turns_at_one_address(bpf):
