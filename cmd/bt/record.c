@@ -54,7 +54,7 @@ static void put_place(const struct bt_report *report, struct json *json,
 {
 	unsigned int style = style_of(report);
 
-	if (!frame->addr && report->options->text)
+	if (!frame->addr && frame->name)
 		style |= FRAME_NO_ADDRESS;
 	if (kframe->lacks_offset)
 		style |= FRAME_NO_OFFSET;

@@ -140,6 +140,8 @@ static struct step sized_step(const struct chooser *chooser, const struct candid
 		return loose_step(&from->frame, word, route);
 	step.cost += EARLY;
 	step.shift = slot - word->slot;
+	if (route > ROUTE_TAIL)
+		step.link = LINK_UNVERIFIED;
 	return step;
 }
 

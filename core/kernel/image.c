@@ -91,33 +91,46 @@ static void find_release(struct kernel *kernel, const char *data, size_t size)
 	}
 }
 
-static int read_symbols(struct image *image)
+/* The constant data is in the first segment, or on newer kernels the second. */
+static bool search_segments(struct image *image)
 {
-	_cleanup_(freep) char *data = NULL;
 	struct kernel *kernel = &image->kernel;
-	struct range range = {};
-	struct kallsyms *symtab;
-	size_t size;
-	bool packed;
+	uint64_t text = 0;
+	int searched = 0;
 
 	vec_for_each(segment, &image->segments.list) {
-		if (segment->addr < KERNEL_BASE)
+		_cleanup_(freep) char *data = NULL;
+		size_t size;
+
+		if (segment->addr < KERNEL_BASE || ++searched > 2)
 			continue;
-		range.start = range.start ?: segment->addr;
-		range.end = segment->addr + segment->stored;
+		text = text ?: segment->addr;
+		data = read_range(kernel->code,
+				  (struct range){ segment->addr, segment->addr + segment->stored },
+				  &size);
+		if (!*kernel->release)
+			find_release(kernel, data, size);
+		if (search_symbols(kernel->symbols, kernel->code, data, size, segment->addr, text))
+			return true;
 	}
-	data = read_range(kernel->code, range, &size);
-	find_release(kernel, data, size);
+	return false;
+}
+
+static int read_symbols(struct image *image)
+{
+	struct kernel *kernel = &image->kernel;
+	struct kallsyms *symtab;
+	bool found;
+
 	kernel->symbols = kallsyms_new();
-	packed =
-		search_symbols(kernel->symbols, kernel->code, data, size, range.start, range.start);
+	found = search_segments(image);
 	/* The kernel's own table has the names that it prints, but may lack variables. */
-	if ((!packed || !kernel_symbol(kernel, "init_task")) && (symtab = read_symtab(image->fd))) {
+	if ((!found || !kernel_symbol(kernel, "init_task")) && (symtab = read_symtab(image->fd))) {
 		kallsyms_free(kernel->symbols);
 		kernel->symbols = symtab;
-		packed = true;
+		found = true;
 	}
-	if (packed && range.start && kernel_symbol(kernel, "_stext"))
+	if (found && kernel_symbol(kernel, "_stext") >= KERNEL_BASE)
 		return 0;
 	if (image->segments.needed_size > image->segments.file_size)
 		return log_error(-EBADMSG, "%s is cut short. Copy the kernel image again.",

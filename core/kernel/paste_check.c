@@ -42,8 +42,11 @@ static struct place place_by_address(struct kernel *kernel, const struct paste_l
 	const uint64_t addr = line->addr - (module ? 0 : slide);
 	const struct ksym *symbol = NULL;
 
-	if (!line->name || line->addr < KERNEL_BASE)
+	if (line->addr < KERNEL_BASE)
 		return (struct place){};
+	/* Code without a name was made at run time, so only that very boot has it. */
+	if (!line->name)
+		return (struct place){ kernel->data && !slide ? line->addr : 0 };
 	if (is_named(kallsyms_at(kernel->symbols, addr - 1), line) ||
 	    is_named(kallsyms_at(kernel->symbols, addr), line))
 		return (struct place){ addr, module ? NOT_COMPARED : FITS };

@@ -182,6 +182,8 @@ static bool parse_log_interrupted(struct paste_line *line, const struct words *w
 	if (!begins(after(words, "RIP:"), "0010:"))
 		return line->kind == LINE_END;
 	line->kind = LINE_INTERRUPTED;
+	if (begins(after(words, "RIP:"), "0010:0x"))
+		line->addr = strtoull(after(words, "RIP:") + strlen("0010:"), NULL, 16);
 	for (size_t i = 0; i < words->count && !line->name; i++)
 		if (take_symbol(line, words->at[i]))
 			take_module(line, words->at[i + 1]);

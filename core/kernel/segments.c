@@ -121,9 +121,9 @@ int segments_init(struct segments *segments, int fd, const struct segment_rules 
 		segments->needed_size =
 			MAX(segments->needed_size, header.p_offset + header.p_filesz);
 		/* What a dump does not store was left out; in an image it is zero. */
-		vec_push(&segments->list, { addr, header.p_offset,
-					    segments->is_core ? header.p_filesz : header.p_memsz,
-					    header.p_filesz, header.p_flags & PF_X });
+		vec_push(&segments->list,
+			 { addr, header.p_offset,
+			   segments->is_core ? header.p_filesz : header.p_memsz, header.p_filesz });
 	}
 	remove_overlaps(segments);
 	return 0;

@@ -7,7 +7,6 @@
 struct segment {
 	uint64_t addr, offset;
 	uint64_t size, stored; /* past the bytes that the file stores, the rest is zero */
-	bool executable;
 };
 
 struct segments {
