@@ -52,6 +52,14 @@ static int pump(struct engine *engine, struct printer *printer, int *fatal)
 	}
 }
 
+/* Until then its id cannot have gone to another process. */
+static bool is_unreaped(pid_t child)
+{
+	siginfo_t unused;
+
+	return !waitid(P_PID, child, &unused, WEXITED | WNOHANG | WNOWAIT);
+}
+
 static int run(const struct sys_settings *settings, int *fatal)
 {
 	_cleanup_(engine_freep) struct engine *engine = NULL;
@@ -75,7 +83,7 @@ static int run(const struct sys_settings *settings, int *fatal)
 	/* Scripts expect strace to pass on the signal that ends it, and to die of it. */
 	if (settings->as_strace && engine->interrupted) {
 		*fatal = engine->interrupted;
-		if (engine->program && !waitpid(engine->program, NULL, WNOHANG))
+		if (engine->program && is_unreaped(engine->program))
 			kill(engine->program, *fatal);
 	}
 	return err ?: written ?: status;

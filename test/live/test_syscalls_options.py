@@ -67,8 +67,9 @@ def test_times_have_straces_shape(engine, options):
 
 @each_engine
 def test_times_are_true(engine):
-    script = "import os, time; a = time.time(); time.sleep(0.2); os.write(1, b'%f %f' % (a, time.time()))"
-    result = syscalls(engine, "-ttt", "-T", "-e", "clock_nanosleep", "/usr/bin/python3", "-SIc", script)
+    script = "import os, select, time; a = time.time(); select.select([], [], [], 0.2)\n" \
+        "os.write(1, b'%f %f' % (a, time.time()))"
+    result = syscalls(engine, "-ttt", "-T", "-e", "/select", "/usr/bin/python3", "-SIc", script)
     before, after = map(float, result.stdout.split())
     start, duration = map(float, re.match(r"(\S+) .* <(.*)>", result.stderr).groups())
     assert duration >= 0.2 and before - 0.002 <= start <= start + duration <= after + 0.002
