@@ -73,9 +73,9 @@ static const struct names map_flags =
 	      N(BPF_F_RDONLY), N(BPF_F_WRONLY), N(BPF_F_STACK_BUILD_ID), N(BPF_F_ZERO_SEED),
 	      N(BPF_F_RDONLY_PROG), N(BPF_F_WRONLY_PROG), N(BPF_F_CLONE), N(BPF_F_MMAPABLE),
 	      N(BPF_F_PRESERVE_ELEMS), N(BPF_F_INNER_MAP));
-static const struct names program_flags = NAMES(
-	"BPF_F_???", N(BPF_F_STRICT_ALIGNMENT), N(BPF_F_ANY_ALIGNMENT), N(BPF_F_TEST_RND_HI32),
-	N(BPF_F_TEST_STATE_FREQ), N(BPF_F_SLEEPABLE), N(BPF_F_XDP_HAS_FRAGS));
+static const struct names program_flags =
+	NAMES("BPF_F_???", N(BPF_F_STRICT_ALIGNMENT), N(BPF_F_ANY_ALIGNMENT),
+	      N(BPF_F_TEST_RND_HI32), N(BPF_F_TEST_STATE_FREQ), N(BPF_F_SLEEPABLE));
 static const struct names lookup_flags = NAMES("BPF_???", N(BPF_ANY), N(BPF_F_LOCK));
 static const struct names update_flags =
 	NAMES("BPF_???", N(BPF_ANY), N(BPF_NOEXIST), N(BPF_EXIST), N(BPF_F_LOCK));
@@ -102,6 +102,13 @@ static void show_instruction(struct decoder *d, const void *data, size_t size)
 	put_int(member(d, "off"), insn.off);
 	put_hex(member(d, "imm"), (uint32_t)insn.imm);
 	put_close(d);
+}
+
+static void show_node(struct decoder *d, uint64_t node)
+{
+	put_uint(d, node);
+	if (node == UINT32_MAX && put_style(d) != CONST_RAW)
+		put_comment(d, "NUMA_NO_NODE");
 }
 
 static void show_version(struct decoder *d, uint64_t version)
@@ -183,7 +190,7 @@ static void show_load_time(struct decoder *d, uint64_t ns)
 static const struct type t_map_create = MEMBERS(
 	(map_type, ENUM(map_types)), (key_size, t_uint), (value_size, t_uint), (max_entries, t_uint),
 	(map_flags, FLAGS(map_flags)), (inner_map_fd, t_fd),
-	(numa_node, TYPE(CASES(ATTR(map_flags), t_int, (0, t_none)), .mask = BPF_F_NUMA_NODE)),
+	(numa_node, TYPE(CASES(ATTR(map_flags), CUSTOM(32, show_node), (0, t_none)), .mask = BPF_F_NUMA_NODE)),
 	(map_name, t_chars), (map_ifindex, t_ifindex), (btf_fd, t_fd), (btf_key_type_id, t_uint),
 	(btf_value_type_id, t_uint), (btf_vmlinux_value_type_id, t_uint), (map_extra, t_u64));
 static const struct type t_lookup = MEMBERS(

@@ -2,6 +2,7 @@
 
 #include "core/base/alloc.h"
 #include "core/syscalls/families/sockdiag.h"
+#include "core/syscalls/families/values.h"
 
 #include <arpa/inet.h>
 #include <fcntl.h>
@@ -150,7 +151,12 @@ static void print_unix(struct strbuf *out, const struct fdinfo_socket *socket, f
 
 static void print_netlink(struct strbuf *out, const struct fdinfo_socket *socket)
 {
-	strbuf_printf(out, "%u:%u", socket->netlink.protocol, socket->netlink.port);
+	const char *name = names_find(&netlink_protocols, socket->netlink.protocol);
+
+	if (name)
+		strbuf_printf(out, "%s:%u", name + strlen("NETLINK_"), socket->netlink.port);
+	else
+		strbuf_put_uint(out, socket->netlink.protocol);
 }
 
 static void print_socket(struct strbuf *out, const struct fdinfo_socket *socket,

@@ -18,20 +18,13 @@ static const struct names extended_classes =
 	NAMES(UNKNOWN, N(BPF_LD), N(BPF_LDX), N(BPF_ST), N(BPF_STX), N(BPF_ALU), N(BPF_JMP),
 	      N(BPF_JMP32), N(BPF_ALU64));
 static const struct names sizes = NAMES(UNKNOWN, N(BPF_W), N(BPF_H), N(BPF_B), N(BPF_DW));
-static const struct names classic_modes =
-	NAMES(UNKNOWN, N(BPF_IMM), N(BPF_ABS), N(BPF_IND), N(BPF_MEM), N(BPF_LEN), N(BPF_MSH));
-static const struct names extended_modes = NAMES(UNKNOWN, N(BPF_IMM), N(BPF_ABS), N(BPF_IND),
-						 N(BPF_MEM), N(BPF_LEN), N(BPF_MSH), N(BPF_XADD));
+static const struct names modes = NAMES(UNKNOWN, N(BPF_IMM), N(BPF_ABS), N(BPF_IND), N(BPF_MEM),
+					N(BPF_LEN), N(BPF_MSH), N(BPF_XADD));
 static const struct names sources = NAMES(UNKNOWN, N(BPF_K), N(BPF_X));
-static const struct names classic_operations =
-	NAMES(UNKNOWN, N(BPF_ADD), N(BPF_SUB), N(BPF_MUL), N(BPF_DIV), N(BPF_OR), N(BPF_AND),
-	      N(BPF_LSH), N(BPF_RSH), N(BPF_NEG), N(BPF_MOD), N(BPF_XOR));
-static const struct names extended_operations = NAMES(
+static const struct names arithmetic = NAMES(
 	UNKNOWN, N(BPF_ADD), N(BPF_SUB), N(BPF_MUL), N(BPF_DIV), N(BPF_OR), N(BPF_AND), N(BPF_LSH),
 	N(BPF_RSH), N(BPF_NEG), N(BPF_MOD), N(BPF_XOR), N(BPF_MOV), N(BPF_ARSH), N(BPF_END));
-static const struct names classic_jumps =
-	NAMES(UNKNOWN, N(BPF_JA), N(BPF_JEQ), N(BPF_JGT), N(BPF_JGE), N(BPF_JSET));
-static const struct names extended_jumps =
+static const struct names jumps =
 	NAMES(UNKNOWN, N(BPF_JA), N(BPF_JEQ), N(BPF_JGT), N(BPF_JGE), N(BPF_JSET), N(BPF_JNE),
 	      N(BPF_JSGT), N(BPF_JSGE), N(BPF_CALL), N(BPF_EXIT), N(BPF_JLT), N(BPF_JLE),
 	      N(BPF_JSLT), N(BPF_JSLE));
@@ -40,26 +33,30 @@ static const struct names transfers = NAMES(UNKNOWN, N(BPF_TAX), N(BPF_TXA));
 
 void put_opcode(struct decoder *d, uint16_t code, bool extended)
 {
-	unsigned int class = BPF_CLASS(code), known = 0xff;
+	unsigned int class = BPF_CLASS(code), known = 0xffff;
 
 	put_open(d, GROUP_FLAGS);
 	put_enum(d, extended ? &extended_classes : &classic_classes, class);
-	if (!extended && (class == BPF_ST || class == BPF_STX)) {
+	if (extended ? class == BPF_JMP32 : class == BPF_ST || class == BPF_STX) {
 		known = class;
 	} else if (class <= BPF_STX) {
 		put_enum(d, &sizes, BPF_SIZE(code));
-		put_enum(d, extended ? &extended_modes : &classic_modes, BPF_MODE(code));
+		if (extended && (BPF_MODE(code) == BPF_LEN || BPF_MODE(code) == BPF_MSH))
+			put_unnamed(d, UNKNOWN, BPF_MODE(code));
+		else
+			put_enum(d, &modes, BPF_MODE(code));
 	} else if (class == BPF_ALU || (extended && class == BPF_ALU64)) {
 		put_enum(d, &sources, BPF_SRC(code));
-		put_enum(d, extended ? &extended_operations : &classic_operations, BPF_OP(code));
-	} else if (class == BPF_JMP || extended) {
+		put_enum(d, &arithmetic, BPF_OP(code));
+	} else if (class == BPF_JMP) {
 		put_enum(d, &sources, BPF_SRC(code));
-		put_enum(d, extended ? &extended_jumps : &classic_jumps, BPF_OP(code));
+		put_enum(d, &jumps, BPF_OP(code));
 	} else if (class == BPF_RET) {
 		put_enum(d, &results, BPF_RVAL(code));
 		known = class | BPF_RVAL(code);
 	} else {
 		put_enum(d, &transfers, BPF_MISCOP(code));
+		known = 0xff;
 	}
 	if (code & ~known)
 		put_unnamed(d, UNKNOWN, code & ~known);
@@ -146,7 +143,7 @@ static void show_seccomp_instruction(struct decoder *d, const void *data, size_t
 #define INSTRUCTION(hook) TYPE(FIELDS(struct sock_filter, (code, t_hex)), .show_data = (hook))
 
 static const struct type t_socket_instruction = INSTRUCTION(show_socket_instruction);
-static const struct type t_seccomp_instruction = INSTRUCTION(show_seccomp_instruction);
+const struct type t_seccomp_instruction = INSTRUCTION(show_seccomp_instruction);
 
 void put_filter_at(struct decoder *d, uint64_t addr, uint64_t count)
 {

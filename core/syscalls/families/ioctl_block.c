@@ -114,8 +114,8 @@ const struct type t_ioctl_disk = REQUESTS(t_ioctl_unknown,
 /* Loop devices */
 
 static const struct names loop_flags =
-	NAMES("LO_FLAGS_???", N(LO_FLAGS_READ_ONLY), N(LO_FLAGS_AUTOCLEAR), N(LO_FLAGS_PARTSCAN),
-	      N(LO_FLAGS_DIRECT_IO));
+	NAMES("LO_FLAGS_???", N(LO_FLAGS_READ_ONLY), V(LO_FLAGS_USE_AOPS, 2), N(LO_FLAGS_AUTOCLEAR),
+	      N(LO_FLAGS_PARTSCAN), N(LO_FLAGS_DIRECT_IO));
 static const struct names ciphers =
 	NAMES("LO_CRYPT_???", N(LO_CRYPT_NONE), N(LO_CRYPT_XOR), N(LO_CRYPT_DES), N(LO_CRYPT_FISH2),
 	      N(LO_CRYPT_BLOW), N(LO_CRYPT_CAST128), N(LO_CRYPT_IDEA), N(LO_CRYPT_DUMMY),
@@ -212,10 +212,7 @@ static const struct names command_info =
 
 static void show_interface(struct decoder *d, uint64_t id)
 {
-	if (id == 'S' && !d->json)
-		put_word(d, "'S'");
-	else
-		put_uint(d, id);
+	put_word(d, d->json ? "S" : "'S'");
 }
 
 #define COMMAND_BYTES(length) IN(BYTES(ABI_SIBLING(sg, length), .flags = TYPE_HEX))
@@ -227,7 +224,7 @@ static const struct type t_transfer =
 	SWITCH(ABI_SIBLING(sg, iovec_count), IN(IOVEC(ABI_SIBLING(sg, iovec_count))),
 	       (0, COMMAND_BYTES(dxfer_len)));
 
-static const struct type t_command = COMPLETED(ABI_STRUCT(
+static const struct type t_command = ABI_STRUCT(
 	sg, GIVEN(interface_id, CUSTOM(32, show_interface)),
 	GIVEN(dxfer_direction, ENUM(directions)), GIVEN(cmd_len, t_uint),
 	GIVEN(cmdp, COMMAND_BYTES(cmd_len)), GIVEN(mx_sb_len, t_uint), GIVEN(iovec_count, t_uint),
@@ -236,7 +233,36 @@ static const struct type t_command = COMPLETED(ABI_STRUCT(
 	FILLED(status, t_hex), FILLED(masked_status, t_hex), FILLED(msg_status, t_hex),
 	FILLED(sb_len_wr, t_uint), FILLED(sbp, COMMAND_BYTES(sb_len_wr)),
 	FILLED(host_status, t_hex), FILLED(driver_status, t_hex), FILLED(resid, t_int),
-	FILLED(duration, t_uint), FILLED(info, FLAGS(command_info))));
+	FILLED(duration, t_uint), FILLED(info, FLAGS(command_info)));
+
+/* Its first member says which layout it has, and only sg_io_hdr is described. */
+static void show_command(struct decoder *d, uint64_t addr)
+{
+	uint32_t id;
+
+	if (!d->exiting && !decode_read(d, addr, &id, sizeof(id)) && id != 'S') {
+		put_target(d, &t_uint, addr);
+	} else {
+		/* A command that failed still has a status. */
+		int error = TAKE(d->error, 0);
+
+		show_completed(d, addr);
+		d->error = error;
+	}
+}
+
+static const struct names resets =
+	NAMES("SG_SCSI_RESET_???", N(SG_SCSI_RESET_NOTHING), N(SG_SCSI_RESET_DEVICE),
+	      N(SG_SCSI_RESET_BUS), N(SG_SCSI_RESET_HOST), V(SG_SCSI_RESET_TARGET, 4));
+
+static void show_reset(struct decoder *d, uint64_t how)
+{
+	put_open(d, GROUP_FLAGS);
+	if (how & 0x100)
+		put_name(d, "SG_SCSI_RESET_NO_ESCALATE", 0x100);
+	put_enum(d, &resets, how & ~0x100UL);
+	put_close(d);
+}
 
 static const struct type t_scsi_id =
 	STRUCT(struct sg_scsi_id, (host_no, t_int), (channel, t_int), (scsi_id, t_hex),
@@ -244,7 +270,8 @@ static const struct type t_scsi_id =
 
 /* clang-format off */
 const struct type t_ioctl_scsi = REQUESTS(t_ioctl_unknown,
-	(SG_IO, t_command),
+	(SG_IO, INOUT(t_command, .show = show_command)),
+	(SG_SCSI_RESET, IN(CUSTOM(32, show_reset))),
 	(SG_GET_SCSI_ID, OUT(t_scsi_id)),
 	(SG_GET_VERSION_NUM, t_get_int),
 	(SG_GET_TIMEOUT, t_none),

@@ -99,7 +99,7 @@ static const struct type t_bridge_name = IN(STRING(LENGTH(CONST(NAME_SIZE))));
 static const struct type t_bridge_port = IN(ABI_STRUCT(ifreq, (ifr_ifindex, t_ifindex)));
 
 /* clang-format off */
-const struct type t_ioctl_socket = REQUESTS(t_ioctl_unknown,
+const struct type t_ioctl_socket = REQUESTS(t_addr,
 	(SIOCGIFINDEX, GET(ifr_ifindex, t_int)),
 	(SIOCGIFNAME, COMPLETED(ABI_STRUCT(ifreq, GIVEN(ifr_ifindex, t_int),
 					   FILLED(ifr_name, t_chars)))),

@@ -27,7 +27,7 @@ static const struct names disciplines =
 	      N(N_6PACK), N(N_MASC), N(N_R3964), N(N_PROFIBUS_FDL), N(N_IRDA), N(N_SMSBLOCK),
 	      N(N_HDLC), N(N_SYNC_PPP), N(N_HCI), N(N_GIGASET_M101), N(N_SLCAN), N(N_PPS),
 	      N(N_V253), N(N_CAIF), N(N_GSM0710), N(N_TI_WL), N(N_TRACESINK), N(N_TRACEROUTER),
-	      N(N_NCI), N(N_SPEAKUP), N(N_NULL), N(N_MCTP), N(N_DEVELOPMENT), N(N_CAN327));
+	      N(N_NCI), N(N_SPEAKUP), N(N_NULL));
 
 static const struct delay {
 	unsigned int mask;
@@ -78,7 +78,8 @@ static void show_control_modes(struct decoder *d, uint64_t modes)
 	if (modes & CIBAUD) {
 		put_open(d, GROUP_TEXT);
 		put_enum(d, &speeds, (modes & CIBAUD) >> IBSHIFT);
-		put_raw(d, "<<IBSHIFT");
+		put_raw(d, "<<");
+		put_name(d, "IBSHIFT", IBSHIFT);
 		put_close(d);
 	}
 	put_enum(d, &sizes, modes & CSIZE);
@@ -190,6 +191,9 @@ static const struct names display_modes =
 static const struct names keyboard_modes =
 	DECIMAL_NAMES("K_???", N(K_RAW), N(K_XLATE), N(K_MEDIUMRAW), N(K_UNICODE), N(K_OFF));
 static const struct names meta_modes = NAMES("K_???", N(K_METABIT), N(K_ESCPREFIX));
+static const struct names locks =
+	NAMES("LED_???", N(LED_SCR), N(LED_NUM), N(LED_CAP), { "LED_SCR<<4", LED_SCR << 4 },
+	      { "LED_NUM<<4", LED_NUM << 4 }, { "LED_CAP<<4", LED_CAP << 4 });
 static const struct names lights = NAMES("LED_???", N(LED_SCR), N(LED_NUM), N(LED_CAP));
 
 /* clang-format off */
@@ -197,11 +201,15 @@ const struct type t_ioctl_console = REQUESTS(t_ioctl_unknown,
 	(KDGKBTYPE, OUT(ENUM8(keyboards))),
 	(KDGETMODE, OUT(ENUM(display_modes))),
 	(KDSETMODE, ENUM_LONG(display_modes)),
-	(KDGKBMODE, OUT(ENUM(keyboard_modes))),
+	(KDGKBMODE, OUT(ENUM(keyboard_modes, .format = FORMAT_SIGNED))),
 	(KDSKBMODE, ENUM(keyboard_modes)),
 	(KDGKBMETA, OUT(ENUM(meta_modes))),
 	(KDSKBMETA, ENUM_LONG(meta_modes)),
 	(KDGETLED, OUT(FLAGS8(lights))),
+	(KDSETLED, FLAGS8(lights)),
+	(KDGKBLED, OUT(FLAGS8(locks))),
+	(KDSKBLED, FLAGS8(locks)),
+	(KDKBDREP, INOUT(STRUCT(struct kbd_repeat, (delay, t_int), (period, t_int)))),
 	(KDSIGACCEPT, t_signal),
 	(KDENABIO, t_none),
 	(KDDISABIO, t_none),

@@ -80,6 +80,30 @@ static void show_text(struct decoder *d, uint64_t addr)
 	put_answer(d, addr, TYPE_TEXT);
 }
 
+/* The kernel's public keys give their sizes in 16 bits. */
+#define OPERAND_MAX UINT16_MAX
+
+/* The lengths are in the struct keyctl_pkey_params that register 1 points to. */
+static void put_operand(struct decoder *d, uint64_t addr, size_t length_at)
+{
+	uint32_t length;
+
+	if (d->error || decode_read(d, d->regs->args[1] + length_at, &length, sizeof(length)))
+		put_addr(d, addr);
+	else
+		put_buffer_at(d, addr, length, 0);
+}
+
+static void show_input(struct decoder *d, uint64_t addr)
+{
+	put_operand(d, addr, offsetof(struct keyctl_pkey_params, in_len));
+}
+
+static void show_second(struct decoder *d, uint64_t addr)
+{
+	put_operand(d, addr, offsetof(struct keyctl_pkey_params, out_len));
+}
+
 struct kdf_64 {
 	uint64_t hashname, otherinfo;
 	uint32_t otherinfolen, __spare[8];
@@ -105,15 +129,17 @@ static const struct type t_query =
 	       (max_data_size, t_uint), (max_sig_size, t_uint), (max_enc_size, t_uint),
 	       (max_dec_size, t_uint), (__spare, t_reserved, .when = IF_NONZERO));
 
-#define OPERANDS(second)                                                                          \
-	IN(STRUCT(struct keyctl_pkey_params, (key_id, t_key), (in_len, t_uint), (second, t_uint), \
-		  (__spare, t_reserved, .when = IF_NONZERO)))
+#define OPERANDS(second)                                                              \
+	IN_AGAIN(STRUCT(struct keyctl_pkey_params, (key_id, t_key), (in_len, t_uint), \
+			(second, t_uint), (__spare, t_reserved, .when = IF_NONZERO)))
 
 static const struct type t_one_key = PARAMS((key, t_key));
 static const struct type t_two_keys = PARAMS((key, t_key), (keyring, t_key));
 static const struct type t_describe = PARAMS((key, t_key), (buffer, t_text), (size, t_ulong));
+static const struct type t_input = IN(BYTES(CONST(OPERAND_MAX)), .show = show_input);
 static const struct type t_transform =
-	PARAMS((params, OPERANDS(out_len)), (info, t_string), (in, t_addr), (out, t_addr));
+	PARAMS((params, OPERANDS(out_len)), (info, t_string), (in, t_input),
+	       (out, OUT(BYTES(CONST(OPERAND_MAX)), .show = show_second)));
 
 /* clang-format off */
 static const struct type t_arguments = SWITCH(ARG32(0),
@@ -153,8 +179,8 @@ static const struct type t_arguments = SWITCH(ARG32(0),
 	(KEYCTL_PKEY_ENCRYPT, t_transform),
 	(KEYCTL_PKEY_DECRYPT, t_transform),
 	(KEYCTL_PKEY_SIGN, t_transform),
-	(KEYCTL_PKEY_VERIFY, PARAMS((params, OPERANDS(in2_len)), (info, t_string), (in, t_addr),
-				    (in2, t_addr))),
+	(KEYCTL_PKEY_VERIFY, PARAMS((params, OPERANDS(in2_len)), (info, t_string), (in, t_input),
+				    (in2, IN(BYTES(CONST(OPERAND_MAX)), .show = show_second)))),
 	(KEYCTL_RESTRICT_KEYRING, PARAMS((keyring, t_key), (type, t_string),
 					 (restriction, t_string))),
 	(KEYCTL_MOVE, PARAMS((key, t_key), (from, t_key), (to, t_key), (flags, FLAGS(move_flags)))),

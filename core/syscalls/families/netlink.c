@@ -81,7 +81,9 @@ static void put_attr_type(struct decoder *d, const struct attrs *attrs, uint16_t
 
 	if (joined) {
 		put_open(d, GROUP_FLAGS);
-		put_flags(d, &type_flags, type - number);
+		for (const struct name *flag = type_flags.list; flag->text; flag++)
+			if (type & flag->value)
+				put_name(d, flag->text, flag->value);
 	}
 	if (attrs->names)
 		put_enum(d, attrs->names, number);
@@ -152,20 +154,22 @@ bool netlink_put_ticks(struct netlink *nl, const void *data, size_t size)
 
 bool netlink_put_ip_protocol(struct netlink *nl, const void *data, size_t size)
 {
-	size = MIN(size, 4);
+
 	if (is_number(size))
-		put_value(nl->d, &t_ip_protocol, load_uint(data, size));
+		put_enum(nl->d, t_ip_protocol.names, load_uint(data, size));
 	return is_number(size);
 }
 
+/* Only the last NUL is left out: the name of an abstract socket starts with another. */
 static void show_string(struct decoder *d, const void *data, size_t size)
 {
-	size_t len = strnlen(data, size);
+	const char *text = data;
+	size_t len = size - 1 <= d->options->string_limit && !text[size - 1] ?
+			     size :
+			     MIN(size, d->options->string_limit);
+	bool ended = len && !text[len - 1];
 
-	if (len < size || len > d->options->string_limit)
-		put_bytes(d, data, len, 0);
-	else
-		put_quoted(d, data, len, QUOTE_CUT);
+	put_quoted(d, text, len - ended, ended ? 0 : QUOTE_CUT);
 }
 
 static void show_ipv6(struct decoder *d, const void *data, size_t size)

@@ -167,11 +167,16 @@ static const struct message inet_reply = {
 	&STRUCT(struct inet_diag_msg, (idiag_family, t_family), (idiag_state, ENUM(states)),
 		(idiag_timer, t_uint), (idiag_retrans, t_uint), (id, t_socket_id),
 		(idiag_expires, t_uint), (idiag_rqueue, t_uint), (idiag_wqueue, t_uint),
-		(idiag_uid, t_uid), (idiag_inode, t_uint)),
+		(idiag_uid, t_uint), (idiag_inode, t_uint)),
 	&inet_attrs,
 };
 
 /* Netlink */
+
+static void show_groups(struct decoder *d, uint64_t groups)
+{
+	put_mask(d, groups, 2 * decode_word(d));
+}
 
 static void show_wanted_protocol(struct decoder *d, uint64_t protocol)
 {
@@ -189,7 +194,7 @@ static const struct names netlink_flags =
 	      N(NDIAG_FLAG_BROADCAST_ERROR), N(NDIAG_FLAG_NO_ENOBUFS),
 	      N(NDIAG_FLAG_LISTEN_ALL_NSID), N(NDIAG_FLAG_CAP_ACK));
 static const struct names netlink_states =
-	NAMES("NETLINK_???", N(NETLINK_UNCONNECTED), N(NETLINK_CONNECTED));
+	NAMES("NETLINK_???", N(NETLINK_UNCONNECTED), N(NETLINK_CONNECTED), N(TCP_CLOSE));
 
 static const struct type t_netlink_ring =
 	STRUCT(struct netlink_diag_ring, (ndr_block_size, t_uint), (ndr_block_nr, t_uint),
@@ -197,7 +202,7 @@ static const struct type t_netlink_ring =
 
 static const struct attrs netlink_attrs = ATTRS(
 	"NETLINK_DIAG_???", TYPED(NETLINK_DIAG_MEMINFO, t_memory),
-	TYPED(NETLINK_DIAG_GROUPS, ELEMENTS(t_hex_long, NULL)),
+	TYPED(NETLINK_DIAG_GROUPS, ELEMENTS(CUSTOM_LONG(show_groups), NULL)),
 	TYPED(NETLINK_DIAG_RX_RING, t_netlink_ring), TYPED(NETLINK_DIAG_TX_RING, t_netlink_ring),
 	TYPED(NETLINK_DIAG_FLAGS, FLAGS(netlink_flags)));
 

@@ -64,14 +64,14 @@ static bool put_kind(struct netlink *nl, const void *data, size_t size)
 	nl->link_data = is_kind("bridge", data, size) ? &netlink_bridge_attrs :
 			is_kind("tun", data, size)    ? &tun_attrs :
 							NULL;
-	put_data(nl->d, &t_nl_string, data, size);
+	put_data(nl->d, &t_nl_string, data, MIN(size, strnlen(data, size) + 1));
 	return true;
 }
 
 static bool put_slave_kind(struct netlink *nl, const void *data, size_t size)
 {
 	nl->slave_data = is_kind("bridge", data, size) ? &netlink_bridge_port_attrs : NULL;
-	put_data(nl->d, &t_nl_string, data, size);
+	put_data(nl->d, &t_nl_string, data, MIN(size, strnlen(data, size) + 1));
 	return true;
 }
 
@@ -145,11 +145,10 @@ static const struct names inet6_settings = DECIMAL_NAMES(
 	N(DEVCONF_DISABLE_POLICY), N(DEVCONF_ACCEPT_RA_RT_INFO_MIN_PLEN), N(DEVCONF_NDISC_TCLASS),
 	N(DEVCONF_RPL_SEG_ENABLED), N(DEVCONF_RA_DEFRTR_METRIC), N(DEVCONF_IOAM6_ENABLED),
 	N(DEVCONF_IOAM6_ID), N(DEVCONF_IOAM6_ID_WIDE), N(DEVCONF_NDISC_EVICT_NOCARRIER),
-	N(DEVCONF_ACCEPT_UNTRACKED_NA), N(DEVCONF_ACCEPT_RA_MIN_LFT));
+	N(DEVCONF_ACCEPT_UNTRACKED_NA));
 static const struct names icmp6_counters =
 	DECIMAL_NAMES("ICMP6_MIB_???", N(ICMP6_MIB_NUM), N(ICMP6_MIB_INMSGS), N(ICMP6_MIB_INERRORS),
-		      N(ICMP6_MIB_OUTMSGS), N(ICMP6_MIB_OUTERRORS), N(ICMP6_MIB_CSUMERRORS),
-		      N(ICMP6_MIB_RATELIMITHOST));
+		      N(ICMP6_MIB_OUTMSGS), N(ICMP6_MIB_OUTERRORS), N(ICMP6_MIB_CSUMERRORS));
 static const struct names ip_counters = DECIMAL_NAMES(
 	"IPSTATS_MIB_???", N(IPSTATS_MIB_NUM), N(IPSTATS_MIB_INPKTS), N(IPSTATS_MIB_INOCTETS),
 	N(IPSTATS_MIB_INDELIVERS), N(IPSTATS_MIB_OUTFORWDATAGRAMS), N(IPSTATS_MIB_OUTPKTS),
@@ -221,11 +220,11 @@ static const struct type t_vf_vlan =
 	STRUCT(struct ifla_vf_vlan, (vf, t_uint), (vlan, t_uint), (qos, t_uint));
 static const struct type t_vf_vlan_info =
 	STRUCT(struct ifla_vf_vlan_info, (vf, t_uint), (vlan, t_uint), (qos, t_uint),
-	       (vlan_proto, t_ethertype));
+	       (vlan_proto, CUSTOM(16, put_protocol)));
 static const struct type t_vf_tx_rate =
 	STRUCT(struct ifla_vf_tx_rate, (vf, t_uint), (rate, t_uint));
 static const struct type t_vf_setting =
-	STRUCT(struct ifla_vf_trust, (vf, t_uint), (setting, t_int));
+	STRUCT(struct ifla_vf_trust, (vf, t_uint), (setting, t_uint));
 static const struct type t_vf_link_state =
 	STRUCT(struct ifla_vf_link_state, (vf, t_uint), (link_state, ENUM(vf_link_states)));
 static const struct type t_vf_rate =
@@ -268,13 +267,13 @@ static const struct attrs port_list_attrs =
 static const struct names xdp_modes =
 	NAMES("XDP_ATTACHED_???", N(XDP_ATTACHED_NONE), N(XDP_ATTACHED_DRV), N(XDP_ATTACHED_SKB),
 	      N(XDP_ATTACHED_HW), N(XDP_ATTACHED_MULTI));
-static const struct names xdp_flags =
-	NAMES("XDP_FLAGS_???", N(XDP_FLAGS_UPDATE_IF_NOEXIST), N(XDP_FLAGS_SKB_MODE),
-	      N(XDP_FLAGS_DRV_MODE), N(XDP_FLAGS_HW_MODE), N(XDP_FLAGS_REPLACE));
+static const struct names xdp_flags = NAMES(
+	"XDP_FLAGS_???", N(XDP_FLAGS_MODES), N(XDP_FLAGS_UPDATE_IF_NOEXIST), N(XDP_FLAGS_SKB_MODE),
+	N(XDP_FLAGS_DRV_MODE), N(XDP_FLAGS_HW_MODE), N(XDP_FLAGS_REPLACE));
 static const struct names filters =
 	NAMES("RTEXT_FILTER_???", N(RTEXT_FILTER_VF), N(RTEXT_FILTER_BRVLAN),
 	      N(RTEXT_FILTER_BRVLAN_COMPRESSED), N(RTEXT_FILTER_SKIP_STATS), N(RTEXT_FILTER_MRP),
-	      N(RTEXT_FILTER_CFM_CONFIG), N(RTEXT_FILTER_CFM_STATUS), N(RTEXT_FILTER_MST));
+	      N(RTEXT_FILTER_CFM_CONFIG), N(RTEXT_FILTER_CFM_STATUS));
 static const struct names events =
 	NAMES("IFLA_EVENT_???", N(IFLA_EVENT_NONE), N(IFLA_EVENT_REBOOT), N(IFLA_EVENT_FEATURES),
 	      N(IFLA_EVENT_BONDING_FAILOVER), N(IFLA_EVENT_NOTIFY_PEERS), N(IFLA_EVENT_IGMP_RESEND),
@@ -289,7 +288,7 @@ static const struct attrs xdp_attrs =
 static const struct attrs down_reason_attrs = ATTRS(
 	"IFLA_PROTO_DOWN_REASON_???", UNTYPED(IFLA_PROTO_DOWN_REASON_UNSPEC),
 	TYPED(IFLA_PROTO_DOWN_REASON_MASK, t_hex), TYPED(IFLA_PROTO_DOWN_REASON_VALUE, t_hex));
-static const struct attrs property_attrs = ATTRS("IFLA_???", TYPED(IFLA_ALT_IFNAME, t_nl_string));
+static const struct attrs link_attrs;
 
 static const struct attrs link_attrs = ATTRS(
 	"IFLA_???", UNTYPED(IFLA_UNSPEC), SHOWN(IFLA_ADDRESS, put_link_address),
@@ -314,7 +313,7 @@ static const struct attrs link_attrs = ATTRS(
 	TYPED(IFLA_NEW_NETNSID, t_int), TYPED(IFLA_IF_NETNSID, t_int),
 	TYPED(IFLA_CARRIER_UP_COUNT, t_uint), TYPED(IFLA_CARRIER_DOWN_COUNT, t_uint),
 	TYPED(IFLA_NEW_IFINDEX, t_ifindex), TYPED(IFLA_MIN_MTU, t_uint),
-	TYPED(IFLA_MAX_MTU, t_uint), NESTED(IFLA_PROP_LIST, property_attrs),
+	TYPED(IFLA_MAX_MTU, t_uint), NESTED(IFLA_PROP_LIST, link_attrs),
 	TYPED(IFLA_ALT_IFNAME, t_nl_string), SHOWN(IFLA_PERM_ADDRESS, put_link_address),
 	NESTED(IFLA_PROTO_DOWN_REASON, down_reason_attrs), TYPED(IFLA_PARENT_DEV_NAME, t_nl_string),
 	TYPED(IFLA_PARENT_DEV_BUS_NAME, t_nl_string), TYPED(IFLA_GRO_MAX_SIZE, t_uint),

@@ -252,7 +252,7 @@ static const struct names rule_flags =
 	      N(FIB_RULE_IIF_DETACHED), N(FIB_RULE_OIF_DETACHED), N(FIB_RULE_FIND_SADDR));
 
 static const struct type t_uid_range =
-	STRUCT(struct fib_rule_uid_range, (start, t_uid), (end, t_uid));
+	STRUCT(struct fib_rule_uid_range, (start, t_uint), (end, t_uint));
 static const struct type t_port_range =
 	STRUCT(struct fib_rule_port_range, (start, t_uint), (end, t_uint));
 

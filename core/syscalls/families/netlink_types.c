@@ -35,11 +35,10 @@ static const struct names route_types = NAMES(
 	N(RTM_NEWNDUSEROPT), N(RTM_NEWADDRLABEL), N(RTM_DELADDRLABEL), N(RTM_GETADDRLABEL),
 	N(RTM_GETDCB), N(RTM_SETDCB), N(RTM_NEWNETCONF), N(RTM_DELNETCONF), N(RTM_GETNETCONF),
 	N(RTM_NEWMDB), N(RTM_DELMDB), N(RTM_GETMDB), N(RTM_NEWNSID), N(RTM_DELNSID), N(RTM_GETNSID),
-	N(RTM_NEWSTATS), N(RTM_GETSTATS), N(RTM_SETSTATS), N(RTM_NEWCACHEREPORT), N(RTM_NEWCHAIN),
-	N(RTM_DELCHAIN), N(RTM_GETCHAIN), N(RTM_NEWNEXTHOP), N(RTM_DELNEXTHOP), N(RTM_GETNEXTHOP),
+	N(RTM_NEWSTATS), N(RTM_GETSTATS), N(RTM_NEWCACHEREPORT), N(RTM_NEWCHAIN), N(RTM_DELCHAIN),
+	N(RTM_GETCHAIN), N(RTM_NEWNEXTHOP), N(RTM_DELNEXTHOP), N(RTM_GETNEXTHOP),
 	N(RTM_NEWLINKPROP), N(RTM_DELLINKPROP), N(RTM_GETLINKPROP), N(RTM_NEWVLAN), N(RTM_DELVLAN),
-	N(RTM_GETVLAN), N(RTM_NEWNEXTHOPBUCKET), N(RTM_DELNEXTHOPBUCKET), N(RTM_GETNEXTHOPBUCKET),
-	N(RTM_NEWTUNNEL), N(RTM_DELTUNNEL), N(RTM_GETTUNNEL));
+	N(RTM_GETVLAN), N(RTM_NEWNEXTHOPBUCKET), N(RTM_DELNEXTHOPBUCKET), N(RTM_GETNEXTHOPBUCKET));
 static const struct names diag_types =
 	NAMES("SOCK_DIAG_???", N(TCPDIAG_GETSOCK), N(DCCPDIAG_GETSOCK), N(SOCK_DIAG_BY_FAMILY),
 	      N(SOCK_DESTROY));
@@ -107,12 +106,12 @@ static const struct names *const subsystem_types[] = {
 				     N(NFQNL_MSG_CONFIG), N(NFQNL_MSG_VERDICT_BATCH)),
 	[NFNL_SUBSYS_ULOG] = &NAMES("NFULNL_MSG_???", N(NFULNL_MSG_PACKET), N(NFULNL_MSG_CONFIG)),
 	[NFNL_SUBSYS_OSF] = &NAMES("OSF_MSG_???", V(OSF_MSG_ADD, 0), V(OSF_MSG_REMOVE, 1)),
-	[NFNL_SUBSYS_IPSET] =
-		&NAMES("IPSET_CMD_???", N(IPSET_CMD_NONE), N(IPSET_CMD_PROTOCOL),
-		       N(IPSET_CMD_CREATE), N(IPSET_CMD_DESTROY), N(IPSET_CMD_FLUSH),
-		       N(IPSET_CMD_RENAME), N(IPSET_CMD_SWAP), N(IPSET_CMD_LIST), N(IPSET_CMD_SAVE),
-		       N(IPSET_CMD_ADD), N(IPSET_CMD_DEL), N(IPSET_CMD_TEST), N(IPSET_CMD_HEADER),
-		       N(IPSET_CMD_TYPE), N(IPSET_CMD_GET_BYNAME), N(IPSET_CMD_GET_BYINDEX)),
+	[NFNL_SUBSYS_IPSET] = &NAMES(
+		"IPSET_CMD_???", N(IPSET_CMD_NONE), N(IPSET_CMD_PROTOCOL), N(IPSET_CMD_CREATE),
+		N(IPSET_CMD_DESTROY), N(IPSET_CMD_FLUSH), N(IPSET_CMD_RENAME), N(IPSET_CMD_SWAP),
+		N(IPSET_CMD_LIST), N(IPSET_CMD_SAVE), N(IPSET_CMD_ADD), N(IPSET_CMD_DEL),
+		N(IPSET_CMD_TEST), N(IPSET_CMD_HEADER), N(IPSET_CMD_TYPE), N(IPSET_CMD_RESTORE),
+		N(IPSET_CMD_HELP), N(IPSET_CMD_VERSION), N(IPSET_CMD_QUIT), N(IPSET_CMD_COMMIT)),
 	[NFNL_SUBSYS_ACCT] = &NAMES("NFNL_MSG_ACCT_???", N(NFNL_MSG_ACCT_NEW), N(NFNL_MSG_ACCT_GET),
 				    N(NFNL_MSG_ACCT_GET_CTRZERO), N(NFNL_MSG_ACCT_DEL),
 				    N(NFNL_MSG_ACCT_OVERQUOTA)),
@@ -130,6 +129,7 @@ static const struct names *const subsystem_types[] = {
 		N(NFT_MSG_DELSETELEM), N(NFT_MSG_NEWGEN), N(NFT_MSG_GETGEN), N(NFT_MSG_TRACE),
 		N(NFT_MSG_NEWOBJ), N(NFT_MSG_GETOBJ), N(NFT_MSG_DELOBJ), N(NFT_MSG_GETOBJ_RESET),
 		N(NFT_MSG_NEWFLOWTABLE), N(NFT_MSG_GETFLOWTABLE), N(NFT_MSG_DELFLOWTABLE)),
+	[NFNL_SUBSYS_HOOK] = &NAMES("NFT_MSG_HOOK_???", V(NFNL_MSG_HOOK_GET, 0)),
 	[NFNL_SUBSYS_NFT_COMPAT] = &NAMES("NFNL_MSG_COMPAT_???", N(NFNL_MSG_COMPAT_GET)),
 };
 
@@ -242,7 +242,8 @@ static const struct names *flags_of(const struct netlink *nl)
 		return nl->type == NLMSG_ERROR ? &ack_flags : &common_flags;
 	switch (nl->protocol) {
 	case NETLINK_ROUTE:
-		return by_kind[nl->type & 3];
+		/* Actions are deleted by the lot, as they are dumped. */
+		return nl->type == RTM_DELACTION ? &get_flags : by_kind[nl->type & 3];
 	case NETLINK_SOCK_DIAG:
 		return &get_flags;
 	case NETLINK_NETFILTER:
@@ -257,11 +258,13 @@ static const struct names *flags_of(const struct netlink *nl)
 	default:
 		return &common_flags;
 	}
-	if (name && strstr(name, "_NEW"))
+	if (!name || strstr(name, "IPSET") || strstr(name, "DEFAULT"))
+		return &common_flags;
+	if (strstr(name, "_NEW"))
 		return &new_flags;
-	if (name && strstr(name, "_DEL"))
+	if (strstr(name, "_DEL"))
 		return &delete_flags;
-	return name && strstr(name, "_GET") ? &get_flags : &common_flags;
+	return strstr(name, "_GET") ? &get_flags : &common_flags;
 }
 
 void netlink_put_flags(const struct netlink *nl)

@@ -105,7 +105,7 @@ static void show_user_offset(struct decoder *d, uint64_t offset)
 	}
 	while (below->value > offset)
 		below--;
-	if (!put_symbolic(d, GROUP_TEXT, offset, FORMAT_HEX))
+	if (!put_symbolic(d, GROUP_TEXT, offset, FORMAT_ADDRESS))
 		return;
 	put_raw(d, below->text);
 	if (offset > below->value)
@@ -154,6 +154,10 @@ static void put_register_set(struct decoder *d, uint64_t addr, uint64_t size)
 	} else if (decode_fetch(d, addr, &data, MIN(size, known))) {
 		put_open(d, GROUP_STRUCT);
 		put_fields(d, type, &data, MIN(size, known));
+		for (const struct field *field = type->fields; field->type; field++)
+			if (field->offset[0] < size && size < field->offset[0] + field->size[0])
+				put_data(member(d, field->name), field->type,
+					 (char *)&data + field->offset[0], size - field->offset[0]);
 		if (size > known)
 			put_more(d);
 		put_close(d);
@@ -213,14 +217,12 @@ static void show_syscall_info(struct decoder *d, const void *data, size_t size)
 	load_padded(&info, sizeof(info), data, size);
 	put_open(d, GROUP_STRUCT);
 	put_enum(member(d, "op"), &stops, info.op);
-	if (info.op != PTRACE_SYSCALL_INFO_NONE || info.arch) {
-		if (HAS(arch))
-			put_value(member(d, "arch"), &t_audit_arch, info.arch);
-		if (HAS(instruction_pointer))
-			put_addr(member(d, "instruction_pointer"), info.instruction_pointer);
-		if (HAS(stack_pointer))
-			put_addr(member(d, "stack_pointer"), info.stack_pointer);
-	}
+	if (HAS(arch))
+		put_value(member(d, "arch"), &t_audit_arch, info.arch);
+	if (HAS(instruction_pointer))
+		put_addr(member(d, "instruction_pointer"), info.instruction_pointer);
+	if (HAS(stack_pointer))
+		put_addr(member(d, "stack_pointer"), info.stack_pointer);
 	if (info.op == PTRACE_SYSCALL_INFO_EXIT && HAS(exit.is_error)) {
 		put_open(member(d, "exit"), GROUP_STRUCT);
 		if (info.exit.is_error)
@@ -250,7 +252,8 @@ static const struct type t_syscall_info =
 static const struct type t_peek = STRUCT(struct ptrace_peeksiginfo_args, (off, t_u64),
 					 (flags, FLAGS(peek_flags)), (nr, t_int));
 static const struct type t_metadata =
-	STRUCT(struct seccomp_metadata, GIVEN(filter_off, t_u64), FILLED(flags, t_seccomp_flags));
+	STRUCT(struct seccomp_metadata, GIVEN(filter_off, t_u64),
+	       FILLED(flags, SWITCH(RET(), t_seccomp_flags, (0, t_none), (8, t_none))));
 
 #define REQUEST(address, value) PARAMS((pid, t_tid), (addr, address), (data, value))
 #define REGISTERS(request, pointer, table)                                                        \
@@ -300,7 +303,8 @@ static const struct type t_arguments = SWITCH(ARG(0), REQUEST(t_addr, t_addr),
 	(PTRACE_PEEKSIGINFO, REQUEST(IN(t_peek), OUT(ARRAY(t_siginfo, RET())))),
 	(PTRACE_GETSIGMASK, MASK(OUT)),
 	(PTRACE_SETSIGMASK, MASK(IN)),
-	(PTRACE_SECCOMP_GET_FILTER, REQUEST(t_ulong, t_addr)),
+	(PTRACE_SECCOMP_GET_FILTER,
+	 REQUEST(t_ulong, OUT(ARRAY(t_seccomp_instruction, RET()), .flags = TYPE_IF_VERBOSE))),
 	(PTRACE_SECCOMP_GET_METADATA, REQUEST(t_ulong, COMPLETED(t_metadata))),
 	(PTRACE_GET_SYSCALL_INFO, REQUEST(t_ulong, OUT(t_syscall_info))));
 /* clang-format on */

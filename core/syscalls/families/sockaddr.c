@@ -77,10 +77,7 @@ static void put_inet6(struct decoder *d, const union address *address, size_t si
 
 static void show_groups(struct decoder *d, uint64_t groups)
 {
-	if (groups || d->json)
-		put_hex_padded(d, groups, 6);
-	else
-		put_word(d, "00000000");
+	put_mask(d, groups, 8);
 }
 
 static const struct type t_netlink = STRUCT(struct sockaddr_nl, (nl_pad, t_hex, .when = IF_NONZERO),

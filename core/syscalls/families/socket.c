@@ -1,7 +1,6 @@
 /* The socket calls, but for those of options and of struct msghdr. */
 #include "core/syscalls/families/socket.h"
 
-#include <arpa/inet.h>
 #include <sys/socket.h>
 
 #include <linux/caif/caif_socket.h>
@@ -26,13 +25,6 @@ static void show_type(struct decoder *d, uint64_t type)
 	}
 	put_flags(d, &socket_flags, type);
 	put_close(d);
-}
-
-static void show_packet_protocol(struct decoder *d, uint64_t protocol)
-{
-	put_raw(element(d), "htons(");
-	put_enum(d, &ethertypes, ntohs(protocol));
-	put_raw(d, ")");
 }
 
 static const struct names ax25_protocols = NAMES(
@@ -78,7 +70,7 @@ static const struct type t_protocol = SWITCH(ARG32(0), t_ulong,
 	(AF_INET, t_ip_protocol),
 	(AF_INET6, t_ip_protocol),
 	(AF_NETLINK, t_netlink_protocol),
-	(AF_PACKET, CUSTOM(32, show_packet_protocol)),
+	(AF_PACKET, CUSTOM(32, put_protocol)),
 	(AF_AX25, CUSTOM(32, show_ax25_protocol)),
 	(AF_IRDA, ENUM(irda_protocols)),
 	(AF_CAN, ENUM(can_protocols)),

@@ -61,9 +61,11 @@ void put_be32(struct decoder *d, const void *number)
 	put_swapped(d, number, 4, NULL);
 }
 
-void put_ethertype(struct decoder *d, const void *type)
+void put_protocol(struct decoder *d, uint64_t type)
 {
-	put_swapped(d, type, 2, &ethertypes);
+	put_raw(element(d), "htons(");
+	put_enum(d, &ethertypes, ntohs(type));
+	put_raw(d, ")");
 }
 
 void put_hwaddr(struct decoder *d, const void *address, size_t size)
@@ -77,24 +79,30 @@ static size_t device_address_size(unsigned int type)
 	case ARPHRD_ARCNET:
 	case ARPHRD_LOCALTLK:
 	case ARPHRD_PHONET:
+	case ARPHRD_MCTP:
+	case ARPHRD_PPP:
+	case ARPHRD_HDLC:
 		return 1;
 	case ARPHRD_DLCI:
-	case ARPHRD_FRAD:
+
 		return 2;
 	case ARPHRD_TUNNEL:
 	case ARPHRD_SIT:
 	case ARPHRD_IPGRE:
 	case ARPHRD_IRDA:
+	case ARPHRD_IPDDP:
+	case ARPHRD_PIMREG:
 		return 4;
 	case ARPHRD_ROSE:
+	case ARPHRD_X25:
 		return 5;
 	case ARPHRD_ETHER:
-	case ARPHRD_EETHER:
+
 	case ARPHRD_IEEE802:
 	case ARPHRD_LOOPBACK:
 	case ARPHRD_FDDI:
 	case ARPHRD_HIPPI:
-	case ARPHRD_IEEE802_TR:
+
 	case ARPHRD_IEEE80211:
 	case ARPHRD_IEEE80211_PRISM:
 	case ARPHRD_IEEE80211_RADIOTAP:
@@ -103,6 +111,7 @@ static size_t device_address_size(unsigned int type)
 	case ARPHRD_AX25:
 		return 7;
 	case ARPHRD_EUI64:
+	case ARPHRD_VSOCKMON:
 	case ARPHRD_IEEE802154:
 	case ARPHRD_IEEE802154_MONITOR:
 	case ARPHRD_6LOWPAN:
@@ -148,7 +157,7 @@ bool put_ip(struct decoder *d, const char *key, int family, const void *address,
 		return false;
 	if (key && !fills)
 		member(d, key);
-	reading = begin_reading(d, address, needed);
+	reading = begin_reading(d, address, size);
 	if (!reading)
 		return true;
 	put_raw(d, family == AF_INET ? "inet_addr(\"" : "inet_pton(AF_INET6, \"");
@@ -203,7 +212,7 @@ void put_explained(struct decoder *d, const struct names *names, uint64_t value)
 {
 	const char *name = names_find(names, value);
 
-	if (d->json) {
+	if (d->json || put_style(d) == CONST_RAW) {
 		put_enum(d, names, value);
 		return;
 	}
@@ -217,6 +226,14 @@ void put_unnamed(struct decoder *d, const char *unknown, uint64_t value)
 	static const struct name none;
 
 	put_enum(d, &(struct names){ &none, unknown }, value);
+}
+
+void put_mask(struct decoder *d, uint64_t mask, unsigned int width)
+{
+	if (mask || d->json)
+		put_hex_padded(d, mask, width - 2);
+	else
+		put_word(d, &"0000000000000000"[16 - width]);
 }
 
 void put_errno(struct decoder *d, uint64_t error)
@@ -273,7 +290,7 @@ static void show_port(struct decoder *d, uint64_t value)
 
 static void show_ethertype(struct decoder *d, uint64_t value)
 {
-	put_ethertype(d, &value);
+	put_swapped(d, &value, 2, &ethertypes);
 }
 
 static void show_ipv4(struct decoder *d, uint64_t value)

@@ -34,9 +34,9 @@ static inline void load_padded(void *to, size_t room, const void *data, size_t s
 
 /* Bytes in network order. With -X these show the bytes themselves. */
 
-void put_port(struct decoder *d, const void *port);		      /* htons(80) */
-void put_be32(struct decoder *d, const void *number);		      /* htonl(1) */
-void put_ethertype(struct decoder *d, const void *type);	      /* htons(ETH_P_IP) */
+void put_port(struct decoder *d, const void *port);   /* htons(80) */
+void put_be32(struct decoder *d, const void *number); /* htonl(1) */
+
 void put_hwaddr(struct decoder *d, const void *address, size_t size); /* 00:11:22 */
 /* inet_addr("127.0.0.1"), as the member `key` unless that is NULL. False if it is no address. */
 bool put_ip(struct decoder *d, const char *key, int family, const void *address, size_t size);
@@ -46,11 +46,14 @@ void put_ip_or_bytes(struct decoder *d, const char *key, int family, const void 
 /* Only the address, for a device of this ARPHRD_ type. */
 void put_device_address(struct decoder *d, unsigned int type, const void *address, size_t size);
 
+void put_protocol(struct decoder *d, uint64_t type); /* htons(ETH_P_IP), never as bytes */
 void put_ifindex(struct decoder *d, uint64_t index); /* if_nametoindex("lo") */
-/* 0x1 followed by its name in a comment, whatever -X says. */
+/* 0x1 followed by its name in a comment, even without -X verbose. */
 void put_explained(struct decoder *d, const struct names *names, uint64_t value);
 /* A constant that has no name; `unknown` is the comment on it, or NULL. */
 void put_unnamed(struct decoder *d, const char *unknown, uint64_t value);
+/* Hex in `width` columns, 0x included, as by %#0*x. */
+void put_mask(struct decoder *d, uint64_t mask, unsigned int width);
 /* ENOENT for 2. */
 void put_errno(struct decoder *d, uint64_t error);
 

@@ -111,7 +111,7 @@ static void tracing(void)
 	for (int value = 0; value < 66; value++) {
 		CALL(ptrace, 7, 70000, 0, value);
 		CALL(ptrace, 0x4200, 70000, 0, 1UL << value % 32);
-		CALL(ptrace, 0x420a, 70000, value, memory(SMALL));
+		CALL(ptrace, 0x420a, 70000, value * 8, memory(SMALL));
 		CALL(ptrace, 0x4204 + value % 2, 70000, value % 3,
 		     LONGS(ADDRESS(filled(PATTERN)), value * 8));
 		CALL(ptrace, 0x420e, 70000, 88,

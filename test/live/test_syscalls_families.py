@@ -1,0 +1,153 @@
+"""Sockets, netlink, ioctl and the other multiplexed calls, line by line against the installed strace."""
+import functools
+import re
+
+import pytest
+
+from harness import program, records, run
+from harness.strace import ENGINES, tracer
+
+SWEEPS = {
+    "sockets": "%network",
+    "netlink": "sendto,recvfrom",
+    "ioctls": "ioctl",
+    "commands": "bpf,/io_uring,perf_event_open,keyctl,add_key,request_key,/quotactl,ptrace,seccomp",
+}
+
+# strace's lines that we deliberately do not print. The manual lists each kind.
+DIFFERENT = re.compile("|".join([
+    # Devices whose requests are shown by name only.
+    r"\b(BTRFS_IOC_(?!CLONE)|HDIO_(?!GETGEO)|VIDIOC|DM_|KVM_|PTP_|UBI_|MEM[A-Z]|OTP|ECC|MTD|GPIO|EVIOC|TEE_|LIRC_)",
+    r"\b(COUNTER_|NBD_|[GP]IO_|KD[GS]KB(S?ENT|DIACR)|KDFONTOP|KDMKTONE|KD[GS]ETKEYCODE|KIOCSOUND|RNDADDENTROPY)",
+    r"\b(RTC_(PARAM|PLL|VL_READ)|SG_GET_REQUEST_TABLE|PERF_EVENT_IOC_QUERY_BPF)",
+    # Names that only one of us has, since strace also reads the kernel's private headers.
+    r"ioctl\(-1, (0x\w+ /\* )?[^,]*(_IOC\(\S+ 0x(47|53|64),|DRM_|BC_|VMCI_SOCKETS|XENBUS|GNTDEV|SAA6588|MFB_SET)",
+    # Malformed input that strace shows in a way of its own.
+    r"nla_len=(20|44|204|404), nla_type=(\w+ /\* )?(IFLA_(BR_VLAN_PROTOCOL|VF_IB|EXT_MASK|TUN_TYPE|XDP_ATTACHED))",
+    r"nla_len=(20|44|204|404), nla_type=(\w+ /\* )?(IFLA_(BRIDGE_|INET6_(FLAGS|ADDR_GEN))|INET_DIAG_SHUTDOWN)",
+    r"nla_len=(20|44|204|404), nla_type=(\w+ /\* )?(NDA_(FLAGS|NDM)|NFEA_|NHA_GROUP_TYPE)|IFLA_BRIDGE_VLAN_INFO",
+    r"SIOCBR(ADD|DEL)BR.*\"\.\.\.|UINT64_MAX|L2CAP_CID_DYN_START \*/|SG_DXFER_TO_FROM_DEV",
+    r"IORING_REGISTER_PROBE.*ops_len=255|KEYCTL_(DESCRIBE|CAPABILITIES).*INJECTED|GET_METADATA.*INJECTED",
+    # strace gives a 32-bit tracer's offsets the names of 64-bit registers.
+    r"PTRACE_P(EEK|OKE)USER( \*/)?, 70000, (0x10 /\* )?8\*R13",
+]))
+
+
+@functools.cache
+def built(name, bits):
+    return program(f"families/{name}.c", "-D_GNU_SOURCE", f"-m{bits}")
+
+
+def trace(command, path, *args, prefix=()):
+    result = run(*prefix, *command, "-qq", "-o", path, *args)
+    assert result.returncode == 0, result.stderr
+    return path.read_text()
+
+
+def assert_same(ours, theirs, ignored=None):
+    ours, theirs = (re.sub(r"\) +=", ") =", text).splitlines() for text in (ours, theirs))
+    compared = [pair for pair in zip(ours, theirs) if not (ignored and ignored.search(pair[1]))]
+    assert [pair for pair in compared if pair[0] != pair[1]][:3] == []
+    assert len(ours) == len(theirs) and len(compared) > len(theirs) / 2
+
+
+def sweep(tmp_path, name, bits, outcome, options, step):
+    """`outcome` is the errno that every call gets, or the result that the tracers are to inject."""
+    calls = SWEEPS[name]
+    args = ["-e", f"trace={calls}", *options.split()]
+    if outcome.startswith("="):
+        args += ["-e", f"inject={calls}:retval{outcome}"]
+    args += [built(name, bits), outcome.lstrip("="), step]
+    texts = (trace(command, tmp_path / "out", *args) for command in (tracer("ptrace"), ["strace"]))
+    assert_same(*(re.sub(r"\d{4,}\]>", "]>", text) for text in texts), DIFFERENT)
+
+
+CASES = [(64, "0", ""), (64, "=3", "-v -X verbose -yy"), (32, "=3", "-v -s 7"), (32, "22", "")]
+
+
+@pytest.mark.parametrize("bits, outcome, options", CASES)
+@pytest.mark.parametrize("name", SWEEPS)
+def test_a_sample_of_made_up_calls(tmp_path, name, bits, outcome, options):
+    sweep(tmp_path, name, bits, outcome, options, step=8)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("bits, outcome, options", [*CASES, (64, "22", "-v"), (32, "0", "-X verbose")])
+@pytest.mark.parametrize("name", SWEEPS)
+def test_every_made_up_call(tmp_path, name, bits, outcome, options):
+    sweep(tmp_path, name, bits, outcome, options, step=1)
+
+
+@pytest.mark.parametrize("name", SWEEPS)
+def test_made_up_calls_give_valid_json(tmp_path, name):
+    calls = records(trace(tracer("ptrace"), tmp_path / "out", "--json", "-v", "-e", f"trace={SWEEPS[name]}",
+                          built(name, 64), 0, 8), "syscall")
+    assert len(calls) > 200 and all(isinstance(call["args"], dict) for call in calls)
+
+
+# Both the tracer and the program: sock_diag knows only the sockets of the namespace that asks.
+PRIVATE = ("unshare", "--net", "--pid", "--fork", "--mount-proc")
+
+
+@pytest.fixture(scope="module")
+def private():
+    result = run(*PRIVATE, "true")
+    if result.returncode:
+        pytest.skip(f"cannot make a network namespace: {result.stderr.strip()}")
+
+
+def mask(text):
+    """Without what changes from run to run: addresses, inodes, ids, times and the number of the terminal."""
+    text = re.sub(r"0x[0-9a-f]{7,}", "ADDR", text)
+    text = re.sub(r"(UNIX(-STREAM)?|TCP|UDP|TCPv6|NETLINK|socket):\[\d+(->\d+)?(?=[\],])", r"\1:[INODE", text)
+    text = re.sub(r"\b(pid|nl_pid|nlmsg_pid|nlmsg_seq|[ct]stamp|reachable_time)=-?\d+", r"\1=N", text)
+    text = re.sub(r"(<pid:|\[ROUTE:|/pts/|char 136:|TIOCGPTN( \*/)?, \[)\d+|^\d+ +", r"\1N", text, flags=re.M)
+    return re.sub(r"(_TIMER( \*/)?\}, )\d+( /\* \S+ s \*/)?", r"\1N", text)
+
+
+def real(engine, tmp_path, *args):
+    return (mask(trace(command, tmp_path / "out", *args, prefix=PRIVATE)) for command in (tracer(engine), ["strace"]))
+
+
+@pytest.mark.parametrize("bits, options", [(64, "-yy"), (64, "-v -X verbose"), (32, "-y -v")])
+@pytest.mark.parametrize("engine", ENGINES)
+def test_real_calls(private, tmp_path, engine, bits, options):
+    ours, theirs = real(engine, tmp_path, "-e", "trace=%network,ioctl", *options.split(), built("real", bits))
+    assert "SCM_RIGHTS" in theirs and "IFLA_IFNAME" in theirs
+    assert_same(ours, theirs)
+
+
+IP_SCRIPT = """
+link set lo up
+address add 192.0.2.1/24 dev lo
+route add 198.51.100.0/24 nexthop via 192.0.2.2 dev lo nexthop via 192.0.2.3 dev lo
+route add 203.0.113.0/24 dev lo mtu 1300
+address show
+route show
+route get 127.0.0.2
+neighbour show
+link show dev lo
+"""
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_ip(private, tmp_path, engine):
+    script = tmp_path / "script"
+    script.write_text(IP_SCRIPT)
+    ours, theirs = real(engine, tmp_path, "-v", "-e", "trace=%network", "sh", "-c",
+                        f"exec ip -force -batch {script}")
+    assert "RTM_NEWROUTE" in theirs
+    assert_same(ours, theirs)
+
+
+def test_json_keeps_the_structure(private, tmp_path):
+    calls = records(trace(tracer("ptrace"), tmp_path / "out", "--json", built("real", 64), prefix=PRIVATE), "syscall")
+
+    def first(name):
+        return next(call["args"] for call in calls if call["name"] == name)
+
+    assert first("connect")["addr"] == {"sa_family": "AF_INET", "sin_port": 7001, "sin_addr": "127.0.0.1"}
+    assert first("sendmsg")["msg"]["msg_control"][0]["cmsg_type"] == "SCM_RIGHTS"
+    link = first("recvmsg")["msg"]["msg_iov"][0]["iov_base"][0]
+    assert link["nlmsghdr"]["nlmsg_type"] == "RTM_NEWLINK"
+    assert {"nlattr": {"nla_len": 7, "nla_type": "IFLA_IFNAME"}, "value": "lo"} in link["attrs"]
