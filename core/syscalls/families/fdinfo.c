@@ -39,7 +39,10 @@ void fdinfo_find_endpoints(struct fdinfo_cache *cache, struct fdinfo_socket *soc
 {
 	struct fdinfo_socket *slot = cache_slot(cache, socket->inode);
 
-	if (slot->inode == socket->inode && slot->family != AF_UNSPEC)
+	/* sock_diag lists no netlink socket before it is bound, and every engine must agree. */
+	if (socket->family == AF_NETLINK && !socket->netlink.port)
+		socket->family = AF_UNSPEC;
+	else if (slot->inode == socket->inode && slot->family != AF_UNSPEC)
 		*socket = *slot;
 	else if (socket->family != AF_UNSPEC || sockdiag_query(socket))
 		*slot = *socket;

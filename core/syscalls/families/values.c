@@ -80,8 +80,8 @@ static size_t device_address_size(unsigned int type)
 	case ARPHRD_LOCALTLK:
 	case ARPHRD_PHONET:
 	case ARPHRD_MCTP:
-	case ARPHRD_PPP:
-	case ARPHRD_HDLC:
+	case ARPHRD_PHONET_PIPE:
+	case ARPHRD_CAIF:
 		return 1;
 	case ARPHRD_DLCI:
 
@@ -157,7 +157,8 @@ bool put_ip(struct decoder *d, const char *key, int family, const void *address,
 		return false;
 	if (key && !fills)
 		member(d, key);
-	reading = begin_reading(d, address, size);
+	/* A member with room for either family shows all its bytes. */
+	reading = begin_reading(d, address, key && size == 16 ? size : needed);
 	if (!reading)
 		return true;
 	put_raw(d, family == AF_INET ? "inet_addr(\"" : "inet_pton(AF_INET6, \"");

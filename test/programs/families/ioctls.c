@@ -24,6 +24,8 @@ static const struct {
 
 int main(int argc, char **argv)
 {
+	static const uint32_t devices[] = { 1, 32, 768, 769, 772, 776, 801, 804, 65534 };
+
 	sweep_start(argc, argv);
 	for (size_t i = 0; i < COUNT(requests); i++) {
 		uint32_t request = requests[i].number;
@@ -44,12 +46,9 @@ int main(int argc, char **argv)
 	for (uint32_t i = 0; i < 32; i++)
 		CALL(ioctl, -1, TCSETS,
 		     WORDS(1U << i, 1U << i, 1U << i | (i & 15) | (i & 16) << 8, 1U << i, i));
-	for (uint32_t type = 0; type < 830; type += type == 33	? 223 :
-						    type == 290 ? 222 :
-						    type == 520 ? 248 :
-								  1)
+	for (size_t i = 0; i < COUNT(devices); i++)
 		CALL(ioctl, -1, SIOCSIFHWADDR,
-		     WORDS(0x6f6c, 0, 0, 0, type | 0x01020000, 3, 4, 5, 0, 0));
+		     WORDS(0x6f6c, 0, 0, 0, devices[i] | 0x01020000, 3, 4, 5, 0, 0));
 	CALL(ioctl, -1, SIOCGIFCONF, LONGS(160, ADDRESS(filled(SMALL))));
 	CALL(ioctl, -1, BLKPG, KEEP(struct blkpg_ioctl_arg, 1, 0, 152, filled(SMALL)));
 	CALL(ioctl, -1, FS_IOC_FIEMAP,

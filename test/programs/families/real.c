@@ -35,7 +35,7 @@ static void interfaces(void)
 	must(ioctl(fd, SIOCGIFFLAGS, &request));
 	must(ioctl(fd, SIOCGIFHWADDR, &request));
 	must(ioctl(fd, SIOCGIFADDR, &request));
-	must(ioctl(fd, SIOCGIFCONF, &(struct ifconf){ sizeof(list), { .ifc_req = list } }));
+	must(ioctl(fd, SIOCGIFCONF, &(struct ifconf){ .ifc_len = sizeof(list), .ifc_req = list }));
 	must(if_nametoindex("lo"));
 	must(getifaddrs(&addresses));
 	freeifaddrs(addresses);
