@@ -1,4 +1,7 @@
-/* Report or count the system calls of the traced tasks: a record at each entry and at each exit. */
+/*
+ * Report or count the system calls of the traced tasks: a record at each entry and at each exit.
+ * All hooks are raw tracepoints. With tp_btf, libbpf would read the kernel's types once more.
+ */
 #include "bpf/syscalls_capture.bpf.h"
 #include "bpf/syscalls_hold.bpf.h"
 #include "bpf/syscalls_life.bpf.h"
@@ -159,9 +162,10 @@ report_entry(void *ctx, struct task_struct *task, struct thread *thread, const s
 	return capture_send(ctx, capture) ? CALL_DROPPED : CALL_OPEN;
 }
 
-SEC("tp_btf/sys_enter")
-int BPF_PROG(on_enter, struct pt_regs *regs, long nr)
+SEC("raw_tp/sys_enter")
+int BPF_PROG(on_enter, void *unused, long nr)
 {
+	const struct pt_regs *regs;
 	struct task_struct *task;
 	struct thread *thread;
 	__u32 row, flags;
@@ -171,6 +175,7 @@ int BPF_PROG(on_enter, struct pt_regs *regs, long nr)
 		return 0;
 	hold_end_offer();
 	task = bpf_get_current_task_btf();
+	regs = task_regs(task);
 	i386 = call_is_i386(task);
 	row = row_index(regs, nr, i386);
 	flags = row_at(row)->flags;
@@ -225,7 +230,7 @@ static __always_inline void count_call(__u32 row, __u64 time, bool failed)
 static __always_inline bool was_refused(const struct thread *thread)
 {
 	return thread->flags & SYS_LATE &&
-	       (thread->serial > 1 || thread->followed || thread->pid == config.launched);
+	       (thread->serial > 1 || thread->born || thread->pid == config.launched);
 }
 
 /* The call has faulted in what it read. After an exec, its strings are on the new stack. */
@@ -339,15 +344,15 @@ static __always_inline void handle_exit(void *ctx, struct task_struct *task,
 	thread->state = CALL_NONE;
 }
 
-SEC("tp_btf/sys_exit")
-int BPF_PROG(on_exit, struct pt_regs *regs, long ret)
+SEC("raw_tp/sys_exit")
+int BPF_PROG(on_exit, void *unused, long ret)
 {
 	struct task_struct *task;
 
 	if (!target_wants_current())
 		return 0;
 	task = bpf_get_current_task_btf();
-	handle_exit(ctx, task, regs, ret);
+	handle_exit(ctx, task, task_regs(task), ret);
 	hold_if_behind(task);
 	return 0;
 }

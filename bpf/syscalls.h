@@ -28,7 +28,7 @@ struct sys_config {
 	__u8 named_threads;   /* only the threads in the map of that name are traced */
 	__u8 counts;	      /* totals in place of records of calls */
 	__u8 cpu_time;	      /* a call's time is what it spent on a CPU */
-	__u8 comm, ip, files; /* what records carry besides memory */
+	__u8 comm, ip; /* what records carry besides memory */
 	__u8 numbers;	      /* a task record has the number of the last call, selected or not */
 	__u8 one_cpu;	      /* the holder cannot run beside the task that it is to hold */
 };
@@ -44,7 +44,7 @@ enum launch_state {
 struct sys_state {
 	__u64 root_dentry, root_vfsmount; /* ktrace's own root, where paths start as in /proc */
 	__u32 launch;			  /* enum launch_state */
-	__u32 followed;			  /* living threads that were born under our eyes */
+	__u32 known; /* living threads that have been heard of */
 	__u32 holder;			  /* its pid: like ktrace, it is never traced */
 };
 

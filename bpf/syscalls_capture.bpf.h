@@ -95,7 +95,7 @@ __noinline int capture_part(struct workspace *space)
 	return 0;
 }
 
-static __always_inline long capture_send(void *ctx, struct capture *capture)
+static __noinline long capture_send(void *ctx, struct capture *capture)
 {
 	__u64 size = capture->used;
 

@@ -9,6 +9,11 @@
 #include <linux/fcntl.h>
 #include <linux/stat.h>
 
+/* Without it only netlink sockets are looked at. Even unused code takes the verifier time. */
+#ifndef CAPTURES_FILES
+#define CAPTURES_FILES false
+#endif
+
 #define AF_UNIX 1
 #define AF_INET 2
 #define AF_INET6 10
@@ -145,9 +150,9 @@ static __always_inline bool put_socket(struct capture *capture, int fd, struct f
 		to->family = family;
 		to->netlink.protocol = BPF_CORE_READ(sock, sk_protocol);
 		to->netlink.port = BPF_CORE_READ((struct netlink_sock *)sock, portid);
-	} else if (config.files && (family == AF_INET || family == AF_INET6)) {
+	} else if (CAPTURES_FILES && (family == AF_INET || family == AF_INET6)) {
 		put_inet(to, sock, family);
-	} else if (config.files && family == AF_UNIX && bpf_core_type_exists(struct unix_sock)) {
+	} else if (CAPTURES_FILES && family == AF_UNIX && bpf_core_type_exists(struct unix_sock)) {
 		put_unix(to, (void *)sock);
 	}
 	chunk_end(capture, chunk, CHUNK_SOCKET, fd, sizeof(*to));
@@ -206,7 +211,7 @@ __noinline int capture_file(struct workspace *space, int fd, unsigned int wants)
 	mode = file ? BPF_CORE_READ(file, f_inode, i_mode) : S_IFDIR;
 	if (S_ISSOCK(mode) && wants & (WANT_SOCKET | WANT_NETLINK))
 		netlink = put_socket(&space->capture, fd, file, wants & WANT_SOCKET);
-	if (config.files && wants & WANT_PATH)
+	if (CAPTURES_FILES && wants & WANT_PATH)
 		put_file(space, fd, file, mode, wants & WANT_PID);
 	return netlink;
 }

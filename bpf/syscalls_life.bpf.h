@@ -32,34 +32,40 @@ static __always_inline bool is_launching(void)
 }
 
 static __always_inline void task_record_begin(struct sys_task_record *record,
-					      struct task_struct *task, const struct thread *thread,
-					      enum sys_record_kind kind)
+					      const struct thread *thread, enum sys_record_kind kind)
 {
 	record_begin(&record->head, thread, kind, thread->untraced ? SYS_UNTRACED : 0);
+	if (config.comm)
+		bpf_get_current_comm(record->comm, sizeof(record->comm));
+}
+
+static __always_inline void other_record_begin(struct sys_task_record *record,
+					       struct task_struct *task, enum sys_record_kind kind)
+{
+	record->head = (struct sys_record){
+		.event.kind = kind, .pid = task_pid(task), .tid = task_tid(task), .nr = -1
+	};
 	if (config.comm)
 		BPF_CORE_READ_STR_INTO(&record->comm, task, comm);
 }
 
-static __always_inline void task_record_send(void *ctx, struct sys_task_record *record)
+static __noinline void task_record_send(void *ctx, struct sys_task_record *record)
 {
 	stream_emit(ctx, &record->head.event, sizeof(*record));
 }
 
 /* Runs before the child does, so this record comes before any of the child's own. */
-SEC("tp_btf/sched_process_fork")
+SEC("raw_tp/sched_process_fork")
 int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 {
 	struct sys_task_record record = {};
-	struct thread *thread;
 
-	if (!target_wants_current() || parent->flags & PF_KTHREAD)
+	if (!target_wants_current() || BPF_CORE_READ(parent, flags) & PF_KTHREAD)
 		return 0;
-	thread = thread_of(child);
-	if (!thread || thread->untraced)
+	other_record_begin(&record, child, SYS_RECORD_BORN);
+	if (thread_is_left_out(record.head.pid, record.head.tid))
 		return 0;
-	thread->followed = true;
-	__sync_fetch_and_add(&state.followed, 1);
-	task_record_begin(&record, child, thread, SYS_RECORD_BORN);
+	thread_set_known(record.head.tid, true);
 	task_record_send(ctx, &record);
 	return 0;
 }
@@ -85,9 +91,9 @@ int BPF_PROG(on_exec, struct task_struct *unused, int former_pid, struct linux_b
 
 	/* A traced thread stays so under its new number, and so does the number that was named. */
 	record.value = thread->untraced ? 0 : thread->tid;
-	thread_identify(thread, task);
-	thread->untraced &= !record.value;
-	task_record_begin(&record, task, thread, SYS_RECORD_RENUMBERED);
+	thread_set_known(thread->tid, false);
+	thread_identify(thread, record.value);
+	task_record_begin(&record, thread, SYS_RECORD_RENUMBERED);
 	task_record_send(ctx, &record);
 	return 0;
 }
@@ -96,16 +102,21 @@ SEC("raw_tp/sched_process_exit")
 int on_end(void *ctx)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct thread *thread = bpf_task_storage_get(&threads, task, NULL, 0);
 	struct signal_struct *group = more(task)->signal;
 	struct sys_task_record record = {};
+	__u32 tid = current_tid();
+	struct thread *thread;
 
 	/* A task that is known may have left the cgroup since. */
-	if (!thread && target_has_current())
-		thread = thread_of(task);
-	if (!thread || !target_enabled())
+	if (!(target_has_current() || thread_is_known(tid)) || !target_enabled())
 		return 0;
-	task_record_begin(&record, task, thread, SYS_RECORD_ENDED);
+	thread = thread_of(task);
+	if (!thread) {
+		stream_count_lost();
+		thread_set_known(tid, false);
+		return 0;
+	}
+	task_record_begin(&record, thread, SYS_RECORD_ENDED);
 	if (!group->live.counter)
 		record.head.event.flags |= SYS_LAST;
 	if (group->flags & SIGNAL_GROUP_EXIT) {
@@ -116,8 +127,7 @@ int on_end(void *ctx)
 	}
 	if (!thread->untraced || record.head.event.flags & SYS_LAST)
 		task_record_send(ctx, &record);
-	if (thread->followed)
-		__sync_fetch_and_add(&state.followed, -1);
+	thread_set_known(tid, false);
 	return 0;
 }
 
@@ -127,17 +137,13 @@ static __always_inline bool signal_is_wanted(int signal)
 }
 
 static __always_inline void signal_send(void *ctx, struct sys_task_record *record,
-					struct task_struct *task)
+					const struct pt_regs *regs)
 {
-	struct pt_regs *regs = (void *)bpf_task_pt_regs(task);
-
 	if (stream_backlog() > config.drop_above) {
 		stream_count_lost();
 		return;
 	}
-	if (code_is_i386(regs))
-		record->head.event.flags |= SYS_I386;
-	record->ip = user_ip(regs);
+	describe_user_state(record, regs);
 	task_record_send(ctx, record);
 }
 
@@ -148,8 +154,8 @@ static __noinline void report_stop(void *ctx, int signal)
 	struct thread *thread = signal_is_wanted(signal) ? thread_of(task) : NULL;
 
 	if (thread) {
-		task_record_begin(&record, task, thread, SYS_RECORD_STOPPED);
-		signal_send(ctx, &record, task);
+		task_record_begin(&record, thread, SYS_RECORD_STOPPED);
+		signal_send(ctx, &record, task_regs(task));
 	}
 }
 
@@ -162,10 +168,10 @@ static __noinline void report_signal(void *ctx, int signal, void *info, __u64 st
 
 	if (!thread || thread->untraced)
 		return;
-	task_record_begin(&record, task, thread, SYS_RECORD_SIGNAL);
+	task_record_begin(&record, thread, SYS_RECORD_SIGNAL);
 	bpf_probe_read_kernel(record.siginfo, sizeof(record.siginfo), info);
 	record.siginfo[SI_SIGNO] = signal;
-	signal_send(ctx, &record, task);
+	signal_send(ctx, &record, task_regs(task));
 }
 
 /* SIGKILL also stands here for every signal that on_signal_sent() has reported as fatal. */
@@ -193,44 +199,40 @@ static __always_inline void notice_terminal_stop(void *ctx, __u64 info)
 		report_stop(ctx, words[SI_STATUS]);
 }
 
-/* Whether another task is in a cgroup is known from its having made a call there. */
-static __always_inline struct thread *receiver_of(struct task_struct *task)
+/* That another task is in the cgroup is known only from its having made a call there. */
+static __always_inline bool is_traced(__u32 pid, __u32 tid)
 {
-	if (target_config.by_cgroup)
-		return bpf_task_storage_get(&threads, task, NULL, 0);
-	return target_has_pid(task_pid(task)) ? thread_of(task) : NULL;
+	return thread_is_known(tid) ||
+	       (!target_config.by_cgroup && target_has_pid(pid) && !thread_is_left_out(pid, tid));
 }
 
 /*
  * Unless a task is under ptrace, the kernel discards a signal that it ignores, and turns one that
  * kills it into SIGKILL, as the signal is sent. Only this tracepoint sees those.
  */
-SEC("tp_btf/signal_generate")
-int BPF_PROG(on_signal_sent, int signal, void *pointer, struct task_struct *task, int to_group,
+SEC("raw_tp/signal_generate")
+int BPF_PROG(on_signal_sent, int signal, __u64 info, struct task_struct *task, int to_group,
 	     int result)
 {
-	struct signal_struct *group = more(task)->signal;
-	bool dying = group->flags & SIGNAL_GROUP_EXIT;
-	bool fatal = result == TRACE_SIGNAL_DELIVERED && dying && group->group_exit_code == signal;
-	bool ignored = result == TRACE_SIGNAL_IGNORED && !dying && !(task->flags & PF_EXITING);
+	struct task_struct___sys *receiver = more(task);
+	struct signal_struct *group = BPF_CORE_READ(receiver, signal);
+	bool dying = BPF_CORE_READ(group, flags) & SIGNAL_GROUP_EXIT;
 	struct sys_task_record record = {};
-	struct thread *thread;
-	__u64 info;
 
-	if (!target_enabled())
+	if (!target_enabled() || signal == SIGKILL)
 		return 0;
-	/* Read as a number: the verifier takes the argument for a pointer, but it may be 0 or 1. */
-	bpf_probe_read_kernel(&info, sizeof(info), &ctx[1]);
 	if (signal == SIGCHLD)
 		notice_terminal_stop(ctx, info);
-	if (signal == SIGKILL || !(fatal || (ignored && signal_is_wanted(signal))))
+	if (dying ? result != TRACE_SIGNAL_DELIVERED ||
+			    BPF_CORE_READ(group, group_exit_code) != signal :
+		    result != TRACE_SIGNAL_IGNORED || !signal_is_wanted(signal) ||
+			    BPF_CORE_READ(task, flags) & PF_EXITING)
 		return 0;
-	thread = receiver_of(task);
-	if (!thread || thread->untraced)
+	other_record_begin(&record, task, SYS_RECORD_SIGNAL);
+	if (!is_traced(record.head.pid, record.head.tid))
 		return 0;
 
-	task_record_begin(&record, task, thread, SYS_RECORD_SIGNAL);
-	record.head.event.flags |= SYS_EARLY | (fatal ? SYS_FATAL : 0);
+	record.head.event.flags = SYS_EARLY | (dying ? SYS_FATAL : 0);
 	if (info == SEND_SIG_NOINFO) {
 		record.siginfo[SI_PID] = current_pid();
 		record.siginfo[SI_UID] = bpf_get_current_uid_gid();
@@ -240,6 +242,6 @@ int BPF_PROG(on_signal_sent, int signal, void *pointer, struct task_struct *task
 		bpf_probe_read_kernel(record.siginfo, sizeof(record.siginfo), (void *)info);
 	}
 	record.siginfo[SI_SIGNO] = signal;
-	signal_send(ctx, &record, task);
+	signal_send(ctx, &record, other_task_regs(task));
 	return 0;
 }

@@ -1,6 +1,7 @@
 /* syscalls.bpf.c for -k. It is an object of its own because the unwinder takes time to load. */
 #include "bpf/unwind.bpf.h"
 
+#define CAPTURES_FILES true
 #define capture_stack(ctx) unwind_user_stack(ctx, false)
 
 #include "bpf/syscalls.bpf.c" /* NOLINT(bugprone-suspicious-include) */

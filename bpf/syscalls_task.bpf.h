@@ -36,6 +36,7 @@ struct CORE_TYPE task_struct___sys {
 	unsigned int ptrace;
 	int exit_code;
 	unsigned long nvcsw, nivcsw;
+	void *stack;
 	struct signal_struct *signal;
 	struct files_struct *files;
 	struct fs_struct *fs;
@@ -73,7 +74,7 @@ struct thread {
 	__u32 pid, tid; /* in our namespace */
 	__u32 serial;
 	bool untraced; /* its process is traced, but not this thread */
-	bool followed; /* born under our eyes, and counted in `state` */
+	bool born;     /* since tracing began */
 
 	/* The current call. */
 	__u8 state;  /* enum call_state */
@@ -100,24 +101,60 @@ struct {
 	__type(value, bool);
 } named_threads SEC(".maps");
 
-static __always_inline void thread_identify(struct thread *thread, struct task_struct *task)
-{
-	__u32 tid = task_tid(task);
+/* A bit for each traced thread that has been born or made a call, until it ends. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, TARGET_PID_LIMIT / 64);
+	__type(key, __u32);
+	__type(value, __u64);
+} known_threads SEC(".maps");
 
-	thread->pid = task_pid(task);
-	thread->untraced = thread->pid == target_config.self || thread->pid == state.holder ||
-			   (config.named_threads && !bpf_map_lookup_elem(&named_threads, &tid));
-	thread->tid = tid;
+static __always_inline bool thread_is_known(__u32 tid)
+{
+	__u64 *word = array_at(&known_threads, tid / 64);
+
+	return word && *word >> tid % 64 & 1;
 }
 
-/* NULL if memory is short. */
+/* Only a thread, or its parent before it runs, changes its bit: an addition serves as an OR. */
+static __always_inline void thread_set_known(__u32 tid, bool known)
+{
+	__u64 *word = array_at(&known_threads, tid / 64), bit = 1ULL << tid % 64;
+
+	if (!word || !!(*word & bit) == known)
+		return;
+	__sync_fetch_and_add(word, known ? bit : -bit);
+	__sync_fetch_and_add(&state.known, known ? 1 : -1);
+}
+
+/* For a thread of a process that is in the scope. One outside our namespace has no number. */
+static __always_inline bool thread_is_left_out(__u32 pid, __u32 tid)
+{
+	return !tid || pid == target_config.self || pid == state.holder ||
+	       (config.named_threads && !bpf_map_lookup_elem(&named_threads, &tid));
+}
+
+/* For the current task. Global, so that it is verified once. */
+__noinline int thread_identify(struct thread *thread, int stays_traced)
+{
+	if (!thread)
+		return 0;
+	thread->pid = current_pid();
+	thread->tid = current_tid();
+	thread->untraced = !stays_traced && thread_is_left_out(thread->pid, thread->tid);
+	thread->born = thread_is_known(thread->tid);
+	thread_set_known(thread->tid, !thread->untraced);
+	return 0;
+}
+
+/* Of the current task; NULL if memory is short. */
 static __always_inline struct thread *thread_of(struct task_struct *task)
 {
 	struct thread *thread =
 		bpf_task_storage_get(&threads, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
 
 	if (thread && !thread->tid)
-		thread_identify(thread, task);
+		thread_identify(thread, false);
 	return thread;
 }
 

@@ -6,15 +6,39 @@
 #define TS_COMPAT 0x2
 #define USER32_CS 0x23
 
+static __always_inline const struct pt_regs *task_regs(struct task_struct *current)
+{
+	return (void *)bpf_task_pt_regs(current);
+}
+
+/* Another task's registers are as far into its stack as the current task's are into its own. */
+static __always_inline const struct pt_regs *other_task_regs(struct task_struct *task)
+{
+	struct task_struct___sys *other = more(task), *current = more(current_task());
+	const struct pt_regs *volatile own = task_regs(bpf_get_current_task_btf());
+	__u64 address;
+
+	/* The verifier allows no arithmetic on the pointer itself. */
+	bpf_probe_read_kernel(&address, sizeof(address), (void *)&own);
+	return BPF_CORE_READ(other, stack) + (address - (__u64)BPF_CORE_READ(current, stack));
+}
+
 /* Of this call, not of the program: 64-bit code may use int $0x80. */
 static __always_inline bool call_is_i386(struct task_struct *task)
 {
 	return more(task)->thread_info.status & TS_COMPAT;
 }
 
-static __always_inline bool code_is_i386(const struct pt_regs *regs)
+/* `regs` may be any task's. */
+static __always_inline void describe_user_state(struct sys_task_record *record,
+						const struct pt_regs *regs)
 {
-	return (__u16)regs->cs == USER32_CS;
+	__u16 segment;
+
+	bpf_probe_read_kernel(&segment, sizeof(segment), &regs->cs);
+	bpf_probe_read_kernel(&record->ip, sizeof(record->ip), &regs->rip);
+	if (segment == USER32_CS)
+		record->head.event.flags |= SYS_I386;
 }
 
 /* At an exit this is -1 after a return from a signal, and execve's after any exec. */

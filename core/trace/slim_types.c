@@ -1,62 +1,102 @@
 #include "core/trace/slim_types.h"
 
 #include "core/base/log.h"
+#include "core/base/strbuf.h"
 #include "core/base/vec.h"
-#include "core/trace/features.h"
 
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
-#include <string.h>
+#include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
-DEFINE_CLEANUP(struct btf *, btf__free);
+#define KERNEL_TYPES "/sys/kernel/btf/vmlinux"
 
+/* The kernel's BTF is used where it lies: libbpf would copy its megabytes twice over. */
 struct slimming {
-	const struct btf *kernel;
-	struct btf *slim;
-	uint32_t *copies; /* the slim id of each kernel type, or 0 */
-	uint32_t pointer; /* relocations do not look behind pointers, so one serves for all */
+	const char *strings;
+	VEC(const struct btf_type *) kernel; /* by id */
+	uint32_t *copies;		     /* the new id of each, or 0 */
+	uint32_t count;
+	struct strbuf types, names;
 };
+
+/* Relocations do not look behind pointers, so the first type serves for all of them. */
+#define POINTER_ID 1
+
+/* 0 for a kind that is newer than this code. */
+static size_t record_size(const struct btf_type *type)
+{
+	static const struct {
+		uint8_t once, each;
+	} tails[] = {
+		[BTF_KIND_INT] = { sizeof(uint32_t) },
+		[BTF_KIND_ARRAY] = { sizeof(struct btf_array) },
+		[BTF_KIND_STRUCT] = { 0, sizeof(struct btf_member) },
+		[BTF_KIND_UNION] = { 0, sizeof(struct btf_member) },
+		[BTF_KIND_ENUM] = { 0, sizeof(struct btf_enum) },
+		[BTF_KIND_FUNC_PROTO] = { 0, sizeof(struct btf_param) },
+		[BTF_KIND_VAR] = { sizeof(struct btf_var) },
+		[BTF_KIND_DATASEC] = { 0, sizeof(struct btf_var_secinfo) },
+		[BTF_KIND_DECL_TAG] = { sizeof(struct btf_decl_tag) },
+		[BTF_KIND_ENUM64] = { 0, sizeof(struct btf_enum64) },
+	};
+	unsigned int kind = btf_kind(type);
+
+	if (kind >= ARRAY_SIZE(tails))
+		return 0;
+	return sizeof(*type) + tails[kind].once + (size_t)tails[kind].each * btf_vlen(type);
+}
+
+static uint32_t copy_name(struct slimming *slimming, uint32_t offset)
+{
+	const char *name = slimming->strings + offset;
+	uint32_t copy = slimming->names.len;
+
+	if (!*name)
+		return 0;
+	strbuf_put(&slimming->names, name, strlen(name) + 1);
+	return copy;
+}
+
+/* A type is written, and numbered, after those that it is made of. Returns its new id. */
+static uint32_t copy_type(struct slimming *slimming, uint32_t id)
+{
+	const struct btf_type *type = id < slimming->kernel.count ? slimming->kernel.items[id] : NULL;
+	_cleanup_(freep) struct btf_type *copy = NULL;
+
+	if (!type || slimming->copies[id])
+		return type ? slimming->copies[id] : 0;
+	if (btf_is_ptr(type))
+		return POINTER_ID;
+	if (btf_is_mod(type) || btf_is_typedef(type))
+		return copy_type(slimming, type->type);
+
+	copy = xmemdup(type, record_size(type));
+	copy->name_off = copy_name(slimming, type->name_off);
+	for (int i = 0; i < btf_vlen(type); i++) {
+		if (btf_is_composite(type)) {
+			btf_members(copy)[i].name_off =
+				copy_name(slimming, btf_members(type)[i].name_off);
+			btf_members(copy)[i].type = copy_type(slimming, btf_members(type)[i].type);
+		} else if (btf_is_enum(type)) {
+			btf_enum(copy)[i].name_off = copy_name(slimming, btf_enum(type)[i].name_off);
+		} else if (btf_is_enum64(type)) {
+			btf_enum64(copy)[i].name_off =
+				copy_name(slimming, btf_enum64(type)[i].name_off);
+		}
+	}
+	if (btf_is_array(type)) {
+		btf_array(copy)->type = copy_type(slimming, btf_array(type)->type);
+		btf_array(copy)->index_type = copy_type(slimming, btf_array(type)->index_type);
+	}
+	strbuf_put(&slimming->types, copy, record_size(type));
+	return slimming->copies[id] = ++slimming->count;
+}
 
 static bool is_searched_for(const struct btf_type *type)
 {
 	return type->name_off && (btf_is_composite(type) || btf_is_any_enum(type));
-}
-
-static struct btf_type *editable(const struct btf *types, uint32_t id)
-{
-	return (struct btf_type *)btf__type_by_id(types, id);
-}
-
-/* Adding a type may move the others, so no pointer to a copy is kept across a call. */
-static uint32_t copy_type(struct slimming *slimming, uint32_t id)
-{
-	const struct btf_type *type = btf__type_by_id(slimming->kernel, id);
-	uint32_t inner;
-	int copy;
-
-	if (!id || slimming->copies[id])
-		return slimming->copies[id];
-	if (btf_is_ptr(type))
-		return slimming->pointer;
-	if (btf_is_mod(type) || btf_is_typedef(type))
-		return copy_type(slimming, type->type);
-	copy = btf__add_type(slimming->slim, slimming->kernel, type);
-	if (copy < 0)
-		out_of_memory();
-	slimming->copies[id] = copy;
-
-	for (int i = 0; btf_is_composite(type) && i < btf_vlen(type); i++) {
-		inner = copy_type(slimming, btf_members(type)[i].type);
-		btf_members(editable(slimming->slim, copy))[i].type = inner;
-	}
-	if (btf_is_array(type)) {
-		inner = copy_type(slimming, btf_array(type)->type);
-		btf_array(editable(slimming->slim, copy))->type = inner;
-		inner = copy_type(slimming, btf_array(type)->index_type);
-		btf_array(editable(slimming->slim, copy))->index_type = inner;
-	}
-	return copy;
 }
 
 static int compare_names(const void *a, const void *b)
@@ -67,7 +107,6 @@ static int compare_names(const void *a, const void *b)
 static void copy_named_types(struct slimming *slimming, const struct btf *own)
 {
 	_cleanup_(strvec_deinit) strvec names = {};
-	uint32_t count = btf__type_cnt(slimming->kernel);
 
 	for (uint32_t id = 1; id < btf__type_cnt(own); id++) {
 		const struct btf_type *type = btf__type_by_id(own, id);
@@ -75,37 +114,79 @@ static void copy_named_types(struct slimming *slimming, const struct btf *own)
 		const char *flavour = strstr(name, "___");
 
 		if (is_searched_for(type))
-			vec_push(&names,
-				 xstrndup(name, flavour ? (size_t)(flavour - name) : SIZE_MAX));
+			vec_push(&names, xstrndup(name, flavour ? (size_t)(flavour - name) : SIZE_MAX));
 	}
 	vec_sort(&names, compare_names);
-	for (uint32_t id = 1; names.count && id < count; id++) {
-		const struct btf_type *type = btf__type_by_id(slimming->kernel, id);
-		const char *name;
+	for (uint32_t id = 1; names.count && id < slimming->kernel.count; id++) {
+		const struct btf_type *type = slimming->kernel.items[id];
+		const char *name = slimming->strings + type->name_off;
 
-		if (!is_searched_for(type))
-			continue;
-		name = btf__name_by_offset(slimming->kernel, type->name_off);
-		if (bsearch(&name, names.items, names.count, sizeof(name), compare_names))
+		if (is_searched_for(type) &&
+		    bsearch(&name, names.items, names.count, sizeof(name), compare_names))
 			copy_type(slimming, id);
 	}
 }
 
-static int write_types(int fd, const struct btf *own)
+/* Types after one of an unknown kind are out of reach, as they would be for libbpf. */
+static void list_kernel_types(struct slimming *slimming, const struct btf_header *header)
 {
-	_cleanup_(btf__freep) struct btf *kernel = feature_kernel_types(), *slim = btf__new_empty();
-	_cleanup_(freep) uint32_t *copies = NULL;
-	const void *data;
-	uint32_t size;
+	const char *body = (const char *)header + header->hdr_len;
+	const char *at = body + header->type_off, *end = at + header->type_len;
 
-	if (!kernel || !slim)
-		return log_errno("cannot read the kernel's types");
-	copies = xcalloc(btf__type_cnt(kernel), sizeof(*copies));
-	copy_named_types(&(struct slimming){ kernel, slim, copies, btf__add_ptr(slim, 0) }, own);
-	data = btf__raw_data(slim, &size);
-	if (!data || write(fd, data, size) != size)
-		return log_errno("cannot copy the kernel's types");
-	return 0;
+	slimming->strings = body + header->str_off;
+	vec_push(&slimming->kernel, NULL);
+	for (size_t size; at < end && (size = record_size((const void *)at)); at += size)
+		vec_push(&slimming->kernel, (const void *)at);
+}
+
+static int write_slim(int fd, const struct btf_header *kernel, const struct btf *own)
+{
+	const struct btf_type pointer = { .info = BTF_KIND_PTR << 24 };
+	struct btf_header header = { BTF_MAGIC, BTF_VERSION, .hdr_len = sizeof(header) };
+	struct slimming slimming = { .count = POINTER_ID };
+	ssize_t size;
+
+	list_kernel_types(&slimming, kernel);
+	slimming.copies = xcalloc(slimming.kernel.count, sizeof(*slimming.copies));
+	strbuf_put(&slimming.types, &header, sizeof(header));
+	strbuf_put(&slimming.types, &pointer, sizeof(pointer));
+	strbuf_putc(&slimming.names, '\0');
+	copy_named_types(&slimming, own);
+
+	header.type_len = header.str_off = slimming.types.len - sizeof(header);
+	header.str_len = slimming.names.len;
+	memcpy(slimming.types.data, &header, sizeof(header));
+	strbuf_put(&slimming.types, slimming.names.data, slimming.names.len);
+	size = write(fd, slimming.types.data, slimming.types.len);
+	strbuf_deinit(&slimming.types);
+	strbuf_deinit(&slimming.names);
+	vec_deinit(&slimming.kernel);
+	free(slimming.copies);
+	return size < 0 ? log_errno("cannot copy the kernel's types") : 0;
+}
+
+/* The file can be mapped since Linux 6.16. */
+static int write_types(int to, const struct btf *own)
+{
+	_cleanup_(closep) int fd = open(KERNEL_TYPES, O_RDONLY | O_CLOEXEC);
+	_cleanup_(strbuf_deinit) struct strbuf copy = {};
+	struct stat file;
+	void *mapped;
+	int err;
+
+	if (fd < 0 || fstat(fd, &file))
+		return log_errno("cannot open " KERNEL_TYPES);
+	mapped = mmap(NULL, file.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+	if (mapped != MAP_FAILED) {
+		err = write_slim(to, mapped, own);
+		munmap(mapped, file.st_size);
+		return err;
+	}
+	strbuf_reserve(&copy, file.st_size);
+	err = strbuf_read_fd(&copy, fd, file.st_size);
+	if (err)
+		return log_error(err, "cannot read " KERNEL_TYPES ": %s", strerror(-err));
+	return write_slim(to, (const void *)copy.data, own);
 }
 
 int slim_types_open(struct bpf_object **obj, int *types, const void *image, size_t size)

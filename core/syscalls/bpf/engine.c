@@ -195,7 +195,7 @@ static bool all_have_ended(const struct bpf_engine *self)
 	if (self->probes.config.named_threads && !self->engine.program &&
 	    tracker_is_empty(self->tracker))
 		return true;
-	return target->processes.count && !target->running && !self->probes.state->followed;
+	return target->processes.count && !target->running && !self->probes.state->known;
 }
 
 static void wait_for_records(struct bpf_engine *self)

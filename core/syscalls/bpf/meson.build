@@ -11,4 +11,5 @@ sources += files(
   'stacks.c',
   'tracker.c',
 )
-sources += bpf_skeleton.process(bpf_dir / 'syscalls.bpf.c', bpf_dir / 'syscalls_stacks.bpf.c')
+sources += bpf_skeleton.process(bpf_dir / 'syscalls.bpf.c', bpf_dir / 'syscalls_files.bpf.c',
+  bpf_dir / 'syscalls_stacks.bpf.c')

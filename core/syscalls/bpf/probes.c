@@ -7,6 +7,7 @@
 #include "core/trace/slim_types.h"
 #include "core/trace/unwind/user_stacks.h"
 #include "syscalls.bpf.skel.h"
+#include "syscalls_files.bpf.skel.h"
 #include "syscalls_stacks.bpf.skel.h"
 
 #include <bpf/bpf.h>
@@ -78,7 +79,6 @@ static struct sys_config configure(const struct sys_settings *settings, const st
 		.comm = sys_wants_comm(settings),
 		.ip = settings->format.ip,
 		.numbers = settings->format.number,
-		.files = sys_wants_fd_paths(settings),
 		.one_cpu = holds && holder_has_one_cpu(),
 	};
 }
@@ -107,7 +107,7 @@ static int shape(struct sys_probes *probes, const struct sys_settings *settings,
 	bpf_program__set_autoload(program(probes, "on_fork"), !config->named_threads);
 	bpf_program__set_autoload(program(probes, "on_signal"), config->signals);
 	bpf_program__set_autoload(program(probes, "on_signal_sent"), config->signals);
-	bpf_program__set_autoload(program(probes, "learn_root"), config->files);
+	bpf_program__set_autoload(program(probes, "learn_root"), sys_wants_fd_paths(settings));
 	bpf_map__set_max_entries(map(probes, "plan_ops"), plans->ops.count);
 	bpf_map__set_max_entries(map(probes, "workspaces"), 2 * cpus);
 	bpf_map__set_max_entries(map(probes, "hold_slots"), cpus);
@@ -156,7 +156,7 @@ static int fill(struct sys_probes *probes, const struct sys_settings *settings,
 	}
 	vec_for_each(tid, &settings->common.target.pids)
 		err = err ?: name_thread(probes, *tid);
-	if (!err && probes->config.files)
+	if (!err && sys_wants_fd_paths(settings))
 		err = bpf_prog_test_run_opts(
 			bpf_program__fd(program(probes, "learn_root")),
 			&(struct bpf_test_run_opts){ .sz = sizeof(struct bpf_test_run_opts) });
@@ -170,8 +170,9 @@ int sys_probes_load(struct sys_probes *probes, const struct sys_settings *settin
 	_cleanup_(closep) int types = -1;
 	bool stacks = settings->format.stacks && !settings->summary.only;
 	size_t buffer = buffer_size(settings), size;
-	const void *image =
-		stacks ? syscalls_stacks_bpf__elf_bytes(&size) : syscalls_bpf__elf_bytes(&size);
+	const void *image = stacks ? syscalls_stacks_bpf__elf_bytes(&size) :
+			    sys_wants_fd_paths(settings) ? syscalls_files_bpf__elf_bytes(&size) :
+						 syscalls_bpf__elf_bytes(&size);
 	int err;
 
 	probes->config = configure(settings, target, buffer);

@@ -40,7 +40,7 @@ struct thread {
 	struct process *process;
 	unsigned int debts; /* enum debt */
 	int attached_with, status;
-	int last_nr; /* as of its last signal, or its end */
+	int last_nr; /* for -n */
 	char comm[COMM_SIZE + 1];
 	bool heard;   /* a record has come from it */
 	bool doomed;  /* it has been sent a signal that kills it */
@@ -241,6 +241,7 @@ static const struct sys_event *entry_event(struct tracker *tracker, struct threa
 	struct sys_event *event = call_event(tracker, thread, SYS_EV_ENTER, &tracker->entry);
 
 	thread->state = CALL_SHOWN;
+	thread->last_nr = thread->entry.head.nr;
 	event->time = thread->entry.head.event.time;
 	event->entry = &tracker->entry.view;
 	memcpy(event->args, thread->entry.args, sizeof(event->args));
@@ -551,7 +552,7 @@ static const struct sys_event *handle_task(struct tracker *tracker, struct threa
 	tracker->record = NULL;
 	if (thread) {
 		set_comm(thread, record->comm);
-		thread->last_nr = record->head.nr;
+		thread->last_nr = record->head.nr < 0 ? thread->last_nr : record->head.nr;
 	}
 	if (kind == SYS_RECORD_ENDED)
 		handle_end(tracker, thread, record);
