@@ -66,7 +66,7 @@ struct tracker {
 	bool wants_comm, wants_ip;
 
 	/* The event that was handed out last, and what it points to. */
-	struct sys_event event;
+	struct sys_event event, blank;
 	struct captured entry, exit;
 	struct chunk signal_stack;
 	char comm[COMM_SIZE + 1];
@@ -194,15 +194,15 @@ static void remove_thread(struct tracker *tracker, struct thread *thread)
 static struct sys_event *begin_event(struct tracker *tracker, const struct thread *thread,
 				     enum sys_event_kind kind)
 {
-	tracker->event = (struct sys_event){
-		.kind = kind,
-		.pid = thread->process->pid,
-		.tid = thread->tid,
-		.comm = tracker->comm,
-		.time = tracker->time,
-		.nr = thread->last_nr,
-	};
-	memcpy(tracker->comm, thread->comm, COMM_SIZE);
+	/* Copied, because gcc would clear this much with a string instruction that is slow to start. */
+	tracker->event = tracker->blank;
+	tracker->event.kind = kind;
+	tracker->event.pid = thread->process->pid;
+	tracker->event.tid = thread->tid;
+	tracker->event.time = tracker->time;
+	tracker->event.nr = thread->last_nr;
+	if (tracker->wants_comm)
+		tracker->event.comm = memcpy(tracker->comm, thread->comm, COMM_SIZE);
 	return &tracker->event;
 }
 
