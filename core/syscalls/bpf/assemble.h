@@ -1,4 +1,4 @@
-/* Writing the operations of a capture plan: registers, labels, loops, and taking code back. */
+/* Writing the operations of a capture plan: registers, labels, and taking code back. */
 #pragma once
 
 #include "bpf/syscalls_plan.h"
@@ -11,6 +11,7 @@ struct assembler {
 	opvec *ops;
 	VEC(uint32_t) labels;
 	unsigned int registers; /* temporary ones in use */
+	unsigned int loops;	/* that are open */
 	unsigned int captures;	/* operations so far that put something into the record */
 };
 

@@ -9,7 +9,9 @@ sources += files(
   'plan.c',
   'probes.c',
   'stacks.c',
+  'threads.c',
   'tracker.c',
+  'walks.c',
 )
 sources += bpf_skeleton.process(bpf_dir / 'syscalls.bpf.c', bpf_dir / 'syscalls_files.bpf.c',
   bpf_dir / 'syscalls_stacks.bpf.c')

@@ -1,36 +1,22 @@
 #include "core/syscalls/bpf/plan.h"
 
+#include "core/syscalls/bpf/walks.h"
+
 #include <fcntl.h>
-#include <sys/socket.h>
 
 _Static_assert(SYS_ROWS == SYS_INDEX_LIMIT + 1 && SYS_ROW_NUMBERS == SYS_NR_LIMIT &&
 		       SYS_ROW_ABIS == ABI_COUNT && SYS_REGISTERS == SYS_ARG_SP + 1,
 	       "the BPF side lays out its rows as the table does");
-
-#define NO_LIMIT UINT64_MAX
 
 struct compiler {
 	struct assembler a;
 	const struct sys_settings *settings;
 	enum abi abi;
 	enum plan_phase phase;
-	bool full;	     /* -v applies */
-	bool dumped;	     /* -e read= or -e write= may want all of the data */
-	bool anchored;	     /* the next path has a descriptor for its directory */
-	unsigned int wants;  /* of each descriptor: enum file_want */
-	unsigned int arrays; /* how many of them the current type is inside */
-};
-
-/* Where a thing lies in the task's memory. */
-struct place {
-	uint8_t base; /* a register */
-	uint32_t offset;
-};
-
-/* A number that is known at run time: the lesser of a register and a constant. */
-struct amount {
-	uint8_t reg;
-	uint64_t limit;
+	bool full;	    /* -v applies */
+	bool dumped;	    /* -e read= or -e write= may want all of the data */
+	bool anchored;	    /* the next path has a descriptor for its directory */
+	unsigned int wants; /* of each descriptor: enum file_want */
 };
 
 /* Something to capture, in one of the three positions that a type can have. */
@@ -49,20 +35,6 @@ static void compile_params(struct compiler *c, const struct param *params, unsig
 static bool at_exit(const struct compiler *c)
 {
 	return c->phase == PHASE_SUCCESS || c->phase == PHASE_FAILURE;
-}
-
-static uint8_t load(struct compiler *c, uint8_t base, uint64_t offset, uint8_t size)
-{
-	uint8_t reg = asm_register(&c->a);
-
-	asm_sized(&c->a, OP_LOAD, reg, base, offset, size);
-	return reg;
-}
-
-static void capture_fd(struct compiler *c, uint8_t reg, int64_t constant)
-{
-	if (c->wants)
-		asm_sized(&c->a, OP_FILE, REG_SCRATCH, reg, constant, c->wants);
 }
 
 /* Amounts */
@@ -85,49 +57,15 @@ static struct amount quantity(struct compiler *c, const struct quantity *of, str
 		reg = c->phase == PHASE_SUCCESS ? REG_RET : REG_ZERO;
 		break;
 	case FROM_FIELD:
-		reg = load(c, parent.base, parent.offset + of->offset[c->abi], size);
+		reg = asm_load(&c->a, parent.base, parent.offset + of->offset[c->abi], size);
 		break;
 	case FROM_DEREF:
-		reg = load(c, of->arg, 0, sizeof(uint32_t));
+		reg = asm_load(&c->a, of->arg, 0, sizeof(uint32_t));
 		break;
 	default:
 		reg = REG_ONES;
 	}
 	return (struct amount){ reg, NO_LIMIT };
-}
-
-static struct amount at_most(struct amount amount, uint64_t limit)
-{
-	return (struct amount){ amount.reg, MIN(amount.limit, limit) };
-}
-
-/* The amount in a register that may be changed. */
-static uint8_t amount_register(struct compiler *c, struct amount amount)
-{
-	uint8_t reg = asm_copy_of(&c->a, REG_ZERO, amount.limit);
-
-	if (amount.reg != REG_ONES)
-		asm_op(&c->a, OP_MIN, reg, amount.reg, 0);
-	return reg;
-}
-
-/* (amount + `add`) / `divisor` * `factor`, for amounts that fit 32 bits. More is never shown. */
-static struct amount scaled(struct compiler *c, struct amount amount, uint64_t add,
-			    uint64_t divisor, uint64_t factor)
-{
-	if (divisor == 1 && factor == 1)
-		return amount;
-	amount = at_most(amount, UINT32_MAX);
-	if (amount.reg != REG_ONES && amount.reg != REG_ZERO) {
-		amount.reg = amount_register(c, amount);
-		if (add)
-			asm_op(&c->a, OP_ADD, amount.reg, REG_ZERO, add);
-		if (divisor > 1)
-			asm_op(&c->a, OP_DIVIDE, amount.reg, REG_ZERO, divisor);
-		if (factor > 1)
-			asm_op(&c->a, OP_MULTIPLY, amount.reg, REG_ZERO, factor);
-	}
-	return (struct amount){ amount.reg, (amount.limit + add) / divisor * factor };
 }
 
 /* A type's length, in elements of `each` bytes. */
@@ -138,10 +76,10 @@ static struct amount element_count(struct compiler *c, const struct type *type, 
 	unsigned int word = abi_word(c->abi);
 
 	if (type->length.unit == UNIT_BITS)
-		count = scaled(c, count, word * 8 - 1, word * 8, word);
+		count = amount_scaled(&c->a, count, word * 8 - 1, word * 8, word);
 	if (type->length.unit != UNIT_ELEMENTS)
-		count = scaled(c, count, 0, each, 1);
-	return at_most(count, type->max ? type->max / each : NO_LIMIT);
+		count = amount_scaled(&c->a, count, 0, each, 1);
+	return amount_at_most(count, type->max ? type->max / each : NO_LIMIT);
 }
 
 /* How much of a string or buffer is read. One byte more shows whether the rest is just a NUL. */
@@ -180,58 +118,6 @@ static struct amount data_limit(struct compiler *c, const struct type *type)
 	return (struct amount){ reg, NO_LIMIT };
 }
 
-static struct amount lesser(struct compiler *c, struct amount a, struct amount b)
-{
-	if (b.reg != REG_ONES) {
-		a.reg = amount_register(c, a);
-		asm_op(&c->a, OP_MIN, a.reg, b.reg, 0);
-	}
-	return at_most(a, b.limit);
-}
-
-/* Returns how much was copied, for a loop that begins at once: a count may be nonsense. */
-static struct amount copy(struct compiler *c, enum plan_code code, uint8_t address,
-			  struct amount size, uint32_t on_failure)
-{
-	if (size.reg == REG_ZERO || !size.limit)
-		return size;
-	asm_jump(&c->a, code, address, size.reg, size.limit, on_failure);
-	return (struct amount){ REG_SCRATCH, size.limit };
-}
-
-/* Loops */
-
-struct loop {
-	struct asm_scope scope;
-	uint8_t at; /* the register that goes through the range */
-	uint32_t top, end;
-};
-
-static struct loop loop_begin(struct compiler *c, struct place first, struct amount span)
-{
-	struct loop loop = { asm_scope(&c->a) };
-	uint8_t end = amount_register(c, at_most(span, UINT32_MAX));
-
-	loop.at = asm_copy_of(&c->a, first.base, first.offset);
-	loop.top = asm_label(&c->a);
-	loop.end = asm_label(&c->a);
-	asm_op(&c->a, OP_ADD, end, loop.at, 0);
-	asm_place(&c->a, loop.top);
-	asm_jump(&c->a, OP_JUMP_BELOW, end, loop.at, 1, loop.end);
-	c->arrays++;
-	return loop;
-}
-
-/* Steps by register `b` plus `constant`. A loop that captures nothing is removed. */
-static void loop_end(struct compiler *c, const struct loop *loop, uint8_t b, uint64_t constant)
-{
-	c->arrays--;
-	asm_op(&c->a, OP_ADD, loop->at, b, constant);
-	asm_goto(&c->a, loop->top);
-	asm_place(&c->a, loop->end);
-	asm_end_scope(&c->a, loop->scope);
-}
-
 /* Switches */
 
 static void compile_item(struct compiler *c, const struct type *type, const struct item *item);
@@ -239,7 +125,7 @@ static void compile_item(struct compiler *c, const struct type *type, const stru
 static void capture_result(struct compiler *c, const struct result *result)
 {
 	if (result && result->type->flags & TYPE_FD && c->phase == PHASE_SUCCESS)
-		capture_fd(c, REG_RET, 0);
+		asm_capture_fd(&c->a, REG_RET, 0, c->wants);
 }
 
 /* The cases come first, then the search for the right one, then what to do without one. */
@@ -272,7 +158,7 @@ static void compile_switch(struct compiler *c, const struct type *type, const st
 	if (cases.count) {
 		unsigned int registers = c->a.registers;
 
-		selector = amount_register(c, quantity(c, &type->length, item->parent));
+		selector = amount_register(&c->a, quantity(c, &type->length, item->parent));
 		if (type->mask)
 			asm_op(&c->a, OP_AND, selector, REG_ZERO, type->mask);
 		asm_dispatch(&c->a, selector, cases.items, cases.count, otherwise);
@@ -306,10 +192,10 @@ static void compile_elements(struct compiler *c, const struct type *of, struct p
 			     struct amount span, struct place parent)
 {
 	size_t each = type_size(of, c->abi);
-	struct loop loop = loop_begin(c, first, span);
+	struct loop loop = loop_begin(&c->a, first, span);
 
 	compile_inside(c, of, (struct place){ loop.at }, each, parent);
-	loop_end(c, &loop, REG_ZERO, each);
+	loop_end(&c->a, &loop, REG_ZERO, each);
 }
 
 /* Ends at the first element that is zero, which is copied too. `of` may be NULL. */
@@ -337,7 +223,7 @@ static void compile_terminated(struct compiler *c, const struct type *of, size_t
 
 	asm_place(&c->a, last);
 	asm_op(&c->a, OP_SUBTRACT, at, item->reg, -each);
-	copy(c, OP_COPY, item->reg, (struct amount){ at, NO_LIMIT }, end);
+	asm_capture(&c->a, OP_COPY, item->reg, (struct amount){ at, NO_LIMIT }, end);
 	asm_place(&c->a, end);
 }
 
@@ -361,9 +247,11 @@ static void compile_member(struct compiler *c, const struct type *type, const st
 		/* A 32-bit task's pointer may be in a member of 64 bits. */
 		size_t size = item->size == 8 || item->size == 4 ? item->size : type->size[c->abi];
 
-		compile_pointer(c, type, load(c, at.base, at.offset, size), item->parent);
+		compile_pointer(c, type, asm_load(&c->a, at.base, at.offset, size), item->parent);
 	} else if (type->flags & TYPE_FD) {
-		capture_fd(c, load(c, at.base, at.offset, MIN(item->size, sizeof(int))), 0);
+		asm_capture_fd(&c->a,
+			       asm_load(&c->a, at.base, at.offset, MIN(item->size, sizeof(int))), 0,
+			       c->wants);
 	} else if (type->kind == KIND_ARRAY) {
 		compile_elements(c, type->target, at, (struct amount){ REG_ONES, item->size },
 				 item->parent);
@@ -377,53 +265,6 @@ static void compile_member(struct compiler *c, const struct type *type, const st
 	}
 }
 
-static void compile_fd_set(struct compiler *c, uint8_t address, struct amount size)
-{
-	struct loop bytes = loop_begin(c, (struct place){ address }, size);
-	uint8_t bits = load(c, bytes.at, 0, 1), fd = asm_copy_of(&c->a, bytes.at, 0);
-	uint32_t top = asm_label(&c->a), clear = asm_label(&c->a), done = asm_label(&c->a);
-
-	asm_op(&c->a, OP_SUBTRACT, fd, address, 0);
-	asm_op(&c->a, OP_MULTIPLY, fd, REG_ZERO, 8);
-	asm_place(&c->a, top);
-	asm_jump(&c->a, OP_JUMP_EQUAL, bits, REG_ZERO, 0, done);
-	asm_op(&c->a, OP_SET, REG_SCRATCH, bits, 0);
-	asm_op(&c->a, OP_AND, REG_SCRATCH, REG_ZERO, 1);
-	asm_jump(&c->a, OP_JUMP_EQUAL, REG_SCRATCH, REG_ZERO, 0, clear);
-	capture_fd(c, fd, 0);
-	asm_place(&c->a, clear);
-	asm_op(&c->a, OP_DIVIDE, bits, REG_ZERO, 2);
-	asm_op(&c->a, OP_ADD, fd, REG_ZERO, 1);
-	asm_goto(&c->a, top);
-	asm_place(&c->a, done);
-	loop_end(c, &bytes, REG_ZERO, 1);
-}
-
-/* The descriptors that control messages pass. Each has its length, level and type, then data. */
-static void compile_rights(struct compiler *c, uint8_t address, struct amount size)
-{
-	const unsigned int word = abi_word(c->abi), header = word + 2 * sizeof(int);
-	struct loop messages = loop_begin(c, (struct place){ address }, size), fds;
-	uint8_t length = load(c, messages.at, 0, word), kind = load(c, messages.at, word, 8);
-	uint32_t rights = asm_label(&c->a), next = asm_label(&c->a);
-
-	asm_op(&c->a, OP_MIN, length, REG_ZERO, UINT16_MAX);
-	asm_jump(&c->a, OP_JUMP_BELOW, length, REG_ZERO, header, messages.end);
-	asm_op(&c->a, OP_SUBTRACT, length, REG_ZERO, header);
-	asm_jump(&c->a, OP_JUMP_EQUAL, kind, REG_ZERO, (uint64_t)SCM_RIGHTS << 32 | SOL_SOCKET,
-		 rights);
-	asm_goto(&c->a, next);
-	asm_place(&c->a, rights);
-	fds = loop_begin(c, (struct place){ messages.at, header },
-			 (struct amount){ length, NO_LIMIT });
-	capture_fd(c, load(c, fds.at, 0, sizeof(int)), 0);
-	loop_end(c, &fds, REG_ZERO, sizeof(int));
-	asm_place(&c->a, next);
-	asm_op(&c->a, OP_ADD, length, REG_ZERO, header + word - 1);
-	asm_op(&c->a, OP_AND, length, REG_ZERO, -(uint64_t)word);
-	loop_end(c, &messages, length, 0);
-}
-
 /* What a pointer leads to */
 
 static void compile_iovec(struct compiler *c, const struct type *type, const struct item *item,
@@ -431,27 +272,28 @@ static void compile_iovec(struct compiler *c, const struct type *type, const str
 {
 	const unsigned int word = abi_word(c->abi);
 	struct amount count = element_count(c, type, 2 * word, item->parent);
-	struct amount span = scaled(c, at_most(count, element_limit(c, type)), 0, 1, 2 * word);
+	struct amount span =
+		amount_scaled(&c->a, amount_at_most(count, element_limit(c, type)), 0, 1, 2 * word);
 	struct amount limit = data_limit(c, type);
 	/* In a batch of messages the return value counts those, not bytes. */
-	bool bounded = c->phase == PHASE_SUCCESS && !c->arrays;
+	bool bounded = c->phase == PHASE_SUCCESS && !c->a.loops;
 	uint8_t left = bounded ? asm_copy_of(&c->a, REG_RET, 0) : REG_ONES, base, length;
 	uint32_t next = asm_label(&c->a);
 	struct loop loop;
 
-	span = copy(c, OP_COPY, item->reg, span, end);
-	loop = loop_begin(c, (struct place){ item->reg }, span);
-	base = load(c, loop.at, 0, word);
-	length = load(c, loop.at, word, word);
+	span = asm_capture(&c->a, OP_COPY, item->reg, span, end);
+	loop = loop_begin(&c->a, (struct place){ item->reg }, span);
+	base = asm_load(&c->a, loop.at, 0, word);
+	length = asm_load(&c->a, loop.at, word, word);
 	if (bounded) {
 		asm_op(&c->a, OP_MIN, length, left, 0);
 		asm_op(&c->a, OP_SUBTRACT, left, length, 0);
 	}
 	if (limit.reg != REG_ONES)
 		asm_op(&c->a, OP_MIN, length, limit.reg, 0);
-	copy(c, OP_COPY, base, (struct amount){ length, limit.limit }, next);
+	asm_capture(&c->a, OP_COPY, base, (struct amount){ length, limit.limit }, next);
 	asm_place(&c->a, next);
-	loop_end(c, &loop, REG_ZERO, 2 * word);
+	loop_end(&c->a, &loop, REG_ZERO, 2 * word);
 }
 
 static void compile_array(struct compiler *c, const struct type *type, const struct item *item,
@@ -469,8 +311,10 @@ static void compile_array(struct compiler *c, const struct type *type, const str
 	/* Filters, and the note on a result, look at every descriptor of a poll(). */
 	if (first && first->type && first->type->flags & TYPE_FD)
 		limit = NO_LIMIT;
-	span = scaled(c, at_most(element_count(c, type, each, item->parent), limit), 0, 1, each);
-	span = copy(c, OP_COPY, item->reg, span, end);
+	span = amount_scaled(&c->a,
+			     amount_at_most(element_count(c, type, each, item->parent), limit), 0,
+			     1, each);
+	span = asm_capture(&c->a, OP_COPY, item->reg, span, end);
 	compile_elements(c, type->target, (struct place){ item->reg }, span, item->parent);
 }
 
@@ -484,13 +328,14 @@ static void compile_bytes(struct compiler *c, const struct type *type, const str
 	if (type->max && !type->show_data)
 		widened.max = MAX(type->max, c->settings->format.string_limit + sizeof(long));
 	size = element_count(c, &widened, 1, item->parent);
-	size = lesser(c, size, data_limit(c, type));
-	size = copy(c, type->kind == KIND_STRING && !type->show_data ? OP_STRING : OP_COPY,
-		    item->reg, size, end);
+	size = amount_lesser(&c->a, size, data_limit(c, type));
+	size = asm_capture(&c->a,
+			   type->kind == KIND_STRING && !type->show_data ? OP_STRING : OP_COPY,
+			   item->reg, size, end);
 	if (type->flags & TYPE_FD_SET)
-		compile_fd_set(c, item->reg, size);
+		walk_fd_set(&c->a, item->reg, size, c->wants);
 	if (type->flags & TYPE_CONTROL)
-		compile_rights(c, item->reg, size);
+		walk_rights(&c->a, item->reg, size, c->wants, abi_word(c->abi));
 }
 
 /* A structure or a number. */
@@ -500,7 +345,8 @@ static struct amount extent(struct compiler *c, const struct type *type, struct 
 
 	if (!type->length.from)
 		return (struct amount){ REG_ONES, known };
-	return at_most(element_count(c, type, 1, parent), type->max || !known ? NO_LIMIT : known);
+	return amount_at_most(element_count(c, type, 1, parent),
+			      type->max || !known ? NO_LIMIT : known);
 }
 
 static void compile_target(struct compiler *c, const struct type *type, const struct item *item)
@@ -521,7 +367,7 @@ static void compile_target(struct compiler *c, const struct type *type, const st
 		compile_iovec(c, type, item, end);
 		break;
 	default:
-		copy(c, OP_COPY, item->reg, extent(c, type, item->parent), end);
+		asm_capture(&c->a, OP_COPY, item->reg, extent(c, type, item->parent), end);
 		compile_inside(c, type, (struct place){ item->reg }, type->size[c->abi],
 			       item->parent);
 		if (type->kind == KIND_STRUCT && type->target)
@@ -542,10 +388,11 @@ static void compile_shallow(struct compiler *c, const struct type *type, const s
 		      type->kind == KIND_IOVEC ? 2 * abi_word(c->abi) :
 						 0;
 
-	copy(c, OP_COPY, item->reg,
-	     each ? scaled(c, element_count(c, type, each, item->parent), 0, 1, each) :
-		    extent(c, type, item->parent),
-	     end);
+	asm_capture(&c->a, OP_COPY, item->reg,
+		    each ? amount_scaled(&c->a, element_count(c, type, each, item->parent), 0, 1,
+					 each) :
+			   extent(c, type, item->parent),
+		    end);
 	asm_place(&c->a, end);
 }
 
@@ -575,8 +422,8 @@ static void capture_directory(struct compiler *c, uint8_t path)
 	if (TAKE(c->anchored, false) || at_exit(c) ||
 	    !(c->settings->failures || sys_filters_files(&c->settings->filter)))
 		return;
-	asm_jump(&c->a, OP_JUMP_EQUAL, load(c, path, 0, 1), REG_ZERO, '/', absolute);
-	capture_fd(c, REG_ZERO, AT_FDCWD);
+	asm_jump(&c->a, OP_JUMP_EQUAL, asm_load(&c->a, path, 0, 1), REG_ZERO, '/', absolute);
+	asm_capture_fd(&c->a, REG_ZERO, AT_FDCWD, c->wants);
 	asm_place(&c->a, absolute);
 }
 
@@ -589,7 +436,7 @@ static void compile_param(struct compiler *c, const struct type *type, const str
 	} else if (type->flags & TYPE_FD) {
 		c->anchored = type->flags & TYPE_DIRFD;
 		if (!at_exit(c))
-			capture_fd(c, item->reg, 0);
+			asm_capture_fd(&c->a, item->reg, 0, c->wants);
 	} else if (type->kind != KIND_POINTER || !is_read_now(c, type)) {
 		return;
 	} else if (type->direction == DIR_UPDATE && !at_exit(c)) {
@@ -619,8 +466,8 @@ static void unpack_arguments(struct compiler *c, const struct sys_call *call, ui
 	uint8_t block = asm_copy_of(&c->a, call->packed_at, 0);
 
 	if (!at_exit(c))
-		copy(c, OP_COPY, block, (struct amount){ REG_ONES, call->packed_count * word },
-		     end);
+		asm_capture(&c->a, OP_COPY, block,
+			    (struct amount){ REG_ONES, call->packed_count * word }, end);
 	for (unsigned int i = 0; i < call->packed_count; i++)
 		asm_sized(&c->a, OP_LOAD, i, block, i * word, word);
 }
@@ -687,12 +534,12 @@ static uint32_t compile_new_stack(struct compiler *c)
 	struct asm_scope scope = asm_scope(&c->a);
 	uint32_t end = asm_label(&c->a);
 
-	copy(c, OP_STRING, 3, (struct amount){ REG_ONES, PATH_MAX }, end);
+	asm_capture(&c->a, OP_STRING, 3, (struct amount){ REG_ONES, PATH_MAX }, end);
 	for (uint8_t start = 0; start <= 2; start += 2) {
 		uint8_t size = asm_copy_of(&c->a, start + 1, 0);
 
 		asm_op(&c->a, OP_SUBTRACT, size, start, 0);
-		copy(c, OP_COPY, start, (struct amount){ size, NO_LIMIT }, end);
+		asm_capture(&c->a, OP_COPY, start, (struct amount){ size, NO_LIMIT }, end);
 	}
 	asm_place(&c->a, end);
 	return asm_finish(&c->a, scope);

@@ -170,9 +170,9 @@ int sys_probes_load(struct sys_probes *probes, const struct sys_settings *settin
 	_cleanup_(closep) int types = -1;
 	bool stacks = settings->format.stacks && !settings->summary.only;
 	size_t buffer = buffer_size(settings), size;
-	const void *image = stacks ? syscalls_stacks_bpf__elf_bytes(&size) :
+	const void *image = stacks			 ? syscalls_stacks_bpf__elf_bytes(&size) :
 			    sys_wants_fd_paths(settings) ? syscalls_files_bpf__elf_bytes(&size) :
-						 syscalls_bpf__elf_bytes(&size);
+							   syscalls_bpf__elf_bytes(&size);
 	int err;
 
 	probes->config = configure(settings, target, buffer);
