@@ -9,6 +9,14 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
+/* The sanitizer's allocator cannot live with the budget's limit, so have it refuse before that. */
+const char *__asan_default_options(void);
+
+const char *__asan_default_options(void)
+{
+	return "allocator_may_return_null=1:max_allocation_size_mb=32:quarantine_size_mb=16";
+}
+
 struct input {
 	struct mem mem;
 	const uint8_t *data;
