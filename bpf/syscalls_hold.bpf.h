@@ -10,7 +10,10 @@
 #include "bpf/stream.bpf.h"
 #include "bpf/syscalls_task.bpf.h"
 
-#define HOLD_PATIENCE_NS 100000
+/* A task's wait, which doubles with each further quarter of the buffer's reserve that is used. */
+#define HOLD_PATIENCE_NS 1000000
+/* Once calls are being dropped there is little to gain. */
+#define HOLD_LAST_TRY_NS 100000
 /* The most that bpf_loop() allows: about a fifth of a second. */
 #define HOLD_SPINS (1 << 23)
 
@@ -63,9 +66,21 @@ static __always_inline void hold_end_offer(void)
 		hold_withdraw(slot, current_tid());
 }
 
+/*
+ * The kernel does not discard an ignored SIGCHLD for a task under ptrace. It wakes another thread
+ * for it, whose call then fails with EINTR. So such a parent is only slowed, while that will do.
+ */
+static __always_inline bool hold_is_risky(struct task_struct *task)
+{
+	struct task_struct___sys *parent = more(current_task());
+
+	return more(task)->signal->live.counter > 1 &&
+	       BPF_CORE_READ(parent, children.next) != &parent->children;
+}
+
 static __always_inline void hold_if_behind(struct task_struct *task)
 {
-	__u32 backlog = config.hold_above ? stream_backlog() : 0, cpu, urgency;
+	__u32 backlog = config.hold_above ? stream_backlog() : 0, cpu, quarters;
 	struct thread *thread;
 	struct hold_wait wait;
 
@@ -77,12 +92,12 @@ static __always_inline void hold_if_behind(struct task_struct *task)
 	if (!thread || thread->untraced || !wait.slot || task_is_killed(task))
 		return;
 
-	/* The wait doubles seven times as the rest of the buffer fills. */
-	urgency = 8ULL * (backlog - config.hold_above) / (config.drop_above - config.hold_above);
-	wait.deadline = bpf_ktime_get_ns() + (HOLD_PATIENCE_NS << (urgency < 8 ? urgency : 0));
+	quarters = 4ULL * (backlog - config.hold_above) / (config.drop_above - config.hold_above);
+	wait.deadline =
+		bpf_ktime_get_ns() + (quarters < 4 ? HOLD_PATIENCE_NS << quarters : HOLD_LAST_TRY_NS);
 	wait.task_flags = more(task)->thread_info.flags;
 	wait.tid = thread->tid;
-	if (!more(task)->ptrace) {
+	if (!more(task)->ptrace && (quarters >= 2 || !hold_is_risky(task))) {
 		wait.slot->word = wait.tid | HOLD_WAITING;
 		bpf_ringbuf_output(&hold_bell, &cpu, sizeof(cpu), 0);
 	}

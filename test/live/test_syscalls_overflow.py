@@ -5,11 +5,12 @@ import os
 import re
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
 
-from harness import KTRACE, program, records, wait_for
+from harness import KTRACE, ktrace, program, records, wait_for
 
 pytestmark = pytest.mark.usefixtures("bpf")
 
@@ -82,6 +83,25 @@ def test_a_stalled_reader_loses_nothing(processes, threads, masked, prefix):
         trace = check_complete(tracer, processes * threads, calls)
     assert set(re.findall(r"--- (\w+)", trace)) <= {"SIGCHLD"}
     assert "ERESTART" not in trace and "EINTR" not in trace
+
+
+def test_a_child_that_ends_interrupts_no_thread_of_a_held_parent():
+    """The kernel keeps an ignored SIGCHLD for a task under ptrace, and wakes another thread for it."""
+    with stalled("-f", "--", *numbered(1, 2, 20000, "forking")) as (tracer, _):
+        text = ""
+        while block := tracer.stderr.read(32 << 10):
+            text += block
+            time.sleep(0.005)
+        assert tracer.stdout.read() == "undisturbed\n"
+    assert "lost" not in text
+    assert list(numbers(text).values()) == [list(range(20000))] * 2
+
+
+def test_large_calls_are_held_back_whole(tmp_path):
+    (tmp_path / "data").write_text("x" * (60000 * 50))
+    result = ktrace("syscalls", "--engine=bpf", "--buffer-size=512K", "-s", "all", "-e", "trace=read,write",
+                    "dd", f"if={tmp_path}/data", "of=/dev/null", "bs=60000", "status=none")
+    assert result.stderr.count('"' + "x" * 60000 + '"') == 100
 
 
 def test_a_stopped_ktrace_loses_nothing():

@@ -1,8 +1,9 @@
 /*
- * numbered PROCESSES THREADS CALLS [masked]: each thread calls lseek(1000 + its number, N, 0) for
+ * numbered PROCESSES THREADS CALLS [masked|forking]: each thread calls lseek(1000 + its number, N, 0) for
  * N from 0 up, as fast as it can, and now and then makes calls that an interruption would show in.
  * Meanwhile two more threads stay blocked in such calls. It exits with 1 if anything disturbed it.
- * With CALLS 0 the threads go on until standard input is closed. `masked` blocks every signal.
+ * With CALLS 0 the threads go on until standard input is closed. `masked` blocks every signal,
+ * and with `forking` the first thread keeps starting children that it does not wait for.
  */
 #define _GNU_SOURCE
 #include <fcntl.h>
@@ -21,6 +22,7 @@
 #define BLOCK (256 << 10)
 
 static long calls;
+static int forking;
 static int never[2], blocked[2];
 static char block[BLOCK];
 static pthread_barrier_t *start;
@@ -67,6 +69,8 @@ static void *count(void *number)
 	pthread_barrier_wait(start);
 	for (long n = 0; !calls || n < calls; n++) {
 		lseek(FIRST_FD + (int)(long)number, n, SEEK_SET);
+		if (forking && !number && n % 128 == 127 && !fork())
+			_exit(usleep(n % 3000));
 		if (n % 256 == 255)
 			check(read(zero, block, 3 << 12) == 3 << 12, "a short read");
 		if (n % 4096 == 4095 && calls)
@@ -106,7 +110,8 @@ int main(int argc, char **argv)
 		if (number != SIGCHLD && number != SIGTSTP && number != SIGCONT)
 			sigaction(number, &(struct sigaction){ .sa_handler = on_signal }, NULL);
 	sigfillset(&all);
-	if (argc > 4)
+	forking = argc > 4 && *argv[4] == 'f';
+	if (argc > 4 && !forking)
 		sigprocmask(SIG_BLOCK, &all, NULL);
 	start = mmap(NULL, sizeof(*start), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANON, -1, 0);
 	pthread_barrierattr_init(&shared);

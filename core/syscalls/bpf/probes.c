@@ -16,6 +16,7 @@
 /* A program that can be held back needs less room than one that cannot. */
 #define BUFFER_IF_HOLDING (4 << 20)
 #define BUFFER_IF_DROPPING (8 << 20)
+#define BUFFER_FOR_WHOLE_DATA (32 << 20)
 #define BUFFER_IF_COUNTING (256 << 10)
 /* Defaults shrink, down to the floor, so that all CPUs' buffers together fit the budget. */
 #define BUFFER_BUDGET (128 << 20)
@@ -37,8 +38,9 @@ static size_t buffer_size(const struct sys_settings *settings)
 
 	if (!sys_wants_calls(settings))
 		size = BUFFER_IF_COUNTING;
-	else if (settings->format.string_limit > size / 256)
-		size = 4 * BUFFER_IF_DROPPING;
+	else if (settings->format.string_limit > size / 256 || settings->format.dump_reads.given ||
+		 settings->format.dump_writes.given)
+		size = BUFFER_FOR_WHOLE_DATA;
 	while (size > BUFFER_FLOOR && size * sysconf(_SC_NPROCESSORS_ONLN) > BUFFER_BUDGET)
 		size /= 2;
 	while (rounded < MIN(settings->common.buffer_size ?: size, BUFFER_MAX))
