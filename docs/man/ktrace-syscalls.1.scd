@@ -280,13 +280,69 @@ vector's lengths are changed in the program's memory until the call returns.
 	gets a second signal, the program is killed. Without root, set-user-ID programs
 	gain nothing. A call that the program's own filter denies is not seen.
 
-*--on-overflow* *wait*|*drop*, *--buffer-size* _size_
-	For the BPF engine.
-
 The ptrace engine needs Linux 5.3. A task has one tracer at most, so it excludes
 a debugger. Attaching makes a few calls that have a timeout, such as epoll_wait,
 fail once with EINTR. Unless ktrace runs as root, set-user-ID programs gain
 nothing. *ktrace doctor* says what is allowed, and a refused attach says why.
+
+# THE BPF ENGINE
+
+It needs Linux 5.17, BTF, and root or CAP_BPF with CAP_PERFMON. The kernel copies
+each call's arguments to a buffer and the task goes on. So attaching disturbs
+nothing, the target may have a debugger, and it runs on whatever happens to
+ktrace. *-e trace*, *-z* and *-Z* filter in the kernel, and *-c* counts there
+unless it comes with a filter on files, *--failures* or *--syscall-limit*.
+
+*--on-overflow* *wait*|*drop*
+	What to do when output cannot keep up. The default is *wait* for a program that
+	ktrace starts, and *drop* for *-p* and *--cgroup*.
+
+	*drop* never delays the program. Each gap is marked with the number of calls and
+	signals that are missing there, and the total comes at the end.
+
+	*wait* loses nothing. A helper process, *ktrace-holder*, stops a thread between
+	two calls when it has got too far ahead. The thread is under ptrace only while
+	it is stopped, gets no signal, and runs on if ktrace or the helper is killed.
+	Signals for it, except SIGKILL, wait until it goes on.
+
+*--buffer-size* _size_
+	For each CPU, from 64K to 1G. The default is 4M with *wait*, 8M with *drop*, and
+	32M with *--read*, *--write* or a large *-s*; less where there are many CPUs.
+
+Limits of *wait*:
+
+- A task that has a debugger, or that this user may not ptrace, is slowed instead
+  of stopped, and spins meanwhile. If the output stalls for long, calls are
+  dropped and counted.
+- If a signal that a process ignores is sent to it while one of its threads is
+  stopped, another thread's call can fail with EINTR, as under any ptracer.
+  Because that is usually SIGCHLD, a thread that has children and siblings is
+  slowed at first, and stopped only after a long stall.
+- With *--cgroup*, keep whatever reads the output outside the cgroup.
+
+What a line can lack is marked *not captured*, and is never shown as data:
+
+- Memory that the task has mapped but never touched, or that is swapped out, and
+  that the call did not read either. After an exec of a script, the first
+  argument can be such.
+- Whatever is beyond an eighth of the buffer, at a call's entry and again at its
+  exit. *--engine=ptrace* has no such limit.
+- The former value of what a call changes, if the call began before tracing did.
+
+A path of more than 4095 bytes or 256 levels is shown from "..." on.
+
+Other differences from the ptrace engine:
+
+- Lines come up to 0.1 s after the call, so on a terminal they can follow the
+  program's own output.
+- A signal that the task ignores interrupts no call. It is shown after the call
+  that it came in.
+- *-Y* and the symlinks of *-P* are looked up when the line is written.
+- "runs in 32 bit mode" is said only of calls that are shown.
+- With *--cgroup*, a call that is already blocked is shown when it returns, and
+  tasks outside ktrace's PID namespace are left out.
+- A kernel that preempts tracepoints skips a probe while it is busy on that CPU.
+  Such skips are reported as one gap at the end, and include other processes'.
 
 # ENDING
 
