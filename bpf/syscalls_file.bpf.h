@@ -18,8 +18,6 @@
 #define AF_INET 2
 #define AF_INET6 10
 #define AF_NETLINK 16
-#define SOCK_STREAM 1
-#define TCP_CLOSE 7
 
 struct CORE_TYPE fdtable {
 	unsigned int max_fds;
@@ -45,12 +43,11 @@ struct CORE_TYPE sock {
 		__be16 skc_dport;
 		__u16 skc_num;
 		unsigned short skc_family;
-		unsigned char skc_state;
 		struct in6_addr {
 			char bytes[16];
 		} skc_v6_daddr, skc_v6_rcv_saddr;
 	} CORE_TYPE __sk_common;
-	__u16 sk_type, sk_protocol;
+	__u16 sk_protocol;
 	struct socket *sk_socket;
 };
 
@@ -105,9 +102,7 @@ static __always_inline void put_inet(struct captured_socket *to, struct sock *so
 		bpf_core_read(to->inet.local, 16, &sock->__sk_common.skc_v6_rcv_saddr);
 		bpf_core_read(to->inet.remote, 16, &sock->__sk_common.skc_v6_daddr);
 	}
-	/* As in sock_diag, a stream socket has endpoints once it listens or connects. */
-	if (to->inet.local_port && (BPF_CORE_READ(sock, sk_type) != SOCK_STREAM ||
-				    BPF_CORE_READ(sock, __sk_common.skc_state) != TCP_CLOSE))
+	if (to->inet.local_port)
 		to->family = family;
 }
 
