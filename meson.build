@@ -18,7 +18,8 @@ add_project_arguments(
 static = get_option('prefer_static')
 if static
   add_project_arguments('-DKTRACE_STATIC', '-ffunction-sections', '-fdata-sections', language: 'c')
-  add_project_link_arguments('-static-pie', '-Wl,--gc-sections', language: 'c')
+  add_project_link_arguments('-static-pie', '-Wl,--gc-sections',
+    cc.get_supported_link_arguments('-Wl,-z,pack-relative-relocs'), language: 'c')
 endif
 
 libbpf = dependency('libbpf', version: '>=1.1')

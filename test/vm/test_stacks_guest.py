@@ -69,7 +69,7 @@ def test_a_wildcard_counts_each_function(vm):
 
 def test_one_cpu(vm):
     text = vm.output("ktrace stacks -fKc 1 put_prev_entity -- taskset 2 sleep 0.1")
-    assert re.fullmatch(r"(.*;put_prev_\w+;put_prev_entity \d+\n)+", text)
+    assert re.fullmatch(r"(.*;(put_prev|pick_next)_task_fair;put_prev_entity \d+\n)+", text)
 
 
 def test_frames_in_a_module(vm):

@@ -13,5 +13,5 @@ libbpf = static_library('bpf', sources, dependencies: deps,
 
 subdir('bpf')
 libbpf_dep = declare_dependency(link_with: libbpf, dependencies: deps,
-  include_directories: include_directories('.', 'include/uapi', is_system: true),
+  include_directories: include_directories('.', is_system: true),
   variables: { 'includedir': meson.current_build_dir() })
