@@ -59,17 +59,17 @@ void netlink_put_sequence(struct netlink *nl, const char *data, size_t size, siz
 		put_close(d);
 }
 
-static bool put_typed(struct decoder *d, const struct type *type, const char *data, size_t size)
+void netlink_put_value(struct decoder *d, const struct type *type, const char *data, size_t size)
 {
-	size_t needed = type_size(type->kind == KIND_ARRAY ? type->target : type, d->regs->abi);
+	size_t needed =
+		type ? type_size(type->kind == KIND_ARRAY ? type->target : type, d->regs->abi) : 0;
 
-	if (size < (type->min_size ?: needed))
-		return false;
-	if (type->kind == KIND_ARRAY)
+	if (!type || size < (type->min_size ?: needed))
+		put_hex_bytes(d, data, size);
+	else if (type->kind == KIND_ARRAY)
 		put_elements(d, type->target, data, size, type->names);
 	else
 		put_data(d, type, data, type_is_value(type) ? needed : size);
-	return true;
 }
 
 static const struct names type_flags = NAMES(NULL, N(NLA_F_NESTED), N(NLA_F_NET_BYTEORDER));
@@ -116,9 +116,8 @@ static void put_attr(struct netlink *nl, const void *table, const char *data, si
 		member(d, "value");
 		if (attr->nested && size >= NLA_HDRLEN)
 			netlink_put_attrs(nl, attr->nested, data, size);
-		else if (!(attr->type && put_typed(d, attr->type, data, size)) &&
-			 !(attr->show && attr->show(nl, data, size)))
-			put_hex_bytes(d, data, size);
+		else if (!attr->show || !attr->show(nl, data, size))
+			netlink_put_value(d, attr->type, data, size);
 	}
 	put_close(d);
 }
@@ -338,6 +337,45 @@ static void put_netlink_at(struct netlink *nl, uint64_t addr, uint64_t total)
 		netlink_put_sequence(nl, data, size, 4, NLMSG_HDRLEN, put_message, NULL);
 }
 
+/* What udev puts in front of the device events that it passes on. */
+struct udev_header {
+	char prefix[8];
+	uint32_t magic, header_size, properties_off, properties_len;
+	uint32_t filter_subsystem_hash, filter_devtype_hash, filter_tag_bloom_hi,
+		filter_tag_bloom_lo;
+};
+
+static void show_swapped(struct decoder *d, uint64_t value)
+{
+	put_raw(d, "htonl(");
+	put_hex(d, __builtin_bswap32(value));
+	put_raw(d, ")");
+}
+
+static const struct type t_swapped = CUSTOM(32, show_swapped);
+static const struct type t_udev =
+	STRUCT(struct udev_header, (prefix, t_chars), (magic, t_swapped), (header_size, t_uint),
+	       (properties_off, t_uint), (properties_len, t_uint),
+	       (filter_subsystem_hash, t_swapped), (filter_devtype_hash, t_swapped),
+	       (filter_tag_bloom_hi, t_swapped), (filter_tag_bloom_lo, t_swapped));
+
+/* Device events are text, not netlink messages. */
+static void put_device_event_at(struct decoder *d, uint64_t addr, uint64_t size)
+{
+	struct udev_header header;
+
+	if (size < sizeof(header) || decode_read(d, addr, &header, sizeof(header)) ||
+	    memcmp(header.prefix, "libudev", sizeof(header.prefix))) {
+		put_buffer_at(d, addr, size, 0);
+		return;
+	}
+	put_open(d, size > sizeof(header) ? GROUP_LIST : GROUP_BARE);
+	put_data(member(d, "header"), &t_udev, &header, sizeof(header));
+	if (size > sizeof(header))
+		put_buffer_at(member(d, "data"), addr + sizeof(header), size - sizeof(header), 0);
+	put_close(d);
+}
+
 void put_payload_at(struct decoder *d, uint64_t addr, uint64_t size)
 {
 	struct netlink nl = { d, -1 };
@@ -351,9 +389,8 @@ void put_payload_at(struct decoder *d, uint64_t addr, uint64_t size)
 	}
 	if (info.socket.family == AF_NETLINK)
 		nl.protocol = info.socket.netlink.protocol;
-	/* Device events are lines of text. */
 	if (nl.protocol == NETLINK_KOBJECT_UEVENT)
-		put_buffer_at(d, addr, size, 0);
+		put_device_event_at(d, addr, size);
 	else
 		put_netlink_at(&nl, addr, size);
 }

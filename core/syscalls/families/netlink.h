@@ -58,6 +58,8 @@ void netlink_put_sequence(struct netlink *nl, const char *data, size_t size, siz
 			  size_t header,
 			  void (*put)(struct netlink *, const void *, const char *, size_t),
 			  const void *table);
+/* `type` may be NULL. */
+void netlink_put_value(struct decoder *d, const struct type *type, const char *data, size_t size);
 void netlink_put_attrs(struct netlink *nl, const struct attrs *attrs, const void *data,
 		       size_t size);
 /* The members "header" and "attrs" of the message. */

@@ -133,9 +133,59 @@ static const struct type t_bbr =
 	STRUCT(struct tcp_bbr_info, (bbr_bw_lo, t_hex), (bbr_bw_hi, t_hex), (bbr_min_rtt, t_uint),
 	       (bbr_pacing_gain, t_uint), (bbr_cwnd_gain, t_uint));
 
+static void show_host(struct decoder *d, const void *data, size_t size)
+{
+	struct inet_diag_hostcond host;
+
+	memcpy(&host, data, sizeof(host));
+	put_open(d, GROUP_STRUCT);
+	put_value(member(d, "family"), &t_family, host.family);
+	put_uint(member(d, "prefix_len"), host.prefix_len);
+	put_uint(member(d, "port"), (uint32_t)host.port);
+	if (size > sizeof(host))
+		put_ip_or_bytes(d, "addr", host.family, (const char *)data + sizeof(host),
+				size - sizeof(host));
+	put_close(d);
+}
+
+static const struct names tests =
+	NAMES("INET_DIAG_BC_???", N(INET_DIAG_BC_NOP), N(INET_DIAG_BC_JMP), N(INET_DIAG_BC_S_GE),
+	      N(INET_DIAG_BC_S_LE), N(INET_DIAG_BC_D_GE), N(INET_DIAG_BC_D_LE),
+	      N(INET_DIAG_BC_AUTO), N(INET_DIAG_BC_S_COND), N(INET_DIAG_BC_D_COND),
+	      N(INET_DIAG_BC_DEV_COND), N(INET_DIAG_BC_MARK_COND), N(INET_DIAG_BC_S_EQ),
+	      N(INET_DIAG_BC_D_EQ), N(INET_DIAG_BC_CGROUP_COND));
+
+static const struct type t_test =
+	STRUCT(struct inet_diag_bc_op, (code, ENUM(tests)), (yes, t_uint), (no, t_uint));
+static const struct type t_host = HELD(show_host, .min_size = sizeof(struct inet_diag_hostcond));
+
+static const struct type *const operands[] = {
+	[INET_DIAG_BC_S_GE... INET_DIAG_BC_D_LE] = &t_test,
+	[INET_DIAG_BC_S_COND... INET_DIAG_BC_D_COND] = &t_host,
+	[INET_DIAG_BC_DEV_COND] = &t_ifindex,
+	[INET_DIAG_BC_MARK_COND] =
+		&STRUCT(struct inet_diag_markcond, (mark, t_uint), (mask, t_uint)),
+};
+
+/* A filter's first test, as far as strace shows it. */
+static bool put_filter(struct netlink *nl, const void *data, size_t size)
+{
+	size_t header = sizeof(struct inet_diag_bc_op);
+	uint8_t code = *(const uint8_t *)data;
+
+	if (size < header)
+		return false;
+	put_data(nl->d, &t_test, data, header);
+	if (size > header)
+		netlink_put_value(member(nl->d, "operand"),
+				  code < ARRAY_SIZE(operands) ? operands[code] : NULL,
+				  (const char *)data + header, size - header);
+	return true;
+}
+
 static const struct attrs inet_request_attrs =
-	ATTRS("INET_DIAG_REQ_???", UNTYPED(INET_DIAG_REQ_NONE), UNTYPED(INET_DIAG_REQ_BYTECODE),
-	      UNTYPED(INET_DIAG_REQ_SK_BPF_STORAGES),
+	ATTRS("INET_DIAG_REQ_???", UNTYPED(INET_DIAG_REQ_NONE),
+	      SHOWN(INET_DIAG_REQ_BYTECODE, put_filter), UNTYPED(INET_DIAG_REQ_SK_BPF_STORAGES),
 	      SHOWN(INET_DIAG_REQ_PROTOCOL, netlink_put_ip_protocol));
 static const struct attrs inet_attrs = ATTRS(
 	"INET_DIAG_???", UNTYPED(INET_DIAG_NONE), TYPED(INET_DIAG_MEMINFO, t_inet_memory),

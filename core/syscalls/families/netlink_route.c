@@ -234,6 +234,39 @@ static const struct message neighbour_message = {
 	&neighbour_attrs,
 };
 
+static const struct type t_table_config =
+	STRUCT(struct ndt_config, (ndtc_key_len, t_uint), (ndtc_entry_size, t_uint),
+	       (ndtc_entries, t_uint), (ndtc_last_flush, t_uint), (ndtc_last_rand, t_uint),
+	       (ndtc_hash_rnd, t_uint), (ndtc_hash_mask, t_hex), (ndtc_hash_chain_gc, t_uint),
+	       (ndtc_proxy_qlen, t_uint));
+static const struct type t_table_stats =
+	TYPE(FIELDS(struct ndt_stats, (ndts_allocs, t_u64), (ndts_destroys, t_u64),
+		    (ndts_hash_grows, t_u64), (ndts_res_failed, t_u64), (ndts_lookups, t_u64),
+		    (ndts_hits, t_u64), (ndts_rcv_probes_mcast, t_u64),
+		    (ndts_rcv_probes_ucast, t_u64), (ndts_periodic_gc_runs, t_u64),
+		    (ndts_forced_gc_runs, t_u64), (ndts_table_fulls, t_u64)),
+	     .min_size = offsetof(struct ndt_stats, ndts_table_fulls));
+
+static const struct attrs parameter_attrs =
+	ATTRS("NDTPA_???", UNTYPED(NDTPA_UNSPEC), TYPED(NDTPA_IFINDEX, t_ifindex),
+	      TYPED(NDTPA_REFCNT, t_uint), TYPED(NDTPA_REACHABLE_TIME, t_u64),
+	      TYPED(NDTPA_BASE_REACHABLE_TIME, t_u64), TYPED(NDTPA_RETRANS_TIME, t_u64),
+	      TYPED(NDTPA_GC_STALETIME, t_u64), TYPED(NDTPA_DELAY_PROBE_TIME, t_u64),
+	      TYPED(NDTPA_QUEUE_LEN, t_uint), TYPED(NDTPA_APP_PROBES, t_uint),
+	      TYPED(NDTPA_UCAST_PROBES, t_uint), TYPED(NDTPA_MCAST_PROBES, t_uint),
+	      TYPED(NDTPA_ANYCAST_DELAY, t_u64), TYPED(NDTPA_PROXY_DELAY, t_u64),
+	      TYPED(NDTPA_PROXY_QLEN, t_uint), TYPED(NDTPA_LOCKTIME, t_u64),
+	      TYPED(NDTPA_QUEUE_LENBYTES, t_uint), TYPED(NDTPA_MCAST_REPROBES, t_uint),
+	      UNTYPED(NDTPA_PAD), TYPED(NDTPA_INTERVAL_PROBE_TIME_MS, t_u64));
+static const struct attrs table_attrs =
+	ATTRS("NDTA_???", UNTYPED(NDTA_UNSPEC), TYPED(NDTA_NAME, t_nl_string),
+	      TYPED(NDTA_THRESH1, t_uint), TYPED(NDTA_THRESH2, t_uint), TYPED(NDTA_THRESH3, t_uint),
+	      TYPED(NDTA_CONFIG, t_table_config), NESTED(NDTA_PARMS, parameter_attrs),
+	      TYPED(NDTA_STATS, t_table_stats), TYPED(NDTA_GC_INTERVAL, t_u64), UNTYPED(NDTA_PAD));
+
+static const struct message table_message = { &STRUCT(struct ndtmsg, (ndtm_family, t_family)),
+					      &table_attrs };
+
 /* Rules */
 
 static void show_tunnel_id(struct decoder *d, uint64_t id)
@@ -357,6 +390,9 @@ const struct message *netlink_route_message(const struct netlink *nl)
 	case RTM_NEWNEIGH:
 	case RTM_DELNEIGH:
 		return &neighbour_message;
+	case RTM_NEWNEIGHTBL:
+	case RTM_GETNEIGHTBL ... RTM_SETNEIGHTBL:
+		return &table_message;
 	case RTM_NEWRULE ... RTM_GETRULE:
 		return &rule_message;
 	case RTM_NEWQDISC ... RTM_GETQDISC:

@@ -97,6 +97,8 @@ static const struct place {
 	{ NETLINK_ROUTE, RTM_NEWROUTE, 0, AF_INET, 12, 19, { RTA_METRICS } },
 	{ NETLINK_ROUTE, RTM_NEWNEIGH, 0, AF_INET, 12, 19 },
 	{ NETLINK_ROUTE, RTM_NEWNEIGH, 0, AF_INET, 12, 4, { NDA_FDB_EXT_ATTRS } },
+	{ NETLINK_ROUTE, RTM_NEWNEIGHTBL, 0, 0, 4, 11 },
+	{ NETLINK_ROUTE, RTM_NEWNEIGHTBL, 0, 0, 4, 21, { NDTA_PARMS } },
 	{ NETLINK_ROUTE, RTM_NEWRULE, 0, AF_INET, 12, 27 },
 	{ NETLINK_ROUTE, RTM_NEWQDISC, 0, 0, 20, 18 },
 	{ NETLINK_ROUTE, RTM_NEWQDISC, 0, 0, 20, 10, { TCA_STATS2 } },
@@ -203,6 +205,15 @@ static void framing(void)
 	for (size_t i = 1; i < 40; i++)
 		memcpy(&message.header + i, &message.header, NLMSG_HDRLEN);
 	send_to(sockets[NETLINK_ROUTE], 40 * NLMSG_HDRLEN);
+	for (uint32_t test = 0; test < 15; test++) {
+		begin(SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST);
+		*(char *)append(filled(ZEROS), 56) = AF_INET;
+		attribute(1, WORDS(test | 0xc0800, AF_INET | 8 << 8, 80, 0x0100007f), 16);
+		finish(NETLINK_SOCK_DIAG);
+	}
+	memcpy(memcpy(&message, filled(PATTERN), 64), "libudev", 8);
+	send_to(sockets[NETLINK_KOBJECT_UEVENT], 40);
+	send_to(sockets[NETLINK_KOBJECT_UEVENT], 64);
 	CALL(sendto, sockets[NETLINK_ROUTE], BAD, 100, 0);
 	CALL(recvfrom, sockets[NETLINK_ROUTE], NULL, 0, MSG_PEEK | MSG_TRUNC);
 }
