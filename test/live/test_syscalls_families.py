@@ -51,31 +51,34 @@ def assert_same(ours, theirs, ignored=None):
     assert len(ours) == len(theirs) and len(compared) > len(theirs) / 2
 
 
-def sweep(tmp_path, name, bits, outcome, options, step):
+def sweep(tmp_path, name, engine, bits, outcome, options, step):
     """`outcome` is the errno that every call gets, or the result that the tracers are to inject."""
     calls = SWEEPS[name]
     args = ["-e", f"trace={calls}", *options.split()]
     if outcome.startswith("="):
         args += ["-e", f"inject={calls}:retval{outcome}"]
     args += [built(name, bits), outcome.lstrip("="), step]
-    texts = (trace(command, tmp_path / "out", *args) for command in (tracer("ptrace"), ["strace"]))
+    texts = (trace(command, tmp_path / "out", *args) for command in (tracer(engine), ["strace"]))
     assert_same(*(re.sub(r"\d{4,}\]>", "]>", text) for text in texts), DIFFERENT)
 
 
-CASES = [(64, "0", ""), (64, "=3", "-v -X verbose -yy"), (32, "=3", "-v -s 7"), (32, "22", "")]
+# Only ptrace can inject a result.
+CASES = [("ptrace", 64, "=3", "-v -X verbose -yy"), ("ptrace", 32, "=3", "-v -s 7"), ("ptrace", 32, "22", ""),
+         *((engine, 64, "0", "") for engine in ENGINES)]
+MORE_CASES = [(engine, *case) for engine in ENGINES for case in [(64, "22", "-v"), (32, "0", "-v -X verbose")]]
 
 
-@pytest.mark.parametrize("bits, outcome, options", CASES)
+@pytest.mark.parametrize("engine, bits, outcome, options", CASES)
 @pytest.mark.parametrize("name", SWEEPS)
-def test_a_sample_of_made_up_calls(tmp_path, name, bits, outcome, options):
-    sweep(tmp_path, name, bits, outcome, options, step=8)
+def test_a_sample_of_made_up_calls(tmp_path, name, engine, bits, outcome, options):
+    sweep(tmp_path, name, engine, bits, outcome, options, step=8)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("bits, outcome, options", [*CASES, (64, "22", "-v"), (32, "0", "-X verbose")])
+@pytest.mark.parametrize("engine, bits, outcome, options", CASES + MORE_CASES)
 @pytest.mark.parametrize("name", SWEEPS)
-def test_every_made_up_call(tmp_path, name, bits, outcome, options):
-    sweep(tmp_path, name, bits, outcome, options, step=1)
+def test_every_made_up_call(tmp_path, name, engine, bits, outcome, options):
+    sweep(tmp_path, name, engine, bits, outcome, options, step=1)
 
 
 @pytest.mark.parametrize("name", SWEEPS)

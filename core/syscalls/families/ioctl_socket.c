@@ -141,5 +141,6 @@ const struct type t_ioctl_socket = REQUESTS(t_addr,
 	(SIOCGPGRP, t_get_int),
 	(SIOCSPGRP, t_set_int),
 	(SIOCATMARK, t_get_int),
-	(SIOCOUTQNSD, t_get_int));
+	(SIOCOUTQNSD, t_get_int),
+	(SIOCPROTOPRIVATE, t_ioctl_unknown));
 /* clang-format on */

@@ -387,7 +387,7 @@ void put_payload_at(struct decoder *d, uint64_t addr, uint64_t size)
 		put_buffer_at(d, addr, size, 0);
 		return;
 	}
-	if (info.socket.family == AF_NETLINK)
+	if (info.socket.family == AF_NETLINK && info.socket.netlink.port)
 		nl.protocol = info.socket.netlink.protocol;
 	if (nl.protocol == NETLINK_KOBJECT_UEVENT)
 		put_device_event_at(d, addr, size);

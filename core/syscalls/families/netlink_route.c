@@ -237,7 +237,7 @@ static const struct message neighbour_message = {
 static const struct type t_table_config =
 	STRUCT(struct ndt_config, (ndtc_key_len, t_uint), (ndtc_entry_size, t_uint),
 	       (ndtc_entries, t_uint), (ndtc_last_flush, t_uint), (ndtc_last_rand, t_uint),
-	       (ndtc_hash_rnd, t_uint), (ndtc_hash_mask, t_hex), (ndtc_hash_chain_gc, t_uint),
+	       (ndtc_hash_rnd, t_uint), (ndtc_hash_mask, t_mask), (ndtc_hash_chain_gc, t_uint),
 	       (ndtc_proxy_qlen, t_uint));
 static const struct type t_table_stats =
 	TYPE(FIELDS(struct ndt_stats, (ndts_allocs, t_u64), (ndts_destroys, t_u64),

@@ -75,13 +75,8 @@ static void put_inet6(struct decoder *d, const union address *address, size_t si
 	put_inet6_members(d, &address->inet6, size);
 }
 
-static void show_groups(struct decoder *d, uint64_t groups)
-{
-	put_mask(d, groups, 8);
-}
-
 static const struct type t_netlink = STRUCT(struct sockaddr_nl, (nl_pad, t_hex, .when = IF_NONZERO),
-					    (nl_pid, t_pid), (nl_groups, CUSTOM(32, show_groups)));
+					    (nl_pid, t_pid), (nl_groups, t_mask));
 
 static const struct names packet_types = NAMES(
 	"PACKET_???", N(PACKET_HOST), N(PACKET_BROADCAST), N(PACKET_MULTICAST), N(PACKET_OTHERHOST),

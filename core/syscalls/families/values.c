@@ -284,6 +284,11 @@ void put_change(struct decoder *d, uint64_t before, uint64_t after)
 		put_uint(put_arrow(d), after);
 }
 
+static void show_mask(struct decoder *d, uint64_t mask)
+{
+	put_mask(d, mask, 8);
+}
+
 static void show_port(struct decoder *d, uint64_t value)
 {
 	put_port(d, &value);
@@ -314,6 +319,7 @@ static void show_reserved64(struct decoder *d, const void *data, size_t size)
 	put_elements(d, &t_hex64, data, size, NULL);
 }
 
+const struct type t_mask = CUSTOM(32, show_mask);
 const struct type t_port = CUSTOM(16, show_port);
 const struct type t_ethertype = CUSTOM(16, show_ethertype);
 const struct type t_ipv4 = CUSTOM(32, show_ipv4);

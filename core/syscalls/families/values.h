@@ -63,7 +63,7 @@ void put_elements(struct decoder *d, const struct type *of, const void *data, si
 /* " => " and the new value, if the member's number has changed. */
 void put_change(struct decoder *d, uint64_t before, uint64_t after);
 
-extern const struct type t_port, t_ethertype, t_ipv4, t_hwaddr, t_hex_bytes;
+extern const struct type t_port, t_ethertype, t_ipv4, t_hwaddr, t_hex_bytes, t_mask;
 extern const struct type t_ifindex, t_family, t_socket_type, t_ip_protocol, t_device_type;
 extern const struct type t_device_flags, t_netlink_protocol;
 extern const struct type t_reserved; /* a member that is an array of 32-bit numbers in hex */
