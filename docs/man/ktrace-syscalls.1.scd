@@ -391,6 +391,31 @@ _summary_
 _failure_
 	With *--failures*: _path_, _errno_, _count_, and up to four _calls_.
 
+# SOCKETS, NETLINK AND IOCTL
+
+Netlink messages are decoded in full for links, addresses, routes, next hops,
+neighbours, rules, queueing disciplines and sock_diag, and otherwise as far as
+their type and flags. A buffer is shown up to 1 MiB, and control messages up to
+128 KiB. As in strace, the protocol of a netlink socket is known only once it is
+bound. Under ptrace that protocol, and the endpoints that *-yy* shows, are known
+only in ktrace's own network namespace.
+
+The arguments of ioctl are decoded for terminals, sockets and interfaces, files,
+block, loop and SCSI devices, namespaces, userfaultfd, perf, seccomp, clocks and
+watchdogs. Other requests are shown by name or as *\_IOC*(...), with their argument
+in hex. strace also decodes those of btrfs, device mapper, KVM, video, input, GPIO,
+flash, console fonts and keymaps, and a few more devices, and has names for some
+that the kernel's public headers lack.
+
+Unlike strace:
+
+- A link's address is cut by the type of the link, not by the message's family.
+- An interface of another network namespace is shown by number.
+- AX.25 and IPX addresses are shown as bytes.
+- A malformed attribute or structure may be shown in another way.
+- PTRACE_PEEKUSER's offsets have no names in a 32-bit program.
+- With *-yy* a file under _/proc/net_ is not called deleted.
+
 # REFUSED OPTIONS
 
 *-e kvm=vcpu* (*--kvm*) and *--tips* are refused by name, with status 2. So is any

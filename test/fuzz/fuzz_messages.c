@@ -43,6 +43,8 @@ static bool describe_fd(struct task_view *view, int fd, unsigned int details, st
 	return true;
 }
 
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	/* For generic netlink the decoder would ask this machine's kernel for names. */

@@ -35,7 +35,7 @@ DIFFERENT = re.compile("|".join([
 
 @functools.cache
 def built(name, bits):
-    return program(f"families/{name}.c", "-D_GNU_SOURCE", f"-m{bits}")
+    return program(f"families/{name}.c", f"-m{bits}")
 
 
 def trace(command, path, *args, prefix=()):

@@ -96,10 +96,13 @@ static void show_interfaces(struct decoder *d, uint64_t addr)
 
 static const struct type t_set_hardware_address = SET(ifr_hwaddr, t_hardware_address);
 static const struct type t_bridge_name = IN(STRING(LENGTH(CONST(NAME_SIZE))));
+/* Each takes a pointer, but for the last 32, which are for protocols and drivers to define. */
+static const struct type t_undescribed =
+	TYPE(CASES(ARG32(1), t_addr, (SIOCPROTOPRIVATE, t_ioctl_unknown)), .mask = ~0x1fU);
 static const struct type t_bridge_port = IN(ABI_STRUCT(ifreq, (ifr_ifindex, t_ifindex)));
 
 /* clang-format off */
-const struct type t_ioctl_socket = REQUESTS(t_addr,
+const struct type t_ioctl_socket = REQUESTS(t_undescribed,
 	(SIOCGIFINDEX, GET(ifr_ifindex, t_int)),
 	(SIOCGIFNAME, COMPLETED(ABI_STRUCT(ifreq, GIVEN(ifr_ifindex, t_int),
 					   FILLED(ifr_name, t_chars)))),
@@ -141,6 +144,5 @@ const struct type t_ioctl_socket = REQUESTS(t_addr,
 	(SIOCGPGRP, t_get_int),
 	(SIOCSPGRP, t_set_int),
 	(SIOCATMARK, t_get_int),
-	(SIOCOUTQNSD, t_get_int),
-	(SIOCPROTOPRIVATE, t_ioctl_unknown));
+	(SIOCOUTQNSD, t_get_int));
 /* clang-format on */

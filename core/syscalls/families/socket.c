@@ -95,38 +95,18 @@ static const struct names shutdown_modes = NAMES("SHUT_???", N(SHUT_RD), N(SHUT_
 
 const struct type t_msg_flags = FLAGS(msg_flags);
 
-bool socklen_at_entry(struct decoder *d, unsigned int arg, int *length)
-{
-	return !decode_before(d, d->regs->args[arg], length, sizeof(*length));
-}
-
 bool socklen_filled(struct decoder *d, unsigned int arg, int *length)
 {
 	int room;
 
-	if (d->error || !socklen_at_entry(d, arg, &room) ||
+	if (d->error || decode_before(d, d->regs->args[arg], &room, sizeof(room)) ||
 	    decode_read(d, d->regs->args[arg], length, sizeof(*length)))
 		return false;
 	*length = MIN(*length, room);
 	return true;
 }
 
-static void show_socklen(struct decoder *d, uint64_t addr)
-{
-	int before, after, err = decode_before(d, addr, &before, sizeof(before));
-
-	if (err || decode_terse(d)) {
-		put_unread(d, addr, err);
-		return;
-	}
-	put_open(d, GROUP_REF);
-	put_int(d, before);
-	if (!d->error && !decode_read(d, addr, &after, sizeof(after)) && after != before)
-		put_int(put_arrow(d), after);
-	put_close(d);
-}
-
-const struct type t_socklen = UPDATE(t_int, .show = show_socklen);
+const struct type t_socklen = UPDATE(t_int);
 
 /* The address is in register `n`, and its length or a pointer to that in the next. */
 #define ADDRESS_HOOKS(n)                                                                     \

@@ -20,8 +20,8 @@ void put_control_at(struct decoder *d, uint64_t addr, uint64_t total);
 /* More than the kernel's default limit on one call's control messages. */
 #define CONTROL_MAX 131072
 
-/* The value-result length that register `arg` points to: at entry, or the lesser of both. */
-bool socklen_at_entry(struct decoder *d, unsigned int arg, int *length);
+/* The value-result length that register `arg` points to: the lesser of entry and exit. */
+
 bool socklen_filled(struct decoder *d, unsigned int arg, int *length);
 extern const struct type t_socklen; /* [128 => 16] */
 

@@ -1,4 +1,5 @@
 /* Calls that the kernel really carries out: run it in a network namespace of its own. */
+#define _GNU_SOURCE
 #include <arpa/inet.h>
 #include <fcntl.h>
 #include <ifaddrs.h>

@@ -1,4 +1,5 @@
 /* Every family, address, option and control message, well-formed and not. See sweep.h. */
+#define _GNU_SOURCE
 #include "sweep.h"
 
 #include <netinet/in.h>
