@@ -65,6 +65,10 @@ static void configure(struct bio_bpf *bpf, const struct bio_options *options)
 	bpf->rodata->dirty_chunks_max = entries_by_memory(512 << 10, 16384, 262144);
 	bpf_map__set_max_entries(bpf->maps.dirty_chunks, bpf->rodata->dirty_chunks_max);
 	bpf_map__set_max_entries(bpf->maps.ios, entries_by_memory(2 << 20, 16384, 131072));
+	if (!bpf->rodata->name_files)
+		bpf_map__set_max_entries(bpf->maps.names_sent, 1);
+	if (!bpf->rodata->find_pattern)
+		bpf_map__set_max_entries(bpf->maps.heads, 1);
 
 	bpf_program__set_autoload(bpf->progs.bio_throttled, !feature_lacks_kprobes());
 	bpf_program__set_autoattach(bpf->progs.bio_throttled, false);

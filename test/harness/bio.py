@@ -10,6 +10,7 @@ from harness.guest import Guest
 
 # `step NAME` begins a step, `as NAME COMMAND...` keeps the command's pid, and `note NAME VALUE` a
 # value. `await TEXT` waits for it in the output. `undo COMMAND` runs it at the end, latest first.
+# `tune FILE VALUE` changes a setting until then. Nothing is written back unless the script asks.
 PRELUDE = r"""
 set -e
 facts=$PWD/facts undone=
@@ -23,6 +24,8 @@ in_cgroup() { echo $BASHPID >/sys/fs/cgroup/$1/cgroup.procs; shift; exec "$@"; }
 in_flight() { bpftool -j map dump name ios | grep -o '"formatted"' | wc -l; }
 dd="dd status=none"
 trap 'status=$?; set +e; kill -9 $(jobs -p) 2>/dev/null; eval "$undone"; exit $status' EXIT
+tune() { undo "echo $(<$1) >$1"; echo $2 >$1; }
+tune /proc/sys/vm/dirty_writeback_centisecs 0
 """
 
 
@@ -80,7 +83,9 @@ class Step:
 
 
 class Trace:
-    """What a script printed, as JSON Lines, and cut into its steps. The last must be `step end`."""
+    """What a script printed, as JSON Lines, and cut into its steps. The last must be `step end`.
+
+    `all` has every record, and `whole` those from the first step to the last."""
 
     def __init__(self, vm: Guest, script: str, timeout: float = 300) -> None:
         text, facts = vm.output(f"{PRELUDE}{script}\necho FACTS; cat $facts", timeout).split("FACTS\n")
@@ -103,8 +108,7 @@ class Trace:
             index = bisect.bisect(times, datetime.fromisoformat(record["time"]).timestamp()) - 1
             if 0 <= index < len(steps):
                 steps[index].records.append(record)
-        if steps:
-            self.all.before, self.all.after = stats[0], stats[-1]
+        self.whole = Step([record for step in steps for record in step.records], stats[0], stats[-1])
         self.steps = dict(zip(names, steps))
 
     def __getitem__(self, name: str) -> Step:

@@ -18,7 +18,8 @@ MAKE = {
 def mounted(kind):
     return f"""
         modprobe {kind}; {MAKE[kind]}
-        m='{MOUNT}' user={program("disk_user.c")}; mkdir -p "$m"; mount $disk "$m"; undo 'umount -q "$m"'
+        m='{MOUNT}' user={program("disk_user.c")}; mkdir -p "$m"; undo 'umount -q "$m"'
+        mount {"" if kind == "xfs" else "-o commit=300"} $disk "$m"
         write="$dd if=/dev/zero conv=notrunc" read="$dd of=/dev/null"
         forget() {{ $dd if="$1" iflag=nocache count=0; }}
     """
@@ -94,13 +95,14 @@ def test_readahead_is_the_readers(trace):
     ("direct", "direct", "write", MIB), ("direct", "direct_read", "read", MIB),
     ("aio", "aio", "read", 8 * 4096), ("uring", "uring", "read", 4096)])
 def test_direct(trace, step, owner, op, size):
-    rows = trace[step].rows(pid=trace.pid(owner), op=op, kind="data")
+    """Newer btrfs makes direct writes through the cache."""
+    rows = [row for row in trace[step].rows(pid=trace.pid(owner), op=op) if row["kind"] != "metadata"]
     assert total(rows) == size
     assert values(rows, "file") == {None if (trace.kind, trace.kernel) == ("btrfs", "6.1") else f"{MOUNT}/direct"}
 
 
 def test_the_file_is_never_that_of_the_buffer(trace):
-    rows = trace["from_map"].rows(op="write", kind="data")
+    rows = [row for row in trace["from_map"].rows(op="write", comm="disk_user") if row["kind"] != "metadata"]
     assert total(rows) == 2 * MIB
     assert values(rows, "disk", "file") <= {(trace.disk, f"{MOUNT}/target"), (trace.disk, None), ("nullb0", None)}
 
@@ -158,7 +160,7 @@ def test_journal_and_metadata_are_labelled(trace):
 
 
 def test_rows_equal_diskstats(trace):
-    trace.all.check_against_diskstats(trace.disk)
+    trace.whole.check_against_diskstats(trace.disk)
     assert trace.notes["in_flight"] == "0"
 
 
@@ -168,7 +170,7 @@ def test_program_is_filtered_by_the_real_owner(vm):
         $write of="$m/others" bs=1M count=1
         ktrace bio -l --summary -- sh -c "$write of='$m/mine' bs=64k count=1; sync; $user deleted '$m/gone'" >text
         note mine "$(grep -m1 mine text)"; note gone "$(grep -m1 gone text)"; note others "$(grep -c others text)"
-        note summary "$(grep mine text | tail -1)" """)
+        note summary "$(grep mine text | tail -1)"; step end""")
     assert trace.notes["mine"].split()[1] == "dd" and trace.notes["mine"].endswith(f" - {MOUNT}/mine")
     assert " writeback," in trace.notes["mine"] and "via=kworker/" in trace.notes["mine"]
     assert trace.notes["gone"].endswith(f"{MOUNT}/gone (deleted)")
@@ -192,7 +194,7 @@ def scoped(vm):
         step buffered; as inside in_cgroup bio/below $write of="$m/inside" bs=1M count=1
         sync; $write of="$m/outside" bs=1M count=1; sync
         step throttled; echo "$(</sys/block/vda/dev) riops=10" >$group/io.max
-        as throttled in_cgroup bio/below $read if="$m/file" bs=4k count=5 iflag=direct
+        as throttled in_cgroup bio/below $user aio "$m/file" 5
         echo "$(</sys/block/vda/dev) riops=max" >$group/io.max
         step pid; echo >gate; wait $chosen $by_pid
         step swap; swapon "$m/swap"; undo 'swapoff "$m/swap"'; echo 6M >$group/memory.max
@@ -250,8 +252,7 @@ def test_more_files_over_time_than_the_tables_hold(vm):
 @pytest.mark.slow
 def test_forgotten_writers_are_counted_and_not_guessed(vm):
     trace = Trace(vm, mounted("ext4") + """
-        undo sysctl -q vm.dirty_background_ratio=10 vm.dirty_writeback_centisecs=500
-        sysctl -q vm.dirty_background_ratio=19 vm.dirty_writeback_centisecs=0
+        tune /proc/sys/vm/dirty_ratio 60; tune /proc/sys/vm/dirty_background_ratio 50
         start bio --json -d vda
         as first $write of="$m/file" bs=4k seek=1 count=1; as second $user scatter "$m/file" 20000; sync
         step end; stop""", 900)

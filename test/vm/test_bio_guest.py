@@ -30,8 +30,8 @@ truncate -s 32M image; undo losetup -d /dev/loop40; losetup /dev/loop40 image
 # Small limits make splits, and a scheduler makes merges.
 SHAPE = """
 queue=/sys/block/vda/queue
-undo "echo $(<$queue/max_sectors_kb) >$queue/max_sectors_kb; echo none >$queue/scheduler"
-echo mq-deadline >$queue/scheduler; echo 32 >$queue/max_sectors_kb
+modprobe mq-deadline; undo "echo none >$queue/scheduler"; echo mq-deadline >$queue/scheduler
+tune $queue/max_sectors_kb 32
 """
 
 
@@ -140,7 +140,7 @@ def test_summary_agrees_with_the_rows(trace, disk):
     [summary] = trace.all.rows(type="summary_disk", disk=disk)
     latencies = sorted(row["latency_ns"] for row in trace.all.rows(disk=disk))
     assert (summary["ops"], summary["max_ns"]) == (len(latencies), latencies[-1])
-    assert summary["read_bytes"] == 512 * trace.all.stats(disk).read_sectors
+    assert summary["read_bytes"] == 512 * trace.whole.stats(disk).read_sectors
     for percent in 50, 99:
         exact = latencies[-(-len(latencies) * percent // 100) - 1]
         assert exact <= summary[f"p{percent}_ns"] <= exact * 1.01
@@ -171,7 +171,7 @@ def test_stalled_reader(vm):
         step end; stop""")
     [end] = trace.all.rows(type="end")
     assert end["lost"] == sum(record["count"] for record in trace.all.rows(type="lost")) > 0
-    assert len(trace.all.rows()) + end["lost"] == trace.all.stats("vda").reads
+    assert len(trace.all.rows()) + end["lost"] == trace.whole.stats("vda").reads
     assert trace["recovered"].rows()[0]["file"].endswith("/mnt/f199")
 
 

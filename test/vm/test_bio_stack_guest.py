@@ -28,7 +28,7 @@ def trace(vm):
         step flakey; as flakey $read if=/dev/mapper/bad count=1 2>/dev/null || true
         step striped; as striped_by $read if=/dev/mapper/striped bs=128k count=1
         step mkfs; mkfs.ext4 -qF -b 4096 -E nodiscard,lazy_itable_init=0 /dev/mapper/plain
-        mount /dev/mapper/plain mnt; undo umount mnt; note mnt $PWD/mnt
+        mount -o commit=300 /dev/mapper/plain mnt; undo umount mnt; note mnt $PWD/mnt
         step linear; as linear $write of=mnt/file bs=1M count=4; sync
         step linear_direct; $read if=mnt/file count=1
         step linear_fsync; as linear_fsync $write of=mnt/synced bs=4k count=1 conv=fsync
@@ -104,25 +104,26 @@ def test_request_is_shown_while_it_hangs(trace):
 
 def test_the_whole_stack_equals_diskstats(trace):
     for disk in "vda", "loop42", "loop43":
-        trace.all.check_against_diskstats(disk)
+        trace.whole.check_against_diskstats(disk)
     plain = trace.notes["plain"]
-    assert trace.all.bytes(disk=plain, op="read") == 512 * trace.all.stats(plain).read_sectors
+    assert trace.whole.bytes(disk=plain, op="read") == 512 * trace.whole.stats(plain).read_sectors
     assert trace.notes["in_flight"] == "0"
 
 
 def test_text_of_one_volume(vm):
     """-d by name, -m, and what a plain row shows of trouble."""
     lines = vm.output(PRELUDE + SETUP + """
-        volume mixed "0 8 delay /dev/vda 0 1200
-                      8 8 linear /dev/vda 8
+        volume mixed "0 16 linear /dev/vda 0
                       16 8 error"
-        start bio -d mixed -m 1100 --stuck 0.9 --utc
-        $read if=/dev/mapper/mixed 2>/dev/null || true
-        stop""").splitlines()
+        dmsetup suspend --noudevsync mixed; undo dmsetup resume --noudevsync mixed
+        start bio -d mixed -m 400 --stuck 0.4 --utc
+        $read if=/dev/mapper/mixed 2>/dev/null & await STUCK
+        dmsetup resume --noudevsync mixed; wait $! || true; stop""").splitlines()
     assert lines[0].split()[:2] == ["TIME-UTC", "COMM"]
-    assert [(row[3][:3], row[5], row[8:]) for row in map(str.split, lines[1:]) if row[5] != "8"] == \
-        [("dm-", "0", ["STUCK"]), ("dm-", "0", []), ("dm-", "16", ["EIO"])]
-    assert all(float(row[7]) >= 1100 for row in map(str.split, lines[1:]) if len(row) == 8)
+    rows = [line.split() for line in lines[1:]]
+    assert {row[3][:3] for row in rows} == {"dm-"}
+    assert [(row[5], row[8:]) for row in rows[:2] + rows[-1:]] == [("0", ["STUCK"]), ("0", []), ("16", ["EIO"])]
+    assert all(float(row[7]) >= 400 for row in rows if len(row) == 8)
 
 
 @pytest.fixture(scope="module")
