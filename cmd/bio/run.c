@@ -10,6 +10,7 @@
 #include "bio.bpf.skel.h"
 
 #include <inttypes.h>
+#include <sys/mman.h>
 
 /* How often to look for stuck I/O and for new mounts. */
 #define TICK_NS (100 * NS_PER_MS)
@@ -76,6 +77,15 @@ static void configure(struct bio_bpf *bpf, const struct bio_options *options)
 	bpf_program__set_autoattach(bpf->progs.fsync_ended, false);
 }
 
+/* Loading the object, as opposed to its skeleton, leaves `bss` a private copy. */
+static int share_variables(struct bio_bpf *bpf)
+{
+	if (mmap(bpf->bss, sizeof(*bpf->bss), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
+		 bpf_map__fd(bpf->maps.bss), 0) == MAP_FAILED)
+		return log_errno("cannot map the probes' counters");
+	return 0;
+}
+
 static bool try_attaching(struct session *session, const struct bpf_program *program)
 {
 	struct bpf_link *link =
@@ -106,7 +116,7 @@ static int tracer_start(struct tracer *tracer, struct bio_bpf *bpf)
 	configure(bpf, options);
 	err = session_open(&tracer->session, &options->common, &rules);
 	session = tracer->session;
-	err = err ?: session_load(session, bpf->obj);
+	err = err ?: session_load(session, bpf->obj) ?: share_variables(bpf);
 	if (err)
 		return err;
 	attach_optional(session, bpf);

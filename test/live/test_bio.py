@@ -40,6 +40,11 @@ def test_summary_only(file):
     assert [line.split()[2:] for line in lines if file in line] == [[str(8 * MIB), "0", str(8 * MIB), file]]
 
 
+def test_hint_at_writes_that_are_still_in_the_cache(file):
+    result = ktrace("bio", "-l", "--", "sh", "-c", 'echo text >"$0"', file)
+    assert (file in result.stdout) != ("Run sync before the trace ends" in result.stderr)
+
+
 def test_status_is_the_programs(bpf):
     assert ktrace("bio", "--", "sh", "-c", "exit 3").returncode == 3
 

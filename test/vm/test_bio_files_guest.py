@@ -77,12 +77,13 @@ def test_buffered_write_is_the_writers_after_it_has_gone(trace):
 
 
 def test_pages_dirtied_before_the_trace(trace):
-    """The kernel may merge the two files' writes, and then the row names the one process."""
+    """The kernel may merge the two files' writes, and btrfs may have begun on them before the start."""
     step = trace["old"]
     assert values(step.rows(kind="pre-trace"), "pid", "comm") == {(None, None)}
     assert values(step.rows(kind="writeback"), "pid", "file") == {(trace.pid("late"), f"{MOUNT}/half_old")}
-    assert step.bytes(kind="pre-trace") + step.bytes(kind="writeback") == 3 * MIB
-    assert step.bytes(kind="pre-trace") == 2 * MIB or step.rows(several_owners=True)
+    assert step.bytes(kind="writeback") == MIB or step.rows(several_owners=True)
+    assert step.bytes(kind="pre-trace") + step.bytes(kind="writeback") == 3 * MIB or trace.kind == "btrfs"
+    assert values(step.rows(op="write"), "kind") <= {"pre-trace", "writeback", "metadata", "journal"}
 
 
 def test_readahead_is_the_readers(trace):
@@ -167,7 +168,7 @@ def test_rows_equal_diskstats(trace):
 def test_program_is_filtered_by_the_real_owner(vm):
     """And the text of --long and --summary."""
     trace = Trace(vm, mounted("ext4") + """
-        $write of="$m/others" bs=1M count=1
+        $write of="$m/others" bs=1M count=2 conv=fsync; $write of="$m/others" bs=4k seek=256 count=1
         ktrace bio -l --summary -- sh -c "$write of='$m/mine' bs=64k count=1; sync; $user deleted '$m/gone'" >text
         note mine "$(grep -m1 mine text)"; note gone "$(grep -m1 gone text)"; note others "$(grep -c others text)"
         note summary "$(grep mine text | tail -1)"; step end""")
@@ -251,12 +252,15 @@ def test_more_files_over_time_than_the_tables_hold(vm):
 
 @pytest.mark.slow
 def test_forgotten_writers_are_counted_and_not_guessed(vm):
-    trace = Trace(vm, mounted("ext4") + """
+    trace = Trace(vm, f"""
+        exec 4</dev/nullb0 # the last close would write it back
         tune /proc/sys/vm/dirty_ratio 60; tune /proc/sys/vm/dirty_background_ratio 50
-        start bio --json -d vda
-        as first $write of="$m/file" bs=4k seek=1 count=1; as second $user scatter "$m/file" 20000; sync
+        start bio --json -d nullb0 --buffer-size 16M
+        as first $dd if=/dev/zero of=/dev/nullb0 bs=4k seek=2 count=1
+        as second {program("disk_user.c")} scatter /dev/nullb0 20000; sync
         step end; stop""", 900)
     [overflow] = trace.all.rows(type="overflow")
-    assert overflow["table"] == "dirty_pages" and overflow["count"] > 0
+    assert overflow["table"] == "dirty_pages" and overflow["count"] == len(trace.all.rows(pid=None)) > 0
+    assert len(trace.all.rows(pid=trace.pid("second"))) + overflow["count"] >= 20000
     assert trace.all.bytes(pid=trace.pid("first"), op="write", several_owners=False) <= 4096
     assert not trace.all.rows(kind="pre-trace")
