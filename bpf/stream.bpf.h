@@ -34,6 +34,23 @@ static __always_inline __u32 stream_backlog(void)
 	return cpu ? cpu->written - cpu->consumed : 0;
 }
 
+static __always_inline long stream_write(void *ctx, struct stream_cpu *cpu, struct event *event,
+					 __u64 size, __u32 worth)
+{
+	long err;
+
+	event->lost = cpu->lost;
+	err = bpf_perf_event_output(ctx, &stream_rings, BPF_F_CURRENT_CPU, event, size);
+	if (err) {
+		__sync_fetch_and_add(&cpu->lost, worth);
+		if (err != -ENOSPC)
+			cpu->unwired++;
+	} else {
+		__sync_fetch_and_add(&cpu->written, STREAM_FOOTPRINT(size));
+	}
+	return err;
+}
+
 /* Stamp and send `size` bytes that begin with `event`. A failure counts as `worth` lost events. */
 static __always_inline long stream_send(void *ctx, struct event *event, __u64 size, __u32 worth)
 {
@@ -44,17 +61,20 @@ static __always_inline long stream_send(void *ctx, struct event *event, __u64 si
 		return -ENOENT;
 	__sync_fetch_and_add(&cpu->writing, 1);
 	event->time = bpf_ktime_get_ns();
-	event->lost = cpu->lost;
-	err = bpf_perf_event_output(ctx, &stream_rings, BPF_F_CURRENT_CPU, event, size);
-	if (err) {
-		__sync_fetch_and_add(&cpu->lost, worth);
-		if (err != -ENOSPC)
-			cpu->unwired++;
-	} else {
-		__sync_fetch_and_add(&cpu->written, STREAM_FOOTPRINT(size));
-	}
+	err = stream_write(ctx, cpu, event, size, worth);
 	__sync_fetch_and_add(&cpu->writing, -1);
 	return err;
+}
+
+/*
+ * Send an event that already has its time. If that is more than the reader's slack ago, it may
+ * come after other CPUs' later events, but never after one that it caused once it was sent.
+ */
+static __always_inline long stream_emit_stamped(void *ctx, struct event *event, __u64 size)
+{
+	struct stream_cpu *cpu = array_at(&stream_cpus, bpf_get_smp_processor_id());
+
+	return cpu ? stream_write(ctx, cpu, event, size, 1) : -ENOENT;
 }
 
 /* Send one event. A failure is counted, and returned. */

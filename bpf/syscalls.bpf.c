@@ -1,5 +1,5 @@
 /*
- * Report or count the system calls of the traced tasks: a record at each entry and at each exit.
+ * Report or count the system calls of the traced tasks: each entry and each exit.
  * All hooks are raw tracepoints. With tp_btf, libbpf would read the kernel's types once more.
  */
 #include "bpf/syscalls_capture.bpf.h"
@@ -137,12 +137,19 @@ static __always_inline void note_missing(struct capture *capture, struct thread 
 static __always_inline enum call_state
 report_entry(void *ctx, struct task_struct *task, struct thread *thread, const struct pt_regs *regs)
 {
-	struct workspace *space = workspace_for(false);
-	struct capture *capture = &space->capture;
+	struct workspace *space = workspace_for(WORK_STAGE);
+	bool stages = config.stages;
+	struct capture *capture;
 	__u64 stack;
 
+	if (space && space->stage != STAGE_FREE) {
+		stage_flush(ctx);
+		space = workspace_for(WORK_ENTRY);
+		stages = false;
+	}
 	if (!space || (!config.outcomes && !admit_call()))
 		return CALL_DROPPED;
+	capture = &space->capture;
 	begin_entry(capture, thread, row_at(thread->row)->start[PHASE_ENTER], thread->flags);
 	put_task_details(capture, regs);
 	stack = capture_stack(ctx);
@@ -156,6 +163,10 @@ report_entry(void *ctx, struct task_struct *task, struct thread *thread, const s
 			return CALL_STASHED;
 		if (!admit_call())
 			return CALL_DROPPED;
+	}
+	if (stages && !capture->at && !capture->missing) {
+		stage_entry(space);
+		return CALL_OPEN;
 	}
 	capture_other_parts(ctx, space);
 	note_missing(capture, thread);
@@ -264,11 +275,21 @@ static __always_inline void report_exit(void *ctx, struct task_struct *task,
 {
 	const volatile struct plan_row *row = row_at(thread->row);
 	__u64 cpu_time = config.cpu_time ? call_time(task, thread) : 0;
-	struct workspace *space = workspace_for(true);
-	struct capture *capture = &space->capture;
+	__u32 plan = failed ? row->start[PHASE_FAILURE] : row->start[PHASE_SUCCESS];
+	struct workspace *space = stage_take();
+	struct capture *capture;
 
+	if (space) {
+		bool whole = !task_is_killed(task) && stage_join(space, thread, plan, ret, cpu_time);
+
+		stage_send(ctx, space);
+		if (whole)
+			return;
+	}
+	space = workspace_for(WORK_EXIT);
 	if (!space)
 		return;
+	capture = &space->capture;
 	if (thread->flags & (SYS_INCOMPLETE | SYS_LATE) &&
 	    !report_entry_again(ctx, task, space, thread, regs, row->flags & ROW_EXECS && !failed))
 		return;
@@ -277,8 +298,7 @@ static __always_inline void report_exit(void *ctx, struct task_struct *task,
 		     task_is_killed(task) ? SYS_KILLED : 0);
 	capture->exit.ret = ret;
 	capture->exit.cpu_time = cpu_time;
-	machine_reset(capture, failed ? row->start[PHASE_FAILURE] : row->start[PHASE_SUCCESS],
-		      sizeof(capture->exit), thread->args, ret);
+	machine_reset(capture, plan, sizeof(capture->exit), thread->args, ret);
 	put_task_details(capture, regs);
 	capture_run(ctx, space);
 	capture_send(ctx, capture);

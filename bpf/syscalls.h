@@ -27,6 +27,7 @@ struct sys_config {
 	__u8 outcomes;	      /* if not 0, only calls that end so are reported: enum sys_outcome */
 	__u8 named_threads;   /* only the threads in the map of that name are traced */
 	__u8 counts;	      /* totals in place of records of calls */
+	__u8 stages; /* a quick call takes one record */
 	__u8 cpu_time;	      /* a call's time is what it spent on a CPU */
 	__u8 comm, ip; /* what records carry besides memory */
 	__u8 numbers;	      /* a task record has the number of the last call, selected or not */
@@ -73,6 +74,7 @@ enum sys_record_flag {
 	SYS_LAST = 1 << 10,	  /* ENDED: so has the process, with `process_status` */
 	SYS_STASHED = 1 << 11,	  /* ENTER: sent only once the outcome was known; see CHUNK_TIME */
 	SYS_UNTRACED = 1 << 12,	  /* of a thread that is left out, but matters to its leader */
+	SYS_WHOLE = 1 << 13, /* ENTER: it has the exit too; see CHUNK_EXIT */
 };
 
 struct sys_record {
@@ -110,6 +112,7 @@ enum chunk_kind {
 	CHUNK_FILE,   /* struct captured_file and the path, for descriptor `key` */
 	CHUNK_SOCKET, /* struct captured_socket, for descriptor `key` */
 	CHUNK_COMM,
+	CHUNK_EXIT, /* struct captured_exit */
 	/* `key` is the value. */
 	CHUNK_IP,
 	CHUNK_STACK,
@@ -148,6 +151,23 @@ struct captured_socket {
 			__u32 protocol, port;
 		} netlink;
 	};
+};
+
+/* In an entry's record, it parts the entry's chunks from the exit's. */
+struct captured_exit {
+	__s64 ret;
+	__u64 duration, cpu_time;
+};
+
+/*
+ * Each CPU has these to build records in. The kernel runs no program twice at once on a CPU, but
+ * where tracepoints can be preempted, one task's entry can come in the middle of another's exit.
+ */
+enum workspace_use {
+	WORK_STAGE,
+	WORK_ENTRY, /* while an exit has the staged entry */
+	WORK_EXIT,
+	WORKSPACES
 };
 
 /* One row of -c on one CPU. */

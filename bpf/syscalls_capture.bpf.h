@@ -20,19 +20,15 @@ struct {
 	__type(value, struct plan_op);
 } plan_ops SEC(".maps");
 
-/*
- * Two for each CPU. The kernel runs no program twice at once on a CPU, but where tracepoints can
- * be preempted, one task's entry can come in the middle of another's exit.
- */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__type(key, __u32);
 	__type(value, struct workspace);
 } workspaces SEC(".maps");
 
-static __always_inline struct workspace *workspace_for(bool exiting)
+static __always_inline struct workspace *workspace_for(enum workspace_use use)
 {
-	return array_at(&workspaces, 2 * bpf_get_smp_processor_id() + exiting);
+	return array_at(&workspaces, WORKSPACES * bpf_get_smp_processor_id() + use);
 }
 
 static __always_inline const struct plan_op *machine_op(__u32 at)

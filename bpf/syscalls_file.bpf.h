@@ -64,8 +64,16 @@ struct CORE_TYPE netlink_sock {
 	__u32 portid;
 };
 
+/* See syscalls_stage.bpf.h. */
+enum stage {
+	STAGE_FREE,
+	STAGE_WAITING,
+	STAGE_TAKEN,
+};
+
 struct workspace {
 	struct capture capture;
+	__u32 stage;
 	struct path_walk walk;
 };
 

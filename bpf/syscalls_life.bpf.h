@@ -1,8 +1,7 @@
 /* What happens to a traced task between its calls: birth, exec, signals and its end. */
 #pragma once
 
-#include "bpf/stream.bpf.h"
-#include "bpf/syscalls_x86.bpf.h"
+#include "bpf/syscalls_stage.bpf.h"
 
 #define PF_EXITING 0x4
 #define SIGNAL_GROUP_EXIT 0x4
@@ -51,6 +50,7 @@ static __always_inline void other_record_begin(struct sys_task_record *record,
 
 static __noinline void task_record_send(void *ctx, struct sys_task_record *record)
 {
+	stage_flush(ctx);
 	stream_emit(ctx, &record->head.event, sizeof(*record));
 }
 

@@ -28,13 +28,14 @@ static void follow(struct follower *follower, const struct sys_event *event)
 	struct sys_regs *regs = &follower->regs;
 
 	follower->out.len = 0;
-	if (event->kind == SYS_EV_ENTER) {
+	if (event->entry && event->kind != SYS_EV_SIGNAL) {
 		sys_event_regs(event, regs);
 		regs->view = &follower->hooks;
 		follower->view = event->entry;
 		follower->in_call = event->tid;
 		decode_enter(&follower->decoder, regs, &follower->out);
-	} else if (event->kind == SYS_EV_EXIT && event->tid == TAKE(follower->in_call, 0)) {
+	}
+	if (event->exit && event->tid == TAKE(follower->in_call, 0)) {
 		follower->view = event->exit;
 		regs->mem = &event->exit->mem;
 		regs->ret = event->ret;

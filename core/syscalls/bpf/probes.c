@@ -77,6 +77,7 @@ static struct sys_config configure(const struct sys_settings *settings, const st
 		.outcomes = outcomes(settings),
 		.named_threads = !settings->follow && !settings->common.target.cgroup,
 		.counts = !sys_wants_calls(settings),
+		.stages = sys_wants_calls(settings) && !outcomes(settings),
 		.cpu_time = settings->summary.wanted && !settings->summary.wall_clock,
 		.comm = sys_wants_comm(settings),
 		.ip = settings->format.ip,
@@ -107,11 +108,12 @@ static int shape(struct sys_probes *probes, const struct sys_settings *settings,
 	unsigned int cpus = libbpf_num_possible_cpus();
 
 	bpf_program__set_autoload(program(probes, "on_fork"), !config->named_threads);
+	bpf_program__set_autoload(program(probes, "on_switch"), config->stages);
 	bpf_program__set_autoload(program(probes, "on_signal"), config->signals);
 	bpf_program__set_autoload(program(probes, "on_signal_sent"), config->signals);
 	bpf_program__set_autoload(program(probes, "learn_root"), sys_wants_fd_paths(settings));
 	bpf_map__set_max_entries(map(probes, "plan_ops"), plans->ops.count);
-	bpf_map__set_max_entries(map(probes, "workspaces"), 2 * cpus);
+	bpf_map__set_max_entries(map(probes, "workspaces"), WORKSPACES * cpus);
 	bpf_map__set_max_entries(map(probes, "hold_slots"), cpus);
 	bpf_map__set_max_entries(map(probes, "named_threads"),
 				 settings->common.target.pids.count + 1);

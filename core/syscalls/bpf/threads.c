@@ -144,17 +144,16 @@ void thread_set_comm(struct thread *thread, const char *comm)
 		memcpy(thread->comm, comm, COMM_SIZE);
 }
 
-static struct sys_event *call_event(struct tracker *tracker, struct thread *thread,
-				    enum sys_event_kind kind, const struct captured *view)
+static struct sys_event *describe_call(struct tracker *tracker, struct thread *thread,
+				       enum sys_event_kind kind, const struct sys_record *call,
+				       const struct captured *view)
 {
-	const struct sys_record *call = &thread->entry.head;
 	const struct chunk *chunk;
 	struct sys_event *event;
 
-	captured_set(&tracker->entry, thread->chunks.data, thread->chunks.len);
-	tracker->entry.live_tid = TAKE(thread->blocked, false) ? thread->tid : 0;
 	if (tracker->wants_comm && (chunk = captured_find(view, CHUNK_COMM, COMM_SIZE)))
 		thread_set_comm(thread, (const char *)(chunk + 1));
+	thread->last_nr = call->nr;
 	event = thread_event(tracker, thread, kind);
 	if (tracker->wants_ip && (chunk = captured_find(view, CHUNK_IP, 0)))
 		event->ip = chunk->key;
@@ -163,12 +162,47 @@ static struct sys_event *call_event(struct tracker *tracker, struct thread *thre
 	return event;
 }
 
+static struct sys_event *call_event(struct tracker *tracker, struct thread *thread,
+				    enum sys_event_kind kind, const struct captured *view)
+{
+	captured_set(&tracker->entry, thread->chunks.data, thread->chunks.len);
+	tracker->entry.live_tid = TAKE(thread->blocked, false) ? thread->tid : 0;
+	return describe_call(tracker, thread, kind, &thread->entry.head, view);
+}
+
+const struct sys_event *thread_whole_event(struct tracker *tracker, struct thread *thread,
+					   const struct sys_enter_record *record, const char *chunks,
+					   size_t size)
+{
+	const struct captured_exit *exit;
+	const struct chunk *divider;
+	struct sys_event *event;
+
+	captured_set(&tracker->exit, chunks, size);
+	divider = captured_find(&tracker->exit, CHUNK_EXIT, sizeof(*exit));
+	if (!divider)
+		return NULL;
+	exit = (const void *)(divider + 1);
+	captured_set(&tracker->entry, chunks, (const char *)divider - chunks);
+	captured_set(&tracker->exit, exit + 1, chunks + size - (const char *)(exit + 1));
+	tracker->entry.live_tid = 0;
+
+	event = describe_call(tracker, thread, SYS_EV_CALL, &record->head, &tracker->entry);
+	event->time = record->head.event.time;
+	memcpy(event->args, record->args, sizeof(event->args));
+	event->entry = &tracker->entry.view;
+	event->exit = &tracker->exit.view;
+	event->ret = exit->ret;
+	event->duration = exit->duration;
+	event->cpu_time = exit->cpu_time;
+	return event;
+}
+
 const struct sys_event *thread_entry_event(struct tracker *tracker, struct thread *thread)
 {
 	struct sys_event *event = call_event(tracker, thread, SYS_EV_ENTER, &tracker->entry);
 
 	thread->state = CALL_SHOWN;
-	thread->last_nr = thread->entry.head.nr;
 	event->time = thread->entry.head.event.time;
 	event->entry = &tracker->entry.view;
 	memcpy(event->args, thread->entry.args, sizeof(event->args));

@@ -51,7 +51,6 @@ static void open_call(struct tracker *tracker, struct thread *thread,
 		strbuf_deinit(&thread->chunks);
 	thread->state = CALL_DEFERRED;
 	thread->entry = *record;
-	thread->entry.head.event.time = tracker->time;
 	thread->chunks.len = 0;
 	strbuf_put(&thread->chunks, chunks.data, chunks.size);
 	if (unlikely(thread->parts.capacity > KEPT_BUFFER_MAX))
@@ -112,6 +111,8 @@ static const struct sys_event *handle_entry(struct tracker *tracker, struct thre
 	}
 	if (!take_chunks(tracker, thread, sizeof(*record), &chunks))
 		return NULL;
+	if (likely(flags & SYS_WHOLE) && !again)
+		return thread_whole_event(tracker, thread, record, chunks.data, chunks.size);
 	if (unlikely(again))
 		complete_entry(tracker, thread, record, chunks);
 	else if (!(flags & SYS_AGAIN) || flags & SYS_LATE)
