@@ -177,15 +177,14 @@ SEC("raw_tp/sys_enter")
 int BPF_PROG(on_enter, void *unused, long nr)
 {
 	const struct pt_regs *regs;
-	struct task_struct *task;
+	struct task_struct *task = bpf_get_current_task_btf();
 	struct thread *thread;
 	__u32 row, flags;
 	bool i386;
 
-	if (!target_wants_current())
+	if (!task_is_wanted(task))
 		return 0;
 	hold_end_offer();
-	task = bpf_get_current_task_btf();
 	regs = task_regs(task);
 	i386 = call_is_i386(task);
 	row = row_index(regs, nr, i386);
@@ -367,11 +366,10 @@ static __always_inline void handle_exit(void *ctx, struct task_struct *task,
 SEC("raw_tp/sys_exit")
 int BPF_PROG(on_exit, void *unused, long ret)
 {
-	struct task_struct *task;
+	struct task_struct *task = bpf_get_current_task_btf();
 
-	if (!target_wants_current())
+	if (!task_is_wanted(task))
 		return 0;
-	task = bpf_get_current_task_btf();
 	handle_exit(ctx, task, task_regs(task), ret);
 	hold_if_behind(task);
 	return 0;

@@ -55,6 +55,14 @@ static __always_inline bool task_is_killed(struct task_struct *task)
 	return more(task)->pending.signal.sig[0] & 1UL << (SIGKILL - 1);
 }
 
+/* As target_wants_current(), without a further helper call. Every call on the machine pays this. */
+static __always_inline bool task_is_wanted(struct task_struct *current)
+{
+	if (target_config.pid_namespace || target_config.by_cgroup)
+		return target_wants_current();
+	return target_has_pid(current->tgid) && target_enabled();
+}
+
 /* The id of the current task's stack, or 0. Only syscalls_stacks.bpf.c has the unwinder. */
 #ifndef capture_stack
 #define capture_stack(ctx) 0
