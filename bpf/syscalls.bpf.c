@@ -279,7 +279,8 @@ static __always_inline void report_exit(void *ctx, struct task_struct *task,
 	struct capture *capture;
 
 	if (space) {
-		bool whole = !task_is_killed(task) && stage_join(space, thread, plan, ret, cpu_time);
+		bool whole =
+			!task_is_killed(task) && stage_join(space, thread, plan, ret, cpu_time);
 
 		stage_send(ctx, space);
 		if (whole)

@@ -21,17 +21,17 @@ struct sys_config {
 	__u32 launched; /* the process that we started, or 0 */
 	/* Backlogs above which a task is held back (0: never), and new calls are dropped. */
 	__u32 hold_above, drop_above;
-	__u32 part_size;      /* a record that has grown past this is sent, and another begun */
-	__u32 parts;	      /* how many a call may take at entry, and again at exit */
-	__u32 stack_plan;     /* where the plan for a program's fresh stack starts */
-	__u8 outcomes;	      /* if not 0, only calls that end so are reported: enum sys_outcome */
-	__u8 named_threads;   /* only the threads in the map of that name are traced */
-	__u8 counts;	      /* totals in place of records of calls */
-	__u8 stages; /* a quick call takes one record */
-	__u8 cpu_time;	      /* a call's time is what it spent on a CPU */
-	__u8 comm, ip; /* what records carry besides memory */
-	__u8 numbers;	      /* a task record has the number of the last call, selected or not */
-	__u8 one_cpu;	      /* the holder cannot run beside the task that it is to hold */
+	__u32 part_size;    /* a record that has grown past this is sent, and another begun */
+	__u32 parts;	    /* how many a call may take at entry, and again at exit */
+	__u32 stack_plan;   /* where the plan for a program's fresh stack starts */
+	__u8 outcomes;	    /* if not 0, only calls that end so are reported: enum sys_outcome */
+	__u8 named_threads; /* only the threads in the map of that name are traced */
+	__u8 counts;	    /* totals in place of records of calls */
+	__u8 stages;	    /* a quick call takes one record */
+	__u8 cpu_time;	    /* a call's time is what it spent on a CPU */
+	__u8 comm, ip;	    /* what records carry besides memory */
+	__u8 numbers;	    /* a task record has the number of the last call, selected or not */
+	__u8 one_cpu;	    /* the holder cannot run beside the task that it is to hold */
 };
 
 /* The launched process runs ktrace's code, which is not shown, until its execve succeeds. */
@@ -45,7 +45,7 @@ enum launch_state {
 struct sys_state {
 	__u64 root_dentry, root_vfsmount; /* ktrace's own root, where paths start as in /proc */
 	__u32 launch;			  /* enum launch_state */
-	__u32 known; /* living threads that have been heard of */
+	__u32 known;			  /* living threads that have been heard of */
 	__u32 holder;			  /* its pid: like ktrace, it is never traced */
 };
 
@@ -74,7 +74,7 @@ enum sys_record_flag {
 	SYS_LAST = 1 << 10,	  /* ENDED: so has the process, with `process_status` */
 	SYS_STASHED = 1 << 11,	  /* ENTER: sent only once the outcome was known; see CHUNK_TIME */
 	SYS_UNTRACED = 1 << 12,	  /* of a thread that is left out, but matters to its leader */
-	SYS_WHOLE = 1 << 13, /* ENTER: it has the exit too; see CHUNK_EXIT */
+	SYS_WHOLE = 1 << 13,	  /* ENTER: it has the exit too; see CHUNK_EXIT */
 };
 
 struct sys_record {

@@ -93,8 +93,8 @@ static __always_inline void hold_if_behind(struct task_struct *task)
 		return;
 
 	quarters = 4ULL * (backlog - config.hold_above) / (config.drop_above - config.hold_above);
-	wait.deadline =
-		bpf_ktime_get_ns() + (quarters < 4 ? HOLD_PATIENCE_NS << quarters : HOLD_LAST_TRY_NS);
+	wait.deadline = bpf_ktime_get_ns() +
+			(quarters < 4 ? HOLD_PATIENCE_NS << quarters : HOLD_LAST_TRY_NS);
 	wait.task_flags = more(task)->thread_info.flags;
 	wait.tid = thread->tid;
 	if (!more(task)->ptrace && (quarters >= 2 || !hold_is_risky(task))) {

@@ -31,7 +31,8 @@ static __always_inline bool is_launching(void)
 }
 
 static __always_inline void task_record_begin(struct sys_task_record *record,
-					      const struct thread *thread, enum sys_record_kind kind)
+					      const struct thread *thread,
+					      enum sys_record_kind kind)
 {
 	record_begin(&record->head, thread, kind, thread->untraced ? SYS_UNTRACED : 0);
 	if (config.comm)

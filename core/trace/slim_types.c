@@ -62,7 +62,8 @@ static uint32_t copy_name(struct slimming *slimming, uint32_t offset)
 /* A type is written, and numbered, after those that it is made of. Returns its new id. */
 static uint32_t copy_type(struct slimming *slimming, uint32_t id)
 {
-	const struct btf_type *type = id < slimming->kernel.count ? slimming->kernel.items[id] : NULL;
+	const struct btf_type *type =
+		id < slimming->kernel.count ? slimming->kernel.items[id] : NULL;
 	_cleanup_(freep) struct btf_type *copy = NULL;
 
 	if (!type || slimming->copies[id])
@@ -80,7 +81,8 @@ static uint32_t copy_type(struct slimming *slimming, uint32_t id)
 				copy_name(slimming, btf_members(type)[i].name_off);
 			btf_members(copy)[i].type = copy_type(slimming, btf_members(type)[i].type);
 		} else if (btf_is_enum(type)) {
-			btf_enum(copy)[i].name_off = copy_name(slimming, btf_enum(type)[i].name_off);
+			btf_enum(copy)[i].name_off =
+				copy_name(slimming, btf_enum(type)[i].name_off);
 		} else if (btf_is_enum64(type)) {
 			btf_enum64(copy)[i].name_off =
 				copy_name(slimming, btf_enum64(type)[i].name_off);
@@ -114,7 +116,8 @@ static void copy_named_types(struct slimming *slimming, const struct btf *own)
 		const char *flavour = strstr(name, "___");
 
 		if (is_searched_for(type))
-			vec_push(&names, xstrndup(name, flavour ? (size_t)(flavour - name) : SIZE_MAX));
+			vec_push(&names,
+				 xstrndup(name, flavour ? (size_t)(flavour - name) : SIZE_MAX));
 	}
 	vec_sort(&names, compare_names);
 	for (uint32_t id = 1; names.count && id < slimming->kernel.count; id++) {

@@ -1,9 +1,10 @@
 /*
- * numbered PROCESSES THREADS CALLS [masked|forking]: each thread calls lseek(1000 + its number, N, 0) for
- * N from 0 up, as fast as it can, and now and then makes calls that an interruption would show in.
- * Meanwhile two more threads stay blocked in such calls. It exits with 1 if anything disturbed it.
- * With CALLS 0 the threads go on until standard input is closed. `masked` blocks every signal,
- * and with `forking` the first thread keeps starting children that it does not wait for.
+ * numbered PROCESSES THREADS CALLS [masked|forking]: each thread calls lseek(1000 + its number, N,
+ * 0) for N from 0 up, as fast as it can, and now and then makes calls that an interruption would
+ * show in. Meanwhile two more threads stay blocked in such calls. It exits with 1 if anything
+ * disturbed it. With CALLS 0 the threads go on until standard input is closed. `masked` blocks
+ * every signal, and with `forking` the first thread keeps starting children that it does not wait
+ * for.
  */
 #define _GNU_SOURCE
 #include <fcntl.h>

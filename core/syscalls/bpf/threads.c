@@ -171,8 +171,8 @@ static struct sys_event *call_event(struct tracker *tracker, struct thread *thre
 }
 
 const struct sys_event *thread_whole_event(struct tracker *tracker, struct thread *thread,
-					   const struct sys_enter_record *record, const char *chunks,
-					   size_t size)
+					   const struct sys_enter_record *record,
+					   const char *chunks, size_t size)
 {
 	const struct captured_exit *exit;
 	const struct chunk *divider;

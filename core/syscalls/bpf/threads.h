@@ -83,8 +83,8 @@ struct sys_event *thread_event(struct tracker *tracker, const struct thread *thr
 void thread_set_comm(struct thread *thread, const char *comm);
 /* For a record with the flag SYS_WHOLE, which is read where it lies. */
 const struct sys_event *thread_whole_event(struct tracker *tracker, struct thread *thread,
-					   const struct sys_enter_record *record, const char *chunks,
-					   size_t size);
+					   const struct sys_enter_record *record,
+					   const char *chunks, size_t size);
 const struct sys_event *thread_entry_event(struct tracker *tracker, struct thread *thread);
 /* `record` is NULL if the exit was lost. The exit's view has been set. */
 const struct sys_event *thread_exit_event(struct tracker *tracker, struct thread *thread,
