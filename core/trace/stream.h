@@ -41,7 +41,7 @@ bool stream_configure(struct bpf_object *obj);
  * After loading. `size` is per CPU and is rounded up to a power of two. An `eager` stream wakes its
  * reader for each record, which makes one cost the traced program ten times more.
  */
-int stream_open(struct stream **stream, struct bpf_object *obj, size_t size, bool eager);
+int stream_open(struct stream **result, struct bpf_object *obj, size_t size, bool eager);
 void stream_free(struct stream *stream);
 
 /* Readable when some buffer has passed its watermark. A quiet stream must be refreshed by time. */

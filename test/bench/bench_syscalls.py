@@ -35,7 +35,8 @@ class Bench:
             return cost
 
         runs = [[once(argv) for argv in commands] for _ in range(rounds)]
-        return [sorted(costs, key=lambda cost: cost.seconds)[rounds // 2] for costs in zip(*runs)]
+        return [sorted((costs[i] for costs in runs), key=lambda cost: cost.seconds)[rounds // 2]
+                for i in range(len(commands))]
 
     def against_strace(self, what: str, target: float, *args: str) -> Cost:
         ours, = self.cost(self.ours(*args))
@@ -66,9 +67,10 @@ class Bench:
 
     def workloads(self) -> None:
         threads = [program("numbered.c", "-O1", "-pthread"), "1", "4", "100000"]
-        for what, target, options, argv in (("dd bs=1", 25, [], dd()), ("find /usr", 8, [], ["find", "/usr"]),
-                                            ("four busy threads", 10, ["-f"], threads)):
-            self.against_perf(what, self.against_strace(what, target, *options, *argv), argv)
+        run("find", "/usr", stdout=subprocess.DEVNULL)  # to have it cached
+        for what, target, argv in (("dd bs=1", 25, dd()), ("find /usr", 8, ["find", "/usr"]),
+                                   ("four busy threads", 10, threads)):
+            self.against_perf(what, self.against_strace(what, target, "-f", *argv), argv)
         self.against_strace("-k", 25, "-k", *dd(10000))
 
     def cost_of_a_call(self) -> None:
@@ -112,9 +114,9 @@ class Bench:
                 assert tracer.stdout and tracer.stdout.readline()
                 return min(measure_once(dd()).seconds for _ in range(3))
 
-        ours, floor = map(statistics.median, zip(*[
-            (beside(self.ours("-f", "sh", "-c", "echo; exec cat")), beside([BUILD / "test/pid_filter"]))
-            for _ in range(3)]))
+        runs = [(beside(self.ours("-f", "sh", "-c", "echo; exec cat")), beside([BUILD / "test/pid_filter"]))
+                for _ in range(3)]
+        ours, floor = (statistics.median(pair[i] for pair in runs) for i in range(2))
         plain, = measure(dd())
         report("another process meanwhile: beside an empty pid filter", ours / floor, "times",
                f"dd takes {ours:.3f} s against {floor:.3f} s, and {plain.seconds:.3f} s alone", at_most=1.25)

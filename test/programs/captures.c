@@ -29,7 +29,7 @@ static int absent_pages(const char *unused)
 {
 	char *pages = mmap(NULL, 3 * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
 
-	access(absent("/read/by/the/kernel"), F_OK);
+	(void)access(absent("/read/by/the/kernel"), F_OK);
 	syscall(SYS_write, -1, absent("never read"), 10);
 	memset(pages, 'x', PAGE);
 	syscall(SYS_write, -2, pages + PAGE - 4, 10);
@@ -38,7 +38,7 @@ static int absent_pages(const char *unused)
 	syscall(SYS_write, -3, pages + PAGE, 10);
 	syscall(SYS_write, -4, pages + 2 * PAGE, 10);
 	pages[PAGE - 1] = '\0';
-	access(pages + PAGE - 4, F_OK);
+	(void)access(pages + PAGE - 4, F_OK);
 	return 0;
 }
 

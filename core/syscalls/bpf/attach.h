@@ -8,5 +8,5 @@ pid_t attach_process_of(pid_t tid);
 
 /* Once tracing is live: tell the tracker of the launched program, or of what -p names. */
 void attach_launched(struct tracker *tracker, pid_t pid, uint64_t now);
-void attach_named(struct tracker *tracker, const struct sys_settings *settings, pid_t tid,
+void attach_named(struct tracker *tracker, const struct sys_settings *settings, pid_t named,
 		  uint64_t now);

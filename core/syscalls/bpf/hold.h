@@ -16,8 +16,8 @@ struct holder;
 /* Is there just one CPU for the holder to run on? The BPF side must know before it is loaded. */
 bool holder_has_one_cpu(void);
 
-/* Takes the descriptors of the maps hold_slots and hold_bell. Free `*holder` even on failure. */
-int holder_start(struct holder **holder, int slots_fd, int bell_fd, bool one_cpu);
+/* Takes the descriptors of the maps hold_slots and hold_bell. Free `*result` even on failure. */
+int holder_start(struct holder **result, int slots_fd, int bell_fd, bool one_cpu);
 void holder_free(struct holder *holder);
 
 pid_t holder_pid(const struct holder *holder);

@@ -5,8 +5,8 @@
 
 struct stack_namer;
 
-/* After loading. `*namer` is to be freed even on failure. */
-int stack_namer_open(struct stack_namer **namer, struct bpf_object *obj,
+/* After loading. `*result` is to be freed even on failure. */
+int stack_namer_open(struct stack_namer **result, struct bpf_object *obj,
 		     const struct target *target, const struct stream *stream,
 		     const struct sys_settings *settings);
 void stack_namer_free(struct stack_namer *namer);
