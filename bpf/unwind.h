@@ -63,7 +63,7 @@ struct unwind_frame {
 
 /*
  * The rest of a walk that came to a page with no table yet. Of the stack it holds only the words
- * that point into code or into the stack itself, since no others can be part of a walk.
+ * that point into code or into the stack itself, and the zeros beside them: a walk uses no others.
  */
 struct unwind_copy {
 	struct unwind_cursor cursor;

@@ -89,41 +89,57 @@ __noinline int copy_is_context(struct walk *walk, __u64 addr)
 	return size == BPF_CORE_READ(task, sas_ss_size) && sp - walk->signal_stack > size;
 }
 
+static __always_inline void copy_append(struct walk *walk, __u64 addr, __u64 value)
+{
+	struct unwind_copy *copy = copy_of(walk);
+	__u64 which = walk->scan_range & 1, count = copy->word_count;
+	struct unwind_range *range = &copy->ranges[which];
+	__u64 place = (addr - range->start) / 4 << UNWIND_WORD_OFFSET_SHIFT;
+
+	if (addr - range->start >= range->size)
+		return;
+	if (count >= UNWIND_COPY_WORDS) {
+		range->size = addr - range->start;
+		return;
+	}
+	copy->words[count] = which << UNWIND_WORD_RANGE_SHIFT | place | value;
+	copy->word_count = count + 1;
+}
+
+/*
+ * A zero beside a pointer is kept too, as it may be the frame pointer or the return address that
+ * ends the stack. More often it is some variable, so it is no part of the id.
+ */
 __noinline int copy_word(struct walk *walk, __u64 addr, __u64 value)
 {
-	struct unwind_range *range;
-	struct unwind_copy *copy;
-	__u64 count, which, place;
+	const struct unwind_range *range;
 
 	if (!walk)
 		return 0;
-	copy = copy_of(walk);
-	which = walk->scan_range & 1;
-	range = &copy->ranges[which];
+	range = &copy_of(walk)->ranges[walk->scan_range & 1];
 	if (addr - range->start >= range->size)
 		return 0;
-	if (value == walk->trampoline)
+	if (value && value == walk->trampoline)
 		walk_restore_return(&value, addr);
-	if (!copy_weigh(walk, value))
-		return 0;
-	count = copy->word_count;
-	if (count >= UNWIND_COPY_WORDS) {
-		range->size = addr - range->start;
-		return 0;
+	if (value) {
+		if (!copy_weigh(walk, value))
+			return 0;
+		walk_mix(walk, addr);
+		walk->after_pointer = addr + (8 >> walk->cursor.narrow);
+		if (addr == walk->after_zero)
+			copy_append(walk, addr - (8 >> walk->cursor.narrow), 0);
 	}
-	place = (addr - range->start) / 4 << UNWIND_WORD_OFFSET_SHIFT;
-	place |= which << UNWIND_WORD_RANGE_SHIFT;
-	copy->words[count] = place | value;
-	copy->word_count = count + 1;
-	walk_mix(walk, place);
+	copy_append(walk, addr, value);
 	return 0;
 }
 
 static __always_inline void copy_consider(struct walk *walk, __u64 addr, __u64 value)
 {
-	if (value < COPY_POINTER_MIN)
+	if (!value && addr != walk->after_pointer) {
+		walk->after_zero = addr + (8 >> walk->cursor.narrow);
 		return;
-	if (value == walk->signal_stack && copy_is_context(walk, addr))
+	}
+	if (value && value == walk->signal_stack && copy_is_context(walk, addr))
 		copy_bound(walk, 1, walk->interrupted_sp, COPY_RED_ZONE);
 	copy_word(walk, addr, value);
 }
@@ -153,6 +169,7 @@ static __always_inline void copy_range(struct walk *walk, __u32 which)
 	struct walk *context = walk;
 
 	walk->scan_range = which;
+	walk->after_pointer = walk->after_zero = 0;
 	walk->scan_start = range->start & ~(COPY_BLOCK - 1);
 	bpf_loop((range->start + range->size - walk->scan_start + 7) / sizeof(__u64),
 		 copy_next_word, &context, 0);

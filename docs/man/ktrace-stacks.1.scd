@@ -193,7 +193,8 @@ A kernel stack is cut at 127 frames and a user stack at 1024, and marked. User
 stacks need Linux 6.1.
 
 In code without unwind information, a function that has not set up its frame
-pointer hides its caller.
+pointer hides its caller. A stack ends where a runtime switched to it without
+describing that, as Go's does for its system stack.
 
 A program that has both exited and been deleted within a millisecond of its start,
 or within 50 ms under *--sample*, may go without names, unless it is the one launched.

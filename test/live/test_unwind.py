@@ -136,6 +136,10 @@ def test_jit_code(bpf):
     assert paths(output) == {"target callback jitted code run_code jit main": 300}
 
 
+def test_a_chain_of_frame_pointers_that_ends_in_zero_is_complete(bpf):
+    assert trace("gcc -O2", "rooted=500") == {"target callback ? ?": 500}
+
+
 def test_a_stack_that_stops_says_why(bpf):
     assert trace("gcc -O2", "opaque=3") == {"target callback ? [no unwind information or frame pointer]": 3}
 

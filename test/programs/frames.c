@@ -215,6 +215,14 @@ FRAME void opaque(long count)
 	STAY();
 }
 
+/* Go, for one, ends a chain of frame pointers with a zero. */
+FRAME void rooted(long count)
+{
+	/* push %rbp; xor %ebp, %ebp; call 1f; pop %rbp; ret; 1: as for jit() */
+	run_code("\x55\x31\xed\xe8\x02\0\0\0\x5d\xc3\x55\x48\x89\xe5\xff\xd7\x5d\xc3", 18, count);
+	STAY();
+}
+
 void left(long path, int bits);
 void right(long path, int bits);
 
@@ -265,7 +273,8 @@ int main(int argc, char **argv)
 	} shapes[] = { SHAPE(repeat),  SHAPE(deep),	  SHAPE(big),	   SHAPE(aligned),
 		       SHAPE(threads), SHAPE(signals),	  SHAPE(altstack), SHAPE(null),
 		       SHAPE(library), SHAPE(clock_loop), SHAPE(forked),   SHAPE(plugins),
-		       SHAPE(jit),     SHAPE(opaque),	  SHAPE(distinct), SHAPE(timed) };
+		       SHAPE(jit),     SHAPE(opaque),	  SHAPE(distinct), SHAPE(timed),
+		       SHAPE(rooted) };
 
 	for (int i = 1; i < argc; i++) {
 		char *count = strchr(argv[i], '='), byte;
