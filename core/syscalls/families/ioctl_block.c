@@ -216,9 +216,8 @@ static void show_interface(struct decoder *d, uint64_t id)
 }
 
 #define COMMAND_BYTES(length) IN(BYTES(ABI_SIBLING(sg, length), .flags = TYPE_HEX))
-#define TRANSFER(direction)                                                                   \
-	SWITCH(ABI_SIBLING(sg, dxfer_direction), t_none, ((uint32_t)(direction), t_transfer), \
-	       ((uint32_t)SG_DXFER_TO_FROM_DEV, t_transfer))
+#define TRANSFER(...) SWITCH(ABI_SIBLING(sg, dxfer_direction), t_none, __VA_ARGS__)
+#define GOING(direction) ((uint32_t)SG_DXFER_##direction, t_transfer)
 
 static const struct type t_transfer =
 	SWITCH(ABI_SIBLING(sg, iovec_count), IN(IOVEC(ABI_SIBLING(sg, iovec_count))),
@@ -229,7 +228,9 @@ static const struct type t_command = ABI_STRUCT(
 	GIVEN(dxfer_direction, ENUM(directions)), GIVEN(cmd_len, t_uint),
 	GIVEN(cmdp, COMMAND_BYTES(cmd_len)), GIVEN(mx_sb_len, t_uint), GIVEN(iovec_count, t_uint),
 	GIVEN(dxfer_len, t_uint), GIVEN(timeout, t_uint), GIVEN(flags, FLAGS(command_flags)),
-	GIVEN(dxferp, TRANSFER(SG_DXFER_TO_DEV)), FILLED(dxferp, TRANSFER(SG_DXFER_FROM_DEV)),
+	GIVEN(dxferp, TRANSFER(GOING(TO_DEV), GOING(TO_FROM_DEV))),
+	FILLED(dxferp, TRANSFER(GOING(FROM_DEV))),
+	(dxferp, TRANSFER(GOING(TO_FROM_DEV)), .when = IF_EXITING, .label = "dxferp_out"),
 	FILLED(status, t_hex), FILLED(masked_status, t_hex), FILLED(msg_status, t_hex),
 	FILLED(sb_len_wr, t_uint), FILLED(sbp, COMMAND_BYTES(sb_len_wr)),
 	FILLED(host_status, t_hex), FILLED(driver_status, t_hex), FILLED(resid, t_int),

@@ -120,7 +120,7 @@ const struct type t_ioctl_file = REQUESTS(t_ioctl_unknown,
 	(FIFREEZE, t_none),
 	(FITHAW, t_none),
 	(FITRIM, IN(t_trim)),
-	(FICLONE, t_fd),
+	(FICLONE, t_int),
 	(FICLONERANGE, IN(t_clone)),
 	(FIDEDUPERANGE, INOUT(t_dedupe)));
 /* clang-format on */

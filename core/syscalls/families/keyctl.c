@@ -88,7 +88,8 @@ static void put_operand(struct decoder *d, uint64_t addr, size_t length_at)
 {
 	uint32_t length;
 
-	if (d->error || decode_read(d, d->regs->args[1] + length_at, &length, sizeof(length)))
+	if (d->error || decode_terse(d) ||
+	    decode_read(d, d->regs->args[1] + length_at, &length, sizeof(length)))
 		put_addr(d, addr);
 	else
 		put_buffer_at(d, addr, length, 0);

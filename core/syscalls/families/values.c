@@ -161,9 +161,9 @@ bool put_ip(struct decoder *d, const char *key, int family, const void *address,
 	reading = begin_reading(d, address, key && size == 16 ? size : needed);
 	if (!reading)
 		return true;
-	put_raw(d, family == AF_INET ? "inet_addr(\"" : "inet_pton(AF_INET6, \"");
-	put_word(d, text);
-	put_raw(d, fills ? "\", &" : "\"");
+	put_raw(d, family == AF_INET ? "inet_addr(" : "inet_pton(AF_INET6, ");
+	put_quoted(d, text, strlen(text), 0);
+	put_raw(d, fills ? ", &" : "");
 	put_raw(d, fills ? key : "");
 	end_reading(d, reading, ")");
 	return true;

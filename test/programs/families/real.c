@@ -96,7 +96,8 @@ static void descriptors(void)
 	must(sendmmsg(pair[0], sent, 2, 0));
 	must(recvmsg(pair[1], &got[0].msg_hdr, MSG_CMSG_CLOEXEC));
 	must(recvmmsg(pair[1], got, 2, MSG_DONTWAIT, NULL));
-	recvmsg(pair[1], &got[0].msg_hdr, MSG_DONTWAIT);
+	if (recvmsg(pair[1], &got[0].msg_hdr, MSG_DONTWAIT) >= 0)
+		exit(1);
 	ioctl(must(syscall(SYS_pidfd_open, getpid(), 0)), FIOCLEX);
 	ioctl(must(open("/dev/null", O_RDONLY)), FIONBIO, &(int){ 1 });
 }
