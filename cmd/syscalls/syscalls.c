@@ -1,10 +1,10 @@
 /* ktrace syscalls: strace's options and strace's lines, from either engine. */
 #include "cmd/syscalls/syscalls.h"
 
+#include "core/syscalls/engine.h"
 #include "core/syscalls/ptrace/attach.h"
 #include "core/syscalls/ptrace/seccomp.h"
 #include "core/syscalls/trace.h"
-#include "core/trace/features.h"
 
 #define HEADING(text)         \
 	{                     \
@@ -157,19 +157,14 @@ static void syscalls_options_deinit(void *opts)
 	vec_deinit(&options->trees);
 }
 
-static const char *lacks_bpf_engine(void)
-{
-	return feature_lacks_bpf() ?: feature_lacks_btf();
-}
-
 static const char *lacks_any_engine(void)
 {
-	return lacks_bpf_engine() ? attach_lacks_launch() : NULL;
+	return sys_bpf_lacks() ? attach_lacks_launch() : NULL;
 }
 
 static const struct need syscalls_needs[] = {
 	{ "an engine", lacks_any_engine },
-	{ "the BPF engine", lacks_bpf_engine, .optional = true },
+	{ "the BPF engine", sys_bpf_lacks, .optional = true },
 	{ "the ptrace engine, and injection", attach_lacks_launch, .optional = true },
 	{ "-p with ptrace", attach_lacks_others, .optional = true },
 	{ "--seccomp-bpf", seccomp_lacks, .optional = true },

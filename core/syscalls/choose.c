@@ -1,15 +1,6 @@
 /* Which engine does the work. */
 #include "core/base/log.h"
 #include "core/syscalls/engine.h"
-#include "core/trace/features.h"
-
-#ifndef HAVE_SYSCALLS_BPF
-int sys_bpf_open(struct engine **engine, const struct sys_settings *settings)
-{
-	return log_error(-ENOSYS, "this build has no BPF engine. Use --engine=ptrace.");
-}
-#define feature_lacks_bpf() "no engine"
-#endif
 
 /* The first option given that needs the task stopped, or a tracer that is a ptracer. */
 static const char *needs_ptrace(const struct sys_settings *settings)
@@ -57,7 +48,7 @@ int sys_engine_open(struct engine **engine, const struct sys_settings *settings)
 				 "Leave out one of them.",
 				 for_bpf, for_ptrace);
 	if (settings->engine == SYS_ENGINE_AUTO)
-		bpf = for_bpf || (!for_ptrace && !feature_lacks_bpf() && !feature_lacks_btf());
+		bpf = for_bpf || (!for_ptrace && !sys_bpf_lacks());
 	log_debug("using the %s engine", bpf ? "BPF" : "ptrace");
 	return bpf ? sys_bpf_open(engine, settings) : sys_ptrace_open(engine, settings);
 }

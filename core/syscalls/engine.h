@@ -142,6 +142,9 @@ static inline void sys_event_regs(const struct sys_event *event, struct sys_regs
 	sys_regs_resolve(regs);
 }
 
+/* NULL if the BPF engine can run here, else the cause and the remedy. */
+const char *sys_bpf_lacks(void);
+
 /* `*engine`, if set, is to be freed even on failure. The settings outlive it. */
 int sys_ptrace_open(struct engine **engine, const struct sys_settings *settings);
 int sys_bpf_open(struct engine **engine, const struct sys_settings *settings);

@@ -76,7 +76,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const struct sys_settings settings = { .format = { .ip = true,
 							   .pid_details = SYS_PID_COMM } };
 	const struct decode_options options = { .string_limit = 32, .fd_details = FDINFO_ALL };
-	_cleanup_(tracker_freep) struct tracker *tracker = tracker_new(&settings, NULL);
+	_cleanup_(tracker_freep) struct tracker *tracker = tracker_new(&settings, size % 2, NULL);
 	struct follower follower = { { describe_fd }, .decoder.options = &options };
 	uint64_t time = 0;
 

@@ -2,8 +2,10 @@
 import contextlib
 import os
 import re
+import shutil
 import signal
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -112,8 +114,9 @@ def by_process(text):
     return list(lines.values())
 
 
-def test_signals_are_those_that_strace_sees(tmp_path):
-    options = ["-f", "-e", "trace=kill,write", "-e", "signal=!CHLD", "-e", "status=successful,failed"]
+@pytest.mark.parametrize("status", ["successful,failed", "successful", "failed"])
+def test_signals_are_those_that_strace_sees(status, tmp_path):
+    options = ["-f", "-e", "trace=kill,write", "-e", "signal=!CHLD", "-e", f"status={status}"]
     argv = ["env", "--default-signal=PIPE", *captures("signals")]
     theirs = run("strace", "-o", tmp_path / "theirs", *options, *argv)
     trace("-o", tmp_path / "ours", *options, *argv, status=theirs.returncode)
@@ -220,6 +223,18 @@ def test_in_a_pid_namespace():
         pytest.skip("no PID namespaces here")
     calls = records(result.stderr, "syscall")
     assert len({call["pid"] for call in calls}) == 2 and all(call["pid"] == call["ret"] for call in calls)
+
+
+@pytest.mark.skipif(os.geteuid(), reason="changing to another user needs root")
+def test_capabilities_do_for_root():
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        result = run("setpriv", "--reuid=65534", "--inh-caps=+bpf,+perfmon", "--ambient-caps=+bpf,+perfmon",
+                     shutil.copy(KTRACE, folder), "syscalls", "--engine=bpf", "--on-overflow=drop", "-y",
+                     "sh", "-c", "cd /usr")
+    if "perf_event_paranoid" in result.stderr:
+        pytest.skip("this machine keeps perf buffers for root")
+    assert result.returncode == 0 and 'chdir("/usr")' in result.stderr, result.stderr
 
 
 def test_stacks_come_from_the_kernel():

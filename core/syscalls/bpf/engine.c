@@ -3,6 +3,7 @@
 #include "core/syscalls/bpf/attach.h"
 #include "core/syscalls/bpf/hold.h"
 #include "core/syscalls/bpf/probes.h"
+#include "core/trace/features.h"
 
 #include <signal.h>
 #include <sys/epoll.h>
@@ -349,9 +350,21 @@ static int open_target(struct bpf_engine *self)
 	return err;
 }
 
+const char *sys_bpf_lacks(void)
+{
+	const char *lack = feature_lacks_bpf() ?: feature_lacks_btf();
+
+	/* Of all that the probes use, this came last. */
+	if (!lack &&
+	    libbpf_probe_bpf_helper(BPF_PROG_TYPE_RAW_TRACEPOINT, BPF_FUNC_loop, NULL) != 1)
+		return "this kernel has no bpf_loop(). Use Linux 5.17 or later, or --engine=ptrace.";
+	return lack;
+}
+
 int sys_bpf_open(struct engine **engine, const struct sys_settings *settings)
 {
 	struct bpf_engine *self = xnew(struct bpf_engine);
+	const char *lack;
 	int err;
 
 	*engine = &self->engine;
@@ -367,9 +380,11 @@ int sys_bpf_open(struct engine **engine, const struct sys_settings *settings)
 	self->settings = settings;
 	self->epoll_fd = self->signal_fd = -1;
 	timebase_init(&self->timebase);
-	err = open_target(self) ?: loader_check();
+	err = open_target(self);
+	if (!err && (lack = sys_bpf_lacks()))
+		err = log_error(-EPERM, "%s", lack);
 	err = err ?: sys_probes_load(&self->probes, settings, &self->target);
 	self->engine.program = self->target.spawn.pid;
-	self->tracker = tracker_new(settings, self->probes.stacks);
+	self->tracker = tracker_new(settings, self->probes.config.outcomes, self->probes.stacks);
 	return err;
 }

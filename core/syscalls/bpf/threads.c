@@ -1,10 +1,12 @@
 #include "core/syscalls/bpf/threads.h"
 
-struct tracker *tracker_new(const struct sys_settings *settings, struct stack_namer *stacks)
+struct tracker *tracker_new(const struct sys_settings *settings, bool stashes,
+			    struct stack_namer *stacks)
 {
 	struct tracker *tracker = xnew(struct tracker);
 
 	tracker->wants_comm = sys_wants_comm(settings);
+	tracker->stashes = stashes;
 	tracker->wants_ip = settings->format.ip;
 	tracker->context.files = fdinfo_cache_new();
 	tracker->context.stacks = stacks;
@@ -195,6 +197,8 @@ const struct sys_event *thread_whole_event(struct tracker *tracker, struct threa
 	event->ret = exit->ret;
 	event->duration = exit->duration;
 	event->cpu_time = exit->cpu_time;
+	if (unlikely(thread->signals.count))
+		thread_owe(tracker, thread, OWES_SIGNALS);
 	return event;
 }
 
@@ -229,7 +233,7 @@ const struct sys_event *thread_exit_event(struct tracker *tracker, struct thread
 
 static const struct sys_event *signal_event(struct tracker *tracker, struct thread *thread)
 {
-	const struct sys_task_record *record = &thread->signals.items[thread->signals_shown++];
+	struct sys_task_record *record = thread->signals.items;
 	bool stop = record->head.event.kind == SYS_RECORD_STOPPED;
 	struct sys_event *event =
 		thread_event(tracker, thread, stop ? SYS_EV_STOPPED : SYS_EV_SIGNAL);
@@ -244,9 +248,10 @@ static const struct sys_event *signal_event(struct tracker *tracker, struct thre
 		captured_set(&tracker->entry, &tracker->signal_stack, sizeof(struct chunk));
 		event->entry = &tracker->entry.view;
 	}
-	if (thread->signals_shown == thread->signals.count)
-		thread->signals_shown = thread->signals.count = 0;
-	else
+	memmove(record, record + 1, --thread->signals.count * sizeof(*record));
+	/* Those that came in a stashed call wait for it. */
+	if (thread->signals.count && (thread->state != CALL_DEFERRED ||
+				      record->head.event.time < thread->entry.head.event.time))
 		thread->debts |= OWES_SIGNALS;
 	return event;
 }

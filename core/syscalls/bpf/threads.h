@@ -49,7 +49,6 @@ struct thread {
 	struct sys_record parted; /* the record that `parts` belong to */
 	struct strbuf parts;
 	VEC(struct sys_task_record) signals; /* and stops */
-	size_t signals_shown;
 	UT_hash_handle hh;
 };
 
@@ -60,7 +59,7 @@ struct tracker {
 	size_t debtors_paid;
 	const struct record *record; /* NULL once it has been dealt with */
 	uint64_t time;
-	bool wants_comm, wants_ip;
+	bool stashes, wants_comm, wants_ip;
 
 	/* The event that was handed out last, and what it points to. */
 	struct sys_event event, blank;

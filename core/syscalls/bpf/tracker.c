@@ -3,10 +3,10 @@
 #include "core/syscalls/bpf/newstack.h"
 #include "core/syscalls/bpf/threads.h"
 
-/* How long an entry waits for its missing pages. */
+/* How long an entry waits for its missing pages, and a signal for an entry that is stashed. */
 #define PATIENCE_NS (40 * NS_PER_MS)
 /* More signals than this do not wait for the end of the call that they came in. */
-#define WAITING_SIGNALS_MAX 1024
+#define WAITING_SIGNALS_MAX 256
 /* A thread keeps no bigger buffer between calls. */
 #define KEPT_BUFFER_MAX (64 << 10)
 
@@ -30,8 +30,11 @@ static bool take_chunks(struct tracker *tracker, struct thread *thread, size_t h
 	/* The kernel pads a record by less than the alignment of a chunk. */
 	*chunks = (struct chunk_list){ (const char *)record->data + header_size,
 				       (record->size - header_size) & ~7UL };
-	if (likely(!((head->event.flags | parted->event.flags) & SYS_MORE)))
+	if (likely(!((head->event.flags | parted->event.flags) & SYS_MORE))) {
+		if (unlikely(thread->parts.data))
+			strbuf_deinit(&thread->parts);
 		return true;
+	}
 	if (!(parted->event.flags & SYS_MORE) || parted->serial != head->serial ||
 	    parted->event.kind != head->event.kind ||
 	    (parted->event.flags ^ head->event.flags) & SYS_AGAIN)
@@ -53,12 +56,13 @@ static void open_call(struct tracker *tracker, struct thread *thread,
 	thread->entry = *record;
 	thread->chunks.len = 0;
 	strbuf_put(&thread->chunks, chunks.data, chunks.size);
-	if (unlikely(thread->parts.capacity > KEPT_BUFFER_MAX))
-		strbuf_deinit(&thread->parts);
 	if (unlikely(record->head.event.flags & SYS_STASHED)) {
 		captured_set(&tracker->entry, thread->chunks.data, thread->chunks.len);
 		entered = captured_find(&tracker->entry, CHUNK_TIME, 0);
 		thread->entry.head.event.time = entered ? entered->key : tracker->time;
+		if (thread->signals.count &&
+		    thread->signals.items[0].head.event.time < thread->entry.head.event.time)
+			thread_owe(tracker, thread, OWES_SIGNALS);
 	}
 }
 
@@ -77,6 +81,9 @@ static void complete_entry(struct tracker *tracker, struct thread *thread,
 		newstack_recover(&thread->entry, &tracker->entry.view.mem, record, &stack.view.mem,
 				 &found);
 		chunks = (struct chunk_list){ found.data, found.len };
+	} else {
+		/* /proc may have shown a later call of the same kind. */
+		memcpy(thread->entry.args, record->args, sizeof(record->args));
 	}
 	strbuf_put(&thread->chunks, chunks.data, chunks.size);
 	thread->entry.head.serial = record->head.serial;
@@ -117,7 +124,7 @@ static const struct sys_event *handle_entry(struct tracker *tracker, struct thre
 		complete_entry(tracker, thread, record, chunks);
 	else if (!(flags & SYS_AGAIN) || flags & SYS_LATE)
 		open_call(tracker, thread, record, chunks);
-	if (thread->state != CALL_DEFERRED || flags & SYS_INCOMPLETE)
+	if (thread->state != CALL_DEFERRED || flags & SYS_INCOMPLETE || thread->debts)
 		return NULL;
 	return thread_entry_event(tracker, thread);
 }
@@ -150,7 +157,8 @@ static void add_signal(struct tracker *tracker, struct thread *thread,
 	thread->doomed |= record->head.event.flags & SYS_FATAL;
 	if (!early)
 		thread_owe(tracker, thread, OWES_ENTRY | OWES_LOST_EXIT | OWES_SIGNALS);
-	else if (thread->state == CALL_NONE || thread->signals.count > WAITING_SIGNALS_MAX)
+	else if ((thread->state == CALL_NONE && !tracker->stashes) ||
+		 thread->signals.count > WAITING_SIGNALS_MAX)
 		thread_owe(tracker, thread, OWES_ENTRY | OWES_SIGNALS);
 }
 
@@ -315,6 +323,9 @@ void tracker_catch_up(struct tracker *tracker, uint64_t now)
 			thread->blocked = true;
 			thread_owe(tracker, thread, OWES_ENTRY);
 		}
+		if (thread->state == CALL_NONE && thread->signals.count &&
+		    thread->signals.items[0].head.event.time + PATIENCE_NS < now)
+			thread_owe(tracker, thread, OWES_SIGNALS);
 	}
 }
 

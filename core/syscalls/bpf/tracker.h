@@ -8,8 +8,9 @@
 
 struct tracker;
 
-/* `stacks` may be NULL. */
-struct tracker *tracker_new(const struct sys_settings *settings, struct stack_namer *stacks);
+/* With `stashes`, an entry comes only with its exit. `stacks` may be NULL. */
+struct tracker *tracker_new(const struct sys_settings *settings, bool stashes,
+			    struct stack_namer *stacks);
 void tracker_free(struct tracker *tracker);
 DEFINE_CLEANUP(struct tracker *, tracker_free);
 
