@@ -47,7 +47,8 @@ static bool describe_task_fd(struct sys_view *view, int fd, unsigned int details
 {
 	*info = (struct fdinfo){ .path = "/file", .path_len = strlen("/file") };
 	if (fd == NETLINK_FD)
-		info->socket = (struct fdinfo_socket){ 7, "NETLINK", AF_NETLINK };
+		info->socket =
+			(struct fdinfo_socket){ 7, "NETLINK", AF_NETLINK, .netlink.port = 9 };
 	return details == FDINFO_NETLINK ? fd == NETLINK_FD : is_open(fd);
 }
 
@@ -115,7 +116,7 @@ static bool machine_file(struct capture *capture, int fd, unsigned int wants)
 
 	if (netlink) {
 		*(struct captured_socket *)(chunk + 1) =
-			(struct captured_socket){ 7, "NETLINK", AF_NETLINK };
+			(struct captured_socket){ 7, "NETLINK", AF_NETLINK, .netlink.port = 9 };
 		chunk_end(capture, chunk, CHUNK_SOCKET, fd, sizeof(struct captured_socket));
 		chunk = chunk_begin(capture);
 	}
