@@ -39,7 +39,7 @@ static void announce(struct decoder *d, const struct argument *argument)
 static bool put_first_half(struct decoder *d, const struct argument *argument)
 {
 	if (!argument->type->show)
-		return put_target_or_address(d, argument->type->target, argument->value);
+		return put_target(d, argument->type->target, argument->value);
 	put_value(d, argument->type, argument->value);
 	return true;
 }

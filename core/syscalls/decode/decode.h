@@ -176,3 +176,7 @@ const char *sys_regs_name(const struct sys_regs *regs, char buf[32]);
 #define SIGINFO_SIZE 128
 void decode_siginfo(const struct decode_options *options, struct task_view *view, enum abi abi,
 		    const void *siginfo, struct strbuf *out);
+
+/* The inside of a string literal. With `angles`, < and > are escaped too. */
+void quote_inside(struct strbuf *out, const void *data, size_t size, enum hex_style style,
+		  bool angles);

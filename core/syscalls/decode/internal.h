@@ -16,10 +16,6 @@ struct strbuf *sink_value(struct decoder *d);
 /* For JSON: the value that was put last is incomplete. */
 void sink_mark_cut(struct decoder *d);
 
-/* The inside of a string literal. With `angles`, < and > are escaped too. */
-void quote_inside(struct strbuf *out, const void *data, size_t size, enum hex_style style,
-		  bool angles);
-
 /* As many of `size` bytes as can be read. `*err` says why there are no more, or is 0. */
 size_t read_some(struct mem *mem, uint64_t addr, void *buf, size_t size, int *err);
 /* The length of the string at `addr`; `size` if it is that long or longer; or a negative errno. */
@@ -29,8 +25,6 @@ ssize_t read_string(struct mem *mem, uint64_t addr, char *buf, size_t size);
 uint64_t type_extent(struct decoder *d, const struct type *type);
 /* The case that a switch takes for this value of its selector, or NULL. */
 const struct choice *switch_find(const struct type *type, enum abi abi, uint64_t selector);
-/* put_target(), returning whether there was more than the address to show. */
-bool put_target_or_address(struct decoder *d, const struct type *target, uint64_t addr);
 
 static inline uint64_t low_bytes(uint64_t value, unsigned int size)
 {

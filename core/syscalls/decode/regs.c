@@ -44,9 +44,7 @@ int sys_regs_error(const struct sys_regs *regs)
 {
 	int64_t ret = regs->abi == ABI_I386 ? (int32_t)regs->ret : regs->ret;
 
-	if (ret >= 0 || ret < -ERRNO_MAX)
-		return 0;
-	return regs->call && regs->call->signature->classes & CALL_NEVER_FAILS ? 0 : -ret;
+	return ret < 0 && ret >= -ERRNO_MAX ? -ret : 0;
 }
 
 const char *sys_regs_name(const struct sys_regs *regs, char buf[32])

@@ -207,7 +207,9 @@ void put_close(struct decoder *d)
 		level->unseen--;
 		return;
 	}
-	if (!level->outer_json) {
+	if (level->group == GROUP_NOTE && !level->state && !level->outer_json) {
+		d->out->len = level->start;
+	} else if (!level->outer_json) {
 		put_short(d->out, level->in_comment ? " */" : punctuation[level->group].close);
 	} else if (level->group == GROUP_COMMENT) {
 		d->out->len = level->start;

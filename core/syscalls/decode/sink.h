@@ -20,7 +20,7 @@ enum group {
 	GROUP_CALL,   /* (1, 2): put_raw() the macro's name first */
 	GROUP_LIST,   /* [1, 2] */
 	GROUP_BARE,   /* 1, 2 */
-	GROUP_NOTE,   /* after a return value: " (1, 2)" */
+	GROUP_NOTE,   /* after a return value: " (1, 2)", or nothing if it stays empty */
 	/* Arrays in JSON. */
 	GROUP_ARRAY, /* [1, 2] */
 	GROUP_SET,   /* [1 2] */

@@ -353,6 +353,11 @@ void put_iovec_at(struct decoder *d, uint64_t addr, uint64_t count, uint64_t tot
 	put_close(d);
 }
 
+static void show_unfilled(struct decoder *d, uint64_t addr, uint64_t size)
+{
+	put_unread(d, addr, 0);
+}
+
 /* A value, a structure, or whatever a show_data hook wants in one piece. */
 static bool put_fetched(struct decoder *d, const struct type *type, uint64_t addr)
 {
@@ -382,7 +387,7 @@ static bool put_fetched(struct decoder *d, const struct type *type, uint64_t add
 	return true;
 }
 
-bool put_target_or_address(struct decoder *d, const struct type *target, uint64_t addr)
+bool put_target(struct decoder *d, const struct type *target, uint64_t addr)
 {
 	const struct type *type = decided(d, target);
 	bool terminated = type->length.from == FROM_TERMINATOR;
@@ -409,14 +414,10 @@ bool put_target_or_address(struct decoder *d, const struct type *target, uint64_
 				    terminated);
 	case KIND_IOVEC:
 		put_iovec_at(d, addr, element_count(d, type, decode_word(d) * 2),
-			     d->exiting && !d->error ? (uint64_t)d->regs->ret : UINT64_MAX, NULL);
+			     d->exiting && !d->error ? (uint64_t)d->regs->ret : UINT64_MAX,
+			     d->error ? show_unfilled : NULL);
 		return true;
 	default:
 		return put_fetched(d, type, addr);
 	}
-}
-
-void put_target(struct decoder *d, const struct type *target, uint64_t addr)
-{
-	put_target_or_address(d, target, addr);
 }

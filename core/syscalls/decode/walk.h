@@ -74,8 +74,8 @@ void put_data(struct decoder *d, const struct type *type, const void *data, size
 void put_fields(struct decoder *d, const struct type *type, const void *data, size_t size);
 /* What follows the `known` bytes of a structure that can grow, unless it is all zero. */
 void put_tail(struct decoder *d, const void *data, size_t known, size_t size);
-/* What `addr` points to, whether or not the call failed; or the address. */
-void put_target(struct decoder *d, const struct type *target, uint64_t addr);
+/* What `addr` points to, whether or not the call failed; or the address, and false. */
+bool put_target(struct decoder *d, const struct type *target, uint64_t addr);
 
 /* The same for lengths that a hook has worked out. `flags` are enum type_flag. */
 void put_buffer_at(struct decoder *d, uint64_t addr, uint64_t size, unsigned int flags);

@@ -21,7 +21,7 @@ extern const struct result r_address, r_signal;
 extern const struct type t_name;
 
 /* A signal set whose size in bytes is `size`; any but the kernel's leaves it an address. */
-#define SIGSET(size) SWITCH(size, t_none, (8, t_sigset), (4, t_sigset32))
+#define SIGSET(size) SWITCH(size, t_none, (8, t_sigset))
 extern const struct type t_sigset_argument; /* struct { sigset_t *; size_t; } */
 
 /* Among flags: the size of huge pages in their top six bits, as 21<<MAP_HUGE_SHIFT. */

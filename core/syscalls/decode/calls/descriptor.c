@@ -109,6 +109,8 @@ static const struct type t_owner =
 static void note_flags(struct decoder *d, const char *key, const struct names *names)
 {
 	put_open(d, GROUP_NOTE);
+	if (d->constants == CONST_VERBOSE)
+		d->constants = CONST_ABBREV;
 	put_flags(note_part(d, key), names, d->regs->ret);
 	put_close(d);
 }
@@ -116,7 +118,7 @@ static void note_flags(struct decoder *d, const char *key, const struct names *n
 static void note_fd_flags(struct decoder *d)
 {
 	if (d->regs->ret && d->constants != CONST_RAW)
-		note_flags(d, "flags", &fd_flags);
+		note_flags(d, "flags", &(struct names){ fd_flags.list });
 }
 
 static void note_file_flags(struct decoder *d)
@@ -127,7 +129,7 @@ static void note_file_flags(struct decoder *d)
 static void note_seals(struct decoder *d)
 {
 	if (d->regs->ret && d->constants != CONST_RAW)
-		note_flags(d, "seals", &seals);
+		note_flags(d, "seals", &(struct names){ seals.list });
 }
 
 static void note_lease(struct decoder *d)

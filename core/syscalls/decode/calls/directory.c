@@ -59,7 +59,7 @@ static void put_entries(struct decoder *d, const struct entry_format *format, ui
 	int err = 0;
 
 	if (d->error || !addr || decode_terse(d) || left > (uint32_t)d->regs->args[2] ||
-	    (left && left < fixed) || (left && (err = decode_read(d, addr, header, fixed)))) {
+	    (left >= fixed && (err = decode_read(d, addr, header, fixed)))) {
 		put_unread(d, addr, err);
 		return;
 	}
@@ -167,7 +167,7 @@ static const struct names fanotify_events =
 	      N(FAN_DELETE), N(FAN_DELETE_SELF), N(FAN_MOVE_SELF), N(FAN_OPEN_EXEC),
 	      N(FAN_Q_OVERFLOW), N(FAN_FS_ERROR), N(FAN_OPEN_PERM), N(FAN_ACCESS_PERM),
 	      N(FAN_OPEN_EXEC_PERM), V(FAN_PRE_ACCESS, 0x100000), V(FAN_MNT_ATTACH, 0x1000000),
-	      V(FAN_MNT_DETACH, 0x2000000), N(FAN_EVENT_ON_CHILD), N(FAN_RENAME), N(FAN_ONDIR));
+	      V(FAN_MNT_DETACH, 0x2000000), N(FAN_ONDIR), N(FAN_EVENT_ON_CHILD), N(FAN_RENAME));
 
 static void show_fanotify_flags(struct decoder *d, uint64_t flags)
 {

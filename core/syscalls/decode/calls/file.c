@@ -60,7 +60,7 @@ static const struct result r_mode = { &LONG(FORMAT_OCTAL) };
 static const struct type t_path_flags =
 	FLAGS(NAMES("AT_???", N(AT_SYMLINK_NOFOLLOW), N(AT_EMPTY_PATH)));
 
-SYSCALL(umask, CALL_NEVER_FAILS, r_mode, (mask, t_mode));
+SYSCALL(umask, 0, r_mode, (mask, t_mode));
 SYSCALL(chmod, CLASS_FILE, r_int, (path, t_path), (mode, t_mode));
 SYSCALL(fchmod, CLASS_DESC, r_int, (fd, t_fd), (mode, t_mode));
 SYSCALL(fchmodat, AT_FILE, r_int, (dirfd, t_dirfd), (path, t_path), (mode, t_mode));
@@ -262,6 +262,6 @@ static const struct names handle_flags =
 
 SYSCALL(name_to_handle_at, AT_FILE, r_int, (dirfd, t_dirfd), (path, t_path),
 	(handle, UPDATE(t_handle, .flags = TYPE_ON_ERROR, .show = show_new_handle)),
-	(mount_id, OUT(t_int)), (flags, FLAGS(handle_flags)));
-SYSCALL(open_by_handle_at, CLASS_DESC, r_fd, (mount_fd, t_dirfd),
+	(mount_id, SWITCH(ARG(2), OUT(t_int), (0, t_addr))), (flags, FLAGS(handle_flags)));
+SYSCALL(open_by_handle_at, CLASS_DESC, r_fd, (mount_fd, t_fd),
 	(handle, IN(t_handle, .show = show_handle)), (flags, t_open_flags));

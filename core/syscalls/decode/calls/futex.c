@@ -17,7 +17,7 @@ static const struct names operations =
 	      { "FUTEX_FD|FUTEX_PRIVATE_FLAG", FUTEX_FD | FUTEX_PRIVATE_FLAG }, PAIR(FUTEX_REQUEUE),
 	      PAIR(FUTEX_CMP_REQUEUE), PAIR(FUTEX_WAKE_OP), PAIR(FUTEX_LOCK_PI),
 	      PAIR(FUTEX_UNLOCK_PI), PAIR(FUTEX_TRYLOCK_PI), TIMED(FUTEX_WAIT_REQUEUE_PI),
-	      PAIR(FUTEX_CMP_REQUEUE_PI), TIMED(FUTEX_LOCK_PI2));
+	      PAIR(FUTEX_CMP_REQUEUE_PI), PAIR(FUTEX_LOCK_PI2));
 static const struct names wake_operations =
 	NAMES("FUTEX_OP_???", N(FUTEX_OP_SET), N(FUTEX_OP_ADD), N(FUTEX_OP_OR), N(FUTEX_OP_ANDN),
 	      N(FUTEX_OP_XOR));
@@ -101,10 +101,10 @@ SYSCALL(futex_wait, 0, r_int, (uaddr, t_addr), (val, t_ulong), (mask, ENUM_LONG(
 SYSCALL(futex_requeue, 0, r_int, (waiters, IN(ARRAY(t_waiter, CONST(2)))), (flags, t_hex),
 	(nr_wake, t_int), (nr_requeue, t_int));
 
-SYSCALL(set_tid_address, CALL_NEVER_FAILS, r_tid, (tidptr, t_hex_long));
+SYSCALL(set_tid_address, 0, r_tid, (tidptr, t_hex_long));
 SYSCALL(set_robust_list, 0, r_int, (head, t_addr), (len, t_ulong));
 SYSCALL(get_robust_list, 0, r_int, (pid, t_tid), (head_ptr, OUT(t_addr)), (len_ptr, OUT(t_ulong)));
-SYSCALL(rseq, 0, r_hex, (rseq, t_hex_long), (rseq_len, t_hex_long), (flags, t_hex_long),
+SYSCALL(rseq, 0, r_int, (rseq, t_hex_long), (rseq_len, t_hex_long), (flags, t_hex_long),
 	(sig, t_hex_long));
 SYSCALL(rseq_slice_yield, 0, r_int);
 
@@ -119,7 +119,8 @@ static const struct names barriers = NAMES(
 
 static void note_barriers(struct decoder *d)
 {
-	put_note_flags(d, &barriers);
+	if (d->regs->ret)
+		put_note_flags(d, &barriers);
 }
 
 static const struct result r_barriers = { &t_hex_long, note_barriers };

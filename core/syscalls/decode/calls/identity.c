@@ -3,8 +3,6 @@
 
 #include <linux/capability.h>
 
-#define PURE (CLASS_PURE | CALL_NEVER_FAILS)
-
 static void show_session(struct decoder *d, uint64_t sid)
 {
 	put_pid(d, PID_SESSION, sid);
@@ -13,10 +11,10 @@ static void show_session(struct decoder *d, uint64_t sid)
 static const struct result r_group = { &t_pgid };
 static const struct result r_session = { &CUSTOM(32, show_session) };
 
-SYSCALL(getpid, PURE, r_pid);
-SYSCALL(getppid, PURE, r_pid);
-SYSCALL(gettid, PURE, r_tid);
-SYSCALL(getpgrp, PURE, r_group);
+SYSCALL(getpid, CLASS_PURE, r_pid);
+SYSCALL(getppid, CLASS_PURE, r_pid);
+SYSCALL(gettid, CLASS_PURE, r_tid);
+SYSCALL(getpgrp, CLASS_PURE, r_group);
 SYSCALL(getpgid, 0, r_group, (pid, t_pid));
 SYSCALL(setpgid, 0, r_int, (pid, t_pid), (pgid, t_pgid));
 SYSCALL(getsid, 0, r_session, (pid, t_pid));
@@ -24,10 +22,10 @@ SYSCALL(setsid, 0, r_session);
 
 /* For users and for groups, and on i386 with 16 bits as well as 32. */
 #define ID_CALLS(x, suffix, id)                                                             \
-	SYSCALL(get##x##suffix, CLASS_CREDS | PURE, r_int);                                 \
-	SYSCALL(gete##x##suffix, CLASS_CREDS | PURE, r_int);                                \
+	SYSCALL(get##x##suffix, CLASS_CREDS | CLASS_PURE, r_int);                           \
+	SYSCALL(gete##x##suffix, CLASS_CREDS | CLASS_PURE, r_int);                          \
 	SYSCALL(set##x##suffix, CLASS_CREDS, r_int, (x, id));                               \
-	SYSCALL(setfs##x##suffix, CLASS_CREDS | CALL_NEVER_FAILS, r_int, (fs##x, id));      \
+	SYSCALL(setfs##x##suffix, CLASS_CREDS, r_int, (fs##x, id));                         \
 	SYSCALL(setre##x##suffix, CLASS_CREDS, r_int, (r##x, id), (e##x, id));              \
 	SYSCALL(setres##x##suffix, CLASS_CREDS, r_int, (r##x, id), (e##x, id), (s##x, id)); \
 	SYSCALL(getres##x##suffix, CLASS_CREDS, r_int, (r##x, OUT(id)), (e##x, OUT(id)),    \

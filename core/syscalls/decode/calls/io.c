@@ -10,7 +10,7 @@
 
 static const struct type t_read_buffer = OUT(BYTES(RET()));
 static const struct type t_write_buffer = IN(BYTES(ARG(2)));
-static const struct type t_read_iovec = OUT(IOVEC(ARG(2)));
+static const struct type t_read_iovec = OUT(IOVEC(ARG(2)), .flags = TYPE_ON_ERROR);
 static const struct type t_write_iovec = IN(IOVEC(ARG(2)));
 
 const struct type t_rw_flags =
@@ -53,8 +53,8 @@ static void show_sendfile_offset(struct decoder *d, uint64_t addr)
 	const struct type *offset = d->arguments.list[2].type->target;
 
 	if (!d->exiting)
-		put_target(d, offset, addr);
-	else if (addr && !d->error && d->regs->ret)
+		d->saved[0] = put_target(d, offset, addr);
+	else if (d->saved[0] && !d->error && d->regs->ret && d->regs->args[3])
 		put_target(put_arrow(d), offset, addr);
 }
 

@@ -120,10 +120,25 @@ static const struct type t_semaphore_limits =
 		   (SEM_STAT_ANY, wrap(DIR_OUT, t_semaphores)),          \
 		   (IPC_INFO, wrap(DIR_OUT, t_semaphore_limits)),        \
 		   (SEM_INFO, wrap(DIR_OUT, t_semaphore_limits)))
-#define INDIRECT(how, to) POINTER(how, IN(to))
+#define INDIRECT(how, to) \
+	POINTER(how, POINTER(how, to), .flags = TYPE_ON_ERROR, .show = show_indirect)
+
+/* ipc passes the address of semctl's union, which holds the pointer. */
+static void show_indirect(struct decoder *d, uint64_t addr)
+{
+	uint32_t pointer;
+	int err = decode_read(d, addr, &pointer, sizeof(pointer));
+
+	if (err)
+		put_unread(d, addr, err);
+	else if (!pointer)
+		put_target(d, &t_addr, addr);
+	else
+		put_value(d, d->arguments.list[3].type->target, pointer);
+}
 
 static const struct type t_msg_flags =
-	FLAGS(NAMES("MSG_???", N(IPC_NOWAIT), N(MSG_NOERROR), N(MSG_EXCEPT), N(MSG_COPY)));
+	FLAGS(NAMES("MSG_???", N(MSG_NOERROR), N(MSG_EXCEPT), N(MSG_COPY), N(IPC_NOWAIT)));
 
 static void put_message(struct decoder *d, uint64_t addr, uint64_t size)
 {

@@ -63,7 +63,7 @@ SYSCALL(remap_file_pages, CLASS_MEMORY, r_int, RANGE, (prot, t_protection), (pgo
 
 static const struct names remap_flags =
 	NAMES("MREMAP_???", N(MREMAP_MAYMOVE), N(MREMAP_FIXED), N(MREMAP_DONTUNMAP));
-static const struct names sync_flags = NAMES("MS_???", N(MS_ASYNC), N(MS_INVALIDATE), N(MS_SYNC));
+static const struct names sync_flags = NAMES("MS_???", N(MS_SYNC), N(MS_ASYNC), N(MS_INVALIDATE));
 static const struct names shadow_stack_flags =
 	NAMES("SHADOW_STACK_???", V(SHADOW_STACK_SET_TOKEN, 1), V(SHADOW_STACK_SET_MARKER, 2));
 
@@ -114,7 +114,8 @@ SYSCALL(process_mrelease, CLASS_DESC, r_int, (pidfd, t_fd), (flags, t_hex));
 	(liovcnt, t_ulong), (remote_iov, IN(ARRAY(t_range, ARG(4)))), (riovcnt, t_ulong), \
 		(flags, t_ulong)
 
-SYSCALL(process_vm_readv, 0, r_int, (pid, t_pid), (local_iov, OUT(IOVEC(ARG(2)))), REMOTE);
+SYSCALL(process_vm_readv, 0, r_int, (pid, t_pid),
+	(local_iov, OUT(IOVEC(ARG(2)), .flags = TYPE_ON_ERROR)), REMOTE);
 SYSCALL(process_vm_writev, 0, r_int, (pid, t_pid), (local_iov, IN(IOVEC(ARG(2)))), REMOTE);
 
 SYSCALL(mlock, CLASS_MEMORY, r_int, RANGE);
@@ -179,9 +180,9 @@ static void show_node_word(struct decoder *d, uint64_t word)
 {
 	/* As "%#0*lx" writes it, which leaves the 0x off a zero. */
 	if (word || d->json)
-		put_hex_padded(d, word, decode_word(d) * 2);
+		put_hex_padded(d, word, decode_word(d) * 2 - 2);
 	else
-		put_word(d, BY_ABI(d, "000000000000000000", "0000000000"));
+		put_word(d, BY_ABI(d, "0000000000000000", "00000000"));
 }
 
 static const struct type t_node_word = CUSTOM_LONG(show_node_word);
@@ -191,7 +192,7 @@ static void put_nodes(struct decoder *d, uint64_t addr, uint64_t maxnode)
 {
 	unsigned int bits = decode_word(d) * 8;
 
-	if (d->error || maxnode > UINT64_MAX - bits)
+	if ((d->error && maxnode) || maxnode == 1 || maxnode > UINT64_MAX - bits)
 		put_unread(d, addr, 0);
 	else
 		put_array_at(d, &t_node_word, addr, (maxnode + bits - 2) / bits);
@@ -229,4 +230,5 @@ SYSCALL(migrate_pages, CLASS_MEMORY, r_int, (pid, t_pid), (maxnode, t_ulong),
 	(new_nodes, IN(t_nodes_1, .show = show_nodes_1)));
 SYSCALL(move_pages, CLASS_MEMORY, r_int, (pid, t_pid), (count, t_ulong),
 	(pages, IN(ARRAY(t_addr, ARG(1)))), (nodes, IN(ARRAY(t_int, ARG(1)))),
-	(status, OUT(ARRAY(t_errno, ARG(1)))), (flags, FLAGS(move_flags)));
+	(status, SWITCH(ARG(1), OUT(ARRAY(t_errno, ARG(1))), (0, IN(ARRAY(t_errno, ARG(1)))))),
+	(flags, FLAGS(move_flags)));

@@ -65,14 +65,13 @@ static const struct names setattr_flags = NAMES(
 static const struct names fsmount_attributes =
 	NAMES("MOUNT_ATTR_???", N(MOUNT_ATTR_RDONLY), N(MOUNT_ATTR_NOSUID), N(MOUNT_ATTR_NODEV),
 	      N(MOUNT_ATTR_NOEXEC), N(MOUNT_ATTR_NOATIME), N(MOUNT_ATTR_STRICTATIME),
-	      N(MOUNT_ATTR_NODIRATIME), N(MOUNT_ATTR_NOSYMFOLLOW));
-static const struct type t_attributes =
-	FLAGS(NAMES("MOUNT_ATTR_???", N(MOUNT_ATTR_RDONLY), N(MOUNT_ATTR_NOSUID),
-		    N(MOUNT_ATTR_NODEV), N(MOUNT_ATTR_NOEXEC), N(MOUNT_ATTR__ATIME),
-		    N(MOUNT_ATTR_NOATIME), N(MOUNT_ATTR_STRICTATIME), N(MOUNT_ATTR_NODIRATIME),
-		    N(MOUNT_ATTR_IDMAP), N(MOUNT_ATTR_NOSYMFOLLOW)));
+	      N(MOUNT_ATTR_NODIRATIME));
+static const struct type t_attributes = FLAGS(
+	NAMES("MOUNT_ATTR_???", N(MOUNT_ATTR_RDONLY), N(MOUNT_ATTR_NOSUID), N(MOUNT_ATTR_NODEV),
+	      N(MOUNT_ATTR_NOEXEC), N(MOUNT_ATTR_NOATIME), N(MOUNT_ATTR_STRICTATIME),
+	      N(MOUNT_ATTR_NODIRATIME), N(MOUNT_ATTR_IDMAP), N(MOUNT_ATTR_NOSYMFOLLOW)));
 static const struct type t_propagation =
-	ENUM(NAMES("MS_???", V(0, 0), N(MS_UNBINDABLE), N(MS_PRIVATE), N(MS_SLAVE), N(MS_SHARED)));
+	ENUM(NAMES("MS_???", N(MS_UNBINDABLE), N(MS_PRIVATE), N(MS_SLAVE), N(MS_SHARED)));
 
 static void show_userns(struct decoder *d, uint64_t fd)
 {
@@ -110,7 +109,7 @@ static const struct names config_commands =
 	NAMES("FSCONFIG_???", N(FSCONFIG_SET_FLAG), N(FSCONFIG_SET_STRING), N(FSCONFIG_SET_BINARY),
 	      N(FSCONFIG_SET_PATH), N(FSCONFIG_SET_PATH_EMPTY), N(FSCONFIG_SET_FD),
 	      N(FSCONFIG_CMD_CREATE), N(FSCONFIG_CMD_RECONFIGURE), V(FSCONFIG_CMD_CREATE_EXCL, 8));
-static const struct type t_setting = IN(STRING(.flags = TYPE_WHOLE, .max = 256));
+static const struct type t_setting = IN(STRING(.max = 256));
 
 #define SETTING(value_type, aux_type) PARAMS((key, t_setting), (value, value_type), (aux, aux_type))
 

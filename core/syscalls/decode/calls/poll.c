@@ -30,23 +30,25 @@ static void put_ready_pollfds(struct decoder *d)
 	uint64_t addr = d->regs->args[0], shown = 0;
 	struct pollfd entry;
 
-	put_open(member(d, "ready"), GROUP_ARRAY);
 	for (uint32_t i = 0; i < (uint32_t)d->regs->args[1]; i++, addr += sizeof(entry)) {
 		int err = decode_read(d, addr, &entry, sizeof(entry));
 
+		if (!err && !entry.revents)
+			continue;
+		if (!shown++)
+			put_open(member(d, "ready"), GROUP_ARRAY);
 		if (err) {
 			put_more_unread(d, addr, err);
 			break;
 		}
-		if (!entry.revents)
-			continue;
-		if (decode_enough(d, shown++)) {
+		if (decode_enough(d, shown - 1)) {
 			put_more(d);
 			break;
 		}
 		put_data(d, &t_ready_pollfd, &entry, sizeof(entry));
 	}
-	put_close(d);
+	if (shown)
+		put_close(d);
 }
 
 static void note_poll(struct decoder *d)
@@ -100,10 +102,11 @@ static bool put_member(struct decoder *d, int fd)
 	return true;
 }
 
+/* The result counts them, so the rest of the sets need not be searched. */
 static bool put_ready_member(struct decoder *d, int fd)
 {
 	put_int(d, fd);
-	return true;
+	return ++d->saved[0] < (uint64_t)d->regs->ret;
 }
 
 static bool stop(struct decoder *d, int fd)
@@ -120,7 +123,7 @@ static void show_fd_set(struct decoder *d, uint64_t addr)
 {
 	int err = 0;
 
-	if (!addr || decode_terse(d) || (int)d->regs->args[0] < 0 ||
+	if (!addr || decode_terse(d) || (int)d->regs->args[0] <= 0 ||
 	    (err = visit_set(d, addr, skip))) {
 		put_unread(d, addr, err);
 		return;
@@ -139,7 +142,7 @@ static void note_select(struct decoder *d)
 		return;
 	}
 	put_open(d, GROUP_NOTE);
-	for (int i = 0; i < 3; i++) {
+	for (int i = 0; i < 3 && d->saved[0] < (uint64_t)d->regs->ret; i++) {
 		uint64_t addr = d->regs->args[i + 1];
 		int found = addr ? visit_set(d, addr, stop) : 0;
 
@@ -188,7 +191,7 @@ static const struct type t_epoll_event = STRUCT(struct epoll_event, (events, FLA
 						(data, CUSTOM(64, show_epoll_data)));
 
 #define EPOLL_WAIT (epfd, t_fd), (events, OUT(ARRAY(t_epoll_event, RET()))), (maxevents, t_int)
-#define EPOLL_MASK (sigmask, IN(SIGSET(ARG(5)))), (sigsetsize, t_ulong)
+#define EPOLL_MASK (sigmask, OUT(SIGSET(ARG(5)))), (sigsetsize, t_ulong)
 
 SYSCALL(epoll_create, CLASS_DESC, r_fd, (size, t_int));
 SYSCALL(epoll_create1, CLASS_DESC, r_fd, (flags, FLAGS(NAMES("EPOLL_???", N(EPOLL_CLOEXEC)))));
@@ -196,4 +199,4 @@ SYSCALL(epoll_ctl, CLASS_DESC, r_int, (epfd, t_fd), (op, ENUM(epoll_operations))
 	(event, SWITCH(ARG32(1), IN(t_epoll_event), (EPOLL_CTL_DEL, t_addr))));
 SYSCALL(epoll_wait, CLASS_DESC, r_int, EPOLL_WAIT, (timeout, t_int));
 SYSCALL(epoll_pwait, CLASS_DESC, r_int, EPOLL_WAIT, (timeout, t_int), EPOLL_MASK);
-SYSCALL(epoll_pwait2, CLASS_DESC, r_int, EPOLL_WAIT, (timeout, IN(t_timespec64)), EPOLL_MASK);
+SYSCALL(epoll_pwait2, CLASS_DESC, r_int, EPOLL_WAIT, (timeout, OUT(t_timespec64)), EPOLL_MASK);

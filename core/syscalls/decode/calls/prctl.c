@@ -132,7 +132,8 @@ static const struct type t_vma =
 	       (PR_SET_VMA_ANON_NAME,
 		PARAMS((attr, t_vma_kind), (addr, t_addr), (size, t_ulong), (name, t_string))));
 static const struct type t_core =
-	PARAMS((op, ENUM_LONG(core_operations)), (pid, t_pid), (scope, ENUM_LONG(core_scopes)),
+	PARAMS((op, ENUM_LONG(core_operations)), (pid, t_pid),
+	       (scope, ENUM_LONG(core_scopes, .flags = TYPE_UNOFFICIAL)),
 	       (cookie, SWITCH(ARG(1), t_addr, (PR_SCHED_CORE_GET, OUT(t_hex64)))));
 static const struct type t_set_speculation =
 	PARAMS((feature, ENUM_LONG(speculations)),

@@ -44,26 +44,33 @@ static const struct names attribute_flags =
 	NAMES("SCHED_FLAG_???", N(SCHED_FLAG_RESET_ON_FORK), N(SCHED_FLAG_RECLAIM),
 	      N(SCHED_FLAG_DL_OVERRUN), N(SCHED_FLAG_KEEP_POLICY), N(SCHED_FLAG_KEEP_PARAMS),
 	      N(SCHED_FLAG_UTIL_CLAMP_MIN), N(SCHED_FLAG_UTIL_CLAMP_MAX));
-static const struct type t_attributes =
-	STRUCT(struct sched_attr, (size, t_uint), (sched_policy, t_policy),
-	       (sched_flags, FLAGS(attribute_flags)), (sched_nice, t_int), (sched_priority, t_uint),
-	       (sched_runtime, t_u64), (sched_deadline, t_u64), (sched_period, t_u64),
-	       (sched_util_min, t_uint), (sched_util_max, t_uint));
 
-/* `size` is what the caller offers, or 0 if only the structure itself says. */
-static void put_attributes(struct decoder *d, uint64_t addr, uint32_t size)
+#define UNLESS_KEPT(what, member, type)                                                  \
+	(member, TYPE(CASES(SIBLING(struct sched_attr, sched_flags), t_none, (0, type)), \
+		      .mask = SCHED_FLAG_KEEP_##what))
+
+static const struct type t_attributes = STRUCT(
+	struct sched_attr, (size, t_uint), UNLESS_KEPT(POLICY, sched_policy, t_policy),
+	(sched_flags, FLAGS(attribute_flags)), UNLESS_KEPT(PARAMS, sched_nice, t_int),
+	UNLESS_KEPT(PARAMS, sched_priority, t_uint), UNLESS_KEPT(PARAMS, sched_runtime, t_u64),
+	UNLESS_KEPT(PARAMS, sched_deadline, t_u64), UNLESS_KEPT(PARAMS, sched_period, t_u64),
+	(sched_util_min, t_uint), (sched_util_max, t_uint));
+
+/* The structure states its own size. At exit the caller's `room` bounds it. */
+static void put_attributes(struct decoder *d, uint64_t addr, uint32_t room)
 {
 	struct sched_attr attr = {};
-	uint32_t stated = size;
+	uint32_t stated, size;
 
-	if (!size) {
-		if (!decode_fetch(d, addr, &stated, sizeof(stated)))
-			return;
-		stated = stated ?: SCHED_ATTR_SIZE_VER0;
-	}
-	size = stated < SCHED_ATTR_SIZE_VER0 ? sizeof(attr.size) :
-	       stated < sizeof(attr)	     ? SCHED_ATTR_SIZE_VER0 :
-					       sizeof(attr);
+	if (!decode_fetch(d, addr, &stated, sizeof(stated)))
+		return;
+	if (d->exiting)
+		size = stated < room ? stated : room;
+	else
+		size = stated ?: SCHED_ATTR_SIZE_VER0;
+	size = size < SCHED_ATTR_SIZE_VER0 ? sizeof(attr.size) :
+	       size < sizeof(attr)	   ? SCHED_ATTR_SIZE_VER0 :
+					     sizeof(attr);
 	if (!decode_fetch(d, addr, &attr, size))
 		return;
 	put_open(d, GROUP_STRUCT);
@@ -80,7 +87,10 @@ static void show_new_attributes(struct decoder *d, uint64_t addr)
 
 static void show_attributes(struct decoder *d, uint64_t addr)
 {
-	put_attributes(d, addr, d->regs->args[2]);
+	if ((uint32_t)d->regs->args[2])
+		put_attributes(d, addr, d->regs->args[2]);
+	else
+		put_unread(d, addr, 0);
 }
 
 SYSCALL(sched_setattr, 0, r_int, (pid, t_pid),
@@ -101,7 +111,7 @@ static void show_cpus(struct decoder *d, const void *data, size_t size)
 	put_close(d);
 }
 
-#define CPUS(size) BYTES(size, .min_size = 1, .max = CPU_SET_MAX, .show_data = show_cpus)
+#define CPUS(size) BYTES(size, .max = CPU_SET_MAX, .show_data = show_cpus)
 
 SYSCALL(sched_setaffinity, 0, r_int, (pid, t_pid), (cpusetsize, t_uint),
 	(mask, IN(CPUS(ARG32(1)))));

@@ -73,10 +73,9 @@ static void show_handler(struct decoder *d, uint64_t handler)
 }
 
 static const struct type t_handler = CUSTOM_LONG(show_handler);
-static const struct type t_action_flags =
-	FLAGS(NAMES("SA_???", N(SA_RESTORER), N(SA_ONSTACK), N(SA_RESTART),
-		    V(SA_INTERRUPT, 0x20000000), N(SA_NODEFER), N(SA_RESETHAND), N(SA_SIGINFO),
-		    N(SA_NOCLDSTOP), N(SA_NOCLDWAIT), N(SA_UNSUPPORTED), N(SA_EXPOSE_TAGBITS)));
+static const struct type t_action_flags = FLAGS(
+	NAMES("SA_???", N(SA_RESTORER), N(SA_ONSTACK), N(SA_RESTART), V(SA_INTERRUPT, 0x20000000),
+	      N(SA_NODEFER), N(SA_RESETHAND), N(SA_SIGINFO), N(SA_NOCLDSTOP), N(SA_NOCLDWAIT)));
 
 #define RESTORER(flags) TYPE(CASES(flags, t_addr, (0, t_none)), .mask = SA_RESTORER)
 
@@ -130,7 +129,8 @@ SYSCALL(sigprocmask, CLASS_SIGNAL, r_int, (how, t_how), (set, IN(t_sigset32)),
 	(oldset, OUT(t_sigset32)));
 SYSCALL(sgetmask, CLASS_SIGNAL, r_mask);
 SYSCALL(ssetmask, CLASS_SIGNAL, r_old_mask, (newmask, t_old_mask));
-SYSCALL(rt_sigpending, CLASS_SIGNAL, r_int, (set, OUT(SIGSET(ARG(1)))), (sigsetsize, t_ulong));
+SYSCALL(rt_sigpending, CLASS_SIGNAL, r_int,
+	(set, OUT(SWITCH(ARG(1), t_none, (8, t_sigset), (4, t_sigset32)))), (sigsetsize, t_ulong));
 SYSCALL(sigpending, CLASS_SIGNAL, r_int, (set, OUT(t_sigset32)));
 SYSCALL(rt_sigsuspend, CLASS_SIGNAL, r_int, (mask, IN(SIGSET(ARG(1)))), (sigsetsize, t_ulong));
 SYSCALL(sigsuspend, CLASS_SIGNAL, r_int, (mask, t_old_mask, AT(2)));
@@ -159,6 +159,15 @@ static const struct type t_stack = ABI_STRUCT(sigaltstack, (ss_sp, t_addr),
 
 SYSCALL(sigaltstack, CLASS_SIGNAL, r_int, (ss, IN(t_stack)), (old_ss, OUT(t_stack)));
 
+static void show_frame(struct decoder *d, uint64_t sp)
+{
+	put_open(d, GROUP_STRUCT);
+	put_target(member(d, "mask"), &t_sigset,
+		   sp + BY_ABI(d, offsetof(struct signal_frame_64, mask),
+			       offsetof(struct signal_frame_32, mask)));
+	put_close(d);
+}
+
 static void show_old_frame(struct decoder *d, const void *data, size_t size)
 {
 	const struct old_signal_frame_32 *frame = data;
@@ -169,7 +178,8 @@ static void show_old_frame(struct decoder *d, const void *data, size_t size)
 }
 
 SYSCALL(rt_sigreturn, CLASS_SIGNAL, r_int,
-	(frame, IN(ABI_STRUCT(signal_frame, (mask, t_sigset))), AT(SYS_ARG_SP)));
+	(frame, IN(ABI_STRUCT(signal_frame, (mask, t_sigset)), .show = show_frame),
+	 AT(SYS_ARG_SP)));
 SYSCALL(sigreturn, CLASS_SIGNAL, r_int,
 	(frame, IN(OPAQUE(struct old_signal_frame_32, show_old_frame)), AT(SYS_ARG_SP)));
 

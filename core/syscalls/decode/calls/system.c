@@ -73,7 +73,7 @@ static void note_personality(struct decoder *d)
 
 static const struct result r_personality = { &t_hex_long, note_personality };
 
-SYSCALL(personality, CALL_NEVER_FAILS, r_personality, (persona, CUSTOM(32, show_personality)));
+SYSCALL(personality, 0, r_personality, (persona, CUSTOM(32, show_personality)));
 
 enum log_action {
 	SYSLOG_ACTION_CLOSE,
@@ -192,23 +192,23 @@ SYSCALL(delete_module, 0, r_int, (name, t_string), (flags, FLAGS(unload_flags)))
 
 /* Calls that today's kernels no longer have, or never had. */
 
-SYSCALL(create_module, 0, r_hex, (name, t_name), (size, t_ulong));
-SYSCALL(query_module, 0, r_hex, (name, t_hex_long), (which, t_hex_long), (buf, t_hex_long),
+SYSCALL(create_module, 0, r_int, (name, t_addr), (size, t_hex_long));
+SYSCALL(query_module, 0, r_int, (name, t_hex_long), (which, t_hex_long), (buf, t_hex_long),
 	(bufsize, t_hex_long), (ret, t_hex_long));
 SYSCALL(uselib, CLASS_FILE, r_int, (library, t_path));
 SYSCALL(lookup_dcookie, 0, r_int, (cookie, t_u64), (buffer, OUT(BYTES(RET()))), (len, t_ulong));
-SYSCALL(bdflush, 0, r_hex, (func, t_hex_long), (data, t_hex_long));
+SYSCALL(bdflush, 0, r_int, (func, t_hex_long), (data, t_hex_long));
 SYSCALL(_sysctl, 0, r_int,
 	(args, IN(ABI_STRUCT(sysctl_args, (name, t_addr), (nlen, t_int), (oldval, t_addr),
 			     (oldlenp, t_addr), (newval, t_addr), (newlen, t_ulong)))));
 
 #define RAW(n) (arg##n, t_hex_long)
 
-SYSCALL(sysfs, 0, r_hex, RAW(1), RAW(2), RAW(3));
-SYSCALL(getpmsg, CLASS_NETWORK, r_hex, RAW(1), RAW(2), RAW(3), RAW(4), RAW(5));
-SYSCALL(raw0, 0, r_hex);
-SYSCALL(raw1, 0, r_hex, RAW(1));
-SYSCALL(raw2, 0, r_hex, RAW(1), RAW(2));
-SYSCALL(raw3, 0, r_hex, RAW(1), RAW(2), RAW(3));
-SYSCALL(raw4, 0, r_hex, RAW(1), RAW(2), RAW(3), RAW(4));
-SYSCALL(raw5, 0, r_hex, RAW(1), RAW(2), RAW(3), RAW(4), RAW(5));
+SYSCALL(sysfs, 0, r_int, RAW(1), RAW(2), RAW(3));
+SYSCALL(getpmsg, CLASS_NETWORK, r_int, RAW(1), RAW(2), RAW(3), RAW(4), RAW(5));
+SYSCALL(raw0, 0, r_int);
+SYSCALL(raw1, 0, r_int, RAW(1));
+SYSCALL(raw2, 0, r_int, RAW(1), RAW(2));
+SYSCALL(raw3, 0, r_int, RAW(1), RAW(2), RAW(3));
+SYSCALL(raw4, 0, r_int, RAW(1), RAW(2), RAW(3), RAW(4));
+SYSCALL(raw5, 0, r_int, RAW(1), RAW(2), RAW(3), RAW(4), RAW(5));

@@ -55,7 +55,7 @@ static const struct type t_timezone =
 	STRUCT(struct timezone, (tz_minuteswest, t_int), (tz_dsttime, t_int));
 
 SYSCALL(time, CLASS_CLOCK, r_time, (tloc, OUT(t_time)));
-SYSCALL(stime, CLASS_CLOCK, r_int, (t, IN(t_time)));
+SYSCALL(stime, CLASS_CLOCK, r_time, (t, OUT(t_time)));
 SYSCALL(gettimeofday, CLASS_CLOCK, r_int, (tv, OUT(t_timeval)), (tz, OUT(t_timezone)));
 SYSCALL(settimeofday, CLASS_CLOCK, r_int, (tv, IN(t_timeval)), (tz, IN(t_timezone)));
 
@@ -117,7 +117,7 @@ SYSCALL(setitimer, 0, r_int, (which, t_which_timer), (new_value, IN(t_itimerval)
 
 static const struct type t_ticks = CUSTOM_LONG(put_ticks);
 
-SYSCALL(times, CALL_NEVER_FAILS, r_int,
+SYSCALL(times, 0, r_int,
 	(buf, OUT(ABI_STRUCT(tms, (tms_utime, t_ticks), (tms_stime, t_ticks), (tms_cutime, t_ticks),
 			     (tms_cstime, t_ticks)))));
 
@@ -147,7 +147,8 @@ static const struct type t_timex64 =
 
 static void note_clock_state(struct decoder *d)
 {
-	put_note_word(d, "state", names_find(&clock_states, d->regs->ret));
+	if (d->arguments.list[d->arguments.count - 1].value)
+		put_note_word(d, "state", names_find(&clock_states, d->regs->ret));
 }
 
 static const struct result r_clock_state = { &t_ulong, note_clock_state };

@@ -117,20 +117,27 @@ static const struct names xfeature_masks = NAMES(
 	V(XFEATURE_MASK_LBR, 0x8000), V(XFEATURE_MASK_XTILE, 0x60000),
 	V(XFEATURE_MASK_XTILE_CFG, 0x20000), V(XFEATURE_MASK_XTILE_DATA, 0x40000));
 
+static void note_xfeatures(struct decoder *d)
+{
+	put_note_flags(d, &xfeature_masks);
+}
+
+static const struct result r_xfeatures = { &t_hex_long, note_xfeatures };
 static const struct type t_xfeature = ENUM_LONG(xfeatures, .flags = TYPE_UNOFFICIAL);
 static const struct type t_xfeature_mask = OUT(FLAGS64(xfeature_masks, .flags = TYPE_UNOFFICIAL));
 static const struct type t_shadow_stack =
 	FLAGS_LONG(NAMES("ARCH_SHSTK_???", V(ARCH_SHSTK_SHSTK, 1), V(ARCH_SHSTK_WRSS, 2)));
 
 SYSCALL(arch_prctl, 0, r_int, (code, ENUM(arch_codes)),
-	(addr,
-	 SWITCH(ARG32(0), t_hex_long, (ARCH_GET_FS, OUT(t_addr)), (ARCH_GET_GS, OUT(t_addr)),
-		(ARCH_GET_CPUID, t_none), (ARCH_GET_XCOMP_SUPP, t_xfeature_mask),
-		(ARCH_GET_XCOMP_PERM, t_xfeature_mask),
-		(ARCH_GET_XCOMP_GUEST_PERM, t_xfeature_mask), (ARCH_REQ_XCOMP_PERM, t_xfeature),
-		(ARCH_REQ_XCOMP_GUEST_PERM, t_xfeature), (SHSTK_ENABLE, t_shadow_stack),
-		(SHSTK_DISABLE, t_shadow_stack), (SHSTK_LOCK, t_shadow_stack),
-		(SHSTK_UNLOCK, t_shadow_stack), (SHSTK_STATUS, OUT(t_shadow_stack)))));
+	(addr, SWITCH(ARG32(0), t_hex_long, (ARCH_GET_FS, OUT(t_addr)), (ARCH_GET_GS, OUT(t_addr)),
+		      (ARCH_GET_CPUID, t_none), (ARCH_GET_XCOMP_SUPP, t_xfeature_mask),
+		      (ARCH_GET_XCOMP_PERM, t_xfeature_mask),
+		      (ARCH_GET_XCOMP_GUEST_PERM, t_xfeature_mask),
+		      (ARCH_REQ_XCOMP_PERM, t_xfeature, &r_xfeatures),
+		      (ARCH_REQ_XCOMP_GUEST_PERM, t_xfeature, &r_xfeatures),
+		      (SHSTK_ENABLE, t_shadow_stack), (SHSTK_DISABLE, t_shadow_stack),
+		      (SHSTK_LOCK, t_shadow_stack), (SHSTK_UNLOCK, t_shadow_stack),
+		      (SHSTK_STATUS, OUT(t_shadow_stack)))));
 
 /* What socketcall shows if it stands for no known call, or its arguments cannot be read. */
 static const struct names socket_calls = DECIMAL_NAMES(
