@@ -1,5 +1,5 @@
 /*
- * every_call SEED ROUNDS WILDNESS [NAME...]: make every call of both ABIs, or those named, with
+ * every_call SEED ROUNDS WILDNESS [NAME... | !NAME...]: make the calls of both ABIs with
  * invented arguments, for a tracer to show. The same seed gives the same calls.
  *
  * None of them runs. A seccomp filter hands every call to a second process, which only supplies the
@@ -92,9 +92,9 @@ static bool is_wanted(enum abi abi, const struct sys_call *call, char **names)
 	if (abi == ABI_X86_64 && (!strcmp(call->name, "uretprobe") || !strcmp(call->name, "uprobe")))
 		return false;
 	for (char **name = names; *name; name++)
-		if (!strcmp(*name, call->name))
-			return true;
-	return !*names;
+		if (!strcmp(*name + (**name == '!'), call->name))
+			return **name != '!';
+	return !*names || **names == '!';
 }
 
 static void *map_shared(uint64_t addr, size_t size)
@@ -109,7 +109,7 @@ static void *map_shared(uint64_t addr, size_t size)
 
 int main(int argc, char **argv)
 {
-	struct invention v = { .arena = map_shared(ARENA_BASE, ARENA_SIZE) };
+	struct invention v = { .bad_pointers = 10, .arena = map_shared(ARENA_BASE, ARENA_SIZE) };
 	struct shared *shared = map_shared(0, sizeof(*shared));
 	uint64_t seed, rounds;
 

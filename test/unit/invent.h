@@ -19,7 +19,8 @@
 
 struct invention {
 	uint64_t seed;
-	unsigned int wildness; /* in a hundred choices */
+	unsigned int bad_pointers; /* in a hundred; the call then fails, as a real one would */
+	unsigned int wildness; /* in a hundred choices, anything at all */
 	char *arena;
 	size_t used;
 	struct sys_regs regs;
@@ -268,8 +269,12 @@ static uint64_t invent_pointer(struct invention *v, const struct type *type, cha
 
 	if (is_wild(v) && below(v, 2))
 		return below(v, 2) ? BAD_ADDRESS : ARENA_BASE + ARENA_SIZE - 8 * below(v, 4);
-	if (!below(v, 12))
-		return 0;
+	if (below(v, 100) < v->bad_pointers) {
+ v->regs.ret = -EFAULT;
+ return BAD_ADDRESS;
+}
+if (!below(v, 12))
+ return 0;
 	/* With room for members past a short length, and a string's NUL. */
 	at = allocate(v, MAX(size, target->size[v->regs.abi]) + 1, &addr);
 	if (at)

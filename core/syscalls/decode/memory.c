@@ -199,6 +199,7 @@ void put_string_at(struct decoder *d, uint64_t addr, uint64_t max, unsigned int 
 			 flags & TYPE_WHOLE ? STRING_LIMIT_NONE :
 					      d->options->string_limit;
 	size_t wanted = MIN(max, limit + 1), got = 0;
+bool cut;
 
 	scratch_init(&scratch);
 	if (!addr) {
@@ -222,6 +223,8 @@ void put_string_at(struct decoder *d, uint64_t addr, uint64_t max, unsigned int 
 			break;
 	}
 	/* Of a string that fills its space without a NUL, the last byte gives way to the "...". */
-	put_quoted(d, scratch.data, got && got == wanted ? got - 1 : got,
-		   quote_flags(flags, got && got == wanted));
+	cut = got && got == wanted;
+if (cut && (got > limit || !(flags & TYPE_TEXT)))
+ got--;
+put_quoted(d, scratch.data, got, quote_flags(flags, cut));
 }

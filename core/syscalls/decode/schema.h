@@ -136,7 +136,7 @@ enum type_flag {
 	TYPE_PATH = 1 << 2,	/* a string that names a file: -s does not cut it, -P matches it */
 	TYPE_WHOLE = 1 << 3,	/* -s does not cut this string, buffer or array */
 	TYPE_HEX = 1 << 4,	/* bytes that are always shown as \xNN */
-	TYPE_TEXT = 1 << 5,	/* bytes whose last NUL is not shown */
+	TYPE_TEXT = 1 << 5,	/* bytes: a last NUL is not shown; a string: it needs no NUL */
 	TYPE_ON_ERROR = 1 << 6, /* a pointer that is read at exit even if the call failed */
 	TYPE_LATE_COMMA = 1 << 7, /* a parameter or its switch: ", " waits for the exit too */
 	TYPE_IF_VERBOSE = 1 << 8, /* a pointer whose target is read only with -v */

@@ -48,10 +48,12 @@ static inline void put_note_word(struct decoder *d, const char *key, const char 
 /* A note that spells out the flags that were returned. */
 static inline void put_note_flags(struct decoder *d, const struct names *names)
 {
-	if (d->constants == CONST_RAW || (!d->regs->ret && !names_find(names, 0)))
-		return;
-	put_open(d, GROUP_NOTE);
-	d->constants = CONST_ABBREV;
+	if (!d->regs->ret && !names_find(names, 0))
+ return;
+ put_open(d, GROUP_NOTE);
+ if (d->constants == CONST_VERBOSE)
+ d->constants = CONST_ABBREV;
+
 	put_flags(member(d, "flags"), names, d->regs->ret);
 	put_close(d);
 }

@@ -238,12 +238,12 @@ static void show_new_handle(struct decoder *d, uint64_t addr)
 	struct handle before, handle;
 	int err = decode_before(d, addr, &before, sizeof(before));
 
-	if (err) {
-		put_unread(d, addr, err);
-		return;
-	}
-	put_open(d, GROUP_STRUCT);
-	put_uint(member(d, "handle_bytes"), before.handle_bytes);
+	if (err || decode_terse(d)) {
+ put_unread(d, addr, err);
+ return;
+ }
+ put_open(d, GROUP_STRUCT);
+ put_uint(member(d, "handle_bytes"), before.handle_bytes);
 	if ((!d->error || d->error == EOVERFLOW) &&
 	    !decode_read(d, addr, &handle, sizeof(handle))) {
 		if (handle.handle_bytes != before.handle_bytes)

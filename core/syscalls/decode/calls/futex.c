@@ -87,7 +87,7 @@ static const struct type t_futex2_flags =
 		    V(FUTEX2_MPOL, 8), V(FUTEX2_PRIVATE, 128)));
 static const struct type t_waiter =
 	STRUCT(struct futex_waitv, (val, t_hex64), (uaddr, t_addr),
-	       (flags, FLAGS(NAMES(NULL, N(FUTEX_32), N(FUTEX_PRIVATE_FLAG)))),
+	       (flags, FLAGS(NAMES("FUTEX_???", N(FUTEX_32), N(FUTEX_PRIVATE_FLAG)))),
 	       (__reserved, t_hex, .when = IF_NONZERO));
 
 SYSCALL(futex_waitv, 0, r_int,

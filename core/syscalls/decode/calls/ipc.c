@@ -126,12 +126,9 @@ static const struct type t_semaphore_limits =
 /* ipc passes the address of semctl's union, which holds the pointer. */
 static void show_indirect(struct decoder *d, uint64_t addr)
 {
-	uint32_t pointer;
-	int err = decode_read(d, addr, &pointer, sizeof(pointer));
+	uint32_t pointer = 0;
 
-	if (err)
-		put_unread(d, addr, err);
-	else if (!pointer)
+	if (d->error || decode_terse(d) || decode_read(d, addr, &pointer, sizeof(pointer)) || !pointer)
 		put_target(d, &t_addr, addr);
 	else
 		put_value(d, d->arguments.list[3].type->target, pointer);

@@ -46,7 +46,7 @@ static void show_page_offset(struct decoder *d, uint64_t pages)
 	put_hex(d, pages * PAGE);
 }
 
-static const struct type t_map_flags = CUSTOM_LONG(show_map_flags);
+static const struct type t_map_flags = CUSTOM(32, show_map_flags);
 
 #define RANGE (addr, t_addr), (length, t_ulong)
 #define MAPPING RANGE, (prot, t_protection), (flags, t_map_flags), (fd, t_fd)
@@ -151,9 +151,9 @@ static void show_memfd_flags(struct decoder *d, uint64_t flags)
 static const struct names userfault_flags =
 	NAMES("UFFD_???", V(UFFD_USER_MODE_ONLY, 1), N(O_NONBLOCK), N(O_CLOEXEC));
 
-SYSCALL(memfd_create, CLASS_DESC, r_fd, (name, IN(STRING(.flags = TYPE_WHOLE, .max = 250))),
+SYSCALL(memfd_create, CLASS_DESC, r_fd, (name, IN(STRING(.max = 250))),
 	(flags, CUSTOM(32, show_memfd_flags)));
-SYSCALL(memfd_secret, CLASS_DESC, r_fd, (flags, FLAGS(NAMES("O_???", N(O_CLOEXEC)))));
+SYSCALL(memfd_secret, CLASS_DESC, r_fd, (flags, FLAGS(NAMES(NULL, N(O_CLOEXEC)))));
 SYSCALL(userfaultfd, CLASS_DESC, r_fd, (flags, FLAGS(userfault_flags)));
 
 /* NUMA */
@@ -166,9 +166,9 @@ static const struct names policy_flags =
 
 static void show_policy(struct decoder *d, uint64_t mode)
 {
-	uint64_t flags = mode & MPOL_MODE_FLAGS;
+	uint64_t policy = mode & ~(uint64_t)MPOL_MODE_FLAGS;
 
-	if (!flags && !names_find(&policies, mode)) {
+	if (!names_find(&policies, policy)) {
 		put_enum(d, &policies, mode);
 	} else if (put_symbolic(d, GROUP_FLAGS, mode, FORMAT_HEX)) {
 		put_enum_and_flags(d, &policies, ~(uint64_t)MPOL_MODE_FLAGS, &policy_flags, mode);

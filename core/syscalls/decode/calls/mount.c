@@ -12,7 +12,7 @@ static const struct names mount_flags =
 	      N(MS_NODIRATIME), N(MS_BIND), N(MS_MOVE), N(MS_REC), N(MS_SILENT), N(MS_POSIXACL),
 	      N(MS_UNBINDABLE), N(MS_PRIVATE), N(MS_SLAVE), N(MS_SHARED), N(MS_RELATIME),
 	      N(MS_KERNMOUNT), N(MS_I_VERSION), N(MS_STRICTATIME), N(MS_LAZYTIME), N(MS_SUBMOUNT),
-	      N(MS_NOREMOTELOCK), N(MS_NOSEC), N(MS_BORN), N(MS_ACTIVE), N(MS_NOUSER));
+	      N(MS_NOREMOTELOCK), N(MS_NOSEC), N(MS_BORN), N(MS_ACTIVE), V(MS_NOUSER, 1U << 31));
 
 /* Old programs put a magic number in the upper half. */
 static bool has_magic(uint64_t flags)
@@ -51,8 +51,7 @@ SYSCALL(umount2, CLASS_FILE, r_int, (target, t_path), (flags, FLAGS(umount_flags
 SYSCALL(pivot_root, CLASS_FILE, r_int, (new_root, t_path), (put_old, t_path));
 
 static const struct type t_tree_flags =
-	FLAGS(NAMES("OPEN_TREE_???", N(OPEN_TREE_CLONE), N(OPEN_TREE_CLOEXEC),
-		    N(AT_SYMLINK_NOFOLLOW), N(AT_NO_AUTOMOUNT), N(AT_EMPTY_PATH), N(AT_RECURSIVE)));
+	FLAGS(NAMES("OPEN_TREE_???", N(OPEN_TREE_CLONE), N(OPEN_TREE_CLOEXEC), N(AT_SYMLINK_NOFOLLOW), N(AT_REMOVEDIR), N(AT_SYMLINK_FOLLOW), N(AT_NO_AUTOMOUNT), N(AT_EMPTY_PATH), N(AT_RECURSIVE)));
 static const struct names move_flags =
 	NAMES("MOVE_MOUNT_???", N(MOVE_MOUNT_F_SYMLINKS), N(MOVE_MOUNT_F_AUTOMOUNTS),
 	      N(MOVE_MOUNT_F_EMPTY_PATH), N(MOVE_MOUNT_T_SYMLINKS), N(MOVE_MOUNT_T_AUTOMOUNTS),

@@ -159,7 +159,7 @@ static const struct type t_arguments = SWITCH(
 	ARG32(0), t_getters, (PR_SET_PDEATHSIG, t_signal), (PR_SET_DUMPABLE, ENUM_LONG(dumpable)),
 	(PR_SET_UNALIGN, FLAGS(unaligned)), (PR_SET_KEEPCAPS, t_ulong), (PR_SET_FPEMU, t_ulong),
 	(PR_SET_FPEXC, t_ulong), (PR_SET_TIMING, t_ulong),
-	(PR_SET_NAME, IN(STRING(LENGTH(CONST(COMM_SIZE))))), (PR_SET_ENDIAN, t_ulong),
+	(PR_SET_NAME, IN(STRING(LENGTH(CONST(COMM_SIZE - 1)), .flags = TYPE_TEXT))), (PR_SET_ENDIAN, t_ulong),
 	(PR_SET_SECCOMP, t_seccomp), (PR_CAPBSET_DROP, t_capability), (PR_SET_TSC, ENUM(tsc_modes)),
 	(PR_SET_SECUREBITS, FLAGS_LONG(secure_bits)), (PR_SET_TIMERSLACK, t_long),
 	(PR_TASK_PERF_EVENTS_DISABLE, t_none), (PR_TASK_PERF_EVENTS_ENABLE, t_none),

@@ -67,7 +67,10 @@ SYSCALL(vfork, CLASS_PROCESS, r_pid);
 
 static void show_exit_signal(struct decoder *d, uint64_t signal)
 {
-	put_name_decimal(d, sys_signal_name(signal), signal);
+	if (sys_signal_name(signal))
+ put_signal(d, signal);
+ else
+ put_uint(d, signal);
 }
 
 static void show_set_tid(struct decoder *d, uint64_t addr)
@@ -171,6 +174,15 @@ static const struct names ptrace_events =
 #define CORE_DUMPED 0x80
 #define SYSCALL_STOP 0x80
 
+/* Whatever -X says, the condition reads as C. */
+static void put_status_signal(struct decoder *d, int signal)
+{
+	if (sys_signal_name(signal))
+		put_word(d, sys_signal_name(signal));
+	else
+		put_int(d, signal);
+}
+
 /* Returns the bits that it has not explained. */
 static uint32_t put_wait_condition(struct decoder *d, uint32_t status)
 {
@@ -178,8 +190,8 @@ static uint32_t put_wait_condition(struct decoder *d, uint32_t status)
 
 	if ((status & 0xff) == 0x7f) {
 		put_raw(d, "{WIFSTOPPED(s) && WSTOPSIG(s) == ");
-		put_signal(d, high & ~SYSCALL_STOP);
-		put_raw(d, high & SYSCALL_STOP ? " | 0x80}" : "}");
+		put_status_signal(d, high & ~SYSCALL_STOP);
+ put_raw(d, high & SYSCALL_STOP ? " | 0x80}" : "}");
 		return status & ~0xffff;
 	}
 	if (!low) {
@@ -190,8 +202,8 @@ static uint32_t put_wait_condition(struct decoder *d, uint32_t status)
 	}
 	if (low != 0x7f) {
 		put_raw(d, "{WIFSIGNALED(s) && WTERMSIG(s) == ");
-		put_signal(d, low);
-		put_raw(d, status & CORE_DUMPED ? " && WCOREDUMP(s)}" : "}");
+		put_status_signal(d, low);
+ put_raw(d, status & CORE_DUMPED ? " && WCOREDUMP(s)}" : "}");
 		return status & ~0xff;
 	}
 	put_raw(d, "{WIFCONTINUED(s)}");

@@ -50,24 +50,21 @@ static const struct names attribute_flags =
 		      .mask = SCHED_FLAG_KEEP_##what))
 
 static const struct type t_attributes = STRUCT(
-	struct sched_attr, (size, t_uint), UNLESS_KEPT(POLICY, sched_policy, t_policy),
+	struct sched_attr, (size, t_uint), UNLESS_KEPT(ALL, sched_policy, t_policy),
 	(sched_flags, FLAGS(attribute_flags)), UNLESS_KEPT(PARAMS, sched_nice, t_int),
 	UNLESS_KEPT(PARAMS, sched_priority, t_uint), UNLESS_KEPT(PARAMS, sched_runtime, t_u64),
 	UNLESS_KEPT(PARAMS, sched_deadline, t_u64), UNLESS_KEPT(PARAMS, sched_period, t_u64),
 	(sched_util_min, t_uint), (sched_util_max, t_uint));
 
-/* The structure states its own size. At exit the caller's `room` bounds it. */
-static void put_attributes(struct decoder *d, uint64_t addr, uint32_t room)
+/* The structure states its own size.  */
+static void put_attributes(struct decoder *d, uint64_t addr)
 {
 	struct sched_attr attr = {};
 	uint32_t stated, size;
 
 	if (!decode_fetch(d, addr, &stated, sizeof(stated)))
 		return;
-	if (d->exiting)
-		size = stated < room ? stated : room;
-	else
-		size = stated ?: SCHED_ATTR_SIZE_VER0;
+	size = stated || d->exiting ? stated : SCHED_ATTR_SIZE_VER0;
 	size = size < SCHED_ATTR_SIZE_VER0 ? sizeof(attr.size) :
 	       size < sizeof(attr)	   ? SCHED_ATTR_SIZE_VER0 :
 					     sizeof(attr);
@@ -80,21 +77,17 @@ static void put_attributes(struct decoder *d, uint64_t addr, uint32_t room)
 	put_close(d);
 }
 
-static void show_new_attributes(struct decoder *d, uint64_t addr)
-{
-	put_attributes(d, addr, 0);
-}
 
 static void show_attributes(struct decoder *d, uint64_t addr)
 {
 	if ((uint32_t)d->regs->args[2])
-		put_attributes(d, addr, d->regs->args[2]);
+		put_attributes(d, addr);
 	else
 		put_unread(d, addr, 0);
 }
 
 SYSCALL(sched_setattr, 0, r_int, (pid, t_pid),
-	(attr, IN(t_attributes, .show = show_new_attributes)), (flags, t_uint));
+	(attr, IN(t_attributes, .show = put_attributes)), (flags, t_uint));
 SYSCALL(sched_getattr, 0, r_int, (pid, t_pid), (attr, OUT(t_attributes, .show = show_attributes)),
 	(size, t_uint), (flags, t_uint));
 

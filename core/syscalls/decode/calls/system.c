@@ -192,7 +192,9 @@ SYSCALL(delete_module, 0, r_int, (name, t_string), (flags, FLAGS(unload_flags)))
 
 /* Calls that today's kernels no longer have, or never had. */
 
-SYSCALL(create_module, 0, r_int, (name, t_addr), (size, t_hex_long));
+#define RAW(n) (arg##n, t_hex_long)
+
+SYSCALL(create_module, 0, r_int, RAW(1), RAW(2));
 SYSCALL(query_module, 0, r_int, (name, t_hex_long), (which, t_hex_long), (buf, t_hex_long),
 	(bufsize, t_hex_long), (ret, t_hex_long));
 SYSCALL(uselib, CLASS_FILE, r_int, (library, t_path));
@@ -201,8 +203,6 @@ SYSCALL(bdflush, 0, r_int, (func, t_hex_long), (data, t_hex_long));
 SYSCALL(_sysctl, 0, r_int,
 	(args, IN(ABI_STRUCT(sysctl_args, (name, t_addr), (nlen, t_int), (oldval, t_addr),
 			     (oldlenp, t_addr), (newval, t_addr), (newlen, t_ulong)))));
-
-#define RAW(n) (arg##n, t_hex_long)
 
 SYSCALL(sysfs, 0, r_int, RAW(1), RAW(2), RAW(3));
 SYSCALL(getpmsg, CLASS_NETWORK, r_int, RAW(1), RAW(2), RAW(3), RAW(4), RAW(5));

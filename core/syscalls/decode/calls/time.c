@@ -147,7 +147,7 @@ static const struct type t_timex64 =
 
 static void note_clock_state(struct decoder *d)
 {
-	if (d->arguments.list[d->arguments.count - 1].value)
+	if (!decode_terse(d) && d->arguments.list[d->arguments.count - 1].value)
 		put_note_word(d, "state", names_find(&clock_states, d->regs->ret));
 }
 

@@ -147,4 +147,4 @@ static const struct names socket_calls = DECIMAL_NAMES(
 	V(SYS_SHUTDOWN, 13), V(SYS_SETSOCKOPT, 14), V(SYS_GETSOCKOPT, 15), V(SYS_SENDMSG, 16),
 	V(SYS_RECVMSG, 17), V(SYS_ACCEPT4, 18), V(SYS_RECVMMSG, 19), V(SYS_SENDMMSG, 20));
 
-SYSCALL(socketcall, CLASS_DESC, r_int, (call, ENUM(socket_calls)), (args, t_addr));
+SYSCALL(socketcall, CLASS_DESC, r_int, (call, ENUM(socket_calls, .format = FORMAT_SIGNED)), (args, t_addr));

@@ -1,0 +1,124 @@
+"""Every row of the table against the installed strace. test/unit/every_call.c makes the calls; none of them runs."""
+import functools
+import os
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from harness import BUILD, ROOT, records, run
+from harness.strace import ENGINES, tracer
+
+EVERY_CALL = BUILD / "test/every_call"
+SEED = os.environ.get("ROWS_SEED", "1")
+
+# strace 6.1 overruns a buffer and dies on a large signal set under -X verbose.
+SIGNAL_SETS = """rt_sigaction rt_sigprocmask rt_sigreturn rt_sigpending rt_sigtimedwait rt_sigtimedwait_time64 ptrace
+    rt_sigsuspend sigreturn signalfd signalfd4 ppoll ppoll_time64 pselect6 pselect6_time64 epoll_pwait epoll_pwait2
+    io_pgetevents io_pgetevents_time64 sigaction sigprocmask sigpending sigsuspend sgetmask ssetmask""".split()
+
+# Where the lines may differ, by a pattern on strace's.
+IMPOSSIBLE = [  # no kernel would accept these arguments or give this result
+    r"^exit", r"^restart_syscall", r"^getdents", r"^\w*select\w*\(.*(\]\]|\(\)$)", r"^shmat.*= \?$", r"^rt_sigpending",
+    r"^(\w*sig\w*|ppoll\w*|epoll_pwait2?|pselect6\w*|io_pgetevents\w*)\(.*[ =][4-7](\}?\) +=|, \w+(\|\w+)*\) +=)",
+    r"^getcwd.*= 0$", r"^sched_getattr.*\}, ([0-9]|[1-3][0-9]|4[0-7]), \d+\)", r"^prctl\((PR_GET_FP_MODE|0x2e)",
+]
+DELIBERATE = [  # listed in the manual
+    r"^(ustat|old(old)?uname|old[lf]?stat)\(", r"^landlock_create_ruleset.*\.\.\.\}",
+    r"^[lf]?getxattr.*, 0\) +=", r"^getgroups\w*\(0,", r'^[lf]?[gs]etxattr.*\\0",', r"^(sem|msg|shm)get.*0x[0-9a-f]{6}",
+    r"^msgrcv\(\d+, (NULL|0x\w+), \d+, [^,]*\) +=", r"^(mount_setattr|open_by_handle_at)\(.*= \d",
+    r"^statx\(.*, \|", r"^futex\w*\(.*FUTEX_OP_\?\?\?", r"^(mmap|select)\(0x\w+\) ",
+]
+EXCUSED = re.compile("|".join(IMPOSSIBLE + DELIBERATE))
+
+
+def rows_of(folder):
+    text = "".join(path.read_text() for path in (ROOT / "core/syscalls" / folder).glob("*.c"))
+    return set(re.findall(r"^[A-Z_]+\((\w+),", text, re.M))
+
+
+def names_of(abi):
+    text = (ROOT / f"core/syscalls/decode/numbers_{abi}.def").read_text()
+    return set(re.findall(r"^[A-Z_]+\([^,]+, (\w+)", text, re.M))
+
+
+ALL_NAMES = (names_of("x86_64") | names_of("i386")) - {"uretprobe", "uprobe"}
+FAMILIES = rows_of("families") & ALL_NAMES
+
+
+@functools.cache
+def trace(command, options, rounds, names):
+    with tempfile.NamedTemporaryFile("r", errors="replace") as out:
+        result = run(*command, "-o", out.name, *options.split(), EVERY_CALL, SEED, rounds, 0, *names, cwd="/",
+                     stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        assert result.returncode == 0
+        lines = Path(out.name).read_text(errors="replace").split("\n")
+    start = next(at for at, line in enumerate(lines) if re.match(r'seccomp\(|.*"name":"seccomp"', line))
+    return [line for line in lines[start + 1:] if line and not line.startswith("[ Process")]
+
+
+@functools.cache
+def strace_words():
+    return Path(run("sh", "-c", "command -v strace").stdout.strip()).read_bytes().decode("latin1")
+
+
+@functools.cache
+def is_newer_than_strace(word):
+    return not word.startswith(("RT_", "SIGRT_", "__NR_")) and word not in strace_words()
+
+
+def compare(engine, options, rounds, names):
+    theirs = trace(("strace",), options, rounds, names)
+    ours = trace(tuple(tracer(engine)), options, rounds, names)
+    named = trace(tuple(tracer(engine)), "", rounds, names) if "raw" in options else ours
+    assert len(ours) == len(theirs)
+    same, wrong = 0, []
+    for mine, wanted, spelled in zip(ours, theirs, named):
+        if mine == wanted:
+            same += 1
+        elif not (wanted.startswith("syscall_0x") or EXCUSED.search(wanted) or
+                  any(map(is_newer_than_strace, re.findall(r"\b[A-Z][A-Z0-9]*_\w+", spelled)))):
+            wrong.append(f"strace: {wanted}\nktrace: {mine}")
+    assert not wrong, f"{len(wrong)} lines differ:\n" + "\n".join(wrong[:12])
+    assert same > 0.85 * len(ours)
+    return ours
+
+
+@pytest.fixture(params=ENGINES)
+def engine(request):
+    if request.param == "bpf":
+        request.getfixturevalue("bpf")
+    return request.param
+
+
+def without(*names):
+    return tuple(f"!{name}" for name in sorted(names))
+
+
+def test_every_row_prints_what_strace_prints(engine):
+    lines = compare(engine, "", 12, without(*FAMILIES))
+    assert {line.split("(")[0] for line in lines} >= ALL_NAMES - FAMILIES - {"socketcall", "ipc"}
+
+
+@pytest.mark.parametrize("options", ["-v -y", "-X verbose -x -s 5", "-X raw -xx", "-e raw=all", "-e verbose=none"])
+def test_styles(engine, options):
+    compare(engine, options, 3, without(*FAMILIES, *(SIGNAL_SETS if "-X verbose" in options else [])))
+
+
+@pytest.mark.parametrize("name", "%file %desc %network %process %signal %ipc %memory %creds %clock %pure %stat %lstat "
+                                 "%fstat %%stat %statfs %fstatfs %%statfs".split())
+def test_classes_are_straces(name):
+    def selected(command):
+        lines = trace(command, f"-e raw=all -e trace=seccomp,{name}", 1, without("ioctl"))
+        return {line.split("(")[0] for line in lines if "(" in line and not line.startswith("syscall_0x")}
+
+    known = {line.split("(")[0] for line in trace(("strace",), "-e raw=all", 1, without("ioctl"))}
+    assert selected(tuple(tracer("ptrace"))) & known == selected(("strace",))
+
+
+def test_every_row_gives_json(engine):
+    calls = records("\n".join(trace(tuple(tracer(engine)), "--json -v -y", 2, ())), "syscall")
+    assert {call["name"] for call in calls} >= ALL_NAMES - {"socketcall", "ipc"}
+    assert all(isinstance(call["args"], dict) for call in calls)
