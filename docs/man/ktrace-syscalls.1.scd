@@ -371,6 +371,13 @@ _syscall_
 	_detail_ (the note after a result), _delayed_, _ip_ (*-i*), _truncated_ (*-k*),
 	and for a call without a result _status_, as *--status* names it.
 
+	In _args_ a constant is its name (a number if it has none), flags and sets are
+	arrays, NULL is null, and an address is a hex string. A pointer whose target is
+	not shown is *{"addr": ...}*, with *"captured": false* if the BPF engine did not
+	get it. A member _KEY_ that *-s* or the lack of *-v* cut short is followed by
+	*KEY_truncated*, and one that the call changed by *KEY_out*. With *-y* a
+	descriptor is *{"fd": ..., "path": ...}*, and a returned one adds *ret_path*.
+
 _unfinished_
 	A call has been blocked for a second: _name_, _nr_, _abi_, and the _args_ known
 	so far. Its _syscall_ record follows when it ends.
@@ -440,6 +447,18 @@ option of a later strace that this page does not list.
 - A script without *#!* is run by *sh*. Wrong usage has status 2, and a program
   that cannot be run 126 or 127, where strace has 1.
 - Lines reach a file within 0.2 s, not one by one.
+- Constants and members newer than strace 6.1 are named. *ustat*, *olduname* and
+  *oldolduname* are decoded; *oldstat* shows only the members that it has.
+- A buffer that the call did not fill, as with a size of 0 in *getxattr* or
+  *getgroups*, is shown as an address. An attribute value that *-s* cuts always
+  ends in "...", and only a NUL that ends the whole value is left out.
+- With *-y*, *open_by_handle_at* returns a descriptor, and *mount_setattr* does not.
+- Slips of strace's are not copied: the "|" that it drops from *semget*'s unknown
+  flags or adds to *statx*'s under *-X raw*, "FUTEX_OP\_???" for known operations
+  under *-X raw*, and the type that it omits from a failed 32-bit *msgrcv*.
+- *restart_syscall* names the interrupted call only if ktrace showed it.
+- *-e raw* shows the arguments of i386's old *mmap* and *select*, not their address.
+- The options of *prctl* that only arm64 has show their arguments in hex.
 
 # EXAMPLES
 

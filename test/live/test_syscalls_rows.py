@@ -1,5 +1,6 @@
 """Every row of the table against the installed strace. test/unit/every_call.c makes the calls; none of them runs."""
 import functools
+import json
 import os
 import re
 import subprocess
@@ -8,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, ROOT, records, run
-from harness.strace import ENGINES, tracer
+from harness import BUILD, ROOT, program, run
+from harness.strace import ENGINES, mask, tracer
 
 EVERY_CALL = BUILD / "test/every_call"
 SEED = os.environ.get("ROWS_SEED", "1")
@@ -21,15 +22,16 @@ SIGNAL_SETS = """rt_sigaction rt_sigprocmask rt_sigreturn rt_sigpending rt_sigti
 
 # Where the lines may differ, by a pattern on strace's.
 IMPOSSIBLE = [  # no kernel would accept these arguments or give this result
-    r"^exit", r"^restart_syscall", r"^getdents", r"^\w*select\w*\(.*(\]\]|\(\)$)", r"^shmat.*= \?$", r"^rt_sigpending",
+    r"^restart_syscall", r"^getdents", r"^\w*select\w*\(.*(\]\]|\(\)$)", r"^shmat.*= \?$", r"^rt_sigpending",
     r"^(\w*sig\w*|ppoll\w*|epoll_pwait2?|pselect6\w*|io_pgetevents\w*)\(.*[ =][4-7](\}?\) +=|, \w+(\|\w+)*\) +=)",
-    r"^getcwd.*= 0$", r"^sched_getattr.*\}, ([0-9]|[1-3][0-9]|4[0-7]), \d+\)", r"^prctl\((PR_GET_FP_MODE|0x2e)",
+    r"si_arch=AUDIT_ARCH_(?!X86|I386)", r"^getcwd.*= 0$", r"^sendfile.*, 0\) += [1-9]",
+    r"^sched_getattr.*\}, ([0-9]|[1-3][0-9]|4[0-7]), \d+\)", r"^prctl.*PR_(GET_FP_MODE|SVE|SME|PAC|.ET_TAGGED)",
 ]
 DELIBERATE = [  # listed in the manual
     r"^(ustat|old(old)?uname|old[lf]?stat)\(", r"^landlock_create_ruleset.*\.\.\.\}",
     r"^[lf]?getxattr.*, 0\) +=", r"^getgroups\w*\(0,", r'^[lf]?[gs]etxattr.*\\0",', r"^(sem|msg|shm)get.*0x[0-9a-f]{6}",
     r"^msgrcv\(\d+, (NULL|0x\w+), \d+, [^,]*\) +=", r"^(mount_setattr|open_by_handle_at)\(.*= \d",
-    r"^statx\(.*, \|", r"^futex\w*\(.*FUTEX_OP_\?\?\?", r"^(mmap|select)\(0x\w+\) ",
+    r"^semctl.*(INFO|0x1?(03|3|13)), 0x\w+\) += [-?]", r"^statx\(.*, \|", r"^futex\w*\(.*FUTEX_OP_\?\?\?", r"^(mmap|select)\(0x\w+\) ",
 ]
 EXCUSED = re.compile("|".join(IMPOSSIBLE + DELIBERATE))
 
@@ -44,7 +46,8 @@ def names_of(abi):
     return set(re.findall(r"^[A-Z_]+\([^,]+, (\w+)", text, re.M))
 
 
-ALL_NAMES = (names_of("x86_64") | names_of("i386")) - {"uretprobe", "uprobe"}
+NEVER_RETURN = {"exit", "exit_group"}  # real programs test these
+ALL_NAMES = (names_of("x86_64") | names_of("i386")) - {"uretprobe", "uprobe"} - NEVER_RETURN
 FAMILIES = rows_of("families") & ALL_NAMES
 
 
@@ -79,6 +82,7 @@ def compare(engine, options, rounds, names):
         if mine == wanted:
             same += 1
         elif not (wanted.startswith("syscall_0x") or EXCUSED.search(wanted) or
+                  ("raw" in options and EXCUSED.search(spelled)) or
                   any(map(is_newer_than_strace, re.findall(r"\b[A-Z][A-Z0-9]*_\w+", spelled)))):
             wrong.append(f"strace: {wanted}\nktrace: {mine}")
     assert not wrong, f"{len(wrong)} lines differ:\n" + "\n".join(wrong[:12])
@@ -94,7 +98,7 @@ def engine(request):
 
 
 def without(*names):
-    return tuple(f"!{name}" for name in sorted(names))
+    return tuple(f"!{name}" for name in sorted({*names, *NEVER_RETURN}))
 
 
 def test_every_row_prints_what_strace_prints(engine):
@@ -119,6 +123,38 @@ def test_classes_are_straces(name):
 
 
 def test_every_row_gives_json(engine):
-    calls = records("\n".join(trace(tuple(tracer(engine)), "--json -v -y", 2, ())), "syscall")
+    def distinct(members):
+        assert len(dict(members)) == len(members), members
+        return dict(members)
+
+    lines = trace(tuple(tracer(engine)), "--json -v -y", 2, without())
+    parsed = [json.loads(line, object_pairs_hook=distinct) for line in lines]
+    calls = [record for record in parsed if record["type"] == "syscall"]
     assert {call["name"] for call in calls} >= ALL_NAMES - {"socketcall", "ipc"}
     assert all(isinstance(call["args"], dict) for call in calls)
+
+
+@pytest.mark.parametrize("options", ["", "-v -y -e read=all -e write=all"])
+@pytest.mark.parametrize("bits", ["-m64", "-m32"])
+def test_what_real_calls_give_back(engine, bits, options, tmp_path):
+    for name in ("one", "two" * 20):
+        (tmp_path / name).write_text("contents")
+    (tmp_path / "link").symlink_to("one")
+
+    def lines(*command):
+        result = run(*command, *options.split(), program("results.c", bits), cwd=tmp_path, stdout=subprocess.DEVNULL)
+        assert result.returncode == 0, result.stderr
+        text = result.stderr[result.stderr.index("sched_yield("):]
+        # Hide what the clock, the kernel's counters and the choice of pids decide.
+        text = re.sub(r" /\* [-\d]+T[^*]*\*/| /\* [\d.]+ s \*/", "", text)
+        text = re.sub(r"(\w*(sec|time|pid|ru_\w+)=)\d+", r"\1N", text)
+        text = re.sub(r"^((wait4|clone).*= )\d+$", r"\1N", text, flags=re.M)
+        return [re.sub(r" += ", " = ", line) for line in mask(text)]
+
+    assert lines(*tracer(engine)) == lines("strace")
+
+
+@pytest.mark.parametrize("bits", ["-m64", "-m32"])
+def test_layouts_are_those_of_the_kernels_headers(bits):
+    result = run("gcc", bits, "-fsyntax-only", f"-I{ROOT}", ROOT / "test/unit/layouts.h")
+    assert result.returncode == 0, result.stderr

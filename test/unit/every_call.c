@@ -23,7 +23,6 @@
 struct shared {
 	volatile int listener;
 	volatile int64_t ret;
-	uint32_t *volatile shrinks;
 };
 
 static _Noreturn void answer_calls(struct shared *shared)
@@ -36,8 +35,7 @@ static _Noreturn void answer_calls(struct shared *shared)
 
 		if (ioctl(shared->listener, SECCOMP_IOCTL_NOTIF_RECV, &call))
 			continue;
-		if (shared->shrinks)
-			*shared->shrinks /= 2;
+
 		ioctl(shared->listener, SECCOMP_IOCTL_NOTIF_SEND,
 		      &(struct seccomp_notif_resp){ .id = call.id, .val = shared->ret });
 	}
@@ -82,19 +80,29 @@ static void call_i386(uint64_t nr, const uint64_t *args)
 			 "mov 40(%%r14), %%rbp; mov 48(%%r14), %%rsp; int $0x80;"
 			 "mov %%r12, %%rsp; mov %%r13, %%rbp"
 			 : "+a"(nr)
-			 : "b"(args[0]), "c"(args[1]), "d"(args[2]), "S"(args[3]), "D"(args[4]), [args] "r"(args)
+			 : "b"(args[0]), "c"(args[1]), "d"(args[2]), "S"(args[3]),
+			   "D"(args[4]), [args] "r"(args)
 			 : "r8", "r9", "r10", "r11", "r12", "r13", "r14", "memory");
 }
 
 static bool is_wanted(enum abi abi, const struct sys_call *call, char **names)
 {
 	/* The kernel exempts these two from seccomp, and kills whoever calls the first. */
-	if (abi == ABI_X86_64 && (!strcmp(call->name, "uretprobe") || !strcmp(call->name, "uprobe")))
+	if (abi == ABI_X86_64 &&
+	    (!strcmp(call->name, "uretprobe") || !strcmp(call->name, "uprobe")))
 		return false;
 	for (char **name = names; *name; name++)
 		if (!strcmp(*name + (**name == '!'), call->name))
 			return **name != '!';
 	return !*names || **names == '!';
+}
+
+/* A tracer may count on a new program after an exec, and on 0 being what a child gets. */
+static int64_t believable(const struct sys_call *call, int64_t ret)
+{
+	if (!strncmp(call->name, "execve", 6))
+		return ret < 0 ? ret : -ENOENT;
+	return !ret && (strstr(call->name, "clone") || strstr(call->name, "fork")) ? 1 : ret;
 }
 
 static void *map_shared(uint64_t addr, size_t size)
@@ -130,10 +138,10 @@ int main(int argc, char **argv)
 			if (!call || !is_wanted(abi, call, argv + 4))
 				continue;
 			v.seed = seed << 32 | index << 1 | abi;
-			for (size_t left = rounds * (count_call_cases(call) + 3) / 4; left; left--) {
+			for (size_t left = rounds * (count_call_cases(call) + 3) / 4; left;
+			     left--) {
 				invent_call(&v, abi, call);
-				shared->ret = v.regs.ret;
-				shared->shrinks = v.shrinks;
+				shared->ret = believable(call, v.regs.ret);
 				(abi == ABI_I386 ? call_i386 : call_x86_64)(v.regs.nr, v.regs.args);
 			}
 		}

@@ -20,12 +20,11 @@
 struct invention {
 	uint64_t seed;
 	unsigned int bad_pointers; /* in a hundred; the call then fails, as a real one would */
-	unsigned int wildness; /* in a hundred choices, anything at all */
+	unsigned int wildness;	   /* in a hundred choices, anything at all */
 	char *arena;
 	size_t used;
 	struct sys_regs regs;
 	unsigned int pinned; /* a bit for each register that a switch or a length depends on */
-	uint32_t *shrinks; /* a value-result length that the call should lessen, or NULL */
 };
 
 static uint64_t below(struct invention *v, uint64_t limit)
@@ -181,7 +180,8 @@ static void invent_fields(struct invention *v, const struct type *type, char *at
 	/* First the plain numbers, which the other members may depend on and change. */
 	for (int pass = 0; pass < 2; pass++) {
 		for (const struct field *field = type->fields; field->type; field++) {
-			bool plain = type_is_value(field->type) && field->type->kind != KIND_POINTER;
+			bool plain =
+				type_is_value(field->type) && field->type->kind != KIND_POINTER;
 
 			if (plain == !pass && field->offset[abi] + field->size[abi] <= size)
 				invent_data(v, field->type, at + field->offset[abi],
@@ -270,17 +270,16 @@ static uint64_t invent_pointer(struct invention *v, const struct type *type, cha
 	if (is_wild(v) && below(v, 2))
 		return below(v, 2) ? BAD_ADDRESS : ARENA_BASE + ARENA_SIZE - 8 * below(v, 4);
 	if (below(v, 100) < v->bad_pointers) {
- v->regs.ret = -EFAULT;
- return BAD_ADDRESS;
-}
-if (!below(v, 12))
- return 0;
+		v->regs.ret = -EFAULT;
+		return BAD_ADDRESS;
+	}
+	if (!below(v, 12))
+		return 0;
 	/* With room for members past a short length, and a string's NUL. */
 	at = allocate(v, MAX(size, target->size[v->regs.abi]) + 1, &addr);
 	if (at)
 		invent_data(v, target, at, size, parent);
-	if (at && type->direction == DIR_UPDATE && type_is_value(target) && size == 4)
-		v->shrinks = (uint32_t *)at;
+
 	return addr;
 }
 
@@ -341,7 +340,8 @@ static void multiplex(struct invention *v, const struct sys_call *call)
 
 static int64_t invent_result(struct invention *v)
 {
-	static const int errors[] = { ENOENT, EFAULT, EINVAL, EINTR, EOVERFLOW, 512, 514, 516, 524, 600 };
+	static const int errors[] = { ENOENT, EFAULT, EINVAL, EINTR, EOVERFLOW,
+				      512,    514,    516,    524,   600 };
 
 	if (!below(v, 4))
 		return -errors[below(v, ARRAY_SIZE(errors))];
@@ -354,7 +354,7 @@ static void invent_call(struct invention *v, enum abi abi, const struct sys_call
 	memset(v->arena, 0, MAX(v->used, 8));
 	v->regs = (struct sys_regs){ .abi = abi, .nr = call->index, .ret = invent_result(v) };
 	v->used = v->pinned = 0;
-	v->shrinks = NULL;
+
 	for (int i = 0; i < SYS_ARGS; i++)
 		v->regs.args[i] = plain_number(v);
 	invent_params(v, call->signature->params, 0);
@@ -365,5 +365,6 @@ static void invent_call(struct invention *v, enum abi abi, const struct sys_call
 
 static size_t count_call_cases(const struct sys_call *call)
 {
-	return count_cases(&(struct type){ .kind = KIND_PARAMS, .params = call->signature->params });
+	return count_cases(
+		&(struct type){ .kind = KIND_PARAMS, .params = call->signature->params });
 }

@@ -23,10 +23,10 @@ static void put_registers(struct decoder *d)
 	const struct sys_regs *regs = d->regs;
 	unsigned int count = regs->call ? sys_call_registers(regs->call, regs->abi) : SYS_ARGS;
 	/* The name already says which call ipc stands for. */
-unsigned int first = regs->call && regs->call->index >= SYS_IPC_BASE;
+	unsigned int first = regs->call && regs->call->index >= SYS_IPC_BASE;
 
-for (unsigned int i = first; i < count; i++)
- put_hex(member(d, keys[i - first]), regs->args[i]);
+	for (unsigned int i = first; i < count; i++)
+		put_hex(member(d, keys[i - first]), regs->args[i]);
 }
 
 static void announce(struct decoder *d, const struct argument *argument)

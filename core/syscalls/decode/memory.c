@@ -185,7 +185,8 @@ void put_buffer_at(struct decoder *d, uint64_t addr, uint64_t size, unsigned int
 		put_unread(d, addr, err);
 		return;
 	}
-	if (flags & TYPE_TEXT && got && got == size && !scratch.data[got - 1])
+	if (flags & TYPE_TEXT && got && got == size && !scratch.data[got - 1] &&
+	    (d->json || d->options->hex == HEX_NEVER))
 		size = --got;
 	put_quoted(d, scratch.data, MIN(got, limit), quote_flags(flags, MIN(got, limit) < size));
 	if (err && got < limit)
@@ -199,7 +200,7 @@ void put_string_at(struct decoder *d, uint64_t addr, uint64_t max, unsigned int 
 			 flags & TYPE_WHOLE ? STRING_LIMIT_NONE :
 					      d->options->string_limit;
 	size_t wanted = MIN(max, limit + 1), got = 0;
-bool cut;
+	bool cut;
 
 	scratch_init(&scratch);
 	if (!addr) {
@@ -224,7 +225,7 @@ bool cut;
 	}
 	/* Of a string that fills its space without a NUL, the last byte gives way to the "...". */
 	cut = got && got == wanted;
-if (cut && (got > limit || !(flags & TYPE_TEXT)))
- got--;
-put_quoted(d, scratch.data, got, quote_flags(flags, cut));
+	if (cut && (got > limit || !(flags & TYPE_TEXT)))
+		got--;
+	put_quoted(d, scratch.data, got, quote_flags(flags, cut));
 }

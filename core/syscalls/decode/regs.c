@@ -94,7 +94,8 @@ static const struct param *const address_only = PARAM_LIST((args, t_addr));
 void sys_regs_arguments(const struct sys_regs *regs, struct arguments *arguments)
 {
 	arguments->count = 0;
-	arguments->result = regs->call && !regs->args_unread ? regs->call->signature->result : &r_int;
+	arguments->result =
+		regs->call && !regs->args_unread ? regs->call->signature->result : &r_int;
 	if (regs->call)
 		add_arguments(regs,
 			      regs->args_unread ? address_only : regs->call->signature->params, 0,

@@ -104,7 +104,7 @@ static void put_constant(struct decoder *d, const struct type *type, uint64_t va
 {
 	enum const_style style = d->constants;
 
-	if (type->flags & TYPE_UNOFFICIAL && !d->json)
+	if (type->flags & TYPE_UNOFFICIAL && style == CONST_ABBREV && !d->json)
 		d->constants = CONST_VERBOSE;
 	if (type->kind == KIND_FLAGS)
 		put_flags(d, type->names, value);

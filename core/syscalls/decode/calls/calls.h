@@ -49,10 +49,8 @@ static inline void put_note_word(struct decoder *d, const char *key, const char 
 static inline void put_note_flags(struct decoder *d, const struct names *names)
 {
 	if (!d->regs->ret && !names_find(names, 0))
- return;
- put_open(d, GROUP_NOTE);
- if (d->constants == CONST_VERBOSE)
- d->constants = CONST_ABBREV;
+		return;
+	put_open(d, GROUP_NOTE);
 
 	put_flags(member(d, "flags"), names, d->regs->ret);
 	put_close(d);

@@ -109,26 +109,25 @@ static const struct type t_owner =
 static void note_flags(struct decoder *d, const char *key, const struct names *names)
 {
 	put_open(d, GROUP_NOTE);
-	if (d->constants == CONST_VERBOSE)
-		d->constants = CONST_ABBREV;
 	put_flags(note_part(d, key), names, d->regs->ret);
 	put_close(d);
 }
 
 static void note_fd_flags(struct decoder *d)
 {
-	if (d->regs->ret && d->constants != CONST_RAW)
+	if (d->regs->ret)
 		note_flags(d, "flags", &(struct names){ fd_flags.list });
 }
 
 static void note_file_flags(struct decoder *d)
 {
+	d->constants = CONST_ABBREV;
 	note_flags(d, "flags", &open_flags);
 }
 
 static void note_seals(struct decoder *d)
 {
-	if (d->regs->ret && d->constants != CONST_RAW)
+	if (d->regs->ret)
 		note_flags(d, "seals", &(struct names){ seals.list });
 }
 

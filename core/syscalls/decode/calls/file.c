@@ -239,11 +239,11 @@ static void show_new_handle(struct decoder *d, uint64_t addr)
 	int err = decode_before(d, addr, &before, sizeof(before));
 
 	if (err || decode_terse(d)) {
- put_unread(d, addr, err);
- return;
- }
- put_open(d, GROUP_STRUCT);
- put_uint(member(d, "handle_bytes"), before.handle_bytes);
+		put_unread(d, addr, err);
+		return;
+	}
+	put_open(d, GROUP_STRUCT);
+	put_uint(member(d, "handle_bytes"), before.handle_bytes);
 	if ((!d->error || d->error == EOVERFLOW) &&
 	    !decode_read(d, addr, &handle, sizeof(handle))) {
 		if (handle.handle_bytes != before.handle_bytes)

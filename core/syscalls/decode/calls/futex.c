@@ -85,10 +85,13 @@ static const struct type t_futex2_flags =
 	FLAGS(NAMES("FUTEX2_???", { "FUTEX2_SIZE_U8", 0, 3 }, { "FUTEX2_SIZE_U16", 1, 3 },
 		    { "FUTEX2_SIZE_U32", 2, 3 }, { "FUTEX2_SIZE_U64", 3, 3 }, V(FUTEX2_NUMA, 4),
 		    V(FUTEX2_MPOL, 8), V(FUTEX2_PRIVATE, 128)));
+
+#define WAITER(flag_type)                                                               \
+	STRUCT(struct futex_waitv, (val, t_hex64), (uaddr, t_addr), (flags, flag_type), \
+	       (__reserved, t_hex, .when = IF_NONZERO))
+
 static const struct type t_waiter =
-	STRUCT(struct futex_waitv, (val, t_hex64), (uaddr, t_addr),
-	       (flags, FLAGS(NAMES("FUTEX_???", N(FUTEX_32), N(FUTEX_PRIVATE_FLAG)))),
-	       (__reserved, t_hex, .when = IF_NONZERO));
+	WAITER(FLAGS(NAMES("FUTEX_???", N(FUTEX_32), N(FUTEX_PRIVATE_FLAG))));
 
 SYSCALL(futex_waitv, 0, r_int,
 	(waiters,
@@ -98,8 +101,8 @@ SYSCALL(futex_wake, 0, r_int, (uaddr, t_addr), (mask, ENUM_LONG(bitsets)), (nr, 
 	(flags, t_futex2_flags));
 SYSCALL(futex_wait, 0, r_int, (uaddr, t_addr), (val, t_ulong), (mask, ENUM_LONG(bitsets)),
 	(flags, t_futex2_flags), (timeout, IN(t_timespec64)), (clockid, t_clock));
-SYSCALL(futex_requeue, 0, r_int, (waiters, IN(ARRAY(t_waiter, CONST(2)))), (flags, t_hex),
-	(nr_wake, t_int), (nr_requeue, t_int));
+SYSCALL(futex_requeue, 0, r_int, (waiters, IN(ARRAY(WAITER(t_futex2_flags), CONST(2)))),
+	(flags, t_hex), (nr_wake, t_int), (nr_requeue, t_int));
 
 SYSCALL(set_tid_address, 0, r_tid, (tidptr, t_hex_long));
 SYSCALL(set_robust_list, 0, r_int, (head, t_addr), (len, t_ulong));

@@ -54,7 +54,7 @@ static void show_sendfile_offset(struct decoder *d, uint64_t addr)
 
 	if (!d->exiting)
 		d->saved[0] = put_target(d, offset, addr);
-	else if (d->saved[0] && !d->error && d->regs->ret )
+	else if (d->saved[0] && !d->error && d->regs->ret)
 		put_target(put_arrow(d), offset, addr);
 }
 

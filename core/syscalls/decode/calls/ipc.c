@@ -128,7 +128,8 @@ static void show_indirect(struct decoder *d, uint64_t addr)
 {
 	uint32_t pointer = 0;
 
-	if (d->error || decode_terse(d) || decode_read(d, addr, &pointer, sizeof(pointer)) || !pointer)
+	if (d->error || decode_terse(d) || decode_read(d, addr, &pointer, sizeof(pointer)) ||
+	    !pointer)
 		put_target(d, &t_addr, addr);
 	else
 		put_value(d, d->arguments.list[3].type->target, pointer);

@@ -17,7 +17,7 @@ const struct type t_poll_events =
 static const struct type t_pollfds = IN_AGAIN(ARRAY(
 	STRUCT(struct pollfd, (fd, t_fd), (events, UNLESS_IGNORED(t_poll_events))), ARG32(1)));
 static const struct type t_ready_pollfd =
-	STRUCT(struct pollfd, (fd, t_fd), (revents, t_poll_events));
+	STRUCT(struct pollfd, (fd, t_int), (revents, t_poll_events));
 
 static void put_time_left(struct decoder *d, const struct argument *timeout)
 {

@@ -75,6 +75,14 @@ static const struct names fp_modes = NAMES("PR_FP_MODE_???", N(PR_FP_MODE_FR), N
 static const struct names write_or_exec =
 	NAMES("PR_MDWE_???", V(PR_MDWE_REFUSE_EXEC_GAIN, 1), V(PR_MDWE_NO_INHERIT, 2));
 
+static void note_flags(struct decoder *d, const struct names *names)
+{
+	if (d->constants == CONST_RAW)
+		return;
+	d->constants = CONST_ABBREV;
+	put_note_flags(d, names);
+}
+
 #define ENUM_RESULT(name, names)                                               \
 	static void note_##name(struct decoder *d)                             \
 	{                                                                      \
@@ -84,7 +92,7 @@ static const struct names write_or_exec =
 #define FLAGS_RESULT(name, names)                  \
 	static void note_##name(struct decoder *d) \
 	{                                          \
-		put_note_flags(d, &(names));       \
+		note_flags(d, &(names));           \
 	}                                          \
 	static const struct result r_##name = { &t_hex_long, note_##name }
 
@@ -159,11 +167,12 @@ static const struct type t_arguments = SWITCH(
 	ARG32(0), t_getters, (PR_SET_PDEATHSIG, t_signal), (PR_SET_DUMPABLE, ENUM_LONG(dumpable)),
 	(PR_SET_UNALIGN, FLAGS(unaligned)), (PR_SET_KEEPCAPS, t_ulong), (PR_SET_FPEMU, t_ulong),
 	(PR_SET_FPEXC, t_ulong), (PR_SET_TIMING, t_ulong),
-	(PR_SET_NAME, IN(STRING(LENGTH(CONST(COMM_SIZE - 1)), .flags = TYPE_TEXT))), (PR_SET_ENDIAN, t_ulong),
-	(PR_SET_SECCOMP, t_seccomp), (PR_CAPBSET_DROP, t_capability), (PR_SET_TSC, ENUM(tsc_modes)),
-	(PR_SET_SECUREBITS, FLAGS_LONG(secure_bits)), (PR_SET_TIMERSLACK, t_long),
-	(PR_TASK_PERF_EVENTS_DISABLE, t_none), (PR_TASK_PERF_EVENTS_ENABLE, t_none),
-	(PR_MCE_KILL, t_kill), (PR_SET_MM, PARAMS((field, ENUM(mm_fields)), FROM_3)),
+	(PR_SET_NAME, IN(STRING(LENGTH(CONST(COMM_SIZE - 1)), .flags = TYPE_TEXT))),
+	(PR_SET_ENDIAN, t_ulong), (PR_SET_SECCOMP, t_seccomp), (PR_CAPBSET_DROP, t_capability),
+	(PR_SET_TSC, ENUM(tsc_modes)), (PR_SET_SECUREBITS, FLAGS_LONG(secure_bits)),
+	(PR_SET_TIMERSLACK, t_long), (PR_TASK_PERF_EVENTS_DISABLE, t_none),
+	(PR_TASK_PERF_EVENTS_ENABLE, t_none), (PR_MCE_KILL, t_kill),
+	(PR_SET_MM, PARAMS((field, ENUM(mm_fields)), FROM_3)),
 	(PR_SET_PTRACER, CUSTOM(32, show_ptracer)), (PR_SET_CHILD_SUBREAPER, t_ulong),
 	(PR_SET_NO_NEW_PRIVS, t_switch), (PR_SET_THP_DISABLE, t_switch),
 	(PR_SET_IO_FLUSHER, t_switch), (PR_SET_FP_MODE, FLAGS(fp_modes)),

@@ -68,9 +68,9 @@ SYSCALL(vfork, CLASS_PROCESS, r_pid);
 static void show_exit_signal(struct decoder *d, uint64_t signal)
 {
 	if (sys_signal_name(signal))
- put_signal(d, signal);
- else
- put_uint(d, signal);
+		put_signal(d, signal);
+	else
+		put_uint(d, signal);
 }
 
 static void show_set_tid(struct decoder *d, uint64_t addr)
@@ -191,7 +191,7 @@ static uint32_t put_wait_condition(struct decoder *d, uint32_t status)
 	if ((status & 0xff) == 0x7f) {
 		put_raw(d, "{WIFSTOPPED(s) && WSTOPSIG(s) == ");
 		put_status_signal(d, high & ~SYSCALL_STOP);
- put_raw(d, high & SYSCALL_STOP ? " | 0x80}" : "}");
+		put_raw(d, high & SYSCALL_STOP ? " | 0x80}" : "}");
 		return status & ~0xffff;
 	}
 	if (!low) {
@@ -203,7 +203,7 @@ static uint32_t put_wait_condition(struct decoder *d, uint32_t status)
 	if (low != 0x7f) {
 		put_raw(d, "{WIFSIGNALED(s) && WTERMSIG(s) == ");
 		put_status_signal(d, low);
- put_raw(d, status & CORE_DUMPED ? " && WCOREDUMP(s)}" : "}");
+		put_raw(d, status & CORE_DUMPED ? " && WCOREDUMP(s)}" : "}");
 		return status & ~0xff;
 	}
 	put_raw(d, "{WIFCONTINUED(s)}");

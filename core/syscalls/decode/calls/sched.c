@@ -77,7 +77,6 @@ static void put_attributes(struct decoder *d, uint64_t addr)
 	put_close(d);
 }
 
-
 static void show_attributes(struct decoder *d, uint64_t addr)
 {
 	if ((uint32_t)d->regs->args[2])
@@ -86,11 +85,12 @@ static void show_attributes(struct decoder *d, uint64_t addr)
 		put_unread(d, addr, 0);
 }
 
-SYSCALL(sched_setattr, 0, r_int, (pid, t_pid),
-	(attr, IN(t_attributes, .show = put_attributes)), (flags, t_uint));
+SYSCALL(sched_setattr, 0, r_int, (pid, t_pid), (attr, IN(t_attributes, .show = put_attributes)),
+	(flags, t_uint));
 SYSCALL(sched_getattr, 0, r_int, (pid, t_pid), (attr, OUT(t_attributes, .show = show_attributes)),
 	(size, t_uint), (flags, t_uint));
 
+#define CPU_SET_USUAL 128
 #define CPU_SET_MAX 1024
 
 static void show_cpus(struct decoder *d, const void *data, size_t size)
@@ -101,6 +101,8 @@ static void show_cpus(struct decoder *d, const void *data, size_t size)
 	for (size_t cpu = 0; cpu < size * 8; cpu++)
 		if (set[cpu / 8] & 1 << cpu % 8)
 			put_uint(d, cpu);
+	if (size > CPU_SET_USUAL && !d->json)
+		put_more(d);
 	put_close(d);
 }
 
@@ -141,6 +143,7 @@ static void show_io_priority(struct decoder *d, uint64_t priority)
 	if (d->constants == CONST_ABBREV) {
 		put_io_priority(d, priority);
 	} else if (put_symbolic(d, GROUP_TEXT, (int)priority, FORMAT_SIGNED)) {
+		d->constants = CONST_VERBOSE;
 		put_io_priority(d, priority);
 		put_close(d);
 	}
@@ -151,7 +154,6 @@ static void note_io_priority(struct decoder *d)
 	if (d->constants == CONST_RAW)
 		return;
 	put_open(d, GROUP_NOTE);
-	d->constants = CONST_ABBREV;
 	put_io_priority(member(d, "ioprio"), d->regs->ret);
 	put_close(d);
 }

@@ -55,7 +55,7 @@ static const struct type t_timezone =
 	STRUCT(struct timezone, (tz_minuteswest, t_int), (tz_dsttime, t_int));
 
 SYSCALL(time, CLASS_CLOCK, r_time, (tloc, OUT(t_time)));
-SYSCALL(stime, CLASS_CLOCK, r_time, (t, OUT(t_time)));
+SYSCALL(stime, 0, r_time, (t, OUT(t_time)));
 SYSCALL(gettimeofday, CLASS_CLOCK, r_int, (tv, OUT(t_timeval)), (tz, OUT(t_timezone)));
 SYSCALL(settimeofday, CLASS_CLOCK, r_int, (tv, IN(t_timeval)), (tz, IN(t_timezone)));
 

@@ -119,6 +119,9 @@ static const struct names xfeature_masks = NAMES(
 
 static void note_xfeatures(struct decoder *d)
 {
+	if (d->constants == CONST_RAW)
+		return;
+	d->constants = CONST_ABBREV;
 	put_note_flags(d, &xfeature_masks);
 }
 
@@ -147,4 +150,5 @@ static const struct names socket_calls = DECIMAL_NAMES(
 	V(SYS_SHUTDOWN, 13), V(SYS_SETSOCKOPT, 14), V(SYS_GETSOCKOPT, 15), V(SYS_SENDMSG, 16),
 	V(SYS_RECVMSG, 17), V(SYS_ACCEPT4, 18), V(SYS_RECVMMSG, 19), V(SYS_SENDMMSG, 20));
 
-SYSCALL(socketcall, CLASS_DESC, r_int, (call, ENUM(socket_calls, .format = FORMAT_SIGNED)), (args, t_addr));
+SYSCALL(socketcall, CLASS_DESC, r_int, (call, ENUM(socket_calls, .format = FORMAT_SIGNED)),
+	(args, t_addr));
