@@ -39,6 +39,7 @@ static ssize_t read_task(struct mem *mem, uint64_t addr, void *buf, size_t size)
 static bool describe_fd(struct task_view *view, int fd, unsigned int details, struct fdinfo *info)
 {
 	*info = (struct fdinfo){ .path = "", .socket = { 1, "NETLINK", AF_NETLINK } };
+	info->socket.netlink.port = 1;
 	info->socket.netlink.protocol = container_of(view, struct task, view)->protocol;
 	return true;
 }

@@ -22,6 +22,7 @@ DIFFERENT = re.compile("|".join([
     r"\b(RTC_(PARAM|PLL|VL_READ)|SG_GET_REQUEST_TABLE|PERF_EVENT_IOC_QUERY_BPF)",
     # Names that only one of us has, since strace also reads the kernel's private headers.
     r"ioctl\(-1, (0x\w+ /\* )?[^,]*(_IOC\(\S+ 0x(47|53|64),|DRM_|BC_|VMCI_SOCKETS|XENBUS|GNTDEV|SAA6588|MFB_SET)",
+    r"USBDEVFS_SUBMITURB\b",
     # Malformed input that strace shows in a way of its own.
     r"nla_len=(20|44|204|404), nla_type=(\w+ /\* )?(IFLA_(BR_VLAN_PROTOCOL|VF_IB|EXT_MASK|TUN_TYPE|XDP_ATTACHED))",
     r"nla_len=(20|44|204|404), nla_type=(\w+ /\* )?(IFLA_(BRIDGE_|INET6_(FLAGS|ADDR_GEN))|INET_DIAG_SHUTDOWN)",
