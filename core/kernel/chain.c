@@ -193,15 +193,37 @@ static struct step step_between(const struct chooser *chooser, size_t index,
 	return step_to_caller(chooser, &from, to);
 }
 
+/*
+ * crash has already sifted its words, so a blind step should not pass over them lightly: not over
+ * one that could be the caller, nor over two that follow each other.
+ */
+static int64_t omission_of(const struct chooser *chooser, size_t index,
+			   const struct candidate *word, const struct step *step)
+{
+	const struct kframe *from = &chooser->all[index].frame;
+	const int32_t depth = site_depth(from->site, chooser->use_orc);
+
+	if (!word->may_be_early || word->frame.site->call == CALL_NONE ||
+	    (has_saved_regs(from) && step->cost == NEVER) ||
+	    (depth != DEPTH_UNKNOWN && word->frame.slot < from->sp + depth))
+		return 0;
+	return step->kind == STEP_LOOSE ? GAP + SMALL_DOUBTS : GAP * 3 / 5;
+}
+
 static void extend(const struct chooser *chooser, size_t i)
 {
 	struct best *best = chooser->best;
 	bool has_caller = false;
+	int64_t omitted = 0;
 
 	for (size_t j = i + 1; j < chooser->count; j++) {
 		const struct candidate *to = &chooser->all[j];
-		const struct step step = step_between(chooser, i, to);
+		struct step step = step_between(chooser, i, to);
+		const int64_t omission = omission_of(chooser, i, to, &step);
 
+		if (step.cost != NEVER && step.kind != STEP_FIXED && step.link == LINK_UNVERIFIED)
+			step.cost += omitted;
+		omitted += omission;
 		if (step.cost != NEVER && !(has_caller && step.kind == STEP_GAP) &&
 		    best[i].cost + step.cost < best[j].cost)
 			best[j] = (struct best){ best[i].cost + step.cost, i, step };
@@ -274,7 +296,7 @@ size_t chain_choose(struct kernel *kernel, struct candidate *all, size_t count, 
 	struct chooser chooser = { kernel, all, count, use_orc, false, best };
 	size_t last = search(&chooser);
 
-	if (!all[last].ends) {
+	if (!all[last].ends || best[last].cost >= GAP) {
 		chooser.allow_gaps = true;
 		last = search(&chooser);
 	}
