@@ -10,6 +10,7 @@
 #define KALLSYMS_TEXT_MAX (512 << 20)
 #define CHUNK_BYTES (256 << 10)
 #define PAGE 4096
+#define SEARCHES_BEFORE_INDEX 12
 
 struct kallsyms {
 	VEC(struct ksym) symbols;
@@ -20,7 +21,7 @@ struct kallsyms {
 	const char *last_module;
 	/* By name, made on demand. Each entry is an index plus one; `buckets` is a power of two. */
 	uint32_t *first_named, *next_named;
-	size_t buckets;
+	size_t buckets, searches;
 };
 
 struct kallsyms *kallsyms_new(void)
@@ -38,9 +39,14 @@ void kallsyms_free(struct kallsyms *table)
 	free(table);
 }
 
-static const char *keep(struct kallsyms *table, const char *text)
+static uint16_t digest_of(const char *name, size_t length)
 {
-	size_t size = strlen(text) + 1;
+	return length << 8 | (length ? (uint8_t)(name[length - 1] + 7 * name[length / 2]) : 0);
+}
+
+static const char *keep(struct kallsyms *table, const char *text, size_t length)
+{
+	size_t size = length + 1;
 
 	if (size > table->room) {
 		table->room = MAX(size, CHUNK_BYTES);
@@ -60,14 +66,17 @@ static bool marks_end_of_text(const char *name)
 void kallsyms_add(struct kallsyms *table, uint64_t addr, char type, const char *name,
 		  const char *module)
 {
+	const size_t length = strlen(name);
+
 	if (module && (!table->last_module || strcmp(module, table->last_module)))
-		table->last_module = keep(table, module);
+		table->last_module = keep(table, module, strlen(module));
 	/* Until the table is sealed, `size` holds the order of arrival. */
 	vec_push(&table->symbols, { .addr = addr,
-				    .name = keep(table, name),
+				    .name = keep(table, name, length),
 				    .module = module ? table->last_module : NULL,
 				    .size = table->symbols.count,
-				    .type = type });
+				    .type = type,
+				    .digest = digest_of(name, length) });
 }
 
 void kallsyms_add_end(struct kallsyms *table, uint64_t addr)
@@ -234,12 +243,22 @@ const struct ksym *kallsyms_at(const struct kallsyms *table, uint64_t addr)
 	return addr - symbols[low].addr < symbols[low].size ? &symbols[low] : NULL;
 }
 
+static const struct ksym *find_from(const struct kallsyms *table, const char *name, size_t first)
+{
+	const uint16_t digest = digest_of(name, strlen(name));
+
+	for (size_t i = first; i < table->symbols.count; i++) {
+		const struct ksym *symbol = &table->symbols.items[i];
+
+		if (symbol->digest == digest && !strcmp(symbol->name, name))
+			return symbol;
+	}
+	return NULL;
+}
+
 const struct ksym *kallsyms_find(const struct kallsyms *table, const char *name)
 {
-	vec_for_each(symbol, &table->symbols)
-		if (symbol->name[0] == name[0] && !strcmp(symbol->name, name))
-			return symbol;
-	return NULL;
+	return find_from(table, name, 0);
 }
 
 static uint32_t *bucket_of(const struct kallsyms *table, const char *name)
@@ -270,6 +289,9 @@ const struct ksym *kallsyms_next_named(struct kallsyms *table, const char *name,
 	const struct ksym *symbols = table->symbols.items;
 	uint32_t entry;
 
+	/* The index costs as much as a dozen searches. */
+	if (!table->buckets && table->searches++ < SEARCHES_BEFORE_INDEX)
+		return find_from(table, name, previous ? previous - symbols + 1 : 0);
 	if (!table->buckets)
 		index_names(table);
 	entry = previous ? table->next_named[previous - symbols] : *bucket_of(table, name);

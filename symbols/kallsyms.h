@@ -10,6 +10,7 @@ struct ksym {
 	const char *module; /* NULL in the kernel proper; "bpf" for a BPF program */
 	uint32_t size;	    /* up to the next symbol, or the end of its region */
 	char type;	    /* as nm prints it */
+	uint16_t digest;    /* of the name, so that a search need not read each */
 };
 
 struct kallsyms;
@@ -38,7 +39,7 @@ const struct ksym *kallsyms_all(const struct kallsyms *table, size_t *count);
 const struct ksym *kallsyms_at(const struct kallsyms *table, uint64_t addr);
 /* The lowest symbol of that name, or NULL. A linear search, which also works before sealing. */
 const struct ksym *kallsyms_find(const struct kallsyms *table, const char *name);
-/* Each symbol of that name in turn, from `previous` = NULL. The first call builds an index. */
+/* Each symbol of that name in turn, from `previous` = NULL. Repeated use builds an index. */
 const struct ksym *kallsyms_next_named(struct kallsyms *table, const char *name,
 				       const struct ksym *previous);
 

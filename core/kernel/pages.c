@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#define BULK_BYTES (64 << 10)
+
 struct page_tag {
 	uint64_t addr, generation;
 	int error;
@@ -40,12 +42,16 @@ static ssize_t pages_read(struct mem *mem, uint64_t addr, void *buf, size_t size
 	while (done < size) {
 		size_t skip = (addr + done) % PAGE_BYTES,
 		       part = MIN(size - done, PAGE_BYTES - skip);
-		const char *page;
-		int err = get_page(pages, addr + done - skip, &page);
+		const char *page = NULL;
+		/* A table that is read whole is read once, and would only flush the cache. */
+		bool direct = part == PAGE_BYTES && size > BULK_BYTES;
+		int err = direct ? pages->source(pages->context, addr + done, (char *)buf + done) :
+				   get_page(pages, addr + done - skip, &page);
 
 		if (err)
 			return done ? (ssize_t)done : err;
-		memcpy((char *)buf + done, page + skip, part);
+		if (!direct)
+			memcpy((char *)buf + done, page + skip, part);
 		done += part;
 	}
 	return done;
