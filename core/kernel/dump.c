@@ -184,6 +184,8 @@ int dump_read_tasks(struct dump *dump)
 	init_task = kernel_symbol(kernel, "init_task") ?: search_init_task(dump);
 	add_idle_tasks(dump, init_task);
 	dump->tasks_damaged = !tasks_walk(kernel, &dump->layout, init_task, &dump->tasks);
+	if (dump->tasks_damaged)
+		tasks_recover(kernel, &dump->layout, &dump->tasks);
 	if (!dump->tasks.count)
 		return log_error(-ENODATA, "%s is %s: none of its tasks can be read.",
 				 dump->file.path, dump->file.cut_short ? "cut short" : "damaged");

@@ -2,6 +2,9 @@
 
 #define TID_MAX (4 << 20)
 #define HOOKS_MAX 1024
+#define TREE_SLOTS 64
+#define TREE_DEPTH_MAX 4
+#define TREE_NODE_TAG 2
 
 /* Bits of task_struct.__state. The low seven each have a letter. */
 #define STATE_LETTERS "SDTtXZP"
@@ -135,6 +138,59 @@ bool tasks_walk(const struct kernel *kernel, const struct task_layout *at, uint6
 		whole &=
 			tasks->count < TID_MAX && add_process(kernel, at, *node - at->tasks, tasks);
 	return whole;
+}
+
+/* The radix tree from each id to its struct pid. */
+struct id_tree {
+	const struct kernel *kernel;
+	const struct task_layout *at;
+	ktaskvec *tasks;
+	uint8_t *known; /* a byte for each id */
+	long slots, pid_tasks, task_links;
+	size_t budget; /* a damaged tree may loop */
+};
+
+static void recover_from(struct id_tree *tree, uint64_t entry, int depth)
+{
+	struct mem *mem = tree->kernel->data;
+	struct ktask task = {};
+
+	if (!entry || !tree->budget)
+		return;
+	tree->budget--;
+	if (entry % 4 == TREE_NODE_TAG) {
+		for (size_t i = 0; depth < TREE_DEPTH_MAX && i < TREE_SLOTS; i++)
+			recover_from(tree, peek(mem, entry - TREE_NODE_TAG + tree->slots + 8 * i),
+				     depth + 1);
+		return;
+	}
+	task.addr = peek(mem, entry + tree->pid_tasks) - tree->task_links;
+	if (task_read(tree->kernel, tree->at, &task) || !task.tid || tree->known[task.tid])
+		return;
+	tree->known[task.tid] = true;
+	vec_push(tree->tasks, task);
+}
+
+void tasks_recover(const struct kernel *kernel, const struct task_layout *at, ktaskvec *tasks)
+{
+	_cleanup_(freep) uint8_t *known = xcalloc(TID_MAX + 1, 1);
+	uint64_t namespace = kernel_symbol(kernel, "init_pid_ns");
+	long root = ktypes_offset(kernel->types, "pid_namespace", "idr.idr_rt.xa_head");
+	struct id_tree tree = {
+		.kernel = kernel,
+		.at = at,
+		.tasks = tasks,
+		.known = known,
+		.slots = ktypes_offset(kernel->types, "xa_node", "slots"),
+		.pid_tasks = ktypes_offset(kernel->types, "pid", "tasks"),
+		.task_links = ktypes_offset(kernel->types, "task_struct", "pid_links"),
+		.budget = 2 * TID_MAX,
+	};
+
+	vec_for_each(task, tasks)
+		known[task->tid] = true;
+	if (namespace && (root | tree.slots | tree.pid_tasks | tree.task_links) >= 0)
+		recover_from(&tree, peek(kernel->data, namespace + root), 0);
 }
 
 static int compare_tasks(const void *left, const void *right)

@@ -41,6 +41,8 @@ int task_read(const struct kernel *kernel, const struct task_layout *at, struct 
  */
 bool tasks_walk(const struct kernel *kernel, const struct task_layout *at, uint64_t init_task,
 		ktaskvec *tasks);
+/* After a walk that was not whole: append the tasks that can still be found by their ids. */
+void tasks_recover(const struct kernel *kernel, const struct task_layout *at, ktaskvec *tasks);
 /* By process, then thread; the idle tasks by CPU. */
 void tasks_sort(ktaskvec *tasks);
 

@@ -88,14 +88,12 @@ def test_dumped_tasks_equal_proc_and_are_proved(crashed, method):
     assert len([trace for trace in traces if trace["tid"] == 0]) == 2
 
 
-@pytest.mark.parametrize("flags", ["-c -d1", "-l -d1", "-F -l -d1", "-E -d1"])
+@pytest.mark.parametrize("flags", ["-c", "-l", "-F -l", "-E"])
 def test_makedumpfile_formats(crashed, flags):
-    if flags == "-c -d1" and crashed.name != "6.1-mitigated" and "kdump" not in crashed.name:
-        path = crashed.folder / "vmcore.flat"  # QEMU's, which is zlib too, and flattened
-    elif flags == "-c -d1":
-        path = crashed.converted("-c", "-d31" if crashed.kernel == "6.1" else "-d15")
-    else:
-        path = crashed.converted(*flags.split())
+    path = crashed.folder / "vmcore.flat"  # QEMU's own, which is zlib and flattened
+    if flags != "-c" or not path.exists():
+        # Above level 1, Debian 12's makedumpfile leaves out pages that 6.12 has in use.
+        path = crashed.converted(*flags.split(), "-d31" if crashed.kernel == "6.1" else "-d1")
     assert ktrace("bt", "--core", path).stdout == ktrace("bt", "--core", crashed.core).stdout
     crashed.assert_parked(backtraces("--core", path, "--all"))
 
@@ -186,12 +184,13 @@ def victim(tmp_path):
 
 
 def test_a_list_that_loops(victim):
-    """K10. The tasks past the loop are reached from the list's other end."""
+    """K10. With a loop near each end, the tasks between are found by their ids."""
     crashed = dump("6.1-kdump")
     tasks = {trace["tid"]: int(trace["task"], 16) for trace in backtraces("--core", crashed.core, "--all")}
     link = next(at for at in range(0, 4096, 8) if victim.word(tasks[1] + at) == tasks[2] + at
                 and victim.word(tasks[2] + at) == tasks[3] + at)
     victim.write(tasks[3] + link, struct.pack("Q", tasks[1] + link))
+    victim.write(tasks[max(tasks)] + link + 8, struct.pack("Q", tasks[max(tasks)] + link))
     result = ktrace("bt", "--core", victim.path, "--all", "--json")
     assert result.returncode == 1 and "list of tasks is incomplete" in result.stderr
     crashed.assert_parked(records(result.stdout, "backtrace"))
@@ -223,7 +222,7 @@ def test_a_dump_cut_short(victim):
     """K10. Whatever still passes as complete is right."""
     crashed = dump("6.1-kdump")
     whole = {trace["task"]: addresses(trace) for trace in backtraces("--core", crashed.core, "--all")}
-    compressed = Path(shutil.copy(crashed.converted("-l", "-d1"), victim.path.with_name("compressed")))
+    compressed = Path(shutil.copy(crashed.converted("-l", "-d31"), victim.path.with_name("compressed")))
     for path in (victim.path, compressed):
         size = path.stat().st_size
         for left in (size - 4096, size * 9 // 10, size // 2, size // 8, 70000, 1000, 30):
@@ -233,6 +232,15 @@ def test_a_dump_cut_short(victim):
             assert path == compressed or "cut short" in result.stderr
             assert all(addresses(trace) == whole[trace["task"]] for trace in traces
                        if trace["complete"] and "unverified" not in links(trace).values())
+
+
+def test_pages_left_out():
+    crashed = dump("6.12-mitigated")
+    _, traces = assert_survives(crashed.converted("-l", "-d31"))
+    for trace in traces:
+        if trace["tid"] in crashed.pids.values() and trace["complete"]:
+            assert_equals_proc(trace, crashed.truth[trace["tid"]])
+    assert len(traces) > 2
 
 
 def test_pages_overwritten(victim):
