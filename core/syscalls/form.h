@@ -56,6 +56,7 @@ struct printer {
 	bool done;	   /* --syscall-limit is reached */
 
 	struct shown_task *tasks, *last;
+	struct shown_task *exiting; /* the last event was its entry to exit or exit_group */
 	uint64_t calls, next_sweep;
 	struct call_set seen;
 	struct sys_summary *summary;

@@ -42,7 +42,7 @@ static void write_pid(struct printer *printer, const struct shown_task *task, st
 	write_aligned(buf, task->tid, !printer->always_pid ? 5 : comm ? 0 : -5);
 	if (comm) {
 		strbuf_putc(buf, '<');
-		write_text(buf, task->comm);
+		quote_inside(buf, task->comm, strlen(task->comm), printer->decode.hex, true);
 		strbuf_putc(buf, '>');
 	}
 	strbuf_puts(buf, printer->always_pid ? " " : "] ");

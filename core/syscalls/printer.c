@@ -395,7 +395,7 @@ static void task_event(struct printer *printer, const struct sys_event *event)
 	case SYS_EV_ENTER:
 		enter_call(printer, task, event);
 		if (task->state != CALL_NONE && never_returns(&task->regs, event))
-			abandon_call(printer, task, event, SYS_UNFINISHED);
+			printer->exiting = task;
 		break;
 	case SYS_EV_CALL:
 		enter_call(printer, task, event);
@@ -435,8 +435,18 @@ static bool may_wait(const struct printer *printer, const struct sys_event *even
 	return call && !(call->signature->classes & (CALL_WRITES | CLASS_PROCESS));
 }
 
+/* Unless a seccomp filter has just refused it, the exit call entered last is taken as final. */
+static void settle_exit(struct printer *printer, const struct sys_event *event)
+{
+	struct shown_task *task = TAKE_PTR(printer->exiting);
+
+	if (task && (event->kind != SYS_EV_EXIT || event->tid != task->tid))
+		abandon_call(printer, task, event, SYS_UNFINISHED);
+}
+
 bool printer_event(struct printer *printer, const struct sys_event *event)
 {
+	settle_exit(printer, event);
 	switch (event->kind) {
 	case SYS_EV_IDLE:
 		if (event->time >= printer->next_sweep)
@@ -464,14 +474,14 @@ int printer_finish(struct printer *printer)
 {
 	struct destination *to = &printer->to;
 	uint64_t now = timebase_now(printer->engine->timebase);
+	const struct sys_event end = { .kind = SYS_EV_DETACHED, .time = now };
 	int err;
 
+	settle_exit(printer, &end);
 	while (printer->tasks) {
 		struct shown_task *task = printer->tasks;
 
-		abandon_call(printer, task,
-			     &(struct sys_event){ .kind = SYS_EV_DETACHED, .time = now },
-			     SYS_DETACHED);
+		abandon_call(printer, task, &end, SYS_DETACHED);
 		task_free(printer, task);
 	}
 	now = printer_wall_time(printer, now);

@@ -32,6 +32,11 @@ def test_scene_reads_as_under_strace(engine, options, scene):
     assert ours == theirs
 
 
+def test_exit_that_returns_and_a_name_that_needs_escapes():
+    ours, theirs = both("ptrace", "-fY", "-o", "/dev/stderr", "-e", "/^exit", scenes(), "refused-exit")
+    assert ours == theirs and "EPERM" in ours[0]
+
+
 @each_engine
 def test_32_bit_program(engine):
     ours, theirs = both(engine, "-e", "execve,chdir,exit_group", scenes("-m32"), "chdirs")

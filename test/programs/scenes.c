@@ -2,12 +2,16 @@
 #define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -155,6 +159,22 @@ static void family(void)
 static void crash(void)
 {
 	*(volatile int *)8 = 1;
+}
+
+static void refused_exit(void)
+{
+	struct sock_filter program[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_exit_group, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+
+	prctl(PR_SET_NAME, "<a\303\251>");
+	prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+	prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ 4, program });
+	syscall(SYS_exit_group, 1);
+	syscall(SYS_exit, 2);
 }
 
 static void int80(void)
@@ -357,6 +377,7 @@ int main(int argc, char **argv)
 		{ "job-control", job_control },
 		{ "family", family },
 		{ "crash", crash },
+		{ "refused-exit", refused_exit },
 		{ "int80", int80 },
 		{ "vectors", vectors },
 		{ "chdirs", chdirs },
