@@ -456,6 +456,7 @@ option of a later strace that this page does not list.
 - Slips of strace's are not copied: the "|" that it drops from *semget*'s unknown
   flags or adds to *statx*'s under *-X raw*, "FUTEX_OP\_???" for known operations
   under *-X raw*, and the type that it omits from a failed 32-bit *msgrcv*.
+- The flags in the mode that *get_mempolicy* gives are named.
 - *restart_syscall* names the interrupted call only if ktrace showed it.
 - *-e raw* shows the arguments of i386's old *mmap* and *select*, not their address.
 - The options of *prctl* that only arm64 has show their arguments in hex.

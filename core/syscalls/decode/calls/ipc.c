@@ -126,13 +126,13 @@ static const struct type t_semaphore_limits =
 /* ipc passes the address of semctl's union, which holds the pointer. */
 static void show_indirect(struct decoder *d, uint64_t addr)
 {
-	uint32_t pointer = 0;
+	const struct type *inner = d->arguments.list[3].type->target;
+	uint32_t pointer;
 
-	if (d->error || decode_terse(d) || decode_read(d, addr, &pointer, sizeof(pointer)) ||
-	    !pointer)
+	if (decode_terse(d) || decode_read(d, addr, &pointer, sizeof(pointer)) || ((d->error || !pointer) && inner->target != &t_semaphore_limits))
 		put_target(d, &t_addr, addr);
 	else
-		put_value(d, d->arguments.list[3].type->target, pointer);
+		put_value(d, inner, pointer);
 }
 
 static const struct type t_msg_flags =

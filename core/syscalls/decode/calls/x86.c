@@ -47,8 +47,8 @@ static void show_queried_desc(struct decoder *d, uint64_t addr)
 	struct user_desc desc;
 	int err = decode_before(d, addr, &desc, sizeof(desc.entry_number));
 
-	if (err) {
-		put_unread(d, addr, err);
+	if (err || decode_terse(d)) {
+ put_unread(d, addr, err);
 	} else if (!d->error) {
 		put_target(d, &t_user_desc, addr);
 	} else {
