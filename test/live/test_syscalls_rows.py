@@ -31,7 +31,8 @@ DELIBERATE = [  # listed in the manual
     r"^(ustat|old(old)?uname|old[lf]?stat)\(", r"^landlock_create_ruleset.*\.\.\.\}",
     r"^[lf]?getxattr.*, 0\) +=", r"^getgroups\w*\(0,", r'^[lf]?[gs]etxattr.*\\0",', r"^(sem|msg|shm)get.*0x[0-9a-f]{6}",
     r"^msgrcv\(\d+, (NULL|0x\w+), \d+, [^,]*\) +=", r"^(mount_setattr|open_by_handle_at)\(.*= \d",
-    r"^get_mempolicy\(\[0x\w+ /\* MPOL_\?", r"^statx\(.*, [|,]", r"^futex\w*\(.*FUTEX_OP_\?\?\?", r"^(mmap|select)\(0x\w+\) ",
+    r"^get_mempolicy\(\[0x\w+ /\* MPOL_\?", r"^statx\(.*, [|,]",
+    r"^futex\w*\(.*FUTEX_OP_\?\?\?", r"^(mmap|select)\(0x\w+\) ",
 ]
 EXCUSED = re.compile("|".join(IMPOSSIBLE + DELIBERATE))
 

@@ -40,7 +40,7 @@ static void files(void)
 	stat("/dev/null", &status);
 	statx(AT_FDCWD, "one", AT_SYMLINK_NOFOLLOW, STATX_BASIC_STATS, &extended);
 	statfs("/proc", &system);
-	readlink("link", buf, sizeof(buf));
+	(void)readlink("link", buf, sizeof(buf));
 	getcwd(buf, sizeof(buf));
 	syscall(SYS_getdents64, dir, buf, sizeof(buf));
 	syscall(SYS_getdents64, dir, buf, sizeof(buf));

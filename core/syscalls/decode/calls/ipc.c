@@ -129,7 +129,8 @@ static void show_indirect(struct decoder *d, uint64_t addr)
 	const struct type *inner = d->arguments.list[3].type->target;
 	uint32_t pointer;
 
-	if (decode_terse(d) || decode_read(d, addr, &pointer, sizeof(pointer)) || ((d->error || !pointer) && inner->target != &t_semaphore_limits))
+	if (decode_terse(d) || decode_read(d, addr, &pointer, sizeof(pointer)) ||
+	    ((d->error || !pointer) && inner->target != &t_semaphore_limits))
 		put_target(d, &t_addr, addr);
 	else
 		put_value(d, inner, pointer);

@@ -48,7 +48,7 @@ static void show_queried_desc(struct decoder *d, uint64_t addr)
 	int err = decode_before(d, addr, &desc, sizeof(desc.entry_number));
 
 	if (err || decode_terse(d)) {
- put_unread(d, addr, err);
+		put_unread(d, addr, err);
 	} else if (!d->error) {
 		put_target(d, &t_user_desc, addr);
 	} else {
