@@ -161,10 +161,16 @@ SYSCALL(sigaltstack, CLASS_SIGNAL, r_int, (ss, IN(t_stack)), (old_ss, OUT(t_stac
 
 static void show_frame(struct decoder *d, uint64_t sp)
 {
+	size_t mask = BY_ABI(d, offsetof(struct signal_frame_64, mask),
+			     offsetof(struct signal_frame_32, mask));
+	struct signal_frame_64 frame;
+	int err = decode_read(d, sp, &frame, ABI_SIZE(d, signal_frame));
+
 	put_open(d, GROUP_STRUCT);
-	put_target(member(d, "mask"), &t_sigset,
-		   sp + BY_ABI(d, offsetof(struct signal_frame_64, mask),
-			       offsetof(struct signal_frame_32, mask)));
+	if (err)
+		put_unread(member(d, "mask"), sp + mask, err);
+	else
+		put_target(member(d, "mask"), &t_sigset, sp + mask);
 	put_close(d);
 }
 
