@@ -16,7 +16,7 @@
 struct task {
 	struct mem mem;
 	struct task_view view;
-	uint64_t headers[9]; /* struct msghdr and its struct iovec */
+	uint64_t headers[10]; /* struct msghdr, its struct iovec, and a netlink address */
 	const uint8_t *data;
 	size_t size;
 	unsigned int protocol;
@@ -56,7 +56,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct task task = {
 		.mem = { read_task },
 		.view = { describe_fd },
-		.headers = { DATA, size, HEADERS + 7 * 8, 1, DATA, size, 0, DATA, size },
+		.headers = { DATA, size, HEADERS + 7 * 8, 1, DATA, size, 0, DATA, size,
+			     AF_NETLINK },
 		.data = data + 2,
 		.size = size,
 		.protocol = data[1],
@@ -77,6 +78,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	_cleanup_(decoder_deinit) struct decoder decoder = { .options = &options };
 	_cleanup_(strbuf_deinit) struct strbuf out = {};
 
+	/* Data is taken for netlink only beside such an address. */
+	if (!(data[0] & 32)) {
+		task.headers[0] = HEADERS + 9 * 8;
+		task.headers[1] = 2;
+	}
 	decode_enter(&decoder, &regs, &out);
 	/* Every group was closed, the line is one line, and it grows no faster than the input. */
 	if (decoder.depth || memchr(out.data, '\n', out.len) || out.len > 4096 + 512 * size)

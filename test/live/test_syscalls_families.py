@@ -9,7 +9,7 @@ from harness.strace import ENGINES, tracer
 
 SWEEPS = {
     "sockets": "%network",
-    "netlink": "sendto,recvfrom",
+    "netlink": "sendto,sendmsg,recvfrom",
     "ioctls": "ioctl",
     "commands": "bpf,/io_uring,perf_event_open,keyctl,add_key,request_key,/quotactl,ptrace,seccomp",
 }

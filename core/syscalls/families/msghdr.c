@@ -1,6 +1,8 @@
 /* sendmsg, recvmsg and their batched forms. */
 #include "core/syscalls/families/socket.h"
 
+#include <sys/socket.h>
+
 #define MSGHDR(word)                                                   \
 	{                                                              \
 		word msg_name;                                         \
@@ -66,14 +68,16 @@ static bool room_for_name(struct decoder *d, uint64_t addr, int32_t *room)
 static void put_message(struct decoder *d, const struct msghdr_64 *hdr, int32_t room,
 			uint64_t total)
 {
-	int error = TAKE(d->error, 0);
+	int error = TAKE(d->error, 0), family;
 
 	put_open(d, GROUP_STRUCT);
-	put_sockaddr_at(member(d, "msg_name"), hdr->msg_name, MIN(room, hdr->msg_namelen));
+	family = put_sockaddr_at(member(d, "msg_name"), hdr->msg_name, MIN(room, hdr->msg_namelen));
 	put_int(member(d, "msg_namelen"), room);
 	if (room != hdr->msg_namelen)
 		put_int(put_arrow(d), hdr->msg_namelen);
-	put_iovec_at(member(d, "msg_iov"), hdr->msg_iov, hdr->msg_iovlen, total, put_payload_at);
+	/* strace takes the data for netlink only if the address is. */
+	put_iovec_at(member(d, "msg_iov"), hdr->msg_iov, hdr->msg_iovlen, total,
+		     family == AF_NETLINK ? put_payload_at : NULL);
 	put_uint(member(d, "msg_iovlen"), hdr->msg_iovlen);
 	if (hdr->msg_controllen)
 		put_control_at(member(d, "msg_control"), hdr->msg_control, hdr->msg_controllen);

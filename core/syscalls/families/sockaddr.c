@@ -371,15 +371,19 @@ void put_sockaddr(struct decoder *d, const void *data, size_t size)
 	put_close(d);
 }
 
-void put_sockaddr_at(struct decoder *d, uint64_t addr, int size)
+int put_sockaddr_at(struct decoder *d, uint64_t addr, int size)
 {
 	char address[SOCKADDR_MAX];
 
 	size = MIN(size, SOCKADDR_MAX);
-	if (size < (int)AFTER_FAMILY)
+	if (size < (int)AFTER_FAMILY) {
 		put_addr(d, addr);
-	else if (decode_fetch_always(d, addr, address, size))
-		put_sockaddr(d, address, size);
+		return AF_UNSPEC;
+	}
+	if (!decode_fetch_always(d, addr, address, size))
+		return AF_UNSPEC;
+	put_sockaddr(d, address, size);
+	return load_uint(address, AFTER_FAMILY);
 }
 
 const struct type t_sockaddr = HELD(put_sockaddr);

@@ -8,8 +8,8 @@
 
 /* A socket address of any family, from at least its two bytes of family. */
 void put_sockaddr(struct decoder *d, const void *data, size_t size);
-/* The same from the task's memory; or the pointer, if it cannot be one. */
-void put_sockaddr_at(struct decoder *d, uint64_t addr, int size);
+/* The same from the task's memory; or the pointer, if it cannot be one. Returns its family. */
+int put_sockaddr_at(struct decoder *d, uint64_t addr, int size);
 extern const struct type t_sockaddr; /* held in a structure */
 
 /* What is sent or received through the socket in register 0: netlink messages, or else bytes. */

@@ -214,6 +214,10 @@ static void framing(void)
 	memcpy(memcpy(&message, filled(PATTERN), 64), "libudev", 8);
 	send_to(sockets[NETLINK_KOBJECT_UEVENT], 40);
 	send_to(sockets[NETLINK_KOBJECT_UEVENT], 64);
+	for (socklen_t size = 0; size <= 12; size += 12)
+		CALL(sendmsg, sockets[NETLINK_ROUTE],
+		     KEEP(struct msghdr, WORDS(AF_NETLINK), size,
+			  LONGS(ADDRESS(WORDS(16, RTM_GETLINK)), 16), 1));
 	CALL(sendto, sockets[NETLINK_ROUTE], BAD, 100, 0);
 	CALL(recvfrom, sockets[NETLINK_ROUTE], NULL, 0, MSG_PEEK | MSG_TRUNC);
 }
