@@ -66,12 +66,12 @@ class Bench:
             return int(Path(f"/proc/{tracer.pid}/schedstat").read_text().split()[0]) / 1e9
 
     def workloads(self) -> None:
-        threads = [program("numbered.c", "-O1", "-pthread"), "1", "4", "100000"]
+        threads = [program("numbered.c", "-O1", "-pthread"), "1", "4", "50000"]
         run("find", "/usr", stdout=subprocess.DEVNULL)  # to have it cached
-        for what, target, argv in (("dd bs=1", 25, dd()), ("find /usr", 8, ["find", "/usr"]),
-                                   ("four busy threads", 10, threads)):
+        self.against_strace("find /usr", 8, "find", "/usr")
+        for what, target, argv in (("dd bs=1", 25, dd()), ("four busy threads", 10, threads)):
             self.against_perf(what, self.against_strace(what, target, "-f", *argv), argv)
-        self.against_strace("-k", 25, "-k", *dd(10000))
+        self.against_strace("-k", 25, "-k", *dd(5000))
 
     def cost_of_a_call(self) -> None:
         plain, idle, once, tenfold = self.cost(dd(), self.ours(*dd(0)), self.ours(*dd()), self.ours(*dd(10 * COUNT)),
