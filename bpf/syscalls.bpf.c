@@ -246,16 +246,16 @@ static __always_inline bool was_refused(const struct thread *thread)
 /* The call has faulted in what it read. After an exec, its strings are on the new stack. */
 static __always_inline bool report_entry_again(void *ctx, struct task_struct *task,
 					       struct workspace *space, const struct thread *thread,
-					       const struct pt_regs *regs, bool new_stack)
+					       const struct pt_regs *regs)
 {
+	bool new_stack = thread->flags & SYS_NEW_STACK;
 	struct capture *capture = &space->capture;
 	struct mm_struct___sys *mm = (void *)task->mm;
 	const volatile struct plan_row *row = row_at(thread->row);
 	__u32 plan = was_refused(thread) ? row->start[PHASE_ENTER] : row->start[PHASE_AGAIN];
 
 	begin_entry(capture, thread, new_stack ? config.stack_plan : plan,
-		    (thread->flags & ~SYS_INCOMPLETE) | SYS_AGAIN |
-			    (new_stack ? SYS_NEW_STACK : 0));
+		    (thread->flags & ~SYS_INCOMPLETE) | SYS_AGAIN);
 	if (new_stack) {
 		capture->enter.args[0] = capture->regs[0] = mm->arg_start;
 		capture->enter.args[1] = capture->regs[1] = mm->arg_end;
@@ -291,7 +291,7 @@ static __always_inline void report_exit(void *ctx, struct task_struct *task,
 		return;
 	capture = &space->capture;
 	if (thread->flags & (SYS_INCOMPLETE | SYS_LATE) &&
-	    !report_entry_again(ctx, task, space, thread, regs, row->flags & ROW_EXECS && !failed))
+	    !report_entry_again(ctx, task, space, thread, regs))
 		return;
 
 	record_begin(&capture->head, thread, SYS_RECORD_EXIT,
@@ -311,7 +311,7 @@ static __always_inline void close_call(void *ctx, struct task_struct *task, stru
 
 	if (thread->flags & SYS_I386)
 		ret = (__s32)ret;
-	failed = ret < 0 && ret >= -MAX_ERRNO && !(row_at(thread->row)->flags & ROW_NEVER_FAILS);
+	failed = ret < 0 && ret >= -MAX_ERRNO;
 	wanted = !config.outcomes || config.outcomes & (failed ? OUTCOME_FAILURE : OUTCOME_SUCCESS);
 
 	if (config.counts) {
@@ -333,9 +333,11 @@ static __always_inline void close_call(void *ctx, struct task_struct *task, stru
  * An exit comes without an entry if the call began before tracing did, or if seccomp refused it.
  * But a new task's first return is no call of its own, and after an exec nothing is left to show.
  */
-static __always_inline bool is_late_call(__u32 flags, int nr, long ret)
+static __always_inline bool is_late_call(const struct thread *thread, __u32 flags, int nr, long ret)
 {
-	return flags & ROW_WANTED && nr != -1 && (ret || !(flags & (ROW_FORKS | ROW_EXECS)));
+	bool newborn = flags & ROW_FORKS && !ret && !thread->serial;
+
+	return flags & ROW_WANTED && nr != -1 && !newborn && !(thread->flags & SYS_NEW_STACK);
 }
 
 static __always_inline void handle_exit(void *ctx, struct task_struct *task,
@@ -354,14 +356,15 @@ static __always_inline void handle_exit(void *ctx, struct task_struct *task,
 		stream_count_lost();
 		return;
 	}
-	if (thread->state == CALL_NONE) {
-		if (thread->untraced || !is_late_call(flags, nr, ret))
-			return;
+	if (thread->state == CALL_NONE && !thread->untraced &&
+	    is_late_call(thread, flags, nr, ret)) {
 		open_call(thread, regs, nr, i386, row);
 		thread->flags |= SYS_LATE;
 	}
-	close_call(ctx, task, thread, regs, ret);
+	if (thread->state != CALL_NONE)
+		close_call(ctx, task, thread, regs, ret);
 	thread->state = CALL_NONE;
+	thread->flags = 0;
 }
 
 SEC("raw_tp/sys_exit")

@@ -85,6 +85,7 @@ int BPF_PROG(on_exec, struct task_struct *unused, int former_pid, struct linux_b
 	thread = thread_of(task);
 	if (!thread)
 		return 0;
+	thread->flags |= SYS_NEW_STACK;
 	if (BPF_CORE_READ(binary, interp) != BPF_CORE_READ(binary, filename))
 		thread->flags |= SYS_INTERPRETED;
 	if (former_pid == task->pid)

@@ -65,10 +65,9 @@ enum plan_phase {
 
 enum row_flag {
 	ROW_WANTED = 1 << 0,
-	ROW_NEVER_FAILS = 1 << 1,
-	ROW_FORKS = 1 << 2, /* a new task returns from it too */
-	ROW_EXECS = 1 << 3,
-	ROW_RENUMBERED = 1 << 4, /* another call can seem to be this one at its exit */
+	ROW_FORKS = 1 << 1, /* a new task returns from it too */
+	ROW_EXECS = 1 << 2,
+	ROW_RENUMBERED = 1 << 3, /* another call can seem to be this one at its exit */
 };
 
 struct plan_row {

@@ -97,14 +97,6 @@ static bool is_wanted(enum abi abi, const struct sys_call *call, char **names)
 	return !*names || **names == '!';
 }
 
-/* A tracer may count on a new program after an exec, and on 0 being what a child gets. */
-static int64_t believable(const struct sys_call *call, int64_t ret)
-{
-	if (!strncmp(call->name, "execve", 6))
-		return ret < 0 ? ret : -ENOENT;
-	return !ret && (strstr(call->name, "clone") || strstr(call->name, "fork")) ? 1 : ret;
-}
-
 static void *map_shared(uint64_t addr, size_t size)
 {
 	void *map = mmap((void *)addr, size, PROT_READ | PROT_WRITE,
@@ -141,7 +133,7 @@ int main(int argc, char **argv)
 			for (size_t left = rounds * (count_call_cases(call) + 3) / 4; left;
 			     left--) {
 				invent_call(&v, abi, call);
-				shared->ret = believable(call, v.regs.ret);
+				shared->ret = v.regs.ret;
 				(abi == ABI_I386 ? call_i386 : call_x86_64)(v.regs.nr, v.regs.args);
 			}
 		}

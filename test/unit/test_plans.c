@@ -211,7 +211,7 @@ static bool compare(const struct sys_settings *settings, const struct plan_row *
 {
 	_cleanup_(strbuf_deinit) struct strbuf before = {}, after = {}, whole = {}, part = {};
 	struct sys_view task = { { read_task }, describe_task_fd };
-	bool failed = call->ret < 0 && !(row->flags & ROW_NEVER_FAILS);
+	bool failed = call->ret < 0;
 	_cleanup_(captured_deinit) struct captured entry = {}, exit = {};
 
 	if (!run_plan(row->start[PHASE_ENTER], call, &before) ||

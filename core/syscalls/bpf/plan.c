@@ -504,7 +504,7 @@ static unsigned int row_flags(const struct sys_call *call)
 	for (size_t i = 0; call->signature->classes & CLASS_PROCESS && i < ARRAY_SIZE(special); i++)
 		if (!strcmp(call->name, special[i].name))
 			return special[i].flags;
-	return call->signature->classes & CALL_NEVER_FAILS ? ROW_NEVER_FAILS : 0;
+	return 0;
 }
 
 static void compile_row(struct compiler *c, unsigned int index, struct plan_row *row)

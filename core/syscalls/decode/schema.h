@@ -312,7 +312,6 @@ enum sys_class {
 	CLASS_FSTATFS = 1 << 15,
 	CLASS_ANY_STATFS = 1 << 16,
 
-	CALL_NEVER_FAILS = 1 << 17, /* no row has this */
 	/* It moves data through the descriptor in register 0, from or to register 1... */
 	CALL_READS = 1 << 18,
 	CALL_WRITES = 1 << 19,
