@@ -5,6 +5,8 @@ import dataclasses
 from datetime import datetime
 from typing import NamedTuple
 
+import pytest
+
 from harness import Record, records
 from harness.guest import Guest
 
@@ -116,6 +118,12 @@ class Trace:
 
     def pid(self, name: str) -> int:
         return int(self.notes[name])
+
+
+def slow_unless(request: pytest.FixtureRequest, quick: bool) -> None:
+    """For a fixture that CI has time for on only one of the kernels."""
+    if not quick and not request.config.getoption("--slow"):
+        pytest.skip("slow: ./dev test --slow runs it")
 
 
 def values(rows: list[Record], *keys: str) -> set[object]:

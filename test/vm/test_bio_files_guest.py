@@ -2,7 +2,7 @@
 import pytest
 
 from harness import program
-from harness.bio import Trace, values
+from harness.bio import Trace, slow_unless, values
 
 MIB = 1 << 20
 MOUNT = "/dev/shm/a mount"
@@ -27,6 +27,7 @@ def mounted(kind):
 
 @pytest.fixture(scope="module", params=MAKE)
 def trace(vm, request):
+    slow_unless(request, request.param == "ext4" or vm.kernel == "6.12")
     result = Trace(vm, mounted(request.param) + """
         mkdir "$m/folder"; $write of="$m/old" bs=1M count=1; $write of="$m/half_old" bs=1M count=1
         start bio --json --summary
@@ -180,8 +181,9 @@ def test_program_is_filtered_by_the_real_owner(vm):
 
 
 @pytest.fixture(scope="module")
-def scoped(vm):
+def scoped(vm, request):
     """Two tracers at once: of a cgroup and of a process."""
+    slow_unless(request, vm.kernel == "6.1")
     return Trace(vm, mounted("ext4") + """
         echo +io +memory >/sys/fs/cgroup/cgroup.subtree_control
         group=/sys/fs/cgroup/bio; mkdir -p $group/below; undo rmdir $group/below $group

@@ -2,7 +2,7 @@
 import pytest
 
 from harness import program, records
-from harness.bio import PRELUDE, Trace, values
+from harness.bio import PRELUDE, Trace, slow_unless, values
 
 MIB = 1 << 20
 KEY = "0123456789abcdef" * 2 + "fedcba9876543210" * 2
@@ -127,7 +127,8 @@ def test_text_of_one_volume(vm):
 
 
 @pytest.fixture(scope="module")
-def scsi(vm):
+def scsi(vm, request):
+    slow_unless(request, vm.kernel == "6.1")
     return Trace(vm, SETUP + """
         modprobe sd_mod; modprobe scsi_debug delay=0 medium_error_start=1000 medium_error_count=1
         undo modprobe -r scsi_debug; knobs=/sys/bus/pseudo/drivers/scsi_debug
