@@ -177,11 +177,12 @@ def test_hot_loop_while_ktrace_cannot_run(bpf):
 
 
 @pytest.mark.parametrize("how", ["gcc -O2", "gcc -O2 -m32"])
-def test_samples_in_the_vdso_and_the_plt(bpf, how):
+def test_samples_in_the_vdso(bpf, how):
     output = run_stacks("-U", "--sample", 5000, "--", build(how), "clock_loop=3000000")
     inside = [stack for stack in records(output, "stack") if stack["user"] and stack["user"][0]["object"] == "[vdso]"]
-    assert inside and all(not stack["truncated"] and "clock_loop" in [frame["name"] for frame in stack["user"]]
-                          for stack in inside)
+    assert not any(stack["truncated"] for stack in inside)
+    # Not all of them: 32-bit code makes every system call through the vDSO.
+    assert any("clock_loop" in [frame["name"] for frame in stack["user"]] for stack in inside)
 
 
 def test_python_reaches_its_entry_point(bpf):
