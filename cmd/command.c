@@ -3,20 +3,9 @@
 #include <string.h>
 
 const struct command *const commands[] = {
-	&exit_command,
-#ifdef HAVE_BIO
-	&bio_command,
-#endif
-#ifdef HAVE_STACKS
-	&stacks_command,
-#endif
-#ifdef HAVE_SYSCALLS
-	&syscalls_command,
-#endif
-#ifdef HAVE_BT
-	&bt_command,
-#endif
-	&doctor_command,   &links_command, &completion_command, NULL,
+	&exit_command,	   &bio_command,	&stacks_command,
+	&syscalls_command, &bt_command,		&doctor_command,
+	&links_command,	   &completion_command, NULL,
 };
 
 const struct command *command_by_name(const char *name)

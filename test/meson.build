@@ -4,6 +4,8 @@ if not cmocka.found() or not pytest.found()
   subdir_done()
 endif
 
+fs = import('fs')
+
 # Each unit/test_NAME.c is a cmocka program, and any other such file a test's or benchmark's driver.
 foreach path : run_command('find', 'unit', 'live', 'bench', '-name', '*.c', check: true).stdout().split()
   executable(fs.stem(path), path, dependencies: [ktrace_dep, cmocka],

@@ -1,5 +1,3 @@
-add_project_arguments('-DHAVE_BIO', language: 'c')
-
 sources += files(
   'command.c',
   'disks.c',

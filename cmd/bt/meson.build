@@ -7,4 +7,3 @@ sources += files(
   'report.c',
   'user.c',
 )
-add_project_arguments('-DHAVE_BT', language: 'c')

@@ -1,4 +1,3 @@
-add_project_arguments('-DHAVE_STACKS', language: 'c')
 sources += files(
   'options.c',
   'report.c',

@@ -1,4 +1,3 @@
-add_project_arguments('-DHAVE_SYSCALLS', language: 'c')
 sources += files(
   'check.c',
   'complete.c',

@@ -67,8 +67,8 @@ struct session {
 	int error;
 };
 
-/* `*session` is to be freed even on failure, and before the object. */
-int session_open(struct session **session, const struct session_options *options,
+/* `*result` is to be freed even on failure, and before the object. */
+int session_open(struct session **result, const struct session_options *options,
 		 const struct session_rules *rules);
 void session_free(struct session *session);
 DEFINE_CLEANUP(struct session *, session_free);

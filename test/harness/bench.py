@@ -4,7 +4,7 @@ import os
 import statistics
 import subprocess
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from harness import ROOT
 from harness.guest import Guest
@@ -31,10 +31,15 @@ def measure_once(argv: Sequence[object]) -> Cost:
     return Cost(seconds, user + system, kib / 1024)
 
 
+def medians(runs: Iterable[Iterable[float]]) -> list[float]:
+    """Of each figure, over the runs."""
+    return [statistics.median(column) for column in zip(*runs)]
+
+
 def measure(*commands: Sequence[object], rounds: int = 5) -> list[Cost]:
     """The median cost of each command. They take turns, so that they share the machine's moods."""
     runs = [[dataclasses.astuple(measure_once(argv)) for argv in commands] for _ in range(rounds)]
-    return [Cost(*map(statistics.median, zip(*costs))) for costs in zip(*runs)]
+    return [Cost(*medians(costs)) for costs in zip(*runs)]
 
 
 def report(what: str, value: float, unit: str, detail: str = "", *,
@@ -60,5 +65,4 @@ def readiness(guest: Guest, *tracers: tuple[str, str], rounds: int = 5) -> list[
     script = "\n".join(f"{ROOT}/test/tools/readiness {mark} {command} || exit" for mark, command in tracers)
     guest.output(script, 900)
     runs = [[map(int, line.split()) for line in guest.output(script, 900).splitlines()] for _ in range(rounds)]
-    medians = [map(statistics.median, zip(*figures)) for figures in zip(*runs)]
-    return [Readiness(ready / 1e6, end / 1e6, kib / 1024) for ready, end, kib in medians]
+    return [Readiness(ready / 1e6, end / 1e6, kib / 1024) for ready, end, kib in map(medians, zip(*runs))]
