@@ -339,8 +339,7 @@ Other differences from the ptrace engine:
   that it came in.
 - *-Y* and the symlinks of *-P* are looked up when the line is written.
 - "runs in 32 bit mode" is said only of calls that are shown.
-- With *--cgroup*, a call that is already blocked is shown when it returns, and
-  tasks outside ktrace's PID namespace are left out.
+- With *--cgroup*, tasks outside ktrace's PID namespace are left out.
 - A kernel that preempts tracepoints skips a probe while it is busy on that CPU.
   Such skips are reported as one gap at the end, and include other processes'.
 

@@ -45,11 +45,14 @@ def test_cgroup_with_stacks(vm):
     numbered = program("numbered.c", "-O0", "-pthread", "-fomit-frame-pointer")
     text = vm.output(f"""
         mkdir -p /sys/fs/cgroup/traced/below
-        start syscalls --json -k -e trace=lseek --cgroup /sys/fs/cgroup/traced -o /dev/stdout
+        (echo $BASHPID >/sys/fs/cgroup/traced/below/cgroup.procs; exec sleep 4321) & sleeper=$!
+        until grep -q '^230 ' /proc/$sleeper/syscall; do sleep 0.1; done
+        start syscalls --json -k -e trace=lseek,clock_nanosleep --cgroup /sys/fs/cgroup/traced -o /dev/stdout
         {numbered} 1 1 7 >/dev/null
         (echo $BASHPID >/sys/fs/cgroup/traced/below/cgroup.procs; exec {numbered} 1 2 20 >/dev/null)
-        stop; rmdir /sys/fs/cgroup/traced/below /sys/fs/cgroup/traced""")
-    calls = [call for call in records(text, "syscall") if call["args"]["fd"] >= 1000]
+        stop; kill $sleeper; wait; rmdir /sys/fs/cgroup/traced/below /sys/fs/cgroup/traced""")
+    calls = [call for call in records(text, "syscall") if call["args"].get("fd", 0) >= 1000]
+    assert '"tv_sec":4321' in text
     assert len(calls) == 40
     assert {call["stack"][1]["name"] for call in calls} == {"count"}
 

@@ -113,3 +113,37 @@ void attach_named(struct tracker *tracker, const struct sys_settings *settings, 
 			       blocked ? &call : NULL);
 	}
 }
+
+static void attach_if_blocked(struct tracker *tracker, const struct sys_settings *settings,
+			      pid_t tid, pid_t holder, uint64_t now)
+{
+	struct sys_task_record task = describe(attach_process_of(tid), tid, now);
+	struct sys_enter_record call;
+
+	if (tid != getpid() && tid != holder && find_blocked_call(settings, &task, &call))
+		tracker_attach(tracker, &task, 0, &call);
+}
+
+void attach_cgroup(struct tracker *tracker, const struct sys_settings *settings, int cgroup_fd,
+		   pid_t holder, uint64_t now)
+{
+	_cleanup_(closep) int list = openat(cgroup_fd, "cgroup.threads", O_RDONLY | O_CLOEXEC);
+	DIR *folder = fdopendir(openat(cgroup_fd, ".", O_RDONLY | O_CLOEXEC));
+	_cleanup_(strbuf_deinit) struct strbuf text = {};
+	char *end;
+
+	strbuf_read_fd(&text, list, SIZE_MAX / 2);
+	for (char *at = strbuf_str(&text); (end = strchr(at, '\n')); at = end + 1)
+		attach_if_blocked(tracker, settings, strtol(at, NULL, 10), holder, now);
+	for (struct dirent *entry; folder && (entry = readdir(folder));) {
+		_cleanup_(closep) int below = -1;
+
+		if (entry->d_type != DT_DIR || !strcmp(entry->d_name, ".") ||
+		    !strcmp(entry->d_name, ".."))
+			continue;
+		below = openat(cgroup_fd, entry->d_name, O_RDONLY | O_CLOEXEC);
+		attach_cgroup(tracker, settings, below, holder, now);
+	}
+	if (folder)
+		closedir(folder);
+}

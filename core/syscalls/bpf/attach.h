@@ -10,3 +10,6 @@ pid_t attach_process_of(pid_t tid);
 void attach_launched(struct tracker *tracker, pid_t pid, uint64_t now);
 void attach_named(struct tracker *tracker, const struct sys_settings *settings, pid_t named,
 		  uint64_t now);
+/* Of a cgroup and those below it, only blocked threads: the others make themselves known. */
+void attach_cgroup(struct tracker *tracker, const struct sys_settings *settings, int cgroup_fd,
+		   pid_t holder, uint64_t now);

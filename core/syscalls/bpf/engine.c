@@ -129,6 +129,9 @@ static int engine_start(struct engine *engine)
 		attach_launched(self->tracker, engine->program, now);
 	vec_for_each(tid, &settings->common.target.pids)
 		attach_named(self->tracker, settings, *tid, now);
+	if (settings->common.target.cgroup && !self->target.processes.count)
+		attach_cgroup(self->tracker, settings, self->target.cgroup_fd,
+			      probes->state->holder, now);
 	if (probes->config.named_threads && tracker_is_empty(self->tracker))
 		return log_error(-ESRCH, "the thread that -p names has exited. "
 					 "Add -f to trace the other threads of its process.");
