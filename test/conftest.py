@@ -1,6 +1,8 @@
+import os
+
 import pytest
 
-from harness import ktrace
+from harness import run
 from harness.guest import KERNELS, Guest
 
 
@@ -14,13 +16,23 @@ def vm(request):
 @pytest.fixture(scope="session")
 def bpf():
     """For tests that load BPF on this machine, where they trace only processes of their own."""
-    for line in ktrace("doctor").stdout.splitlines():
-        if line.startswith(("  no   BPF:", "  no   BTF:")):
-            pytest.skip(line.split(": ", 1)[1])
+    # Not `ktrace doctor`: a fault in ktrace must fail these tests, not skip them.
+    if "raw_tracepoint is available" not in run("bpftool", "feature", "probe", "kernel").stdout:
+        pytest.skip("bpftool cannot load a tracing program here")
+    if not os.path.exists("/sys/kernel/btf/vmlinux"):
+        pytest.skip("this kernel has no BTF")
 
 
 def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="also run the tests that CI has no time for")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One worker takes all that needs a guest. Another file's tests stay together, to share their fixtures."""
+    for item in items:
+        needs_guest = "vm" in item.fixturenames or item.path.parent.name == "vm"
+        item.add_marker(pytest.mark.xdist_group("guest" if needs_guest else item.path.stem))
 
 
 def pytest_runtest_setup(item):

@@ -15,6 +15,11 @@ int output_open(struct output *out, const struct output_options *options, int de
 		out->options.label = options->command;
 	if (!options->path)
 		return 0;
+	/* Opening it afresh would empty a file that the shell has opened for appending. */
+	if (!strcmp(options->path, "/dev/stdout")) {
+		out->fd = STDOUT_FILENO;
+		return 0;
+	}
 
 	out->fd = open(options->path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY, 0666);
 	if (out->fd < 0)

@@ -12,6 +12,8 @@ from typing import Any
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("KTRACE_BUILD", ROOT / "build")).resolve()
 KTRACE = str(BUILD / "ktrace")
+# Workers run side by side, and none may rebuild a program that another is running.
+PROGRAMS = BUILD / "programs" / os.environ.get("PYTEST_XDIST_WORKER", "")
 
 Record = dict[str, Any]
 
@@ -39,7 +41,7 @@ def records(text: str, kind: str | None = None) -> list[Record]:
 def program(source: str, *flags: str, compiler: str = "gcc") -> str:
     """Compile test/programs/SOURCE once for each set of flags. Guests see the result too."""
     variant = "".join(c if c.isalnum() else "_" for c in "".join((compiler, *flags)))
-    path = BUILD / "programs" / variant / Path(source).stem
+    path = PROGRAMS / variant / Path(source).stem
     path.parent.mkdir(parents=True, exist_ok=True)
     subprocess.run([compiler, str(ROOT / "test/programs" / source), "-o", str(path), *flags], check=True)
     return str(path)

@@ -4,12 +4,12 @@ import os
 import shutil
 from typing import Any
 
-from harness import BUILD, ktrace, records
+from harness import PROGRAMS, ktrace, records
 
 
 def private_libc() -> dict[str, str]:
     """An environment in which `c:` is a copy of libc, so that probes on it touch nobody else."""
-    folder = BUILD / "programs" / "private-libc"
+    folder = PROGRAMS / "private-libc"
     if not folder.exists():
         folder.mkdir(parents=True)
         shutil.copy("/lib/x86_64-linux-gnu/libc.so.6", folder)

@@ -114,6 +114,14 @@ def test_a_closed_pipe_ends_it_quietly(bpf):
         assert (tracer.wait(60), tracer.stderr.read()) == (0, b"")
 
 
+def test_a_dash_is_the_standard_output_as_it_was_opened(bpf, tmp_path):
+    log = tmp_path / "log"
+    log.write_text("earlier\n")
+    with log.open("a") as out:
+        ktrace("exit", "--output", "-", "--", "true", stdout=out)
+    assert [line.split()[0] for line in log.read_text().splitlines()] == ["earlier", "PCOMM", "true"]
+
+
 def test_duration_output_and_label(bpf, tmp_path):
     result = ktrace("exit", "-p", os.getpid(), "--duration", "0.1", "--json", "--label", "a b", "--output",
                     tmp_path / "out")
