@@ -41,3 +41,13 @@ bool dynamic_imports(const struct elf_file *file, const char *name)
 			return true;
 	return false;
 }
+
+uint64_t dynamic_offset_table(const struct elf_file *file)
+{
+	GElf_Shdr header;
+
+	if (elf_section_named(file->elf, ".got.plt", &header) ||
+	    elf_section_named(file->elf, ".got", &header))
+		return header.sh_addr;
+	return 0;
+}

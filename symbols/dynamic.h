@@ -14,3 +14,6 @@ void dynamic_deinit(struct dynamic *dynamic);
 
 /* Does the file expect some other to define this symbol? */
 bool dynamic_imports(const struct elf_file *file, const char *name);
+
+/* The global offset table, from which position-independent 32-bit code counts; 0 if none. */
+uint64_t dynamic_offset_table(const struct elf_file *file);

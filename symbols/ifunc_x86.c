@@ -1,4 +1,5 @@
 #include "symbols/code_x86.h"
+#include "symbols/dynamic.h"
 #include "symbols/ifunc.h"
 
 #include <dwarf.h>
@@ -66,17 +67,6 @@ static void offer(const struct elf_file *file, struct symtab *table, uint64_t ad
 		vec_push(choices, (struct ifunc_choice){ addr, size });
 }
 
-/* 32-bit code that is position-independent counts from here. */
-static uint64_t global_offset_table(const struct elf_file *file)
-{
-	GElf_Shdr header;
-
-	if (elf_section_named(file->elf, ".got.plt", &header) ||
-	    elf_section_named(file->elf, ".got", &header))
-		return header.sh_addr;
-	return 0;
-}
-
 /* The address that an instruction loads, in any of the ways that compilers do that; or 0. */
 static uint64_t loaded_address(const struct code_walk *walk, const struct elf_file *file,
 			       uint64_t got)
@@ -96,7 +86,7 @@ void ifunc_find_choices(const struct elf_file *file, struct symtab *table,
 			const struct symbol *resolver, ifunc_choices *choices)
 {
 	const struct symbol_range *range = symtab_find(table, resolver->addr);
-	uint64_t got = file->header.e_machine == EM_386 ? global_offset_table(file) : 0;
+	uint64_t got = file->header.e_machine == EM_386 ? dynamic_offset_table(file) : 0;
 	struct code_walk walk;
 
 	code_walk_init(&walk, file, resolver->addr,

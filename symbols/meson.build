@@ -11,6 +11,7 @@ sources += files(
   'lines.c',
   'object.c',
   'perfmap.c',
+  'plt_x86.c',
   'process.c',
   'root.c',
   'space.c',

@@ -8,6 +8,7 @@ void object_free(struct object *object)
 {
 	object_drop_cfi(object);
 	lines_free(object->lines);
+	plt_free(object->plt);
 	symtab_deinit(&object->symtab);
 	elf_file_free(object->debug);
 	elf_file_free(object->file);
@@ -194,12 +195,21 @@ static bool is_trampoline(struct symtab *table, uint64_t addr)
 	return false;
 }
 
+static const struct symbol_range *find_stub(struct object *object, uint64_t addr)
+{
+	if (!object->plt)
+		object->plt = plt_new(object->file);
+	return plt_covers(object->plt, addr) && object_is_intact(object) ?
+		       plt_find(object->plt, &object->symtab, addr) :
+		       NULL;
+}
+
 size_t object_resolve(struct object *object, uint64_t addr, unsigned int flags, struct frame *out,
 		      size_t max)
 {
 	struct symtab *table = object_symtab(object);
 	uint64_t inside = addr - (flags & RESOLVE_RETURN && !is_trampoline(table, addr));
-	const struct symbol_range *range = symtab_find(table, inside);
+	const struct symbol_range *range = symtab_find(table, inside) ?: find_stub(object, inside);
 
 	out[0] = (struct frame){ .addr = addr, .offset = addr, .object = object->path };
 	if (object_file_offset(object, inside, &out->object_offset))

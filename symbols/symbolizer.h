@@ -4,6 +4,7 @@
 #include "core/base/hash.h"
 #include "symbols/debugfile.h"
 #include "symbols/lines.h"
+#include "symbols/plt.h"
 #include "symbols/space.h"
 #include "symbols/symtab.h"
 
@@ -27,6 +28,7 @@ struct object {
 	/* Each of these is made when it is first wanted, and tried only once. */
 	struct elf_file *debug;
 	struct symtab symtab;
+	struct plt *plt;
 	struct lines *lines;
 	Elf *cfi_elf;
 	Dwarf_CFI *cfi;

@@ -9,12 +9,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	_cleanup_(symbolizer_freep) struct symbolizer *symbolizer = symbolizer_new(0);
 	_cleanup_(dynamic_deinit) struct dynamic dynamic = {};
 	struct frame frames[RESOLVE_MAX_FRAMES];
+	GElf_Shdr plt;
 	struct object *object;
 
 	if (symbolizer_adopt(symbolizer, elf_image_fd(data, size), NULL, "/nowhere/input", &object))
 		return 0;
 	dynamic_read(&dynamic, object->file);
 	dynamic_imports(object->file, "malloc");
+	if (elf_section_named(object->file->elf, ".plt", &plt))
+		object_resolve(object, plt.sh_addr + plt.sh_size - 1, 0, frames,
+			       ARRAY_SIZE(frames));
 	object_cfi(object);
 	object_debug_cfi(object);
 	vec_for_each(symbol, &object_symtab(object)->symbols) {

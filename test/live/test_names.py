@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, program, run
+from harness import BUILD, KTRACE, program, run
 
 RESOLVE = Path(os.environ.get("KTRACE_SANITIZED_BUILD", BUILD)) / "test/resolve"
 RETURN, LINES, MANGLED = 1, 2, 4
@@ -284,6 +284,7 @@ def test_debuginfod_is_asked_only_on_request(stripped, tmp_path):
         try:
             assert (names(path, [local], LINES, env=env), asked) == ([None], [])
             assert names(path, [local], LINES, env=env, args=["--debuginfod"]) == ["local"]
+            assert tool(KTRACE, "stacks", "--debuginfod", "--list", f"{path}:local", env=env) == f"{path}:local\n"
         finally:
             server.shutdown()
     assert asked == [f"/buildid/{build_id(path)}/debuginfo"]
@@ -433,3 +434,19 @@ def test_damaged_files_do_no_harm(built, tmp_path):
         (tmp_path / str(number)).write_bytes(damaged[:dice.randrange(len(data))] if number % 10 == 0 else damaged)
         commands += [f"open {tmp_path}/{number}", f"cfi {points[0]}", *(f"at {LINES} {addr}" for addr in points)]
     assert len(ask(*commands)) == len(commands)
+
+
+@pytest.mark.parametrize("flags", ["-O2", "-m32", "-m32 -fno-pie -no-pie", "-fcf-protection -Wl,-z,ibtplt", None])
+def test_plt_stubs_are_named_as_objdump_names_them(flags):
+    path = program("names_cpp.cc", "-O0", compiler="g++") if flags is None else program("names.c", *flags.split())
+    listing = tool("objdump", "-dC", path)
+    stubs = {int(addr, 16): name for addr, name in re.findall(r"^(\w+) <(.*@plt)>:", listing, re.M)}
+    assert stubs
+    for offset in 0, 7:
+        assert names(path, [addr + offset for addr in stubs]) == list(stubs.values())
+
+
+def test_a_plt_stub_for_an_ifunc_of_the_same_file():
+    listing = tool("objdump", "-d", "-j", ".plt", LIBC)
+    stub = re.search(rf"^(\w+) <\*ABS\*\+{address(LIBC, 'strlen', '-D'):#x}@plt>:", listing, re.M)[1]
+    assert names(LIBC, [int(stub, 16)]) == ["strlen@plt"]
