@@ -10,7 +10,7 @@ static error_t links_parse(int key, char *arg, struct argp_state *state)
 {
 	struct links_options *options = state->input;
 
-	if (key == ARGP_KEY_NO_ARGS)
+	if (key == ARGP_KEY_NO_ARGS || (key == ARGP_KEY_ARG && !*arg))
 		return options_refuse("name the directory for the links, such as ~/.local/bin.");
 	if (key != ARGP_KEY_ARG || options->dir)
 		return options_parse(key, arg, state);

@@ -16,12 +16,21 @@ error_t options_parse_seconds(const char *name, const char *arg, uint64_t *ns)
 			      name, arg);
 }
 
+/* A process that is named twice must not be probed twice. */
+static void add_pid(struct target_options *target, pid_t pid)
+{
+	vec_for_each(earlier, &target->pids)
+		if (*earlier == pid)
+			return;
+	vec_push(&target->pids, pid);
+}
+
 /* Commas, or the white space that pidof and pgrep print. */
 static error_t parse_pids(const char *arg, struct target_options *target)
 {
 	_cleanup_(freep) char *copy = xstrdup(arg);
-	size_t before = target->pids.count;
 	char *rest = copy, *word;
+	bool any = false;
 	uint64_t pid;
 
 	while ((word = strtok_r(rest, ", \t\r\n", &rest))) {
@@ -29,9 +38,10 @@ static error_t parse_pids(const char *arg, struct target_options *target)
 			return options_refuse(
 				"'%s' is not a process id. Give numbers, as in -p \"$(pidof NAME)\".",
 				word);
-		vec_push(&target->pids, pid);
+		add_pid(target, pid);
+		any = true;
 	}
-	if (target->pids.count == before)
+	if (!any)
 		return options_refuse(
 			"the list of process ids is empty. Check that the process is running.");
 	return 0;
