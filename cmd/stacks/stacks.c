@@ -31,7 +31,7 @@ static int list_probes(const struct stacks_options *options, const struct probe_
 				output_record_begin(&out, "probe", clock_ns(CLOCK_REALTIME));
 
 			json_string(json, "name", site->name);
-			json_string(json, "object", site->path);
+			json_string(json, "object", site->object);
 			output_record_end(&out);
 		} else {
 			strbuf_put_escaped(&out.buf, site->name, strlen(site->name));
@@ -248,9 +248,10 @@ static void stacks_complete(const char *placeholder, const char *prefix, strvec 
 static const struct need stacks_needs[] = {
 	{ "BPF", feature_lacks_bpf },
 	{ "BTF", feature_lacks_btf },
+	{ "perf buffers", feature_lacks_perf_buffers },
 	{ "kernel functions", feature_lacks_function_probes, .optional = true },
 	{ "many kernel functions at once", feature_lacks_kprobe_multi, .optional = true },
-	{ "user functions", feature_lacks_uprobes, .optional = true },
+	{ "user functions", probes_lack_user_functions, .optional = true },
 	{ "--cgroup", feature_lacks_cgroup2, .optional = true },
 	{},
 };

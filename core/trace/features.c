@@ -2,11 +2,15 @@
 
 #include "core/base/strbuf.h"
 #include "core/trace/cgroup.h"
+#include "core/trace/ring.h"
+#include "core/trace/tracefs.h"
 
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
 #include <errno.h>
 #include <linux/capability.h>
+#include <sched.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
@@ -74,6 +78,55 @@ const char *feature_lacks_btf(void)
 		return "the kernel's BTF is out of reach because sysfs is not mounted. Run: mount -t sysfs sysfs /sys";
 	return "this kernel has no BTF (" KERNEL_BTF
 	       "). Use one built with CONFIG_DEBUG_INFO_BTF, as distributions' kernels are.";
+}
+
+const char *feature_lacks_perf_buffers(void)
+{
+	struct ring ring = {};
+	int err = ring_open(&ring, sched_getcpu(), getpagesize(), 1);
+
+	ring_close(&ring);
+	if (!err)
+		return NULL;
+	if (err == -ENOMEM)
+		return "this user may lock no more memory. Raise 'ulimit -l', or run with CAP_IPC_LOCK.";
+	if (err != -EACCES && err != -EPERM)
+		return "this kernel has no perf buffers for BPF. Use one built with CONFIG_BPF_EVENTS.";
+	if (has_capability(CAP_SYS_ADMIN))
+		return "a seccomp filter or security module forbids perf events here. Run on the host, or in a privileged container.";
+	return "this user may not open perf buffers. Run as root, or with CAP_PERFMON and the sysctl kernel.perf_event_paranoid at 2 or less.";
+}
+
+size_t feature_lockable_memory(void)
+{
+	struct rlimit limit;
+
+	return has_capability(CAP_IPC_LOCK) || getrlimit(RLIMIT_MEMLOCK, &limit) ? SIZE_MAX :
+										   limit.rlim_cur;
+}
+
+const char *feature_lacks_large_buffers(void)
+{
+	if (feature_lockable_memory() == SIZE_MAX)
+		return NULL;
+	return "they count against 'ulimit -l', and the default ones shrink to fit. Lift that limit, or run with CAP_IPC_LOCK.";
+}
+
+const char *feature_lacks_other_users(void)
+{
+	if (has_capability(CAP_SYS_PTRACE) &&
+	    (has_capability(CAP_DAC_READ_SEARCH) || has_capability(CAP_DAC_OVERRIDE)))
+		return NULL;
+	return "their user stacks and names may be missing, and -p cannot find their libraries. Run as root, or with CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH.";
+}
+
+const char *feature_lacks_tracefs(void)
+{
+	_cleanup_(strvec_deinit) strvec events = {};
+
+	if (tracefs_list("available_events", &events))
+		return NULL;
+	return "tracefs is not mounted or not readable. Mount it at /sys/kernel/tracing, and run as root or with CAP_DAC_READ_SEARCH.";
 }
 
 const char *feature_lacks_kprobes(void)

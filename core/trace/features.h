@@ -5,12 +5,18 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 struct btf;
 
 /* May we load tracing programs at all? Covers privilege and lockdown. */
 const char *feature_lacks_bpf(void);
 const char *feature_lacks_btf(void);
+const char *feature_lacks_perf_buffers(void);
+const char *feature_lacks_large_buffers(void);
+/* May we look into the processes and files of other users? */
+const char *feature_lacks_other_users(void);
+const char *feature_lacks_tracefs(void);
 const char *feature_lacks_kprobes(void);
 const char *feature_lacks_kprobe_multi(void);
 const char *feature_lacks_fentry(void);
@@ -18,6 +24,9 @@ const char *feature_lacks_fentry(void);
 const char *feature_lacks_function_probes(void);
 const char *feature_lacks_uprobes(void);
 const char *feature_lacks_cgroup2(void);
+
+/* How much all perf buffers together may take. SIZE_MAX if there is no limit. */
+size_t feature_lockable_memory(void);
 
 /* The running kernel's types, or NULL. The caller frees them with btf__free(). */
 struct btf *feature_kernel_types(void);

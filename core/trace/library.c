@@ -1,6 +1,7 @@
 #include "core/trace/library.h"
 
 #include "core/base/log.h"
+#include "core/trace/spawn.h"
 #include "symbols/process.h"
 
 #include <limits.h>
@@ -28,26 +29,10 @@ static void add_path(struct libraries *libraries, const struct library_search *s
 		libraries->error = err;
 }
 
-/* As a shell finds it. NULL if it would not. */
-static char *find_on_path(const char *name)
-{
-	_cleanup_(freep) char *list = xstrdup(getenv("PATH") ?: "/usr/bin:/bin");
-
-	if (strchr(name, '/'))
-		return xstrdup(name);
-	for (char *rest = list, *folder; (folder = strsep(&rest, ":"));) {
-		_cleanup_(freep) char *path = xasprintf("%s/%s", *folder ? folder : ".", name);
-
-		if (!access(path, X_OK))
-			return TAKE_PTR(path);
-	}
-	return NULL;
-}
-
 /* A name such as "curl" is both a library and a program. The function's name will decide. */
 static void add_program(struct libraries *libraries, const struct library_search *search)
 {
-	_cleanup_(freep) char *path = find_on_path(search->name);
+	_cleanup_(freep) char *path = spawn_find(search->name);
 
 	if (path)
 		add_path(libraries, search, path);
@@ -56,7 +41,7 @@ static void add_program(struct libraries *libraries, const struct library_search
 static void find_for_launch(struct libraries *libraries, struct library_search *search,
 			    const char *program)
 {
-	_cleanup_(freep) char *path = program ? find_on_path(program) : NULL;
+	_cleanup_(freep) char *path = program ? spawn_find(program) : NULL;
 
 	if (strchr(search->name, '/')) {
 		add_path(libraries, search, search->name);
@@ -233,8 +218,10 @@ static int explain_absence(const struct libraries *libraries, const char *name)
 		return log_error(-ENOENT, "there is no file '%s'. Check the path.", name);
 	vec_for_each(seen, &libraries->seen)
 		near_offer(&near, *seen);
-	return log_error(-ENOENT, "found no library or program called '%s'.%s", name,
-			 near.count ? near_hint(&near) : " Give its path.");
+	return log_error(
+		-ENOENT, "found no library or program called '%s'.%s", name,
+		near.count ? near_hint(&near) :
+			     " Give its path. For the kernel, write FUNCTION or t:CATEGORY:EVENT.");
 }
 
 int libraries_explain(const struct libraries *libraries, const char *name)

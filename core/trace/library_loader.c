@@ -168,12 +168,29 @@ static void own_folders(const struct loader *loader, size_t index, strvec *folde
 		add_folders(folders, asker->dynamic.runpath, asker->object);
 }
 
-static struct object *search_folders(struct loader *loader, const strvec *folders, const char *file)
+/* The loader prefers a build for the CPU's level. Any of them may be the one, so all are kept. */
+static void keep_tuned_builds(struct loader *loader, const char *folder, const char *file)
+{
+	for (int level = 2; level <= 4; level++) {
+		_cleanup_(freep) char *below =
+			xasprintf("%s/glibc-hwcaps/x86-64-v%d", folder, level);
+		struct object *object = try_folder(loader, below, file);
+
+		if (object)
+			library_add(loader->search, object);
+	}
+}
+
+static struct object *search_folders(struct loader *loader, const strvec *folders, const char *file,
+				     bool keep)
 {
 	struct object *object = NULL;
 
-	for (size_t i = 0; i < folders->count && !object; i++)
+	for (size_t i = 0; i < folders->count && !object; i++) {
 		object = try_folder(loader, folders->items[i], file);
+		if (keep)
+			keep_tuned_builds(loader, folders->items[i], file);
+	}
 	return object;
 }
 
@@ -201,8 +218,8 @@ static struct object *locate(struct loader *loader, size_t asker, const char *fi
 		return try_path(loader, file);
 	own_folders(loader, asker, &folders);
 	add_folders(&defaults, DEFAULT_FOLDERS, NULL);
-	object = search_folders(loader, &folders, file) ?: search_cache(loader, file, keep);
-	return object ?: search_folders(loader, &defaults, file);
+	object = search_folders(loader, &folders, file, keep) ?: search_cache(loader, file, keep);
+	return object ?: search_folders(loader, &defaults, file, keep);
 }
 
 static void load(struct loader *loader, struct object *object, size_t parent)
@@ -261,6 +278,8 @@ static void consider(struct loader *loader, const char *file, const char *folder
 				  search_cache(loader, file, true);
 	if (object)
 		library_add(loader->search, object);
+	if (object && folder)
+		keep_tuned_builds(loader, folder, file);
 }
 
 /* Every version of the library in the first of these folders that has any. */

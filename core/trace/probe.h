@@ -38,7 +38,8 @@ struct probe_request {
 
 struct probe_site {
 	char *name;	    /* as --list prints it */
-	char *path;	    /* of a user probe's file; else NULL */
+	char *path;	    /* that opens a user probe's file; else NULL */
+	const char *object; /* the name of that file, for people */
 	uint64_t addr;	    /* a kernel address, an offset in the file, or the kind's own number */
 	uint64_t semaphore; /* a USDT probe's, as an offset in the file; else 0 */
 };
@@ -74,7 +75,11 @@ int probes_resolve(struct probes *probes, const struct probe_request *request);
 int probes_configure(struct probes *probes, struct bpf_object *obj, const struct target *target);
 /* Sites that the kernel refuses are reported; it fails only if none is left. */
 int probes_attach(struct probes *probes, struct bpf_object *obj);
+/* Before the BPF object is closed. */
 void probes_deinit(struct probes *probes);
+
+/* As the feature_lacks_*() functions: can this user probe user code on this kernel? */
+const char *probes_lack_user_functions(void);
 
 void probes_complete(const struct probe_request *request, const char *prefix, strvec *words);
 

@@ -63,7 +63,7 @@ char *user_probes_path(const struct object *object)
 void user_probes_add(struct probes *probes, const struct object *object, char *name, uint64_t addr,
 		     uint64_t semaphore)
 {
-	struct probe_site site = { name };
+	struct probe_site site = { name, .object = object->path };
 
 	if (!object_file_offset(object, addr, &site.addr) ||
 	    (semaphore && !object_file_offset(object, semaphore, &site.semaphore))) {

@@ -7,9 +7,9 @@
 /* The `state` of both kinds. */
 struct user_probes {
 	struct libraries libraries;
-	bool multi;	  /* attach through uprobe_multi links */
-	VEC(pid_t) bound; /* the processes that the probes are confined to, if they are */
-	strvec events;	  /* those that we made in tracefs, to be removed */
+	bool multi;		       /* attach through uprobe_multi links */
+	const struct bpf_map *orphans; /* if the probes are bound to pids: those that they lost */
+	strvec events;		       /* those that we made in tracefs, to be removed */
 };
 
 /* Make the state and find the pattern's library. */

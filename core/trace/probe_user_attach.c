@@ -12,6 +12,7 @@
 #include <sys/syscall.h>
 
 #define PROGRAM "on_uprobe"
+#define WATCHER "on_thread_exit"
 #define EVERYWHERE (-1)
 #define ENOTSUPP 524 /* the kernel's own, which it lets out */
 /* So many sites or fewer get a perf event each, which leaves nothing behind in tracefs. */
@@ -66,14 +67,37 @@ static bool has_uprobe_multi(void)
 	return create_link(attr) == -EINVAL;
 }
 
+const char *probes_lack_user_functions(void)
+{
+	struct perf_event_attr attr = { .uprobe_path = (uintptr_t) "/", .disabled = true };
+	const char *lack = feature_lacks_uprobes();
+	_cleanup_(closep) int event = -1;
+
+	if (lack || has_uprobe_multi())
+		return lack;
+	/* The kernel checks the user before the file. */
+	event = probe_event_open("uprobe", &attr, 0, -1);
+	if (event == -EACCES || event == -EPERM)
+		return "this kernel lets only CAP_SYS_ADMIN probe user functions. Run as root.";
+	return NULL;
+}
+
+/* A child's first calls would come before we could hear of it. */
+static bool has_fixed_pids(const struct target *target)
+{
+	return target->processes.count && !target->follows;
+}
+
 int user_probes_configure(struct probes *probes, struct bpf_object *obj)
 {
 	struct user_probes *state = probes->state;
 	struct bpf_program *program = probes_use_program(obj, PROGRAM);
-	const char *lack = feature_lacks_uprobes();
+	const char *lack = probes_lack_user_functions();
 
 	if (lack)
 		return log_error(-EOPNOTSUPP, "%s", lack);
+	if (has_fixed_pids(probes->target))
+		probes_use_program(obj, WATCHER);
 	state->multi = has_uprobe_multi();
 	if (state->multi)
 		bpf_program__set_expected_attach_type(program, ATTACH_UPROBE_MULTI);
@@ -163,12 +187,14 @@ static bool can_bind(const struct libraries *libraries, pid_t pid)
 	return elf_file_segment(program->file, PT_INTERP);
 }
 
-static bool can_bind_all(const struct probes *probes)
+/* The watch for main threads that leave begins first, so that none slips between. */
+static bool can_bind_all(struct probes *probes, const struct bpf_object *obj)
 {
 	const struct user_probes *state = probes->state;
 
-	/* A child's first calls come before we could hear of it. */
-	if (probes->target->follows || !probes->target->processes.count)
+	if (!has_fixed_pids(probes->target) ||
+	    probes_hold(probes, bpf_raw_tracepoint_open("sched_process_exit",
+							probes_program_fd(obj, WATCHER))))
 		return false;
 	vec_for_each(process, &probes->target->processes)
 		if (!can_bind(&state->libraries, process->pid))
@@ -220,11 +246,10 @@ int user_probes_attach(struct probes *probes, struct bpf_object *obj)
 	struct user_probes *state = probes->state;
 	struct placement to = { probes, probes_program_fd(obj, PROGRAM) };
 	_cleanup_(vec_deinitp) VEC(const struct probe_site *) sites = {};
-	bool bound = can_bind_all(probes);
+	bool bound = can_bind_all(probes, obj);
 
 	if (bound)
-		vec_for_each(process, &probes->target->processes)
-			vec_push(&state->bound, process->pid);
+		state->orphans = bpf_object__find_map_by_name(obj, "probe_orphans");
 
 	vec_for_each(object, &state->libraries.objects) {
 		_cleanup_(freep) char *path = user_probes_path(*object);
@@ -254,14 +279,12 @@ int user_probes_attach(struct probes *probes, struct bpf_object *obj)
 
 void user_probes_detached(struct user_probes *state)
 {
-	vec_for_each(pid, &state->bound) {
-		pid_t thread = process_live_thread(*pid);
+	uint32_t pid;
 
-		if (thread && thread != *pid)
-			log_note(
-				"the main thread of process %d exited ahead of the others, so their later calls may be missing. A new run will count them.",
-				*pid);
-	}
-	vec_deinit(&state->bound);
+	while (state->orphans &&
+	       !bpf_map_lookup_and_delete_elem(bpf_map__fd(state->orphans), NULL, &pid))
+		log_note(
+			"the main thread of process %u left ahead of the others, or one of them called exec, so later calls may be missing. A new run will count them.",
+			pid);
 	user_events_remove(&state->events);
 }

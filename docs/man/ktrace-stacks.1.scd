@@ -30,7 +30,8 @@ _library_*:*_function_, *p:*_library_*:*_function_
 	_library_ is a short name (*c*, *libc.so.6*), a path, or a program on PATH. With
 	*-p* it is the file that the process has mapped, even if deleted or in a
 	container; otherwise the one that the loader would give _program_, or a 64-bit
-	program. Give a path if a wrapper script or a descendant loads another. *pthread*,
+	program. Give a path if a wrapper script or a descendant loads another, or
+	if it is found through $LIB, $PLATFORM or /etc/ld.so.preload. *pthread*,
 	*dl* and *rt* mean libc where they have moved there.
 
 	Every version, alias and compiler's copy of the function counts, and each
@@ -93,7 +94,7 @@ more than 1024 frames; kernel stack too deep; the kernel gave no stack
 Names come from symbol tables, MiniDebugInfo, debug files (by build id or debuglink,
 under /usr/lib/debug) and, for JIT code, /tmp/perf-_pid_.map, all as the process sees
 them. A perf map must belong to the process's user or root, and be newer than the
-process. Outside any symbol a frame is [object+0xADDRESS], with the address that
+process. A PLT stub is _function_@plt. Outside any symbol a frame is [object+0xADDRESS], with the address that
 *addr2line*(1) takes. An address outside any file is [unknown].
 
 Files are opened when they are mapped, so names outlast the process, its container
@@ -202,6 +203,8 @@ or within 50 ms under *--sample*, may go without names, unless it is the one lau
 An interval holds 1048576 distinct stacks. Hits on further ones are counted as
 lost, as are hits on new stacks while the perf buffer is full.
 
+*--sample* covers the CPUs that are on line when it starts.
+
 The kernel skips a probe that fires inside another BPF program on the same CPU.
 These are reported as lost where it counts them, which for kprobes is from Linux
 6.7.
@@ -209,7 +212,7 @@ These are reported as lost where it counts them, which for kprobes is from Linux
 Except with *-p*, a user probe is placed in every process that maps the file, and slows
 their calls to it too. So it is with *-p* if the program is static or can call
 pthread_exit, or its main thread has exited. If the main thread ends early in another
-way, or another thread calls exec, later calls may be missed.
+way, or another thread calls exec, later calls may be missed, and ktrace says so at the end.
 
 Inlined calls and those into the vDSO (*time*, *gettimeofday*) cannot be probed. Functions
 that share code, such as *memcpy* and *memmove*, count each other's calls, and a call

@@ -119,13 +119,34 @@ def test_threads_count_after_the_main_one_exits(bpf, tmp_path, when):
         assert attach(tmp_path, "probed:plain", process) == CALLS["plain"]
 
 
-def test_a_main_thread_that_exits_unforeseen_is_reported(bpf, tmp_path):
-    with waiting(probed("-DORPHAN=syscall(SYS_exit,0)"), bufsize=0) as process:
-        with Tracer(tmp_path, "stacks", "-p", process.pid, "probed:plain") as tracer:
-            process.stdin.write(b"x")
-            wait_for(lambda: "zombie" in Path(f"/proc/{process.pid}/status").read_text(), "the main thread")
-            tracer.stop()
-    assert "later calls may be missing" in tracer.err.read_text()
+@pytest.mark.parametrize("leaving, reported", [("syscall(SYS_exit,0)", True), ("exec_in_thread()", True),
+                                               ("exit(0)", False)])
+def test_a_main_thread_that_leaves_unforeseen_is_reported(bpf, tmp_path, leaving, reported):
+    with waiting(probed(f"-DORPHAN={leaving}")) as process:
+        attach(tmp_path, "probed:plain", process)
+    assert (f"main thread of process {process.pid} left" in (tmp_path / "tracer.err").read_text()) == reported
+
+
+def test_a_process_that_is_named_twice_counts_once(bpf, tmp_path):
+    with waiting(probed()) as process:
+        assert attach(tmp_path, "probed:plain", process, process) == CALLS["plain"]
+
+
+@pytest.mark.parametrize("rule", ["preload", "rpath", "runpath", "hwcaps"])
+def test_the_library_is_the_one_that_the_loader_takes(bpf, tmp_path, rule):
+    """There are two copies, and only the one that the program runs can count its calls."""
+    own = shutil.copy(library(), tmp_path)
+    if rule == "hwcaps":
+        (tuned := tmp_path / "glibc-hwcaps/x86-64-v2").mkdir(parents=True)
+        shutil.copy(library(), tuned)
+    env = {"LD_PRELOAD": own} if rule == "preload" else {"LD_LIBRARY_PATH": str(tmp_path)}
+    env["ASAN_OPTIONS"] = "verify_asan_link_order=0"
+    path = probed("-Wl,--disable-new-dtags") if rule == "rpath" else probed()
+    assert launch("probed:plain", path, env=env)[0] == CALLS["plain"]
+
+
+def test_a_listed_probe_names_its_file():
+    assert [probe["object"] for probe in records("\n".join(listed("--json", "c:malloc")))] == [LIBC]
 
 
 def test_a_library_that_is_loaded_later(bpf, tmp_path):
@@ -174,6 +195,12 @@ def test_ways_to_name_a_library(name):
     assert listed(f"p:{name}:malloc") == [f"{name}:malloc"]
 
 
+def test_a_folder_on_the_path_does_not_hide_a_program(tmp_path):
+    (tmp_path / "callers").mkdir()
+    folder = Path(program("callers.c", "-O2")).parent
+    assert listed("callers:leaf_a", env={"PATH": f"{tmp_path}:{folder}"}) == ["callers:leaf_a"]
+
+
 def test_a_program_on_the_path_and_its_markers():
     notes = run("readelf", "-n", os.path.realpath("/usr/bin/python3")).stdout
     assert set(listed("u:python3:*", env={"PATH": "/usr/bin"})) == \
@@ -187,6 +214,7 @@ def test_a_program_on_the_path_and_its_markers():
     ("c:memcpy@GLIBC_2.14", ["every version"]),
     ("c:gettimeofday", ["vDSO"]),
     ("pthred:pthread_create", ["no library or program", "'pthread'"]),
+    ("tracepoint:sched:sched_switch", ["no library or program", "t:CATEGORY:EVENT"]),
     ("/no/such:main", ["no file '/no/such'"]),
     ("/etc/passwd:main", ["not an ELF file"]),
     ("/dev/null:main", ["not a regular file"]),

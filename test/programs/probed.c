@@ -1,9 +1,11 @@
 // Waits for its input to end, then makes a known number of calls into probed_lib.c. Built with
 // -DORPHAN=CALL, it does so from a thread, once the main one has ended itself by that call: at the
-// first byte or the end of input, or at once if there is an argument.
+// first byte or the end of input, or at once if there is an argument. With
+// -DORPHAN=exec_in_thread() a thread starts the program anew instead.
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -48,8 +50,23 @@ static void *work(void *main_thread)
 	exit(__builtin_cpu_supports("avx") && odd_vector() != -1);
 }
 
+static void *start_anew(void *unused)
+{
+	execl("/proc/self/exe", "anew", NULL);
+	abort();
+}
+
+void exec_in_thread(void)
+{
+	pthread_create(&(pthread_t){ 0 }, NULL, start_anew, NULL);
+	for (;;)
+		pause();
+}
+
 int main(int argc, char **argv)
 {
+	if (!strcmp(argv[0], "anew"))
+		work(NULL);
 	puts("ready");
 	fflush(stdout);
 #ifdef ORPHAN
