@@ -1,7 +1,27 @@
 /* ktrace doctor: what this kernel and this user allow, for each subcommand. */
 #include "cmd/options.h"
+#include "core/kernel/live.h"
+#include "core/trace/features.h"
 
 #include <sys/utsname.h>
+
+/* What root has, and CAP_BPF with CAP_PERFMON does not give. */
+static const struct need privileges[] = {
+	{ "perf buffers of any size", feature_lacks_large_buffers },
+	{ "kernel addresses, for wildcards and --list in stacks", live_lacks_symbols },
+	{ "the categories of tracepoints", feature_lacks_tracefs },
+	{ "other users' processes", feature_lacks_other_users },
+};
+
+/* Returns whether the need is met. */
+static bool check(const struct need *need, struct strbuf *findings)
+{
+	const char *lack = need->lacks();
+
+	strbuf_printf(findings, "  %-3s  %s%s%s\n", lack ? "no" : "yes", need->what,
+		      lack ? ": " : "", lack ?: "");
+	return !lack;
+}
 
 /* Returns whether the subcommand can run at all. */
 static bool examine(const struct command *command)
@@ -10,12 +30,11 @@ static bool examine(const struct command *command)
 	bool usable = true, whole = true;
 
 	for (const struct need *need = command->needs; need->what; need++) {
-		const char *lack = need->lacks();
-
-		strbuf_printf(&findings, "  %-3s  %s%s%s\n", lack ? "no" : "yes", need->what,
-			      lack ? ": " : "", lack ?: "");
-		whole &= !lack;
-		usable &= !lack || need->optional;
+		/* Trying a part would only fail for the same cause, and blame another. */
+		if ((need->optional && !usable) || check(need, &findings))
+			continue;
+		whole = false;
+		usable &= need->optional;
 	}
 	printf("\n%s: %s\n%s", command->name,
 	       whole  ? "works" :
@@ -27,6 +46,7 @@ static bool examine(const struct command *command)
 
 static int doctor_run(const void *options)
 {
+	_cleanup_(strbuf_deinit) struct strbuf findings = {};
 	struct utsname machine;
 	bool usable = true;
 
@@ -35,6 +55,9 @@ static int doctor_run(const void *options)
 	for (const struct command *const *command = commands; *command; command++)
 		if ((*command)->needs)
 			usable &= examine(*command);
+	for (size_t i = 0; i < ARRAY_SIZE(privileges); i++)
+		check(&privileges[i], &findings);
+	printf("\nthis user, beyond that:\n%s", strbuf_str(&findings));
 	return !usable;
 }
 

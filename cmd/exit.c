@@ -365,6 +365,7 @@ static const struct argp exit_argp = {
 static const struct need exit_needs[] = {
 	{ "BPF", feature_lacks_bpf },
 	{ "BTF", feature_lacks_btf },
+	{ "perf buffers", feature_lacks_perf_buffers },
 	{ "arguments in --long and --json", lacks_arguments, .optional = true },
 	{ "--cgroup", feature_lacks_cgroup2, .optional = true },
 	{},

@@ -151,6 +151,7 @@ static const char *lacks_tracepoints(void)
 static const struct need bio_needs[] = {
 	{ "BPF", feature_lacks_bpf },
 	{ "BTF", feature_lacks_btf },
+	{ "perf buffers", feature_lacks_perf_buffers },
 	{ "block tracepoints", lacks_tracepoints },
 	{ "owners of I/O that a cgroup limit delays", feature_lacks_kprobes, .optional = true },
 	{ "--cgroup", feature_lacks_cgroup2, .optional = true },

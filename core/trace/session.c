@@ -1,6 +1,7 @@
 #include "core/trace/session.h"
 
 #include "core/base/log.h"
+#include "core/trace/features.h"
 
 #include <signal.h>
 #include <sys/epoll.h>
@@ -68,8 +69,9 @@ void session_free(struct session *session)
 static size_t buffer_size(const struct session *session)
 {
 	size_t size = session->rules.buffer_size;
+	size_t budget = MIN(BUFFER_BUDGET, feature_lockable_memory());
 
-	while (size > BUFFER_FLOOR && size * sysconf(_SC_NPROCESSORS_ONLN) > BUFFER_BUDGET)
+	while (size > BUFFER_FLOOR && size * sysconf(_SC_NPROCESSORS_ONLN) > budget)
 		size /= 2;
 	return session->options->buffer_size ?: size;
 }

@@ -2,6 +2,7 @@
 
 #include "core/base/alloc.h"
 #include "core/base/log.h"
+#include "core/trace/features.h"
 #include "core/trace/ring.h"
 
 #include <bpf/bpf.h>
@@ -76,9 +77,7 @@ static int explain_wiring(const struct stream *stream, int err)
 			"cannot lock a buffer of %zu KiB for each CPU. Lower --buffer-size, or raise 'ulimit -l'.",
 			stream->ring_size >> 10);
 	if (err == -EACCES || err == -EPERM)
-		return log_error(
-			err,
-			"this user may not open perf buffers. Run as root, or set the sysctl kernel.perf_event_paranoid to 2 or less.");
+		return log_error(err, "%s", feature_lacks_perf_buffers() ?: strerror(-err));
 	return log_error(err, "cannot open a perf buffer: %s", strerror(-err));
 }
 

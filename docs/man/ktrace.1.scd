@@ -76,7 +76,8 @@ apply to it.
 
 *--buffer-size* _size_
 	The perf buffer of each CPU, from 4K to 1G, rounded up to a power of two. The
-	default shrinks on a machine with many CPUs, so that all fit in 64 MiB.
+	default shrinks on a machine with many CPUs, so that all fit in 64 MiB, and
+	within *ulimit -l* where that applies.
 
 *--debug-bpf*
 	Show libbpf's log.
@@ -93,7 +94,8 @@ live, so a script can wait for it. A row reaches a file or a pipe within 0.2
 seconds, and rows are in the order of their times.
 
 SIGINT, SIGTERM and SIGHUP make ktrace print what is left, report and exit with
-0. A closed pipe ends it quietly. A full disk is an error.
+0; if the reader has stalled, that waits for it. A closed pipe ends it quietly. A
+full disk is an error.
 
 Lost events are counted exactly, and reported where they happened and as a total
 at the end: on standard error for text, and as _lost_ and _end_ records for JSON.
@@ -130,13 +132,16 @@ BPF, which takes root, or CAP_BPF with CAP_PERFMON:
 Whoever may run that file can then read any memory on the machine, so restrict
 it to a group. With capabilities in place of root:
 
-- The names of kernel functions need CAP_SYSLOG.
-- The perf buffers count against *ulimit -l*, unless there is CAP_IPC_LOCK.
-- Debian's kernel.perf_event_paranoid of 3 asks for CAP_SYS_ADMIN on some
-  kernels. Set it to 2.
-- tracefs is unreadable, so tracepoints go without their categories.
-- Probes on user functions need CAP_SYS_ADMIN on most kernels.
-- User stacks and names of another user's process need CAP_SYS_PTRACE.
+- Debian's kernel.perf_event_paranoid of 3 keeps perf buffers for CAP_SYS_ADMIN,
+  and only *bt* can do without them. Set it to 2.
+- The perf buffers count against *ulimit -l*, unless there is CAP_IPC_LOCK. The
+  default ones shrink to fit, so a burst overflows them sooner.
+- Kernel frames have their names, and *stacks* takes a kernel function by its
+  exact name. Wildcards, *-r* and *--list* need CAP_SYSLOG, as does *bt*.
+- tracefs needs CAP_DAC_READ_SEARCH. Without it tracepoints have no categories.
+- Probes on user functions may need CAP_SYS_ADMIN before Linux 6.10.
+- The libraries, user stacks and names of another user's process need
+  CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH.
 
 *ktrace doctor* says which of these apply.
 

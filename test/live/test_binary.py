@@ -87,10 +87,33 @@ def test_without_privilege(as_nobody):
     assert "Run as root" in result.stderr
     doctor = as_nobody("doctor")
     assert doctor.returncode == 1 and "exit: cannot run" in doctor.stdout
+    assert "kprobe.multi" not in doctor.stdout
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="only root can hand out capabilities")
+def test_with_capabilities_in_place_of_root(bpf):
+    """Under the usual limit on locked memory, which the default buffers of stacks exceed."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        capable = ["prlimit", "--memlock=8388608", "setpriv", "--reuid=65534", "--regid=65534", "--clear-groups",
+                   "--inh-caps=+bpf,+perfmon", "--ambient-caps=+bpf,+perfmon", shutil.copy(KTRACE, folder)]
+        doctor = run(*capable, "doctor", cwd="/").stdout
+        result = run(*capable, "stacks", "-f", "t:syscalls:sys_enter_exit_group", "--", "/bin/true", cwd="/")
+    assert "no   other users' processes" in doctor and "no   perf buffers of any size" in doctor
+    if "stacks: cannot run" in doctor:
+        assert result.returncode == 1 and "perf_event_paranoid" in result.stderr
+    else:
+        assert result.returncode == 0 and "__libc_start_main;" in result.stdout, result.stderr
 
 
 def test_doctor_speaks_of_each_subcommand():
     assert re.findall(r"^(\w+): (?:works|cannot run)", ktrace("doctor").stdout, re.M) == TRACERS
+
+
+def test_links_refuses_an_empty_name(as_nobody):
+    """An unset variable must not mean the root directory."""
+    result = as_nobody("links", "")
+    assert result.returncode == 2 and "name the directory" in result.stderr
 
 
 def test_links_select_the_subcommand_and_overwrite_nothing(tmp_path):
