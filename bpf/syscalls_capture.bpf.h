@@ -6,7 +6,7 @@
 #include "bpf/syscalls_x86.bpf.h"
 
 /* For each part of a record. Only loops that capture next to nothing get this far. */
-#define CAPTURE_STEPS (1 << 16)
+#define CAPTURE_STEPS (1 << 19)
 #define VM_READ_OR_WRITE 0x3
 
 struct CORE_TYPE vm_area_struct {

@@ -326,7 +326,8 @@ What a line can lack is marked *not captured*, and is never shown as data:
   that the call did not read either. After an exec of a script, the first
   argument can be such.
 - Whatever is beyond an eighth of the buffer, at a call's entry and again at its
-  exit. *--engine=ptrace* has no such limit.
+  exit. Each string takes about 20 bytes more than its length.
+  *--engine=ptrace* has no such limit.
 - The former value of what a call changes, if the call began before tracing did.
 
 A path of more than 4095 bytes or 256 levels is shown from "..." on.
@@ -338,6 +339,10 @@ Other differences from the ptrace engine:
 - A signal that the task ignores interrupts no call. It is shown after the call
   that it came in.
 - *-Y* and the symlinks of *-P* are looked up when the line is written.
+- A call for which seccomp kills the thread outright has no line, and *-f* follows
+  children made with CLONE_UNTRACED too.
+- A process that *-p* finds stopped is said to be so only if its parent has not yet
+  been told, since the signal is no longer known after that.
 - "runs in 32 bit mode" is said only of calls that are shown.
 - With *--cgroup*, tasks outside ktrace's PID namespace are left out.
 - A kernel that preempts tracepoints skips a probe while it is busy on that CPU.

@@ -189,6 +189,21 @@ def test_t9_t11_a_blocked_target_is_undisturbed(how, tmp_path):
     assert log.read_text().endswith("<detached ...>\n") == (how == signal.SIGINT)
 
 
+def test_a_stopped_target_is_in_no_call_and_a_missing_one_is_no_obstacle(tmp_path):
+    with started(["sleep", "600"]) as target:
+        wait_for(lambda: Path(f"/proc/{target.pid}/syscall").read_text().startswith("230 "), "the sleep")
+        target.send_signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, target.pid, os.WSTOPPED | os.WNOWAIT)
+        text = trace("-p", f"{target.pid},{1 << 22}", "--duration=0.2")
+    assert f"no process {1 << 22}" in text and "--- stopped by SIGSTOP ---" in text and "sleep" not in text
+
+
+def test_a_long_list_is_shown_as_far_as_it_fits():
+    text = trace("-v", "-e", "trace=execve", "true", *(f"a{i}" for i in range(40000)))
+    shown = re.findall(r'"a(\d+)"', text)
+    assert len(shown) > 5000 and shown == [str(i) for i in range(len(shown))] and "not captured" in text
+
+
 def test_a_target_may_have_another_tracer(tmp_path):
     with started(["strace", "-o", "/dev/null", "sh", "-c", 'echo $$; exec "$@"', "sh", *captures("epoll")],
                  stdout=subprocess.PIPE) as debugger:

@@ -5,6 +5,8 @@
 #include <dirent.h>
 #include <fcntl.h>
 
+#define STAT_EXIT_CODE 52
+
 typedef VEC(pid_t) tidvec;
 
 pid_t attach_process_of(pid_t tid)
@@ -27,6 +29,16 @@ void attach_launched(struct tracker *tracker, pid_t pid, uint64_t now)
 	struct sys_task_record task = describe(pid, pid, now);
 
 	tracker_attach(tracker, &task, -1, NULL);
+}
+
+/* As ps shows it; 'X' if there is no such thread. */
+static char state_of(pid_t tid)
+{
+	_cleanup_(strbuf_deinit) struct strbuf status = {};
+
+	if (!procfs_status(tid, &status))
+		return 'X';
+	return *procfs_field(&status, "State");
 }
 
 /* x86 only: a call returns to just after its instruction, and every i386 call to an int $0x80. */
@@ -53,7 +65,7 @@ static bool find_blocked_call(const struct sys_settings *settings, struct sys_ta
 	char *at;
 
 	if (!sys_wants_calls(settings) || settings->filter.statuses != SYS_ANY_STATUS ||
-	    strbuf_read_file(&text, path, 4096))
+	    !strchr("SD", state_of(task->head.tid)) || strbuf_read_file(&text, path, 4096))
 		return false;
 	*call = (struct sys_enter_record){ task->head };
 	call->head.nr = strtol(strbuf_str(&text), &at, 10);
@@ -74,9 +86,20 @@ static bool find_blocked_call(const struct sys_settings *settings, struct sys_ta
 
 static bool is_alive(pid_t tid)
 {
-	_cleanup_(strbuf_deinit) struct strbuf status = {};
+	return !strchr("ZX", state_of(tid));
+}
 
-	return procfs_status(tid, &status) && !strchr("ZX", *procfs_field(&status, "State"));
+/* The signal that has stopped a process, until its parent has been told; or 0. */
+static int stop_signal(pid_t pid)
+{
+	_cleanup_(freep) char *path = xasprintf("/proc/%d/stat", pid);
+	_cleanup_(strbuf_deinit) struct strbuf text = {};
+	const char *at =
+		strbuf_read_file(&text, path, 4096) ? NULL : strrchr(strbuf_str(&text), ')');
+
+	for (int field = 2; at && field < STAT_EXIT_CODE; field++)
+		at = strchr(at + 1, ' ');
+	return at ? (int)strtol(at, NULL, 10) : 0;
 }
 
 static void list_other_threads(pid_t tid, tidvec *tids)
@@ -94,6 +117,16 @@ static void list_other_threads(pid_t tid, tidvec *tids)
 		closedir(folder);
 }
 
+bool attach_has_threads(pid_t tid)
+{
+	_cleanup_(vec_deinitp) tidvec others = {};
+
+	if (is_alive(tid))
+		return true;
+	list_other_threads(tid, &others);
+	return others.count;
+}
+
 void attach_named(struct tracker *tracker, const struct sys_settings *settings, pid_t named,
 		  uint64_t now)
 {
@@ -109,6 +142,7 @@ void attach_named(struct tracker *tracker, const struct sys_settings *settings, 
 		struct sys_enter_record call;
 		bool blocked = find_blocked_call(settings, &task, &call);
 
+		task.value = state_of(*tid) == 'T' ? stop_signal(pid) : 0;
 		tracker_attach(tracker, &task, tid == tids.items ? (int)tids.count - 1 : -1,
 			       blocked ? &call : NULL);
 	}

@@ -5,6 +5,8 @@
 
 /* The process that `tid` belongs to; `tid` itself if there is no such thread. */
 pid_t attach_process_of(pid_t tid);
+/* Is it alive, or another thread of its process? */
+bool attach_has_threads(pid_t tid);
 
 /* Once tracing is live: tell the tracker of the launched program, or of what -p names. */
 void attach_launched(struct tracker *tracker, pid_t pid, uint64_t now);

@@ -344,10 +344,18 @@ static int open_target(struct bpf_engine *self)
 					    .context = (void *)&settings->launch };
 	struct target_options scope = { .cgroup = settings->common.target.cgroup,
 					.program = settings->common.target.program };
+	bool any_alive = scope.program;
 	int err;
 
 	vec_for_each(tid, &settings->common.target.pids)
-		vec_push(&scope.pids, attach_process_of(*tid));
+		any_alive |= attach_has_threads(*tid);
+	vec_for_each(tid, &settings->common.target.pids) {
+		/* With none alive, target_init() says why. */
+		if (any_alive && !attach_has_threads(*tid))
+			log_note("there is no process %d, so only the others are traced.", *tid);
+		else
+			vec_push(&scope.pids, attach_process_of(*tid));
+	}
 	err = target_init(&self->target, &scope, &rules);
 	vec_deinit(&scope.pids);
 	return err;

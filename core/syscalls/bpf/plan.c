@@ -198,32 +198,31 @@ static void compile_elements(struct compiler *c, const struct type *of, struct p
 	loop_end(&c->a, &loop, REG_ZERO, each);
 }
 
-/* Ends at the first element that is zero, which is copied too. `of` may be NULL. */
+/*
+ * Ends at the first element that is zero, which is copied too. `of` may be NULL. The array comes
+ * before what it points to, so that as much as fits can be shown.
+ */
 static void compile_terminated(struct compiler *c, const struct type *of, size_t each,
 			       uint64_t limit, const struct item *item)
 {
 	uint32_t top = asm_label(&c->a), last = asm_label(&c->a), end = asm_label(&c->a);
-	uint8_t at = asm_copy_of(&c->a, item->reg, 0), value = asm_register(&c->a);
+	uint8_t size = asm_copy_of(&c->a, item->reg, -each);
+	struct amount copied;
 
 	asm_place(&c->a, top);
+	asm_op(&c->a, OP_ADD, size, REG_ZERO, each);
 	if (limit != NO_LIMIT)
-		asm_jump(&c->a, OP_JUMP_EQUAL, at, item->reg, limit * each, last);
-	asm_op(&c->a, OP_SET, value, REG_ZERO, 0);
+		asm_jump(&c->a, OP_JUMP_EQUAL, size, item->reg, limit * each, last);
 	for (size_t done = 0; done < each; done += sizeof(uint64_t)) {
-		asm_sized(&c->a, OP_LOAD, REG_SCRATCH, at, done,
+		asm_sized(&c->a, OP_LOAD, REG_SCRATCH, size, done,
 			  MIN(each - done, sizeof(uint64_t)));
-		asm_op(&c->a, OP_MIN, REG_SCRATCH, REG_ZERO, 1);
-		asm_op(&c->a, OP_ADD, value, REG_SCRATCH, 0);
+		asm_jump(&c->a, OP_JUMP_BELOW, REG_ZERO, REG_SCRATCH, 0, top);
 	}
-	asm_jump(&c->a, OP_JUMP_EQUAL, value, REG_ZERO, 0, last);
-	if (of)
-		compile_inside(c, of, (struct place){ at }, each, item->parent);
-	asm_op(&c->a, OP_ADD, at, REG_ZERO, each);
-	asm_goto(&c->a, top);
-
 	asm_place(&c->a, last);
-	asm_op(&c->a, OP_SUBTRACT, at, item->reg, -each);
-	asm_capture(&c->a, OP_COPY, item->reg, (struct amount){ at, NO_LIMIT }, end);
+	asm_op(&c->a, OP_SUBTRACT, size, item->reg, -each);
+	copied = asm_capture(&c->a, OP_COPY, item->reg, (struct amount){ size, NO_LIMIT }, end);
+	if (of)
+		compile_elements(c, of, (struct place){ item->reg }, copied, item->parent);
 	asm_place(&c->a, end);
 }
 

@@ -309,6 +309,11 @@ void tracker_attach(struct tracker *tracker, const struct sys_task_record *task,
 	thread = thread_add(tracker, &task->head);
 	thread->attached_with = threads;
 	thread_set_comm(thread, task->comm);
+	if (task->value) {
+		vec_push(&thread->signals, *task);
+		thread->signals.items->head.event.kind = SYS_RECORD_STOPPED;
+		thread_owe(tracker, thread, OWES_SIGNALS);
+	}
 	if (blocked) {
 		open_call(tracker, thread, blocked, (struct chunk_list){});
 		chunks_add(&thread->chunks, CHUNK_IP, task->ip, NULL, 0);

@@ -26,7 +26,8 @@ void tracker_leave(struct tracker *tracker, uint64_t now);
 
 /*
  * A thread that is there from the start; `threads` as in struct sys_event. If it was seen blocked
- * in a call after tracing began, `blocked` is an entry record for that, without chunks.
+ * in a call after tracing began, `blocked` is an entry record for that, without chunks. If it
+ * is stopped, `value` is the signal.
  */
 void tracker_attach(struct tracker *tracker, const struct sys_task_record *task, int threads,
 		    const struct sys_enter_record *blocked);
