@@ -411,17 +411,21 @@ their type and flags. A buffer is shown up to 1 MiB, and control messages up to
 bound. Under ptrace that protocol, and the endpoints that *-yy* shows, are known
 only in ktrace's own network namespace.
 
-The arguments of ioctl are decoded for terminals, sockets and interfaces, files,
-block, loop and SCSI devices, namespaces, userfaultfd, perf, seccomp, clocks and
-watchdogs. Other requests are shown by name or as *\_IOC*(...), with their argument
-in hex. strace also decodes those of btrfs, device mapper, KVM, video, input, GPIO,
-flash, console fonts and keymaps, and a few more devices, and has names for some
-that the kernel's public headers lack.
+The arguments of ioctl are decoded for terminals and consoles, sockets and
+interfaces, files, block, loop, ATA and SCSI devices, namespaces, userfaultfd, perf,
+seccomp, clocks and watchdogs. Other requests are shown by name or as *\_IOC*(...),
+with their argument in hex. strace also decodes those of btrfs, device mapper, KVM,
+video, input, GPIO, flash and a few more devices, and has names for some that the
+kernel's public headers lack.
 
 Unlike strace:
 
 - A link's address is cut by the type of the link, not by the message's family.
 - An interface of another network namespace is shown by number.
+- A console's key symbols and accents are shown by number, and a font's glyphs by
+  address. *KDGETKEYCODE* and *GIO_UNIMAP* show only what they return.
+- Only the ATA commands that hdparm and smartctl commonly send have names. The
+  *HDIO* settings of a 32-bit program are decoded too.
 - AX.25 and IPX addresses are shown as bytes.
 - A malformed attribute or structure may be shown in another way.
 - PTRACE_PEEKUSER's offsets have no names in a 32-bit program.

@@ -17,9 +17,13 @@ SWEEPS = {
 # strace's lines that we deliberately do not print. The manual lists each kind.
 DIFFERENT = re.compile("|".join([
     # Devices whose requests are shown by name only.
-    r"\b(BTRFS_IOC_(?!CLONE)|HDIO_(?!GETGEO)|VIDIOC|DM_|KVM_|PTP_|UBI_|MEM[A-Z]|OTP|ECC|MTD|GPIO|EVIOC|TEE_|LIRC_)",
-    r"\b(COUNTER_|NBD_|[GP]IO_|KD[GS]KB(S?ENT|DIACR)|KDFONTOP|KDMKTONE|KD[GS]ETKEYCODE|KIOCSOUND|RNDADDENTROPY)",
+    r"\b(BTRFS_IOC_(?!CLONE)|VIDIOC|DM_|KVM_|PTP_|UBI_|MEM[A-Z]|OTP|ECC|MTD|GPIO|EVIOC|TEE_|LIRC_)",
+    r"\b(COUNTER_|NBD_|RNDADDENTROPY)",
     r"\b(RTC_(PARAM|PLL|VL_READ)|SG_GET_REQUEST_TABLE|PERF_EVENT_IOC_QUERY_BPF)",
+    # The console's maps, whose key symbols and glyphs we show by number.
+    r"\b(KD[GS]KB(S?ENT|DIACR)|KDGETKEYCODE|GIO_UNIMAP|.IO_UNISCRNMAP \*/|KDFONTOP.*_OP_\?\?\?)",
+    # strace leaves a 32-bit program's disk settings raw.
+    r"HDIO_(?!GETGEO|DRIVE_CMD)\w+( \*/)?, (0|0x\w+)\)",
     # Names that only one of us has, since strace also reads the kernel's private headers.
     r"ioctl\(-1, (0x\w+ /\* )?[^,]*(_IOC\(\S+ 0x(47|53|64),|DRM_|BC_|VMCI_SOCKETS|XENBUS|GNTDEV|SAA6588|MFB_SET)",
     r"USBDEVFS_SUBMITURB\b",

@@ -202,6 +202,53 @@ static void test_calls_newer_than_the_headers(void **state)
 	      "{\"args\":{\"fd\":3,\"range\":{\"off\":4096,\"len\":9},\"cstat\":null,\"flags\":0},\"ret\":0,\"errno\":null}");
 }
 
+/* What stands before " <unfinished ...>" while the call blocks. */
+static void check_entry(const char *name, const uint64_t args[SYS_ARGS], const void *memory,
+			size_t captured, const char *text)
+{
+	_cleanup_(strbuf_deinit) struct strbuf out = {};
+	const struct decode_options options = { .string_limit = 8 };
+	_cleanup_(decoder_deinit) struct decoder d = { .options = &options };
+	struct task task = { .mem.read = read_arena,
+			     .arena = (char *)memory,
+			     .captured = captured };
+	struct sys_regs regs = { .nr = sys_call_by_name(ABI_X86_64, name)->index,
+				 .mem = &task.mem };
+
+	memcpy(regs.args, args, SYS_ARGS * sizeof(*args));
+	sys_regs_resolve(&regs);
+	decode_enter(&d, &regs, &out);
+	assert_string_equal(strbuf_str(&out), text);
+}
+
+static void test_a_call_that_gives_nothing_back_is_whole_at_entry(void **state)
+{
+	check_entry(
+		"clone3", ARGS(ARENA_BASE, 88), (uint64_t[11]){ 0x4100 }, 88,
+		"clone3({flags=CLONE_VM|CLONE_VFORK, exit_signal=0, stack=NULL, stack_size=0}, 88");
+	check_entry(
+		"clone3", ARGS(ARENA_BASE, 88), (uint64_t[11]){ 0x1000 }, 88,
+		"clone3({flags=CLONE_PIDFD, pidfd=NULL, exit_signal=0, stack=NULL, stack_size=0}");
+	check_entry("sendfile", ARGS(1, 2, 8, 9), NULL, 0, "sendfile(1, 2, 0x8, 9");
+}
+
+static void test_statmount_shows_its_lists(void **state)
+{
+	/* A struct mnt_id_req, then a struct statmount and its strings. */
+	const struct {
+		uint64_t request[4];
+		uint32_t status[128];
+		char strings[8];
+	} memory = { { 32, 7, 0x400, 9 }, { 520, 0, 0x400, [32] = 2, 1 }, "\0ro\0a=b" };
+
+	check("statmount", ARGS(ARENA_BASE, ARENA_BASE + 32, 520), 0, &memory, sizeof(memory),
+	      "statmount({size=32, mnt_ns_fd=0, mnt_id=0x7, param=STATMOUNT_OPT_ARRAY, mnt_ns_id=0x9}, "
+	      "{size=520, mask=STATMOUNT_OPT_ARRAY, opt_num=2, opt_array=[\"ro\", \"a=b\"]}, 520, 0) = 0",
+	      "{\"args\":{\"req\":{\"size\":32,\"mnt_ns_fd\":0,\"mnt_id\":7,\"param\":[\"STATMOUNT_OPT_ARRAY\"],"
+	      "\"mnt_ns_id\":9},\"buf\":{\"size\":520,\"mask\":[\"STATMOUNT_OPT_ARRAY\"],\"opt_num\":2,"
+	      "\"opt_array\":[\"ro\",\"a=b\"]},\"bufsize\":520,\"flags\":[]},\"ret\":0,\"errno\":null}");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -209,6 +256,8 @@ int main(void)
 		cmocka_unit_test(test_what_was_not_captured_says_so),
 		cmocka_unit_test(test_json_is_nested_as_the_data_is),
 		cmocka_unit_test(test_calls_newer_than_the_headers),
+		cmocka_unit_test(test_a_call_that_gives_nothing_back_is_whole_at_entry),
+		cmocka_unit_test(test_statmount_shows_its_lists),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

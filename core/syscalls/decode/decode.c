@@ -42,8 +42,9 @@ static bool put_first_half(struct decoder *d, const struct argument *argument)
 {
 	if (!argument->type->show)
 		return put_target(d, argument->type->target, argument->value);
+	d->half_shown = true;
 	put_value(d, argument->type, argument->value);
-	return true;
+	return d->half_shown;
 }
 
 static void put_second_half(struct decoder *d, const struct argument *argument)

@@ -136,6 +136,7 @@ struct decoder {
 	size_t parent_size;
 	uint64_t saved[4];	    /* free for a hook's use between entry and exit */
 	struct arguments arguments; /* a hook may change the result */
+	bool half_shown; /* of a DIR_INOUT argument; its hook clears this if there is no more */
 
 	/* The sink's own. */
 	struct strbuf *out;
@@ -146,8 +147,7 @@ struct decoder {
 
 	/* The decoder's own. */
 	unsigned int next_argument;
-	bool half_shown; /* the next argument is DIR_INOUT, and its first half is out */
-	bool announced;	 /* its comma is out */
+	bool announced;			    /* its comma is out */
 	const struct sys_call *interrupted; /* what restart_syscall would resume */
 	char *before;
 	size_t before_size, before_capacity;

@@ -137,9 +137,9 @@ void put_value(struct decoder *d, const struct type *type, uint64_t value)
 	put_sized_value(d, type, value, type->size[d->regs->abi] ?: 8);
 }
 
-static bool all_zero(const char *data, size_t size)
+bool all_zero(const void *data, size_t size)
 {
-	return !size || (!data[0] && !memcmp(data, data + 1, size - 1));
+	return !size || (!*(const char *)data && !memcmp(data, (const char *)data + 1, size - 1));
 }
 
 void put_fields(struct decoder *d, const struct type *type, const void *data, size_t size)

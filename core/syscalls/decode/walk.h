@@ -29,6 +29,7 @@ static inline bool decode_describe_fd(struct decoder *d, int fd, unsigned int de
 uint64_t load_uint(const void *data, size_t size);
 
 int64_t load_int(const void *data, size_t size);
+bool all_zero(const void *data, size_t size);
 
 /* Members of `struct tag_64` or `struct tag_32` at `data`, by the ABI of the call. */
 #define BY_ABI(d, wide, narrow) ((d)->regs->abi == ABI_I386 ? (narrow) : (wide))

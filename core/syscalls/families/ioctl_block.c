@@ -5,7 +5,6 @@
 #include <linux/blktrace_api.h>
 #include <linux/blkzoned.h>
 #include <linux/fs.h>
-#include <linux/hdreg.h>
 #include <linux/loop.h>
 #include <scsi/sg.h>
 
@@ -25,11 +24,6 @@
 		uint32_t buf_size, buf_nr;                                         \
 		u64 start_lba, end_lba;                                            \
 		uint32_t pid;                                                      \
-	};                                                                         \
-	struct geometry_##abi {                                                    \
-		uint8_t heads, sectors;                                            \
-		uint16_t cylinders;                                                \
-		word start;                                                        \
 	};                                                                         \
 	struct loop_##abi {                                                        \
 		int32_t lo_number;                                                 \
@@ -105,10 +99,6 @@ const struct type t_ioctl_block = REQUESTS(t_ioctl_unknown,
 	(BLKTRACESTART, t_none),
 	(BLKTRACESTOP, t_none),
 	(BLKTRACETEARDOWN, t_none));
-
-const struct type t_ioctl_disk = REQUESTS(t_ioctl_unknown,
-	(HDIO_GETGEO, OUT(ABI_STRUCT(geometry,
-		(heads, t_uint), (sectors, t_uint), (cylinders, t_uint), (start, t_ulong)))));
 /* clang-format on */
 
 /* Loop devices */

@@ -1,8 +1,7 @@
-/* The ioctls of terminals and of the virtual console. */
+/* The ioctls of terminals. */
 #include "core/syscalls/families/ioctl.h"
 
 #include <asm/termios.h>
-#include <linux/kd.h>
 #include <linux/tty.h>
 
 static const struct names input_flags =
@@ -183,37 +182,4 @@ const struct type t_ioctl_terminal = REQUESTS(t_rare,
 	(TCSBRKP, t_int),
 	(TCXONC, ENUM_LONG(flow_actions)),
 	(TCFLSH, ENUM_LONG(queues)));
-/* clang-format on */
-
-static const struct names keyboards = NAMES("KB_???", N(KB_84), N(KB_101), N(KB_OTHER));
-static const struct names display_modes =
-	NAMES("KD_???", N(KD_TEXT), N(KD_GRAPHICS), N(KD_TEXT0), N(KD_TEXT1));
-static const struct names keyboard_modes =
-	DECIMAL_NAMES("K_???", N(K_RAW), N(K_XLATE), N(K_MEDIUMRAW), N(K_UNICODE), N(K_OFF));
-static const struct names meta_modes = NAMES("K_???", N(K_METABIT), N(K_ESCPREFIX));
-static const struct names locks =
-	NAMES("LED_???", N(LED_SCR), N(LED_NUM), N(LED_CAP), { "LED_SCR<<4", LED_SCR << 4 },
-	      { "LED_NUM<<4", LED_NUM << 4 }, { "LED_CAP<<4", LED_CAP << 4 });
-static const struct names lights = NAMES("LED_???", N(LED_SCR), N(LED_NUM), N(LED_CAP));
-
-/* clang-format off */
-const struct type t_ioctl_console = REQUESTS(t_ioctl_unknown,
-	(KDGKBTYPE, OUT(ENUM8(keyboards))),
-	(KDGETMODE, OUT(ENUM(display_modes))),
-	(KDSETMODE, ENUM_LONG(display_modes)),
-	(KDGKBMODE, OUT(ENUM(keyboard_modes, .format = FORMAT_SIGNED))),
-	(KDSKBMODE, ENUM(keyboard_modes)),
-	(KDGKBMETA, OUT(ENUM(meta_modes))),
-	(KDSKBMETA, ENUM_LONG(meta_modes)),
-	(KDGETLED, OUT(FLAGS8(lights))),
-	(KDSETLED, FLAGS8(lights)),
-	(KDGKBLED, OUT(FLAGS8(locks))),
-	(KDSKBLED, FLAGS8(locks)),
-	(KDKBDREP, INOUT(STRUCT(struct kbd_repeat, (delay, t_int), (period, t_int)))),
-	(KDSIGACCEPT, t_signal),
-	(KDENABIO, t_none),
-	(KDDISABIO, t_none),
-	(KDMAPDISP, t_none),
-	(KDUNMAPDISP, t_none),
-	(PIO_FONTRESET, t_none));
 /* clang-format on */

@@ -6,6 +6,8 @@ sources += files(
   'io_uring.c',
   'ioctl.c',
   'ioctl_block.c',
+  'ioctl_console.c',
+  'ioctl_disk.c',
   'ioctl_file.c',
   'ioctl_other.c',
   'ioctl_socket.c',

@@ -18,11 +18,6 @@ static inline struct decoder *unlabelled(struct decoder *d, const char *key)
 	return d->json ? member(d, key) : element(d);
 }
 
-static inline bool all_zero(const void *data, size_t size)
-{
-	return !size || (!*(const char *)data && !memcmp(data, (const char *)data + 1, size - 1));
-}
-
 /* Copy what there is of a structure, and clear the rest. */
 static inline void load_padded(void *to, size_t room, const void *data, size_t size)
 {

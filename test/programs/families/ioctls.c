@@ -5,6 +5,8 @@
 #include <linux/blkpg.h>
 #include <linux/fiemap.h>
 #include <linux/fs.h>
+#include <linux/hdreg.h>
+#include <linux/kd.h>
 #include <linux/sockios.h>
 #include <scsi/sg.h>
 
@@ -58,6 +60,10 @@ int main(int argc, char **argv)
 		CALL(ioctl, -1, SG_IO,
 		     KEEP(struct sg_io_hdr, 'S', direction, 2, 8, 0, 4, filled(PATTERN),
 			  filled(PATTERN), filled(ONES), 9, -1, .sb_len_wr = 3, .info = -1));
+	CALL(ioctl, -1, HDIO_DRIVE_CMD, WORDS(0xe5));
+	CALL(ioctl, -1, HDIO_DRIVE_CMD, WORDS(0x010000ec, 1, 2, [128] = 3));
+	CALL(ioctl, -1, KIOCSOUND, 2711);
+	CALL(ioctl, -1, KDMKTONE, 125 << 16 | 1591);
 	CALL(ioctl, -1, 0x7777, 5);
 	CALL(ioctl, -1, _IOWR(0x77, 0, long), BAD);
 	return 0;

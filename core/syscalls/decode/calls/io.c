@@ -53,8 +53,8 @@ static void show_sendfile_offset(struct decoder *d, uint64_t addr)
 	const struct type *offset = d->arguments.list[2].type->target;
 
 	if (!d->exiting)
-		d->saved[0] = put_target(d, offset, addr);
-	else if (d->saved[0] && !d->error && d->regs->ret)
+		d->half_shown = put_target(d, offset, addr);
+	else if (!d->error && d->regs->ret)
 		put_target(put_arrow(d), offset, addr);
 }
 

@@ -126,7 +126,7 @@ SYSCALL(fsconfig, AT_FILE, r_int, (fd, t_fd), (cmd, ENUM(config_commands)),
 
 struct mount_request {
 	uint32_t size, mnt_ns_fd;
-	uint64_t mnt_id, param;
+	uint64_t mnt_id, param, mnt_ns_id;
 };
 
 struct mount_status {
@@ -140,7 +140,9 @@ struct mount_status {
 	uint64_t mnt_attr, mnt_propagation, mnt_peer_group, mnt_master, propagate_from;
 	uint32_t mnt_root, mnt_point;
 	uint64_t mnt_ns_id;
-	uint32_t fs_subtype, sb_source;
+	uint32_t fs_subtype, sb_source, opt_num, opt_array, opt_sec_num, opt_sec_array;
+	uint64_t supported_mask;
+	uint32_t mnt_uidmap_num, mnt_uidmap, mnt_gidmap_num, mnt_gidmap;
 };
 
 enum status_part {
@@ -154,6 +156,11 @@ enum status_part {
 	MNT_OPTS = 1 << 7,
 	FS_SUBTYPE = 1 << 8,
 	SB_SOURCE = 1 << 9,
+	OPT_ARRAY = 1 << 10,
+	OPT_SEC_ARRAY = 1 << 11,
+	SUPPORTED_MASK = 1 << 12,
+	MNT_UIDMAP = 1 << 13,
+	MNT_GIDMAP = 1 << 14,
 };
 
 /* clang-format off */
@@ -163,9 +170,8 @@ enum status_part {
 static const struct type t_status_mask = FLAGS64(
 	NAMES("STATMOUNT_???", PART(SB_BASIC), PART(MNT_BASIC), PART(PROPAGATE_FROM),
 	      PART(MNT_ROOT), PART(MNT_POINT), PART(FS_TYPE), PART(MNT_NS_ID), PART(MNT_OPTS),
-	      PART(FS_SUBTYPE), PART(SB_SOURCE), V(STATMOUNT_OPT_ARRAY, 0x400),
-	      V(STATMOUNT_OPT_SEC_ARRAY, 0x800), V(STATMOUNT_SUPPORTED_MASK, 0x1000),
-	      V(STATMOUNT_MNT_UIDMAP, 0x2000), V(STATMOUNT_MNT_GIDMAP, 0x4000)));
+	      PART(FS_SUBTYPE), PART(SB_SOURCE), PART(OPT_ARRAY), PART(OPT_SEC_ARRAY),
+	      PART(SUPPORTED_MASK), PART(MNT_UIDMAP), PART(MNT_GIDMAP)));
 
 /* The strings follow the fixed part, whose members hold their offsets. */
 #define STATUS_FIXED 512
@@ -181,6 +187,36 @@ static void show_status_string(struct decoder *d, uint64_t offset)
 	else
 		put_hex(d, offset);
 }
+
+#define STATUS_LIST(name, count)                                                             \
+	static void show_##name(struct decoder *d, uint64_t offset)                          \
+	{                                                                                    \
+		put_status_list(d, offset, ((const struct mount_status *)d->parent)->count); \
+	}
+
+static void put_status_list(struct decoder *d, uint64_t offset, uint32_t count)
+{
+	uint64_t size = d->regs->args[2] < STATUS_MAX ? d->regs->args[2] : STATUS_MAX;
+	char byte = 0;
+
+	put_open(d, GROUP_ARRAY);
+	for (uint32_t i = 0; i < count; i++) {
+		if (byte || STATUS_FIXED + offset >= size || decode_enough(d, i)) {
+			put_more(d);
+			break;
+		}
+		show_status_string(d, offset);
+		for (byte = 1; byte && STATUS_FIXED + offset < size; offset++)
+			if (decode_read(d, d->regs->args[1] + STATUS_FIXED + offset, &byte, 1))
+				break;
+	}
+	put_close(d);
+}
+
+STATUS_LIST(options, opt_num)
+STATUS_LIST(security_options, opt_sec_num)
+STATUS_LIST(uid_map, mnt_uidmap_num)
+STATUS_LIST(gid_map, mnt_gidmap_num)
 
 #define IN_PART(part, member, type) \
 	(member, TYPE(CASES(SIBLING(struct mount_status, mask), type, (0, t_none)), .mask = (part)))
@@ -200,7 +236,15 @@ static const struct type t_status = STRUCT(
 	IN_PART(MNT_ROOT, mnt_root, t_status_string),
 	IN_PART(MNT_POINT, mnt_point, t_status_string), IN_PART(MNT_NS_ID, mnt_ns_id, t_hex64),
 	IN_PART(FS_SUBTYPE, fs_subtype, t_status_string),
-	IN_PART(SB_SOURCE, sb_source, t_status_string));
+	IN_PART(SB_SOURCE, sb_source, t_status_string), IN_PART(OPT_ARRAY, opt_num, t_uint),
+	IN_PART(OPT_ARRAY, opt_array, CUSTOM(32, show_options)),
+	IN_PART(OPT_SEC_ARRAY, opt_sec_num, t_uint),
+	IN_PART(OPT_SEC_ARRAY, opt_sec_array, CUSTOM(32, show_security_options)),
+	IN_PART(SUPPORTED_MASK, supported_mask, t_status_mask),
+	IN_PART(MNT_UIDMAP, mnt_uidmap_num, t_uint),
+	IN_PART(MNT_UIDMAP, mnt_uidmap, CUSTOM(32, show_uid_map)),
+	IN_PART(MNT_GIDMAP, mnt_gidmap_num, t_uint),
+	IN_PART(MNT_GIDMAP, mnt_gidmap, CUSTOM(32, show_gid_map)));
 
 static void show_status(struct decoder *d, uint64_t addr)
 {
@@ -211,13 +255,16 @@ static void show_status(struct decoder *d, uint64_t addr)
 		put_data(d, &t_status, &status, size);
 }
 
-#define MOUNT_REQUEST(id, parameter)                                                           \
-	IN(STRUCT(struct mount_request, (size, t_uint), (mnt_ns_fd, t_fd, .when = IF_NONZERO), \
-		  (mnt_id, id), (param, parameter)))
+#define MOUNT_REQUEST_FIRST_SIZE 24
+#define MOUNT_REQUEST(id, parameter)                                                     \
+	IN(STRUCT(struct mount_request, (size, t_uint), (mnt_ns_fd, t_fd), (mnt_id, id), \
+		  (param, parameter),                                                    \
+		  (mnt_ns_id, SWITCH(SIBLING(struct mount_request, size), t_hex64,       \
+				     (MOUNT_REQUEST_FIRST_SIZE, t_none)))))
 
 SYSCALL(statmount, 0, r_int, (req, MOUNT_REQUEST(t_hex64, t_status_mask)),
 	(buf, OUT(BYTES(ARG(2), .flags = TYPE_WHOLE, .max = STATUS_MAX), .show = show_status)),
-	(bufsize, t_ulong), (flags, t_hex));
+	(bufsize, t_ulong), (flags, FLAGS(NAMES("STATMOUNT_???", V(STATMOUNT_BY_FD, 1)))));
 SYSCALL(listmount, 0, r_int,
 	(req, MOUNT_REQUEST(ENUM(NAMES(NULL, V(LSMT_ROOT, UINT64_MAX))), t_hex64)),
 	(mnt_ids, OUT(ARRAY(t_hex64, RET()))), (nr_mnt_ids, t_ulong),

@@ -109,16 +109,14 @@ static const struct type t_clone_args = TYPE(
 /* There is a second half only if the kernel wrote something. */
 static void show_clone_args(struct decoder *d, uint64_t addr)
 {
-	uint64_t *flags = &d->saved[0];
+	uint64_t flags;
 
-	if (!d->exiting) {
-		put_target(d, &t_clone_args, addr);
-		if (d->regs->args[1] < CLONE_ARGS_SIZE_VER0 ||
-		    decode_read(d, addr, flags, sizeof(*flags)))
-			*flags = 0;
-	} else if (!d->error && *flags & (CLONE_PIDFD | CLONE_PARENT_SETTID)) {
+	if (!d->exiting)
+		d->half_shown = put_target(d, &t_clone_args, addr) &&
+				!decode_read(d, addr, &flags, sizeof(flags)) &&
+				flags & (CLONE_PIDFD | CLONE_PARENT_SETTID);
+	else if (!d->error)
 		put_target(put_arrow(d), &t_clone_args, addr);
-	}
 }
 
 SYSCALL(clone3, CLASS_PROCESS, r_tid, (cl_args, INOUT(t_clone_args, .show = show_clone_args)),
