@@ -422,7 +422,7 @@ Unlike strace:
 
 - A link's address is cut by the type of the link, not by the message's family.
 - An interface of another network namespace is shown by number.
-- A console's key symbols and accents are shown by number, and a font's glyphs by
+- A console's keys, accents and characters are shown by number, and its glyphs by
   address. *KDGETKEYCODE* and *GIO_UNIMAP* show only what they return.
 - Only the ATA commands that hdparm and smartctl commonly send have names. The
   *HDIO* settings of a 32-bit program are decoded too.

@@ -21,7 +21,7 @@ DIFFERENT = re.compile("|".join([
     r"\b(COUNTER_|NBD_|RNDADDENTROPY)",
     r"\b(RTC_(PARAM|PLL|VL_READ)|SG_GET_REQUEST_TABLE|PERF_EVENT_IOC_QUERY_BPF)",
     # The console's maps, whose key symbols and glyphs we show by number.
-    r"\b(KD[GS]KB(S?ENT|DIACR)|KDGETKEYCODE|GIO_UNIMAP|.IO_UNISCRNMAP \*/|KDFONTOP.*_OP_\?\?\?)",
+    r"\b(KD[GS]KB(S?ENT|DIACR)|KDGETKEYCODE|GIO_UNIMAP|UNI_DIRECT_BASE|KDFONTOP.*_OP_\?\?\?)",
     # strace leaves a 32-bit program's disk settings raw.
     r"HDIO_(?!GETGEO|DRIVE_CMD)\w+( \*/)?, (0|0x\w+)\)",
     # Names that only one of us has, since strace also reads the kernel's private headers.

@@ -232,6 +232,22 @@ static void test_a_call_that_gives_nothing_back_is_whole_at_entry(void **state)
 	check_entry("sendfile", ARGS(1, 2, 8, 9), NULL, 0, "sendfile(1, 2, 0x8, 9");
 }
 
+static void test_a_dump_says_that_its_vector_was_not_captured(void **state)
+{
+	_cleanup_(strbuf_deinit) struct strbuf out = {};
+	struct decoder d = {};
+	struct task task = { .mem.read = read_arena };
+	struct sys_regs regs = { .nr = sys_call_by_name(ABI_X86_64, "writev")->index,
+				 .args = { 1, ARENA_BASE, 2 },
+				 .tid = 7,
+				 .mem = &task.mem };
+
+	sys_regs_resolve(&regs);
+	decode_dump(&d, &regs, &out);
+	assert_string_equal(strbuf_str(&out),
+			    " | <Did not capture the buffers from pid 7 @0x10000000>\n");
+}
+
 static void test_statmount_shows_its_lists(void **state)
 {
 	/* A struct mnt_id_req, then a struct statmount and its strings. */
@@ -257,6 +273,7 @@ int main(void)
 		cmocka_unit_test(test_json_is_nested_as_the_data_is),
 		cmocka_unit_test(test_calls_newer_than_the_headers),
 		cmocka_unit_test(test_a_call_that_gives_nothing_back_is_whole_at_entry),
+		cmocka_unit_test(test_a_dump_says_that_its_vector_was_not_captured),
 		cmocka_unit_test(test_statmount_shows_its_lists),
 	};
 

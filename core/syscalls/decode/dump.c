@@ -51,6 +51,18 @@ static void dump_buffer(struct decoder *d, uint64_t addr, uint64_t size)
 	}
 }
 
+/* A header that leads to data. One that was not captured must not pass for the end of the data. */
+static bool read_header(struct decoder *d, uint64_t addr, void *header, size_t size)
+{
+	int err = decode_read(d, addr, header, size);
+
+	if (err == -ENODATA)
+		strbuf_printf(d->out,
+			      " | <Did not capture the buffers from pid %d @%#" PRIx64 ">\n",
+			      d->regs->tid, addr);
+	return !err;
+}
+
 static void dump_iovec(struct decoder *d, uint64_t addr, uint64_t count, uint64_t total)
 {
 	unsigned int word = decode_word(d);
@@ -59,7 +71,7 @@ static void dump_iovec(struct decoder *d, uint64_t addr, uint64_t count, uint64_
 	for (unsigned int i = 0; i < MIN(count, IOV_MAX_COUNT) && total; i++) {
 		uint64_t size;
 
-		if (decode_read(d, addr + i * word * 2, iov, word * 2))
+		if (!read_header(d, addr + i * word * 2, iov, word * 2))
 			return;
 		size = MIN(load_uint(iov + word, word), total);
 		if (!size)
@@ -84,7 +96,7 @@ static void dump_message(struct decoder *d, uint64_t addr, uint64_t total)
 	unsigned int word = decode_word(d);
 	char header[MSGHDR_WORDS * 8];
 
-	if (!decode_read(d, addr, header, MSGHDR_WORDS * word))
+	if (read_header(d, addr, header, MSGHDR_WORDS * word))
 		dump_iovec(d, load_uint(header + MSG_IOV * word, word),
 			   load_uint(header + MSG_IOVLEN * word, word), total);
 }
@@ -95,7 +107,7 @@ static void dump_messages(struct decoder *d, uint64_t addr, uint64_t count)
 	char header[MMSGHDR_WORDS * 8];
 
 	for (unsigned int i = 0; i < MIN(count, IOV_MAX_COUNT); i++, addr += MMSGHDR_WORDS * word) {
-		if (decode_read(d, addr, header, MMSGHDR_WORDS * word))
+		if (!read_header(d, addr, header, MMSGHDR_WORDS * word))
 			return;
 		strbuf_printf(d->out, " = %" PRIu64 " buffers in vector %u\n",
 			      load_uint(header + MSG_IOVLEN * word, word), i);

@@ -168,7 +168,8 @@ struct type {
 	};
 	/*
 	 * Shows a value. A pointer's hook gets the address, even NULL or after a failure, and reads
-	 * for itself; under DIR_INOUT it is called at entry and again at exit.
+	 * for itself; under DIR_INOUT it is called at entry and again at exit, unless it clears
+	 * the decoder's `half_shown`.
 	 */
 	void (*show)(struct decoder *d, uint64_t value);
 	/* Shows a structure, or bytes (give them a `max`), once all of it has been read. */
