@@ -171,7 +171,8 @@ static int run_dump(const struct bt_options *options, const struct image *image)
 	int err = dump_open(&dump, options->core, image);
 
 	if (!err && !options->text)
-		err = dump_read_tasks(dump);
+		err = dump_read_tasks(dump, options->tids.items,
+				      options->common.target.pids.count ? 0 : options->tids.count);
 	err = err ?: bt_report_open(&report, options);
 	if (err)
 		return err;

@@ -48,11 +48,13 @@ enum link link_of_route(enum route route)
 struct kframe kframe_at(struct kernel *kernel, uint64_t addr, bool interrupted, uint64_t slot,
 			uint64_t sp)
 {
+	struct site *site = site_at(kernel, addr, interrupted);
+
 	return (struct kframe){
-		.frame = kallsyms_frame(kernel->symbols, addr, !interrupted),
+		.frame = site->frame,
 		.slot = slot,
 		.sp = sp,
-		.site = site_at(kernel, addr, interrupted),
+		.site = site,
 		.interrupted = interrupted,
 	};
 }

@@ -119,6 +119,7 @@ struct site *site_at(struct kernel *kernel, uint64_t addr, bool interrupted)
 	if (!site) {
 		site = xnew(struct site);
 		site->key = key;
+		site->frame = kallsyms_frame(kernel->symbols, addr, !interrupted);
 		examine(kernel, site);
 		HASH_ADD(hh, kernel->sites, key, sizeof(key), site);
 	}

@@ -15,6 +15,7 @@ struct site {
 	struct site_key {
 		uint64_t addr, interrupted;
 	} key;
+	struct frame frame;
 	struct function *function; /* NULL in code without a symbol, or in none */
 	bool is_code;
 	bool in_entry;	   /* in the assembly that interrupts and system calls arrive at */

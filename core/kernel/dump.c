@@ -3,7 +3,9 @@
 #include "core/base/log.h"
 #include "symbols/kallsyms_packed.h"
 
-#define CACHED_PAGES 512
+/* Tasks and stacks are read once each, and go fastest through a cache that fits the CPU's. */
+#define DATA_PAGES 32
+#define CODE_PAGES 256
 #define IMAGE_SPAN (96 << 20)
 #define DATA_SPAN (8 << 20)
 #define CPUS_MAX 8192
@@ -95,7 +97,8 @@ int dump_open(struct dump **result, const char *path, const struct image *image)
 			-ENOTSUP,
 			"the VMCOREINFO of %s does not lead to x86-64 page tables. It is damaged, or from a kernel older than 4.10.",
 			path);
-	kernel->code = kernel->data = pages_new(paging_read_page, &dump->paging, CACHED_PAGES);
+	kernel->code = pages_new(paging_read_page, &dump->paging, CODE_PAGES);
+	kernel->data = pages_new(paging_read_page, &dump->paging, DATA_PAGES);
 	text = dumpfile_symbol(&dump->file, "_stext");
 	read_identity(dump);
 	if (image) {
@@ -119,6 +122,7 @@ void dump_free(struct dump *dump)
 {
 	vec_deinit(&dump->tasks);
 	kernel_deinit(&dump->kernel);
+	pages_free(dump->kernel.code);
 	pages_free(dump->kernel.data);
 	paging_deinit(&dump->paging);
 	dumpfile_deinit(&dump->file);
@@ -171,7 +175,21 @@ static void add_idle_tasks(struct dump *dump, uint64_t init_task)
 	}
 }
 
-int dump_read_tasks(struct dump *dump)
+/* A task that was running needs the others, to tell whose registers are whose. */
+static bool find_wanted(struct dump *dump, const pid_t *wanted, size_t count)
+{
+	bool enough =
+		count && tasks_find(&dump->kernel, &dump->layout, wanted, count, &dump->tasks);
+
+	tasks_sort(&dump->tasks);
+	vec_for_each(task, &dump->tasks)
+		enough &= !task->on_cpu && (task == dump->tasks.items || task[-1].tid != task->tid);
+	if (!enough)
+		dump->tasks.count = 0;
+	return enough;
+}
+
+int dump_read_tasks(struct dump *dump, const pid_t *wanted, size_t count)
 {
 	const struct kernel *kernel = &dump->kernel;
 	uint64_t init_task, panic_cpu = kernel_symbol(kernel, "panic_cpu");
@@ -181,6 +199,8 @@ int dump_read_tasks(struct dump *dump)
 			-ENODATA,
 			"%s does not describe the kernel's structures: it has no readable BTF. Give the vmlinux of Linux %s, with BTF or DWARF, with --kernel.",
 			dump->file.path, kernel->release);
+	if (find_wanted(dump, wanted, count))
+		return 0;
 	init_task = kernel_symbol(kernel, "init_task") ?: search_init_task(dump);
 	add_idle_tasks(dump, init_task);
 	dump->tasks_damaged = !tasks_walk(kernel, &dump->layout, init_task, &dump->tasks);

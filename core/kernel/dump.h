@@ -19,7 +19,8 @@ struct dump {
 
 /* `image` is optional, and supplies what the dump lacks. Both log their failures. */
 int dump_open(struct dump **result, const char *path, const struct image *image);
-int dump_read_tasks(struct dump *dump);
+/* If only some tasks are wanted, the rest may be left out. */
+int dump_read_tasks(struct dump *dump, const pid_t *wanted, size_t count);
 void dump_free(struct dump *dump);
 DEFINE_CLEANUP(struct dump *, dump_free);
 

@@ -99,7 +99,7 @@ struct seen {
 
 /* Follow the pointer at `link` in each node. Returns whether it led back to the head. */
 static bool follow(const struct kernel *kernel, uint64_t head, size_t link, struct seen **seen,
-		   addrvec *nodes)
+		   void (*visit)(void *context, uint64_t node), void *context)
 {
 	uint64_t node = peek(kernel->data, head + link);
 
@@ -114,19 +114,30 @@ static bool follow(const struct kernel *kernel, uint64_t head, size_t link, stru
 		entry = xnew(struct seen);
 		entry->node = node;
 		HASH_ADD(hh, *seen, node, sizeof(node), entry);
-		vec_push(nodes, node);
+		visit(context, node);
 		node = next;
 	}
 	return true;
 }
 
-bool kernel_list(const struct kernel *kernel, uint64_t head, addrvec *nodes)
+bool kernel_walk(const struct kernel *kernel, uint64_t head,
+		 void (*visit)(void *context, uint64_t node), void *context)
 {
 	struct seen *seen = NULL;
-	bool whole = follow(kernel, head, 0, &seen, nodes);
+	bool whole = follow(kernel, head, 0, &seen, visit, context);
 
 	if (!whole)
-		follow(kernel, head, sizeof(uint64_t), &seen, nodes);
+		follow(kernel, head, sizeof(uint64_t), &seen, visit, context);
 	hash_release(seen, free);
 	return whole;
+}
+
+static void append(void *nodes, uint64_t node)
+{
+	vec_push((addrvec *)nodes, node);
+}
+
+bool kernel_list(const struct kernel *kernel, uint64_t head, addrvec *nodes)
+{
+	return kernel_walk(kernel, head, append, nodes);
 }

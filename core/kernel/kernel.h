@@ -83,7 +83,10 @@ struct orc_row kernel_orc(const struct kernel *kernel, uint64_t addr);
 typedef VEC(uint64_t) addrvec;
 
 /*
- * Append the nodes of the circular list at `head`. If it is broken or loops, append what can be
+ * Visit the nodes of the circular list at `head`. If it is broken or loops, visit what can be
  * reached from either end, and return false.
  */
+bool kernel_walk(const struct kernel *kernel, uint64_t head,
+		 void (*visit)(void *context, uint64_t node), void *context);
+/* The same, appending the nodes. */
 bool kernel_list(const struct kernel *kernel, uint64_t head, addrvec *nodes);

@@ -217,7 +217,7 @@ static bool trace_resting(struct live *live, const struct unwind_options *option
 	struct ktask after = trace->task;
 
 	unwind_task(&live->kernel, NULL, options, trace);
-	return live_refresh(live, &after) && !after.on_cpu && after.sp == trace->task.sp &&
+	return live_refresh(live, &after) && !after.on_cpu &&
 	       after.switches == trace->task.switches;
 }
 

@@ -89,108 +89,131 @@ int task_read(const struct kernel *kernel, const struct task_layout *at, struct 
 	peek_string(kernel->data, task->addr + at->comm, task->comm, sizeof(task->comm));
 	if (reader.error)
 		return reader.error;
-	/* These lie pages further on. A task can be named without them. */
-	task->sp = member(&reader, at->sp, 8);
+	task->saved_sp = task->addr + at->sp;
 	task->graph_returns = at->graph_returns < 0 ? 0 : task->addr + at->graph_returns;
 	task->hook_returns = at->hook_returns < 0 ? 0 : task->addr + at->hook_returns;
 	return (uint32_t)task->tid > TID_MAX || (uint32_t)task->pid > TID_MAX ? -EBADMSG : 0;
 }
 
-static bool add_task(const struct kernel *kernel, const struct task_layout *at, uint64_t addr,
-		     int pid, ktaskvec *tasks)
-{
-	struct ktask task = { .addr = addr };
+/* Each task is read as the walk comes by, while its page is at hand. */
+struct walk {
+	const struct kernel *kernel;
+	const struct task_layout *at;
+	ktaskvec *tasks;
+	struct ktask leader;
+	bool damaged;
+};
 
-	if (task_read(kernel, at, &task) || !task.tid || (pid && task.pid != pid))
-		return false;
-	vec_push(tasks, task);
-	return true;
+static void visit_thread(void *context, uint64_t node)
+{
+	struct walk *walk = context;
+	struct ktask task = { .addr = node - walk->at->thread_node };
+
+	if (task.addr == walk->leader.addr)
+		return;
+	if (task_read(walk->kernel, walk->at, &task) || task.pid != walk->leader.pid)
+		walk->damaged = true;
+	else
+		vec_push(walk->tasks, task);
 }
 
-static bool add_process(const struct kernel *kernel, const struct task_layout *at, uint64_t leader,
-			ktaskvec *tasks)
+static void visit_process(void *context, uint64_t node)
 {
-	_cleanup_(vec_deinitp) addrvec nodes = {};
-	bool whole;
-	int pid;
+	struct walk *walk = context;
+	struct ktask *leader = &walk->leader;
+	uint64_t signal;
 
-	if (!add_task(kernel, at, leader, 0, tasks))
-		return false;
-	pid = tasks->items[tasks->count - 1].pid;
+	*leader = (struct ktask){ .addr = node - walk->at->tasks };
 	/* A thread that is listed as a process would bring all its fellows again. */
-	if (pid != tasks->items[tasks->count - 1].tid)
-		return false;
-	whole = kernel_list(kernel, peek(kernel->data, leader + at->signal) + at->thread_head,
-			    &nodes);
-	vec_for_each(node, &nodes)
-		if (*node - at->thread_node != leader)
-			whole &= add_task(kernel, at, *node - at->thread_node, pid, tasks);
-	return whole;
+	if (task_read(walk->kernel, walk->at, leader) || !leader->tid ||
+	    leader->pid != leader->tid || walk->tasks->count >= TID_MAX) {
+		walk->damaged = true;
+		return;
+	}
+	vec_push(walk->tasks, *leader);
+	signal = peek(walk->kernel->data, leader->addr + walk->at->signal);
+	if (!kernel_walk(walk->kernel, signal + walk->at->thread_head, visit_thread, walk))
+		walk->damaged = true;
 }
 
 bool tasks_walk(const struct kernel *kernel, const struct task_layout *at, uint64_t init_task,
 		ktaskvec *tasks)
 {
-	_cleanup_(vec_deinitp) addrvec nodes = {};
-	bool whole = kernel_list(kernel, init_task + at->tasks, &nodes);
+	struct walk walk = { kernel, at, tasks };
 
-	vec_for_each(node, &nodes)
-		whole &=
-			tasks->count < TID_MAX && add_process(kernel, at, *node - at->tasks, tasks);
-	return whole;
+	return kernel_walk(kernel, init_task + at->tasks, visit_process, &walk) && !walk.damaged;
 }
 
 /* The radix tree from each id to its struct pid. */
 struct id_tree {
 	const struct kernel *kernel;
 	const struct task_layout *at;
-	ktaskvec *tasks;
-	uint8_t *known; /* a byte for each id */
-	long slots, pid_tasks, task_links;
-	size_t budget; /* a damaged tree may loop */
+	uint64_t root; /* 0 if it cannot be used */
+	long slots, shift, pid_tasks, task_links;
 };
 
-static void recover_from(struct id_tree *tree, uint64_t entry, int depth)
+static struct id_tree find_id_tree(const struct kernel *kernel, const struct task_layout *at)
 {
-	struct mem *mem = tree->kernel->data;
-	struct ktask task = {};
-
-	if (!entry || !tree->budget)
-		return;
-	tree->budget--;
-	if (entry % 4 == TREE_NODE_TAG) {
-		for (size_t i = 0; depth < TREE_DEPTH_MAX && i < TREE_SLOTS; i++)
-			recover_from(tree, peek(mem, entry - TREE_NODE_TAG + tree->slots + 8 * i),
-				     depth + 1);
-		return;
-	}
-	task.addr = peek(mem, entry + tree->pid_tasks) - tree->task_links;
-	if (task_read(tree->kernel, tree->at, &task) || !task.tid || tree->known[task.tid])
-		return;
-	tree->known[task.tid] = true;
-	vec_push(tree->tasks, task);
-}
-
-void tasks_recover(const struct kernel *kernel, const struct task_layout *at, ktaskvec *tasks)
-{
-	_cleanup_(freep) uint8_t *known = xcalloc(TID_MAX + 1, 1);
 	uint64_t namespace = kernel_symbol(kernel, "init_pid_ns");
 	long root = ktypes_offset(kernel->types, "pid_namespace", "idr.idr_rt.xa_head");
 	struct id_tree tree = {
 		.kernel = kernel,
 		.at = at,
-		.tasks = tasks,
-		.known = known,
 		.slots = ktypes_offset(kernel->types, "xa_node", "slots"),
+		.shift = ktypes_offset(kernel->types, "xa_node", "shift"),
 		.pid_tasks = ktypes_offset(kernel->types, "pid", "tasks"),
 		.task_links = ktypes_offset(kernel->types, "task_struct", "pid_links"),
-		.budget = 2 * TID_MAX,
 	};
 
-	vec_for_each(task, tasks)
-		known[task->tid] = true;
-	if (namespace && (root | tree.slots | tree.pid_tasks | tree.task_links) >= 0)
-		recover_from(&tree, peek(kernel->data, namespace + root), 0);
+	if (namespace && (root | tree.slots | tree.shift | tree.pid_tasks | tree.task_links) >= 0)
+		tree.root = peek(kernel->data, namespace + root);
+	return tree;
+}
+
+static bool find_in_tree(const struct id_tree *tree, int tid, struct ktask *task)
+{
+	struct mem *mem = tree->kernel->data;
+	uint64_t entry = tree->root;
+
+	for (int depth = 0; entry % 4 == TREE_NODE_TAG && depth < TREE_DEPTH_MAX; depth++) {
+		uint64_t node = entry - TREE_NODE_TAG,
+			 shift = peek_bytes(mem, node + tree->shift, 1);
+
+		entry = peek(mem, node + tree->slots + 8 * ((tid >> shift % 32) % TREE_SLOTS));
+	}
+	if (!entry)
+		return false;
+	*task = (struct ktask){ .addr = peek(mem, entry + tree->pid_tasks) - tree->task_links };
+	return !task_read(tree->kernel, tree->at, task) && task->tid == tid;
+}
+
+bool tasks_find(const struct kernel *kernel, const struct task_layout *at, const pid_t *tids,
+		size_t count, ktaskvec *tasks)
+{
+	const struct id_tree tree = find_id_tree(kernel, at);
+	struct ktask task;
+
+	for (size_t i = 0; i < count; i++) {
+		if (!tids[i] || !find_in_tree(&tree, tids[i], &task))
+			return false;
+		vec_push(tasks, task);
+	}
+	return true;
+}
+
+void tasks_recover(const struct kernel *kernel, const struct task_layout *at, ktaskvec *tasks)
+{
+	const struct id_tree tree = find_id_tree(kernel, at);
+	_cleanup_(freep) bool *known = xcalloc(TID_MAX + 1, sizeof(bool));
+	uint64_t top = peek_bytes(kernel->data, tree.root - TREE_NODE_TAG + tree.shift, 1);
+	const int end = MIN((uint64_t)TREE_SLOTS << top % 32, TID_MAX);
+	struct ktask task;
+
+	vec_for_each(listed, tasks)
+		known[listed->tid] = true;
+	for (int tid = 1; tree.root && tid < end; tid++)
+		if (!known[tid] && find_in_tree(&tree, tid, &task))
+			vec_push(tasks, task);
 }
 
 static int compare_tasks(const void *left, const void *right)

@@ -13,8 +13,9 @@ struct ktask {
 	char state; /* as ps prints it; 0 if unknown */
 	char comm[COMM_MAX + 1];
 	bool on_cpu;
-	uint64_t stack; /* its lowest address; 0 once it has been freed */
-	uint64_t sp;
+	uint64_t stack;	   /* its lowest address; 0 once it has been freed */
+	uint64_t saved_sp; /* where its stack pointer is kept: a page further on, so read on demand
+			    */
 	uint64_t switches;
 	uint64_t graph_returns, hook_returns; /* where tracers keep the true return addresses */
 };
@@ -41,6 +42,9 @@ int task_read(const struct kernel *kernel, const struct task_layout *at, struct 
  */
 bool tasks_walk(const struct kernel *kernel, const struct task_layout *at, uint64_t init_task,
 		ktaskvec *tasks);
+/* Append just these, without a walk. False if one cannot be found that way. */
+bool tasks_find(const struct kernel *kernel, const struct task_layout *at, const pid_t *tids,
+		size_t count, ktaskvec *tasks);
 /* After a walk that was not whole: append the tasks that can still be found by their ids. */
 void tasks_recover(const struct kernel *kernel, const struct task_layout *at, ktaskvec *tasks);
 /* By process, then thread; the idle tasks by CPU. */

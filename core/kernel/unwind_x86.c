@@ -242,7 +242,8 @@ static void find_user_regs(const struct kernel *kernel, struct backtrace *trace)
 static bool start_from_switch(struct walk *walk)
 {
 	struct backtrace *trace = walk->trace;
-	const uint64_t sp = trace->task.sp, slot = sp + offsetof(struct switch_frame, ip);
+	const uint64_t sp = peek(walk->kernel->data, trace->task.saved_sp);
+	const uint64_t slot = sp + offsetof(struct switch_frame, ip);
 	struct switch_frame saved;
 	struct kframe top;
 

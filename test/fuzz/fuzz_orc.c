@@ -9,7 +9,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const uint8_t choice = size ? data[size - 1] : 0;
 	const struct unwind_options options = { choice >> 2 & 1, true };
 	struct flat_mem flat = FLAT_MEM(FUZZ_TEXT, data, size);
-	struct backtrace trace = { .task = { .stack = FUZZ_STACK, .sp = FUZZ_STACK } };
+	struct backtrace trace = { .task = { .stack = FUZZ_STACK, .saved_sp = FUZZ_STACK } };
 	struct kernel kernel;
 	struct kregs regs = {};
 

@@ -99,8 +99,8 @@ static int set_up(void **state)
 		kallsyms_add(toy->kernel.symbols, code_address(symbols[i].code), 't',
 			     symbols[i].name, NULL);
 	kernel_prepare(&toy->kernel, MODULE_SYMBOLS_KNOWN);
-	toy->trace.task =
-		(struct ktask){ .stack = STACK_AT, .sp = sp + STACK_AT - (uintptr_t)toy->stack };
+	toy->stack[0] = sp + STACK_AT - (uintptr_t)toy->stack;
+	toy->trace.task = (struct ktask){ .stack = STACK_AT, .saved_sp = STACK_AT };
 	return 0;
 }
 
@@ -188,8 +188,7 @@ static void the_frame_after_a_lost_one_is_not_proved(void **state)
 static void damage_never_derails_it(void **state)
 {
 	struct toy *toy = *state;
-	const size_t first = (toy->trace.task.sp - STACK_AT) / 8,
-		     count = ARRAY_SIZE(toy->stack) - first;
+	const size_t first = (toy->stack[0] - STACK_AT) / 8, count = ARRAY_SIZE(toy->stack) - first;
 	uint64_t seed = 1;
 
 	for (int round = 0; round < 2000; round++) {

@@ -78,6 +78,8 @@ def test_dumped_tasks_equal_proc_and_are_proved(crashed, method):
     """K2, K3, K5 and K7."""
     traces = backtraces("--core", crashed.core, "--all", f"--method={method}")
     crashed.assert_parked(traces)
+    assert backtraces("--core", crashed.core, f"--method={method}", *crashed.pids.values()) == \
+        [trace for trace in traces if trace["tid"] in crashed.pids.values()]
     parked = {trace["comm"]: trace for trace in traces if trace["tid"] in crashed.pids.values()}
     assert all("unverified" not in links(trace).values() for trace in parked.values())
     assert links(parked["select"])["do_syscall_64"] == "tail"  # x64_sys_call() only jumps
