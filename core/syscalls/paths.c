@@ -219,3 +219,16 @@ bool sys_touches_files(const struct sys_filter *filter, const struct sys_regs *r
 {
 	return sys_regs_files(regs, file_matches, &(struct search){ filter, view, regs->tid });
 }
+
+bool sys_opened_file(const struct sys_filter *filter, const struct sys_regs *regs,
+		     const struct sys_event *call)
+{
+	const struct signature *signature = regs->call ? regs->call->signature : NULL;
+	struct fdinfo info;
+
+	return call->kind == SYS_EV_CALL && call->ret >= 0 && signature &&
+	       signature->classes & CLASS_FILE && signature->result->type->flags & TYPE_FD &&
+	       call_set_has_call(&filter->calls, regs->abi, regs->call) &&
+	       call->exit->describe_fd(call->exit, (int)call->ret, FDINFO_PATH, &info) &&
+	       (is_named(filter, info.path) || is_in_tree(filter, info.path));
+}

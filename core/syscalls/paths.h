@@ -18,6 +18,13 @@ bool sys_path_absolute(struct sys_view *view, const struct file_ref *file, struc
 bool sys_touches_files(const struct sys_filter *filter, const struct sys_regs *regs,
 		       struct sys_view *view);
 
+/*
+ * For an engine that does not stop the task, where a symlink may be gone by now: did this whole
+ * call open a file that a path filter names?
+ */
+bool sys_opened_file(const struct sys_filter *filter, const struct sys_regs *regs,
+		     const struct sys_event *call);
+
 /* At entry: does the call pass every filter but that of its status? */
 static inline bool sys_selects(const struct sys_filter *filter, const struct sys_regs *regs,
 			       struct sys_view *view)

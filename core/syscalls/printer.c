@@ -214,7 +214,8 @@ static void enter_call(struct printer *printer, struct shown_task *task,
 	if (regs->call)
 		call_set_add(&printer->seen, regs->abi, regs->call->index);
 	if (printer->done ||
-	    (!event->selected && !sys_selects(&settings->filter, regs, event->entry)))
+	    (!event->selected && !sys_selects(&settings->filter, regs, event->entry) &&
+	     !sys_opened_file(&settings->filter, regs, event)))
 		return;
 
 	regs->ret = event->ret;

@@ -338,7 +338,8 @@ Other differences from the ptrace engine:
   program's own output.
 - A signal that the task ignores interrupts no call. It is shown after the call
   that it came in.
-- *-Y* and the symlinks of *-P* are looked up when the line is written.
+- *-Y* and the symlinks of *-P* are looked up when the line is written. A call
+  through a link that has gone by then is missed, unless it is a quick open.
 - A call for which seccomp kills the thread outright has no line, and *-f* follows
   children made with CLONE_UNTRACED too.
 - A process that *-p* finds stopped is said to be so only if its parent has not yet
