@@ -84,16 +84,20 @@ static void write_prefix(struct printer *printer, const struct shown_task *task,
 {
 	const struct sys_settings *settings = printer->settings;
 	const struct sys_format *format = &settings->format;
+	const char *label = task->out->options.label;
 
-	if (unlikely(task->out->options.label)) {
-		write_text(buf, task->out->options.label);
+	/* Labelled lines are for merging, and sort(1) needs the time to come first. */
+	if (unlikely(label)) {
+		if (format->clock)
+			write_clock(printer, time, buf);
+		write_text(buf, label);
 		strbuf_putc(buf, ' ');
 	}
 	if (printer->always_pid ||
 	    (!settings->common.output.path &&
 	     (HASH_COUNT(printer->tasks) > 1 || settings->common.target.cgroup)))
 		write_pid(printer, task, buf);
-	if (format->clock)
+	if (format->clock && !label)
 		write_clock(printer, time, buf);
 	if (format->relative.shown)
 		write_elapsed(printer, time, buf);

@@ -19,6 +19,14 @@ static bool read_task_file(pid_t tid, const char *name, struct strbuf *text)
 	return !strbuf_read_file(text, path, STATUS_MAX) && text->len;
 }
 
+bool procfs_is_ours(void)
+{
+	char self[16] = "";
+
+	return readlink("/proc/self", self, sizeof(self) - 1) > 0 &&
+	       strtol(self, NULL, 10) == getpid();
+}
+
 bool procfs_status(pid_t tid, struct strbuf *status)
 {
 	return read_task_file(tid, "status", status);

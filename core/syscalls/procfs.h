@@ -7,6 +7,9 @@
 
 #define COMM_SIZE 16
 
+/* Is it mounted, and for our PID namespace? If not, its numbers mean other tasks. */
+bool procfs_is_ours(void);
+
 /* The text of /proc/TID/status, or false. */
 bool procfs_status(pid_t tid, struct strbuf *status);
 /* What follows "NAME:\t" in it, to the end of the text; "" if there is no such line. */

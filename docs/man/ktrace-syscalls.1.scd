@@ -122,7 +122,8 @@ round. A later set replaces an earlier one. The short forms of qualifiers are
 	Write records. See *JSON*.
 
 *--label* _text_
-	Start each line with this.
+	Start each line with this. With *-t* it follows the time, and the task's id
+	follows it.
 
 *--quiet*[=_messages_], *--silent*, *--silence*
 	Leave out *attach*, *exit*, *path-resolution*, *personality*, *thread-execve*

@@ -75,6 +75,15 @@ def test_times_are_true(engine):
     assert duration >= 0.2 and before - 0.002 <= start <= start + duration <= after + 0.002
 
 
+@each_engine
+def test_label_follows_the_time_so_that_outputs_merge(engine):
+    def line(*options):
+        return syscalls(engine, "--label", "web", "-f", "-o", "|cat", "-e", "none", *options, "true").stdout
+
+    assert re.fullmatch(r"[\d:.]{15} web \d+ +\+\+\+ exited with 0 \+\+\+\n", line("-tt"))
+    assert re.match(r"web \d+ +\+\+\+", line())
+
+
 def without_times(table):
     return re.sub(r" *\d+\.\d+", lambda m: "T" * len(m[0]), table)
 

@@ -111,12 +111,20 @@ def test_pid_namespace_translation():
     assert re.search(r"\[pid +(\d+)\] getpid\(\) += 1 /\* \1 in strace's PID NS \*/", result.stderr)
 
 
+@as_root
+def test_proc_of_another_pid_namespace_is_not_believed():
+    refused, plain = (run("unshare", "-pf", *tracer("ptrace"), option, "true") for option in ("-y", "-f"))
+    assert refused.returncode == 1 and "another PID namespace" in refused.stderr
+    assert plain.returncode == 0 and "exit_group(0)" in plain.stderr
+
+
 @each_engine
 def test_attach_and_detach_on_interrupt(engine, tmp_path):
     log = tmp_path / "log"
     with waiting_scene("echo") as target, log.open("w") as stderr, \
             background(*tracer(engine), "-p", target.pid, stderr=stderr) as process:
-        wait_for_text(log, "attached")
+        # With ptrace, a call that was under way is seen once the task has woken and begun it again.
+        wait_for_text(log, "read(0, " if engine == "ptrace" else "attached")
         print(end="a", file=target.stdin, flush=True)
         wait_for_text(log, "= 1\nread(0, ")
         wait_for(lambda: log.read_text().endswith("read(0, ") and "write" in log.read_text(), "the next read")

@@ -11,8 +11,8 @@
 
 #define IDLE_NS (50 * NS_PER_MS)
 #define QUIET_IDLE_NS (100 * NS_PER_MS)
-/* How long to look for a stop before sleeping. Being woken costs about as much. */
-#define POLL_NS (60 * NS_PER_US)
+/* How long to look for a stop before sleeping. It must outlast the waking of the task's CPU. */
+#define POLL_NS (150 * NS_PER_US)
 /* After this many polls in vain, only one wait in POLL_RETRY begins with another. */
 #define POLL_MISSES 4
 #define POLL_RETRY 16
@@ -493,6 +493,23 @@ static int hold_program(struct tracer *tracer)
 	return 0;
 }
 
+/* The first thing asked for that is read from, or written to, /proc. */
+static const char *needs_procfs(const struct sys_settings *settings)
+{
+	if (sys_wants_fd_paths(settings))
+		return "paths (-y, -P, --under, --failures)";
+	if (sys_wants_comm(settings) || settings->format.pid_details)
+		return "tasks' names (-Y, --json)";
+	if (settings->format.stacks)
+		return "-k";
+	if (settings->follow && settings->common.target.pids.count)
+		return "-f with -p";
+	vec_for_each(rule, &settings->injections)
+		if ((*rule)->pokes.count || (*rule)->shortens)
+			return "poke= and short=";
+	return NULL;
+}
+
 int sys_ptrace_open(struct engine **engine, const struct sys_settings *settings)
 {
 	struct tracer *tracer = xnew(struct tracer);
@@ -510,6 +527,11 @@ int sys_ptrace_open(struct engine **engine, const struct sys_settings *settings)
 	tracer->settings = settings;
 	timebase_init(&tracer->timebase);
 	live_view_init(&tracer->live, &settings->format);
+	if (needs_procfs(settings) && !procfs_is_ours())
+		return log_error(-ENOENT,
+				 "/proc is needed for %s, but is missing or belongs to another PID "
+				 "namespace. Mount it, as 'unshare --mount-proc' does.",
+				 needs_procfs(settings));
 	if (settings->seccomp)
 		prepare_filter(tracer);
 	return settings->common.target.program ? hold_program(tracer) : 0;

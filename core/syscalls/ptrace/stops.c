@@ -319,8 +319,10 @@ bool tracer_handle(struct tracer *tracer, struct task *task)
 		return handle_call(tracer, task);
 	case PTRACE_EVENT_STOP:
 		task->group_stopped = signal != SIGTRAP;
+		if (interrupted)
+			task->resumes = arch_interrupted_call(task->tid);
 		if (interrupted && !task->group_stopped)
-			task->resumes = arch_hide_interruption(task->tid);
+			arch_hide_interruption(task->tid);
 		return task->group_stopped && handle_signal(tracer, task, SYS_EV_STOPPED);
 	case PTRACE_EVENT_EXEC:
 		handle_exec(tracer, task);

@@ -63,20 +63,34 @@ static bool waits_for_ever(const struct user_regs_struct *regs)
 	}
 }
 
-const struct sys_call *arch_hide_interruption(pid_t tid)
+static bool read_registers(pid_t tid, struct user_regs_struct *regs, enum abi *abi)
 {
 	struct __ptrace_syscall_info info;
+
+	if (ptrace(PTRACE_GETREGS, tid, NULL, regs) ||
+	    ptrace(PTRACE_GET_SYSCALL_INFO, tid, sizeof(info), &info) <= 0)
+		return false;
+	*abi = arch_abi(info.arch);
+	return true;
+}
+
+const struct sys_call *arch_interrupted_call(pid_t tid)
+{
 	struct user_regs_struct regs;
 	enum abi abi;
 
-	if (ptrace(PTRACE_GETREGS, tid, NULL, &regs) ||
-	    ptrace(PTRACE_GET_SYSCALL_INFO, tid, sizeof(info), &info) <= 0)
-		return NULL;
-	abi = arch_abi(info.arch);
-	/* With this code the kernel restarts, unless a signal handler runs: then it is EINTR. */
-	if (abi == ABI_X86_64 && (int64_t)regs.rax == -EINTR && waits_for_ever(&regs))
-		arch_set_result(tid, -ERESTARTNOHAND);
-	if ((int32_t)regs.rax != -ERESTART_RESTARTBLOCK)
+	if (!read_registers(tid, &regs, &abi) || (int32_t)regs.rax != -ERESTART_RESTARTBLOCK)
 		return NULL;
 	return sys_call_by_number(abi, regs.orig_rax);
+}
+
+void arch_hide_interruption(pid_t tid)
+{
+	struct user_regs_struct regs;
+	enum abi abi;
+
+	/* With this code the kernel restarts, unless a signal handler runs: then it is EINTR. */
+	if (read_registers(tid, &regs, &abi) && abi == ABI_X86_64 && (int64_t)regs.rax == -EINTR &&
+	    waits_for_ever(&regs))
+		arch_set_result(tid, -ERESTARTNOHAND);
 }

@@ -17,9 +17,11 @@ void arch_set_result(pid_t tid, int64_t result);
 /* Returns the register's former value, all 64 bits of it. */
 uint64_t arch_swap_argument(pid_t tid, enum abi abi, unsigned int index, uint64_t value);
 
-/*
- * In the stop that PTRACE_INTERRUPT caused. A few calls fail with EINTR where the others restart;
- * have them restart too, if they had no timeout that would begin again. Returns the call that will
- * go on as restart_syscall, if there is one.
+/* In the stop that PTRACE_INTERRUPT caused: the call that will go on as restart_syscall, or NULL.
  */
-const struct sys_call *arch_hide_interruption(pid_t tid);
+const struct sys_call *arch_interrupted_call(pid_t tid);
+/*
+ * In that stop too. A few calls fail with EINTR where the others restart; have them restart as
+ * well, if they had no timeout that would begin again.
+ */
+void arch_hide_interruption(pid_t tid);
