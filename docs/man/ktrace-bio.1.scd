@@ -226,12 +226,12 @@ KiB for each 512 KiB. The last two tables have from 16384 to 262144 entries, of
 which the latest quarter are sure to be kept. Older writes are shown as
 *[writeback]* and counted. Under a scope they are counted and not shown.
 
-The file is unknown for compressed data on btrfs, for direct I/O on btrfs in Linux
-6.1, for direct I/O on file systems that do not use iomap, for writes that fscrypt
-has encrypted, and for a path of more than 4096 bytes or 255 folders. Such
-writes also have no owner if a kernel thread submits them. If a dirty file's name
-has left the kernel's cache, as it does in an unmount, the name that it had when it
-was first written is shown.
+The file is unknown for direct I/O on btrfs in Linux 6.1 and on file systems that
+do not use iomap, and for a path of more than 4096 bytes or 255 names. It is also
+unknown for data that btrfs compresses and writes that fscrypt encrypts, which are
+shown as *[kernel]* if a worker submits them. If a dirty file's name has left the
+kernel's cache, as it does in an unmount, the name that it had when it was first
+written is shown.
 
 The flush of an fsync on ext4 is made by the journal. It goes to the process that
 called fsync last, and to *[journal]* if that has already returned or if ext4 was

@@ -27,7 +27,7 @@ in_flight() { bpftool -j map dump name ios | grep -o '"formatted"' | wc -l; }
 dd="dd status=none"
 trap 'status=$?; set +e; kill -9 $(jobs -p) 2>/dev/null; eval "$undone"; exit $status' EXIT
 tune() { undo "echo $(<$1) >$1"; echo $2 >$1; }
-tune /proc/sys/vm/dirty_writeback_centisecs 0
+tune /proc/sys/vm/dirty_writeback_centisecs 360000 # 0 would wake the flusher at the first write
 """
 
 

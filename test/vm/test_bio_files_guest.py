@@ -258,11 +258,11 @@ def test_forgotten_writers_are_counted_and_not_guessed(vm):
         exec 4</dev/nullb0 # the last close would write it back
         tune /proc/sys/vm/dirty_ratio 60; tune /proc/sys/vm/dirty_background_ratio 50
         start bio --json -d nullb0 --buffer-size 16M
-        as first $dd if=/dev/zero of=/dev/nullb0 bs=4k seek=2 count=1
-        as second {program("disk_user.c")} scatter /dev/nullb0 20000; sync
+        user={program("disk_user.c")}
+        as first $user scatter /dev/nullb0 2000; as second $user scatter /dev/nullb0 24000; sync
         step end; stop""", 900)
     [overflow] = trace.all.rows(type="overflow")
     assert overflow["table"] == "dirty_pages" and overflow["count"] == len(trace.all.rows(pid=None)) > 0
-    assert len(trace.all.rows(pid=trace.pid("second"))) + overflow["count"] >= 20000
-    assert trace.all.bytes(pid=trace.pid("first"), op="write", several_owners=False) <= 4096
-    assert not trace.all.rows(kind="pre-trace")
+    assert values(trace.all.rows(), "kind") == {"writeback"} and len(trace.all.rows()) >= 24000
+    assert all(row["sector"] < 2000 * 256 for row in trace.all.rows(pid=trace.pid("first")))
+    assert trace.all.rows(pid=trace.pid("second"))
