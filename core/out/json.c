@@ -105,40 +105,48 @@ static bool is_inert(ucs4_t c)
 	return c >= 0xa0 && !(c >= 0x2028 && c <= 0x202e) && !(c >= 0x2066 && c <= 0x2069);
 }
 
+static const bool is_plain[256] = { [' ' ... '!'] = true,
+				    ['#' ... '['] = true,
+				    [']' ... '~'] = true };
+
+void json_put_quoted(struct strbuf *buf, const void *data, size_t size)
+{
+	const uint8_t *text = data, *end = text + size;
+	char *out = strbuf_reserve(buf, size + 2);
+
+	*out++ = '"';
+	for (;;) {
+		ucs4_t c;
+		int len;
+
+		while (text < end && is_plain[*text])
+			*out++ = *text++;
+		if (text == end)
+			break;
+
+		buf->len = out - buf->data;
+		len = u8_mbtoucr(&c, text, end - text);
+		if (len < 0)
+			put_escape(buf, 0xdc00 | *text);
+		else if (is_inert(c))
+			strbuf_put(buf, text, len);
+		else
+			put_escape(buf, c);
+		text += MAX(len, 1);
+		out = strbuf_reserve(buf, end - text + 1);
+	}
+	*out++ = '"';
+	buf->len = out - buf->data;
+}
+
 void json_bytes(struct json *json, const char *key, const void *data, size_t size)
 {
-	const uint8_t *text = data;
-	struct strbuf *buf = json->buf;
-
-	if (!text) {
+	if (!data) {
 		json_null(json, key);
 		return;
 	}
 	json_key(json, key);
-	strbuf_putc(buf, '"');
-	for (size_t at = 0; at < size;) {
-		size_t end = at;
-		ucs4_t c;
-		int len;
-
-		while (end < size && text[end] >= ' ' && text[end] <= '~' && text[end] != '"' &&
-		       text[end] != '\\')
-			end++;
-		strbuf_put(buf, text + at, end - at);
-		at = end;
-		if (at == size)
-			break;
-
-		len = u8_mbtoucr(&c, text + at, size - at);
-		if (len < 0)
-			put_escape(buf, 0xdc00 | text[at]);
-		else if (is_inert(c))
-			strbuf_put(buf, text + at, len);
-		else
-			put_escape(buf, c);
-		at += MAX(len, 1);
-	}
-	strbuf_putc(buf, '"');
+	json_put_quoted(json->buf, data, size);
 }
 
 void json_string(struct json *json, const char *key, const char *text)

@@ -34,3 +34,5 @@ void json_hex(struct json *json, const char *key, uint64_t value);
  */
 void json_bytes(struct json *json, const char *key, const void *data, size_t size);
 void json_string(struct json *json, const char *key, const char *text);
+/* The same bytes as a bare value, after json_key(). */
+void json_put_quoted(struct strbuf *buf, const void *data, size_t size);

@@ -2,6 +2,8 @@
 
 #include "core/base/clock.h"
 
+#include <assert.h>
+
 #define ELAPSED_WIDTH 11
 #define CLOCK_WIDTH 12
 #define LABEL_TITLE "LABEL"
@@ -172,44 +174,62 @@ static void put_text_cell(struct strbuf *buf, const struct column *column, const
 	end_field(buf, start, buf->len - start, column->width);
 }
 
-static void put_json_cell(struct json *json, const struct column *column, const struct cell *cell)
+/* Begin a member; its value then goes in as an array's first element would. */
+static void put_key(struct json *json, const struct column *column, struct table_key *key)
 {
+	char *out = strbuf_reserve(json->buf, 1 + sizeof(*key));
+	bool comma = TAKE(json->after_value, false);
+
+	if (unlikely(!key->size))
+		key->size = snprintf(key->text, sizeof(key->text), "\"%.27s\":", column->key);
+	*out = ',';
+	memcpy(out + comma, key, sizeof(*key));
+	json->buf->len += comma + key->size;
+}
+
+static void put_json_cell(struct json *json, const struct column *column, struct table_key *key,
+			  const struct cell *cell)
+{
+	put_key(json, column, key);
 	switch (cell->kind) {
 	case CELL_UNKNOWN:
-		json_null(json, column->key);
+		strbuf_puts(json->buf, "null");
 		break;
 	case CELL_INT:
-		json_int(json, column->key, cell->sint);
+		strbuf_put_int(json->buf, cell->sint);
 		break;
 	case CELL_UINT:
-		json_key(json, column->key);
 		if (column->json_scaled)
 			strbuf_put_fixed(json->buf, cell->uint, column->scale, column->scale);
 		else
 			strbuf_put_uint(json->buf, cell->uint);
 		break;
 	case CELL_ADDRESS:
-		json_hex(json, column->key, cell->uint);
+		json_hex(json, NULL, cell->uint);
 		break;
 	case CELL_BOOL:
-		json_bool(json, column->key, cell->uint);
+		if (cell->uint)
+			strbuf_puts(json->buf, "true");
+		else
+			strbuf_puts(json->buf, "false");
 		break;
 	case CELL_TEXT:
-		json_bytes(json, column->key, cell->text, cell->size);
+		json_put_quoted(json->buf, cell->text, cell->size);
 		break;
 	case CELL_LIST:
-		json_open_array(json, column->key);
+		json_open_array(json, NULL);
 		for (size_t at = 0; at < cell->size; at += list_word_len(cell, at) + 1)
 			json_bytes(json, NULL, cell->text + at, list_word_len(cell, at));
 		json_close_array(json);
 		break;
 	case CELL_OBJECT:
-		json_open_object(json, column->key);
+		json_open_object(json, NULL);
 		for (size_t i = 1; i <= column->members; i++)
-			put_json_cell(json, column + i, cell + i);
+			put_json_cell(json, column + i, key + i, cell + i);
 		json_close_object(json);
 		break;
 	}
+	json->after_value = true;
 }
 
 void table_row(struct table *table, uint64_t time, const struct cell *cells)
@@ -219,9 +239,10 @@ void table_row(struct table *table, uint64_t time, const struct cell *cells)
 	if (out->options.json) {
 		struct json *json = output_record_begin(out, table->type, time);
 
+		assert(table->count <= TABLE_COLUMNS_MAX);
 		for (size_t i = 0; i < table->count; i += 1 + table->columns[i].members)
 			if (table->columns[i].key)
-				put_json_cell(json, &table->columns[i], &cells[i]);
+				put_json_cell(json, &table->columns[i], &table->keys[i], &cells[i]);
 		output_record_end(out);
 		return;
 	}

@@ -67,6 +67,14 @@ enum table_time {
 	TABLE_TIME_UTC,
 };
 
+#define TABLE_COLUMNS_MAX 32
+
+/* A column's `"key":`, spelt once, at a size that one fixed copy moves. */
+struct table_key {
+	char text[31];
+	uint8_t size;
+};
+
 /* Fill in the first group of members and leave the rest zero. */
 struct table {
 	struct output *out;
@@ -79,6 +87,7 @@ struct table {
 	uint64_t first_time;
 	uint64_t cached_second;
 	char cached_clock[16];
+	struct table_key keys[TABLE_COLUMNS_MAX];
 };
 
 /* The line of titles; nothing in JSON. */

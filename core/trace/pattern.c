@@ -6,6 +6,8 @@
 #include <ctype.h>
 #include <string.h>
 
+#define REPEATS_MAX 256
+
 /* The first colon that is not part of a "::". */
 static const char *find_separator(const char *text)
 {
@@ -53,7 +55,9 @@ static bool is_tractable(const char *regex)
 {
 	uint64_t copies = 1;
 
-	for (const char *at = regex; *at && copies <= PATTERN_MAX; at++) {
+	for (const char *at = regex; *at && copies <= REPEATS_MAX; at++) {
+		if (strchr("*+?}", *at) && at[1] && strchr("*+?{", at[1]))
+			return false;
 		if (*at == '\\' && at[1]) {
 			if (isdigit((unsigned char)*++at))
 				return false;
@@ -63,12 +67,12 @@ static bool is_tractable(const char *regex)
 
 			if (*end == ',')
 				most = MAX(most, strtoul(end + 1, NULL, 10));
-			copies *= MIN(most, PATTERN_MAX) + 1;
-		} else if (*at == '+' && at > regex && strchr(")+*?}", at[-1])) {
+			copies *= MIN(most, REPEATS_MAX) + 1;
+		} else if (*at == '+' && at > regex && at[-1] == ')') {
 			copies *= 2;
 		}
 	}
-	return copies <= PATTERN_MAX;
+	return copies <= REPEATS_MAX;
 }
 
 static int compile(struct pattern *pattern)
@@ -78,8 +82,8 @@ static int compile(struct pattern *pattern)
 
 	if (!is_tractable(pattern->name))
 		return log_usage(
-			"the regular expression '%s' has a back reference, or repeats that multiply past %d. Simplify it.",
-			pattern->name, PATTERN_MAX);
+			"the regular expression '%s' has a back reference, a repeat of a repeat, or repeats that multiply past %d. Simplify it.",
+			pattern->name, REPEATS_MAX);
 	err = regcomp(&pattern->regex, pattern->name, REG_EXTENDED);
 	if (err) {
 		regerror(err, &pattern->regex, why, sizeof(why));

@@ -5,7 +5,7 @@
 #include <regex.h>
 #include <stdbool.h>
 
-/* In bytes. It also bounds what a regular expression's repeats may multiply to. */
+/* In bytes. */
 #define PATTERN_MAX 4096
 
 enum pattern_kind {

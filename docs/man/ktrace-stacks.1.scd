@@ -184,8 +184,8 @@ With *--list*, each _probe_ record has _name_ and _object_.
 
 # LIMITS
 
-A pattern has at most 4096 bytes. A regular expression has no back references,
-and its repeats multiply to at most 4096.
+A pattern has at most 4096 bytes. A regular expression has no back references
+and no two repeats in a row, and its repeats multiply to at most 256.
 
 A pattern that matches more than 2048 probes, or 64 with fentry, is refused before
 anything attaches.
