@@ -1,4 +1,3 @@
-add_project_arguments('-DHAVE_SYSCALLS_BPF', language: 'c')
 sources += files(
   'assemble.c',
   'attach.c',
