@@ -1,7 +1,7 @@
 """User probes on kernels with and without uprobe_multi, and on the system's own libc."""
 import pytest
 
-from harness import program, records
+from harness import KTRACE, program, records
 from harness.probed import CALLS, SALES, library, probed, total
 
 
@@ -53,3 +53,51 @@ def test_two_containers_of_one_image(vm):
     stacks = records(output, "stack")
     assert sum(stack["count"] for stack in stacks) == 2 * CALLS["plain"]
     assert {stack["user"][0]["name"] for stack in stacks} == {"plain"}
+
+
+def test_a_thread_that_calls_exec_is_reported(vm):
+    result = vm.run(f"""
+        mkfifo input
+        : >ready; {probed("-DORPHAN=exec_in_thread()")} <input >ready & pid=$!
+        sleep 1000 >input & writer=$!
+        until [ -s ready ]; do sleep 0.05; done
+        ktrace stacks -p $pid probed:plain >out & tracer=$!
+        until [ -s out ] || ! kill -0 $tracer; do sleep 0.05; done
+        kill $writer; wait $tracer""")
+    assert "later calls may be missing" in result.stderr
+
+
+@pytest.mark.slow
+def test_doctor_is_right_about_capabilities(vm):
+    """As the manual has it, under PRIVILEGES."""
+    result = vm.run(f"""
+        capable() {{
+            setpriv --reuid=65534 --regid=65534 --clear-groups --inh-caps=+bpf,+perfmon \\
+                --ambient-caps=+bpf,+perfmon /tmp/capable/ktrace "$@" 2>&1; echo "status $?"; echo =
+        }}
+        mkdir -m 755 /tmp/capable; cp {KTRACE} {program("callers.c", "-O2")} /tmp/capable; cd /tmp/capable
+        before=$(sysctl -n kernel.perf_event_paranoid)
+        sysctl -q kernel.perf_event_paranoid=3
+        capable doctor; capable exit -- true
+        sysctl -q kernel.perf_event_paranoid=2
+        capable doctor; capable stacks -f ./callers:leaf_a -- ./callers
+        capable stacks -f -K do_exit -- true; capable stacks -f -K 'do_exi*' -- true
+        sysctl -q kernel.perf_event_paranoid=$before""")
+    strict, exits, doctor, user, exact, wildcard = result.stdout.split("=\n")[:-1]
+    assert ("exit: works" in strict) == ("status 0" in exits) != ("perf_event_paranoid" in exits)
+    assert ("yes  user functions" in doctor) == ("main;mid;leaf_a 300" in user) != ("CAP_SYS_ADMIN" in user)
+    assert ";do_exit 1" in exact
+    assert "no   kernel addresses" in doctor and "CAP_SYSLOG" in wildcard
+
+
+@pytest.mark.slow
+def test_a_cpu_that_comes_on_line_loses_nothing_silently(vm):
+    callers = program("callers.c", "-O2")
+    output = vm.output(f"""
+        echo 0 >/sys/devices/system/cpu/cpu1/online
+        start stacks --json {callers}:leaf_a
+        echo 1 >/sys/devices/system/cpu/cpu1/online
+        for round in 1 2 3; do taskset -c 1 {callers} 10; sleep 0.3; done
+        stop""")
+    end, = records(output, "end")
+    assert end["events"] + end["lost"] == 90
