@@ -44,10 +44,6 @@ struct CORE_TYPE kobject {
 	struct kernfs_node *sd;
 };
 
-typedef struct CORE_TYPE {
-	int counter;
-} atomic_t;
-
 struct CORE_TYPE block_device {
 	struct gendisk *bd_disk;
 	__u32 bd_dev;

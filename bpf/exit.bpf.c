@@ -6,7 +6,6 @@
 #include <asm/signal.h>
 #include <linux/limits.h>
 
-#define SIGNAL_GROUP_EXIT 0x4
 #define SEND_SIG_NOINFO 0
 #define SEND_SIG_PRIV 1
 #define SI_USER 0
@@ -20,17 +19,6 @@
 #define NEVER_FATAL                                                                                \
 	(BIT(SIGCHLD) | BIT(SIGCONT) | BIT(SIGURG) | BIT(SIGWINCH) | BIT(SIGSTOP) | BIT(SIGTSTP) | \
 	 BIT(SIGTTIN) | BIT(SIGTTOU))
-
-typedef struct CORE_TYPE {
-	int counter;
-} atomic_t;
-
-struct CORE_TYPE signal_struct {
-	atomic_t live;
-	int group_exit_code;
-	unsigned int flags;
-	struct mm_struct *oom_mm;
-};
 
 struct CORE_TYPE kernfs_node {
 	const char *name;

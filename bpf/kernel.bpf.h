@@ -42,6 +42,19 @@ struct CORE_TYPE mm_struct {
 	unsigned long arg_start, arg_end;
 };
 
+typedef struct CORE_TYPE {
+	int counter;
+} atomic_t;
+
+struct CORE_TYPE signal_struct {
+	atomic_t live;
+	int group_exit_code;
+	unsigned int flags;
+	struct mm_struct *oom_mm;
+};
+
+#define SIGNAL_GROUP_EXIT 0x4
+
 struct CORE_TYPE task_struct {
 	unsigned int flags;
 	int pid, tgid;

@@ -9,16 +9,6 @@
 const volatile struct sys_config config SEC(".rodata.sys");
 struct sys_state state SEC(".data.sys");
 
-typedef struct CORE_TYPE {
-	int counter;
-} atomic_t;
-
-struct CORE_TYPE signal_struct {
-	atomic_t live;
-	int group_exit_code;
-	unsigned int flags;
-};
-
 /* Members are declared in place, because libbpf searches the kernel's types once for each name. */
 struct CORE_TYPE task_struct___sys {
 	struct {
