@@ -67,6 +67,7 @@ struct CORE_TYPE task_struct {
 };
 
 #define PF_KTHREAD 0x00200000
+#define TS_COMPAT 0x2
 
 static __always_inline struct task_struct *current_task(void)
 {

@@ -4,7 +4,6 @@
 #include "bpf/syscalls_stage.bpf.h"
 
 #define PF_EXITING 0x4
-#define SIGNAL_GROUP_EXIT 0x4
 #define SEND_SIG_NOINFO 0
 #define SEND_SIG_PRIV 1
 #define SI_KERNEL 0x80

@@ -3,7 +3,6 @@
 
 #include "bpf/syscalls_task.bpf.h"
 
-#define TS_COMPAT 0x2
 #define USER32_CS 0x23
 
 static __always_inline const struct pt_regs *task_regs(struct task_struct *current)

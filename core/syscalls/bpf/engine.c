@@ -363,7 +363,9 @@ static int open_target(struct bpf_engine *self)
 
 const char *sys_bpf_lacks(void)
 {
-	const char *lack = feature_lacks_bpf() ?: feature_lacks_btf();
+	const char *lack = feature_lacks_bpf()	       ?:
+				   feature_lacks_btf() ?:
+							 feature_lacks_perf_buffers();
 
 	/* Of all that the probes use, this came last. */
 	if (!lack &&
