@@ -82,7 +82,9 @@ static __always_inline __u64 name_dentry(void *ctx, enum name_slot slot, struct 
 		return 0;
 	name = &scratch->name;
 	walk = &scratch->walk;
-	name->id = name->device = BPF_CORE_READ(dentry, d_sb, s_dev);
+	name->device = BPF_CORE_READ(dentry, d_sb, s_dev);
+	/* In a large directory, some names share the kernel's 32-bit hash. */
+	name->id = hash_mix(name->device, (__u64)dentry);
 	walk->dentry = (__u64)dentry;
 	bpf_loop(NAME_DEPTH, name_hash_step, &loop, 0);
 	sent = bpf_map_lookup_elem(&names_sent, &name->id);
