@@ -8,6 +8,7 @@
 #include "core/trace/features.h"
 
 #include <limits.h>
+#include <sys/stat.h>
 
 static bool names_tasks(const struct bt_options *options)
 {
@@ -300,8 +301,28 @@ static error_t parse_task(const char *arg, struct bt_options *options)
 	return 0;
 }
 
+/* Opening an output empties it, and a dump or a log may be the only record of a crash. */
+static bool is_input(const struct bt_options *options, const char *path)
+{
+	const bool piped = options->text && !strcmp(options->text, "-");
+	const char *const inputs[] = { options->core, options->image,
+				       piped ? "/dev/stdin" : options->text };
+	struct stat output, input;
+
+	if (!path || stat(path, &output) || !S_ISREG(output.st_mode))
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(inputs); i++)
+		if (inputs[i] && !stat(inputs[i], &input) && input.st_dev == output.st_dev &&
+		    input.st_ino == output.st_ino)
+			return true;
+	return false;
+}
+
 static error_t check_options(struct bt_options *options)
 {
+	if (is_input(options, options->common.output.path) ||
+	    is_input(options, options->flamegraph))
+		return options_refuse("the output would overwrite an input. Choose another file.");
 	if (options->text && (options->all || *options->states || names_tasks(options)))
 		return options_refuse(
 			"--text filters every trace in its input, and cannot choose tasks.");

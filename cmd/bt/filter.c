@@ -96,7 +96,7 @@ static void print_passage(struct filter *filter, const struct passage *passage)
 {
 	const struct bt_options *options = filter->report->options;
 	struct strbuf *buf = &filter->report->out.buf;
-	size_t number = 0;
+	size_t number = passage->lines.items[0].number; /* an excerpt stays one */
 
 	vec_for_each(line, &passage->lines) {
 		if (line->verdict != VERDICT_DROP || options->explain) {

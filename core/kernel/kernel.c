@@ -6,8 +6,8 @@
 #include "core/kernel/function.h"
 #include "core/kernel/modules.h"
 
-#define LIST_MAX (4 << 20) /* the most tasks that a kernel can have */
-#define KERNEL_HALF (1ULL << 63)
+#define LIST_MAX (4 << 20)	       /* the most tasks that a kernel can have */
+#define FIXMAP_BASE 0xffffffffff000000 /* where modules end */
 
 uint64_t kernel_symbol(const struct kernel *kernel, const char *name)
 {
@@ -73,6 +73,9 @@ void kernel_deinit(struct kernel *kernel)
 
 ssize_t kernel_read_code(const struct kernel *kernel, uint64_t addr, void *buf, size_t size)
 {
+	/* Stacks hold pointers to the interrupt controllers' registers, which reading disturbs. */
+	if (addr >= FIXMAP_BASE)
+		return -EFAULT;
 	if (!kernel->data || !range_has(kernel->init_text, addr))
 		return kernel->code->read(kernel->code, addr, buf, size);
 	if (!kernel->image)

@@ -10,6 +10,7 @@
 #include <string.h>
 
 #define KERNEL_BASE 0xffffffff80000000 /* all code, modules' too, lies above it */
+#define KERNEL_HALF (1ULL << 63)
 #define RELEASE_MAX 65
 
 struct range {

@@ -58,9 +58,9 @@ static void complete_exception(struct passage *passage, const struct paste_line 
 	}
 }
 
-static int take_line(struct paste *paste)
+static int take_pending(struct paste *paste)
 {
-	struct paste_line line = paste_line_parse(strbuf_str(&paste->partial), paste->partial.len);
+	struct paste_line line = TAKE(paste->pending, (struct paste_line){});
 	struct passage *passage = &paste->passage;
 	int err = ends_passage(paste, &line) ? hand_over(paste) : 0;
 
@@ -75,9 +75,24 @@ static int take_line(struct paste *paste)
 	if (line_is_frame(&line))
 		passage->from_crash = line.from_crash;
 	passage->is_trace |= line.kind == LINE_FRAME || line.kind == LINE_START;
-	paste->passage_bytes += TAKE(paste->partial.len, 0);
+	paste->passage_bytes += strlen(line.text);
 	vec_push(&passage->lines, line);
 	return err ?: line_is_frame(&passage->lines.items[0]) ? 0 : hand_over(paste);
+}
+
+static int take_line(struct paste *paste)
+{
+	struct paste_line line = paste_line_parse(strbuf_str(&paste->partial), paste->partial.len);
+	int err = 0;
+
+	paste->partial.len = 0;
+	if (paste->pending.text && paste_line_join(&paste->pending, &line)) {
+		paste_line_deinit(&line);
+	} else {
+		err = paste->pending.text ? take_pending(paste) : 0;
+		paste->pending = line;
+	}
+	return err ?: line_may_go_on(&paste->pending) ? 0 : take_pending(paste);
 }
 
 int paste_feed(struct paste *paste, const char *bytes, size_t size)
@@ -108,12 +123,17 @@ int paste_feed(struct paste *paste, const char *bytes, size_t size)
 
 int paste_finish(struct paste *paste)
 {
-	return (paste->partial.len ? take_line(paste) : 0) ?: hand_over(paste);
+	int err = paste->partial.len ? take_line(paste) : 0;
+
+	if (!err && paste->pending.text)
+		err = take_pending(paste);
+	return err ?: hand_over(paste);
 }
 
 void paste_deinit(struct paste *paste)
 {
 	clear_lines(paste);
+	paste_line_deinit(&paste->pending);
 	vec_deinit(&paste->passage.lines);
 	strbuf_deinit(&paste->partial);
 }

@@ -21,6 +21,7 @@ struct paste {
 	void *context;
 
 	struct passage passage;
+	struct paste_line pending; /* if it has a text: waiting for what may be its wrapped rest */
 	struct strbuf partial;
 	size_t seen, passage_bytes;
 	bool after_cr, has_task;

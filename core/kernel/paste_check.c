@@ -242,6 +242,12 @@ static void choose(struct check *check, bool use_orc, struct backtrace *trace)
 	}
 	if (!all[chain_choose(check->kernel, all, check->candidates.count, use_orc)].ends)
 		trace->incomplete = "the text stops before the bottom of the stack";
+	/* An excerpt may begin with a stale frame, which its stale callers would then prove. */
+	if (!first->number)
+		return;
+	trace->incomplete = "the text lacks the top of the stack";
+	vec_for_each(candidate, &check->candidates)
+		candidate->frame.link = LINK_UNVERIFIED;
 }
 
 static void drop(struct check *check, struct paste_line *line, struct backtrace *trace)

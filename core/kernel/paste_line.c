@@ -7,6 +7,7 @@
 #define WORDS_MAX 64
 #define HEX_DIGITS "0123456789abcdefABCDEF"
 #define DIGITS "0123456789"
+#define HUNG_TASK "INFO: task "
 
 /* A line cut at its white space. Each word is as far into `copy` as it is into the line. */
 struct words {
@@ -102,21 +103,26 @@ static void take_number(struct paste_line *line, const struct words *words, cons
 		return;
 	line->number_at = hash - words->copy;
 	line->number_end = line->number_at + strlen(hash);
-	line->is_first = !strcmp(hash, "#0");
+	line->number = id_in(hash + 1);
+	line->is_first = !line->number;
 	if (strlen(hash) == 2 && line->number_at && line->text[line->number_at - 1] == ' ')
 		line->number_at--;
+}
+
+static uint64_t slot_in(const char *word)
+{
+	const char *bracket = strrchr(word, '[');
+
+	return bracket ? address(bracket + 1, "]") : 0;
 }
 
 /* [#N] [SLOT] NAME at ADDRESS [MODULE] */
 static bool parse_crash_frame(struct paste_line *line, const struct words *words)
 {
 	for (size_t i = 2; i < words->count; i++) {
-		const char *slot;
-
 		if (strcmp(words->at[i], "at") || !address(words->at[i + 1], ""))
 			continue;
-		slot = strrchr(words->at[i - 2], '[');
-		line->slot = slot ? address(slot + 1, "]") : 0;
+		line->slot = slot_in(words->at[i - 2]);
 		if (!line->slot && !ends(words->at[i - 2], "START:"))
 			continue;
 		line->kind = line->slot ? LINE_FRAME : LINE_START;
@@ -190,17 +196,33 @@ static bool parse_log_interrupted(struct paste_line *line, const struct words *w
 	return true;
 }
 
+/* Whether the word follows one of a message, as opposed to a timestamp or a logger's prefix. */
+static bool follows_prose(const struct words *words, size_t index)
+{
+	const char *before = index ? words->at[index - 1] : "";
+
+	if (!isalpha((unsigned char)*before))
+		return false;
+	if (!ends(before, ":"))
+		return !strchr("]>;|", before[strlen(before) - 1]);
+	/* A label such as "hint:" looks like a prefix, but comes after the real one. */
+	for (size_t i = 0; i + 1 < index && !ends(before, "kernel:"); i++)
+		if (ends(words->at[i], "]") || ends(words->at[i], "kernel:"))
+			return true;
+	return false;
+}
+
 /* Other messages name functions too: "caller is f+0x1/0x9", "WARNING: ... at f.c:1 f+0x1/0x9". */
 static bool stands_alone(const struct words *words, size_t index)
 {
-	const char *before = index ? words->at[index - 1] : "";
 	bool in_brackets = false;
 
-	if (isalpha((unsigned char)*before) && !strchr("]:>;|", before[strlen(before) - 1]))
+	if (follows_prose(words, index))
 		return false;
 	for (size_t i = 0; i < index; i++)
-		if (!strcmp(words->at[i], "at") || ends(words->at[i], "IP:") ||
-		    ends(words->at[i], "RIP") || ends(words->at[i], "WARNING:"))
+		if (!strcmp(words->at[i], "at") || !strcmp(words->at[i], "at:") ||
+		    ends(words->at[i], "IP:") || ends(words->at[i], "RIP") ||
+		    ends(words->at[i], "WARNING:"))
 			return false;
 	for (size_t i = index + 1; i < words->count; i++) {
 		const char *word = words->at[i];
@@ -253,6 +275,21 @@ static void take_comm(struct ktask *task, const char *start, const char *const *
 	memcpy(task->comm, start, MIN(length, COMM_MAX));
 }
 
+/* "INFO: task NAME:PID blocked for more than", which is all that kernels before 5.9 label. */
+static bool parse_hung_task(struct ktask *task, const char *text)
+{
+	const char *comm = strstr(text, HUNG_TASK),
+		   *end = comm ? strstr(comm, " blocked for ") : NULL;
+	const char *colon;
+
+	if (!end || end < (comm += strlen(HUNG_TASK)) || !(colon = memrchr(comm, ':', end - comm)))
+		return false;
+	memcpy(task->comm, comm, MIN(colon - comm, COMM_MAX));
+	task->tid = id_in(colon + 1);
+	task->state = 'D';
+	return true;
+}
+
 static bool parse_task(struct paste_line *line, const struct words *words)
 {
 	struct ktask task = { .pid = -1, .tid = id_in(after(words, "PID:")), .cpu = -1 };
@@ -272,7 +309,7 @@ static bool parse_task(struct paste_line *line, const struct words *words)
 		task.tid = id_in(strstr(comm, "pid:") + strlen("pid:"));
 		if (strstr(comm, "tgid:"))
 			task.pid = id_in(strstr(comm, "tgid:") + strlen("tgid:"));
-	} else {
+	} else if (!parse_hung_task(&task, text)) {
 		return false;
 	}
 	task.cpu = id_in(after(words, "CPU:"));
@@ -301,6 +338,10 @@ static enum line_kind kind_of_rest(const char *text, const struct words *words)
 
 	if (strcasestr(text, "Call Trace:"))
 		return LINE_CALL_TRACE;
+	/* The headings of the stacks that KASAN and lockdep have kept. */
+	if (ends(last, ":") &&
+	    (strstr(text, " by task ") || strstr(text, " work creation:") || strstr(text, "-> #")))
+		return LINE_CALL_TRACE;
 	if (strstr(text, "</TASK>") || strstr(text, "---[ end") || strstr(text, "crash> "))
 		return LINE_END;
 	if (strstr(text, "ORIG_RAX:") && strstr(text, "CS:"))
@@ -309,6 +350,24 @@ static enum line_kind kind_of_rest(const char *text, const struct words *words)
 	    strchr(words->at[words->count - 2], '/'))
 		return LINE_SOURCE;
 	return LINE_OTHER;
+}
+
+/* The start of a frame, or of registers, whose rest a mailer has wrapped or a pager cut off. */
+static void parse_cut(struct paste_line *line, const struct words *words)
+{
+	const size_t last = words->count - 1;
+
+	line->is_cut = !strcmp(words->at[last], "RFLAGS:") ||
+		       (!strcmp(words->at[last], "?") && !follows_prose(words, last));
+	for (size_t i = words->count - MIN(words->count, 4); i < words->count; i++) {
+		if (slot_in(words->at[i]) < KERNEL_HALF)
+			continue;
+		line->is_cut = true;
+		if (i)
+			take_number(line, words, words->at[i - 1]);
+	}
+	if (line->number_end)
+		line->verdict = VERDICT_UNVERIFIED;
 }
 
 /* Take off the mark of an earlier pass, and the white space that would come before a new one. */
@@ -338,12 +397,56 @@ struct paste_line paste_line_parse(const char *text, size_t size)
 		    !parse_log_frame(&line, &words))
 			line.kind = kind_of_rest(line.text, &words);
 	}
-	if (!line_is_frame(&line)) {
+	if (line.kind == LINE_OTHER && words.count)
+		parse_cut(&line, &words);
+	if (!line_is_frame(&line) && !line.number_end) {
 		free(line.text);
 		line.text = TAKE_PTR(whole);
 	}
 	free(words.copy);
 	return line;
+}
+
+static bool is_only_module(const char *text)
+{
+	const char *end = text + strcspn(text, "] \t");
+
+	return *text == '[' && isalpha((unsigned char)text[1]) && *end == ']' &&
+	       !end[1 + strspn(end + 1, " \t")];
+}
+
+static bool is_better_whole(const struct paste_line *line, const struct paste_line *next,
+			    const struct paste_line *joined)
+{
+	if (!line->is_cut)
+		return joined->module;
+	if (joined->doubted)
+		return !next->doubted;
+	/* A long name may have a line of its own, with the address on yet another. */
+	return next->kind == LINE_OTHER && !next->is_cut &&
+	       (joined->from_crash || (joined->is_cut && ends(joined->text, " at")));
+}
+
+bool paste_line_join(struct paste_line *line, const struct paste_line *next)
+{
+	const char *rest = next->text + strspn(next->text, "> \t");
+	_cleanup_(freep) char *text = NULL;
+	size_t length = strlen(line->text);
+	struct paste_line joined;
+
+	if (!line->is_cut && !is_only_module(rest))
+		return false;
+	while (length && isspace((unsigned char)line->text[length - 1]))
+		length--;
+	text = xasprintf("%.*s %s", (int)length, line->text, rest);
+	joined = paste_line_parse(text, strlen(text));
+	if (is_better_whole(line, next, &joined)) {
+		paste_line_deinit(line);
+		*line = joined;
+		return true;
+	}
+	paste_line_deinit(&joined);
+	return false;
 }
 
 void paste_line_deinit(struct paste_line *line)

@@ -31,10 +31,12 @@ struct paste_line {
 	bool has_offset;
 	bool doubted;		      /* the kernel marked it with "?" */
 	size_t number_at, number_end; /* where "#N" stands, with the spaces that align it */
-	bool is_first;		      /* "#0" */
-	size_t marker_end;	      /* old kernels put "<IRQ>" on a frame's line: up to here */
-	struct ktask task;	      /* of LINE_TASK */
-	/* Set by paste_check(). */
+	int number;
+	bool is_first;	   /* "#0" */
+	size_t marker_end; /* old kernels put "<IRQ>" on a frame's line: up to here */
+	bool is_cut;	   /* it begins as a frame or registers do, and then stops */
+	struct ktask task; /* of LINE_TASK */
+	/* Set by paste_check(), but for the verdict on a frame that is cut. */
 	enum verdict verdict;
 	const char *reason; /* why it is dropped */
 	size_t frame;	    /* if it is kept as one, its index in the trace plus one */
@@ -46,9 +48,16 @@ static inline bool line_is_frame(const struct paste_line *line)
 	       line->kind == LINE_INTERRUPTED;
 }
 
+static inline bool line_may_go_on(const struct paste_line *line)
+{
+	return line->is_cut || (line_is_frame(line) && !line->module);
+}
+
 #define UNVERIFIED_MARK " (unverified)"
 #define DROPPED_MARK " (dropped: "
 
 /* Colours are removed, and no-break spaces made plain. */
 struct paste_line paste_line_parse(const char *text, size_t size);
+/* For a line that may go on: if `next` is its wrapped rest, make it whole and return true. */
+bool paste_line_join(struct paste_line *line, const struct paste_line *next);
 void paste_line_deinit(struct paste_line *line);

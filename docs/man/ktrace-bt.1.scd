@@ -52,8 +52,9 @@ what can still be read.
 
 *--text* reads crash's *bt*, *bt -t* and *foreach bt*, the kernel's oops, panic,
 warning, hung-task and sysrq traces, and _/proc/PID/stack_. Timestamps, journal
-prefixes, mail quoting, colours, CRLF and lost indentation do no harm. It writes
-the text again without the stale frames, renumbered; other lines pass through.
+prefixes, mail quoting, colours, CRLF and lost indentation do no harm, and frames
+that a mailer has wrapped are joined. It writes the text again without the stale
+frames, renumbered; other lines pass through.
 *btx* is *ktrace bt --text -*.
 
 The code comes from *--core*, from *--kernel*, or from the running kernel if the
@@ -177,7 +178,7 @@ _link_ says how a frame was proved:
   unverified, and a stale one may stay among them; *--core* has their code. So
   do a few calls that the kernel patches in at boot.
 - The filter cannot restore a frame that the text lacks. The frames after such a
-  gap are unverified.
+  gap are unverified, as is all of an excerpt that does not begin at *#0*.
 - Boot code is freed, so the last frames of the first idle task are unverified
   without *--kernel*.
 - *--lines* does not cover modules.

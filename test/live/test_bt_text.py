@@ -2,6 +2,7 @@
 import os
 import re
 import subprocess
+import textwrap
 
 import pytest
 
@@ -30,6 +31,9 @@ FORMS = {
     "no-break-spaces": lambda line: line.replace(" ", "\u00a0"),
     "coloured": lambda line: f"\033[32m{line}\033[0m",
     "after-a-crash": lambda line: line + "\0" * 9,
+    "wrapped": lambda line: line if "PID:" in line else textwrap.fill(line, 56, break_long_words=False),
+    "wrapped-quoted": lambda line: line if "PID:" in line else textwrap.fill(
+        line, 48, initial_indent="> ", subsequent_indent="> ", break_long_words=False),
     "double-spaced": lambda line: line + "\n",
 }
 
@@ -90,6 +94,34 @@ def test_hung_task_reports_group():
     assert filtered(text, "--group") == (
         "3 tasks in state D: du [9], ls [7 8]\n #0 __schedule+0x34d (unverified)\n"
         " #1 fuse_get_req+0x1b [fuse] (unverified)\n    (incomplete: there is no code to check it against)\n")
+
+
+def test_wrapped_frames_are_joined_and_cut_ones_are_marked():
+    assert filtered(" #0 [ffffc90000004010] f at\nffffffffc0000010\n[fuse]\n #4 [ffffc90000004020] g at ffff\n") == (
+        " #0 [ffffc90000004010] f at ffffffffc0000010 [fuse] (unverified)\n"
+        " #1 [ffffc90000004020] g at ffff (unverified)\n")
+    assert filtered("is this stale ?\nf+0x1/0x9\n") == "is this stale ?\nf+0x1/0x9 (unverified)\n"
+
+
+def test_an_old_hung_task_report_ends_with_its_frames():
+    text = ("INFO: task kworker/0:1:312 blocked for more than 120 seconds.\nkworker/0:1     D    0   312      2 0x0\n"
+            "Call Trace:\n schedule+0x28/0x80\n1 lock held by khungtaskd/28:\n"
+            " #0: ffffffff8b000000 (rcu_read_lock){....}-{1:2}, at: debug_show_all_locks+0x53/0x260\n"
+            "[ 2.0] ODEBUG: free active object type: timer_list hint: tick+0x0/0x10\n"
+            "Allocated by task 5:\n kmalloc+0x1/0x10\nFreed by task 5:\n kfree+0x1/0x10\n")
+    traces = parsed(text)
+    assert [names(trace) for trace in traces] == [["schedule"], ["kmalloc"], ["kfree"]]
+    assert (traces[0]["comm"], traces[0]["tid"], traces[0]["state"]) == ("kworker/0:1", 312, "D")
+
+
+@pytest.mark.parametrize("source", ["--text", "--core"])
+@pytest.mark.parametrize("sink", ["--output", "--flamegraph"])
+def test_an_input_is_never_overwritten(tmp_path, source, sink):
+    (tmp_path / "input").write_text(PANIC)
+    (tmp_path / "link").symlink_to("input")
+    result = ktrace("bt", source, tmp_path / "input", sink, tmp_path / "link")
+    assert result.returncode == 2 and "overwrite" in result.stderr
+    assert (tmp_path / "input").read_text() == PANIC
 
 
 def test_other_lines_pass_through():

@@ -205,6 +205,21 @@ static void damage_never_derails_it(void **state)
 	}
 }
 
+static ssize_t never_read(struct mem *mem, uint64_t addr, void *buf, size_t size)
+{
+	fail();
+	return -EFAULT;
+}
+
+static void a_pointer_to_a_device_is_not_followed(void **state)
+{
+	const uint64_t apic_register = 0xffffffffff5fc0b0;
+	struct toy *toy = *state;
+
+	toy->mem.read = never_read;
+	assert_false(site_at(&toy->kernel, apic_register, false)->is_code);
+}
+
 int main(void)
 {
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
@@ -214,6 +229,7 @@ int main(void)
 		TEST(the_check_carries_on_past_a_broken_frame_pointer),
 		TEST(the_frame_after_a_lost_one_is_not_proved),
 		TEST(damage_never_derails_it),
+		TEST(a_pointer_to_a_device_is_not_followed),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
