@@ -2,6 +2,8 @@
 #include "core/kernel/dumpfile.h"
 
 #include "core/base/log.h"
+#include "core/kernel/kdump_guard.h"
+#include "core/kernel/pages.h"
 
 #if defined(HAVE_KDUMPFILE) && !defined(KTRACE_STATIC)
 
@@ -18,6 +20,7 @@
 
 struct kdump {
 	struct mem mem;
+	struct kdump_guard guard;
 	kdump_ctx_t *context;
 #define DECLARE(name) typeof(kdump_##name) *name;
 	FUNCTIONS(DECLARE)
@@ -52,6 +55,9 @@ static ssize_t read_physical(struct mem *mem, uint64_t addr, void *buf, size_t s
 {
 	struct kdump *kdump = container_of(mem, struct kdump, mem);
 
+	if (!kdump_guard_allows(&kdump->guard, addr))
+		return -ENODATA;
+	size = MIN(size, PAGE_BYTES - addr % PAGE_BYTES);
 	kdump->read(kdump->context, KDUMP_MACHPHYSADDR, addr, buf, &size);
 	return size ? (ssize_t)size : -ENODATA;
 }
@@ -75,7 +81,17 @@ int kdump_attach(struct dumpfile *file)
 	/* A mapping of a file that was cut short would raise SIGBUS. */
 	const kdump_attr_t no_mmap = { KDUMP_NUMBER, { .number = KDUMP_MMAP_NEVER } };
 	struct kdump *kdump = file->kdump = xnew(struct kdump);
+	int err = kdump_guard_init(&kdump->guard, file->fd);
 
+	if (err == -ENOTSUP)
+		return log_error(
+			err,
+			"%s is one part of a split dump. Join the parts with makedumpfile --reassemble.",
+			file->path);
+	if (err)
+		return log_error(err,
+				 "%s is cut short or damaged within its headers. Copy it again.",
+				 file->path);
 	if (!load(kdump))
 		return log_error(-ENOTSUP, "%s is a compressed dump, and %s", file->path,
 				 dumpfile_lacks_kdump());
@@ -103,6 +119,7 @@ void kdump_detach(struct kdump *kdump)
 {
 	if (kdump->context)
 		kdump->free(kdump->context);
+	kdump_guard_deinit(&kdump->guard);
 	free(kdump);
 }
 

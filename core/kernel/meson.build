@@ -9,6 +9,7 @@ sources += files(
   'function.c',
   'image.c',
   'insn_x86.c',
+  'kdump_guard.c',
   'kernel.c',
   'live.c',
   'modules.c',

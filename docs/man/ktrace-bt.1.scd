@@ -171,7 +171,7 @@ _link_ says how a frame was proved:
   read from 5.10 on.
 - Compressed dumps need libkdumpfile, which the static build cannot load. A
   flattened dump is first rearranged in *$TMPDIR* or _/var/tmp_, and needs its own
-  size there.
+  size there. The parts of a split dump have to be joined first.
 - Without CONFIG_KALLSYMS_ALL, a dump needs a vmlinux to name the frames of
   modules, to find the task that crashed, and to list all idle tasks.
 - A vmlinuz holds no modules. In text, their frames and the caller of each stay

@@ -236,6 +236,23 @@ def test_a_dump_cut_short(victim):
                        if trace["complete"] and "unverified" not in links(trace).values())
 
 
+def test_a_compressed_dump_with_damaged_tables(tmp_path):
+    """K10. libkdumpfile itself would crash on these."""
+    whole = dump("6.1-kdump").converted("-l", "-d31").read_bytes()
+    sub_header, bitmaps = struct.unpack_from("II", whole, 432)
+    descriptors = (1 + sub_header + bitmaps) * 4096
+    end, = struct.unpack_from("Q", whole, descriptors)
+    generator = random.Random(7)
+    oversized = [(at + 8, struct.pack("II", 1 << 20, 0)) for at in range(descriptors, end - 24, 24 * 50)]
+    scattered = [(generator.randrange(descriptors, end), generator.randbytes(1)) for _ in range(2000)]
+    for changes in (oversized, scattered, [(436, b"\xbb")], [(443, b"\x58")]):
+        damaged = bytearray(whole)
+        for at, data in changes:
+            damaged[at:at + len(data)] = data
+        (tmp_path / "vmcore").write_bytes(damaged)
+        assert_survives(tmp_path / "vmcore")
+
+
 def test_pages_left_out():
     crashed = dump("6.12-mitigated")
     _, traces = assert_survives(crashed.converted("-l", "-d31"))
@@ -323,6 +340,15 @@ def test_the_sample_from_crash(sample):
         "__x64_sys_select", "do_syscall_64", "entry_SYSCALL_64_after_hwframe"]
     assert "ffffffff90a0b58d" in result.stdout and "unverified" not in result.stdout
     assert "-t" in sample or re.findall(r"#(\d+)", result.stdout) == list("012345678")
+
+
+def test_an_excerpt_does_not_prove_itself():
+    """Its frames are stale, but each calls the one above."""
+    if "6.1.0-59-" not in image("6.1"):
+        pytest.skip("the sample is from Debian's 6.1.0-59, and the guest is newer")
+    text = (ROOT / "test/samples/crash-bt-6.1.txt").read_text()
+    [trace] = backtraces("--text", "-", "--kernel", image("6.1"), input=text[text.index("#10"):])
+    assert set(links(trace).values()) == {"unverified"} and not trace["complete"]
 
 
 @pytest.mark.parametrize("pack", [
