@@ -6,41 +6,12 @@
  * means anything. When a request is issued, the records of its bios are summed up in that of the
  * last one: `biotail` stays the same through requeues, partial completions and flush sequences.
  */
+#include "bpf/bio_links.bpf.h"
 #include "bpf/bio_tally.bpf.h"
 
 const volatile __u32 only_device; /* a disk or a partition; 0 for all */
 const volatile __u64 min_latency;
 const volatile bool find_pattern;
-
-/* Where a volume was asked for an I/O. That is all that block_bio_remap says of the original. */
-struct place {
-	__u64 sector;
-	__u32 disk, op;
-};
-
-/* The bio that is in flight at each place. */
-struct {
-	__uint(type, BPF_MAP_TYPE_LRU_HASH);
-	__uint(max_entries, 8192);
-	__type(key, struct place);
-	__type(value, __u64);
-} places SEC(".maps");
-
-/* What is known of a bio before block_bio_queue sees it, possibly in another task. */
-struct herald {
-	__u64 bdev;   /* to tell it from a later bio at the same address */
-	__u64 upper;  /* if remapped: the volume's bio, or 0 */
-	__u64 task;   /* if throttled: the submitter, */
-	__u32 writer; /* and its id */
-	__u32 is_remapped;
-};
-
-struct {
-	__uint(type, BPF_MAP_TYPE_LRU_HASH);
-	__uint(max_entries, 8192);
-	__type(key, __u64);
-	__type(value, struct herald);
-} heralds SEC(".maps");
 
 /* Where the latest I/O on each disk ends. */
 struct {
@@ -159,7 +130,7 @@ static __always_inline void place_mark(const struct bio_io *io, __u64 sector, __
 {
 	struct place place = place_of(io->disk, sector, op);
 
-	bpf_map_update_elem(&places, &place, &bio, BPF_ANY);
+	link_put(&places, &places_held, &place, &bio);
 }
 
 /* The volume's bio at a place, if it is still in flight there. */
@@ -188,6 +159,13 @@ static __always_inline void volume_issue(struct bio_io *io, struct bio *bio)
 		place_mark(io, 0, BIO_OP_FLUSH, bio);
 }
 
+static __always_inline void herald_put(struct bio *bio, const struct herald *herald)
+{
+	link_put(&heralds, &heralds_held, &bio, herald);
+	if (heralds_held > LINKS_SURE)
+		__sync_fetch_and_add(&overflows.links, 1);
+}
+
 SEC("raw_tp/block_bio_remap")
 int BPF_PROG(bio_remapped, struct bio *bio, __u32 from, __u64 sector)
 {
@@ -201,7 +179,9 @@ int BPF_PROG(bio_remapped, struct bio *bio, __u32 from, __u64 sector)
 	place = place_of(from, sector,
 			 op_of(BPF_CORE_READ(bio, bi_opf), BPF_CORE_READ(bio, bi_iter.bi_size)));
 	herald.upper = place_find(&place);
-	bpf_map_update_elem(&heralds, &(__u64){ (__u64)bio }, &herald, BPF_ANY);
+	if (!herald.upper && places_held > LINKS_SURE)
+		__sync_fetch_and_add(&overflows.links, 1);
+	herald_put(bio, &herald);
 	return 0;
 }
 
@@ -217,7 +197,7 @@ static __always_inline int volume_completed(void *ctx, struct bio *bio)
 		io_report(ctx, io);
 		place = place_of(io->disk, io->row.sector, io->row.op);
 		if (place_find(&place) == (__u64)bio)
-			bpf_map_delete_elem(&places, &place);
+			link_drop(&places, &places_held, &place);
 	} else if (io->row.issued) {
 		/* NVMe multipath announces the end of a bio just before that of its request. */
 		return 0;
@@ -242,7 +222,7 @@ int BPF_KPROBE(bio_throttled, struct bio *bio)
 	if (!target_enabled() || io_at(bio) || (known && known->bdev == herald.bdev))
 		return 0;
 	writer_remember(herald.writer);
-	bpf_map_update_elem(&heralds, &(__u64){ (__u64)bio }, &herald, BPF_ANY);
+	herald_put(bio, &herald);
 	return 0;
 }
 
@@ -281,7 +261,7 @@ __noinline int heed_herald(struct submission *submission, __u64 address)
 		submission->submitter.writer = *writer;
 		submission->submitter.task = herald->task;
 	}
-	bpf_map_delete_elem(&heralds, &address);
+	link_drop(&heralds, &heralds_held, &address);
 	return inherited;
 }
 

@@ -115,6 +115,7 @@ struct bio_name {
 struct bio_overflows {
 	__u64 in_flight; /* I/Os that could not be recorded */
 	__u64 dirtiers;	 /* writes whose pages' writer had been forgotten */
+	__u64 links;	 /* I/Os that met a crowded table in bpf/bio_links.bpf.h */
 };
 
 /* Device numbers are in the kernel's own encoding. */

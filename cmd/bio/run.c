@@ -215,6 +215,9 @@ static int tracer_finish(struct tracer *tracer, const struct bio_bpf *bpf)
 	report_overflow(
 		session, "dirty_pages", bpf->bss->overflows.dirtiers,
 		"writes have no owner, because more was dirty at once than can be remembered.");
+	report_overflow(
+		session, "links", bpf->bss->overflows.links,
+		"I/Os may have lost their owner, because too many waited at once in volumes or on cgroup limits.");
 	/* Only a kernel that can preempt its tracepoints skips these. */
 	report_overflow(
 		session, "submissions",

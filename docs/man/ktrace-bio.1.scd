@@ -204,8 +204,8 @@ _summary_latency_
 	One line of a histogram: _disk_, _from_ns_, _to_ns_ and _ops_.
 
 An _overflow_ record comes at the end if one of the tables under *LIMITS* was too
-small. It has _table_ (*in_flight* or *dirty_pages*) and _count_. With
-*submissions* for its _table_, it counts I/Os for which the kernel skipped the
+small. It has _table_ (*in_flight*, *links* or *dirty_pages*) and _count_.
+With *submissions* for its _table_, it counts I/Os for which the kernel skipped the
 probe; they have no owner, or no row. In text, each is a message on stderr.
 
 # LIMITS
@@ -219,6 +219,9 @@ already dirty stays its first writer's.
 The kernel side holds 16384 I/Os in flight, and one for each 2 MiB of memory above
 32 GiB, up to 131072. Beyond that a disk's row has no owner, and a volume's, or one
 that needs an owner to be selected, is counted as lost.
+
+It is sure to link 4096 I/Os that wait in volumes or on a cgroup's _io.max_ to their
+owners. Beyond that, those which may have lost theirs are counted.
 
 It remembers about 16384 writing threads; a dirty file for each 256 KiB of memory;
 and, of files that have several writers or were dirty at the start, a piece of 128

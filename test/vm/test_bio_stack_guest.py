@@ -203,6 +203,6 @@ def test_more_in_flight_than_the_table_holds(vm):
         {program("disk_user.c")} aio /dev/mapper/held 17000 & user=$!
         until grep -q 'exit_aio\\|io_destroy' /proc/$user/stack; do sleep 0.2; done
         dmsetup resume --noudevsync held; wait $user; stop""", 600))
-    [overflow] = [record for record in output if record["type"] == "overflow"]
-    assert overflow["table"] == "in_flight" and overflow["count"] >= output[-1]["lost"] > 0
+    overflows = {record["table"]: record["count"] for record in output if record["type"] == "overflow"}
+    assert overflows["in_flight"] >= output[-1]["lost"] > 0 and overflows["links"] > 0
     assert output[-1]["events"] + output[-1]["lost"] == 17000
