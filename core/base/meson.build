@@ -5,6 +5,7 @@ sources += files(
   'names.c',
   'near.c',
   'parse.c',
+  'regex.c',
   'strbuf.c',
 )
 

@@ -5,6 +5,7 @@
 #include "core/base/names.h"
 #include "core/base/near.h"
 #include "core/base/parse.h"
+#include "core/base/regex.h"
 
 #include <ctype.h>
 #include <limits.h>
@@ -124,17 +125,6 @@ static int refuse_call(const char *member)
 				      " See syscalls(2) and ktrace-syscalls(1).");
 }
 
-static int compile_pattern(regex_t *pattern, const char *text)
-{
-	char reason[128];
-	int err = regcomp(pattern, text, REG_EXTENDED | REG_NOSUB);
-
-	if (!err)
-		return 0;
-	regerror(err, pattern, reason, sizeof(reason));
-	return log_usage("'%s' is not a regular expression: %s. See regex(7).", text, reason);
-}
-
 static int add_calls(char *member, void *set)
 {
 	/* x32 calls are not told apart, so that ABI selects nothing. */
@@ -154,7 +144,7 @@ static int add_calls(char *member, void *set)
 			return -EUSAGE;
 	}
 	if (*match.name == '/') {
-		if (compile_pattern(&pattern, match.name + 1))
+		if (regex_compile(&pattern, match.name + 1, REG_NOSUB))
 			return -EUSAGE;
 		match.pattern = &pattern;
 	}

@@ -2,11 +2,9 @@
 
 #include "core/base/alloc.h"
 #include "core/base/log.h"
+#include "core/base/regex.h"
 
-#include <ctype.h>
 #include <string.h>
-
-#define REPEATS_MAX 256
 
 /* The first colon that is not part of a "::". */
 static const char *find_separator(const char *text)
@@ -50,49 +48,12 @@ static int split(struct pattern *pattern)
 	return 0;
 }
 
-/* libc expands each repeat, and backtracks for a back reference: either can take for ever. */
-static bool is_tractable(const char *regex)
-{
-	uint64_t copies = 1;
-
-	for (const char *at = regex; *at && copies <= REPEATS_MAX; at++) {
-		if (strchr("*+?}", *at) && at[1] && strchr("*+?{", at[1]))
-			return false;
-		if (*at == '\\' && at[1]) {
-			if (isdigit((unsigned char)*++at))
-				return false;
-		} else if (*at == '{') {
-			char *end;
-			unsigned long most = strtoul(at + 1, &end, 10);
-
-			if (*end == ',')
-				most = MAX(most, strtoul(end + 1, NULL, 10));
-			copies *= MIN(most, REPEATS_MAX) + 1;
-		} else if (*at == '+' && at > regex && at[-1] == ')') {
-			copies *= 2;
-		}
-	}
-	return copies <= REPEATS_MAX;
-}
-
 static int compile(struct pattern *pattern)
 {
-	char why[128];
-	int err;
+	int err = regex_compile(&pattern->regex, pattern->name, 0);
 
-	if (!is_tractable(pattern->name))
-		return log_usage(
-			"the regular expression '%s' has a back reference, a repeat of a repeat, or repeats that multiply past %d. Simplify it.",
-			pattern->name, REPEATS_MAX);
-	err = regcomp(&pattern->regex, pattern->name, REG_EXTENDED);
-	if (err) {
-		regerror(err, &pattern->regex, why, sizeof(why));
-		return log_usage(
-			"'%s' is not a regular expression (%s). Mend it, or drop -r and use * as a wildcard.",
-			pattern->name, why);
-	}
-	pattern->is_regex = true;
-	return 0;
+	pattern->is_regex = !err;
+	return err;
 }
 
 int pattern_parse(struct pattern *pattern, const char *text, bool is_regex)

@@ -284,7 +284,9 @@ vector's lengths are changed in the program's memory until the call returns.
 The ptrace engine needs Linux 5.3. A task has one tracer at most, so it excludes
 a debugger. Attaching makes a few calls that have a timeout, such as epoll_wait,
 fail once with EINTR. Unless ktrace runs as root, set-user-ID programs gain
-nothing. *ktrace doctor* says what is allowed, and a refused attach says why.
+nothing. Options that read _/proc_, such as *-y*, are refused if it belongs to
+another PID namespace. *ktrace doctor* says what is allowed, and a refused attach
+says why.
 
 # THE BPF ENGINE
 
@@ -441,6 +443,8 @@ option of a later strace that this page does not list.
 # DIFFERENCES FROM STRACE
 
 - *-P* also matches relative names and symlinks.
+- A regular expression has no back references and no two repeats in a row, and its
+  repeats multiply to at most 256.
 - Several injection rules on one call all count; strace keeps the last.
 - A call that strace 6.1 does not know is decoded, and filtered like any other.
   One that ktrace does not know is left out by a list of names, and is the row

@@ -104,7 +104,7 @@ SYSCALL(futex_wait, 0, r_int, (uaddr, t_addr), (val, t_ulong), (mask, ENUM_LONG(
 SYSCALL(futex_requeue, 0, r_int, (waiters, IN(ARRAY(WAITER(t_futex2_flags), CONST(2)))),
 	(flags, t_hex), (nr_wake, t_int), (nr_requeue, t_int));
 
-SYSCALL(set_tid_address, 0, r_tid, (tidptr, t_hex_long));
+SYSCALL(set_tid_address, 0, r_int, (tidptr, t_hex_long));
 SYSCALL(set_robust_list, 0, r_int, (head, t_addr), (len, t_ulong));
 SYSCALL(get_robust_list, 0, r_int, (pid, t_tid), (head_ptr, OUT(t_addr)), (len_ptr, OUT(t_ulong)));
 SYSCALL(rseq, 0, r_int, (rseq, t_hex_long), (rseq_len, t_hex_long), (flags, t_hex_long),
