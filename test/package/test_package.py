@@ -31,7 +31,7 @@ def check_tree(prefix, zsh_folder):
     for completion in ("bash-completion/completions/ktrace-bt", f"zsh/{zsh_folder}/_ktrace",
                        "fish/vendor_completions.d/ktrace.fish"):
         assert (prefix / "share" / completion).is_file()
-    assert len(list((prefix / "bin").iterdir())) == 1 + len(SUBCOMMANDS)
+    assert sum(path.resolve().name == "ktrace" for path in (prefix / "bin").iterdir()) == 1 + len(SUBCOMMANDS)
     assert "Usage: ktrace-bt" in succeed(prefix / "bin/ktrace-bt", "--help")
 
 
