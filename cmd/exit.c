@@ -4,6 +4,7 @@
 #include "core/base/names.h"
 #include "core/out/table.h"
 #include "core/trace/features.h"
+#include "core/trace/slim_types.h"
 #include "exit.bpf.skel.h"
 
 #include <bpf/btf.h>
@@ -264,7 +265,9 @@ static int exit_run(const void *opts)
 {
 	static const struct session_rules rules = { .buffer_size = 2 << 20 };
 	const struct exit_options *options = opts;
-	_cleanup_(exit_bpf__destroyp) struct exit_bpf *bpf = exit_bpf__open();
+	_cleanup_(slim_types_deinit) struct slim_types types = {};
+	_cleanup_(exit_bpf__destroyp) struct exit_bpf *bpf =
+		exit_bpf__open_opts(slim_types_init(&types));
 	_cleanup_(session_freep) struct session *session = NULL;
 	_cleanup_(printer_deinit) struct printer printer = {
 		.table = { .type = "exit",
@@ -282,7 +285,9 @@ static int exit_run(const void *opts)
 	if (err)
 		return err;
 	choose_probes(bpf, options, printer.details);
-	err = session_load(session, bpf->obj) ?: session_start(session);
+	err = slim_types_fill(&types, bpf->obj)	      ?:
+		      session_load(session, bpf->obj) ?:
+							session_start(session);
 	if (err)
 		return err;
 

@@ -6,6 +6,7 @@
 #include "cmd/bio/summary.h"
 #include "core/base/log.h"
 #include "core/trace/features.h"
+#include "core/trace/slim_types.h"
 
 #include "bio.bpf.skel.h"
 
@@ -104,7 +105,7 @@ static void attach_optional(struct session *session, struct bio_bpf *bpf)
 	try_attaching(session, bpf->progs.bio_throttled);
 }
 
-static int tracer_start(struct tracer *tracer, struct bio_bpf *bpf)
+static int tracer_start(struct tracer *tracer, struct bio_bpf *bpf, const struct slim_types *types)
 {
 	static const struct session_rules rules = { .buffer_size = 4 << 20,
 						    .interval = TICK_NS,
@@ -116,7 +117,10 @@ static int tracer_start(struct tracer *tracer, struct bio_bpf *bpf)
 	configure(bpf, options);
 	err = session_open(&tracer->session, &options->common, &rules);
 	session = tracer->session;
-	err = err ?: session_load(session, bpf->obj) ?: share_variables(bpf);
+	err = err				       ?:
+		      slim_types_fill(types, bpf->obj) ?:
+		      session_load(session, bpf->obj)  ?:
+							 share_variables(bpf);
 	if (err)
 		return err;
 	attach_optional(session, bpf);
@@ -234,14 +238,16 @@ static int tracer_finish(struct tracer *tracer, const struct bio_bpf *bpf)
 
 int bio_run(const void *options)
 {
-	_cleanup_(bio_bpf__destroyp) struct bio_bpf *bpf = bio_bpf__open();
+	_cleanup_(slim_types_deinit) struct slim_types types = {};
+	_cleanup_(bio_bpf__destroyp) struct bio_bpf *bpf =
+		bio_bpf__open_opts(slim_types_init(&types));
 	_cleanup_(tracer_deinit) struct tracer tracer = { .options = options };
 	enum session_step step;
 	int err;
 
 	if (!bpf)
 		return log_errno("cannot open the block I/O probes");
-	err = tracer_start(&tracer, bpf);
+	err = tracer_start(&tracer, bpf, &types);
 	if (err)
 		return err;
 

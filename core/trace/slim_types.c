@@ -192,15 +192,22 @@ static int write_types(int to, const struct btf *own)
 	return write_slim(to, (const void *)copy.data, own);
 }
 
-int slim_types_open(struct bpf_object **obj, int *types, const void *image, size_t size)
+const struct bpf_object_open_opts *slim_types_init(struct slim_types *types)
 {
-	char path[32];
-	struct bpf_object_open_opts options = { .sz = sizeof(options), .btf_custom_path = path };
+	types->fd = memfd_create("types", MFD_CLOEXEC);
+	snprintf(types->path, sizeof(types->path), "/proc/self/fd/%d", types->fd);
+	types->options = (struct bpf_object_open_opts){ .sz = sizeof(types->options),
+							.btf_custom_path = types->path };
+	return &types->options;
+}
 
-	*types = memfd_create("types", MFD_CLOEXEC);
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", *types);
-	*obj = *types < 0 ? NULL : bpf_object__open_mem(image, size, &options);
-	if (!*obj)
-		return log_errno("cannot open the BPF programs");
-	return write_types(*types, bpf_object__btf(*obj));
+int slim_types_fill(const struct slim_types *types, const struct bpf_object *obj)
+{
+	return write_types(types->fd, bpf_object__btf(obj));
+}
+
+void slim_types_deinit(struct slim_types *types)
+{
+	if (types->options.sz)
+		closep(&types->fd);
 }

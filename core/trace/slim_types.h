@@ -8,10 +8,17 @@
  */
 #pragma once
 
-#include <stddef.h>
+#include <bpf/libbpf.h>
 
-struct bpf_object;
+/* Zero may be deinitialised, which is due once the object is loaded. */
+struct slim_types {
+	int fd;
+	char path[32];
+	struct bpf_object_open_opts options;
+};
 
-/* Open an object from memory. `*types` is a descriptor to close once it is loaded. Logs failures.
- */
-int slim_types_open(struct bpf_object **obj, int *types, const void *image, size_t size);
+/* Returns the options to open the object with. */
+const struct bpf_object_open_opts *slim_types_init(struct slim_types *types);
+/* Before loading. Logs failures. */
+int slim_types_fill(const struct slim_types *types, const struct bpf_object *obj);
+void slim_types_deinit(struct slim_types *types);

@@ -175,7 +175,7 @@ int sys_probes_load(struct sys_probes *probes, const struct sys_settings *settin
 		    struct target *target)
 {
 	_cleanup_(plans_freep) struct plans *plans = plans_compile(settings);
-	_cleanup_(closep) int types = -1;
+	_cleanup_(slim_types_deinit) struct slim_types types = {};
 	bool stacks = settings->format.stacks && !settings->summary.only;
 	size_t buffer = buffer_size(settings), size;
 	const void *image = stacks			 ? syscalls_stacks_bpf__elf_bytes(&size) :
@@ -185,7 +185,10 @@ int sys_probes_load(struct sys_probes *probes, const struct sys_settings *settin
 
 	probes->config = configure(settings, target, buffer);
 	probes->config.stack_plan = plans->new_stack;
-	err = slim_types_open(&probes->obj, &types, image, size);
+	probes->obj = bpf_object__open_mem(image, size, slim_types_init(&types));
+	if (!probes->obj)
+		return log_errno("cannot open the BPF programs");
+	err = slim_types_fill(&types, probes->obj);
 	if (err)
 		return err;
 	if (stacks)
