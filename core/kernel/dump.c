@@ -277,4 +277,14 @@ void dump_backtrace(struct dump *dump, const struct ktask *task,
 		trace->incomplete = "it was running, and its CPU's registers were not saved";
 	else
 		unwind_task(&dump->kernel, regs, options, trace);
+
+	/*
+	 * Without some code or tables, a chain can reach the bottom and yet skip frames. An idle
+	 * task is unverified anyway, since it began in boot code that has been freed.
+	 */
+	if (dump->paging.has_missed && !trace->incomplete && task->tid)
+		vec_for_each(frame, &trace->frames)
+			if (frame->link == LINK_UNVERIFIED)
+				trace->incomplete =
+					"the dump lacks pages, so frames may be missing";
 }

@@ -68,11 +68,12 @@ static int translate(const struct paging *paging, uint64_t addr, uint64_t *physi
 
 int paging_read_page(void *context, uint64_t addr, void *page)
 {
-	const struct paging *paging = context;
+	struct paging *paging = context;
 	uint64_t physical;
 	int err = translate(paging, addr, &physical);
 
-	if (err)
-		return err;
-	return mem_read(paging->physical, physical, page, PAGE_BYTES) ? -ENODATA : 0;
+	if (!err && mem_read(paging->physical, physical, page, PAGE_BYTES))
+		err = -ENODATA;
+	paging->has_missed |= err == -ENODATA;
+	return err;
 }

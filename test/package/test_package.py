@@ -12,8 +12,8 @@ EXERCISE = """
 ktrace exit --json -- busybox sh -c 'exit 3'
 ktrace bio --json -- busybox dd if=/dev/vda of=/dev/null bs=4k count=1 iflag=direct
 ktrace stacks --json submit_bio -- busybox dd if=/dev/vda of=/dev/null bs=4k count=1 iflag=direct
-ktrace syscalls --json --output /proc/self/fd/1 --engine=bpf -e sync busybox sync
-ktrace syscalls --json --output /proc/self/fd/1 --engine=ptrace -e sync busybox sync
+ktrace syscalls --json --output - --engine=bpf -e sync busybox sync
+ktrace syscalls --json --output - --engine=ptrace -e sync busybox sync
 ktrace bt --json 2
 """
 
