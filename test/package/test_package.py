@@ -105,7 +105,7 @@ def test_the_static_file_in_an_empty_root(dist, vm):
         mkdir -p root/{{bin,proc,sys,dev}}; cp /out/ktrace-static root/bin/ktrace; cp /bin/busybox root/bin/
         cat >root/exercise <<'END'{EXERCISE}END
         unshare --mount sh -c 'for name in proc sys dev; do mount --rbind /$name root/$name; done
-            PATH=/bin /usr/sbin/chroot root busybox sh exercise'""")
+            PATH=/bin /usr/sbin/chroot root busybox sh exercise' | cat""")
     assert [row["code"] for row in records(text, "exit")] == [3]
     assert [row["bytes"] for row in records(text, "bio")] == [4096]
     assert [stack["kernel"][0]["name"] for stack in records(text, "stack")] == ["submit_bio"]
