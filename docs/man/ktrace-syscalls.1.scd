@@ -314,6 +314,8 @@ unless it comes with a filter on files, *--failures* or *--syscall-limit*.
 
 Limits of *wait*:
 
+- On a busy machine, calls whose data is near an eighth of the buffer can fill it
+  before the thread is stopped. They are dropped and counted. Raise *--buffer-size*.
 - A task that has a debugger, or that this user may not ptrace, is slowed instead
   of stopped, and spins meanwhile. If the output stalls for long, calls are
   dropped and counted.
