@@ -10,7 +10,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
-#define PERIOD_NS 50000
+#define PERIOD_NS 250000
 #define WAIT_MS 20
 #define RING_BYTES (64 << 10)
 /* All but the data segments, which a 64-bit kernel does not offer. */
@@ -86,8 +86,13 @@ int sample_task(pid_t tid, struct sample **sample)
 	if (ring == MAP_FAILED)
 		return -errno;
 	record = (const void *)((char *)ring + PAGE_BYTES);
-	ioctl(fd, PERF_EVENT_IOC_REFRESH, 1); /* one sample, and then it disables itself */
+	/*
+	 * Not PERF_EVENT_IOC_REFRESH: from commit 18dbcbfabfff to eb3182ef0405, a
+	 * software clock that reaches its limit cancels its timer from within it, and hangs the CPU.
+	 */
+	ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
 	poll(&(struct pollfd){ fd, POLLIN }, 1, WAIT_MS);
+	ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
 	if (__atomic_load_n(&ring->data_head, __ATOMIC_ACQUIRE) &&
 	    record->type == PERF_RECORD_SAMPLE) {
 		*sample = parse((const uint64_t *)(record + 1));
