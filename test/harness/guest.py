@@ -38,8 +38,10 @@ stop() { kill -INT $tracer; finish; }
 
 
 def require(kernel: str) -> None:
-    if subprocess.call([GUEST, "offered", kernel]):
-        raise unittest.SkipTest(f"apt offers no Linux {kernel}: update it, with bookworm-security among its sources")
+    fetch = subprocess.run([GUEST, "fetch", kernel], stderr=subprocess.PIPE, text=True, check=False)
+    if fetch.returncode == 77:
+        raise unittest.SkipTest(f"Linux {kernel} cannot be fetched: {fetch.stderr.strip().splitlines()[-1]}")
+    assert fetch.returncode == 0, fetch.stderr
 
 
 class Guest:
