@@ -1,5 +1,6 @@
 /* The options of `ktrace syscalls` taken together. */
 #include "cmd/syscalls/syscalls.h"
+#include "core/syscalls/inject.h"
 #include "core/syscalls/paths.h"
 
 static int check_scope(const struct sys_settings *settings)
@@ -127,7 +128,7 @@ static void settle_paths(struct syscalls_options *options)
 int syscalls_check(struct syscalls_options *options)
 {
 	struct sys_settings *settings = &options->settings;
-	int err = check_scope(settings) ?: check_output(options);
+	int err = check_scope(settings) ?: check_output(options) ?: inject_check_pokes(settings);
 
 	if (!err && settings->launch.user)
 		err = sys_launch_find_user(&settings->launch);

@@ -2,9 +2,7 @@
 
 #include "core/base/log.h"
 #include "core/base/parse.h"
-#include "core/base/text.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 
 const struct word inject_keys[] = {
@@ -71,24 +69,11 @@ static int parse_substitute(struct inject_rule *rule, const char *name)
 	return 0;
 }
 
-/* @argN=HEX */
-static bool parse_poke(struct poke *poke, const char *text)
-{
-	if (!starts_with(text, "@arg") || text[4] < '1' || text[4] > '0' + SYS_ARGS ||
-	    text[5] != '=')
-		return false;
-	poke->arg = text[4] - '1';
-	for (text += 6; isxdigit((unsigned char)text[0]) && isxdigit((unsigned char)text[1]);
-	     text += 2)
-		strbuf_putc(&poke->data, strtoul((char[]){ text[0], text[1], '\0' }, NULL, 16));
-	return !*text && poke->data.len && poke->data.len <= POKE_MAX;
-}
-
 static int parse_pokes(struct inject_rule *rule, char *list, bool at_exit)
 {
 	for (const char *text; (text = strsep(&list, ","));) {
 		vec_push(&rule->pokes, { .at_exit = at_exit });
-		if (!parse_poke(&rule->pokes.items[rule->pokes.count - 1], text))
+		if (!poke_parse(&rule->pokes.items[rule->pokes.count - 1], text))
 			return log_usage(
 				"'%s' is not a poke. Give @arg1 to @arg6 and up to %d bytes "
 				"in hex, as in @arg2=0a1b.",
@@ -247,6 +232,22 @@ bool inject_rule_matches(const struct inject_rule *rule, const struct sys_regs *
 	return call_set_has_call(&rule->calls, regs->abi, regs->call) &&
 	       (!only_shortens || inject_size_register(regs->call) >= 0) &&
 	       (!rule->fds.given || sys_regs_files(regs, is_listed, (void *)&rule->fds));
+}
+
+int inject_check_pokes(const struct sys_settings *settings)
+{
+	vec_for_each(rule, &settings->injections) {
+		vec_for_each(poke, &(*rule)->pokes) {
+			const struct sys_call *call =
+				poke_find_misfit(poke, &(*rule)->calls, &settings->filter.calls);
+
+			if (call)
+				return log_usage("'%s': %s has no pointer as argument %u. "
+						 "Poke another argument, or leave that call out.",
+						 (*rule)->text, call->name, poke->arg + 1);
+		}
+	}
+	return 0;
 }
 
 void inject_warn_untraced(const struct sys_settings *settings)

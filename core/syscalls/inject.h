@@ -1,17 +1,9 @@
 /* The rules of -e inject= and -e fault=. The ptrace engine carries them out. */
 #pragma once
 
-#include "core/base/strbuf.h"
+#include "core/syscalls/poke.h"
 #include "core/syscalls/settings.h"
 #include "core/syscalls/words.h"
-
-#define POKE_MAX 1024
-
-struct poke {
-	unsigned int arg; /* the register that points to the memory */
-	bool at_exit;
-	struct strbuf data;
-};
 
 struct inject_rule {
 	char *text; /* as the user gave it */
@@ -69,6 +61,8 @@ static inline bool inject_rule_is_due(const struct inject_rule *rule, uint64_t o
  */
 int inject_size_register(const struct sys_call *call);
 
+/* Once all options are known: refuse a poke through what is no pointer. Returns -EUSAGE. */
+int inject_check_pokes(const struct sys_settings *settings);
 /* Warn of rules that cannot fire; and at the end, of the others that did not. */
 void inject_warn_untraced(const struct sys_settings *settings);
 void inject_warn_unfired(const struct sys_settings *settings);

@@ -9,6 +9,7 @@ sources += files(
   'lines.c',
   'paths.c',
   'pidns.c',
+  'poke.c',
   'printer.c',
   'qualify.c',
   'records.c',

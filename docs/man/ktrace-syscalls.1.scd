@@ -264,6 +264,10 @@ Changed calls are marked *(INJECTED)* or *(DELAYED)*. Several rules may name one
 call. If they fire together their delays add up, and otherwise the later one
 wins. A rule that never fired is reported at the end.
 
+A poke is refused if one of the rule's traced calls has no pointer as that
+argument. Where it depends on the command, as with *fcntl*, a call without one is
+left alone, with a message. The argument of an unknown *ioctl* counts as a pointer.
+
 *short=* works on the read, write, send and receive calls, their vector forms,
 sendfile, splice, tee, copy_file_range and getrandom; not on sendmmsg, recvmmsg
 or calls inside socketcall. The line shows the size that was asked for. A

@@ -1,5 +1,6 @@
 """Injection: strace's rules against strace, and ours against what the program then sees."""
 import re
+import sys
 
 import pytest
 
@@ -97,3 +98,15 @@ def test_short_vectors_are_restored_afterwards(rule, output):
 def test_program_copes_with_short_reads_and_writes():
     text = "0123456789" * 20
     assert ptrace("-e", "inject=read:short=7:fd=0", "-e", "inject=write:short=3", "cat", input=text).stdout == text
+
+
+def test_a_poke_goes_only_through_what_the_command_takes_as_a_pointer():
+    script = """if True:
+        import ctypes, fcntl
+        for command in (fcntl.F_GETFD, fcntl.F_GETLK):
+            memory = ctypes.create_string_buffer(b"kept", 64)
+            ctypes.CDLL(None).syscall(72, 1000, command, memory)
+            print(memory.value.decode())"""
+    result = ptrace("-e", "fcntl", "-e", "inject=all:fd=1000:poke_enter=@arg3=4c", sys.executable, "-c", script)
+    assert result.stdout.split() == ["kept", "Lept"]
+    assert result.stderr.count("it is no pointer") == 1

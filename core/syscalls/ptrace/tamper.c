@@ -27,7 +27,10 @@ static void apply_poke(struct tamper_plan *plan, const struct poke *poke,
 {
 	char name[32];
 
-	if (live_view_write(live, regs->args[poke->arg], poke->data.data, poke->data.len))
+	if (!poke_fits(poke, regs))
+		log_note("cannot poke argument %u of %s in %d: in this call it is no pointer.",
+			 poke->arg + 1, sys_regs_name(regs, name), regs->tid);
+	else if (live_view_write(live, regs->args[poke->arg], poke->data.data, poke->data.len))
 		plan->marks |= SYS_MARK_POKED;
 	else
 		log_note("cannot poke argument %u of %s in %d: it does not point to %zu bytes.",
