@@ -121,7 +121,6 @@ static bool wait_once(struct session *session)
 	if (TAKE(session->state, SESSION_RUNNING) == SESSION_READY)
 		spawn_release(&session->target.spawn);
 	wakes = waiter_wait(&session->waiter, longest_wait(session));
-	session->program_ended |= wakes.program_ended;
 	session->interrupted = wakes.signal || wakes.reader_gone;
 	return session->interrupted || (target->processes.count && !target->running);
 }
@@ -184,7 +183,7 @@ int session_finish(struct session *session)
 			    "events that came while their probe was busy on the same CPU");
 	err = output_finish(&session->out, now,
 			    "Raise --buffer-size, narrow the scope, or write to a faster file.");
-	if (session->program_ended)
+	if (session->waiter.program_ended)
 		status = spawn_wait(spawn);
 	else if (spawn->pid && spawn->gate < 0 && !session->interrupted && !session->out.error)
 		log_note("tracing has ended; the program runs on as process %d", spawn->pid);

@@ -62,7 +62,7 @@ struct session {
 	enum session_state state;
 	struct waiter waiter;
 	uint64_t deadline, next_tick;
-	bool tick_due, program_ended, interrupted;
+	bool tick_due, interrupted;
 	int error;
 };
 

@@ -138,13 +138,25 @@ int spawn_shell_status(int status)
 	return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
-int spawn_wait(struct spawn *spawn)
+bool spawn_reap(struct spawn *spawn)
 {
-	pid_t pid = TAKE(spawn->pid, 0);
 	int status;
 
-	if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0)
-		return log_errno("cannot wait for process %d", pid);
+	if (!spawn->reaped && waitpid(spawn->pid, &status, WNOHANG) > 0) {
+		spawn->reaped = true;
+		spawn->status = spawn_shell_status(status);
+	}
+	return spawn->reaped;
+}
+
+int spawn_wait(struct spawn *spawn)
+{
+	int status;
+
+	if (spawn->reaped)
+		return spawn->status;
+	if (TEMP_FAILURE_RETRY(waitpid(spawn->pid, &status, 0)) < 0)
+		return log_errno("cannot wait for process %d", spawn->pid);
 	return spawn_shell_status(status);
 }
 

@@ -5,12 +5,15 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <sys/types.h>
 
 /* Zero is "no program". */
 struct spawn {
 	pid_t pid;
 	int gate; /* the held process waits on this socket; -1 once released */
+	bool reaped;
+	int status; /* once it is, as a shell gives it */
 };
 
 /*
@@ -33,7 +36,12 @@ int spawn_hold_self(struct spawn *spawn, char *const *argv, void (*before_exec)(
 void spawn_release(struct spawn *spawn);
 /* A status of wait() as a shell gives it: the code, or 128 + the signal. */
 int spawn_shell_status(int status);
-/* Reap the process and return its status in that form. */
+/*
+ * Reap the process if it can be, and say whether it is gone. Until then it is a zombie, which
+ * others take for alive. One that has a tracer can be reaped only after that has seen its end.
+ */
+bool spawn_reap(struct spawn *spawn);
+/* Wait for that, and return its status. */
 int spawn_wait(struct spawn *spawn);
 /* A program that was released runs on. */
 void spawn_deinit(struct spawn *spawn);

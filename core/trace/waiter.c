@@ -84,7 +84,7 @@ static void take_wake(struct waiter *waiter, uint64_t source, struct wakes *wake
 
 	if (source >= SOURCE_PROCESS) {
 		process = &target->processes.items[source - SOURCE_PROCESS];
-		wakes->program_ended |= process->pid == target->spawn.pid;
+		waiter->program_ended |= process->pid == target->spawn.pid;
 		target_process_ended(target, process);
 	} else if (source == SOURCE_SIGNAL && read(waiter->signal_fd, &info, sizeof(info)) > 0) {
 		wakes->signal = info.ssi_signo;
@@ -102,5 +102,7 @@ struct wakes waiter_wait(struct waiter *waiter, uint64_t ns)
 
 	for (int i = 0; i < count; i++)
 		take_wake(waiter, ready[i].data.u64, &wakes);
+	if (waiter->program_ended)
+		spawn_reap(&waiter->target->spawn);
 	return wakes;
 }

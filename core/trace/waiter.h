@@ -8,12 +8,12 @@
 struct waiter {
 	struct target *target;
 	int epoll_fd, signal_fd;
+	bool program_ended; /* the launched one */
 };
 
 /* What happened during a wait, beyond the stream having records. */
 struct wakes {
 	int signal, signal_code; /* 0 if none came; its si_code */
-	bool program_ended;	 /* the launched one */
 	bool reader_gone;
 };
 
@@ -27,5 +27,8 @@ void waiter_deinit(struct waiter *waiter);
 /* If `fd` is a pipe, also wake when its reader leaves. Logs failures. */
 int waiter_watch_reader(struct waiter *waiter, int fd);
 
-/* Sleep for at most `ns`. The target is told of the processes that have ended. */
+/*
+ * Sleep for at most `ns`. The target is told of the processes that have ended, and the launched
+ * one is reaped.
+ */
 struct wakes waiter_wait(struct waiter *waiter, uint64_t ns);

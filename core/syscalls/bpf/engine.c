@@ -37,7 +37,7 @@ struct bpf_engine {
 	enum phase phase;
 	uint64_t refreshed, deadline;
 	unsigned int records, next_row;
-	bool stop_wanted, program_ended;
+	bool stop_wanted;
 	uint64_t read_since_release; /* in bytes */
 	int error;
 
@@ -143,7 +143,6 @@ static void sleep_for(struct bpf_engine *self, uint64_t ns)
 {
 	struct wakes wakes = waiter_wait(&self->waiter, ns);
 
-	self->program_ended |= wakes.program_ended;
 	if (wakes.signal && sys_signal_ends_trace(self->settings, wakes.signal_code)) {
 		self->engine.interrupted = wakes.signal;
 		self->stop_wanted = true;
@@ -271,7 +270,7 @@ static int engine_next(struct engine *engine, const struct sys_event **event)
 static int engine_finish(struct engine *engine)
 {
 	struct bpf_engine *self = engine_of(engine);
-	int status = self->program_ended ? spawn_wait(&self->target.spawn) : 0;
+	int status = self->waiter.program_ended ? spawn_wait(&self->target.spawn) : 0;
 
 	return engine->interrupted ? 0 : status;
 }
