@@ -1,5 +1,6 @@
 #include "core/base/log.h"
 
+#include "core/base/stall.h"
 #include "core/base/strbuf.h"
 
 #include <string.h>
@@ -16,7 +17,7 @@ _printf_(2, 0) static void log_line(const char *reason, const char *format, va_l
 	if (reason)
 		strbuf_printf(&line, ": %s", reason);
 	strbuf_putc(&line, '\n');
-	fwrite(line.data, 1, line.len, stderr);
+	stall_write(STDERR_FILENO, line.data, line.len);
 }
 
 void log_note(const char *format, ...)

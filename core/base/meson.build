@@ -8,6 +8,7 @@ sources += files(
   'procfs.c',
   'privilege.c',
   'regex.c',
+  'stall.c',
   'strbuf.c',
   'vec.c',
 )

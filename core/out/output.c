@@ -2,10 +2,10 @@
 
 #include "core/base/clock.h"
 #include "core/base/log.h"
+#include "core/base/stall.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <poll.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
@@ -41,24 +41,6 @@ void output_deinit(struct output *out)
 	strbuf_deinit(&out->buf);
 }
 
-static int write_all(int fd, const char *data, size_t size)
-{
-	while (size) {
-		ssize_t done = write(fd, data, size);
-
-		if (done >= 0) {
-			data += done;
-			size -= done;
-		} else if (errno == EAGAIN) {
-			/* A program that shares the descriptor has made it non-blocking. */
-			poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, -1);
-		} else if (errno != EINTR) {
-			return -errno;
-		}
-	}
-	return 0;
-}
-
 static int fail(struct output *out, int err)
 {
 	if (err && err != -EPIPE)
@@ -76,14 +58,22 @@ int output_flush(struct output *out)
 	out->begun = true;
 	if (TAKE(out->stale, false) && ftruncate(out->fd, 0))
 		return fail(out, -errno);
-	return fail(out, write_all(out->fd, out->buf.data, size));
+	return fail(out, stall_write(out->fd, out->buf.data, size));
 }
 
 int output_close(struct output *out)
 {
+	uint64_t unwritten;
+
 	/* A network file system may report a failed write only now. */
 	if (!output_flush(out) && TAKE(out->owns_fd, false) && close(TAKE_FD(out->fd)))
 		fail(out, -errno);
+	unwritten = stall_take_unwritten();
+	if (unwritten)
+		out->error = log_error(-ETIMEDOUT,
+				       "the reader has stalled, so the last %" PRIu64
+				       " lines were not written. To keep all, write to a file.",
+				       unwritten);
 	return out->error == -EPIPE ? 0 : out->error;
 }
 

@@ -48,7 +48,7 @@ static inline int output_commit(struct output *out)
 	return out->buf.len >= 64 << 10 ? output_flush(out) : out->error;
 }
 
-/* Flush for the last time. A closed pipe counts as success. */
+/* Flush for the last time. A closed pipe counts as success, and a reader given up does not. */
 int output_close(struct output *out);
 
 /* The time of a record that has none: one from a dump or from pasted text. */

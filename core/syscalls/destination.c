@@ -1,9 +1,14 @@
 #include "core/syscalls/destination.h"
 
 #include "core/base/log.h"
+#include "core/base/stall.h"
 
+#include <fcntl.h>
 #include <poll.h>
+#include <spawn.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
 
 /* The kernel's PID_MAX_LIMIT. */
 #define TASK_IDS (4 << 20)
@@ -32,6 +37,29 @@ static void examine(struct destination *to)
 		     is_same_file(STDERR_FILENO, &file);
 }
 
+/* As popen(), but the wait for it can be cut short. Returns its input, or a negative errno. */
+static int start_command(struct destination *to, const char *command)
+{
+	char *const argv[] = { "sh", "-c", (char *)command, NULL };
+	posix_spawn_file_actions_t actions;
+	int ends[2];
+
+	if (pipe2(ends, O_CLOEXEC))
+		return log_errno("cannot start the command of -o");
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_adddup2(&actions, ends[0], STDIN_FILENO);
+	errno = posix_spawn(&to->command, "/bin/sh", &actions, NULL, argv, environ);
+	if (errno) {
+		close(ends[1]);
+		ends[1] = log_errno("cannot start the command of -o");
+	} else {
+		to->command_pidfd = syscall(SYS_pidfd_open, to->command, 0);
+	}
+	posix_spawn_file_actions_destroy(&actions);
+	close(ends[0]);
+	return ends[1];
+}
+
 int destination_open(struct destination *to, const struct sys_settings *settings)
 {
 	struct output_options options = settings->common.output;
@@ -43,12 +71,12 @@ int destination_open(struct destination *to, const struct sys_settings *settings
 		to->opened = xcalloc(TASK_IDS / 8, 1);
 		options.path = NULL;
 	} else if (sys_output_is_piped(settings)) {
-		to->command = popen(TAKE_PTR(options.path) + 1, "we");
-		if (!to->command)
-			return log_errno("cannot start the command of -o");
-		fd = fileno(to->command);
+		fd = start_command(to, TAKE_PTR(options.path) + 1);
+		if (fd < 0)
+			return fd;
 	}
 	err = output_open(&to->out, &options, fd);
+	to->out.owns_fd |= to->command > 0;
 	if (!to->separate)
 		examine(to);
 	return err;
@@ -57,8 +85,12 @@ int destination_open(struct destination *to, const struct sys_settings *settings
 void destination_deinit(struct destination *to)
 {
 	output_deinit(&to->out);
-	if (to->command)
-		pclose(TAKE_PTR(to->command));
+	if (to->command) {
+		if (to->command_pidfd >= 0)
+			stall_wait(to->command_pidfd);
+		waitpid(TAKE(to->command, 0), NULL, to->command_pidfd < 0 ? 0 : WNOHANG);
+		closep(&to->command_pidfd);
+	}
 	free(TAKE_PTR(to->opened));
 }
 

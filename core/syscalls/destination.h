@@ -6,7 +6,8 @@
 struct destination {
 	const struct sys_settings *settings;
 	struct output out; /* under -ff it is stderr, and gets only what belongs to no task */
-	FILE *command;
+	pid_t command;	   /* of -o, or 0 */
+	int command_pidfd;
 	bool separate;
 	bool shared;	 /* the program may write to the same file, so the order matters */
 	bool is_pipe;	 /* its reader may go away */

@@ -1,5 +1,6 @@
 #include "core/syscalls/settings.h"
 
+#include "core/base/stall.h"
 #include "core/syscalls/inject.h"
 
 #include <signal.h>
@@ -44,5 +45,5 @@ bool sys_signal_ends_trace(const struct sys_settings *settings, int code)
 		return false;
 	if (!settings->common.output.path || !settings->common.target.program)
 		return true;
-	return !settings->as_strace && code != SI_KERNEL;
+	return !settings->as_strace && (code != SI_KERNEL || stall_is_waiting());
 }

@@ -152,6 +152,7 @@ void sys_settings_deinit(struct sys_settings *settings);
 /*
  * Does SIGINT, SIGTERM or SIGHUP with this si_code end the trace? One from the terminal reaches a
  * launched program too, and with -o the trace goes on to show what the program does about it.
+ * But not while the reader has stalled, since the program is then held and can do nothing.
  */
 bool sys_signal_ends_trace(const struct sys_settings *settings, int code);
 

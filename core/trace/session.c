@@ -1,6 +1,7 @@
 #include "core/trace/session.h"
 
 #include "core/base/log.h"
+#include "core/base/stall.h"
 #include "core/trace/reader.h"
 
 /* Default buffers shrink, down to the floor, so that all of them together fit the budget. */
@@ -30,6 +31,7 @@ int session_open(struct session **result, const struct session_options *options,
 
 void session_free(struct session *session)
 {
+	stall_unwatch();
 	loader_detach(&session->links);
 	stream_free(session->stream);
 	target_deinit(&session->target);
@@ -63,6 +65,40 @@ int session_load(struct session *session, struct bpf_object *obj)
 	return err;
 }
 
+/* Switch tracing off, if it is over. */
+static void heed(struct session *session, struct wakes wakes)
+{
+	const struct target *target = &session->target;
+	bool late = timebase_now(&session->timebase) >= session->deadline;
+
+	if (wakes.signal || late)
+		stall_note_ending(wakes.signal, wakes.signal_code);
+	if (late)
+		session->deadline = UINT64_MAX;
+	if (session->over)
+		return;
+	session->interrupted = wakes.signal || wakes.reader_gone;
+	session->over = session->interrupted || late || session->out.error ||
+			(target->processes.count && !target->running);
+	session->ended_with_program = session->waiter.program_ended;
+	if (session->over)
+		session->error = target_enable(&session->target, false);
+}
+
+/* Called from inside writes. */
+static bool attend(void *context)
+{
+	struct session *session = context;
+
+	heed(session, waiter_peek(&session->waiter));
+	/* Even a probe that is switched off costs something, and this wait may be long. */
+	if (session->over && stall_is_waiting()) {
+		loader_detach(&session->links);
+		spawn_release(&session->target.spawn);
+	}
+	return false;
+}
+
 int session_start(struct session *session)
 {
 	int err = loader_attach(session->obj, &session->links);
@@ -76,6 +112,7 @@ int session_start(struct session *session)
 	session->deadline =
 		session->options->duration ? now + session->options->duration : UINT64_MAX;
 	session->next_tick = session->rules.interval ? now + session->rules.interval : UINT64_MAX;
+	stall_watch(attend, session);
 	output_start(&session->out, timebase_to_wall(&session->timebase, now));
 	return 0;
 }
@@ -85,12 +122,12 @@ uint64_t session_time(const struct session *session)
 	return timebase_to_wall(&session->timebase, timebase_now(&session->timebase));
 }
 
-/* Switch tracing off; session_next() hands out what is left, then SESSION_END. */
-static void stop_tracing(struct session *session)
+/* session_next() hands out what is left, then SESSION_END. */
+static void begin_draining(struct session *session)
 {
 	session->state = SESSION_DRAINING;
 	session->tick_due = false;
-	session->error = target_enable(&session->target, false);
+	session->deadline = UINT64_MAX;
 	if (session->stream)
 		stream_refresh(session->stream, timebase_now(&session->timebase), true);
 }
@@ -112,28 +149,21 @@ static uint64_t longest_wait(const struct session *session)
 	return MIN(until - MIN(until, now), session->stream ? STREAM_REFRESH_NS : 60 * NS_PER_SEC);
 }
 
-/* Returns whether the trace is over. */
-static bool wait_once(struct session *session)
-{
-	const struct target *target = &session->target;
-	struct wakes wakes;
-
-	if (TAKE(session->state, SESSION_RUNNING) == SESSION_READY)
-		spawn_release(&session->target.spawn);
-	wakes = waiter_wait(&session->waiter, longest_wait(session));
-	session->interrupted = wakes.signal || wakes.reader_gone;
-	return session->interrupted || (target->processes.count && !target->running);
-}
-
 static void wait_for_work(struct session *session)
 {
-	bool stop = output_flush(&session->out) || wait_once(session);
+	struct wakes wakes = {};
 	uint64_t now;
 
+	if (!output_flush(&session->out) && !session->over) {
+		if (TAKE(session->state, SESSION_RUNNING) == SESSION_READY)
+			spawn_release(&session->target.spawn);
+		wakes = waiter_wait(&session->waiter, longest_wait(session));
+	}
+	heed(session, wakes);
 	timebase_sync(&session->timebase);
 	now = timebase_now(&session->timebase);
-	if (stop || now >= session->deadline) {
-		stop_tracing(session);
+	if (session->over) {
+		begin_draining(session);
 		return;
 	}
 	if (session->stream)
@@ -183,9 +213,10 @@ int session_finish(struct session *session)
 			    "events that came while their probe was busy on the same CPU");
 	err = output_finish(&session->out, now,
 			    "Raise --buffer-size, narrow the scope, or write to a faster file.");
-	if (session->waiter.program_ended)
+	if (session->ended_with_program)
 		status = spawn_wait(spawn);
-	else if (spawn->pid && spawn->gate < 0 && !session->interrupted && !session->out.error)
+	else if (spawn->pid && spawn->gate < 0 && !spawn->reaped && !session->interrupted &&
+		 !session->out.error)
 		log_note("tracing has ended; the program runs on as process %d", spawn->pid);
 	if (err || session->error)
 		return err ?: session->error;

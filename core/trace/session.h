@@ -62,7 +62,8 @@ struct session {
 	enum session_state state;
 	struct waiter waiter;
 	uint64_t deadline, next_tick;
-	bool tick_due, interrupted;
+	bool tick_due;
+	bool over, interrupted, ended_with_program; /* tracing is off, and why */
 	int error;
 };
 

@@ -97,12 +97,21 @@ static void take_wake(struct waiter *waiter, uint64_t source, struct wakes *wake
 struct wakes waiter_wait(struct waiter *waiter, uint64_t ns)
 {
 	struct epoll_event ready[16];
-	int count = epoll_wait(waiter->epoll_fd, ready, ARRAY_SIZE(ready), howmany(ns, NS_PER_MS));
+	int timeout = TAKE(waiter->peeked, false) ? 0 : howmany(ns, NS_PER_MS);
+	int count = epoll_wait(waiter->epoll_fd, ready, ARRAY_SIZE(ready), timeout);
 	struct wakes wakes = {};
 
 	for (int i = 0; i < count; i++)
 		take_wake(waiter, ready[i].data.u64, &wakes);
 	if (waiter->program_ended)
 		spawn_reap(&waiter->target->spawn);
+	return wakes;
+}
+
+struct wakes waiter_peek(struct waiter *waiter)
+{
+	struct wakes wakes = waiter_wait(waiter, 0);
+
+	waiter->peeked = true;
 	return wakes;
 }

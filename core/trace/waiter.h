@@ -9,6 +9,7 @@ struct waiter {
 	struct target *target;
 	int epoll_fd, signal_fd;
 	bool program_ended; /* the launched one */
+	bool peeked;
 };
 
 /* What happened during a wait, beyond the stream having records. */
@@ -32,3 +33,5 @@ int waiter_watch_reader(struct waiter *waiter, int fd);
  * one is reaped.
  */
 struct wakes waiter_wait(struct waiter *waiter, uint64_t ns);
+/* The same without sleeping. That may use up the stream's wake, so the next wait is skipped. */
+struct wakes waiter_peek(struct waiter *waiter);

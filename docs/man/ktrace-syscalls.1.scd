@@ -380,6 +380,9 @@ A signal, a closed pipe, *--duration* and *--syscall-limit* end it early: the
 tasks run on, and the status is 0. When a program's trace goes to a file, Ctrl-C
 reaches only the program, so that the trace shows what it does about it.
 
+A reader that has stalled delays none of this: the tasks are let go at once, and
+Ctrl-C then ends the trace too. *ktrace*(1) says what becomes of the output.
+
 Under the name *strace*, signals work as they do there. With *-o* and a program
 they are ignored. Otherwise ktrace ends the trace, passes the signal on to the
 program, and dies of it.

@@ -95,8 +95,14 @@ live, so a script can wait for it. A row reaches a file or a pipe within 0.2
 seconds, and rows are in the order of their times.
 
 SIGINT, SIGTERM and SIGHUP make ktrace print what is left, report and exit with
-0; if the reader has stalled, that waits for it. A closed pipe ends it quietly. A
-full disk is an error.
+0. A closed pipe ends it quietly. A full disk is an error.
+
+A signal or *--duration* switches tracing off at once, even if the reader has
+stalled, as a pager or a stopped terminal does. What is left is written for as
+long as the reader takes some of it every two seconds, or until a second signal.
+Then ktrace says how many lines were not written, and the status is 1. A report
+that *--duration* or Ctrl-C asks for can be paged through at leisure: unless the
+reader had stalled before, ktrace waits for it until another signal comes.
 
 Lost events are counted exactly, and reported where they happened and as a total
 at the end: on standard error for text, and as _lost_ and _end_ records for JSON.

@@ -1,6 +1,7 @@
 /* The BPF engine: starting, reading the stream in batches, and leaving. */
 #include "core/base/log.h"
 #include "core/base/procfs.h"
+#include "core/base/stall.h"
 #include "core/syscalls/bpf/attach.h"
 #include "core/syscalls/bpf/hold.h"
 #include "core/syscalls/bpf/probes.h"
@@ -37,7 +38,7 @@ struct bpf_engine {
 	enum phase phase;
 	uint64_t refreshed, deadline;
 	unsigned int records, next_row;
-	bool stop_wanted;
+	bool stop_wanted, switched_off, ended_with_program;
 	uint64_t read_since_release; /* in bytes */
 	int error;
 
@@ -63,35 +64,6 @@ static int start_holder(struct bpf_engine *self)
 	return err;
 }
 
-static int engine_start(struct engine *engine)
-{
-	struct bpf_engine *self = engine_of(engine);
-	const struct sys_settings *settings = self->settings;
-	struct sys_probes *probes = &self->probes;
-	uint64_t now;
-	int err;
-
-	err = start_holder(self) ?: loader_attach(probes->obj, &probes->links);
-	err = err ?: waiter_init(&self->waiter, &self->target, probes->stream, SIGQUIT);
-	signal(SIGTTOU, SIG_IGN);
-	now = timebase_now(&self->timebase);
-	err = err ?: target_enable(&self->target, true);
-	if (err)
-		return err;
-	self->deadline = settings->common.duration ? now + settings->common.duration : UINT64_MAX;
-	if (engine->program)
-		attach_launched(self->tracker, engine->program, now);
-	vec_for_each(tid, &settings->common.target.pids)
-		attach_named(self->tracker, settings, *tid, now);
-	if (settings->common.target.cgroup && !self->target.processes.count)
-		attach_cgroup(self->tracker, settings, self->target.cgroup_fd,
-			      probes->state->holder, now);
-	if (probes->config.named_threads && tracker_is_empty(self->tracker))
-		return log_error(-ESRCH, "the thread that -p names has exited. "
-					 "Add -f to trace the other threads of its process.");
-	return 0;
-}
-
 static void engine_stop(struct engine *engine)
 {
 	engine_of(engine)->stop_wanted = true;
@@ -108,12 +80,22 @@ static const char *loss_remedy(const struct bpf_engine *self)
 	       "Raise --buffer-size, and detach any debugger.";
 }
 
-static void begin_draining(struct bpf_engine *self)
+/* From here on the tasks run as if untraced. */
+static void switch_off(struct bpf_engine *self)
 {
-	self->phase = PHASE_DRAINING;
+	if (TAKE(self->switched_off, true))
+		return;
+	self->ended_with_program = self->waiter.program_ended;
 	self->error = target_enable(&self->target, false);
 	self->engine.loss_remedy = loss_remedy(self);
 	holder_free(TAKE_PTR(self->holder));
+}
+
+static void begin_draining(struct bpf_engine *self)
+{
+	self->phase = PHASE_DRAINING;
+	self->deadline = UINT64_MAX;
+	switch_off(self);
 	self->refreshed = timebase_now(&self->timebase);
 	stream_refresh(self->probes.stream, self->refreshed, true);
 }
@@ -139,14 +121,65 @@ static bool release_if_room(struct bpf_engine *self)
 	return state->behind;
 }
 
-static void sleep_for(struct bpf_engine *self, uint64_t ns)
+static void heed(struct bpf_engine *self, struct wakes wakes)
 {
-	struct wakes wakes = waiter_wait(&self->waiter, ns);
-
 	if (wakes.signal && sys_signal_ends_trace(self->settings, wakes.signal_code)) {
-		self->engine.interrupted = wakes.signal;
+		stall_note_ending(wakes.signal, wakes.signal_code);
+		if (!self->switched_off)
+			self->engine.interrupted = wakes.signal;
 		self->stop_wanted = true;
 	}
+	if (timebase_now(&self->timebase) >= self->deadline) {
+		stall_note_ending(0, 0);
+		self->deadline = UINT64_MAX;
+		self->stop_wanted = true;
+	}
+}
+
+/* Called from inside writes. */
+static bool attend(void *context)
+{
+	struct bpf_engine *self = context;
+
+	heed(self, waiter_peek(&self->waiter));
+	if (self->stop_wanted)
+		switch_off(self);
+	/* Every call on the machine pays for the probes, and this wait may be long. */
+	if (self->stop_wanted && stall_is_waiting()) {
+		spawn_release(&self->target.spawn);
+		loader_detach(&self->probes.links);
+	}
+	return false;
+}
+
+static int engine_start(struct engine *engine)
+{
+	struct bpf_engine *self = engine_of(engine);
+	const struct sys_settings *settings = self->settings;
+	struct sys_probes *probes = &self->probes;
+	uint64_t now;
+	int err;
+
+	err = start_holder(self) ?: loader_attach(probes->obj, &probes->links);
+	err = err ?: waiter_init(&self->waiter, &self->target, probes->stream, SIGQUIT);
+	signal(SIGTTOU, SIG_IGN);
+	now = timebase_now(&self->timebase);
+	err = err ?: target_enable(&self->target, true);
+	if (err)
+		return err;
+	self->deadline = settings->common.duration ? now + settings->common.duration : UINT64_MAX;
+	stall_watch(attend, self);
+	if (engine->program)
+		attach_launched(self->tracker, engine->program, now);
+	vec_for_each(tid, &settings->common.target.pids)
+		attach_named(self->tracker, settings, *tid, now);
+	if (settings->common.target.cgroup && !self->target.processes.count)
+		attach_cgroup(self->tracker, settings, self->target.cgroup_fd,
+			      probes->state->holder, now);
+	if (probes->config.named_threads && tracker_is_empty(self->tracker))
+		return log_error(-ESRCH, "the thread that -p names has exited. "
+					 "Add -f to trace the other threads of its process.");
+	return 0;
 }
 
 static bool all_have_ended(const struct bpf_engine *self)
@@ -167,10 +200,10 @@ static void wait_for_records(struct bpf_engine *self)
 	uint64_t wait = release_if_room(self) ? 0 : MIN(period, left);
 
 	if (!all_have_ended(self))
-		sleep_for(self, wait);
+		heed(self, waiter_wait(&self->waiter, wait));
 	timebase_sync(&self->timebase);
 	self->refreshed = timebase_now(&self->timebase);
-	self->stop_wanted |= self->refreshed >= self->deadline || all_have_ended(self);
+	self->stop_wanted |= all_have_ended(self);
 	self->phase = PHASE_READING;
 	stream_refresh(self->probes.stream, self->refreshed, false);
 }
@@ -270,7 +303,7 @@ static int engine_next(struct engine *engine, const struct sys_event **event)
 static int engine_finish(struct engine *engine)
 {
 	struct bpf_engine *self = engine_of(engine);
-	int status = self->waiter.program_ended ? spawn_wait(&self->target.spawn) : 0;
+	int status = self->ended_with_program ? spawn_wait(&self->target.spawn) : 0;
 
 	return engine->interrupted ? 0 : status;
 }
@@ -279,6 +312,7 @@ static void engine_free(struct engine *engine)
 {
 	struct bpf_engine *self = engine_of(engine);
 
+	stall_unwatch();
 	holder_free(self->holder);
 	tracker_free(self->tracker);
 	sys_probes_deinit(&self->probes);

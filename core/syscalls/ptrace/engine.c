@@ -1,5 +1,6 @@
 /* The ptrace engine: starting, waiting for stops, and leaving. */
 #include "core/base/log.h"
+#include "core/base/stall.h"
 #include "core/syscalls/ptrace/attach.h"
 #include "core/syscalls/ptrace/stacks.h"
 #include "core/syscalls/ptrace/tracer.h"
@@ -110,6 +111,57 @@ static void block_signals(struct tracer *tracer)
 		signal(SIGTSTP, SIG_IGN);
 }
 
+/* Wait for a signal in `set`. One that ends the trace is kept in `ending`. */
+static void catch_signal(struct tracer *tracer, const sigset_t *set, uint64_t timeout)
+{
+	const struct timespec limit = { timeout / NS_PER_SEC, timeout % NS_PER_SEC };
+	siginfo_t info;
+	int signal = sigtimedwait(set, &info, &limit);
+
+	if (signal < 0 || signal == SIGCHLD ||
+	    !sys_signal_ends_trace(tracer->settings, info.si_code))
+		return;
+	stall_note_ending(signal, info.si_code);
+	tracer->ending = info;
+}
+
+/* The tasks that were left running stop at their next call, and must not wait for our exit. */
+static void release_abandoned(const struct tracer *tracer)
+{
+	int status;
+
+	for (pid_t tid; (tid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
+		bool has_signal = !(status >> 16) && WSTOPSIG(status) != SYSCALL_TRAP;
+
+		if (!WIFSTOPPED(status))
+			continue;
+		if (ptrace_options(tracer) & PTRACE_O_EXITKILL)
+			kill(tid, SIGKILL);
+		else
+			ptrace(PTRACE_DETACH, tid, NULL, has_signal ? (long)WSTOPSIG(status) : 0);
+	}
+}
+
+/* Called from inside writes, perhaps with a stop half handled. Ending is left to the loop. */
+static bool attend(void *context)
+{
+	struct tracer *tracer = context;
+	sigset_t fatal = tracer->signals;
+	bool late;
+
+	sigdelset(&fatal, SIGCHLD);
+	catch_signal(tracer, &fatal, 0);
+	if (tracer->phase == TRACER_DONE) {
+		release_abandoned(tracer);
+		return false;
+	}
+	late = tracer->phase <= TRACER_RUNNING &&
+	       timebase_now(&tracer->timebase) >= tracer->deadline;
+	if (late)
+		stall_note_ending(0, 0);
+	return late || tracer->ending.si_signo || tracer->phase > TRACER_RUNNING;
+}
+
 static int tracer_start(struct engine *engine)
 {
 	struct tracer *tracer = tracer_of(engine);
@@ -127,7 +179,10 @@ static int tracer_start(struct engine *engine)
 	tracer->now = timebase_now(&tracer->timebase);
 	tracer->next_idle = tracer->now + IDLE_NS;
 	tracer->deadline = common->duration ? tracer->now + common->duration : UINT64_MAX;
-	return tracer->tasks ? 0 : -ESRCH;
+	if (!tracer->tasks)
+		return -ESRCH;
+	stall_watch(attend, tracer);
+	return 0;
 }
 
 static void abandon(struct tracer *tracer, struct task *task)
@@ -152,7 +207,7 @@ static void end_delay(struct tracer *tracer, struct task *task)
 
 /*
  * To be detached a task must stop, and that fails some calls with EINTR. So a running task is left
- * for the kernel to let go when we exit, unless that may be long in coming.
+ * for the kernel to let go when we exit, or for release_abandoned() if that is long in coming.
  */
 static void leave(struct tracer *tracer)
 {
@@ -166,7 +221,7 @@ static void leave(struct tracer *tracer)
 			end_delay(tracer, task);
 		else if (task->state != TASK_RUNNING)
 			continue;
-		else if (tamper_needs_exit(&task->tamper) || sys_output_is_piped(tracer->settings))
+		else if (tamper_needs_exit(&task->tamper))
 			interrupt(task);
 		else
 			abandon(tracer, task);
@@ -211,12 +266,12 @@ static void tracer_stop(struct engine *engine)
 
 static void take_signal(struct tracer *tracer, uint64_t timeout)
 {
-	const struct timespec limit = { timeout / NS_PER_SEC, timeout % NS_PER_SEC };
-	siginfo_t info;
-	int signal = sigtimedwait(&tracer->signals, &info, &limit);
+	int signal;
 
-	if (signal < 0 || signal == SIGCHLD ||
-	    !sys_signal_ends_trace(tracer->settings, info.si_code))
+	if (!tracer->ending.si_signo)
+		catch_signal(tracer, &tracer->signals, timeout);
+	signal = TAKE(tracer->ending.si_signo, 0);
+	if (!signal)
 		return;
 	if (tracer->phase == TRACER_SERVING && tracer->engine.interrupted) {
 		abandon_all(tracer);
@@ -228,7 +283,7 @@ static void take_signal(struct tracer *tracer, uint64_t timeout)
 		return;
 	if (tracer->settings->as_strace)
 		kill(tracer->engine.program, signal);
-	else if (info.si_code != SI_KERNEL)
+	else if (tracer->ending.si_code != SI_KERNEL)
 		log_note(
 			"tracing has ended, but under --seccomp-bpf the program needs ktrace until "
 			"it exits. Another signal kills both.");
@@ -348,7 +403,7 @@ static bool keep_time(struct tracer *tracer)
 			tracer_stop(&tracer->engine);
 		tracer->deadline = MAX(tracer->deadline, tracer->now + 1);
 	}
-	if (tracer->now < tracer->next_idle)
+	if (tracer->now < tracer->next_idle && !tracer->ending.si_signo)
 		return false;
 	tracer->next_idle = tracer->now + (TAKE(tracer->busy, false) ? IDLE_NS : QUIET_IDLE_NS);
 	timebase_sync(&tracer->timebase);
@@ -403,7 +458,7 @@ static int tracer_next(struct engine *engine, const struct sys_event **event)
 		if (next_notice(tracer))
 			return 1;
 		if (!tracer->tasks && !tracer->awaits_program)
-			return 0;
+			break;
 		tracer->now = timebase_now(&tracer->timebase);
 		if (tracer->queue_at < tracer->queue.count) {
 			if (!next_stop(tracer))
@@ -416,6 +471,7 @@ static int tracer_next(struct engine *engine, const struct sys_event **event)
 		if (!tracer->notices.count)
 			wait_for_stops(tracer);
 	}
+	tracer->phase = TRACER_DONE;
 	return tracer->error;
 }
 
@@ -428,6 +484,7 @@ static void tracer_free(struct engine *engine)
 {
 	struct tracer *tracer = tracer_of(engine);
 
+	stall_unwatch();
 	/* Seized but never released, it would wait for us in a stop and we for it. */
 	if (tracer->spawn.pid && tracer->spawn.gate >= 0 && tracer->tasks)
 		kill(tracer->spawn.pid, SIGKILL);

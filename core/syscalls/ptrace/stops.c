@@ -8,7 +8,6 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
-#define SYSCALL_TRAP (SIGTRAP | 0x80)
 /* Another thread may rename a task through /proc, unseen. */
 #define COMM_LIFETIME (20 * NS_PER_MS)
 

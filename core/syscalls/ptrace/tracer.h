@@ -11,6 +11,8 @@
 
 #include <signal.h>
 
+#define SYSCALL_TRAP (SIGTRAP | 0x80)
+
 enum task_state {
 	TASK_RUNNING, /* or in a stop that we have not yet collected */
 	TASK_QUEUED,  /* `status` is collected and waits its turn */
@@ -56,6 +58,7 @@ enum tracer_phase {
 	TRACER_RUNNING,
 	TRACER_LEAVING, /* each task is detached at its next stop */
 	TRACER_SERVING, /* the trace is over, but tasks under our seccomp filter need a tracer */
+	TRACER_DONE,	/* only the output is left to finish */
 };
 
 struct tracer {
@@ -68,6 +71,7 @@ struct tracer {
 	int program_status;
 	seccomp_program filter; /* empty if every call stops */
 	sigset_t signals;	/* blocked, and waited for */
+	siginfo_t ending; /* one that was caught and has yet to be acted on, if si_signo is set */
 
 	struct task *tasks, *current;
 	size_t delayed;

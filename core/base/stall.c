@@ -1,0 +1,258 @@
+#include "core/base/stall.h"
+
+#include "core/base/clock.h"
+#include "core/base/strbuf.h"
+#include "core/base/vec.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/stat.h>
+
+#define TICK_SIGNAL SIGRTMIN
+#define TICK_NS (50 * NS_PER_MS)
+#define GRACE_NS (2 * NS_PER_SEC)
+/* timeout(1) signals both its child and its group. That is one request, not two. */
+#define ECHO_NS (100 * NS_PER_MS)
+
+/* What is left of one write. */
+struct piece {
+	int fd;
+	const char *data;
+	size_t size;
+};
+
+struct deferred {
+	int fd;
+	struct strbuf text;
+	size_t written;
+};
+
+static struct {
+	bool (*attend)(void *context);
+	void *context;
+	bool ticking, attending, waiting;
+	uint64_t patience; /* with a reader that takes nothing */
+	uint64_t first_signal;
+	VEC(struct deferred) deferred;
+	VEC(int) given_up;
+	uint64_t unwritten;
+} stall = { .patience = UINT64_MAX };
+
+static volatile sig_atomic_t ticked;
+
+static void tick(int signal)
+{
+	ticked = true;
+}
+
+/* The tick is blocked but for our waits, so it disturbs no other call and wakes nobody. */
+static void mask_tick(int how)
+{
+	sigset_t set;
+
+	if (!stall.ticking)
+		return;
+	sigemptyset(&set);
+	sigaddset(&set, TICK_SIGNAL);
+	sigprocmask(how, &set, NULL);
+}
+
+void stall_watch(bool (*attend)(void *context), void *context)
+{
+	struct sigevent event = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = TICK_SIGNAL };
+	const struct itimerspec period = { { 0, TICK_NS }, { 0, TICK_NS } };
+	timer_t timer;
+
+	stall.attend = attend;
+	stall.context = context;
+	if (TAKE(stall.ticking, true))
+		return;
+	mask_tick(SIG_BLOCK);
+	sigaction(TICK_SIGNAL, &(struct sigaction){ .sa_handler = tick }, NULL);
+	if (!timer_create(CLOCK_MONOTONIC, &event, &timer))
+		timer_settime(timer, 0, &period, NULL);
+}
+
+void stall_unwatch(void)
+{
+	stall.attend = NULL;
+}
+
+bool stall_is_waiting(void)
+{
+	return stall.waiting;
+}
+
+void stall_note_ending(int signal, int code)
+{
+	uint64_t now = clock_ns(CLOCK_MONOTONIC);
+
+	if (stall.waiting || (signal && !(signal == SIGINT && code == SI_KERNEL)))
+		stall.patience = MIN(stall.patience, GRACE_NS);
+	if (signal && !stall.first_signal)
+		stall.first_signal = now;
+	else if (signal && now - stall.first_signal > ECHO_NS)
+		stall.patience = 0;
+}
+
+static bool attend(bool waiting)
+{
+	bool defer;
+
+	if (!stall.attend || TAKE(stall.attending, true))
+		return false;
+	stall.waiting = waiting;
+	defer = stall.attend(stall.context);
+	stall.attending = stall.waiting = false;
+	return defer && waiting;
+}
+
+/* `*since` is when the reader was first seen to take nothing, or 0. */
+static bool is_out_of_patience(uint64_t *since)
+{
+	uint64_t now = clock_ns(CLOCK_MONOTONIC);
+
+	if (stall.patience == UINT64_MAX)
+		return false;
+	*since = *since ?: now;
+	return now - *since >= stall.patience;
+}
+
+static bool is_given_up(int fd)
+{
+	vec_for_each(known, &stall.given_up)
+		if (*known == fd)
+			return true;
+	return false;
+}
+
+static bool is_ready(int fd, short events, int timeout)
+{
+	return poll(&(struct pollfd){ .fd = fd, .events = events }, 1, timeout) > 0;
+}
+
+/* Write until the next tick at the latest. Returns how much, or a negative errno. */
+static ssize_t write_some(const struct piece *piece)
+{
+	ssize_t done;
+
+	mask_tick(SIG_UNBLOCK);
+	done = write(piece->fd, piece->data, piece->size);
+	done = done < 0 ? -errno : done;
+	/* A program that shares the descriptor has made it non-blocking. */
+	if (done == -EAGAIN)
+		is_ready(piece->fd, POLLOUT, -1);
+	mask_tick(SIG_BLOCK);
+	return done == -EAGAIN || done == -EINTR ? 0 : done;
+}
+
+/* Returns 0 with some of the piece left if that is to be put aside. */
+static int write_piece(struct piece *piece)
+{
+	uint64_t since = 0;
+
+	while (piece->size && !is_given_up(piece->fd)) {
+		ssize_t done = write_some(piece);
+
+		if (done < 0)
+			return done;
+		piece->data += done;
+		piece->size -= done;
+		since = done ? 0 : since;
+		if (!TAKE(ticked, false))
+			continue;
+		if (attend(piece->size))
+			return 0;
+		if (piece->size && is_out_of_patience(&since))
+			vec_push(&stall.given_up, piece->fd);
+	}
+	for (; piece->size; piece->size--)
+		stall.unwritten += *piece->data++ == '\n';
+	return 0;
+}
+
+static void defer(const struct piece *piece)
+{
+	size_t count = stall.deferred.count;
+
+	if (!piece->size)
+		return;
+	if (!count || stall.deferred.items[count - 1].fd != piece->fd)
+		vec_push(&stall.deferred, { piece->fd });
+	strbuf_put(&stall.deferred.items[stall.deferred.count - 1].text, piece->data, piece->size);
+}
+
+/* Returns the error, if it is one of `fd`. */
+static int write_deferred(int fd)
+{
+	int result = 0;
+
+	while (stall.deferred.count) {
+		struct deferred *first = stall.deferred.items;
+		struct piece piece = { first->fd, first->text.data + first->written,
+				       first->text.len - first->written };
+		int err;
+
+		if (!is_ready(piece.fd, POLLOUT, 0) && attend(true))
+			break;
+		err = write_piece(&piece);
+		first->written = first->text.len - piece.size;
+		if (!err && piece.size)
+			break;
+		if (err && piece.fd == fd)
+			result = err;
+		strbuf_deinit(&first->text);
+		memmove(first, first + 1, --stall.deferred.count * sizeof(*first));
+	}
+	return result;
+}
+
+int stall_write(int fd, const char *data, size_t size)
+{
+	struct piece piece = { fd, data, size };
+	int err = write_deferred(fd);
+
+	if (!err && !stall.deferred.count)
+		err = write_piece(&piece);
+	if (!err)
+		defer(&piece);
+	return err;
+}
+
+void stall_wait(int fd)
+{
+	uint64_t since = 0;
+
+	while (!is_ready(fd, POLLIN, TICK_NS / NS_PER_MS)) {
+		attend(true);
+		if (is_out_of_patience(&since))
+			return;
+	}
+}
+
+static bool is_same_file(int fd, int other)
+{
+	struct stat a, b;
+
+	return !fstat(fd, &a) && !fstat(other, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+uint64_t stall_take_unwritten(void)
+{
+	bool stderr_too = false;
+
+	if (!stall.unwritten)
+		return 0;
+	vec_for_each(fd, &stall.given_up)
+		stderr_too |= is_same_file(*fd, STDERR_FILENO);
+	stall.given_up.count = 0;
+	stall.patience = 0;
+	/* A full pipe can be made to take a last word, on a line of its own. */
+	if (stderr_too) {
+		fcntl(STDERR_FILENO, F_SETPIPE_SZ, 2 * MAX(fcntl(STDERR_FILENO, F_GETPIPE_SZ), 0));
+		stall_write(STDERR_FILENO, "\n", 1);
+	}
+	return TAKE(stall.unwritten, 0);
+}
