@@ -71,6 +71,8 @@ static void heed(struct session *session, struct wakes wakes)
 	const struct target *target = &session->target;
 	bool late = timebase_now(&session->timebase) >= session->deadline;
 
+	if (session->waiter.program_ended)
+		spawn_reap(&session->target.spawn);
 	if (wakes.signal || late)
 		stall_note_ending(wakes.signal, wakes.signal_code);
 	if (late)

@@ -103,8 +103,6 @@ struct wakes waiter_wait(struct waiter *waiter, uint64_t ns)
 
 	for (int i = 0; i < count; i++)
 		take_wake(waiter, ready[i].data.u64, &wakes);
-	if (waiter->program_ended)
-		spawn_reap(&waiter->target->spawn);
 	return wakes;
 }
 

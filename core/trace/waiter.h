@@ -28,10 +28,7 @@ void waiter_deinit(struct waiter *waiter);
 /* If `fd` is a pipe, also wake when its reader leaves. Logs failures. */
 int waiter_watch_reader(struct waiter *waiter, int fd);
 
-/*
- * Sleep for at most `ns`. The target is told of the processes that have ended, and the launched
- * one is reaped.
- */
+/* Sleep for at most `ns`. The target is told of the processes that have ended. */
 struct wakes waiter_wait(struct waiter *waiter, uint64_t ns);
 /* The same without sleeping. That may use up the stream's wake, so the next wait is skipped. */
 struct wakes waiter_peek(struct waiter *waiter);

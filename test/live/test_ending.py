@@ -55,7 +55,7 @@ def small_pipe():
     return open(ends[0]), open(ends[1], "w")
 
 
-@pytest.mark.parametrize("options", ["--engine=bpf", "--engine=ptrace", "-c"])
+@pytest.mark.parametrize("options", ["--engine=bpf", "--engine=ptrace", "-c", "-Y"])
 def test_the_launched_process_is_reaped_when_it_ends(options):
     script = "for i in $(seq 500); do kill -0 $$ || exec echo gone; sleep 0.02; done & exit 7"
     result = ktrace("syscalls", "-f", options, "-o", "/dev/null", "sh", "-c", script)

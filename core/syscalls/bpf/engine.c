@@ -36,7 +36,7 @@ struct bpf_engine {
 	struct waiter waiter;
 
 	enum phase phase;
-	uint64_t refreshed, deadline;
+	uint64_t refreshed, deadline, program_end;
 	unsigned int records, next_row;
 	bool stop_wanted, switched_off, ended_with_program;
 	uint64_t read_since_release; /* in bytes */
@@ -121,8 +121,19 @@ static bool release_if_room(struct bpf_engine *self)
 	return state->behind;
 }
 
+/* -Y asks /proc about a task when its line is written, so there the zombie waits for its lines. */
+static void reap_program(struct bpf_engine *self)
+{
+	self->program_end = self->program_end ?: timebase_now(&self->timebase);
+	if (!self->settings->format.pid_details || stall_is_waiting() ||
+	    (self->phase == PHASE_IDLE && self->refreshed > self->program_end + NS_PER_MS))
+		spawn_reap(&self->target.spawn);
+}
+
 static void heed(struct bpf_engine *self, struct wakes wakes)
 {
+	if (self->waiter.program_ended)
+		reap_program(self);
 	if (wakes.signal && sys_signal_ends_trace(self->settings, wakes.signal_code)) {
 		stall_note_ending(wakes.signal, wakes.signal_code);
 		if (!self->switched_off)
