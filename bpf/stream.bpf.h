@@ -57,7 +57,9 @@ static __always_inline long stream_output(void *ctx, struct stream_cpu *cpu, str
 	long err = bpf_perf_event_output(ctx, &stream_rings, BPF_F_CURRENT_CPU, event, size);
 
 	if (err) {
-		__sync_fetch_and_add(&cpu->lost, worth);
+		/* clang makes an addition of 0 an atomic OR, which 5.10 does not have. */
+		if (worth)
+			__sync_fetch_and_add(&cpu->lost, worth);
 		if (err != -ENOSPC)
 			cpu->unwired++;
 	} else {
