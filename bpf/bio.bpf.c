@@ -58,10 +58,10 @@ static __always_inline void io_set_disk(struct bio_io *io, struct gendisk *disk)
 		io->row.event.flags |= BIO_ON_DISK;
 }
 
-static __always_inline void io_set_partition(struct bio_io *io, struct block_device *bdev)
+static __always_inline void io_set_partition(struct bio_io *io, struct part *part)
 {
-	io->row.partition = bdev_partition(bdev);
-	if (only_device && only_device == BPF_CORE_READ(bdev, bd_dev))
+	io->row.partition = part_number(part);
+	if (only_device && only_device == part_device(part))
 		io->row.event.flags |= BIO_ON_DISK;
 }
 
@@ -85,13 +85,13 @@ static __always_inline struct bio_io *io_store(const void *address, const struct
 }
 
 /* Note where the disk's latest I/O ends. Returns this one's pattern, as a flag. */
-__noinline int io_move_head(const struct bio_io *io)
+static __noinline int io_move_head(const struct bio_io *io)
 {
 	__u64 *head, end;
 	__u32 disk;
 	int pattern;
 
-	if (!io || !find_pattern || !io->row.bytes)
+	if (!find_pattern || !io->row.bytes)
 		return 0;
 	disk = io->disk;
 	head = bpf_map_lookup_elem(&heads, &disk);
@@ -172,14 +172,16 @@ static __always_inline void herald_put(struct bio *bio, const struct herald *her
 }
 
 SEC("raw_tp/block_bio_remap")
-int BPF_PROG(bio_remapped, struct bio *bio, __u32 from, __u64 sector)
+int BPF_PROG(bio_remapped)
 {
-	struct block_device *bdev = BPF_CORE_READ(bio, bi_bdev);
-	struct herald herald = { .bdev = (__u64)bdev, .is_remapped = true };
+	struct bio *bio = (void *)block_argument(ctx, bio_follows_queue, 0);
+	__u32 from = block_argument(ctx, bio_follows_queue, 1);
+	__u64 sector = block_argument(ctx, bio_follows_queue, 2);
+	struct herald herald = { .target = bio_target(bio), .is_remapped = true };
 	struct place place;
 
 	/* From a partition to its disk it is the same bio. */
-	if (from == BPF_CORE_READ(bdev, bd_dev) || !target_enabled())
+	if (from == part_device(bio_part(bio)) || !target_enabled())
 		return 0;
 	place = place_of(from, sector,
 			 op_of(BPF_CORE_READ(bio, bi_opf), BPF_CORE_READ(bio, bi_iter.bi_size)));
@@ -214,28 +216,29 @@ static __always_inline int volume_completed(void *ctx, struct bio *bio)
 
 /* Submission. */
 
-/* Runs only in cgroups with limits. A bio that is held back is later queued by a worker. */
-SEC("kprobe/__blk_throtl_bio")
+/* On __blk_throtl_bio(). A bio that a cgroup's limit holds back is later queued by a worker. */
+SEC("kprobe")
 int BPF_KPROBE(bio_throttled, struct bio *bio)
 {
-	struct herald herald = { .bdev = (__u64)BPF_CORE_READ(bio, bi_bdev),
+	struct herald herald = { .target = bio_target(bio),
 				 .task = bpf_get_current_task(),
 				 .writer = writer_current_id() };
 	const struct herald *known = bpf_map_lookup_elem(&heralds, &(__u64){ (__u64)bio });
 
 	/* The rest of a split bio comes by again, but is not queued again. */
-	if (!target_enabled() || io_at(bio) || (known && known->bdev == herald.bdev))
+	if (!target_enabled() || io_at(bio) || (known && known->target == herald.target))
 		return 0;
 	writer_remember(herald.writer);
 	herald_put(bio, &herald);
 	return 0;
 }
 
-__noinline int io_inherit(struct bio_io *io, const struct writer *submitter, __u64 upper_bio)
+static __noinline bool io_inherit(struct bio_io *io, const struct writer *submitter,
+				  __u64 upper_bio)
 {
 	const struct bio_io *upper = io_at((void *)upper_bio);
 
-	if (!io || !submitter || !upper)
+	if (!upper)
 		return false;
 	/* Two processes can be at one place at once, but each passes down only its own bio. */
 	if (!submitter->is_kernel && upper->submitter != io->submitter)
@@ -248,15 +251,15 @@ __noinline int io_inherit(struct bio_io *io, const struct writer *submitter, __u
 }
 
 /* Take in the bio's herald, if it has one. Returns whether that has given it a cause. */
-__noinline int heed_herald(struct submission *submission, __u64 address)
+static __noinline bool heed_herald(struct submission *submission, __u64 address)
 {
 	const struct herald *herald = bpf_map_lookup_elem(&heralds, &address);
 	const struct writer *writer;
 	bool inherited = false;
 
-	if (!submission || !herald)
+	if (!herald)
 		return false;
-	if (herald->bdev != (__u64)BPF_CORE_READ((struct bio *)address, bi_bdev)) {
+	if (herald->target != bio_target((struct bio *)address)) {
 		/* Its bio failed before it was queued. */
 	} else if (herald->is_remapped) {
 		submission->io.row.event.flags |= BIO_STACKED;
@@ -271,19 +274,15 @@ __noinline int heed_herald(struct submission *submission, __u64 address)
 }
 
 /* Fill in all but the cause. */
-__noinline int submission_describe(struct submission *submission, __u64 address)
+static __noinline void submission_describe(struct submission *submission, __u64 address)
 {
 	struct bio *bio = (void *)address;
-	struct block_device *bdev = BPF_CORE_READ(bio, bi_bdev);
-	struct gendisk *disk = BPF_CORE_READ(bdev, bd_disk);
+	struct gendisk *disk = bio_disk(bio);
+	struct part *part = bio_part(bio);
 	__u32 opf = BPF_CORE_READ(bio, bi_opf), flags = flags_of(opf);
-	struct writer *writer;
-	struct bio_io *io;
+	struct writer *writer = &submission->submitter.writer;
+	struct bio_io *io = &submission->io;
 
-	if (!submission)
-		return 0;
-	io = &submission->io;
-	writer = &submission->submitter.writer;
 	*io = (struct bio_io){ .submitter = bpf_get_current_pid_tgid() };
 	io->submitted = io->row.queued = bpf_ktime_get_ns();
 	submission->submitter.task = bpf_get_current_task();
@@ -297,20 +296,20 @@ __noinline int submission_describe(struct submission *submission, __u64 address)
 		flags |= BIO_FLUSHING;
 	io->row.event.flags = flags;
 	/* Not every volume announces what it passes down, from its own thread or from within. */
-	if ((writer->is_kernel || BPF_CORE_READ(current_task(), bio_list)) && bdev_is_held(bdev))
+	if ((writer->is_kernel || BPF_CORE_READ(current_task(), bio_list)) && part_is_held(part))
 		io->row.event.flags |= BIO_STACKED;
 	io_set_disk(io, disk);
-	io_set_partition(io, bdev);
+	io_set_partition(io, part);
 	io_set_extent(io, BPF_CORE_READ(bio, bi_iter.bi_sector),
 		      BPF_CORE_READ(bio, bi_iter.bi_size));
 	io->row.op = op_of(opf, io->row.bytes);
-	return 0;
 }
 
 /* Fires once for a bio, after its sector has become the disk's, and not for parts split off it. */
 SEC("raw_tp/block_bio_queue")
-int BPF_PROG(bio_submitted, struct bio *bio)
+int BPF_PROG(bio_submitted)
 {
+	struct bio *bio = (void *)block_argument(ctx, bio_follows_queue, 0);
 	struct submission *submission = array_at(&submissions, 0);
 	struct source source = {};
 	struct bio_io *io;
@@ -340,8 +339,10 @@ int BPF_PROG(bio_submitted, struct bio *bio)
 
 /* `part` has been cut off a bio, which now begins at `rest`. */
 SEC("raw_tp/block_split")
-int BPF_PROG(bio_split, struct bio *part, __u32 rest)
+int BPF_PROG(bio_split)
 {
+	struct bio *part = (void *)block_argument(ctx, bio_follows_queue, 0);
+	__u32 rest = block_argument(ctx, bio_follows_queue, 1);
 	__u64 sector = BPF_CORE_READ(part, bi_iter.bi_sector);
 	/* Device-mapper instead trims the bio itself, and passes that. */
 	struct bio *bio = (__u32)sector == rest ? part : BPF_CORE_READ(part, bi_private);
@@ -350,7 +351,7 @@ int BPF_PROG(bio_split, struct bio *part, __u32 rest)
 	if (!io)
 		return 0;
 	/* On a volume the whole bio stays one row. */
-	if (disk_is_volume(BPF_CORE_READ(bio, bi_bdev, bd_disk))) {
+	if (disk_is_volume(bio_disk(bio))) {
 		place_mark(io, BPF_CORE_READ(bio, bi_iter.bi_sector), io->row.op, bio);
 		return 0;
 	}
@@ -367,25 +368,22 @@ int BPF_PROG(bio_split, struct bio *part, __u32 rest)
 /* Requests. */
 
 /* What the request alone can tell, for one whose bio has no record. */
-__noinline int request_describe(struct bio_io *io, __u64 address)
+static __noinline void request_describe(struct bio_io *io, __u64 address)
 {
 	struct request *rq = (void *)address;
-	struct bio *bio = BPF_CORE_READ(rq, biotail);
+	struct part *part = bio_part(BPF_CORE_READ(rq, biotail));
 	__u32 opf = BPF_CORE_READ(rq, cmd_flags);
 
-	if (!io)
-		return 0;
 	*io = (struct bio_io){ .row.event.flags = flags_of(opf),
 			       .row.queued = BPF_CORE_READ(rq, start_time_ns),
 			       .row.cause.wanted = scope_is_everything() };
-	io_set_disk(io, BPF_CORE_READ(rq, q, disk));
-	io_set_partition(io, BPF_CORE_READ(bio, bi_bdev));
+	io_set_disk(io, request_disk(rq));
+	io_set_partition(io, part);
 	io_set_extent(io, BPF_CORE_READ(rq, __sector), BPF_CORE_READ(rq, __data_len));
 	io->row.op = op_of(opf, io->row.bytes);
 	/* dm-multipath passes down whole requests. */
-	if (BPF_CORE_READ(rq, end_io) && bdev_is_held(BPF_CORE_READ(bio, bi_bdev)))
+	if (BPF_CORE_READ(rq, end_io) && part_is_held(part))
 		io->row.event.flags |= BIO_STACKED;
-	return 0;
 }
 
 /* Turn the record of a request's last bio into that of the request. */
@@ -397,7 +395,7 @@ static __always_inline void request_sum_up(struct bio_io *io, struct request *rq
 	if (io->row.event.flags & BIO_VOLUME) {
 		io->row.event.flags &= ~(BIO_VOLUME | BIO_PATTERN);
 		io->row.issued = 0;
-		io_set_disk(io, BPF_CORE_READ(rq, q, disk));
+		io_set_disk(io, request_disk(rq));
 	}
 	io->row.sector = BPF_CORE_READ(rq, __sector);
 	io->row.bytes = BPF_CORE_READ(rq, __data_len);
@@ -453,8 +451,9 @@ __noinline int request_adopt(__u64 address, __u64 last)
 }
 
 SEC("raw_tp/block_rq_issue")
-int BPF_PROG(request_issued, struct request *rq)
+int BPF_PROG(request_issued)
 {
+	struct request *rq = (void *)block_argument(ctx, request_follows_queue, 0);
 	struct bio *last = BPF_CORE_READ(rq, biotail);
 	__u64 now = bpf_ktime_get_ns();
 	struct bio_io *io = io_at(last);
@@ -485,7 +484,7 @@ int BPF_PROG(request_issued, struct request *rq)
 }
 
 /* A request that was issued before the trace began, or that found no room in `ios`. */
-static __always_inline void report_bare(void *ctx, struct request *rq, __u8 status, __u32 bytes)
+static __always_inline void report_bare(void *ctx, struct request *rq, int status, __u32 bytes)
 {
 	struct bio_io io = {};
 
@@ -505,40 +504,40 @@ static __always_inline void report_bare(void *ctx, struct request *rq, __u8 stat
 		return; /* the second end of a write in a flush sequence */
 	}
 	io.row.issued = BPF_CORE_READ(rq, io_start_time_ns);
-	io.row.error = errno_of(status);
+	io.row.error = errno_of_request(status);
 	io_report(ctx, &io);
 }
 
+/* Its square is more bios than a request can have. */
+#define REQUEST_BIOS_ROOT 96
+
 /* A request that the driver has refused was never summed up. Its last bio names it. */
-struct refusal {
-	struct bio_io *io;
-	struct bio *next, *last;
-};
-
-static long refusal_step(__u32 step, struct refusal *refusal)
+__noinline __u64 refusal_step(__u64 bio, __u64 last)
 {
-	struct bio_event *row = &refusal->io->row;
-	struct bio *bio = refusal->next;
-	const struct bio_io *other;
+	__u64 next = (__u64)BPF_CORE_READ((struct bio *)bio, bi_next);
+	const struct bio_io *other = io_at((void *)bio);
+	struct bio_io *io = io_at((void *)last);
+	struct bio_event *row;
 
-	if (!bio || bio == refusal->last)
-		return true;
-	refusal->next = BPF_CORE_READ(bio, bi_next);
-	other = io_at(bio);
+	if (!io || bio == last)
+		return 0;
 	if (!other)
-		return false;
+		return next;
+	row = &io->row;
 	if (other->row.sector < row->sector)
 		row->sector = other->row.sector;
 	row->bytes += other->row.bytes;
 	row->owner_bytes +=
 		other->row.cause.owner.pid == row->cause.owner.pid ? other->row.bytes : 0;
 	row->file_bytes += other->row.cause.file == row->cause.file ? other->row.bytes : 0;
-	bpf_map_delete_elem(&ios, &(__u64){ (__u64)bio });
-	return false;
+	bpf_map_delete_elem(&ios, &bio);
+	return next;
 }
 
+DEFINE_LOOP(refusal_sum_up, REQUEST_BIOS_ROOT, refusal_step)
+
 /* Returns whether the request has a record. To run it twice for one event does no harm. */
-static __always_inline bool request_completed(void *ctx, struct request *rq, __u8 status,
+static __always_inline bool request_completed(void *ctx, struct request *rq, int status,
 					      __u32 bytes, bool is_spare)
 {
 	struct bio *last = BPF_CORE_READ(rq, biotail);
@@ -548,10 +547,9 @@ static __always_inline bool request_completed(void *ctx, struct request *rq, __u
 	if (!io)
 		return false;
 	if (status && !io->row.error)
-		io->row.error = errno_of(status);
+		io->row.error = errno_of_request(status);
 	if (!is_spare && !io->row.issued)
-		bpf_loop(TALLY_STEPS, refusal_step,
-			 &(struct refusal){ io, BPF_CORE_READ(rq, bio), last }, 0);
+		refusal_sum_up((__u64)BPF_CORE_READ(rq, bio), (__u64)last);
 	if (bytes < BPF_CORE_READ(rq, __data_len)) {
 		io->row.event.flags |= BIO_PARTIAL;
 		return true;
@@ -568,7 +566,7 @@ static __always_inline bool request_completed(void *ctx, struct request *rq, __u
  * comes during another's completion. So each has a spare, which normally finds nothing left to do.
  */
 SEC("raw_tp/block_rq_complete")
-int BPF_PROG(request_ended, struct request *rq, __u8 status, __u32 bytes)
+int BPF_PROG(request_ended, struct request *rq, int status, __u32 bytes)
 {
 	if (!request_completed(ctx, rq, status, bytes, false))
 		report_bare(ctx, rq, status, bytes);
@@ -576,7 +574,7 @@ int BPF_PROG(request_ended, struct request *rq, __u8 status, __u32 bytes)
 }
 
 SEC("raw_tp/block_rq_complete")
-int BPF_PROG(request_ended_spare, struct request *rq, __u8 status, __u32 bytes)
+int BPF_PROG(request_ended_spare, struct request *rq, int status, __u32 bytes)
 {
 	request_completed(ctx, rq, status, bytes, true);
 	return 0;

@@ -1,6 +1,7 @@
 /* What a bio is for: its owner, its kind and its file, worked out as it is submitted. */
 #pragma once
 
+#include "bpf/bio_device.bpf.h"
 #include "bpf/bio_dirty.bpf.h"
 #include "bpf/bio_fsync.bpf.h"
 
@@ -24,10 +25,8 @@ static __always_inline void cause_set_nobody(struct bio_cause *cause, enum bio_k
 }
 
 /* A kernel thread owns only the I/O that is its own job, such as a RAID resync. */
-__noinline int cause_set(struct bio_cause *cause, const struct writer *writer, int kind)
+static __noinline void cause_set(struct bio_cause *cause, const struct writer *writer, int kind)
 {
-	if (!cause || !writer)
-		return 0;
 	if (writer->kind == BIO_KIND_LOOP ||
 	    (writer->kind != BIO_KIND_DATA && kind == BIO_KIND_DATA)) {
 		cause_set_nobody(cause, writer->kind);
@@ -42,16 +41,13 @@ __noinline int cause_set(struct bio_cause *cause, const struct writer *writer, i
 		cause->wanted = writer->wanted;
 		cause->kind = kind;
 	}
-	return 0;
 }
 
 /* Returns false if the writer has been forgotten. */
-__noinline int cause_set_dirtier(struct bio_cause *cause, __u32 id)
+static __noinline bool cause_set_dirtier(struct bio_cause *cause, __u32 id)
 {
 	const struct writer *writer = bpf_map_lookup_elem(&writers, &id);
 
-	if (!cause)
-		return false;
 	if (writer)
 		cause_set(cause, writer, BIO_KIND_WRITEBACK);
 	else
@@ -76,45 +72,63 @@ static __always_inline __u32 journal_flusher(struct bio *bio, const struct write
 	__u32 id;
 
 	if (submitter->is_kernel)
-		return fsync_waiter(BPF_CORE_READ(bio, bi_bdev, bd_dev));
+		return fsync_waiter(part_device(bio_part(bio)));
 	id = writer_current_id();
 	writer_remember(id);
 	return id;
 }
 
-struct direct_search {
-	__u64 bio, task;
-	struct file *file;
-};
-
-static long direct_search_step(__u32 step, struct direct_search *search)
+static __always_inline struct file *iocb_file(struct file **iocb)
 {
-	struct bio *bio = (void *)search->bio;
-	struct iomap_dio *private = NULL;
 	struct file *file = NULL;
 
-	bpf_probe_read_kernel(&private, sizeof(private),
-			      step ? (void **)bio - step : &bio->bi_private);
-	if (private && (__u64)BPF_CORE_READ(private, submit.waiter) == search->task) {
-		bpf_probe_read_kernel(&file, sizeof(file), BPF_CORE_READ(private, iocb));
-		if (inode_is_file(BPF_CORE_READ(file, f_inode))) {
-			search->file = file;
-			return true;
-		}
-	}
-	return !step && BPF_CORE_READ(bio, bi_pool, front_pad) < BTRFS_FRONT_PAD;
+	bpf_probe_read_kernel(&file, sizeof(file), iocb);
+	return inode_is_file(BPF_CORE_READ(file, f_inode)) ? file : NULL;
+}
+
+/* Since 7.3, a read of one extent has no iomap_dio, and what it needs lies just before its bio. */
+static __always_inline struct file *simple_read_file(struct bio *bio, __u32 front_pad)
+{
+	struct iomap_dio_simple *read = (void *)bio - front_pad;
+	struct file *file;
+
+	if (!bpf_core_type_exists(struct iomap_dio_simple) ||
+	    front_pad != bpf_core_field_offset(read->bio) ||
+	    BPF_CORE_READ(read, size) != BPF_CORE_READ(bio, bi_iter.bi_size))
+		return NULL;
+	file = iocb_file(BPF_CORE_READ(read, iocb));
+	return BPF_CORE_READ(file, f_inode, i_dio_count.counter) > 0 ? file : NULL;
+}
+
+/* The file, if `pointer` leads to the state of a direct I/O that `task` is submitting. */
+__noinline __u64 direct_file_behind(__u64 pointer, __u64 task)
+{
+	struct iomap_dio *dio = NULL;
+
+	bpf_probe_read_kernel(&dio, sizeof(dio), (void *)pointer);
+	if (!dio || (__u64)BPF_CORE_READ(dio, submit.waiter) != task)
+		return 0;
+	return (__u64)iocb_file(BPF_CORE_READ(dio, iocb));
 }
 
 /*
  * No tracepoint of 6.1 names the file of a direct I/O. But iomap, which ext4, xfs and btrfs use,
  * hangs its state on the bio, and that is known by its pointer back to the submitting task.
  */
-static __always_inline struct file *direct_file(struct bio *bio, __u64 task)
+__noinline __u64 direct_file(__u64 address, __u64 task)
 {
-	struct direct_search search = { .bio = (__u64)bio, .task = task };
+	struct bio *bio = (void *)address;
+	__u64 file = direct_file_behind((__u64)&bio->bi_private, task);
+	__u32 front_pad;
 
-	bpf_loop(1 + BTRFS_PRIVATE_WORDS, direct_search_step, &search, 0);
-	return search.file;
+	if (file)
+		return file;
+	front_pad = BPF_CORE_READ(bio, bi_pool, front_pad);
+	if (front_pad < BTRFS_FRONT_PAD)
+		return (__u64)simple_read_file(bio, front_pad);
+	for (int i = 1; i <= BTRFS_PRIVATE_WORDS && !file; i++)
+		file = direct_file_behind(address - i * sizeof(void *), task);
+	return file;
 }
 
 /* Where the data of a read or write is, and what that says about it. */
@@ -128,32 +142,29 @@ struct source {
  * Direct I/O can be to or from a mapping of some other file, so a page in a cache is not enough:
  * the cache must also be waiting for this very I/O.
  */
-__noinline int source_of(struct source *source, __u64 address, __u32 opf)
+static __noinline void source_of(struct source *source, __u64 address, __u32 opf)
 {
 	bool reads = (opf & REQ_OP_MASK) == REQ_OP(READ);
 	struct bio_cursor cursor;
 	struct page *folio;
 	__u64 flags;
 
-	if (!source)
-		return 0;
 	if (opf & REQ(SWAP)) {
 		source->is_swap = true;
-		return 0;
+		return;
 	}
 	if (!reads && opf & REQ(IDLE)) /* a direct write */
-		return 0;
+		return;
 	cursor_start(&cursor, (void *)address);
 	folio = cursor_next(&cursor);
 	flags = page_flags(folio);
 	if (reads ? (flags & (PG(locked) | PG(uptodate))) != PG(locked) : !(flags & PG(writeback)))
-		return 0;
+		return;
 	source->is_swap = !!(flags & PG(swapbacked));
 	if (!source->is_swap) {
 		source->folio = (__u64)folio;
 		source->mapping = (__u64)page_mapping(folio);
 	}
-	return 0;
 }
 
 /* jbd2 and the log of xfs both write with these flags, and nothing else does. */
@@ -165,18 +176,14 @@ static __always_inline bool is_journal(__u32 opf, const struct writer *submitter
 }
 
 /* Fill in the owner and the kind. */
-__noinline int cause_find_owner(struct bio_io *io, const struct writer *submitter,
-				const struct source *source, __u64 address)
+static __noinline void cause_find_owner(struct bio_io *io, const struct writer *submitter,
+					const struct source *source, __u64 address)
 {
 	struct bio *bio = (void *)address;
 	__u32 opf = BPF_CORE_READ(bio, bi_opf);
-	struct bio_cause *cause;
-	bool writes_back;
+	struct bio_cause *cause = &io->row.cause;
+	bool writes_back = source->mapping && io->row.op != BIO_OP_READ;
 
-	if (!io || !submitter || !source)
-		return 0;
-	cause = &io->row.cause;
-	writes_back = source->mapping && io->row.op != BIO_OP_READ;
 	if (source->is_swap) {
 		cause_set(cause, submitter, BIO_KIND_SWAP);
 	} else if (writes_back && !(opf & REQ(META))) {
@@ -191,12 +198,11 @@ __noinline int cause_find_owner(struct bio_io *io, const struct writer *submitte
 	} else {
 		cause_set(cause, submitter, opf & REQ(META) ? BIO_KIND_METADATA : BIO_KIND_DATA);
 	}
-	return 0;
 }
 
 /* Fill in all of the cause but the file's id. Leaves in `source` what that takes. */
-__noinline int cause_find(struct bio_io *io, const struct submitter *submitter,
-			  struct source *source, __u64 address)
+static __noinline void cause_find(struct bio_io *io, const struct submitter *submitter,
+				  struct source *source, __u64 address)
 {
 	const struct dirty_file *dirty = NULL;
 	struct bio *bio = (void *)address;
@@ -205,17 +211,16 @@ __noinline int cause_find(struct bio_io *io, const struct submitter *submitter,
 	struct dentry *dentry = NULL;
 	struct inode *inode;
 	struct file *file;
-	__u8 op;
+	__u8 op = io->row.op;
 
-	if (!io || !submitter || !source)
-		return 0;
-	op = io->row.op;
-	if (op != BIO_OP_READ && op != BIO_OP_WRITE && op != BIO_OP_ZONE_APPEND)
-		return cause_find_owner(io, &submitter->writer, source, address);
+	if (op != BIO_OP_READ && op != BIO_OP_WRITE && op != BIO_OP_ZONE_APPEND) {
+		cause_find_owner(io, &submitter->writer, source, address);
+		return;
+	}
 
 	/* A loop device's direct I/O is on cached pages of the file system inside it. */
 	file = name_files || submitter->writer.kind == BIO_KIND_LOOP ?
-		       direct_file(bio, submitter->task) :
+		       (void *)direct_file(address, submitter->task) :
 		       NULL;
 	if (!file)
 		source_of(source, address, opf);
@@ -227,11 +232,11 @@ __noinline int cause_find(struct bio_io *io, const struct submitter *submitter,
 		io->shared_mapping = source->mapping;
 	if (!name_files || !(file || mapping) ||
 	    !(io->row.cause.wanted || (dirty && dirty->wanted)))
-		return 0;
+		return;
 
 	inode = file ? BPF_CORE_READ(file, f_inode) : BPF_CORE_READ(mapping, host);
 	if (!inode_is_file(inode))
-		return 0;
+		return;
 	if (file)
 		dentry = BPF_CORE_READ(file, f_path.dentry);
 	/* Through overlayfs, a file's path is the overlay's. Name the one that is on the disk. */
@@ -241,5 +246,4 @@ __noinline int cause_find(struct bio_io *io, const struct submitter *submitter,
 	io->row.cause.deleted = name_is_deleted(inode, dentry);
 	/* umount drops the dentries first, and then writes what is dirty. */
 	io->row.cause.file = dirty ? dirty->name : 0;
-	return 0;
 }

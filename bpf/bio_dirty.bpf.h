@@ -91,21 +91,21 @@ static __always_inline enum bio_kind kernel_thread_kind(__u32 flags, const char 
 	/* Of the work queues, only the loop driver's throttles itself as a stacked device. */
 	if (flags & PF_WQ_WORKER)
 		return flags & PF_LOCAL_THROTTLE ? BIO_KIND_LOOP : BIO_KIND_KERNEL;
+	/* Before 5.14, each loop device had a thread instead. */
+	if (flags & PF_LOCAL_THROTTLE && comm[0] == 'l' && comm[1] == 'o' && comm[2] == 'o')
+		return BIO_KIND_LOOP;
 	if (comm[0] == 'j' && comm[1] == 'b' && comm[2] == 'd' && comm[3] == '2' && comm[4] == '/')
 		return BIO_KIND_JOURNAL;
 	return BIO_KIND_DATA;
 }
 
-__noinline int writer_describe(struct writer *writer)
+static __noinline void writer_describe(struct writer *writer)
 {
 	struct task_struct *task = current_task(), *leader;
 	__u64 ids = bpf_get_current_pid_tgid();
 	__u32 flags = BPF_CORE_READ(task, flags);
-	struct bio_owner *owner;
+	struct bio_owner *owner = &writer->owner;
 
-	if (!writer)
-		return 0;
-	owner = &writer->owner;
 	owner->pid = current_pid();
 	owner->tid = current_tid();
 	bpf_get_current_comm(owner->comm, COMM_SIZE);
@@ -123,7 +123,6 @@ __noinline int writer_describe(struct writer *writer)
 		owner->tid = owner->pid;
 		__builtin_memcpy(owner->comm, owner->process, COMM_SIZE);
 	}
-	return 0;
 }
 
 /* It changes with an exec, and with a move into or out of the traced cgroup. */
@@ -187,14 +186,13 @@ __noinline int dirty_writer_of(__u64 mapping, __u64 folio)
 		       file->writer;
 }
 
-__noinline int dirty_note_page(__u64 mapping, struct dirty_file *file, __u64 folio, __u32 writer)
+static __noinline void dirty_note_page(__u64 mapping, struct dirty_file *file, __u64 folio,
+				       __u32 writer)
 {
 	__u64 index = page_index((void *)folio);
 	struct chunk_key key;
 	struct chunk *chunk;
 
-	if (!file)
-		return 0;
 	if (!file->shared) {
 		file->chunks_before = chunks_made;
 		file->shared = bpf_get_prandom_u32() | 1;
@@ -208,7 +206,6 @@ __noinline int dirty_note_page(__u64 mapping, struct dirty_file *file, __u64 fol
 	}
 	if (chunk)
 		chunk->writers[index % CHUNK_PAGES] = writer;
-	return 0;
 }
 
 static __always_inline struct dirty_file *dirty_add_file(struct address_space *mapping)
@@ -237,8 +234,7 @@ static __always_inline bool is_putting_back(struct address_space *mapping)
  * Fires in the writer's context as a folio goes from clean to dirty, before it is marked so, and
  * under the mapping's lock. An inode that reuses an address begins clean, so inherits nothing.
  */
-SEC("raw_tp/writeback_dirty_folio")
-int BPF_PROG(page_dirtied, struct page *folio, struct address_space *mapping)
+static __always_inline int dirty_note(void *ctx, struct page *folio, struct address_space *mapping)
 {
 	struct dirty_file *file = bpf_map_lookup_elem(&dirty_files, &(__u64){ (__u64)mapping });
 	bool busy = mapping_is_busy(mapping), wanted;
@@ -268,4 +264,17 @@ int BPF_PROG(page_dirtied, struct page *folio, struct address_space *mapping)
 	if (name_files)
 		file->name = name_dentry(ctx, NAME_AT_DIRTY, inode_dentry(inode));
 	return 0;
+}
+
+SEC("raw_tp/writeback_dirty_folio")
+int BPF_PROG(folio_dirtied, struct page *folio, struct address_space *mapping)
+{
+	return dirty_note(ctx, folio, mapping);
+}
+
+/* Its name before 5.16. */
+SEC("raw_tp/writeback_dirty_page")
+int BPF_PROG(page_dirtied, struct page *page, struct address_space *mapping)
+{
+	return dirty_note(ctx, page, mapping);
 }

@@ -1,7 +1,7 @@
 /*
  * The block layer and the page cache as `ktrace bio` reads them, with one accessor for each
  * difference between kernels. Old and new members share one declaration: every further type costs
- * libbpf a pass over the kernel's, and one that the kernel lacks a pass over every module's.
+ * libbpf a pass over the kernel's. Devices and partitions are in bpf/bio_device.bpf.h.
  */
 #pragma once
 
@@ -16,41 +16,6 @@
 #define PF_IO_WORKER 0x00000010
 #define PF_WQ_WORKER 0x00000020
 #define PF_LOCAL_THROTTLE 0x00100000
-
-struct CORE_TYPE request_queue {
-	const void *mq_ops;
-	struct gendisk *disk;
-};
-
-struct CORE_TYPE gendisk {
-	int major, first_minor;
-	char disk_name[BIO_DISK_SIZE];
-	struct request_queue *queue;
-};
-
-struct CORE_TYPE rb_root {
-	void *rb_node;
-};
-
-struct CORE_TYPE kernfs_elem_dir {
-	struct rb_root children;
-};
-
-struct CORE_TYPE kernfs_node {
-	struct kernfs_elem_dir dir;
-};
-
-struct CORE_TYPE kobject {
-	struct kernfs_node *sd;
-};
-
-struct CORE_TYPE block_device {
-	struct gendisk *bd_disk;
-	__u32 bd_dev;
-	struct kobject *bd_holder_dir;
-	__u8 bd_partno;
-	atomic_t __bd_flags;
-};
 
 struct CORE_TYPE page {
 	unsigned long compound_head, compound_info;
@@ -81,6 +46,8 @@ struct CORE_TYPE bvec_iter {
 struct CORE_TYPE bio {
 	struct bio *bi_next;
 	struct block_device *bi_bdev;
+	struct gendisk *bi_disk;
+	__u8 bi_partno;
 	unsigned int bi_opf;
 	__u8 bi_status;
 	struct bvec_iter bi_iter;
@@ -104,6 +71,7 @@ struct CORE_TYPE blk_mq_hw_ctx {
 
 struct CORE_TYPE request {
 	struct request_queue *q;
+	struct gendisk *rq_disk;
 	struct blk_mq_hw_ctx *mq_hctx;
 	unsigned int cmd_flags;
 	int tag, internal_tag;
@@ -122,20 +90,30 @@ struct CORE_TYPE iomap_dio {
 	} submit;
 };
 
+struct CORE_TYPE iomap_dio_simple {
+	struct file **iocb;
+	unsigned long size;
+	struct bio bio;
+};
+
+#define REQ_OPS(X)      \
+	X(READ)         \
+	X(WRITE)        \
+	X(FLUSH)        \
+	X(DISCARD)      \
+	X(SECURE_ERASE) \
+	X(WRITE_ZEROES) \
+	X(ZONE_APPEND) X(ZONE_OPEN) X(ZONE_CLOSE) X(ZONE_FINISH) X(ZONE_RESET) X(ZONE_RESET_ALL)
+#define REQ_OP_NAME(name) REQ_OP_##name,
+#define REQ_OPF_NAME(name) REQ_OP_##name##___opf,
+
 enum req_op {
-	REQ_OP_READ,
-	REQ_OP_WRITE,
-	REQ_OP_FLUSH,
-	REQ_OP_DISCARD,
-	REQ_OP_SECURE_ERASE,
-	REQ_OP_WRITE_ZEROES,
-	REQ_OP_ZONE_APPEND,
-	REQ_OP_ZONE_OPEN,
-	REQ_OP_ZONE_CLOSE,
-	REQ_OP_ZONE_FINISH,
-	REQ_OP_ZONE_RESET,
-	REQ_OP_ZONE_RESET_ALL,
-	REQ_OP_DRV_IN,
+	REQ_OPS(REQ_OP_NAME)
+};
+
+/* Its name before 6.0. */
+enum req_opf {
+	REQ_OPS(REQ_OPF_NAME)
 };
 
 enum req_flag_bits {
@@ -156,14 +134,19 @@ enum pageflags {
 };
 
 #define REQ_OP_MASK 0xff
-#define REQ_OP(name) bpf_core_enum_value(enum req_op, REQ_OP_##name)
+/* The numbers from here on have always been kept for the drivers' own commands. */
+#define REQ_OP_PASSTHROUGH 32
+#define REQ_OP(name)                                               \
+	(bpf_core_type_exists(enum req_op) ?                       \
+		 bpf_core_enum_value(enum req_op, REQ_OP_##name) : \
+		 bpf_core_enum_value(enum req_opf, REQ_OP_##name##___opf))
 #define REQ(name) (1U << bpf_core_enum_value(enum req_flag_bits, __REQ_##name))
 #define PG(name) (1UL << bpf_core_enum_value(enum pageflags, PG_##name))
 
 /* Commands for the driver, such as SMART queries, are not I/O: diskstats leaves them out too. */
 static __always_inline bool op_is_passthrough(__u32 opf)
 {
-	return (opf & REQ_OP_MASK) >= REQ_OP(DRV_IN);
+	return (opf & REQ_OP_MASK) >= REQ_OP_PASSTHROUGH;
 }
 
 __noinline int op_of(__u32 opf, __u32 bytes)
@@ -214,29 +197,28 @@ static __always_inline __u16 errno_of(__u8 status)
 	return index < sizeof(errnos) ? errnos[index] : EIO;
 }
 
-static __always_inline __u32 disk_number(struct gendisk *disk)
+/* block_rq_complete passed a negative errno before 5.16, and a blk_status_t since. */
+static __always_inline __u16 errno_of_request(int error)
 {
-	return BIO_DEVICE(BPF_CORE_READ(disk, major), BPF_CORE_READ(disk, first_minor));
+	return error < 0 ? -error : errno_of(error);
 }
 
-/* Device-mapper, md and the like take bios as they come and make no requests. */
-static __always_inline bool disk_is_volume(struct gendisk *disk)
-{
-	return !BPF_CORE_READ(disk, queue, mq_ops);
-}
+/* Until 5.11 these tracepoints began with the queue; that of requests lost it in 5.10.137 too. */
+const volatile bool bio_follows_queue, request_follows_queue;
 
-/* The number moved into the low byte of the flags in 6.10. */
-static __always_inline __u8 bdev_partition(struct block_device *bdev)
+/* The barriers keep each offset a constant, as the verifier demands. */
+static __always_inline __u64 block_argument(const __u64 *ctx, bool follows_queue, int index)
 {
-	if (bpf_core_field_exists(bdev->bd_partno))
-		return BPF_CORE_READ(bdev, bd_partno);
-	return BPF_CORE_READ(bdev, __bd_flags.counter);
-}
+	__u64 value;
 
-/* Is there anything in its `holders` folder in sysfs? Then a volume is built on it. */
-static __always_inline bool bdev_is_held(struct block_device *bdev)
-{
-	return BPF_CORE_READ(bdev, bd_holder_dir, sd, dir.children.rb_node);
+	if (follows_queue) {
+		value = ctx[index + 1];
+		barrier_var(value);
+	} else {
+		value = ctx[index];
+		barrier_var(value);
+	}
+	return value;
 }
 
 /* A write whose data is done has no bytes left either, but it keeps its count of segments. */

@@ -23,7 +23,7 @@ struct {
 
 /* What is known of a bio before block_bio_queue sees it, possibly in another task. */
 struct herald {
-	__u64 bdev;   /* to tell it from a later bio at the same address */
+	__u64 target; /* to tell it from a later bio at the same address */
 	__u64 upper;  /* if remapped: the volume's bio, or 0 */
 	__u64 task;   /* if throttled: the submitter, */
 	__u32 writer; /* and its id */

@@ -5,9 +5,10 @@
 #pragma once
 
 #include "bpf/bio_kernel.bpf.h"
+#include "bpf/loop.bpf.h"
 #include "bpf/stream.bpf.h"
 
-#define NAME_DEPTH 256
+#define NAME_DEPTH_ROOT 16
 
 const volatile bool name_files;
 /* User space advances this when it is about to forget old names, so that they are sent again. */
@@ -47,33 +48,34 @@ static __always_inline __u64 hash_mix(__u64 hash, __u64 word)
 	return hash ^ hash >> 32;
 }
 
-/* What a bpf_loop() works on. */
-struct name_loop {
-	struct name_scratch *scratch;
-};
-
-static long name_hash_step(__u32 depth, struct name_loop *loop)
+/* Returns the parent, or 0 at the root. */
+__noinline __u64 name_hash_step(__u64 address, __u64 slot)
 {
-	struct name_scratch *scratch = loop->scratch;
-	struct dentry *dentry = (void *)scratch->walk.dentry;
-	struct dentry *parent = BPF_CORE_READ(dentry, d_parent);
+	struct name_scratch *scratch = array_at(&name_scratch, slot);
+	struct dentry *dentry = (void *)address, *parent = BPF_CORE_READ(dentry, d_parent);
 
+	if (!scratch)
+		return 0;
 	scratch->name.id = hash_mix(hash_mix(scratch->name.id, (__u64)parent),
 				    BPF_CORE_READ(dentry, d_name.hash));
-	scratch->walk.dentry = (__u64)parent;
-	return parent == dentry;
+	return parent == dentry ? 0 : (__u64)parent;
 }
 
-static long name_spell_step(__u32 depth, struct name_loop *loop)
+DEFINE_LOOP(name_hash, NAME_DEPTH_ROOT, name_hash_step)
+
+__noinline __u64 name_spell_step(__u64 more, __u64 slot)
 {
-	return !path_prepend(&loop->scratch->walk);
+	struct name_scratch *scratch = array_at(&name_scratch, slot);
+
+	return more && scratch && path_prepend(&scratch->walk);
 }
+
+DEFINE_LOOP(name_spell, NAME_DEPTH_ROOT, name_spell_step)
 
 /* Returns the id of the dentry's path, which user space then knows if there was room to send it. */
 static __always_inline __u64 name_dentry(void *ctx, enum name_slot slot, struct dentry *dentry)
 {
 	struct name_scratch *scratch = array_at(&name_scratch, slot);
-	struct name_loop loop = { scratch };
 	__u32 epoch = name_epoch, *sent, size;
 	struct path_walk *walk;
 	struct bio_name *name;
@@ -85,8 +87,7 @@ static __always_inline __u64 name_dentry(void *ctx, enum name_slot slot, struct 
 	name->device = BPF_CORE_READ(dentry, d_sb, s_dev);
 	/* In a large directory, some names share the kernel's 32-bit hash. */
 	name->id = hash_mix(name->device, (__u64)dentry);
-	walk->dentry = (__u64)dentry;
-	bpf_loop(NAME_DEPTH, name_hash_step, &loop, 0);
+	name_hash((__u64)dentry, slot);
 	sent = bpf_map_lookup_elem(&names_sent, &name->id);
 	if (sent && *sent == epoch)
 		return name->id;
@@ -94,7 +95,7 @@ static __always_inline __u64 name_dentry(void *ctx, enum name_slot slot, struct 
 	walk->dentry = (__u64)dentry;
 	walk->start = PATH_MAX;
 	walk->flags = 0;
-	bpf_loop(NAME_DEPTH, name_spell_step, &loop, 0);
+	name_spell(true, slot);
 	/* Anything but a walk that has reached the root is only a part of the path. */
 	if (walk->flags != PATH_NO_MOUNT || walk->start == PATH_MAX)
 		return 0;

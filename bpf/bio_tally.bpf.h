@@ -6,8 +6,8 @@
 
 #include "bpf/bio_cause.bpf.h"
 
-/* More bios and pages than a request can have. */
-#define TALLY_STEPS 65536
+/* Its square is more bios and pages than a request can have. */
+#define TALLY_STEPS_ROOT 256
 #define BIO_PATTERN (BIO_SEQUENTIAL | BIO_RANDOM)
 
 /* In flight, by the address of the bio; see bpf/bio.bpf.c. User space sizes it. */
@@ -52,14 +52,10 @@ static __always_inline int cause_rank(const struct bio_cause *cause)
 	return 2 * cause->wanted + (cause->owner.comm[0] != '\0');
 }
 
-__noinline int tally_add(struct tally *tally, __u32 owner_bytes, __u32 file_bytes)
+static __noinline void tally_add(struct tally *tally, __u32 owner_bytes, __u32 file_bytes)
 {
-	struct bio_cause *cause, *chosen;
+	struct bio_cause *cause = &tally->cause, *chosen = &tally->chosen;
 
-	if (!tally)
-		return 0;
-	cause = &tally->cause;
-	chosen = &tally->chosen;
 	if (!tally->has_chosen || cause_rank(cause) > cause_rank(chosen)) {
 		if (cause->file != chosen->file)
 			tally->file_bytes = 0;
@@ -72,18 +68,13 @@ __noinline int tally_add(struct tally *tally, __u32 owner_bytes, __u32 file_byte
 		tally->owner_bytes += owner_bytes;
 	if (cause->file == chosen->file)
 		tally->file_bytes += file_bytes;
-	return 0;
 }
 
-__noinline int tally_page(struct tally *tally)
+static __always_inline void tally_page(struct tally *tally)
 {
-	struct page *folio;
-	__u32 left, writer;
+	__u32 left = tally->cursor.left, writer;
+	struct page *folio = cursor_next(&tally->cursor);
 
-	if (!tally)
-		return 0;
-	left = tally->cursor.left;
-	folio = cursor_next(&tally->cursor);
 	/* Below dm-crypt the pages are copies, and the cause from above stands. */
 	if ((__u64)page_mapping(folio) == tally->mapping) {
 		writer = dirty_writer_of(tally->mapping, (__u64)folio);
@@ -92,23 +83,19 @@ __noinline int tally_page(struct tally *tally)
 		tally->writer = writer;
 	}
 	left -= tally->cursor.left;
-	return tally_add(tally, left, left);
+	tally_add(tally, left, left);
 }
 
 /* Take up a bio. The record of any but the last has then done its work. */
-__noinline int tally_bio(struct tally *tally)
+static __always_inline void tally_bio(struct tally *tally)
 {
-	struct bio_io *io;
-	struct bio *bio;
+	struct bio *bio = (void *)tally->next_bio;
+	struct bio_io *io = bpf_map_lookup_elem(&ios, &bio);
 	__u32 size;
 
-	if (!tally)
-		return 0;
-	bio = (void *)tally->next_bio;
-	io = bpf_map_lookup_elem(&ios, &bio);
 	tally->next_bio = (__u64)bio == tally->last_bio ? 0 : (__u64)BPF_CORE_READ(bio, bi_next);
 	if (!io)
-		return 0;
+		return;
 
 	tally->cause = io->row.cause;
 	tally->flags |= io->row.event.flags;
@@ -132,24 +119,22 @@ __noinline int tally_bio(struct tally *tally)
 	}
 	if ((__u64)bio != tally->last_bio)
 		bpf_map_delete_elem(&ios, &bio);
-	return 0;
 }
 
-/* What a bpf_loop() works on. */
-struct tally_loop {
-	struct tally *tally;
-};
-
-static long tally_step(__u32 step, struct tally_loop *loop)
+__noinline __u64 tally_step(__u64 more, __u64 slot)
 {
-	struct tally *tally = loop->tally;
+	struct tally *tally = array_at(&tallies, slot);
 
+	if (!more || !tally)
+		return false;
 	if (tally->cursor.left)
 		tally_page(tally);
 	else
 		tally_bio(tally);
-	return !tally->cursor.left && !tally->next_bio;
+	return tally->cursor.left || tally->next_bio;
 }
+
+DEFINE_LOOP(tally_all, TALLY_STEPS_ROOT, tally_step)
 
 /* Sum up the bios from `first` to `last` in `io`, which is the record of `last`. */
 static __always_inline void tally_bios(enum tally_slot slot, struct bio_io *io, struct bio *first,
@@ -170,7 +155,7 @@ static __always_inline void tally_bios(enum tally_slot slot, struct bio_io *io, 
 	tally->issued = tally->pattern = 0;
 	tally->next_bio = (__u64)first;
 	tally->last_bio = (__u64)last;
-	bpf_loop(TALLY_STEPS, tally_step, &(struct tally_loop){ tally }, 0);
+	tally_all(true, slot);
 
 	io->row.cause = tally->chosen;
 	io->row.queued = tally->queued;

@@ -44,6 +44,7 @@ struct CORE_TYPE inode {
 	void *i_private;
 	unsigned int i_nlink;
 	unsigned long dirtied_when;
+	atomic_t i_dio_count;
 	struct hlist_head i_dentry;
 };
 

@@ -1,12 +1,12 @@
 /* ktrace bio: a row for each block I/O, with the process and the file that caused it. */
 #include "cmd/bio/disks.h"
+#include "cmd/bio/hooks.h"
 #include "cmd/bio/rows.h"
 #include "cmd/bio/run.h"
 #include "cmd/options.h"
 #include "core/base/parse.h"
 #include "core/trace/features.h"
 
-#include <bpf/btf.h>
 #include <ctype.h>
 
 #define TOP_DEFAULT 10
@@ -133,21 +133,9 @@ static void bio_complete(const char *placeholder, const char *prefix, strvec *wo
 		disks_list_names(words, prefix[0] == '/');
 }
 
-static const char *lacks_tracepoints(void)
-{
-	struct btf *types = feature_kernel_types();
-	bool has = types && feature_tracepoint_args(types, "block_bio_queue") == 1 &&
-		   feature_tracepoint_args(types, "writeback_dirty_folio") > 0 &&
-		   btf__find_by_name_kind(types, "req_op", BTF_KIND_ENUM) > 0;
-
-	btf__free(types);
-	return has ? NULL :
-		     "this kernel's block layer is too old, or it has none. Use Linux 6.0 or later, or one with its block layer backported.";
-}
-
 static const struct need bio_needs[] = {
 	SESSION_NEEDS,
-	{ "block tracepoints", lacks_tracepoints },
+	{ "block tracepoints", hooks_lack_tracepoints },
 	{ "owners of I/O that a cgroup limit delays", feature_lacks_kprobes, .optional = true },
 	{ "--cgroup", feature_lacks_cgroup2, .optional = true },
 	{},

@@ -3,6 +3,7 @@ sources += files(
   'disks.c',
   'files.c',
   'histogram.c',
+  'hooks.c',
   'ledger.c',
   'mounts.c',
   'rows.c',

@@ -1,11 +1,11 @@
 /* The run of `ktrace bio`: set up the kernel side, then pass its events to rows and summary. */
 #include "cmd/bio/run.h"
 
+#include "cmd/bio/hooks.h"
 #include "cmd/bio/rows.h"
 #include "cmd/bio/stuck.h"
 #include "cmd/bio/summary.h"
 #include "core/base/log.h"
-#include "core/trace/features.h"
 
 #include "bio.bpf.skel.h"
 
@@ -69,29 +69,6 @@ static void configure(struct bio_bpf *bpf, const struct bio_options *options)
 		bpf_map__set_max_entries(bpf->maps.names_sent, 1);
 	if (!bpf->rodata->find_pattern)
 		bpf_map__set_max_entries(bpf->maps.heads, 1);
-
-	bpf_program__set_autoload(bpf->progs.bio_throttled, !feature_lacks_kprobes());
-	bpf_program__set_autoattach(bpf->progs.bio_throttled, false);
-	bpf_program__set_autoattach(bpf->progs.fsync_began, false);
-	bpf_program__set_autoattach(bpf->progs.fsync_ended, false);
-}
-
-static bool try_attaching(struct session *session, const struct bpf_program *program)
-{
-	struct bpf_link *link =
-		bpf_program__autoload(program) ? bpf_program__attach(program) : NULL;
-
-	if (link)
-		vec_push(&session->links, link);
-	return link;
-}
-
-/* A kernel may have neither ext4 nor throttling. */
-static void attach_optional(struct session *session, struct bio_bpf *bpf)
-{
-	if (try_attaching(session, bpf->progs.fsync_ended))
-		try_attaching(session, bpf->progs.fsync_began);
-	try_attaching(session, bpf->progs.bio_throttled);
 }
 
 static int tracer_start(struct tracer *tracer)
@@ -110,10 +87,10 @@ static int tracer_start(struct tracer *tracer)
 	if (!bpf)
 		return log_errno("cannot open the block I/O probes");
 	configure(bpf, options);
-	err = session_load(session, bpf->obj);
+	err = hooks_configure(bpf) ?: session_load(session, bpf->obj);
 	if (err)
 		return err;
-	attach_optional(session, bpf);
+	hooks_attach_optional(bpf, &session->links);
 
 	rows_init(&tracer->rows, &session->out, options->shown,
 		  options->time ?: TABLE_TIME_ELAPSED);

@@ -211,7 +211,8 @@ probe; they have no owner, or no row. In text, each is a message on stderr.
 
 # LIMITS
 
-It needs Linux 6.0 or later.
+It needs Linux 5.10, or 5.12 or later. 5.10 does not keep the partition that an I/O
+was made on, so there the partition goes by the sector, and a flush has none.
 
 Buffered writes have no row until they are written back, which can be after
 _program_ has ended. End the program with *sync*(1) to see them. A page that is
@@ -230,7 +231,7 @@ KiB for each 512 KiB. The last two tables have from 16384 to 262144 entries, of
 which the latest quarter are sure to be kept. Older writes are shown as
 *[writeback]* and counted. Under a scope they are counted and not shown.
 
-The file is unknown for direct I/O on btrfs in Linux 6.1 and on file systems that
+The file is unknown for direct I/O on btrfs up to Linux 6.1 and on file systems that
 do not use iomap, and for a path of more than 4096 bytes or 255 names. It is also
 unknown for data that btrfs compresses and writes that fscrypt encrypts, which are
 shown as *[kernel]* if a worker submits them. If a dirty file's name has left the
@@ -244,7 +245,8 @@ has waited for less than a minute, or if ext4 was loaded after ktrace began.
 
 Without kprobes, I/O that a cgroup's _io.max_ delays is shown as *[kernel]*. Below
 dm-multipath, dm-raid and other volumes that do not announce what they pass down,
-rows may lack the owner; the volume's own rows have it.
+rows may lack the owner; the volume's own rows have it. Before Linux 5.18 that
+includes dm-crypt and dm-delay.
 
 Requests that were in flight before tracing began have no owner. Without a scope,
 *--stuck* reports those of a disk that completes nothing in the first _secs_

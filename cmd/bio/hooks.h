@@ -1,0 +1,14 @@
+/* The block layer's tracepoints and functions, which differ between kernels. */
+#pragma once
+
+#include "core/trace/loader.h"
+
+struct bio_bpf;
+
+/* As the feature_lacks_*() functions. */
+const char *hooks_lack_tracepoints(void);
+
+/* Before loading: fit the programs to this kernel, or refuse it. */
+int hooks_configure(struct bio_bpf *bpf);
+/* Attach those that a kernel may lack: it may have neither ext4 nor throttling. */
+void hooks_attach_optional(struct bio_bpf *bpf, linkvec *links);
