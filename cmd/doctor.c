@@ -8,7 +8,7 @@
 /* What root has, and CAP_BPF with CAP_PERFMON does not give. */
 static const struct need privileges[] = {
 	{ "perf buffers of any size", feature_lacks_large_buffers },
-	{ "kernel addresses, for wildcards and --list in stacks", live_lacks_symbols },
+	{ "kernel addresses, for wildcards and --list in stacks", feature_lacks_kernel_symbols },
 	{ "the categories of tracepoints", feature_lacks_tracefs },
 	{ "other users' processes", feature_lacks_other_users },
 };

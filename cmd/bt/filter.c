@@ -54,8 +54,8 @@ static struct kernel *running_kernel(struct filter *filter, const struct passage
 	uname(&machine);
 	if (other_release(passage, machine.release))
 		return NULL;
-	if (!TAKE(filter->live_tried, true) && !live_lacks_memory() && !live_lacks_symbols() &&
-	    !feature_lacks_btf() && !live_open(&filter->live))
+	if (!TAKE(filter->live_tried, true) && !live_lacks_memory() &&
+	    !feature_lacks_kernel_symbols() && !feature_lacks_btf() && !live_open(&filter->live))
 		bt_report_find_lines(filter->report, &filter->live->kernel, true);
 	if (!filter->live)
 		return NULL;

@@ -224,7 +224,7 @@ static void bt_complete(const char *placeholder, const char *prefix, strvec *wor
 static const struct need bt_needs[] = {
 	{ "live tasks, through BPF or /proc/kcore", live_lacks_memory, .optional = true },
 	{ "BTF, for live tasks", feature_lacks_btf, .optional = true },
-	{ "kernel symbols, for live tasks", live_lacks_symbols, .optional = true },
+	{ "kernel symbols, for live tasks", feature_lacks_kernel_symbols, .optional = true },
 	{ "compressed dumps", dumpfile_lacks_kdump, .optional = true },
 	{},
 };

@@ -108,9 +108,10 @@ static int load_object(struct session *session, struct bpf_object *obj,
 		.resolve_flags = options->style & FRAME_LINES ? RESOLVE_LINES : 0,
 		.symbolizer_flags = options->symbolizer_flags,
 	};
+	int err = kernel_names_configure(obj);
 
-	if (options->kernel_only)
-		return session_load(session, obj);
+	if (err || options->kernel_only)
+		return err ?: session_load(session, obj);
 	user_stacks_configure(obj, &session->target);
 	return session_load(session, obj) ?:
 		       user_stacks_open(user, obj, &session->target, session->stream, &wanted);
@@ -204,6 +205,23 @@ static int count_stacks(const struct stacks_options *options, const struct probe
 	return report_intervals(session, &map, &report);
 }
 
+/* Where the kernel cannot take user stacks, its own are still worth having. */
+static int count_what_is_possible(const struct stacks_options *asked,
+				  const struct probe_request *request)
+{
+	struct stacks_options options = *asked;
+	int err = options.kernel_only ? 0 : loader_check();
+	const char *lack = err || options.kernel_only ? NULL : feature_lacks_user_stacks();
+
+	if (lack && (options.user_only || is_user_pattern(request->pattern)))
+		return log_error(-EOPNOTSUPP, "%s", lack);
+	if (lack) {
+		log_note("showing kernel stacks only, as with -K: %s", lack);
+		options.kernel_only = true;
+	}
+	return err ?: count_stacks(&options, request);
+}
+
 static int stacks_run(const void *opts)
 {
 	const struct stacks_options *options = opts;
@@ -224,7 +242,8 @@ static int stacks_run(const void *opts)
 		return err;
 	if (options->kernel_only && is_user_pattern(request.pattern))
 		return log_usage("a probe on user code has no kernel stack. Drop -K.");
-	return options->list ? list_probes(options, &request) : count_stacks(options, &request);
+	return options->list ? list_probes(options, &request) :
+			       count_what_is_possible(options, &request);
 }
 
 static void stacks_complete(const char *placeholder, const char *prefix, strvec *words)

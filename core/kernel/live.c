@@ -45,18 +45,6 @@ const char *live_lacks_memory(void)
 	return lack && open_kcore(&kcore) ? lack : NULL;
 }
 
-const char *live_lacks_symbols(void)
-{
-	_cleanup_(fclosep) FILE *file = fopen("/proc/kallsyms", "re");
-	char line[128];
-
-	/* The first few may be per-CPU variables, which really are at 0. */
-	for (int i = 0; file && i < 16 && fgets(line, sizeof(line), file); i++)
-		if (strtoull(line, NULL, 16))
-			return NULL;
-	return "/proc/kallsyms is missing or hides its addresses. Run as root or with CAP_SYSLOG, with the sysctl kernel.kptr_restrict below 2.";
-}
-
 _Static_assert(sizeof(struct bt_bpf__bss) == PAGE_BYTES, "the map's value is the page");
 
 static int read_page(void *context, uint64_t addr, void *page)

@@ -19,7 +19,6 @@ struct live {
 
 /* NULL if the kernel's memory can be read, else the cause and the remedy. */
 const char *live_lacks_memory(void);
-const char *live_lacks_symbols(void);
 
 /* Both log their failures. */
 int live_open(struct live **result);

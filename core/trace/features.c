@@ -8,6 +8,7 @@
 
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
+#include <bpf/libbpf.h>
 #include <errno.h>
 #include <sched.h>
 #include <sys/resource.h>
@@ -108,6 +109,18 @@ const char *feature_lacks_other_users(void)
 	return "their user stacks and names may be missing, and -p cannot find their libraries. Run as root, or with ambient CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH (setcap will not do).";
 }
 
+const char *feature_lacks_kernel_symbols(void)
+{
+	_cleanup_(fclosep) FILE *file = fopen("/proc/kallsyms", "re");
+	char line[128];
+
+	/* The first few may be per-CPU variables, which really are at 0. */
+	for (int i = 0; file && i < 16 && fgets(line, sizeof(line), file); i++)
+		if (strtoull(line, NULL, 16))
+			return NULL;
+	return "/proc/kallsyms is missing or hides its addresses. Run as root or with CAP_SYSLOG, with the sysctl kernel.kptr_restrict below 2.";
+}
+
 const char *feature_lacks_tracefs(void)
 {
 	_cleanup_(strvec_deinit) strvec events = {};
@@ -132,6 +145,57 @@ static int load_empty_program(enum bpf_prog_type type, struct bpf_prog_load_opts
 	};
 
 	return bpf_prog_load(type, NULL, "Dual MIT/GPL", program, ARRAY_SIZE(program), options);
+}
+
+bool feature_has_helper(int helper)
+{
+	return libbpf_probe_bpf_helper(BPF_PROG_TYPE_RAW_TRACEPOINT, helper, NULL) > 0;
+}
+
+static bool has_jit(void)
+{
+	_cleanup_(closep) int program = load_empty_program(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL);
+	struct bpf_prog_info info = {};
+	uint32_t size = sizeof(info);
+
+	return bpf_obj_get_info_by_fd(program, &info, &size) || info.jited_prog_len;
+}
+
+const char *feature_lacks_loops(void)
+{
+	if (!feature_has_helper(BPF_FUNC_loop))
+		return "this kernel has no bpf_loop(). Use Linux 5.17 or later.";
+	if (!has_jit())
+		return "bpf_loop() needs the BPF JIT, which is off. Run: sysctl net.core.bpf_jit_enable=1";
+	return NULL;
+}
+
+static bool has_member(const struct btf *types, int id, const char *name)
+{
+	const struct btf_type *type = id > 0 ? btf__type_by_id(types, id) : NULL;
+
+	for (int i = 0; type && btf_is_composite(type) && i < btf_vlen(type); i++) {
+		const struct btf_member *member = &btf_members(type)[i];
+
+		if (member->name_off ? !strcmp(btf__name_by_offset(types, member->name_off), name) :
+				       has_member(types, member->type, name))
+			return true;
+	}
+	return false;
+}
+
+const char *feature_lacks_user_stacks(void)
+{
+	struct btf *types = feature_kernel_types();
+	bool has_tree =
+		types &&
+		has_member(types, btf__find_by_name_kind(types, "mm_struct", BTF_KIND_STRUCT),
+			   "mm_mt");
+
+	btf__free(types);
+	if (!has_tree)
+		return "BPF takes user stacks only where the kernel keeps mappings in a maple tree. Use Linux 6.1 or later.";
+	return feature_lacks_loops();
 }
 
 int feature_empty_kprobe(int attach_type)

@@ -18,6 +18,7 @@ const char *feature_lacks_perf_buffers(void);
 const char *feature_lacks_large_buffers(void);
 /* May we look into the processes and files of other users? */
 const char *feature_lacks_other_users(void);
+const char *feature_lacks_kernel_symbols(void);
 const char *feature_lacks_tracefs(void);
 const char *feature_lacks_kprobes(void);
 const char *feature_lacks_kprobe_multi(void);
@@ -25,7 +26,14 @@ const char *feature_lacks_fentry(void);
 /* Is there any of those three ways to probe a kernel function? */
 const char *feature_lacks_function_probes(void);
 const char *feature_lacks_uprobes(void);
+/* Can a program call bpf_loop()? */
+const char *feature_lacks_loops(void);
+/* Can bpf/unwind.bpf.h be loaded? */
+const char *feature_lacks_user_stacks(void);
 const char *feature_lacks_cgroup2(void);
+
+/* May a tracing program call that helper, a BPF_FUNC_*? */
+bool feature_has_helper(int helper);
 
 /* A kprobe program that does nothing, to try links with: a descriptor, or a negative errno. */
 int feature_empty_kprobe(int attach_type);

@@ -1,7 +1,10 @@
 #include "core/trace/kernel_names.h"
 
 #include "core/base/hash.h"
+#include "core/base/log.h"
 #include "core/base/text.h"
+#include "core/trace/features.h"
+#include "symbols/kallsyms.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
@@ -22,12 +25,32 @@ static bool ask_kernel(const struct kernel_names *names, uint64_t addr, struct k
 	       !bpf_map_lookup_elem(names->result_fd, &(uint32_t){ 0 }, name);
 }
 
+const char *kernel_names_lack(void)
+{
+	return feature_has_helper(BPF_FUNC_snprintf) ? NULL : feature_lacks_kernel_symbols();
+}
+
+static struct bpf_program *program_of(const struct bpf_object *obj)
+{
+	return bpf_object__find_program_by_name(obj, "kernel_describe");
+}
+
+int kernel_names_configure(struct bpf_object *obj)
+{
+	const char *lack;
+
+	if (feature_has_helper(BPF_FUNC_snprintf))
+		return 0;
+	bpf_program__set_autoload(program_of(obj), false);
+	lack = feature_lacks_kernel_symbols();
+	return lack ? log_error(-EPERM, "%s", lack) : 0;
+}
+
 void kernel_names_init(struct kernel_names *names, const struct bpf_object *obj)
 {
 	*names = (struct kernel_names){
-		.describe = ask_kernel,
-		.program_fd =
-			bpf_program__fd(bpf_object__find_program_by_name(obj, "kernel_describe")),
+		.describe = bpf_program__autoload(program_of(obj)) ? ask_kernel : NULL,
+		.program_fd = bpf_program__fd(program_of(obj)),
 		.result_fd = bpf_object__find_map_fd_by_name(obj, ".data.name"),
 	};
 }
@@ -35,6 +58,8 @@ void kernel_names_init(struct kernel_names *names, const struct bpf_object *obj)
 void kernel_names_forget(struct kernel_names *names)
 {
 	hash_release(names->known, free);
+	kallsyms_freep(&names->table);
+	names->table = NULL;
 }
 
 /* The kernel gives these no module. A program's name begins with its tag, in hexadecimal. */
@@ -65,12 +90,25 @@ static struct frame parse(char *text)
 	return frame;
 }
 
+static struct frame look_up(struct kernel_names *names, uint64_t addr, bool is_return)
+{
+	/* A failure is logged once, and leaves the frames without names. */
+	if (!names->table) {
+		names->table = kallsyms_new();
+		kallsyms_add_running(names->table);
+		kallsyms_seal(names->table);
+	}
+	return kallsyms_frame(names->table, addr, is_return);
+}
+
 struct frame kernel_names_frame(struct kernel_names *names, uint64_t addr, bool is_return)
 {
 	uint64_t inside = addr - is_return;
 	struct named_address *known;
 	struct frame frame;
 
+	if (!names->describe)
+		return look_up(names, addr, is_return);
 	HASH_FIND(hh, names->known, &inside, sizeof(inside), known);
 	if (!known) {
 		struct kernel_name name;

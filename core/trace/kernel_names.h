@@ -1,6 +1,7 @@
 /*
  * Names for addresses in the running kernel, asked of the kernel one at a time. A report has few,
- * and /proc/kallsyms takes longer to read than all the rest of a short run.
+ * and /proc/kallsyms takes longer to read than all the rest of a short run. Only a kernel that
+ * cannot be asked, one before 5.13, has that file read.
  */
 #pragma once
 
@@ -11,13 +12,18 @@ struct bpf_object;
 
 /* Zero may be deinitialised. */
 struct kernel_names {
-	/* Returns false on failure. */
+	/* Returns false on failure. NULL if the kernel cannot be asked. */
 	bool (*describe)(const struct kernel_names *names, uint64_t addr, struct kernel_name *name);
 	int program_fd, result_fd;
 	struct named_address *known;
+	struct kallsyms *table; /* without `describe` */
 };
 
-/* `obj` includes bpf/kernel_names.bpf.h, and is loaded. */
+/* As the feature_lacks_*() functions. */
+const char *kernel_names_lack(void);
+
+/* `obj` includes bpf/kernel_names.bpf.h. The first is called before it is loaded, and logs. */
+int kernel_names_configure(struct bpf_object *obj);
 void kernel_names_init(struct kernel_names *names, const struct bpf_object *obj);
 /* Drop the frames made so far, as when modules may have come or gone. `names` stays usable. */
 void kernel_names_forget(struct kernel_names *names);

@@ -191,7 +191,9 @@ A pattern that matches more than 2048 probes, or 64 with fentry, is refused befo
 anything attaches.
 
 A kernel stack is cut at 127 frames, or at kernel.perf_event_max_stack if that is
-less, and a user stack at 1024. Both are marked. User stacks need Linux 6.1.
+less, and a user stack at 1024. Both are marked. User stacks need Linux 6.1 and
+the BPF JIT. Without them a note says that only kernel stacks are shown, and *-U* and
+probes on user code are refused.
 
 In code without unwind information, a function that has not set up its frame
 pointer hides its caller. A stack ends where a runtime switched to it without

@@ -1,0 +1,72 @@
+"""What works on Linux 5.10, and how the rest is refused. `bio` is in test_bio_kernels_guest.py."""
+import re
+
+import pytest
+
+from harness import records
+from harness.guest import Guest
+
+READS = "dd if=/dev/vda of=/dev/null bs=4k count=5 iflag=direct status=none"
+
+
+@pytest.fixture(scope="module", params=["5.10", pytest.param("5.10-rt", marks=pytest.mark.slow)])
+def old(request):
+    yield Guest(request.param)
+    Guest.stop_running()
+
+
+def names(frames):
+    return [frame["name"] for frame in frames]
+
+
+def test_exit(old):
+    [row] = records(old.run("ktrace exit --json -- sh -c 'exit 3'").stdout, "exit")
+    assert (row["comm"], row["code"]) == ("sh", 3)
+
+
+@pytest.mark.parametrize("probe, leaf", [
+    ("submit_bio", "submit_bio"), ("--attach=fentry submit_bio", "submit_bio"),
+    ("t:block:block_rq_issue", "blk_mq_start_request"), ("t:syscalls:sys_enter_read", None)])
+def test_kernel_frames_are_named(old, probe, leaf):
+    stacks = records(old.output(f"ktrace stacks --json -K {probe} -- {READS}"), "stack")
+    assert {stack["kernel"][-1]["name"] for stack in stacks} == {"entry_SYSCALL_64_after_hwframe"}
+    if leaf:
+        assert {stack["kernel"][0]["name"] for stack in stacks} == {leaf}
+        assert sum(stack["count"] for stack in stacks) == 5
+
+
+def test_a_frame_in_a_module_agrees_with_kallsyms(old):
+    *text, symbol = old.output(f"""
+        ktrace stacks --json -K t:block:block_rq_issue -- {READS}; grep -w virtio_queue_rq /proc/kallsyms
+        """).splitlines()
+    frame = records("\n".join(text), "stack")[0]["kernel"][1]
+    assert symbol.split() == [f"{int(frame['addr'], 16) - frame['offset']:x}", "t", frame["name"], "[virtio_blk]"]
+    assert frame["object"] == "virtio_blk"
+
+
+def test_samples(old):
+    text = old.output("ktrace stacks --json --sample 500 -- dd if=/dev/zero of=/dev/null bs=1M count=500 status=none")
+    assert "read_zero" in names(max(records(text, "stack"), key=lambda stack: stack["count"])["kernel"])
+
+
+def test_without_user_stacks_the_kernels_are_shown(old):
+    result = old.run(f"ktrace stacks --json submit_bio -- {READS}")
+    [stack] = records(result.stdout, "stack")
+    assert (result.returncode, stack["count"], stack["kernel"][0]["name"], stack["user"]) == (0, 5, "submit_bio", [])
+    assert "kernel stacks only" in result.stderr and "Linux 6.1" in result.stderr
+
+
+@pytest.mark.parametrize("probe", ["c:malloc", "-U submit_bio"])
+def test_user_stacks_are_refused_by_name(old, probe):
+    result = old.run(f"ktrace stacks {probe} -- true")
+    assert (result.returncode, result.stdout) == (1, "")
+    assert re.fullmatch(r"ktrace: .*user stacks.*Linux 6\.1 or later\.\n", result.stderr)
+
+
+def test_bt_agrees_with_proc(old):
+    *text, stack = old.output(r"""
+        sleep 100 & until grep -q nanosleep /proc/$!/stack; do sleep 0.1; done
+        ktrace bt --json $!; sed 's/.* //; s/+.*//' /proc/$!/stack | xargs; kill $!""").splitlines()
+    [trace] = records("\n".join(text), "backtrace")
+    # The file leaves out the functions of the scheduler, and this kernel counts do_nanosleep among them.
+    assert names(trace["frames"]) == ["__schedule", "schedule", "do_nanosleep", *stack.split()]
