@@ -15,6 +15,16 @@ void code_walk_init(struct code_walk *walk, const struct elf_file *file, uint64_
 		walk->size = 0;
 }
 
+void code_walk_init_at_offset(struct code_walk *walk, const struct elf_file *file, uint64_t offset,
+			      size_t size)
+{
+	ssize_t got;
+
+	code_walk_init(walk, file, offset, 0);
+	got = pread(file->fd, walk->bytes, MIN(size, CODE_MAX), offset);
+	walk->size = MAX(got, 0);
+}
+
 bool code_walk_next(struct code_walk *walk)
 {
 	size_t at;

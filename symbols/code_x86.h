@@ -23,6 +23,9 @@ struct code_walk {
 
 void code_walk_init(struct code_walk *walk, const struct elf_file *file, uint64_t addr,
 		    size_t size);
+/* From an offset in the file, which then stands for the address. */
+void code_walk_init_at_offset(struct code_walk *walk, const struct elf_file *file, uint64_t offset,
+			      size_t size);
 /* Step to the next instruction, at first the first. False at the end, or at what is not code. */
 bool code_walk_next(struct code_walk *walk);
 /* The address that an operand gives relative to the instruction, as in a jump; 0 if it has none. */

@@ -16,6 +16,7 @@ sources += files(
   'probe_tracepoint.c',
   'probe_user.c',
   'probe_user_attach.c',
+  'probe_user_nop_x86.c',
   'probe_user_tracefs.c',
   'probe_user_usdt.c',
   'probe_user_x86.c',

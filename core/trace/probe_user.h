@@ -4,6 +4,8 @@
 #include "core/trace/library.h"
 #include "core/trace/probe.h"
 
+typedef VEC(const struct probe_site *) sitevec;
+
 /* The `state` of both kinds. */
 struct user_probes {
 	struct libraries libraries;
@@ -31,6 +33,8 @@ void user_probes_complete(const struct probe_request *request, const char *prefi
 /* In probe_user_attach.c. */
 int user_probes_configure(struct probes *probes, struct bpf_object *obj);
 int user_probes_attach(struct probes *probes, struct bpf_object *obj);
+/* Place probes that run nothing, in one process. Needs uprobe_multi, and does not log. */
+int user_probes_place_idle(struct probes *probes, const sitevec *sites, pid_t pid);
 void user_probes_detached(struct user_probes *state);
 
 /*
@@ -46,3 +50,9 @@ void user_events_remove(strvec *events);
  * safely bear a probe and that runs once a call. False if there is none.
  */
 bool user_probe_place(const struct object *object, uint64_t *addr, uint32_t size);
+/* Is there a no-op at `addr`? */
+bool user_probe_is_marker(const struct object *object, uint64_t addr);
+
+/* In probe_user_nop_x86.c. Before these sites of one file are placed. Logs failures. */
+int user_probes_guard_nops(struct probes *probes, const struct object *object,
+			   const sitevec *sites);

@@ -165,6 +165,14 @@ static int place(struct placement *to, const struct probe_site *const *sites, si
 	return 0;
 }
 
+int user_probes_place_idle(struct probes *probes, const sitevec *sites, pid_t pid)
+{
+	_cleanup_(closep) int program = feature_empty_kprobe(ATTACH_UPROBE_MULTI);
+	struct placement to = { probes, program, pid };
+
+	return program < 0 ? program : place(&to, sites->items, sites->count);
+}
+
 /*
  * A probe that is bound to a pid slows no other process. But the kernel finds the process through
  * its main thread, and loses it when that thread exits ahead of the rest.
@@ -241,7 +249,7 @@ int user_probes_attach(struct probes *probes, struct bpf_object *obj)
 {
 	struct user_probes *state = probes->state;
 	struct placement to = { probes, probes_program_fd(obj, PROGRAM) };
-	_cleanup_(vec_deinitp) VEC(const struct probe_site *) sites = {};
+	_cleanup_(vec_deinitp) sitevec sites = {};
 	bool bound = can_bind_all(probes, obj);
 
 	if (bound)
@@ -257,6 +265,9 @@ int user_probes_attach(struct probes *probes, struct bpf_object *obj)
 				vec_push(&sites, site);
 		if (!sites.count)
 			continue;
+		err = user_probes_guard_nops(probes, *object, &sites);
+		if (err)
+			return err;
 		err = bound ? place_in_each(&to, sites.items, sites.count) :
 			      place_everywhere(&to, *object, sites.items, sites.count);
 		if (err)

@@ -17,15 +17,6 @@ static int compare_probes(const void *left, const void *right)
 	return COMPARE(a->addr, b->addr);
 }
 
-/* A marker is a no-op. Anything else is a stale note, and may be the middle of an instruction. */
-static bool is_marker(const struct object *object, uint64_t addr)
-{
-	uint8_t code[2];
-
-	return object_read(object, addr, code, sizeof(code)) &&
-	       (code[0] == 0x90 || (code[0] == 0x0f && code[1] == 0x1f));
-}
-
 static void add_markers(struct probes *probes, struct object *object)
 {
 	const struct pattern *pattern = probes->request.pattern;
@@ -35,7 +26,7 @@ static void add_markers(struct probes *probes, struct object *object)
 	usdt_list(object->file, &all);
 	vec_sort(&all, compare_probes);
 	vec_for_each(probe, &all)
-		if (probe_matches(pattern, probe) && is_marker(object, probe->addr) &&
+		if (probe_matches(pattern, probe) && user_probe_is_marker(object, probe->addr) &&
 		    TAKE(last, probe->addr) != probe->addr)
 			user_probes_add(probes, object,
 					xasprintf("u:%s:%s:%s", pattern->scope, probe->provider,
