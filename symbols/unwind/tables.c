@@ -5,6 +5,7 @@
 #include "symbols/symbolizer.h"
 #include "symbols/unwind/budget.h"
 #include "symbols/unwind/cfi_x86.h"
+#include "symbols/unwind/prologue_x86.h"
 
 /* Code is looked for in this many segments, and within 32 bits of file offset. */
 #define SEGMENTS_MAX 64
@@ -34,6 +35,7 @@ struct table {
 	UT_hash_handle hh;
 	VEC(struct segment) segments;
 	uint64_t entry, entry_size;
+	frameless_spans frameless;
 	bool abandoned; /* a page took too long, so what is not made yet stays unsupported */
 	struct page_entry *pages;
 };
@@ -87,6 +89,7 @@ static void table_free(struct table *table)
 {
 	hash_release(table->pages, page_entry_free);
 	vec_deinit(&table->segments);
+	vec_deinit(&table->frameless);
 	free(table);
 }
 
@@ -160,6 +163,8 @@ static void read_layout(struct table *table, struct object *object)
 	object_debug_cfi(object);
 	table->entry = file->header.e_entry;
 	table->entry_size = bare_entry_size(object, file->header.e_entry);
+	if (object == object->symbolizer->vdso[true])
+		prologue_find_frameless(file, &table->frameless);
 }
 
 static struct table *table_of(struct unwind_tables *tables, struct object *object)
@@ -204,6 +209,15 @@ uint32_t tables_page_count(struct unwind_tables *tables, struct object *object)
 	return howmany(end, UNWIND_PAGE_SIZE);
 }
 
+static uint16_t undescribed_rule(struct unwind_tables *tables, const struct table *table,
+				 uint64_t addr)
+{
+	vec_for_each(span, &table->frameless)
+		if (addr - span->addr < span->size)
+			return intern_rule(tables, span->rule);
+	return addr - table->entry < table->entry_size ? INDEX_OUTERMOST : INDEX_NONE;
+}
+
 /* The rule at an offset, and for how many bytes it holds. libdw cannot say where a gap ends. */
 static uint16_t rule_at(struct unwind_tables *tables, const struct table *table,
 			struct object *object, uint64_t offset, uint64_t *size)
@@ -219,7 +233,7 @@ static uint16_t rule_at(struct unwind_tables *tables, const struct table *table,
 		return INDEX_NONE;
 	frame = describe(object, addr);
 	if (!frame)
-		return addr - table->entry < table->entry_size ? INDEX_OUTERMOST : INDEX_NONE;
+		return undescribed_rule(tables, table, addr);
 	if (dwarf_frame_info(frame, NULL, &end, NULL) >= 0 && end > addr)
 		*size = MIN(end - addr, UNWIND_PAGE_SIZE);
 	return intern_rule(tables, cfi_condense(frame, object_machine(object) == EM_386));

@@ -1,7 +1,8 @@
 """User stacks on the stock kernels: their verifiers, kernel probes, the system's libc and the whole machine."""
 import pytest
 
-from harness import program, records
+from harness import KTRACE, program, records, run
+from harness.guest import GUEST, Guest, require
 from harness.stacks import paths
 
 
@@ -83,3 +84,22 @@ def test_under_another_tracers_return_probe(vm):
         ktrace stacks --json ./frames:target -- ./frames aligned=3000
         echo 0 >$events/events/other/enable; echo -:other/leave >>$events/uprobe_events"""))
     assert found == {"target repeat aligned main": 3000}
+
+
+@pytest.mark.parametrize("vendor", ["AuthenticAMD", pytest.param("GenuineIntel", marks=pytest.mark.slow)])
+def test_samples_in_a_32_bit_vdso_without_unwind_information(vendor, tmp_path):
+    """The clock is read in the vDSO, then by a system call, which each vendor enters in its own way."""
+    require("6.18")
+    Guest.stop_running()
+    (tmp_path / "script").write_text(f"""
+        for clock in tsc:2000000 acpi_pm:200000; do
+            echo ${{clock%:*}} >/sys/devices/system/clocksource/clocksource0/current_clocksource
+            {KTRACE} stacks --json -U --sample 1000 -- {frames('-m32')} clock_loop=${{clock#*:}}
+        done""")
+    output = run(GUEST, "6.18", tmp_path / "script", "-cpu", f"max,vendor={vendor}", timeout=600).stdout
+    inside = [stack for stack in records(output, "stack") if stack["user"] and stack["user"][0]["object"] == "[vdso]"]
+    assert sum(stack["count"] for stack in inside) > 100
+    assert not [stack for stack in inside if stack["truncated"]]
+    # The rest are the loader's and libc's own system calls.
+    assert all("clock_loop" in [frame["name"] for frame in stack["user"]] for stack in inside
+               if stack["user"][0]["name"] != "__kernel_vsyscall")
