@@ -10,7 +10,15 @@ struct need {
 	const char *what;
 	const char *(*lacks)(void); /* NULL if it is there, else the cause and the remedy */
 	bool optional;
+	/*
+	 * Arguments for a short run of the subcommand, which must succeed; %d stands for the pid
+	 * of a process that sleeps meanwhile. This or `lacks` may be NULL.
+	 */
+	const char *trial;
 };
+
+/* A trial that traces a program which ends at once, and is always at hand. */
+#define TRIAL(arguments) .trial = arguments " -- /proc/self/exe --version"
 
 struct command {
 	const char *name, *summary;

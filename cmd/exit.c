@@ -360,6 +360,7 @@ static const struct argp exit_argp = {
 
 static const struct need exit_needs[] = {
 	SESSION_NEEDS,
+	{ "its probes", TRIAL("--json") },
 	{ "arguments in --long and --json", lacks_arguments, .optional = true },
 	{ "--cgroup", feature_lacks_cgroup2, .optional = true },
 	{},

@@ -136,6 +136,7 @@ static void bio_complete(const char *placeholder, const char *prefix, strvec *wo
 static const struct need bio_needs[] = {
 	SESSION_NEEDS,
 	{ "block tracepoints", hooks_lack_tracepoints },
+	{ "its probes", TRIAL("--json") },
 	{ "owners of I/O that a cgroup limit delays", feature_lacks_kprobes, .optional = true },
 	{ "--cgroup", feature_lacks_cgroup2, .optional = true },
 	{},

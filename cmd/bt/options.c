@@ -220,11 +220,15 @@ static void bt_complete(const char *placeholder, const char *prefix, strvec *wor
 		vec_push(words, xstrndup(letter, 1));
 }
 
+static const char *lacks_live_tasks(void)
+{
+	return live_lacks_memory() ?: feature_lacks_btf() ?: feature_lacks_kernel_symbols();
+}
+
 /* Text and ELF dumps need nothing. */
 static const struct need bt_needs[] = {
-	{ "live tasks, through BPF or /proc/kcore", live_lacks_memory, .optional = true },
-	{ "BTF, for live tasks", feature_lacks_btf, .optional = true },
-	{ "kernel symbols, for live tasks", feature_lacks_kernel_symbols, .optional = true },
+	{ "live tasks, through BPF or /proc/kcore", lacks_live_tasks, .optional = true,
+	  .trial = "%d" },
 	{ "compressed dumps", dumpfile_lacks_kdump, .optional = true },
 	{},
 };

@@ -258,11 +258,25 @@ static void stacks_complete(const char *placeholder, const char *prefix, strvec 
 		probes_complete(&request, prefix, words);
 }
 
+static const char *lacks_user_functions(void)
+{
+	return feature_lacks_user_stacks() ?: probes_lack_user_functions();
+}
+
 static const struct need stacks_needs[] = {
 	SESSION_NEEDS,
-	{ "kernel functions", feature_lacks_function_probes, .optional = true },
+	{ "kernel stacks at tracepoints", TRIAL("-K t:sched:sched_process_exit") },
+	{ "--sample", .optional = true, TRIAL("-K --sample 1") },
+	{ "kernel functions", feature_lacks_function_probes, .optional = true,
+	  TRIAL("-K kernel_restart") },
 	{ "many kernel functions at once", feature_lacks_kprobe_multi, .optional = true },
-	{ "user functions", probes_lack_user_functions, .optional = true },
+	{ "user stacks", feature_lacks_user_stacks, .optional = true,
+	  TRIAL("-U t:sched:sched_process_exec") },
+#ifdef KTRACE_STATIC /* it has no function that could be probed by name */
+	{ "user functions", lacks_user_functions, .optional = true },
+#else
+	{ "user functions", lacks_user_functions, .optional = true, TRIAL("c:abort") },
+#endif
 	{ "--cgroup", feature_lacks_cgroup2, .optional = true },
 	{},
 };

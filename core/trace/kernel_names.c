@@ -25,11 +25,6 @@ static bool ask_kernel(const struct kernel_names *names, uint64_t addr, struct k
 	       !bpf_map_lookup_elem(names->result_fd, &(uint32_t){ 0 }, name);
 }
 
-const char *kernel_names_lack(void)
-{
-	return feature_has_helper(BPF_FUNC_snprintf) ? NULL : feature_lacks_kernel_symbols();
-}
-
 static struct bpf_program *program_of(const struct bpf_object *obj)
 {
 	return bpf_object__find_program_by_name(obj, "kernel_describe");

@@ -19,9 +19,6 @@ struct kernel_names {
 	struct kallsyms *table; /* without `describe` */
 };
 
-/* As the feature_lacks_*() functions. */
-const char *kernel_names_lack(void);
-
 /* `obj` includes bpf/kernel_names.bpf.h. The first is called before it is loaded, and logs. */
 int kernel_names_configure(struct bpf_object *obj);
 void kernel_names_init(struct kernel_names *names, const struct bpf_object *obj);

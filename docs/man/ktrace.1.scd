@@ -27,7 +27,8 @@ ktrace - answer the questions that people ask of a sick Linux machine
 
 *doctor* [*--debug-bpf*]
 	Say what this kernel and this user allow each command, and what would fix
-	the rest. The status is 1 if some command cannot run at all.
+	the rest. It finds out by running each command for a moment, on a process of
+	its own. The status is 1 if some command cannot run at all.
 
 *links* _dir_
 	Make the symlinks whose names select a command: *ktrace-*_name_ for each;

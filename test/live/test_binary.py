@@ -225,3 +225,11 @@ def test_nor_does_the_command_that_takes_the_trace(bpf, engine):
         command = f"cat >/dev/null; exec {shlex.join(probe)}"
         assert ktrace("syscalls", f"--engine={engine}", "-o", f"|{command}", "true").stdout == \
             run("awk", "BEGIN { system(ARGV[1]) }", command).stdout != ""
+
+
+def test_doctor_says_why_a_real_run_fails(bpf):
+    """No feature is missing here, but the programs' maps cannot be opened."""
+    limit = ["prlimit", "--nofile=12", KTRACE]
+    doctor, bio = run(*limit, "doctor"), run(*limit, "bio", "--json", "--", "true")
+    assert (doctor.returncode, bio.returncode) == (1, 1) and "bio: cannot run" in doctor.stdout
+    assert f"  no   its probes: {bio.stderr.removeprefix('ktrace: ')}" in doctor.stdout

@@ -70,3 +70,10 @@ def test_bt_agrees_with_proc(old):
     [trace] = records("\n".join(text), "backtrace")
     # The file leaves out the functions of the scheduler, and this kernel counts do_nanosleep among them.
     assert names(trace["frames"]) == ["__schedule", "schedule", "do_nanosleep", *stack.split()]
+
+
+@pytest.mark.slow
+def test_doctor(old):
+    doctor = old.output("ktrace doctor")
+    assert re.findall(r"^\w+: (.*)", doctor, re.M) == ["works", "works", "works in part", "works in part", "works"]
+    assert "no   user stacks" in doctor and "yes  kernel functions" in doctor

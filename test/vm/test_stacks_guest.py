@@ -110,3 +110,15 @@ def test_a_program_on_a_mount_that_has_hung(vm, request):
     before, after = (str(record) for record in records(result.stdout) if "nanosleep" in str(record))
     assert "__libc_start_main" in before and "unreadable file" in after
     assert result.stderr.count("/nas/sleep has not answered") == 1
+
+
+@pytest.mark.slow
+def test_without_the_jit_doctor_says_what_then_happens(vm):
+    doctor, kernel, user = vm.output(f"""
+        trap 'sysctl -q net.core.bpf_jit_enable=1' EXIT; sysctl -q net.core.bpf_jit_enable=0
+        ktrace doctor; echo ===; ktrace stacks -f submit_bio -- {READS} 2>&1
+        echo ===; ktrace stacks c:malloc -- true 2>&1 || echo refused""").split("===\n")
+    assert "exit: works\n" in doctor and "bio: works\n" in doctor and "yes  kernel functions" in doctor
+    assert re.search(r"no   user stacks: .*bpf_jit_enable=1\n", doctor) and "no   user functions" in doctor
+    assert "kernel stacks only" in kernel and kernel.endswith(";submit_bio 5\n")
+    assert user.endswith("bpf_jit_enable=1\nrefused\n")
