@@ -57,6 +57,7 @@ struct unwind_frame {
 /* How much of a stack is searched for a copy, and how many words are kept. */
 #define UNWIND_COPY_SPAN (256 << 10)
 #define UNWIND_COPY_WORDS 4096
+#define UNWIND_CODE_REACH 8
 /* A word is its range, its offset in that range divided by 4, and its value, in these bits. */
 #define UNWIND_WORD_RANGE_SHIFT 63
 #define UNWIND_WORD_OFFSET_SHIFT 47
@@ -70,6 +71,7 @@ struct unwind_copy {
 	struct unwind_file_key key; /* of the cursor's file */
 	__u32 offset;		    /* of the cursor's address in it */
 	__u32 word_count;
+	__u8 code[2 * UNWIND_CODE_REACH]; /* around the cursor's address */
 	/* The second is the thread's own stack, when the first is its signal stack. */
 	struct unwind_range {
 		__u64 start, size;

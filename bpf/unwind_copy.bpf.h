@@ -203,6 +203,10 @@ __noinline int copy_stack(struct walk *walk)
 	copy->key = region->key;
 	copy->offset = unwind_address(cursor) + region->to_offset;
 	copy->word_count = 0;
+	/* In two, since the page before may not be there. */
+	bpf_probe_read_user(copy->code, UNWIND_CODE_REACH,
+			    (void *)(cursor->pc - UNWIND_CODE_REACH));
+	bpf_probe_read_user(copy->code + UNWIND_CODE_REACH, UNWIND_CODE_REACH, (void *)cursor->pc);
 	copy->ranges[1] = (struct unwind_range){};
 
 	walk->signal_stack = BPF_CORE_READ(task, sas_ss_sp);

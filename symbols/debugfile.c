@@ -1,6 +1,7 @@
 #include "symbols/debugfile.h"
 
 #include "core/base/strbuf.h"
+#include "symbols/helper.h"
 
 #include <limits.h>
 #include <lzma.h>
@@ -29,6 +30,7 @@ static bool has_checksum(const struct elf_file *file, uint32_t expected)
 			return false;
 		checksum = lzma_crc32(chunk, got, checksum);
 		at += got;
+		helper_progress();
 	}
 	return checksum == expected;
 }
@@ -59,7 +61,7 @@ _printf_(3, 4) static struct elf_file *try_path(const struct debug_search *searc
 	return file || !search->root ? file : proved(root_open(NULL, path.data), proof);
 }
 
-static struct elf_file *try_build_id(const struct debug_search *search, const struct build_id *id)
+struct elf_file *debugfile_by_build_id(const struct debug_search *search, const struct build_id *id)
 {
 	_cleanup_(strbuf_deinit) struct strbuf hex = {};
 
@@ -71,16 +73,11 @@ static struct elf_file *try_build_id(const struct debug_search *search, const st
 			id->bytes[0], strbuf_str(&hex));
 }
 
-static struct elf_file *try_servers(const struct debug_search *search, const struct build_id *id)
+struct elf_file *debugfile_download(struct debuginfod *servers, const struct build_id *id)
 {
-	if (!search->servers || !id->size)
+	if (!servers || !id->size)
 		return NULL;
-	return proved(debuginfod_fetch(search->servers, id), &(struct proof){ id });
-}
-
-struct elf_file *debugfile_by_build_id(const struct debug_search *search, const struct build_id *id)
-{
-	return try_build_id(search, id) ?: try_servers(search, id);
+	return proved(debuginfod_fetch(servers, id), &(struct proof){ id });
 }
 
 /* Both kinds of link are a path, then the means to recognise the file. */
@@ -126,11 +123,17 @@ static struct elf_file *try_debuglink(const struct debug_search *search,
 
 struct elf_file *debugfile_find(const struct debug_search *search, const struct elf_file *file)
 {
-	struct elf_file *found = try_build_id(search, &file->build_id);
+	return debugfile_by_build_id(search, &file->build_id) ?: try_debuglink(search, file);
+}
 
-	if (!found)
-		found = try_debuglink(search, file);
-	return found ?: try_servers(search, &file->build_id);
+const char *debugfile_shared_link(const struct elf_file *file, struct build_id *id)
+{
+	size_t size;
+	const char *path = read_link(file, ".gnu_debugaltlink", &size);
+
+	if (!path || !build_id_set(id, path + strlen(path) + 1, size - strlen(path) - 1))
+		return NULL;
+	return path;
 }
 
 struct elf_file *debugfile_find_shared(const struct debug_search *search,
@@ -139,10 +142,9 @@ struct elf_file *debugfile_find_shared(const struct debug_search *search,
 	struct build_id id;
 	struct proof proof = { &id };
 	struct elf_file *found;
-	size_t size;
-	const char *path = read_link(file, ".gnu_debugaltlink", &size);
+	const char *path = debugfile_shared_link(file, &id);
 
-	if (!path || !build_id_set(&id, path + strlen(path) + 1, size - strlen(path) - 1))
+	if (!path)
 		return NULL;
 	found = try_path(search, &proof, "%.*s%s", *path == '/' ? 0 : folder_length(search->path),
 			 search->path, path);

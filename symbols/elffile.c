@@ -36,7 +36,7 @@ static void hide_section(Elf_Scn *section, GElf_Shdr *header)
 	gelf_update_shdr(section, header);
 }
 
-static const char *section_name(Elf *elf, const GElf_Shdr *header)
+const char *elf_section_name(Elf *elf, const GElf_Shdr *header)
 {
 	size_t names;
 
@@ -73,7 +73,7 @@ static void hide_large_sections(Elf *elf, int fd)
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
 		if (gelf_getshdr(section, &header) && !is_modest(&header) &&
 		    (header.sh_type != SHT_PROGBITS ||
-		     !is_debug_section(section_name(elf, &header))))
+		     !is_debug_section(elf_section_name(elf, &header))))
 			hide_section(section, &header);
 }
 
@@ -181,7 +181,7 @@ Elf_Scn *elf_section_named(Elf *elf, const char *name, GElf_Shdr *header)
 {
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
 		if (gelf_getshdr(section, header) && header->sh_type != SHT_NOBITS &&
-		    !strcmp(section_name(elf, header), name))
+		    !strcmp(elf_section_name(elf, header), name))
 			return section;
 	return NULL;
 }
@@ -238,7 +238,7 @@ bool build_id_from_notes(struct build_id *id, const void *notes, size_t size)
 	return false;
 }
 
-static bool dwarf_needs(const char *name, enum dwarf_use use)
+bool elf_dwarf_needs(const char *name, enum dwarf_use use)
 {
 	static const char *const for_lines[] = { "info", "abbrev",	"line",	  "line_str", "str",
 						 "addr", "str_offsets", "ranges", "rnglists" };
@@ -282,7 +282,8 @@ static void terminate_strings(Elf *elf)
 	GElf_Shdr header;
 
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		const char *name = gelf_getshdr(section, &header) ? section_name(elf, &header) : "";
+		const char *name =
+			gelf_getshdr(section, &header) ? elf_section_name(elf, &header) : "";
 		const char *suffix = is_debug_section(name) ? strrchr(name, '_') : "";
 		Elf_Data *data = strcmp(suffix, "_str") && strcmp(suffix, "_info") ?
 					 NULL :
@@ -309,8 +310,8 @@ Dwarf *elf_file_dwarf(const struct elf_file *file, enum dwarf_use use)
 
 		if (!gelf_getshdr(section, &header))
 			return NULL;
-		name = section_name(elf, &header);
-		if (!dwarf_needs(name, use)) {
+		name = elf_section_name(elf, &header);
+		if (!elf_dwarf_needs(name, use)) {
 			if (elf_ndxscn(section) != file->header.e_shstrndx)
 				hide_section(section, &header);
 			else if (strstr(name, "debug"))

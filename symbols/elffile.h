@@ -45,6 +45,8 @@ const GElf_Phdr *elf_file_segment(const struct elf_file *file, uint32_t type);
 const GElf_Phdr *elf_file_segment_at(const struct elf_file *file, uint64_t addr);
 bool elf_file_read(const struct elf_file *file, uint64_t addr, void *buf, size_t size);
 
+/* "" if it has none. */
+const char *elf_section_name(Elf *elf, const GElf_Shdr *header);
 /* The first section with contents that has this name, or this type. NULL if there is none. */
 Elf_Scn *elf_section_named(Elf *elf, const char *name, GElf_Shdr *header);
 Elf_Scn *elf_section_typed(Elf *elf, uint32_t type, GElf_Shdr *header);
@@ -61,6 +63,7 @@ enum dwarf_use {
 	DWARF_FOR_FRAMES,
 };
 
+bool elf_dwarf_needs(const char *section, enum dwarf_use use);
 /* Load only the sections for that use. libdw will not open other files. NULL if there are none. */
 Dwarf *elf_file_dwarf(const struct elf_file *file, enum dwarf_use use);
 void elf_dwarf_free(Dwarf *dwarf);

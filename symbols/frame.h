@@ -1,6 +1,8 @@
 /* A code address with whatever is known of it. The strings belong to whoever resolved it. */
 #pragma once
 
+#include "core/base/vec.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -14,3 +16,5 @@ struct frame {
 	unsigned int line;
 	bool inlined; /* this function was inlined into the next frame, at the same address */
 };
+
+typedef VEC(struct frame) framevec;

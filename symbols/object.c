@@ -1,3 +1,4 @@
+#include "symbols/fetch.h"
 #include "symbols/ifunc.h"
 #include "symbols/symbolizer.h"
 
@@ -10,9 +11,12 @@ void object_free(struct object *object)
 	lines_free(object->lines);
 	plt_free(object->plt);
 	symtab_deinit(&object->symtab);
+	elf_file_free(object->shared);
 	elf_file_free(object->debug);
 	elf_file_free(object->file);
 	root_release(object->root);
+	path_release(object->path);
+	object->symbolizer->copied -= object->copied;
 	free(object);
 }
 
@@ -26,6 +30,11 @@ void object_release(struct object *object)
 {
 	if (object)
 		object->users--;
+}
+
+bool object_is_unwanted(const struct object *object)
+{
+	return !object->mappings && !object->listed;
 }
 
 uint32_t object_id(const struct object *object)
@@ -53,13 +62,27 @@ bool object_is_intact(const struct object *object)
 	_cleanup_(elf_file_freep) struct elf_file *now = NULL;
 	struct stat status;
 
+	if (object->is_copy)
+		return true;
 	if (fstat(object->file->fd, &status) || (uint64_t)status.st_size != object->file->size)
 		return false;
-	if (!memcmp(&status.st_mtim, &object->modified, sizeof(status.st_mtim)))
+	if (!memcmp(&status.st_mtim, &object->status.st_mtim, sizeof(status.st_mtim)))
 		return true;
 	/* It may only have been touched. */
 	return !elf_file_open(&now, dup(object->file->fd)) &&
 	       build_id_equal(&now->build_id, &object->file->build_id);
+}
+
+bool object_had_contents(const struct object *object, uint64_t size, struct timespec modified)
+{
+	struct stat now;
+
+	if (object->file->size != size)
+		return false;
+	if (!memcmp(&object->status.st_mtim, &modified, sizeof(modified)))
+		return true;
+	return !object->is_copy && !fstat(object->file->fd, &now) &&
+	       !memcmp(&now.st_mtim, &modified, sizeof(modified)) && object_is_intact(object);
 }
 
 Dwarf_CFI *object_cfi(struct object *object)
@@ -108,18 +131,40 @@ bool object_read(const struct object *object, uint64_t addr, void *buf, size_t s
 	return elf_file_read(object->file, addr, buf, size);
 }
 
-static struct debug_search search_for(const struct object *object)
+/* The debug file of `file`, or the one that it shares, as far as this machine has it. */
+static struct elf_file *find_local(struct object *object, const struct elf_file *file, bool shared)
 {
-	return (struct debug_search){ object->root, object->path, object->symbolizer->servers };
+	struct fetch fetch = symbolizer_begin_fetch(object->symbolizer);
+	struct elf_file *found = NULL;
+
+	if (!elf_file_open(&found, fetch_debug(&fetch, object->root, object->path, file, shared)) &&
+	    fetch.copied)
+		object_count_copy(object, found);
+	return found;
+}
+
+static const struct elf_file *local_debug_file(struct object *object)
+{
+	if (!TAKE(object->tried_debug, true))
+		object->debug = find_local(object, object->file, false);
+	return object->debug;
 }
 
 static const struct elf_file *debug_file(struct object *object)
 {
-	struct debug_search search = search_for(object);
-
-	if (!TAKE(object->tried_debug, true))
-		object->debug = debugfile_find(&search, object->file);
+	if (!local_debug_file(object) && !TAKE(object->tried_servers, true))
+		object->debug =
+			debugfile_download(object->symbolizer->servers, &object->file->build_id);
 	return object->debug;
+}
+
+void object_count_copy(struct object *object, const struct elf_file *copy)
+{
+	struct stat status = {};
+
+	fstat(copy->fd, &status);
+	object->copied += status.st_blocks * S_BLKSIZE;
+	object->symbolizer->copied += status.st_blocks * S_BLKSIZE;
 }
 
 struct symtab *object_symtab(struct object *object)
@@ -131,7 +176,7 @@ struct symtab *object_symtab(struct object *object)
 	if (TAKE(object->tried_symtab, true))
 		return table;
 	intact = object_is_intact(object);
-	if (intact && !object->read_early)
+	if (intact)
 		symtab_add_file(table, object->file);
 	if (!table->has_full_table && debug_file(object))
 		symtab_add_file(table, object->debug);
@@ -154,11 +199,26 @@ static bool has_dwarf(const struct elf_file *file)
 	       elf_section_named(file->elf, ".zdebug_info", &header);
 }
 
+void object_fetch_debug_files(struct object *object)
+{
+	bool lines = object->symbolizer->flags & SYMBOLIZER_COPY_LINES;
+	const struct elf_file *dwarf = object->file;
+	struct build_id id;
+	GElf_Shdr header;
+
+	if (!elf_section_typed(object->file->elf, SHT_SYMTAB, &header))
+		local_debug_file(object);
+	if (lines && !has_dwarf(dwarf))
+		dwarf = local_debug_file(object);
+	if (lines && dwarf && debugfile_shared_link(dwarf, &id))
+		object->shared = find_local(object, dwarf, true);
+}
+
 struct lines *object_lines(struct object *object)
 {
-	_cleanup_(elf_file_freep) struct elf_file *shared = NULL;
-	struct debug_search search = search_for(object);
+	_cleanup_(elf_file_freep) struct elf_file *shared = TAKE_PTR(object->shared);
 	const struct elf_file *file = object->file;
+	struct build_id id;
 
 	if (TAKE(object->tried_lines, true))
 		return object->lines;
@@ -166,7 +226,9 @@ struct lines *object_lines(struct object *object)
 		file = debug_file(object);
 	if (!file)
 		return NULL;
-	shared = debugfile_find_shared(&search, file);
+	if (!shared && debugfile_shared_link(file, &id))
+		shared = find_local(object, file, true) ?:
+				 debugfile_download(object->symbolizer->servers, &id);
 	object->lines = lines_open(file, shared);
 	return object->lines;
 }

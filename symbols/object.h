@@ -1,6 +1,6 @@
 /*
- * An ELF file that some process maps. It is held by descriptor, so its names outlive the process
- * and the path, and it is shared by every process that maps it. Its contents are untrusted.
+ * An ELF file that some process maps. It is open or copied, so its names outlive the process and
+ * the path, and it is shared by every process that maps it. Its contents are untrusted.
  *
  * Addresses here are the file's own, as nm and addr2line know them. Nothing here logs, except
  * under -v: what cannot be read is absent.
@@ -19,6 +19,9 @@ struct object;
 enum symbolizer_flags {
 	/* Fetch missing debug files from the servers in DEBUGINFOD_URLS. Only on request. */
 	SYMBOLIZER_DEBUGINFOD = 1 << 0,
+	/* For a run of any length: copy what is needed of each file, and leave the file alone. */
+	SYMBOLIZER_COPY = 1 << 1,
+	SYMBOLIZER_COPY_LINES = 1 << 2, /* with the DWARF that RESOLVE_LINES needs */
 };
 
 struct symbolizer *symbolizer_new(unsigned int flags);
@@ -26,10 +29,13 @@ void symbolizer_free(struct symbolizer *symbolizer);
 DEFINE_CLEANUP(struct symbolizer *, symbolizer_free);
 
 /*
- * Close the objects that nothing maps or holds, and so let go of deleted files. Until then, an
- * object and the strings of its frames stay valid. A long run calls this now and then.
+ * A long run calls this now and then. Objects that nothing maps become unwanted, but for a few of
+ * the latest, and are closed once nothing holds them; `closing`, unless NULL, hears of each. Until
+ * then, an object and the strings of its frames stay valid. Returns whether any is still held.
  */
-void symbolizer_trim(struct symbolizer *symbolizer);
+bool symbolizer_trim(struct symbolizer *symbolizer, void (*closing)(void *context, uint32_t id),
+		     void *context);
+bool object_is_unwanted(const struct object *object);
 void object_hold(struct object *object);
 void object_release(struct object *object);
 
@@ -40,8 +46,10 @@ int object_open(struct symbolizer *symbolizer, const char *path, struct object *
 uint32_t object_id(const struct object *object);
 /* The path by which it was first seen, or "[vdso]". */
 const char *object_path(const struct object *object);
-/* For the vDSO, that of a copy in memory. */
+/* It may be that of a copy in memory. */
 int object_fd(const struct object *object);
+/* Is it the file that had this size and time of modification? */
+bool object_had_contents(const struct object *object, uint64_t size, struct timespec modified);
 /* EM_X86_64, EM_386... */
 unsigned int object_machine(const struct object *object);
 
@@ -61,6 +69,12 @@ enum resolve_flags {
 	RESOLVE_LINES = 1 << 1,	  /* add file and line, and a frame for each inlined call */
 	RESOLVE_MANGLED = 1 << 2, /* leave the symbol's name as nm shows it */
 };
+
+/* For a symbolizer that runs beside the processes, and will be asked with these flags. */
+static inline unsigned int symbolizer_flags_for_run(unsigned int resolve_flags)
+{
+	return SYMBOLIZER_COPY | (resolve_flags & RESOLVE_LINES ? SYMBOLIZER_COPY_LINES : 0);
+}
 
 /* Room for the frames of one address. Outer inlined ones past it become one with no name. */
 #define RESOLVE_MAX_FRAMES 33

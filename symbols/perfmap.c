@@ -1,6 +1,5 @@
 #include "symbols/perfmap.h"
 
-#include "core/base/clock.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
 #include "core/base/vec.h"
@@ -8,10 +7,8 @@
 #include <ctype.h>
 #include <search.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #define CHUNK (64 << 10) /* and so the longest line */
-#define RECHECK_NS (100 * NS_PER_MS)
 
 /* The part of a line's range that no later line has taken. */
 struct piece {
@@ -21,23 +18,20 @@ struct piece {
 };
 
 struct perf_map {
-	int fd;
 	unsigned int users;
 	char *path;
 	void *pieces; /* a tsearch() tree: they never overlap */
 	strvec names;
-	struct stat status; /* when last read */
-	uint64_t checked;   /* the time of that */
-	uint64_t done;	    /* the offset after the last whole line */
-	char tail[64];	    /* the bytes before `done`, to tell growth from rewriting */
+	uint64_t size; /* when last read */
+	uint64_t done; /* the offset after the last whole line */
+	char tail[64]; /* the bytes before `done`, to tell growth from rewriting */
 	bool complained;
 };
 
-struct perf_map *perf_map_new(int fd, const char *path)
+struct perf_map *perf_map_new(const char *path)
 {
 	struct perf_map *map = xnew(struct perf_map);
 
-	map->fd = fd;
 	map->path = xstrdup(path);
 	return perf_map_hold(map);
 }
@@ -55,7 +49,6 @@ void perf_map_release(struct perf_map *map)
 		return;
 	tdestroy(map->pieces, free);
 	strvec_deinit(&map->names);
-	close(map->fd);
 	free(map->path);
 	free(map);
 }
@@ -135,23 +128,23 @@ static void complain(struct perf_map *map, const char *what)
 	map->complained = true;
 }
 
-static void read_tail(const struct perf_map *map, char tail[64])
+static void read_tail(const struct perf_map *map, int fd, char tail[64])
 {
 	size_t size = MIN(map->done, sizeof(map->tail));
 
 	memset(tail, 0, sizeof(map->tail));
-	if (pread(map->fd, tail, size, map->done - size) < 0)
+	if (pread(fd, tail, size, map->done - size) < 0)
 		tail[0] = '\0';
 }
 
-static void read_lines(struct perf_map *map)
+static void read_lines(struct perf_map *map, int fd)
 {
 	_cleanup_(freep) char *chunk = xmalloc(CHUNK + 1);
-	uint64_t size = map->status.st_size;
+	uint64_t size = map->size;
 	bool overlong = false;
 
 	while (map->done < size) {
-		ssize_t got = pread(map->fd, chunk, MIN(CHUNK, size - map->done), map->done);
+		ssize_t got = pread(fd, chunk, MIN(CHUNK, size - map->done), map->done);
 		char *line = chunk, *end;
 
 		if (got <= 0)
@@ -172,41 +165,38 @@ static void read_lines(struct perf_map *map)
 	}
 }
 
-static void refresh(struct perf_map *map)
+uint64_t perf_map_wants(const struct perf_map *map)
+{
+	return map->done - MIN(map->done, sizeof(map->tail));
+}
+
+bool perf_map_read(struct perf_map *map, int fd, uint64_t size)
 {
 	char tail[sizeof(map->tail)];
-	struct stat now;
 
-	map->checked = clock_ns(CLOCK_MONOTONIC_COARSE);
-	if (fstat(map->fd, &now) ||
-	    (now.st_size == map->status.st_size &&
-	     !memcmp(&now.st_mtim, &map->status.st_mtim, sizeof(now.st_mtim))))
-		return;
 	/* The JVM writes the whole file anew each time that it is asked. */
-	read_tail(map, tail);
-	if (now.st_size <= map->status.st_size || memcmp(tail, map->tail, sizeof(tail))) {
+	read_tail(map, fd, tail);
+	if (size <= map->size || memcmp(tail, map->tail, sizeof(tail))) {
+		bool had_all = !perf_map_wants(map);
+
 		tdestroy(TAKE_PTR(map->pieces), free);
 		map->done = 0;
+		if (!had_all)
+			return false;
 	}
-	map->status = now;
-	if ((uint64_t)now.st_size > PERF_MAP_MAX)
+	map->size = size;
+	if (size > PERF_MAP_MAX)
 		complain(map, "is larger than 1 GiB");
 	else
-		read_lines(map);
-	read_tail(map, map->tail);
+		read_lines(map, fd);
+	read_tail(map, fd, map->tail);
+	return true;
 }
 
 bool perf_map_find(struct perf_map *map, uint64_t addr, struct frame *frame)
 {
-	const struct piece *piece;
+	const struct piece *piece = addr == UINT64_MAX ? NULL : overlapping(map, addr, addr + 1);
 
-	if (addr == UINT64_MAX)
-		return false;
-	piece = overlapping(map, addr, addr + 1);
-	if (!piece || clock_ns(CLOCK_MONOTONIC_COARSE) - map->checked > RECHECK_NS) {
-		refresh(map);
-		piece = overlapping(map, addr, addr + 1);
-	}
 	if (!piece)
 		return false;
 	frame->name = piece->name;

@@ -8,11 +8,15 @@
 
 struct perf_map;
 
-/* Takes `fd`. The file is read when a name is first wanted, and again as it grows. */
-struct perf_map *perf_map_new(int fd, const char *path);
+struct perf_map *perf_map_new(const char *path);
 struct perf_map *perf_map_hold(struct perf_map *map);
 void perf_map_release(struct perf_map *map);
 DEFINE_CLEANUP(struct perf_map *, perf_map_release);
+
+/* The offset from which the next reading needs the file. */
+uint64_t perf_map_wants(const struct perf_map *map);
+/* Read a file that has changed. False if it was rewritten, and more of it is wanted than before. */
+bool perf_map_read(struct perf_map *map, int fd, uint64_t size);
 
 /*
  * Set the name, offset and object of `frame` from the last line that covers `addr`, or return

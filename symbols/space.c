@@ -4,11 +4,6 @@
 #include "symbols/process.h"
 #include "symbols/symbolizer.h"
 
-#include <sys/stat.h>
-
-/* Start times are known to about a second. */
-#define START_SLACK 2
-
 struct space {
 	struct symbolizer *symbolizer;
 	pid_t pid;
@@ -19,8 +14,25 @@ struct space {
 	/* Looked up once the process has code outside any object. */
 	struct process_identity identity;
 	bool identified;
+	struct root *pinned;
 	struct perf_map *perf_map;
+	struct stat perf_map_status;
+	bool perf_map_is_current, ended;
 };
+
+static void mapping_hold(const struct mapping *mapping)
+{
+	if (mapping->object)
+		mapping->object->mappings++;
+	path_hold(mapping->path);
+}
+
+static void mapping_release(const struct mapping *mapping)
+{
+	if (mapping->object && !--mapping->object->mappings)
+		mapping->object->last_use = ++mapping->object->symbolizer->uses;
+	path_release(mapping->path);
+}
 
 struct space *space_new(struct symbolizer *symbolizer, pid_t pid)
 {
@@ -45,7 +57,7 @@ struct space *space_copy(const struct space *space, pid_t pid)
 
 	copy->pid = pid;
 	vec_for_each(mapping, &space->mappings) {
-		object_hold(mapping->object);
+		mapping_hold(mapping);
 		vec_push(&copy->mappings, *mapping);
 	}
 	if (pid == space->pid) {
@@ -61,11 +73,33 @@ void space_free(struct space *space)
 	if (!space)
 		return;
 	vec_for_each(mapping, &space->mappings)
-		object_release(mapping->object);
+		mapping_release(mapping);
 	vec_deinit(&space->mappings);
 	perf_map_release(space->perf_map);
+	space_leave_root(space);
 	root_release(space->root);
 	free(space);
+}
+
+void space_leave_root(struct space *space)
+{
+	root_unpin(TAKE_PTR(space->pinned));
+}
+
+void space_end(struct space *space)
+{
+	size_t kept = 0;
+
+	vec_for_each(mapping, &space->mappings) {
+		if (mapping->object)
+			mapping_release(mapping);
+		else
+			space->mappings.items[kept++] = *mapping;
+	}
+	space->mappings.count = kept;
+	space_leave_root(space);
+	root_release(TAKE_PTR(space->root));
+	space->ended = true;
 }
 
 const struct mapping *space_mappings(const struct space *space, size_t *count)
@@ -111,7 +145,7 @@ static struct mapping *insert(struct space *space, size_t at, struct mapping map
 	slot = &space->mappings.items[at];
 	memmove(slot + 1, slot, (space->mappings.count - 1 - at) * sizeof(*slot));
 	*slot = mapping;
-	object_hold(mapping.object);
+	mapping_hold(slot);
 	return slot;
 }
 
@@ -140,7 +174,7 @@ void space_remove(struct space *space, uint64_t start, uint64_t end)
 	after = split(space, end);
 	items = space->mappings.items;
 	for (size_t i = first; i < after; i++)
-		object_release(items[i].object);
+		mapping_release(&items[i]);
 	memmove(items + first, items + after, (space->mappings.count - after) * sizeof(*items));
 	space->mappings.count -= after - first;
 }
@@ -157,25 +191,60 @@ static pid_t update_root(struct space *space)
 	return thread;
 }
 
-/* Anyone can write to /tmp, and an earlier process with this pid may have left its file. */
-static void open_perf_map(struct space *space)
+static void identify(struct space *space)
 {
-	const struct process_identity *identity = &space->identity;
-	_cleanup_(closep) int fd = -1;
-	struct stat status;
-	char path[32];
-
-	if (space->perf_map)
-		return;
 	if (!TAKE(space->identified, true) && process_identify(space->pid, &space->identity))
 		space->identity =
 			(struct process_identity){ space->root ? 0 : space->pid, geteuid(),
 						   space->symbolizer->started };
-	snprintf(path, sizeof(path), "/tmp/perf-%d.map", identity->own_pid);
-	fd = root_open(space->root, path);
-	if (fd >= 0 && !fstat(fd, &status) && (!status.st_uid || status.st_uid == identity->uid) &&
-	    status.st_mtime + START_SLACK >= identity->started)
-		space->perf_map = perf_map_new(TAKE_FD(fd), path);
+}
+
+/* False if more of the file is wanted. */
+static bool read_perf_map(struct space *space, const char *path)
+{
+	struct fetch fetch = { .status = space->perf_map_status };
+	_cleanup_(closep) int fd =
+		fetch_perf_map(&fetch, space->root, path, &space->identity,
+			       space->perf_map ? perf_map_wants(space->perf_map) : 0);
+
+	if (fd < 0)
+		return true;
+	space->perf_map = space->perf_map ?: perf_map_new(path);
+	if (!perf_map_read(space->perf_map, fd, fetch.status.st_size))
+		return false;
+	space->perf_map_status = fetch.status;
+	return true;
+}
+
+void space_read_jit_names(struct space *space)
+{
+	char path[32];
+
+	space->perf_map_is_current = true;
+	if (space->ended)
+		return;
+	identify(space);
+	snprintf(path, sizeof(path), "/tmp/perf-%d.map", space->identity.own_pid);
+	if (!read_perf_map(space, path))
+		read_perf_map(space, path);
+}
+
+void space_expect_jit_names(struct space *space)
+{
+	space->perf_map_is_current = false;
+}
+
+/* A JIT may write its names as it exits, and its container goes with it. */
+static void note_jit(struct space *space)
+{
+	if (space->identified)
+		return;
+	identify(space);
+	if (space->root && root_pin(space->root))
+		space->pinned = space->root;
+	else if (space->root)
+		space_read_jit_names(space);
+	space_expect_jit_names(space);
 }
 
 /* Neighbouring segments may share a page of the file, so it is the executable one that counts. */
@@ -219,29 +288,34 @@ static struct mapping describe(struct space *space, const struct mapping_info *i
 	if (object && find_bias(object, info, &mapping.bias))
 		mapping.object = object;
 	else if (strcmp(info->path, "[vsyscall]") && strcmp(info->path, "[uprobes]"))
-		open_perf_map(space);
+		note_jit(space);
 	return mapping;
 }
 
 const struct mapping *space_add(struct space *space, const struct mapping_info *info)
 {
-	struct mapping mapping;
+	struct mapping mapping, *added;
 
 	if (info->start >= info->end)
 		return NULL;
 	mapping = describe(space, info);
 	space_remove(space, info->start, info->end);
-	return insert(space, first_ending_after(space, info->start), mapping);
+	added = insert(space, first_ending_after(space, info->start), mapping);
+	path_release(mapping.path);
+	return added;
 }
 
 int space_read_maps(struct space *space)
 {
 	_cleanup_(process_maps_deinit) struct process_maps maps = {};
+	_cleanup_(space_freep) struct space *before = NULL;
 	struct mapping_info info;
 	int err = process_maps_read(&maps, space->pid);
 
 	if (err)
 		return err;
+	/* Meanwhile its objects still count as mapped. */
+	before = space_copy(space, 0);
 	space_remove(space, 0, UINT64_MAX);
 	space->root_is_current = false;
 	while (process_maps_next(&maps, &info))
@@ -267,8 +341,8 @@ size_t space_resolve(struct space *space, uint64_t addr, unsigned int flags, str
 	}
 
 	out[0] = (struct frame){ .addr = addr };
-	if (mapping)
-		open_perf_map(space);
+	if (mapping && !space->perf_map_is_current)
+		space_read_jit_names(space);
 	if (space->perf_map && perf_map_find(space->perf_map, inside, out)) {
 		out->offset += addr - inside;
 	} else if (mapping && mapping->path) {

@@ -1,6 +1,6 @@
 /*
  * The code that one process has mapped. A space is only a list: the files are shared through the
- * symbolizer. Each is opened as soon as it is added, in the process's own mount namespace, and
+ * symbolizer. Each is fetched as soon as it is added, in the process's own mount namespace, and
  * checked to be the very file that was mapped. Nothing needs the process after that.
  */
 #pragma once
@@ -16,13 +16,20 @@ struct mapping_info {
 	uint64_t inode;	     /* 0 for anonymous memory and the vDSO */
 	uint64_t generation; /* of the inode; 0 if unknown */
 	const char *path;    /* may end in " (deleted)"; "" or "//anon" for anonymous memory */
+	bool is_new;	     /* it was made just now, rather than found in a list */
 };
+
+/* The number of a deleted inode is soon given to another file, but with a new generation. */
+static inline bool mapping_has_generation(const struct mapping_info *info, uint32_t generation)
+{
+	return !info->generation || !generation || (uint32_t)info->generation == generation;
+}
 
 struct mapping {
 	uint64_t start, end;
 	uint64_t bias;	       /* a run-time address less this is the object's own */
 	struct object *object; /* NULL for anonymous memory, or a file that could not be read */
-	const char *path;      /* NULL for anonymous memory. Lives as long as the symbolizer */
+	const char *path;      /* NULL for anonymous memory */
 };
 
 struct space;
@@ -50,6 +57,15 @@ const struct mapping *space_mappings(const struct space *space, size_t *count);
 const struct mapping *space_find(const struct space *space, uint64_t addr);
 /* The first mapping that overlaps a range, or NULL. */
 const struct mapping *space_overlap(const struct space *space, uint64_t start, uint64_t end);
+
+/* Take in what has changed in the process's /tmp/perf-PID.map. */
+void space_read_jit_names(struct space *space);
+/* Have that done when a name is next wanted from it. */
+void space_expect_jit_names(struct space *space);
+/* The process is ending: stop holding its container for the sake of the perf map. */
+void space_leave_root(struct space *space);
+/* The process has ended. Let go of its objects, and keep what names other code. */
+void space_end(struct space *space);
 
 /*
  * As object_resolve(), for a run-time address. Code outside any object is looked up in the

@@ -1,22 +1,23 @@
 #include "symbols/symbolizer.h"
 
+#include "core/base/clock.h"
 #include "core/base/log.h"
-#include "core/base/text.h"
-#include "symbols/process.h"
+#include "symbols/helper.h"
 #include "symbols/vdso.h"
 
-#include <fcntl.h>
-#include <inttypes.h>
-#include <linux/fs.h>
-#include <sys/ioctl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <time.h>
+#include <sys/resource.h>
 
-#define READ_EARLY_MAX (32 << 20)
+/* Past this, a file is kept open instead. */
+#define COPIES_MAX (1ULL << 30)
+/* Programs that run one after another share most files, so some that nothing maps are kept. */
+#define IDLE_OBJECTS_MAX 32
+#define IDLE_COPIES_MAX (64 << 20)
+/* Processes that are listed together share most files too. */
+#define CHECK_NS NS_PER_SEC
 
 struct path {
 	UT_hash_handle hh;
+	unsigned int users;
 	char text[];
 };
 
@@ -24,6 +25,7 @@ struct symbolizer *symbolizer_new(unsigned int flags)
 {
 	struct symbolizer *symbolizer = xnew(struct symbolizer);
 
+	symbolizer->flags = flags;
 	symbolizer->started = time(NULL);
 	if (flags & SYMBOLIZER_DEBUGINFOD)
 		symbolizer->servers = debuginfod_open();
@@ -36,35 +38,91 @@ static void unlist(struct symbolizer *symbolizer, struct object *object)
 		HASH_DEL(symbolizer->by_file, object);
 }
 
-void symbolizer_trim(struct symbolizer *symbolizer)
+static int compare_latest_first(const void *left, const void *right)
 {
+	const struct object *const *a = left, *const *b = right;
+
+	return COMPARE((*b)->last_use, (*a)->last_use);
+}
+
+static bool holds_deleted_file(const struct object *object)
+{
+	struct stat status;
+
+	return !object->is_copy && (fstat(object->file->fd, &status) || !status.st_nlink);
+}
+
+static void unlist_idle(struct symbolizer *symbolizer)
+{
+	_cleanup_(vec_deinitp) VEC(struct object *) idle = {};
+	size_t room = symbolizer->flags & SYMBOLIZER_COPY ? IDLE_OBJECTS_MAX : 0;
+	uint64_t bytes = IDLE_COPIES_MAX;
+
+	vec_for_each(object, &symbolizer->objects)
+		if ((*object)->listed && !(*object)->mappings)
+			vec_push(&idle, *object);
+	vec_sort(&idle, compare_latest_first);
+	vec_for_each(each, &idle) {
+		struct object *object = *each;
+
+		if (!room || object->copied > bytes || object->is_oversized ||
+		    holds_deleted_file(object)) {
+			unlist(symbolizer, object);
+			continue;
+		}
+		room--;
+		bytes -= object->copied;
+	}
+}
+
+static void trim_paths(struct symbolizer *symbolizer)
+{
+	struct path *path, *next;
+
+	HASH_ITER(hh, symbolizer->paths, path, next) {
+		if (!path->users) {
+			HASH_DEL(symbolizer->paths, path);
+			free(path);
+		}
+	}
+}
+
+bool symbolizer_trim(struct symbolizer *symbolizer, void (*closing)(void *context, uint32_t id),
+		     void *context)
+{
+	bool held = false;
 	size_t kept = 0;
 
+	unlist_idle(symbolizer);
 	vec_for_each(object, &symbolizer->objects) {
-		if ((*object)->users) {
+		if (!object_is_unwanted(*object) || (*object)->users) {
+			held |= object_is_unwanted(*object);
 			symbolizer->objects.items[kept++] = *object;
 			continue;
 		}
-		unlist(symbolizer, *object);
-		symbolizer->read_early -= (*object)->read_early;
+		if (closing)
+			closing(context, (*object)->id);
 		object_free(*object);
 	}
 	symbolizer->objects.count = kept;
 	root_trim(&symbolizer->roots);
+	trim_paths(symbolizer);
+	return held;
 }
 
 void symbolizer_free(struct symbolizer *symbolizer)
 {
 	if (!symbolizer)
 		return;
+	HASH_CLEAR(hh, symbolizer->by_file);
 	vec_for_each(object, &symbolizer->objects)
-		(*object)->users = 0;
-	symbolizer_trim(symbolizer);
+		object_free(*object);
 	vec_deinit(&symbolizer->objects);
+	root_trim(&symbolizer->roots);
 	hash_release(symbolizer->paths, free);
-	remote_forget(&symbolizer->devices);
 	debuginfod_close(symbolizer->servers);
 	free(symbolizer);
+	helper_dismiss();
 }
 
 const char *symbolizer_keep_path(struct symbolizer *symbolizer, const char *path, size_t length)
@@ -77,7 +135,20 @@ const char *symbolizer_keep_path(struct symbolizer *symbolizer, const char *path
 		memcpy(kept->text, path, length);
 		HASH_ADD_KEYPTR(hh, symbolizer->paths, kept->text, length, kept);
 	}
+	kept->users++;
 	return kept->text;
+}
+
+void path_hold(const char *path)
+{
+	if (path)
+		container_of(path, struct path, text)->users++;
+}
+
+void path_release(const char *path)
+{
+	if (path)
+		container_of(path, struct path, text)->users--;
 }
 
 static struct object *find_listed(struct symbolizer *symbolizer, struct file_key key)
@@ -91,165 +162,167 @@ static struct object *find_listed(struct symbolizer *symbolizer, struct file_key
 	return NULL;
 }
 
-/*
- * A descriptor is no protection from cp, which rewrites a file in place. Package managers never do
- * that, so it is the symbols of the other files that are worth reading before they are wanted.
- */
-static void read_early(struct symbolizer *symbolizer, struct object *object)
+/* Only when it is needed, because a program that we launch later would inherit the limit. */
+static void keep_descriptors_available(int highest)
 {
-	uint64_t size;
+	struct rlimit limit;
 
-	if (starts_with(object->path, "/usr/") && !starts_with(object->path, "/usr/local/"))
+	if (highest < 128 || getrlimit(RLIMIT_NOFILE, &limit) ||
+	    (rlim_t)highest < limit.rlim_cur / 2)
 		return;
-	size = symtab_file_size(object->file);
-	if (!size || size > READ_EARLY_MAX - symbolizer->read_early)
-		return;
-	symtab_add_file(&object->symtab, object->file);
-	object->read_early = size;
-	symbolizer->read_early += size;
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-/* `key` is NULL to go by what fstat() says. */
-static int adopt(struct symbolizer *symbolizer, int fd, const struct file_key *key,
-		 struct root *root, const char *path, struct object **result)
+/* Takes `fd`, and passes a negative one on as the error. It replaces any object with that key. */
+static int add_object(struct symbolizer *symbolizer, int fd, const struct fetch *fetch,
+		      struct file_key key, struct root *root, const char *path,
+		      struct object **result)
 {
-	_cleanup_(elf_file_freep) struct elf_file *file = NULL;
+	struct elf_file *file;
 	struct object *object;
-	struct file_key own;
-	struct stat status;
 	int err = elf_file_open(&file, fd);
 
+	if (err == -EMFILE && !TAKE(symbolizer->out_of_descriptors, true))
+		log_note(
+			"too many files are open, so some frames will have no name. Raise ulimit -Hn.");
 	if (err)
 		return err;
-	if (fstat(fd, &status))
-		return -errno;
-	own = key ? *key : (struct file_key){ status.st_dev, status.st_ino };
-	*result = find_listed(symbolizer, own);
-	if (*result)
-		return 0;
+	keep_descriptors_available(fd);
+	object = find_listed(symbolizer, key);
+	if (object)
+		unlist(symbolizer, object);
 
 	*result = object = xnew(struct object);
-	object->symbolizer = symbolizer;
-	object->file = TAKE_PTR(file);
-	object->root = root_hold(root);
-	object->path = symbolizer_keep_path(symbolizer, path, process_path_length(path));
-	object->id = ++symbolizer->last_id;
-	object->key = own;
-	object->modified = status.st_mtim;
-	object->listed = true;
+	*object = (struct object){
+		.symbolizer = symbolizer,
+		.file = file,
+		.root = root_hold(root),
+		.path = symbolizer_keep_path(symbolizer, path, process_path_length(path)),
+		.id = ++symbolizer->last_id,
+		.last_use = ++symbolizer->uses,
+		.key = key,
+		.status = fetch->status,
+		.generation = fetch->generation,
+		.is_copy = fetch->copied,
+		.is_oversized = fetch->oversized,
+		.checked = clock_ns(CLOCK_MONOTONIC_COARSE),
+		.listed = true,
+	};
 	HASH_ADD(hh, symbolizer->by_file, key, sizeof(object->key), object);
 	vec_push(&symbolizer->objects, object);
-	read_early(symbolizer, object);
+	if (object->is_copy)
+		object_count_copy(object, file);
+	if (object->is_copy || object->is_oversized)
+		object_fetch_debug_files(object);
 	return 0;
 }
 
-int symbolizer_adopt(struct symbolizer *symbolizer, int fd, struct root *root, const char *path,
+/* For a file that is known by what fstat() says. */
+static int add_by_status(struct symbolizer *symbolizer, int fd, const struct fetch *fetch,
+			 struct root *root, const char *path, struct object **object)
+{
+	struct file_key key = { fetch->status.st_dev, fetch->status.st_ino };
+
+	*object = fd < 0 ? NULL : find_listed(symbolizer, key);
+	if (!*object || (*object)->is_copy)
+		return add_object(symbolizer, fd, fetch, key, root, path, object);
+	close(fd);
+	return 0;
+}
+
+int symbolizer_adopt(struct symbolizer *symbolizer, int fd, const char *path,
 		     struct object **object)
 {
-	return adopt(symbolizer, fd, NULL, root, path, object);
+	struct fetch fetch = {};
+
+	fstat(fd, &fetch.status);
+	return add_by_status(symbolizer, fd, &fetch, NULL, path, object);
+}
+
+struct fetch symbolizer_begin_fetch(const struct symbolizer *symbolizer)
+{
+	return (struct fetch){ symbolizer->flags,
+			       COPIES_MAX - MIN(symbolizer->copied, COPIES_MAX) };
+}
+
+int symbolizer_open(struct symbolizer *symbolizer, struct root *root, const char *path,
+		    struct object **object)
+{
+	struct fetch fetch = symbolizer_begin_fetch(symbolizer);
+	int fd = fetch_path(&fetch, root, path);
+
+	return add_by_status(symbolizer, fd, &fetch, root, fetch.path, object);
 }
 
 int object_open(struct symbolizer *symbolizer, const char *path, struct object **object)
 {
-	_cleanup_(freep) char *real = realpath(path, NULL);
+	_cleanup_(freep) char *real = NULL;
 
-	return symbolizer_adopt(symbolizer, root_open(NULL, path), NULL, real ?: path, object);
+	if (symbolizer->flags & SYMBOLIZER_COPY)
+		return symbolizer_open(symbolizer, NULL, path, object);
+	real = realpath(path, NULL);
+	return symbolizer_adopt(symbolizer, root_open(NULL, path), real ?: path, object);
 }
 
-/* The number of a deleted inode is soon given to another file, but with a new generation. */
-static bool same_generation(int fd, const struct mapping_info *info)
-{
-	uint64_t generation = 0;
-
-	return !info->generation || ioctl(fd, FS_IOC_GETVERSION, &generation) ||
-	       (uint32_t)generation == (uint32_t)info->generation;
-}
-
-struct object *symbolizer_known(struct symbolizer *symbolizer, const struct mapping_info *info)
+/* The object that has the mapping's numbers. If it is a copy, the file may have changed since. */
+static struct object *find_mapped(struct symbolizer *symbolizer, const struct mapping_info *info)
 {
 	struct object *object =
 		find_listed(symbolizer, (struct file_key){ info->device, info->inode });
-	struct stat status;
 
-	if (!object || !same_generation(object->file->fd, info))
+	if (!object || !mapping_has_generation(info, object->generation))
 		return NULL;
 	/* The subvolumes of a btrfs share a device here, and repeat each other's inode numbers. */
-	if (!fstat(object->file->fd, &status) && status.st_dev != info->device &&
+	if (object->status.st_dev != info->device &&
 	    strncmp(object->path, info->path, process_path_length(info->path)))
 		return NULL;
 	return object;
 }
 
-/* On overlayfs and btrfs, a mapping and fstat() number a file differently. So map it, and look. */
-static bool maps_the_same(int fd, const struct mapping_info *info)
+struct object *symbolizer_known(struct symbolizer *symbolizer, const struct mapping_info *info)
 {
-	_cleanup_(process_maps_deinit) struct process_maps maps = {};
-	void *page = mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
-	struct mapping_info own;
-	bool same = false;
+	struct object *object = find_mapped(symbolizer, info);
 
-	if (page == MAP_FAILED)
-		return false;
-	if (!strbuf_read_file(&maps.text, "/proc/self/maps", SIZE_MAX / 2) &&
-	    strbuf_str(&maps.text))
-		while (process_maps_next(&maps, &own))
-			if (own.start == (uintptr_t)page)
-				same = own.device == info->device && own.inode == info->inode;
-	munmap(page, 1);
-	return same;
-}
-
-/* `trusted` is for a path that leads to the right file system if it leads anywhere. */
-static int open_checked(struct symbolizer *symbolizer, const struct root *root, const char *path,
-			const struct mapping_info *info, bool trusted)
-{
-	_cleanup_(closep) int fd = root_open(root, path);
-	struct stat status;
-
-	if (fd == -EMFILE && !TAKE(symbolizer->out_of_descriptors, true))
-		log_note(
-			"too many files are open, so some frames will have no name. Raise ulimit -Hn.");
-	if (fd < 0 || fstat(fd, &status) || !same_generation(fd, info))
-		return -1;
-	if (status.st_ino == info->inode && (trusted || status.st_dev == info->device))
-		return TAKE_FD(fd);
-	return maps_the_same(fd, info) ? TAKE_FD(fd) : -1;
+	if (object && object->is_copy &&
+	    (info->is_new || !object->mappings ||
+	     clock_ns(CLOCK_MONOTONIC_COARSE) - object->checked > CHECK_NS))
+		return NULL;
+	return object;
 }
 
 struct object *symbolizer_open_mapped(struct symbolizer *symbolizer, pid_t thread,
 				      struct root *root, const struct mapping_info *info)
 {
-	_cleanup_(freep) char *path = xstrndup(info->path, process_path_length(info->path));
-	_cleanup_(freep) char *direct = xasprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, thread,
-						  info->start, info->end);
-	_cleanup_(freep) char *program = xasprintf("/proc/%d/exe", thread);
-	struct file_key key = { info->device, info->inode };
-	struct object *object, *rival;
-	int fd;
+	struct fetch fetch = symbolizer_begin_fetch(symbolizer);
+	struct object *known = find_mapped(symbolizer, info), *object;
+	int fd, err;
 
-	if (!remote_answers(&symbolizer->devices, thread, info))
-		return NULL;
-	fd = open_checked(symbolizer, NULL, direct, info, true);
-	if (fd < 0)
-		fd = open_checked(symbolizer, root, path, info, root);
-	/* The path of a process under chroot() may be given from our root. */
-	if (fd < 0 && root)
-		fd = open_checked(symbolizer, NULL, path, info, false);
-	/* Only root may use map_files, but anyone can reach a deleted program of their own. */
-	if (fd < 0)
-		fd = open_checked(symbolizer, NULL, program, info, false);
+	if (known)
+		fetch.status = known->status;
+	fd = fetch_mapped(&fetch, thread, root, info);
+	if (known && fd == -EALREADY) {
+		known->checked = clock_ns(CLOCK_MONOTONIC_COARSE);
+		return known;
+	}
+	/* Out of reach, it may still be the one that we copied, unless its number was reused. */
+	if (known && (fd == -ETIMEDOUT || fd == -ENOENT) &&
+	    !strncmp(known->path, info->path, process_path_length(info->path)))
+		return known;
 	/* A process that has already gone may have entered a container that we know. */
-	for (struct root *other = symbolizer->roots; fd < 0 && other; other = other->next) {
-		fd = open_checked(symbolizer, other, path, info, false);
+	for (struct root *other = symbolizer->roots; fd == -ENOENT && other; other = other->next) {
+		fetch.status = (struct stat){};
+		fd = fetch_mapped_elsewhere(&fetch, other, info);
+		fd = fd == -ETIMEDOUT ? -ENOENT : fd;
 		root = other;
 	}
 
-	rival = fd < 0 ? NULL : find_listed(symbolizer, key);
-	if (rival && !symbolizer_known(symbolizer, info))
-		unlist(symbolizer, rival);
-	if (!adopt(symbolizer, fd, &key, root, path, &object))
+	err = add_object(symbolizer, fd, &fetch, (struct file_key){ info->device, info->inode },
+			 root, info->path, &object);
+	if (!err)
 		return object;
-	log_debug("no names from %s: %s", path, fd < 0 ? "it cannot be opened" : "it is not ELF");
+	log_debug("no names from %s: %s", info->path,
+		  err == -ENOEXEC ? "it is not ELF" : "it cannot be opened");
 	return NULL;
 }
 
@@ -263,7 +336,7 @@ struct object *symbolizer_vdso(struct symbolizer *symbolizer, pid_t pid,
 	if (*vdso)
 		return *vdso;
 	fd = narrow ? vdso_copy_narrow(process_live_thread(pid)) : vdso_copy_own();
-	if (!symbolizer_adopt(symbolizer, fd, NULL, "[vdso]", vdso))
-		object_hold(*vdso);
+	if (!symbolizer_adopt(symbolizer, fd, "[vdso]", vdso))
+		(*vdso)->mappings++; /* for good */
 	return *vdso;
 }

@@ -3,9 +3,9 @@
 
 #include "core/base/hash.h"
 #include "symbols/debugfile.h"
+#include "symbols/fetch.h"
 #include "symbols/lines.h"
 #include "symbols/plt.h"
-#include "symbols/remote.h"
 #include "symbols/symtab.h"
 
 struct file_key {
@@ -18,23 +18,27 @@ struct object {
 	struct root *root;
 	const char *path;
 	uint32_t id;
-	unsigned int users;
+	unsigned int users, mappings;
+	uint64_t last_use; /* in the order of the symbolizer's `uses` */
 
 	struct file_key key;
-	struct timespec modified;
-	bool listed; /* in `by_file`; a file that was rewritten gives way to a new object */
+	struct stat status; /* of the file itself, when it was opened */
+	uint32_t generation;
+	bool is_copy, is_oversized;
+	uint64_t copied;  /* the bytes that its copies take */
+	uint64_t checked; /* when the file was last seen to be as it was copied */
+	bool listed;	  /* in `by_file`; a file that was rewritten gives way to a new object */
 	UT_hash_handle hh;
 
 	/* Each of these is made when it is first wanted, and tried only once. */
-	struct elf_file *debug;
+	struct elf_file *debug, *shared;
 	struct symtab symtab;
 	struct plt *plt;
 	struct lines *lines;
 	Elf *cfi_elf;
 	Dwarf_CFI *cfi;
 	Dwarf *frame_dwarf;
-	bool tried_debug, tried_symtab, tried_lines, tried_cfi, tried_frame_dwarf;
-	uint64_t read_early; /* the size of its own tables, if they were read when it was opened */
+	bool tried_debug, tried_servers, tried_symtab, tried_lines, tried_cfi, tried_frame_dwarf;
 };
 
 struct symbolizer {
@@ -42,21 +46,29 @@ struct symbolizer {
 	struct object *by_file;
 	struct object *vdso[2]; /* 64-bit and 32-bit */
 	struct root *roots;
-	struct remote_device *devices;
 	struct path *paths;
 	struct debuginfod *servers;
 	uint32_t last_id;
-	uint64_t read_early;
+	unsigned int flags;
+	uint64_t copied, uses;
 	time_t started;
 	bool out_of_descriptors;
 };
 
-/* A copy that lives as long as the symbolizer. */
+/* A shared copy, with one reference. */
 const char *symbolizer_keep_path(struct symbolizer *symbolizer, const char *path, size_t length);
+/* Both take NULL. */
+void path_hold(const char *path);
+void path_release(const char *path);
+
+struct fetch symbolizer_begin_fetch(const struct symbolizer *symbolizer);
+/* The object for a path that a stranger may have a hand in. It is named by where links lead. */
+int symbolizer_open(struct symbolizer *symbolizer, struct root *root, const char *path,
+		    struct object **object);
 /* The object for an open file. Takes `fd`, and passes a negative one on as the error. */
-int symbolizer_adopt(struct symbolizer *symbolizer, int fd, struct root *root, const char *path,
+int symbolizer_adopt(struct symbolizer *symbolizer, int fd, const char *path,
 		     struct object **object);
-/* The object that a mapping shows, if it is already open. */
+/* The object that a mapping shows, if it is open and there is no need to look at the file. */
 struct object *symbolizer_known(struct symbolizer *symbolizer, const struct mapping_info *info);
 /* Open the file that `thread` (0 if gone) has mapped. NULL if it cannot be had, or is not ELF. */
 struct object *symbolizer_open_mapped(struct symbolizer *symbolizer, pid_t thread,
@@ -65,6 +77,9 @@ struct object *symbolizer_vdso(struct symbolizer *symbolizer, pid_t pid,
 			       const struct mapping_info *info);
 
 void object_free(struct object *object);
+void object_count_copy(struct object *object, const struct elf_file *copy);
+/* Get those that it may need, while they are still within reach. */
+void object_fetch_debug_files(struct object *object);
 /* Has the file kept its contents since it was opened? */
 bool object_is_intact(const struct object *object);
 /* Every symbol that can be found for it, sealed. */

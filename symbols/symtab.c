@@ -29,19 +29,6 @@ static bool string_header(Elf *elf, const GElf_Shdr *symbols, GElf_Shdr *strings
 	       strings->sh_type == SHT_STRTAB;
 }
 
-uint64_t symtab_file_size(const struct elf_file *file)
-{
-	GElf_Shdr symbols, strings;
-	uint64_t size = 0;
-
-	for (size_t i = 0; i < ARRAY_SIZE(table_types); i++)
-		if (elf_section_typed(file->elf, table_types[i], &symbols) &&
-		    string_header(file->elf, &symbols, &strings))
-			size += symbols.sh_size + strings.sh_size;
-	return size;
-}
-
-/* A terminated copy, in which each "name@VERSION" ends at its @. */
 static char *read_strings(const struct elf_file *file, const GElf_Shdr *header)
 {
 	_cleanup_(freep) char *strings = NULL;

@@ -46,8 +46,6 @@ struct symtab {
 
 void symtab_deinit(struct symtab *table);
 
-/* How many bytes symtab_add_file() would read. */
-uint64_t symtab_file_size(const struct elf_file *file);
 /* Add .symtab and .dynsym. The file is not needed afterwards. */
 void symtab_add_file(struct symtab *table, const struct elf_file *file);
 /* Index what was added. More may be added afterwards, and sealed again. */

@@ -39,7 +39,6 @@ int vmlinux_find(struct vmlinux *vmlinux, struct symbolizer *symbolizer,
 {
 	_cleanup_(strbuf_deinit) struct strbuf notes = {};
 	_cleanup_(elf_file_freep) struct elf_file *file = NULL;
-	struct debug_search search = { .servers = symbolizer->servers };
 	const char *release = options->release;
 	struct object *object;
 	struct utsname system;
@@ -62,8 +61,9 @@ int vmlinux_find(struct vmlinux *vmlinux, struct symbolizer *symbolizer,
 		    accept(vmlinux, object, &id, options->text))
 			return 0;
 	}
-	file = debugfile_by_build_id(&search, &id);
-	if (file && !symbolizer_adopt(symbolizer, dup(file->fd), NULL, "vmlinux", &object) &&
+	file = debugfile_by_build_id(&(struct debug_search){}, &id) ?:
+		       debugfile_download(symbolizer->servers, &id);
+	if (file && !symbolizer_adopt(symbolizer, dup(file->fd), "vmlinux", &object) &&
 	    accept(vmlinux, object, &id, options->text))
 		return 0;
 	return log_error(-ENOENT,

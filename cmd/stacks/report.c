@@ -44,12 +44,7 @@ static void resolve_user(struct report *report, uint64_t id)
 {
 	const struct known_stack *stack = user_stacks_find(report->user_stacks, id);
 
-	for (size_t i = 0; i < stack->count; i++) {
-		const struct frame *frames;
-
-		for (size_t count = site_frames(stack->sites[i], &frames); count--;)
-			vec_push(&report->user, *frames++);
-	}
+	known_name(stack, &report->user);
 	report->truncated = unwind_end_text(stack->end);
 }
 

@@ -6,6 +6,7 @@
 #include "core/trace/reader.h"
 #include "stacks.bpf.skel.h"
 #include "stacks_user.bpf.skel.h"
+#include "symbols/helper.h"
 
 DEFINE_CLEANUP(struct bpf_object *, bpf_object__close);
 
@@ -131,21 +132,24 @@ static void expect_files(struct user_stacks *user, const struct probes *probes)
 		user_stacks_expect(user, program[0]);
 	vec_for_each(site, &probes->sites)
 		if (site->path && strcmp(site->path, TAKE(last, site->path)))
-			user_stacks_expect(user, site->path);
+			user_stacks_expect(user, site->object);
 }
 
 static int start(struct session *session, struct probes *probes, struct bpf_object *obj,
 		 struct user_stacks *user)
 {
-	int err = probes_attach(probes, obj);
+	int err;
 
-	if (err)
-		return err;
 	if (user && probes->request.scope->program)
 		expect_files(user, probes);
+	err = probes_attach(probes, obj);
+	if (err)
+		return err;
 	if (is_user_pattern(probes->request.pattern))
 		reader_shed_uprobes();
 	reader_raise_priority();
+	/* The next one takes after us in both. */
+	helper_dismiss();
 	return session_start(session);
 }
 
@@ -196,7 +200,7 @@ static int count_stacks(const struct stacks_options *options, const struct probe
 	err = err ?: load_object(session, obj, options, &user);
 	err = err ?: print_listing(options, &session->out, obj);
 	err = err ?: report_init(&report, options, &session->out, obj, user);
-	err = err ?: stackmap_init(&map, session, obj, user);
+	err = err ?: stackmap_init(&map, session, obj, user, options->style);
 	err = err ?: start(session, &probes, obj, user);
 	if (err)
 		return err;

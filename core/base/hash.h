@@ -16,3 +16,11 @@
 			release(entry_);             \
 		}                                    \
 	} while (0)
+
+/* Add a word to a 64-bit hash. Each step is a bijection, and spreads every bit over all of it. */
+static inline uint64_t hash_mix(uint64_t hash, uint64_t word)
+{
+	hash = (hash ^ word) * 0x9e3779b97f4a7c15;
+	hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93;
+	return hash ^ hash >> 32;
+}

@@ -4,6 +4,7 @@ sources += files(
   'log.c',
   'names.c',
   'near.c',
+  'orphan.c',
   'parse.c',
   'procfs.c',
   'privilege.c',

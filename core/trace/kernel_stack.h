@@ -6,8 +6,6 @@
 #include "core/trace/kernel_names.h"
 #include "symbols/vmlinux.h"
 
-typedef VEC(struct frame) framevec;
-
 /* Append the frames of `addrs`. `caller` is the word on top of the stack at a kprobe. */
 void kernel_stack_resolve(struct kernel_names *names, enum probe_hook hook, const __u64 *addrs,
 			  size_t depth, uint64_t caller, framevec *frames);

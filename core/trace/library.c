@@ -134,7 +134,7 @@ static void find_in_process(struct libraries *libraries, struct library_search s
 		libraries->error = err;
 		return;
 	}
-	/* Nothing trims this symbolizer, so the root stays open without our reference. */
+	/* Nothing trims this symbolizer, so the root stays known without our reference. */
 	root_release(search.root);
 	if (strchr(search.name, '/')) {
 		if (!find_path_in_process(libraries, &search, space))
@@ -209,6 +209,8 @@ static int explain_absence(const struct libraries *libraries, const char *name)
 			"'%s' is not %s. Name the compiled program or library that holds the code.",
 			name,
 			err == -ENODEV ? "a regular file" : "an ELF file, but perhaps a script");
+	if (err == -ETIMEDOUT)
+		return log_error(err, "cannot read '%s': its file system does not answer.", name);
 	if (err == -ESRCH)
 		return log_error(
 			err, "cannot look for '%s': the process has gone, or is a kernel thread.",

@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <sys/statfs.h>
 
+#define CACHE_PATH "/etc/ld.so.cache"
 #define CACHE_MAX (16 << 20)
 #define LOADED_MAX 1024
 #define FOLDERS_MAX 256
@@ -97,15 +98,7 @@ void library_add(const struct library_search *search, struct object *object)
 
 int library_open(const struct library_search *search, const char *path, struct object **object)
 {
-	int fd = root_open(search->root, path);
-	char link[32], real[PATH_MAX] = "";
-
-	if (fd < 0)
-		return fd;
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
-	if (readlink(link, real, sizeof(real) - 1) > 0)
-		path = real;
-	return symbolizer_adopt(search->symbolizer, fd, search->root, path, object);
+	return symbolizer_open(search->symbolizer, search->root, path, object);
 }
 
 /* A file of the program's own machine and word size, or NULL. */
@@ -287,7 +280,9 @@ static void scan_folders(struct loader *loader, const strvec *folders)
 
 	for (size_t i = 0; i < folders->count && loader->search->found->count == before; i++) {
 		_cleanup_(closedirp) DIR *listing =
-			root_list(loader->search->root, folders->items[i]);
+			fetch_answers(loader->search->root, folders->items[i]) ?
+				root_list(loader->search->root, folders->items[i]) :
+				NULL;
 
 		for (const struct dirent *entry; listing && (entry = readdir(listing));)
 			consider(loader, entry->d_name, folders->items[i]);
@@ -306,7 +301,8 @@ static void loader_deinit(struct loader *loader)
 void library_ask_loader(const struct library_search *search)
 {
 	_cleanup_(loader_deinit) struct loader loader = { search };
-	_cleanup_(closep) int fd = root_open(search->root, "/etc/ld.so.cache");
+	_cleanup_(closep) int fd =
+		fetch_answers(search->root, CACHE_PATH) ? root_open(search->root, CACHE_PATH) : -1;
 	_cleanup_(strvec_deinit) strvec folders = {}, defaults = {};
 	size_t before = search->found->count;
 

@@ -38,7 +38,7 @@ struct probe_request {
 struct probe_site {
 	char *name;	    /* as --list prints it */
 	char *path;	    /* that opens a user probe's file; else NULL */
-	const char *object; /* the name of that file, for people */
+	const char *object; /* the name of that file, for people; NULL once attached */
 	uint64_t addr;	    /* a kernel address, an offset in the file, or the kind's own number */
 	uint64_t semaphore; /* a USDT probe's, as an offset in the file; else 0 */
 };

@@ -276,8 +276,13 @@ int user_probes_attach(struct probes *probes, struct bpf_object *obj)
 					 err == -EACCES || err == -EPERM ? " Run as root." : "");
 		probes->attached += to.placed;
 	}
-	if (probes->attached)
+	if (probes->attached) {
+		/* Now, since closing a file waits for its server, which may hang later. */
+		vec_for_each(site, &probes->sites)
+			site->object = NULL;
+		libraries_deinit(&state->libraries);
 		return 0;
+	}
 	return log_error(
 		-EOPNOTSUPP,
 		"the kernel cannot probe the first instruction of %s. Trace a function that calls it.",

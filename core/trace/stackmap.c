@@ -82,11 +82,12 @@ static int replace_table(struct stackmap *map, uint32_t size)
 }
 
 int stackmap_init(struct stackmap *map, struct session *session, struct bpf_object *obj,
-		  struct user_stacks *user)
+		  struct user_stacks *user, unsigned int style)
 {
 	*map = (struct stackmap){
 		.session = session,
 		.user = user,
+		.style = style,
 		.tables_fd = bpf_object__find_map_fd_by_name(obj, "stack_tables"),
 		.table_fd = -1,
 	};
@@ -120,12 +121,12 @@ static void take_event(struct stackmap *map, const struct record *record)
  * An empty table makes the kernel send each stack again, so stacks need not be kept for long. But
  * one sent just after the table was replaced has its further hits in the next interval.
  */
-static void begin_interval(struct stackmap *map)
+static void reset_counts(struct stackmap *map, bool merged_too)
 {
 	struct stack *stack, *next;
 
 	HASH_ITER(hh, map->stacks, stack, next) {
-		if (!stack->event)
+		if (!stack->event || (stack->merged && !merged_too))
 			continue;
 		stack->count = 0;
 		if (!TAKE(stack->sent_lately, false)) {
@@ -135,19 +136,59 @@ static void begin_interval(struct stackmap *map)
 	}
 }
 
+static void merge_stack(struct stackmap *map, const struct stack *stack)
+{
+	const struct stack_event *event = stack->event;
+	uint64_t user = user_stacks_keep(map->user, event->user, map->style), comm[2];
+	uint64_t id = hash_mix(hash_mix(user, event->caller),
+			       event->pid | (uint64_t)event->event.flags << 32);
+	struct stack *merged;
+
+	memcpy(comm, event->comm, sizeof(comm));
+	id = hash_mix(hash_mix(id, comm[0]), comm[1]);
+	for (size_t i = 0; i < event->kernel_depth; i++)
+		id = hash_mix(id, event->frames[i]);
+	merged = find_stack(map, id, true);
+	merged->count += stack->count;
+	if (TAKE(merged->merged, true))
+		return;
+	merged->event =
+		xmemdup(event, sizeof(*event) + event->kernel_depth * sizeof(*event->frames));
+	merged->event->user = user;
+}
+
+/*
+ * The ids of user stacks differ from one short-lived process to the next, and are about to be
+ * dropped. Keep the counts under what the stacks read as, so that memory grows only with the
+ * report.
+ */
+static int merge_and_tidy(struct stackmap *map)
+{
+	int err = replace_table(map, map->table_size);
+
+	for (const struct stack *stack = map->stacks; stack; stack = stack->hh.next)
+		if (stack->event && stack->count && !stack->merged)
+			merge_stack(map, stack);
+	reset_counts(map, false);
+	user_stacks_tidy(map->user);
+	return err;
+}
+
 int stackmap_collect(struct stackmap *map)
 {
 	struct session *session = map->session;
 	enum session_step step;
 	int err = 0;
 
-	begin_interval(map);
+	reset_counts(map, true);
 	if (map->user)
-		user_stacks_tidy(map->user);
+		user_stacks_drop_kept(map->user);
 	while (!err && (step = session_next(session)) == SESSION_RECORD) {
 		take_event(map, session->record);
 		if (map->table_used >= map->table_size && map->table_size < STACKMAP_MAX)
 			err = replace_table(map, map->table_size * GROWTH);
+		else if (map->user && user_stacks_tidy_is_due(map->user))
+			err = merge_and_tidy(map);
 	}
 	if (!err)
 		err = replace_table(map, step == SESSION_END ? 0 : map->table_size);

@@ -14,6 +14,7 @@ struct stack {
 	uint64_t count;		   /* in this interval; may be 0 */
 	struct stack_event *event; /* NULL while it is still on its way */
 	bool sent_lately;
+	bool merged; /* it stands for all that read the same, and the kernel does not know its id */
 	UT_hash_handle hh;
 };
 
@@ -24,14 +25,18 @@ struct stackmap {
 	/* The rest is private. */
 	struct session *session;
 	struct user_stacks *user;
+	unsigned int style;
 	int tables_fd, table_fd;
 	uint32_t table_size, table_used;
 	uint64_t overflow;
 };
 
-/* After session_load(). `user`, unless NULL, is given the records that are its own. */
+/*
+ * After session_load(). `user`, unless NULL, is given the records that are its own. In a
+ * long interval, stacks whose user frames read the same in `style` are merged.
+ */
 int stackmap_init(struct stackmap *map, struct session *session, struct bpf_object *obj,
-		  struct user_stacks *user);
+		  struct user_stacks *user, unsigned int style);
 void stackmap_deinit(struct stackmap *map);
 
 /* Run the session to the end of an interval. Returns SESSION_TICK, SESSION_END or an errno. */

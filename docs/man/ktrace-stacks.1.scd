@@ -97,8 +97,10 @@ them. A perf map must belong to the process's user or root, and be newer than th
 process. A PLT stub is _function_@plt. Outside any symbol a frame is [object+0xADDRESS], with the address that
 *addr2line*(1) takes. An address outside any file is [unknown].
 
-Files are opened when they are mapped, so names outlast the process, its container
-and the file's deletion. They are held open, which keeps their file systems busy.
+When a file is mapped, its symbols and unwind information are copied, so names outlast the
+process, its container and the file's deletion. Programs can be deleted and file systems
+unmounted as if nothing were traced. Only files in ktrace's own /usr are kept open instead,
+and the kernel holds a file that has a probe on it.
 
 # OPTIONS
 
@@ -202,10 +204,11 @@ describing that, as Go's does for its system stack.
 A program that has both exited and been deleted within a millisecond of its start,
 or within 50 ms under *--sample*, may go without names, unless it is the one launched.
 
-Files on a FUSE or network mount that does not answer within three seconds go
-without names. For files met later, it is asked again after a minute. A server that
-falls silent after one of its files was opened, or that holds the file to be probed,
-holds ktrace up too.
+A file system that stops answering, such as a FUSE or network mount, delays ktrace
+once, by two seconds. Until it answers, the files not yet read from it go without names.
+
+Copies take up to 1 GiB of memory. Past that, a local file is kept open until a second after
+its last process has ended, and one on a server goes without names.
 
 An interval holds 1048576 distinct stacks. Hits on further ones are counted as
 lost, as are hits on new stacks while the perf buffer is full.

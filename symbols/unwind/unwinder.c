@@ -41,6 +41,16 @@ void unwinder_free(struct unwinder *unwinder)
 	free(unwinder);
 }
 
+static void forget_object(void *tables, uint32_t id)
+{
+	tables_forget(tables, id);
+}
+
+bool unwinder_trim(struct unwinder *unwinder, struct symbolizer *symbolizer)
+{
+	return symbolizer_trim(symbolizer, forget_object, unwinder->tables);
+}
+
 struct unwind_tables *unwinder_tables(const struct unwinder *unwinder)
 {
 	return unwinder->tables;

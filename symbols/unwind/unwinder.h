@@ -21,6 +21,9 @@ struct unwinder *unwinder_new(void);
 void unwinder_free(struct unwinder *unwinder);
 DEFINE_CLEANUP(struct unwinder *, unwinder_free);
 
+/* As symbolizer_trim(), with the tables of the objects that are closed. */
+bool unwinder_trim(struct unwinder *unwinder, struct symbolizer *symbolizer);
+
 struct user_frame {
 	uint64_t addr;
 	unsigned int flags; /* RESOLVE_RETURN, but for the leaf and for an interrupted frame */

@@ -12,7 +12,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	GElf_Shdr plt;
 	struct object *object;
 
-	if (symbolizer_adopt(symbolizer, elf_image_fd(data, size), NULL, "/nowhere/input", &object))
+	if (symbolizer_adopt(symbolizer, elf_image_fd(data, size), "/nowhere/input", &object))
 		return 0;
 	dynamic_read(&dynamic, object->file);
 	dynamic_imports(object->file, "malloc");

@@ -320,7 +320,7 @@ def test_names_outlive_the_file(resolver, copy, fate):
         Path(copy).write_bytes(b"" if fate == "truncated" else Path(RESOLVE).read_bytes())
     frame = resolver(f"at {LINES} {outer}")[-1]
     assert frame["name"] == "outer"
-    assert (frame["file"] or "").endswith("names.c") == (fate in ("deleted", "replaced"))
+    assert frame["file"].endswith("names.c")
 
 
 def test_a_file_replaced_before_we_looked(resolver, copy):

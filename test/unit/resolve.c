@@ -34,6 +34,8 @@ static void put_frames(struct driver *driver, char *line, struct json *json)
 	size_t count;
 
 	if (driver->space)
+		space_expect_jit_names(driver->space);
+	if (driver->space)
 		count = space_resolve(driver->space, frames->addr, flags, frames,
 				      ARRAY_SIZE(frames));
 	else if (driver->object)
@@ -94,8 +96,8 @@ static int choose(struct driver *driver, const char *command, char *line)
 
 int main(int argc, char **argv)
 {
-	_cleanup_(symbolizer_freep) struct symbolizer *symbolizer =
-		symbolizer_new(argc > 1 ? SYMBOLIZER_DEBUGINFOD : 0);
+	_cleanup_(symbolizer_freep) struct symbolizer *symbolizer = symbolizer_new(
+		SYMBOLIZER_COPY | SYMBOLIZER_COPY_LINES | (argc > 1 ? SYMBOLIZER_DEBUGINFOD : 0));
 	_cleanup_(strbuf_deinit) struct strbuf reply = {};
 	struct driver driver = { symbolizer };
 	char text[8192];

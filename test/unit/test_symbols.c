@@ -50,13 +50,13 @@ static void test_a_copy_keeps_its_objects_through_a_trim(void **state)
 	assert_int_equal(space_read_maps(parent), 0);
 	child = space_copy(parent, 0);
 	space_free(parent);
-	symbolizer_trim(symbolizer);
+	symbolizer_trim(symbolizer, NULL, NULL);
 	space_resolve(child, addr, 0, &frame, 1);
 	assert_string_equal(frame.name, "space_new");
 
 	id = object_id(space_find(child, addr)->object);
 	space_free(child);
-	symbolizer_trim(symbolizer);
+	symbolizer_trim(symbolizer, NULL, NULL);
 	parent = space_new(symbolizer, getpid());
 	assert_int_equal(space_read_maps(parent), 0);
 	assert_true(object_id(space_find(parent, addr)->object) > id);
@@ -68,6 +68,7 @@ static void test_a_perf_map_keeps_the_last_line_for_each_address(void **state)
 	for (uint64_t round = 0; round < 100; round++) {
 		_cleanup_(strbuf_deinit) struct strbuf text = {};
 		_cleanup_(perf_map_releasep) struct perf_map *map = NULL;
+		_cleanup_(closep) int fd = -1;
 		uint64_t seed = round, owners[CELLS] = {}, starts[CELLS] = {};
 
 		for (unsigned int line = 1; line < 20; line++) {
@@ -80,7 +81,9 @@ static void test_a_perf_map_keeps_the_last_line_for_each_address(void **state)
 				starts[addr] = start;
 			}
 		}
-		map = perf_map_new(elf_image_fd(text.data, text.len), "map");
+		map = perf_map_new("map");
+		fd = elf_image_fd(text.data, text.len);
+		assert_true(perf_map_read(map, fd, text.len));
 		for (uint64_t addr = 0; addr < CELLS; addr++) {
 			struct frame frame = { .name = "0", .offset = addr };
 

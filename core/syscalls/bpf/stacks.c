@@ -5,7 +5,7 @@
 
 struct stack_namer {
 	struct user_stacks *stacks;
-	VEC(struct frame) frames;
+	framevec frames;
 	struct sys_stack stack;
 };
 
@@ -38,7 +38,8 @@ void stack_namer_free(struct stack_namer *namer)
 
 bool stack_namer_feed(struct stack_namer *namer, const struct record *record)
 {
-	user_stacks_tidy(namer->stacks);
+	if (user_stacks_tidy_is_due(namer->stacks))
+		user_stacks_tidy(namer->stacks);
 	return user_stacks_feed(namer->stacks, record);
 }
 
@@ -47,13 +48,7 @@ const struct sys_stack *stack_namer_name(struct stack_namer *namer, uint64_t id)
 	const struct known_stack *known = user_stacks_find(namer->stacks, id);
 
 	namer->frames.count = 0;
-	for (size_t i = 0; i < known->count; i++) {
-		const struct frame *frames;
-		size_t count = site_frames(known->sites[i], &frames);
-
-		for (size_t j = 0; j < count; j++)
-			vec_push(&namer->frames, frames[j]);
-	}
+	known_name(known, &namer->frames);
 	namer->stack = (struct sys_stack){ namer->frames.items, namer->frames.count,
 					   unwind_end_text(known->end) };
 	return &namer->stack;

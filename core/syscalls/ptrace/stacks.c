@@ -5,9 +5,6 @@
 
 #include <sys/ptrace.h>
 
-/* Programs that run one after another share most files, so closing them at each exit is waste. */
-#define TRIM_EVERY 256
-
 struct process {
 	pid_t pid;
 	struct space *space;
@@ -18,7 +15,7 @@ struct process {
 struct stack_reader {
 	struct symbolizer *symbolizer;
 	struct unwinder *unwinder;
-	unsigned int resolve_flags, forgotten;
+	unsigned int resolve_flags;
 	struct call_set unmapping;
 	struct process *processes;
 	struct user_stack walked;
@@ -45,9 +42,9 @@ struct stack_reader *stack_reader_new(bool source_lines)
 {
 	struct stack_reader *reader = xnew(struct stack_reader);
 
-	reader->symbolizer = symbolizer_new(0);
 	reader->unwinder = unwinder_new();
 	reader->resolve_flags = source_lines ? RESOLVE_LINES : 0;
+	reader->symbolizer = symbolizer_new(symbolizer_flags_for_run(reader->resolve_flags));
 	stack_reader_needs(&reader->unmapping);
 	return reader;
 }
@@ -96,8 +93,7 @@ void stack_reader_forget(struct stack_reader *reader, pid_t pid)
 		return;
 	HASH_DEL(reader->processes, process);
 	process_free(process);
-	if (!(++reader->forgotten % TRIM_EVERY))
-		symbolizer_trim(reader->symbolizer);
+	unwinder_trim(reader->unwinder, reader->symbolizer);
 }
 
 static bool leaves_known_code(const struct user_stack *stack, const struct space *space)
@@ -113,6 +109,7 @@ static void name_frames(struct stack_reader *reader, struct space *space)
 	struct frame named[RESOLVE_MAX_FRAMES];
 
 	reader->frames.count = 0;
+	space_expect_jit_names(space);
 	for (size_t i = 0; i < reader->walked.count; i++) {
 		const struct user_frame *frame = &reader->walked.frames[i];
 		size_t count =
@@ -143,6 +140,7 @@ const struct sys_stack *stack_reader_walk(struct stack_reader *reader, pid_t pid
 		unwinder_walk(reader->unwinder, process->space, mem, &regs, &reader->walked);
 	if (TAKE(process->stale, false) || leaves_known_code(&reader->walked, process->space)) {
 		space_read_maps(process->space);
+		unwinder_trim(reader->unwinder, reader->symbolizer);
 		unwinder_walk(reader->unwinder, process->space, mem, &regs, &reader->walked);
 	}
 	name_frames(reader, process->space);

@@ -11,6 +11,8 @@ static ssize_t copy_read(struct mem *mem, uint64_t addr, void *buf, size_t size)
 {
 	const struct copy_mem *self = container_of(mem, struct copy_mem, mem);
 	const struct unwind_copy *copy = self->copy;
+	static const char no_code[sizeof(uint64_t)];
+	uint64_t into = addr - (copy->cursor.pc - UNWIND_CODE_REACH);
 	const struct mapping *mapping;
 
 	for (uint64_t which = 0; which < ARRAY_SIZE(copy->ranges); which++) {
@@ -29,10 +31,14 @@ static ssize_t copy_read(struct mem *mem, uint64_t addr, void *buf, size_t size)
 		return size;
 	}
 	mapping = space_find(self->space, addr);
-	if (mapping && mapping->object &&
-	    object_read(mapping->object, addr - mapping->bias, buf, size))
-		return size;
-	return -ENODATA;
+	if (!mapping || !mapping->object ||
+	    !object_read(mapping->object, addr - mapping->bias, buf, size))
+		return -ENODATA;
+	/* The file is asked first, as it has no breakpoints. But a copy of it may lack the code. */
+	if (!memcmp(buf, no_code, MIN(size, sizeof(no_code))) && into <= sizeof(copy->code) &&
+	    size <= sizeof(copy->code) - into)
+		memcpy(buf, copy->code + into, size);
+	return size;
 }
 
 void copy_mem_init(struct copy_mem *mem, const struct unwind_copy *copy, const struct space *space)

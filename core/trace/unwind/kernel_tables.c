@@ -1,5 +1,6 @@
 #include "core/trace/unwind/kernel_tables.h"
 
+#include "core/base/clock.h"
 #include "core/base/hash.h"
 #include "core/base/log.h"
 #include "core/base/vec.h"
@@ -12,6 +13,8 @@
 /* A page of code takes about 70 cells, so half of the smaller size serves 28 MiB of it. */
 #define CELLS (1 << 20)
 #define CELLS_WIDE (4 << 20)
+/* Ample for a walk that is under way to end. */
+#define WALK_NS (100 * NS_PER_MS)
 #define RULES_SIZE (UNWIND_MAX_RULES * sizeof(struct unwind_rule))
 
 struct loaded_file {
@@ -19,12 +22,18 @@ struct loaded_file {
 	UT_hash_handle hh;
 	struct object *object;
 	unsigned int round; /* in which its directory was made */
+	uint64_t unlinked;  /* when the kernel ceased to know it; 0 until then */
+};
+
+struct link {
+	struct unwind_file_key key;
+	uint32_t id;
 };
 
 struct kernel_tables {
 	struct unwind_tables *tables;
 	struct loaded_file *files;
-	VEC(struct unwind_file_key) keys;
+	VEC(struct link) links;
 	int files_fd;
 
 	struct unwind_rule *rules;
@@ -73,7 +82,7 @@ void kernel_tables_free(struct kernel_tables *loaded)
 	if (loaded->rules)
 		munmap(loaded->rules, RULES_SIZE);
 	hash_release(loaded->files, loaded_file_free);
-	vec_deinit(&loaded->keys);
+	vec_deinit(&loaded->links);
 	free(loaded);
 }
 
@@ -157,16 +166,43 @@ void kernel_tables_link(struct kernel_tables *loaded, const struct unwind_file_k
 	const struct unwind_file *entry = object ? entry_of(loaded, object) : &not_elf;
 
 	if (entry && !bpf_map_update_elem(loaded->files_fd, key, entry, BPF_NOEXIST))
-		vec_push(&loaded->keys, *key);
+		vec_push(&loaded->links, { *key, entry->id });
+}
+
+static void unlink_file(struct kernel_tables *loaded, uint32_t id)
+{
+	for (size_t i = loaded->links.count; i--;) {
+		struct link *link = &loaded->links.items[i];
+
+		if (link->id == id) {
+			bpf_map_delete_elem(loaded->files_fd, &link->key);
+			*link = loaded->links.items[--loaded->links.count];
+		}
+	}
+}
+
+void kernel_tables_retire(struct kernel_tables *loaded, uint64_t read_up_to, uint64_t now)
+{
+	struct loaded_file *file, *next;
+
+	HASH_ITER(hh, loaded->files, file, next) {
+		if (!file->unlinked && object_is_unwanted(file->object)) {
+			unlink_file(loaded, file->entry.id);
+			file->unlinked = now;
+		} else if (file->unlinked && read_up_to > file->unlinked + WALK_NS) {
+			HASH_DEL(loaded->files, file);
+			loaded_file_free(file);
+		}
+	}
 }
 
 void kernel_tables_renew(struct kernel_tables *loaded)
 {
 	struct loaded_file *file, *next;
 
-	vec_for_each(key, &loaded->keys)
-		bpf_map_delete_elem(loaded->files_fd, key);
-	loaded->keys.count = 0;
+	vec_for_each(link, &loaded->links)
+		bpf_map_delete_elem(loaded->files_fd, &link->key);
+	loaded->links.count = 0;
 	HASH_ITER(hh, loaded->files, file, next) {
 		if (file->round != loaded->round) {
 			HASH_DEL(loaded->files, file);

@@ -25,5 +25,7 @@ void kernel_tables_link(struct kernel_tables *loaded, const struct unwind_file_k
 /* The object that a frame's `file` names, or NULL. */
 struct object *kernel_tables_object(const struct kernel_tables *loaded, uint32_t id);
 
+/* Take unwanted objects from the kernel, and let go of each once no record can name it any more. */
+void kernel_tables_retire(struct kernel_tables *loaded, uint64_t read_up_to, uint64_t now);
 /* Start again with no tables, and let go of the files that were not used since the last time. */
 void kernel_tables_renew(struct kernel_tables *loaded);

@@ -1,6 +1,7 @@
 sources += files(
   'copy.c',
   'kernel_tables.c',
+  'known.c',
   'processes.c',
   'sideband.c',
   'sites.c',

@@ -8,19 +8,21 @@
 #include <signal.h>
 #include <sys/sysmacros.h>
 
-/* How often, in the stream's time, processes that have ended are forgotten. */
-#define SWEEP_NS NS_PER_SEC
+/* A perf map is not held open, and may be deleted or go out of reach. */
+#define PERF_MAP_NS NS_PER_SEC
 
 /* A process can outlive its main thread, and its last events come after its exit record. */
 enum process_state {
 	PROCESS_LIVE,
 	PROCESS_ENDING,
 	PROCESS_GONE,
+	PROCESS_FORGOTTEN,
 };
 
 struct process {
 	pid_t pid;
 	UT_hash_handle hh;
+	uint64_t id;
 	struct space *space;
 	enum process_state state;
 	uint64_t gone_by;
@@ -33,7 +35,7 @@ struct processes {
 	struct sideband sideband;
 	struct process *by_pid;
 	struct timebase timebase;
-	uint64_t next_sweep;
+	uint64_t last_id, next_perf_maps;
 	bool everyone, follows;
 };
 
@@ -48,9 +50,26 @@ bool process_reread(struct process *process)
 	return process->pid && !space_read_maps(process->space);
 }
 
+uint64_t process_id(const struct process *process)
+{
+	return process->id;
+}
+
+bool process_has_ended(const struct process *process)
+{
+	return process->state == PROCESS_FORGOTTEN;
+}
+
+static void follow_perf_map(struct process *process)
+{
+	if (process->holders > 1)
+		space_read_jit_names(process->space);
+}
+
 void process_hold(struct process *process)
 {
-	process->holders++;
+	if (++process->holders == 2)
+		follow_perf_map(process);
 }
 
 void process_release(struct process *process)
@@ -72,6 +91,9 @@ static struct process *find(const struct processes *processes, pid_t pid)
 static void forget(struct processes *processes, struct process *process)
 {
 	HASH_DEL(processes->by_pid, process);
+	follow_perf_map(process);
+	space_end(process->space);
+	process->state = PROCESS_FORGOTTEN;
 	process_release(process);
 }
 
@@ -84,6 +106,7 @@ static struct process *add(struct processes *processes, pid_t pid, struct space 
 		forget(processes, process);
 	process = xnew(struct process);
 	*process = (struct process){ .pid = pid, .space = space, .holders = 1 };
+	process->id = ++processes->last_id;
 	HASH_ADD_INT(processes->by_pid, pid, process);
 	return process;
 }
@@ -153,6 +176,7 @@ static void note_mmap(struct processes *processes, const struct sideband_mmap *r
 		.inode = record->inode,
 		.generation = record->generation,
 		.path = record->path,
+		.is_new = true,
 	};
 
 	if (process)
@@ -181,8 +205,11 @@ static void note_exit(struct processes *processes, const struct sideband_task *r
 {
 	struct process *process = find(processes, record->pid);
 
-	if (process && record->tid == record->pid)
-		process->state = MAX(process->state, PROCESS_ENDING);
+	if (!process || record->tid != record->pid)
+		return;
+	process->state = MAX(process->state, PROCESS_ENDING);
+	follow_perf_map(process);
+	space_leave_root(process->space);
 }
 
 /* What was lost may have been any process's exec, mapping or exit. */
@@ -205,7 +232,6 @@ static void sweep(struct processes *processes, uint64_t time)
 {
 	struct process *process, *next;
 
-	processes->next_sweep = time + SWEEP_NS;
 	HASH_ITER(hh, processes->by_pid, process, next) {
 		if (process->state == PROCESS_GONE && time > process->gone_by) {
 			forget(processes, process);
@@ -233,6 +259,14 @@ void processes_feed(struct processes *processes, const struct record *record)
 		note_loss(processes);
 	else if (header->type == STREAM_REWIRED)
 		note_rewired(processes);
-	if (record->time >= processes->next_sweep)
-		sweep(processes, record->time);
+}
+
+void processes_age(struct processes *processes, uint64_t time)
+{
+	sweep(processes, time);
+	if (time < processes->next_perf_maps)
+		return;
+	processes->next_perf_maps = time + PERF_MAP_NS;
+	for (struct process *process = processes->by_pid; process; process = process->hh.next)
+		follow_perf_map(process);
 }

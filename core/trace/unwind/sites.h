@@ -3,20 +3,27 @@
 
 #include "core/trace/unwind/processes.h"
 
-/* A site holds what it needs to be named, however long its process has been gone. */
+/* Until it is named, a site holds what that takes. From then on it holds only its names. */
 struct site;
 
 struct site_place {
-	uint64_t addr;
 	struct object *object;	 /* or NULL, for code that no readable file holds */
-	uint64_t object_addr;	 /* `addr` as the object numbers it */
 	struct process *process; /* only where there is no object */
-	uint64_t flags;		 /* for object_resolve() */
+	uint64_t addr;		 /* as the object numbers it, or else the process */
+	unsigned int flags;	 /* for object_resolve() */
+	unsigned int era;	 /* without an object, an address may come to mean other code */
 };
 
-/* `*sites` is a set, and NULL is the empty one. */
+/* `*sites` is a set, and NULL is the empty one. A site lasts until a trim finds it without users.
+ */
 struct site *sites_add(struct site **sites, const struct site_place *place);
-void sites_release(struct site **sites);
+void site_hold(struct site *site);
+void site_release(struct site *site);
+/* Also names the sites in objects that are to be closed. */
+void sites_trim(struct site **sites);
 
-/* One frame, or several where calls were inlined. They live as long as the site. */
+/* One frame, or several where calls were inlined. They live as long as the site, and lack `addr`.
+ */
 size_t site_frames(struct site *site, const struct frame **frames);
+/* If its name may be yet to come, a number that tells it from other such sites; else 0. */
+uint64_t site_pending(const struct site *site);

@@ -1,6 +1,5 @@
 #include "core/trace/unwind/user_stacks.h"
 
-#include "core/base/hash.h"
 #include "core/base/log.h"
 #include "core/trace/unwind/copy.h"
 #include "core/trace/unwind/kernel_tables.h"
@@ -9,23 +8,11 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <sys/random.h>
-#include <sys/stat.h>
 
+#define TRIM_NS (250 * NS_PER_MS)
 #define TIDY_NS (60 * NS_PER_SEC)
 /* Further ones are taken for lost. */
 #define ERA_STACKS_MAX (1 << 21)
-
-struct stack_entry {
-	uint64_t id;
-	UT_hash_handle hh;
-	struct known_stack stack;
-	struct site *sites[];
-};
-
-struct era {
-	struct stack_entry *stacks;
-	struct site *sites;
-};
 
 struct user_stacks {
 	struct user_stacks_options options;
@@ -34,12 +21,16 @@ struct user_stacks {
 	struct unwind_tables *tables;
 	struct kernel_tables *loaded;
 	struct processes *processes;
-	struct era now, before;
-	uint64_t time, next_tidy; /* the stream's */
+	struct site *sites;
+	struct known_stack *now, *before, *kept;
+	unsigned int era;
+	uint64_t kept_salt;
+	struct timebase timebase;
+	uint64_t time, next_trim, next_tidy; /* the stream's */
 	int config_fd, sent_fd;
 
 	/* The stack that is being put together. */
-	VEC(struct site *) sites;
+	VEC(struct known_frame) frames;
 	struct user_stack rest;
 };
 
@@ -51,7 +42,7 @@ void user_stacks_configure(struct bpf_object *obj, const struct target *target)
 }
 
 /* The salt is secret, so that no traced program can make its stack pass for another. */
-static int begin_ids(const struct user_stacks *stacks)
+static int begin_ids(struct user_stacks *stacks)
 {
 	struct unwind_config config = { .cpu_count = libbpf_num_possible_cpus(),
 					.by_address = stacks->options.by_address };
@@ -59,6 +50,7 @@ static int begin_ids(const struct user_stacks *stacks)
 	if (getrandom(&config.salt, sizeof(config.salt), GRND_INSECURE) < 0 ||
 	    bpf_map_update_elem(stacks->config_fd, &(uint32_t){ 0 }, &config, BPF_ANY))
 		return log_errno("cannot set up the unwinder");
+	stacks->kept_salt = stacks->kept_salt ?: config.salt;
 	return 0;
 }
 
@@ -70,7 +62,9 @@ int user_stacks_open(struct user_stacks **result, struct bpf_object *obj,
 	int err;
 
 	stacks->options = *options;
-	stacks->symbolizer = symbolizer_new(options->symbolizer_flags);
+	stacks->symbolizer = symbolizer_new(options->symbolizer_flags |
+					    symbolizer_flags_for_run(options->resolve_flags));
+	timebase_init(&stacks->timebase);
 	stacks->unwinder = unwinder_new();
 	stacks->tables = unwinder_tables(stacks->unwinder);
 	stacks->config_fd = bpf_object__find_map_fd_by_name(obj, ".data.unwind");
@@ -86,19 +80,15 @@ void user_stacks_expect(struct user_stacks *stacks, const char *path)
 	object_open(stacks->symbolizer, path, &object);
 }
 
-static void era_deinit(struct era *era)
-{
-	hash_release(era->stacks, free);
-	sites_release(&era->sites);
-}
-
 void user_stacks_free(struct user_stacks *stacks)
 {
 	if (!stacks)
 		return;
-	era_deinit(&stacks->now);
-	era_deinit(&stacks->before);
-	vec_deinit(&stacks->sites);
+	known_release(&stacks->now);
+	known_release(&stacks->before);
+	known_release(&stacks->kept);
+	sites_trim(&stacks->sites);
+	vec_deinit(&stacks->frames);
 	processes_free(stacks->processes);
 	kernel_tables_free(stacks->loaded);
 	unwinder_free(stacks->unwinder);
@@ -106,44 +96,54 @@ void user_stacks_free(struct user_stacks *stacks)
 	free(stacks);
 }
 
-static struct stack_entry *era_find(const struct era *era, uint64_t id)
-{
-	struct stack_entry *entry;
-
-	HASH_FIND_BYHASHVALUE(hh, era->stacks, &id, sizeof(id), (unsigned int)id, entry);
-	return entry;
-}
-
 const struct known_stack *user_stacks_find(const struct user_stacks *stacks, uint64_t id)
 {
 	static const struct known_stack none = { UNWIND_COMPLETE }, lost = { UNWIND_LOST };
-	const struct stack_entry *entry =
-		era_find(&stacks->now, id) ?: era_find(&stacks->before, id);
+	const struct known_stack *stack =
+		known_find(stacks->now, id) ?: known_find(stacks->before, id);
 
-	if (entry)
-		return &entry->stack;
-	return id == UNWIND_ID_NONE ? &none : &lost;
+	return stack ?: known_find(stacks->kept, id) ?: id == UNWIND_ID_NONE ? &none : &lost;
 }
 
-static void add_site(struct user_stacks *stacks, struct process *process, struct site_place place)
+uint64_t user_stacks_keep(struct user_stacks *stacks, uint64_t id, unsigned int style)
 {
-	place.process = place.object ? NULL : process;
+	const struct known_stack *stack = user_stacks_find(stacks, id);
+
+	if (!stack->id)
+		return id == UNWIND_ID_NONE ? id : UNWIND_ID_LOST;
+	id = known_digest(stack, style, stacks->kept_salt) | 1ULL << 63;
+	if (!known_find(stacks->kept, id))
+		known_add(&stacks->kept, id, stack->end, stack->frames, stack->count);
+	return id;
+}
+
+void user_stacks_drop_kept(struct user_stacks *stacks)
+{
+	known_release(&stacks->kept);
+}
+
+/* `place` has its object, if there is one, and its flags. */
+static void add_site(struct user_stacks *stacks, struct process *process, uint64_t addr,
+		     struct site_place place)
+{
+	if (!place.object)
+		place = (struct site_place){ NULL, process, addr, place.flags, stacks->era };
 	place.flags |= stacks->options.resolve_flags;
-	vec_push(&stacks->sites, sites_add(&stacks->now.sites, &place));
+	vec_push(&stacks->frames, { sites_add(&stacks->sites, &place), addr });
 }
 
 static void add_kernel_frame(struct user_stacks *stacks, struct process *process,
 			     const struct unwind_frame *frame)
 {
 	struct object *object = kernel_tables_object(stacks->loaded, frame->file);
-	struct site_place place = { frame->addr, .flags = frame->is_return ? RESOLVE_RETURN : 0 };
+	struct site_place place = { .flags = frame->is_return ? RESOLVE_RETURN : 0 };
 
-	if (object && tables_address(stacks->tables, object, frame->offset - frame->is_return,
-				     &place.object_addr)) {
+	if (object &&
+	    tables_address(stacks->tables, object, frame->offset - frame->is_return, &place.addr)) {
 		place.object = object;
-		place.object_addr += frame->is_return;
+		place.addr += frame->is_return;
 	}
-	add_site(stacks, process, place);
+	add_site(stacks, process, frame->addr, place);
 }
 
 /* The kernel will want the same page when it gets this far. */
@@ -152,30 +152,25 @@ static void add_host_frame(struct user_stacks *stacks, struct process *process,
 {
 	uint64_t inside = frame->addr - !!(frame->flags & RESOLVE_RETURN), offset;
 	const struct mapping *mapping = space_find(process_space(process), inside);
-	struct site_place place = { frame->addr, .flags = frame->flags };
+	struct site_place place = { .flags = frame->flags };
 
-	if (frame->addr == COPY_NO_POINTER)
-		place.addr = 0;
 	if (mapping && mapping->object) {
 		place.object = mapping->object;
-		place.object_addr = frame->addr - mapping->bias;
+		place.addr = frame->addr - mapping->bias;
 		if (object_file_offset(mapping->object, inside - mapping->bias, &offset))
 			kernel_tables_load(stacks->loaded, mapping->object, offset);
 	}
-	add_site(stacks, process, place);
+	add_site(stacks, process, frame->addr == COPY_NO_POINTER ? 0 : frame->addr, place);
 }
 
 /* Under an overlay, stat() may give another device and inode than the kernel's own. */
 static bool is_file_of(const struct unwind_file_key *key, const struct object *object)
 {
-	struct stat file;
-
 	if (!key->inode)
 		return !strcmp(object_path(object), "[vdso]") &&
 		       key->size == (object_machine(object) == EM_386 ? 4 : 8);
-	return !fstat(object_fd(object), &file) && (uint64_t)file.st_size == key->size &&
-	       (file.st_ino == key->inode || ((uint64_t)file.st_mtim.tv_sec == key->seconds &&
-					      file.st_mtim.tv_nsec == key->nanoseconds));
+	return object_had_contents(object, key->size,
+				   (struct timespec){ (time_t)key->seconds, key->nanoseconds });
 }
 
 /* The object that the kernel stopped in, if the space agrees with it on what is there. */
@@ -206,7 +201,7 @@ static enum unwind_end add_copied_frames(struct user_stacks *stacks, struct proc
 	const struct space *space = process_space(process);
 	struct object *object = object_wanted(space, copy);
 	struct user_stack *rest = &stacks->rest;
-	size_t walked = stacks->sites.count;
+	size_t walked = stacks->frames.count;
 	struct copy_mem mem;
 
 	if (!object && process_reread(process)) {
@@ -215,7 +210,7 @@ static enum unwind_end add_copied_frames(struct user_stacks *stacks, struct proc
 			kernel_tables_link(stacks->loaded, &copy->key, NULL);
 	}
 	if (!object && !is_opaque(space, copy)) {
-		add_site(stacks, process, (struct site_place){ copy->cursor.pc });
+		add_site(stacks, process, copy->cursor.pc, (struct site_place){});
 		return UNWIND_NO_FILE;
 	}
 
@@ -235,24 +230,25 @@ static void define_stack(struct user_stacks *stacks, const struct unwind_event *
 {
 	struct process *process = processes_get(stacks->processes, event->pid);
 	enum unwind_end end = event->end;
-	struct stack_entry *entry;
-	size_t count;
 
-	stacks->sites.count = 0;
+	stacks->frames.count = 0;
 	for (size_t i = 0; i < event->frame_count; i++)
 		add_kernel_frame(stacks, process, &event->frames[i]);
 	if (end == UNWIND_GOING)
 		end = add_copied_frames(stacks, process,
 					(const void *)&event->frames[event->frame_count]);
+	known_add(&stacks->now, event->id, end, stacks->frames.items, stacks->frames.count);
+}
 
-	count = stacks->sites.count;
-	entry = xcalloc(1, sizeof(*entry) + count * sizeof(*entry->sites));
-	entry->id = event->id;
-	entry->stack = (struct known_stack){ end, count, entry->sites };
-	for (size_t i = 0; i < count; i++)
-		entry->sites[i] = stacks->sites.items[i];
-	HASH_ADD_BYHASHVALUE(hh, stacks->now.stacks, id, sizeof(entry->id), (unsigned int)entry->id,
-			     entry);
+/* Name what was seen in the files that nothing maps any more, so that they can be closed. */
+static void trim(struct user_stacks *stacks, const struct record *record)
+{
+	stacks->next_trim = record->time + TRIM_NS;
+	processes_age(stacks->processes, record->time);
+	if (!unwinder_trim(stacks->unwinder, stacks->symbolizer))
+		return;
+	kernel_tables_retire(stacks->loaded, record->time, timebase_now(&stacks->timebase));
+	sites_trim(&stacks->sites);
 }
 
 bool user_stacks_feed(struct user_stacks *stacks, const struct record *record)
@@ -260,28 +256,35 @@ bool user_stacks_feed(struct user_stacks *stacks, const struct record *record)
 	const struct unwind_event *event = record->data;
 
 	stacks->time = record->time;
+	stacks->next_tidy = stacks->next_tidy ?: record->time + TIDY_NS;
+	if (record->time >= stacks->next_trim)
+		trim(stacks, record);
 	if (record->kind == RECORD_SIDEBAND) {
 		processes_feed(stacks->processes, record);
 		return true;
 	}
 	if (record->kind != RECORD_EVENT || event->event.kind != UNWIND_EVENT_KIND)
 		return false;
-	if (HASH_COUNT(stacks->now.stacks) < ERA_STACKS_MAX && !era_find(&stacks->now, event->id))
+	if (HASH_COUNT(stacks->now) < ERA_STACKS_MAX && !known_find(stacks->now, event->id))
 		define_stack(stacks, event);
 	return true;
 }
 
+bool user_stacks_tidy_is_due(const struct user_stacks *stacks)
+{
+	return stacks->time > stacks->next_tidy;
+}
+
 void user_stacks_tidy(struct user_stacks *stacks)
 {
-	if (!stacks->next_tidy && stacks->time)
-		stacks->next_tidy = stacks->time + TIDY_NS;
-	if (stacks->time <= stacks->next_tidy || begin_ids(stacks))
+	stacks->next_tidy = MAX(stacks->time, timebase_now(&stacks->timebase)) + TIDY_NS;
+	if (begin_ids(stacks))
 		return;
-	stacks->next_tidy = 0;
-	for (struct stack_entry *entry = stacks->now.stacks; entry; entry = entry->hh.next)
-		bpf_map_delete_elem(stacks->sent_fd, &entry->id);
-	era_deinit(&stacks->before);
-	stacks->before = TAKE(stacks->now, (struct era){});
+	for (struct known_stack *stack = stacks->now; stack; stack = stack->hh.next)
+		bpf_map_delete_elem(stacks->sent_fd, &stack->id);
+	known_release(&stacks->before);
+	stacks->before = TAKE_PTR(stacks->now);
+	stacks->era++;
 	kernel_tables_renew(stacks->loaded);
-	symbolizer_trim(stacks->symbolizer);
+	sites_trim(&stacks->sites);
 }

@@ -11,7 +11,7 @@
 #pragma once
 
 #include "bpf/unwind.h"
-#include "core/trace/unwind/sites.h"
+#include "core/trace/unwind/known.h"
 
 struct bpf_object;
 struct user_stacks;
@@ -22,12 +22,6 @@ struct user_stacks_options {
 	unsigned int resolve_flags, symbolizer_flags;
 };
 
-struct known_stack {
-	enum unwind_end end;
-	size_t count;
-	struct site **sites; /* leaf first */
-};
-
 void user_stacks_configure(struct bpf_object *obj, const struct target *target);
 /* `*result` is to be freed even on failure. Logs failures. */
 int user_stacks_open(struct user_stacks **result, struct bpf_object *obj,
@@ -36,7 +30,7 @@ int user_stacks_open(struct user_stacks **result, struct bpf_object *obj,
 void user_stacks_free(struct user_stacks *stacks);
 DEFINE_CLEANUP(struct user_stacks *, user_stacks_free);
 
-/* Open a file that is about to run, in case it is deleted before its mapping is heard of. */
+/* Fetch a file that is about to run, in case it is deleted before its mapping is heard of. */
 void user_stacks_expect(struct user_stacks *stacks, const char *path);
 
 /* Returns whether the record was the unwinder's own, and so is of no use to the caller. */
@@ -45,8 +39,12 @@ bool user_stacks_feed(struct user_stacks *stacks, const struct record *record);
 const struct known_stack *user_stacks_find(const struct user_stacks *stacks, uint64_t id);
 
 /*
- * Keeps a long run from growing without bound; call it as often as is convenient. At most once a
- * minute it has the kernel give every stack a new id, and drops those from before the last time,
- * with their sites, frames and files.
+ * These keep a long run from growing without bound. Once a minute it is time to have the kernel
+ * give every stack a new id, and to drop those from before the last time.
  */
+bool user_stacks_tidy_is_due(const struct user_stacks *stacks);
 void user_stacks_tidy(struct user_stacks *stacks);
+/* An id for that stack which outlasts tidying, and is shared by those that read the same in
+ * `style`. */
+uint64_t user_stacks_keep(struct user_stacks *stacks, uint64_t id, unsigned int style);
+void user_stacks_drop_kept(struct user_stacks *stacks);

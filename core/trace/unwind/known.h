@@ -1,0 +1,31 @@
+/* User stacks whose frames have been worked out, in sets by id. */
+#pragma once
+
+#include "bpf/unwind_rule.h"
+#include "core/base/hash.h"
+#include "core/out/frames.h"
+#include "core/trace/unwind/sites.h"
+
+struct known_frame {
+	struct site *site;
+	uint64_t addr;
+};
+
+/* A pointer to one is also a set, and NULL is the empty one. */
+struct known_stack {
+	enum unwind_end end;
+	unsigned int count;
+	uint64_t id;
+	UT_hash_handle hh;
+	struct known_frame frames[]; /* leaf first */
+};
+
+struct known_stack *known_find(struct known_stack *set, uint64_t id);
+void known_add(struct known_stack **set, uint64_t id, enum unwind_end end,
+	       const struct known_frame *frames, size_t count);
+void known_release(struct known_stack **set);
+
+/* Append its frames, with names that last as long as the stack. */
+void known_name(const struct known_stack *stack, framevec *frames);
+/* A hash that is the same for stacks that read the same in a style of core/out/frames.h. */
+uint64_t known_digest(const struct known_stack *stack, unsigned int style, uint64_t salt);
