@@ -171,8 +171,7 @@ static __always_inline void herald_put(struct bio *bio, const struct herald *her
 		__sync_fetch_and_add(&overflows.links, 1);
 }
 
-SEC("raw_tp/block_bio_remap")
-int BPF_PROG(bio_remapped)
+TRACEPOINT_PROG("raw_tp/block_bio_remap", bio_remapped)
 {
 	struct bio *bio = (void *)block_argument(ctx, bio_follows_queue, 0);
 	__u32 from = block_argument(ctx, bio_follows_queue, 1);
@@ -306,8 +305,7 @@ static __noinline void submission_describe(struct submission *submission, __u64 
 }
 
 /* Fires once for a bio, after its sector has become the disk's, and not for parts split off it. */
-SEC("raw_tp/block_bio_queue")
-int BPF_PROG(bio_submitted)
+TRACEPOINT_PROG("raw_tp/block_bio_queue", bio_submitted)
 {
 	struct bio *bio = (void *)block_argument(ctx, bio_follows_queue, 0);
 	struct submission *submission = array_at(&submissions, 0);
@@ -338,8 +336,7 @@ int BPF_PROG(bio_submitted)
 }
 
 /* `part` has been cut off a bio, which now begins at `rest`. */
-SEC("raw_tp/block_split")
-int BPF_PROG(bio_split)
+TRACEPOINT_PROG("raw_tp/block_split", bio_split)
 {
 	struct bio *part = (void *)block_argument(ctx, bio_follows_queue, 0);
 	__u32 rest = block_argument(ctx, bio_follows_queue, 1);
@@ -450,8 +447,7 @@ __noinline int request_adopt(__u64 address, __u64 last)
 	return bpf_map_update_elem(&ios, &last, &io, BPF_NOEXIST);
 }
 
-SEC("raw_tp/block_rq_issue")
-int BPF_PROG(request_issued)
+TRACEPOINT_PROG("raw_tp/block_rq_issue", request_issued)
 {
 	struct request *rq = (void *)block_argument(ctx, request_follows_queue, 0);
 	struct bio *last = BPF_CORE_READ(rq, biotail);
@@ -564,9 +560,10 @@ static __always_inline bool request_completed(void *ctx, struct request *rq, int
 /*
  * The kernel skips a program that is already running on this CPU, as when one disk's interrupt
  * comes during another's completion. So each has a spare, which normally finds nothing left to do.
+ * It may be preempted: it uses nothing that belongs to the CPU.
  */
-SEC("raw_tp/block_rq_complete")
-int BPF_PROG(request_ended, struct request *rq, int status, __u32 bytes)
+TRACEPOINT_PROG("raw_tp/block_rq_complete", request_ended, struct request *rq, int status,
+		__u32 bytes)
 {
 	if (!request_completed(ctx, rq, status, bytes, false))
 		report_bare(ctx, rq, status, bytes);
@@ -580,8 +577,8 @@ int BPF_PROG(request_ended_spare, struct request *rq, int status, __u32 bytes)
 	return 0;
 }
 
-SEC("raw_tp/block_bio_complete")
-int BPF_PROG(bio_ended, struct request_queue *queue, struct bio *bio)
+TRACEPOINT_PROG("raw_tp/block_bio_complete", bio_ended, struct request_queue *queue,
+		struct bio *bio)
 {
 	return volume_completed(ctx, bio);
 }

@@ -266,15 +266,15 @@ static __always_inline int dirty_note(void *ctx, struct page *folio, struct addr
 	return 0;
 }
 
-SEC("raw_tp/writeback_dirty_folio")
-int BPF_PROG(folio_dirtied, struct page *folio, struct address_space *mapping)
+TRACEPOINT_PROG("raw_tp/writeback_dirty_folio", folio_dirtied, struct page *folio,
+		struct address_space *mapping)
 {
 	return dirty_note(ctx, folio, mapping);
 }
 
 /* Its name before 5.16. */
-SEC("raw_tp/writeback_dirty_page")
-int BPF_PROG(page_dirtied, struct page *page, struct address_space *mapping)
+TRACEPOINT_PROG("raw_tp/writeback_dirty_page", page_dirtied, struct page *page,
+		struct address_space *mapping)
 {
 	return dirty_note(ctx, page, mapping);
 }

@@ -50,8 +50,7 @@ static __always_inline struct fsync *fsync_place(__u32 device, __u32 thread)
 	return all ? &all->places[thread % FSYNC_PLACES] : NULL;
 }
 
-SEC("raw_tp/ext4_sync_file_enter")
-int BPF_PROG(fsync_began, struct file *file)
+TRACEPOINT_PROG("raw_tp/ext4_sync_file_enter", fsync_began, struct file *file)
 {
 	__u32 device = BPF_CORE_READ(file, f_inode, i_sb, s_dev);
 	__u32 thread = bpf_get_current_pid_tgid(), writer = writer_current_id();
@@ -68,8 +67,7 @@ int BPF_PROG(fsync_began, struct file *file)
 	return 0;
 }
 
-SEC("raw_tp/ext4_sync_file_exit")
-int BPF_PROG(fsync_ended, struct inode *inode)
+TRACEPOINT_PROG("raw_tp/ext4_sync_file_exit", fsync_ended, struct inode *inode)
 {
 	__u32 thread = bpf_get_current_pid_tgid();
 	struct fsync *place = fsync_place(BPF_CORE_READ(inode, i_sb, s_dev), thread);

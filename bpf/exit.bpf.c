@@ -76,7 +76,7 @@ struct {
 	__type(value, struct exit_signal);
 } signals SEC(".maps");
 
-/* Processes lately reported, on kernels where two threads can each take itself for the last. */
+/* Those lately reported: two threads can each take itself for the last, and two probes can run. */
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
 	__uint(max_entries, 8192);
@@ -141,9 +141,8 @@ static __always_inline enum exit_origin signal_origin(int signal, struct siginfo
 }
 
 /* Runs under the receiver's signal lock, so before the receiver can act on the signal. */
-SEC("raw_tp/signal_generate")
-int BPF_PROG(note_signal, int signal, struct siginfo_head *info, struct task_struct *task,
-	     int group, int result)
+TRACEPOINT_PROG("raw_tp/signal_generate", note_signal, int signal, struct siginfo_head *info,
+		struct task_struct *task, int group, int result)
 {
 	struct exit_signal note = {};
 	struct process_key key;
@@ -307,36 +306,37 @@ static __always_inline int report(void *ctx, bool last)
 	return 0;
 }
 
-/* Without the kernel's word for it: no thread is left, and no other has claimed the report. */
-static __always_inline bool is_last_thread(void)
+/* Without the kernel's word for it: is a row due, which no other thread or probe has claimed? */
+static __always_inline bool claim_report(void)
 {
 	struct task_struct *task = current_task();
 	struct task_struct___exit *exiting = more(task);
 	struct process_key key;
 
-	if (BPF_CORE_READ(exiting, signal, live.counter))
+	if (!per_thread && BPF_CORE_READ(exiting, signal, live.counter))
 		return false;
-	key = process_key(task, 0);
+	key = per_thread ? (struct process_key){ BPF_CORE_READ(task, start_time),
+						 BPF_CORE_READ(task, pid), 0 } :
+			   process_key(task, 0);
 	/* Before 6.4 only the low half of the result is set. */
 	return (int)bpf_map_update_elem(&reported, &key, &(bool){ true }, BPF_NOEXIST) != -EEXIST;
 }
 
-SEC("raw_tp/sched_process_exit")
-int exit_at_tracepoint(struct bpf_raw_tracepoint_args *ctx)
+TRACEPOINT_PROG("raw_tp/sched_process_exit", exit_at_tracepoint)
 {
-	bool last;
-
 	if (!target_wants_current())
 		return 0;
-	last = has_group_dead ? ctx->args[1] : !per_thread && is_last_thread();
-	return last || per_thread ? report(ctx, last) : 0;
+	if (has_group_dead)
+		return ctx[1] || per_thread ? report(ctx, ctx[1]) : 0;
+	return claim_report() ? report(ctx, !per_thread) : 0;
 }
 
-/* Before 6.16 the tracepoint comes after the address space, with the arguments, has gone. */
+/*
+ * Before 6.16 the tracepoint comes after the address space, with the arguments, has gone. It still
+ * gives the row if the kernel skips this probe, as it does while a map is being read on this CPU.
+ */
 SEC("kprobe/exit_mm_release")
 int exit_before_mm(struct pt_regs *ctx)
 {
-	if (!target_wants_current())
-		return 0;
-	return per_thread || is_last_thread() ? report(ctx, !per_thread) : 0;
+	return target_wants_current() && claim_report() ? report(ctx, !per_thread) : 0;
 }

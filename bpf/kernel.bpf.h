@@ -17,6 +17,8 @@
 #include <bpf/bpf_tracing.h>
 
 #define CORE_TYPE __attribute__((preserve_access_index))
+/* The `ctx` of a global function. From 6.8 the tag lets a tracepoint program call it too. */
+#define TRACEPOINT_CTX struct bpf_raw_tracepoint_args *ctx __attribute__((btf_decl_tag("arg:ctx")))
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 

@@ -7,8 +7,8 @@
 #include "bpf/stackmap.h"
 #include "bpf/stream.bpf.h"
 
-/* A probe can interrupt another, and one on user code can be preempted. */
-#define STACK_SLOTS 8
+/* Each CPU's, for probes that interrupt each other. The kernel warns if a fourth sends an event. */
+#define STACK_SLOTS 3
 
 struct stack_table {
 	__uint(type, BPF_MAP_TYPE_HASH);
@@ -38,25 +38,41 @@ struct {
 	__type(value, struct stack_slot);
 } stack_slots SEC(".maps");
 
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, STACK_SPARE_SLOTS);
+	__type(key, __u32);
+	__type(value, struct stack_slot);
+} stack_spare_slots SEC(".maps");
+
+/* Hits that found every slot taken. */
+__u64 stack_slot_misses SEC(".data.slots");
+
+static __always_inline struct stack_slot *stack_slot_at(__u32 number)
+{
+	return number < STACK_SLOTS ? array_at(&stack_slots, number) :
+				      array_at(&stack_spare_slots, number - STACK_SLOTS);
+}
+
 static __always_inline void stack_slot_release(struct stack_slot *slot)
 {
 	__sync_fetch_and_add(&slot->claims, -1);
 }
 
 /* Returns the number of a slot that is now ours, or -1 having counted the loss. */
-__noinline int stack_slot_claim(void)
+__noinline int stack_slot_claim(int preemptible)
 {
-	for (int i = 0; i < STACK_SLOTS; i++) {
-		struct stack_slot *slot = array_at(&stack_slots, i);
+	for (int i = 0; i < STACK_SLOTS + STACK_SPARE_SLOTS; i++) {
+		struct stack_slot *slot = stack_slot_at(i);
 
-		if (!slot)
+		if (!slot || (i >= STACK_SLOTS && !preemptible))
 			break;
 		__sync_fetch_and_add(&slot->claims, 1);
 		if (slot->claims == 1)
 			return i;
 		stack_slot_release(slot);
 	}
-	stream_count_lost();
+	__sync_fetch_and_add(&stack_slot_misses, 1);
 	return -1;
 }
 
@@ -70,7 +86,7 @@ static __always_inline __u64 stack_mix(__u64 hash, __u64 word)
 
 __noinline int stack_identify(int number)
 {
-	struct stack_slot *slot = array_at(&stack_slots, number);
+	struct stack_slot *slot = stack_slot_at(number);
 	struct stack_event *stack;
 	__u64 hash, depth;
 

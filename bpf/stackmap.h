@@ -9,6 +9,9 @@
 /* How many stacks the first table of counts holds. */
 #define STACKMAP_FIRST_SIZE 16384
 
+/* How many runs of a uprobe's program can be preempted at once before 7.0, beyond 3 a CPU. */
+#define STACK_SPARE_SLOTS 128
+
 /* In the event's `flags`. */
 #define STACK_KERNEL_FAILED 0x1 /* the kernel would not give its stack */
 

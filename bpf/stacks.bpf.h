@@ -34,8 +34,8 @@ static __noinline int probe_hit(void *ctx, enum probe_hook hook)
 
 	if ((config.by_cpu && bpf_get_smp_processor_id() != config.cpu) || !target_wants_current())
 		return 0;
-	number = stack_slot_claim();
-	slot = array_at(&stack_slots, number);
+	number = stack_slot_claim(hook == HOOK_UPROBE);
+	slot = stack_slot_at(number);
 	if (!slot)
 		return 0;
 

@@ -86,3 +86,20 @@ __noinline int spill_store(struct spill_job *job)
 		bpf_loop(blocks + SPILL_RETRIES, spill_store_block, &progress, 0);
 	return !progress.left;
 }
+
+/*
+ * The reader runs this for each block. If it were preempted in a bpf() call on the map instead, the
+ * kernel would skip every kprobe and perf program on its CPU meanwhile, other tracers' too.
+ */
+SEC("raw_tp")
+int BPF_PROG(spill_take, __u32 number)
+{
+	__u32 key = number;
+	void *block = bpf_map_lookup_elem(&spill_blocks, &key);
+
+	if (!block)
+		return false;
+	bpf_probe_read_kernel(spill.taken, SPILL_BLOCK, block);
+	bpf_map_delete_elem(&spill_blocks, &key);
+	return true;
+}

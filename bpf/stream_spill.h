@@ -23,4 +23,5 @@ struct spill_state {
 	__u32 capacity, used;	  /* in blocks */
 	__u32 next;
 	char blank[SPILL_BLOCK]; /* a map's new element has to be a copy of something */
+	char taken[SPILL_BLOCK]; /* by the reader */
 };

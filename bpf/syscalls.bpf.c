@@ -1,6 +1,6 @@
 /*
  * Report or count the system calls of the traced tasks: each entry and each exit.
- * All hooks are raw tracepoints. With tp_btf, libbpf would read the kernel's types once more.
+ * No hook is a tp_btf, for which libbpf would read the kernel's types once more.
  */
 #define STREAM_SPILLS
 
@@ -176,35 +176,42 @@ report_entry(void *ctx, struct task_struct *task, struct thread *thread, const s
 	return capture_send(ctx, capture, 1) ? CALL_DROPPED : CALL_OPEN;
 }
 
-SEC("raw_tp/sys_enter")
-int BPF_PROG(on_enter, void *unused, long nr)
+/* For a call whose exit was missed. Its line, if it has one, ends without a result. */
+static __always_inline void lose_call(struct thread *thread)
 {
-	const struct pt_regs *regs;
-	struct task_struct *task = bpf_get_current_task_btf();
-	struct thread *thread;
-	__u32 row, flags;
-	bool i386;
+	if (thread->state != CALL_DROPPED) {
+		state.unpaired = true;
+		stream_count_lost();
+	}
+	thread->state = CALL_NONE;
+}
 
-	if (!task_is_wanted(task))
-		return 0;
+SYSCALL_PROG("sys_enter", on_enter, SYSCALL_ENTER, current_is_wanted())
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	const struct pt_regs *regs = task_regs(task);
+	bool i386 = call_is_i386(task);
+	int nr = call_number(regs);
+	__u32 row = row_index(regs, nr, i386), flags = row_at(row)->flags;
+	struct thread *thread;
+
 	hold_end_offer();
-	regs = task_regs(task);
-	i386 = call_is_i386(task);
-	row = row_index(regs, nr, i386);
-	flags = row_at(row)->flags;
 	if (is_launching())
 		state.launch = flags & ROW_EXECS ? LAUNCH_IN_EXEC : LAUNCH_PREPARING;
 	if (!(flags & ROW_WANTED || config.numbers) ||
 	    (state.launch == LAUNCH_PREPARING && is_launching()))
-		return 0;
+		return;
 
-	/* Without its state the call is reported at its exit, or else counted as lost there. */
+	/* Without its state the call is counted as lost at its exit. */
 	thread = thread_of(task);
 	if (!thread || thread->untraced)
-		return 0;
+		return;
+	if (thread->state != CALL_NONE)
+		lose_call(thread);
+	thread->gaps = *syscall_gaps_of(task);
 	thread->nr = nr;
 	if (!(flags & ROW_WANTED))
-		return 0;
+		return;
 	open_call(thread, regs, nr, i386, row);
 	if (!config.counts)
 		thread->state = report_entry(ctx, task, thread, regs);
@@ -212,7 +219,6 @@ int BPF_PROG(on_enter, void *unused, long nr)
 		cpu_mark_set(&thread->mark, task);
 	if (config.cpu_time || config.counts)
 		thread->entered = bpf_ktime_get_ns();
-	return 0;
 }
 
 static __always_inline __u64 call_time(struct task_struct *task, const struct thread *thread)
@@ -344,9 +350,24 @@ static __always_inline bool is_late_call(const struct thread *thread, __u32 flag
 	return flags & ROW_WANTED && nr != -1 && !newborn && !(thread->flags & SYS_NEW_STACK);
 }
 
-static __always_inline void handle_exit(void *ctx, struct task_struct *task,
-					const struct pt_regs *regs, long ret)
+/*
+ * Might this be the exit of another call than the one that is open, or of one whose entry was
+ * missed? After an exec or a return from a signal the number has changed anyway.
+ */
+static __always_inline bool exit_is_stray(struct task_struct *task, const struct thread *thread,
+					  int nr, __u32 flags, bool by_perf)
 {
+	if (thread->gaps != *syscall_gaps_of(task))
+		return true;
+	if (thread->state == CALL_NONE)
+		return !by_perf && syscalls_use_perf();
+	return nr != thread->nr && !(flags & ROW_RENUMBERED);
+}
+
+static __always_inline void handle_exit(void *ctx, struct task_struct *task, bool by_perf)
+{
+	const struct pt_regs *regs = task_regs(task);
+	long ret = call_result(regs);
 	bool i386 = call_is_i386(task);
 	int nr = call_number(regs);
 	__u32 row = row_index(regs, nr, i386), flags = row_at(row)->flags;
@@ -357,11 +378,16 @@ static __always_inline void handle_exit(void *ctx, struct task_struct *task,
 		return;
 	thread = thread_of(task);
 	if (!thread) {
+		state.unpaired = true;
 		stream_count_lost();
 		return;
 	}
-	if (thread->state == CALL_NONE && !thread->untraced &&
-	    is_late_call(thread, flags, nr, ret)) {
+	if (thread->untraced ||
+	    (thread->state == CALL_NONE && !is_late_call(thread, flags, nr, ret))) {
+		/* There is nothing to report. */
+	} else if (exit_is_stray(task, thread, nr, flags, by_perf)) {
+		lose_call(thread);
+	} else if (thread->state == CALL_NONE) {
 		open_call(thread, regs, nr, i386, row);
 		thread->flags |= SYS_LATE;
 	}
@@ -369,16 +395,13 @@ static __always_inline void handle_exit(void *ctx, struct task_struct *task,
 		close_call(ctx, task, thread, regs, ret);
 	thread->state = CALL_NONE;
 	thread->flags = 0;
+	thread->gaps = *syscall_gaps_of(task);
 }
 
-SEC("raw_tp/sys_exit")
-int BPF_PROG(on_exit, void *unused, long ret)
+SYSCALL_PROG("sys_exit", on_exit, SYSCALL_EXIT, current_is_wanted())
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 
-	if (!task_is_wanted(task))
-		return 0;
-	handle_exit(ctx, task, task_regs(task), ret);
+	handle_exit(ctx, task, by_perf);
 	hold_if_behind(task);
-	return 0;
 }

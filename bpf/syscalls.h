@@ -47,7 +47,8 @@ struct sys_state {
 	__u64 root_dentry, root_vfsmount; /* ktrace's own root, where paths start as in /proc */
 	__u32 launch;			  /* enum launch_state */
 	__u32 known;			  /* living threads that have been heard of */
-	__u32 holder;			  /* its pid: like ktrace, it is never traced */
+	__u32 unpaired; /* a call has been lost because its entry or exit was missed */
+	__u32 holder;	/* its pid: like ktrace, it is never traced */
 	__u32 behind; /* a buffer has passed `hold_above`, and the reader has not caught up since */
 };
 

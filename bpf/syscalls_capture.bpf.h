@@ -88,8 +88,7 @@ static __always_inline void send_batched_calls(void *ctx)
 }
 
 /* Global, so that it is verified once. */
-__noinline int capture_send(struct bpf_raw_tracepoint_args *ctx, struct capture *capture,
-			    __u32 worth)
+__noinline int capture_send(TRACEPOINT_CTX, struct capture *capture, __u32 worth)
 {
 	__u64 size;
 

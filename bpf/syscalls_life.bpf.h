@@ -49,15 +49,15 @@ static __always_inline void other_record_begin(struct sys_task_record *record,
 }
 
 /* Global, so that it is verified once. */
-__noinline int task_record_send(struct bpf_raw_tracepoint_args *ctx, struct sys_task_record *record)
+__noinline int task_record_send(TRACEPOINT_CTX, struct sys_task_record *record)
 {
 	stage_flush(ctx);
 	return record ? stream_emit(ctx, &record->head.event, sizeof(*record)) : 0;
 }
 
 /* Runs before the child does, so this record comes before any of the child's own. */
-SEC("raw_tp/sched_process_fork")
-int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
+TRACEPOINT_PROG("raw_tp/sched_process_fork", on_fork, struct task_struct *parent,
+		struct task_struct *child)
 {
 	struct sys_task_record record = {};
 
@@ -71,8 +71,8 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 	return 0;
 }
 
-SEC("raw_tp/sched_process_exec")
-int BPF_PROG(on_exec, struct task_struct *unused, int former_pid, struct linux_binprm *binary)
+TRACEPOINT_PROG("raw_tp/sched_process_exec", on_exec, struct task_struct *unused, int former_pid,
+		struct linux_binprm *binary)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct sys_task_record record = {};
@@ -100,8 +100,7 @@ int BPF_PROG(on_exec, struct task_struct *unused, int former_pid, struct linux_b
 	return 0;
 }
 
-SEC("raw_tp/sched_process_exit")
-int on_end(void *ctx)
+TRACEPOINT_PROG("raw_tp/sched_process_exit", on_end)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct signal_struct *group = more(task)->signal;
@@ -128,7 +127,7 @@ int on_end(void *ctx)
 		record.process_status = more(task->group_leader)->exit_code;
 	}
 	if (!thread->untraced || record.head.event.flags & SYS_LAST)
-		task_record_send(ctx, &record);
+		task_record_send((void *)ctx, &record);
 	thread_set_known(tid, false);
 	return 0;
 }
@@ -177,8 +176,7 @@ static __noinline void report_signal(void *ctx, int signal, void *info, __u64 st
 }
 
 /* SIGKILL also stands here for every signal that on_signal_sent() has reported as fatal. */
-SEC("raw_tp/signal_deliver")
-int BPF_PROG(on_signal, int signal, void *info)
+TRACEPOINT_PROG("raw_tp/signal_deliver", on_signal, int signal, void *info)
 {
 	if (!target_wants_current() || signal == SIGKILL || !signal_is_wanted(signal))
 		return 0;
@@ -235,9 +233,8 @@ static __noinline void report_early_signal(void *ctx, int signal, __u64 info,
  * Unless a task is under ptrace, the kernel discards a signal that it ignores, and turns one that
  * kills it into SIGKILL, as the signal is sent. Only this tracepoint sees those.
  */
-SEC("raw_tp/signal_generate")
-int BPF_PROG(on_signal_sent, int signal, __u64 info, struct task_struct *task, int to_group,
-	     int result)
+TRACEPOINT_PROG("raw_tp/signal_generate", on_signal_sent, int signal, __u64 info,
+		struct task_struct *task, int to_group, int result)
 {
 	struct task_struct___sys *receiver = more(task);
 	struct signal_struct *group = BPF_CORE_READ(receiver, signal);

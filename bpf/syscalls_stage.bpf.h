@@ -62,7 +62,7 @@ static __always_inline bool stage_batch(void *ctx, struct workspace *space)
 }
 
 /* Global, so that it is verified once. */
-__noinline int stage_flush(struct bpf_raw_tracepoint_args *ctx)
+__noinline int stage_flush(TRACEPOINT_CTX)
 {
 	struct workspace *space = stage_take();
 
@@ -93,7 +93,8 @@ static __always_inline bool stage_join(struct workspace *space, const struct thr
 	struct chunk *chunk = chunk_begin(capture);
 	__u32 entry_size = capture->used;
 
-	if (!chunk || duration > QUICK_CALL_NS || capture->head.serial != thread->serial)
+	if (!chunk || duration > QUICK_CALL_NS || capture->head.serial != thread->serial ||
+	    capture->head.tid != thread->tid)
 		return false;
 	*(struct captured_exit *)(chunk + 1) = (struct captured_exit){ ret, duration, cpu_time };
 	chunk_end(capture, chunk, CHUNK_EXIT, 0, sizeof(struct captured_exit));

@@ -1,8 +1,8 @@
 /* What the programs of `syscalls` know about the task that they run in. */
 #pragma once
 
+#include "bpf/syscall_hook.bpf.h"
 #include "bpf/syscalls_plan.h"
-#include "bpf/target.bpf.h"
 
 #include <asm/signal.h>
 
@@ -46,11 +46,11 @@ static __always_inline bool task_is_killed(struct task_struct *task)
 }
 
 /* As target_wants_current(), without a further helper call. Every call on the machine pays this. */
-static __always_inline bool task_is_wanted(struct task_struct *current)
+static __always_inline bool current_is_wanted(void)
 {
 	if (target_config.pid_namespace || target_config.by_cgroup)
 		return target_wants_current();
-	return target_has_pid(current->tgid) && target_enabled();
+	return target_has_pid(bpf_get_current_task_btf()->tgid) && target_enabled();
 }
 
 /* The id of the current task's stack, or 0. Only syscalls_stacks.bpf.c has the unwinder. */
@@ -74,6 +74,7 @@ enum call_state {
 struct thread {
 	__u32 pid, tid; /* in our namespace */
 	__u32 serial;
+	__u32 gaps;    /* its counter in `syscall_gaps`, when it was last seen */
 	bool untraced; /* its process is traced, but not this thread */
 	bool born;     /* since tracing began */
 
@@ -105,6 +106,7 @@ struct {
 /* A bit for each traced thread that has been born or made a call, until it ends. */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
 	__uint(max_entries, TARGET_PID_LIMIT / 64);
 	__type(key, __u32);
 	__type(value, __u64);
@@ -144,17 +146,20 @@ __noinline int thread_identify(struct thread *thread, int stays_traced)
 	thread->tid = current_tid();
 	thread->untraced = !stays_traced && thread_is_left_out(thread->pid, thread->tid);
 	thread->born = thread_is_known(thread->tid);
+	thread->gaps = *syscall_gaps_of(bpf_get_current_task_btf());
 	thread_set_known(thread->tid, !thread->untraced);
 	return 0;
 }
 
-/* Of the current task; NULL if memory is short. */
+/* Of the current task; NULL if memory is short, or before 7.0 if the storage is busy. */
 static __always_inline struct thread *thread_of(struct task_struct *task)
 {
 	struct thread *thread =
 		bpf_task_storage_get(&threads, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
 
-	if (thread && !thread->tid)
+	if (!thread)
+		__sync_fetch_and_add(syscall_gaps_of(task), 1);
+	else if (!thread->tid)
 		thread_identify(thread, false);
 	return thread;
 }

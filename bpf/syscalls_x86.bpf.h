@@ -46,6 +46,11 @@ static __always_inline int call_number(const struct pt_regs *regs)
 	return regs->orig_rax;
 }
 
+static __always_inline long call_result(const struct pt_regs *regs)
+{
+	return regs->rax;
+}
+
 /* What chooses the call inside socketcall or ipc. */
 static __always_inline __u16 call_selector(const struct pt_regs *regs)
 {

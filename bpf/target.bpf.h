@@ -1,7 +1,7 @@
 /* Selecting tasks in the kernel, and numbering them as ktrace's own PID namespace does. */
 #pragma once
 
-#include "bpf/kernel.bpf.h"
+#include "bpf/preempt.bpf.h"
 #include "bpf/target.h"
 
 #define PID_NAMESPACE_DEPTH 33
@@ -114,8 +114,8 @@ static __always_inline void target_set_pid(__u32 pid, bool wanted)
  * Runs before the child does. An untraced parent's child has its bit cleared, which is what
  * keeps a reused pid out of the set.
  */
-SEC("raw_tp/sched_process_fork")
-int BPF_PROG(target_fork, struct task_struct *parent, struct task_struct *child)
+TRACEPOINT_PROG("raw_tp/sched_process_fork", target_fork, struct task_struct *parent,
+		struct task_struct *child)
 {
 	if (BPF_CORE_READ(child, pid) == BPF_CORE_READ(child, tgid))
 		target_set_pid(task_pid(child), target_has_pid(current_pid()));
@@ -123,8 +123,7 @@ int BPF_PROG(target_fork, struct task_struct *parent, struct task_struct *child)
 }
 
 /* What the launched process does before its exec is ktrace's doing, not the program's. */
-SEC("raw_tp/sched_process_exec")
-int target_exec(void *ctx)
+TRACEPOINT_PROG("raw_tp/sched_process_exec", target_exec)
 {
 	if (current_pid() == target_config.launched)
 		target_set_pid(target_config.launched, true);

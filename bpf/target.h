@@ -1,6 +1,8 @@
 /* Which tasks are traced: what bpf/target.bpf.h and core/trace/target.c share. */
 #pragma once
 
+#include "bpf/preempt.h" /* for the skeletons: bpf/target.bpf.h has its variables too */
+
 #include <linux/types.h>
 
 /* The kernel's PID_MAX_LIMIT. One bit per process id can neither fill up nor collide. */

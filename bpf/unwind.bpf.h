@@ -29,10 +29,12 @@ __noinline int unwind_claim(void)
 {
 	__u32 at = bpf_get_smp_processor_id();
 
-	for (int spare = 0; spare <= UNWIND_SPARE_WALKS; spare++) {
+	for (int spare = 0; spare <= UNWIND_SPARE_WALKS_MAX; spare++) {
 		struct walk *walk = array_at(&unwind_walks, at);
 
-		if (walk && !__sync_val_compare_and_swap(&walk->busy, 0, 1))
+		if (!walk)
+			break;
+		if (!__sync_val_compare_and_swap(&walk->busy, 0, 1))
 			return at;
 		at = unwind_config.cpu_count + spare;
 	}

@@ -17,8 +17,10 @@ struct unwind_config {
 	__u32 by_address; /* the same code at other addresses is another stack */
 };
 
-/* Walks to spare, for a probe that interrupts or preempts another. */
+/* Walks to spare, for a probe that interrupts another; and for uprobes, which preempt each other.
+ */
 #define UNWIND_SPARE_WALKS 16
+#define UNWIND_SPARE_WALKS_MAX 160
 
 /* A mapped file as the kernel knows it. All zero for the vDSO, but for its word size in `size`. */
 struct unwind_file_key {

@@ -251,7 +251,6 @@ static void choose_probes(struct exit_bpf *bpf, const struct exit_options *optio
 	bpf->rodata->details = details;
 	bpf->rodata->has_group_dead = early;
 	bpf_program__set_autoload(bpf->progs.exit_before_mm, by_kprobe);
-	bpf_program__set_autoload(bpf->progs.exit_at_tracepoint, !by_kprobe);
 	bpf_program__set_autoload(bpf->progs.note_signal, details);
 	if (!details)
 		bpf_map__set_max_entries(bpf->maps.signals, 1);
@@ -261,7 +260,7 @@ static void choose_probes(struct exit_bpf *bpf, const struct exit_options *optio
 
 static int exit_run(const void *opts)
 {
-	static const struct session_rules rules = { .buffer_size = 2 << 20 };
+	static const struct session_rules rules = { .buffer_size = 2 << 20, .covers_misses = true };
 	const struct exit_options *options = opts;
 	_cleanup_(exit_bpf__destroyp) struct exit_bpf *bpf = NULL;
 	_cleanup_(session_freep) struct session *session = NULL;

@@ -58,21 +58,18 @@ int hooks_configure(struct bio_bpf *bpf)
 	return 0;
 }
 
-static bool keep(linkvec *links, struct bpf_link *link)
-{
-	if (link)
-		vec_push(links, link);
-	return link;
-}
-
-void hooks_attach_optional(struct bio_bpf *bpf, linkvec *links)
+void hooks_attach_optional(struct bio_bpf *bpf, struct links *links)
 {
 	const struct bpf_program *throttled = bpf->progs.bio_throttled;
+	struct bpf_link *link;
 
-	if (keep(links, bpf_program__attach(bpf->progs.fsync_ended)))
-		keep(links, bpf_program__attach(bpf->progs.fsync_began));
+	if (!loader_attach_program(bpf->obj, bpf->progs.fsync_ended, links))
+		loader_attach_program(bpf->obj, bpf->progs.fsync_began, links);
+	if (!bpf_program__autoload(throttled))
+		return;
 	/* Before 5.16 the function has no underscores, and sees the bios of every cgroup. */
-	if (bpf_program__autoload(throttled))
-		keep(links, bpf_program__attach_kprobe(throttled, false, "__blk_throtl_bio") ?:
-				    bpf_program__attach_kprobe(throttled, false, "blk_throtl_bio"));
+	link = bpf_program__attach_kprobe(throttled, false, "__blk_throtl_bio") ?:
+		       bpf_program__attach_kprobe(throttled, false, "blk_throtl_bio");
+	if (link)
+		vec_push(&links->others, link);
 }

@@ -11,4 +11,4 @@ const char *hooks_lack_tracepoints(void);
 /* Before loading: fit the programs to this kernel, or refuse it. */
 int hooks_configure(struct bio_bpf *bpf);
 /* Attach those that a kernel may lack: it may have neither ext4 nor throttling. */
-void hooks_attach_optional(struct bio_bpf *bpf, linkvec *links);
+void hooks_attach_optional(struct bio_bpf *bpf, struct links *links);

@@ -190,12 +190,6 @@ static int tracer_finish(struct tracer *tracer)
 	report_overflow(
 		session, "links", bpf->bss->overflows.links,
 		"I/Os may have lost their owner, because too many waited at once in volumes or on cgroup limits.");
-	/* Only a kernel that can preempt its tracepoints skips these. */
-	report_overflow(
-		session, "submissions",
-		loader_program_missed(bpf->progs.bio_submitted) +
-			loader_program_missed(bpf->progs.bio_split),
-		"I/Os were submitted while the probe was busy on their CPU. They have no owner, or no row.");
 	if (is_scoped(options) && bpf->bss->dirtied_in_scope && !tracer->saw_writeback &&
 	    !options->device && !options->min_latency && !options->common.output.json &&
 	    !output_flush(&session->out))

@@ -145,6 +145,22 @@ void output_lost(struct output *out, uint64_t time, uint64_t count, const char *
 	}
 }
 
+void output_skipped(struct output *out, uint64_t time, uint64_t count)
+{
+	if (!count)
+		return;
+	if (out->options.json) {
+		json_uint(output_record_begin(out, "skipped", time), "count", count);
+		output_record_end(out);
+	} else if (!output_flush(out)) {
+		log_note(
+			"the kernel skipped a probe up to %" PRIu64
+			" times, in traced tasks or others, because BPF was busy on that CPU. "
+			"Events may be missing; other BPF tools on this machine make that likelier.",
+			count);
+	}
+}
+
 int output_finish(struct output *out, uint64_t time, const char *remedy)
 {
 	struct json *json;

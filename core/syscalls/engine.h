@@ -105,6 +105,7 @@ struct engine {
 	pid_t program;		 /* the launched process, or 0 */
 	bool stops;		 /* tasks wait while their events are printed */
 	bool counts;		 /* -c is fed by TOTAL events alone, not by the calls */
+	uint64_t skipped;	 /* see output_skipped(); set by the time that next() returns 0 */
 	const char *loss_remedy; /* a sentence that follows the total of LOST */
 
 	int interrupted; /* the signal that ended the trace, or 0 */

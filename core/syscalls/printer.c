@@ -454,6 +454,7 @@ int printer_finish(struct printer *printer)
 		failures_print(printer->failures, &to->out, now);
 	if (!output_flush(&to->out) && !printer->done && !to->error)
 		hints_at_end(printer->settings, &printer->seen);
+	output_skipped(&to->out, now, printer->engine->skipped);
 	/* Under -ff each file has had its own end record. */
 	if (to->separate && !to->out.lost)
 		return to->error;

@@ -21,15 +21,14 @@ static bool is_bpf(const struct frame *frame)
 /* What stands between a tracepoint and its program, in that order; some are often inlined. */
 static size_t count_tracepoint_glue(const struct frame *frames, size_t depth)
 {
-	static const char *const glue[] = { "__bpf_trace_*", "__traceiter_*", "__do_trace_*",
-					    "trace_*" };
+	static const char *const glue[] = { "perf_trace_*", "__bpf_trace_*", "__traceiter_*",
+					    "__do_trace_*", "trace_*" };
 	size_t at = 0;
 
-	while (at < MIN(depth, MACHINERY_DEPTH) && !is_named(&frames[at], "bpf_trace_run*"))
-		at++;
-	if (at == MIN(depth, MACHINERY_DEPTH))
-		return 0;
-	at++;
+	/* Through perf, the stack begins after the program's own frames. */
+	for (size_t i = 0; i < MIN(depth, MACHINERY_DEPTH) && !at; i++)
+		if (is_named(&frames[i], "bpf_trace_run*"))
+			at = i + 1;
 	for (size_t i = 0; i < ARRAY_SIZE(glue) && at < depth; i++)
 		at += is_named(&frames[at], glue[i]);
 	return at;

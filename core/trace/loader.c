@@ -3,7 +3,6 @@
 #include "core/base/log.h"
 #include "core/trace/features.h"
 
-#include <bpf/bpf.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -40,10 +39,14 @@ static int share_variables(struct bpf_object *obj)
 	return 0;
 }
 
-int loader_load(struct bpf_object *obj, const struct slim_types *types)
+int loader_load(struct bpf_object *obj, struct slim_types *types)
 {
-	int err = types ? slim_types_fill(types, obj) : 0;
+	int err = 0;
 
+	if (types) {
+		err = slim_types_fill(types, obj) ?: tracepoints_configure(obj, types);
+		slim_types_forget_kernel(types);
+	}
 	if (err)
 		return err;
 	err = bpf_object__load(obj);
@@ -68,50 +71,52 @@ void *loader_map_memory(const struct bpf_object *obj, const char *name, size_t s
 	return memory == MAP_FAILED ? NULL : memory;
 }
 
-int loader_attach(struct bpf_object *obj, linkvec *links)
+static const char *hook_of(const struct bpf_program *program)
+{
+	const char *slash = strchr(bpf_program__section_name(program), '/');
+
+	return slash ? slash + 1 : NULL;
+}
+
+int loader_attach_program(struct bpf_object *obj, const struct bpf_program *program,
+			  struct links *links)
+{
+	struct bpf_link *link;
+
+	if (bpf_program__type(program) == BPF_PROG_TYPE_RAW_TRACEPOINT)
+		return tracepoint_attach(obj, program, hook_of(program), &links->tracepoints);
+	link = bpf_program__attach(program);
+	if (!link)
+		return -errno;
+	vec_push(&links->others, link);
+	return 0;
+}
+
+int loader_attach(struct bpf_object *obj, struct links *links)
 {
 	struct bpf_program *program;
 
 	bpf_object__for_each_program(program, obj) {
-		const char *hook = strchr(bpf_program__section_name(program), '/');
-		struct bpf_link *link;
+		int err;
 
-		if (!hook || !bpf_program__autoload(program) || !bpf_program__autoattach(program))
+		if (!hook_of(program) || !bpf_program__autoload(program) ||
+		    !bpf_program__autoattach(program))
 			continue;
-		link = bpf_program__attach(program);
-		if (!link)
+		err = loader_attach_program(obj, program, links);
+		if (err)
 			return log_error(
 				-EIO,
-				"this kernel refused a probe on %s (%m). See 'ktrace doctor'.",
-				hook + 1);
-		vec_push(links, link);
+				"this kernel refused a probe on %s (%s). See 'ktrace doctor'.",
+				hook_of(program), strerror(-err));
 	}
+	tracepoints_begin(obj);
 	return 0;
 }
 
-/* Last first: to take the first of two probes off a tracepoint, the kernel waits for RCU. */
-void loader_detach(linkvec *links)
+void loader_detach(struct links *links)
 {
-	while (links->count)
-		bpf_link__destroy(links->items[--links->count]);
-	vec_deinit(links);
-}
-
-uint64_t loader_program_missed(const struct bpf_program *program)
-{
-	struct bpf_prog_info info = {};
-	uint32_t size = sizeof(info);
-	int fd = bpf_program__fd(program);
-
-	return fd >= 0 && !bpf_obj_get_info_by_fd(fd, &info, &size) ? info.recursion_misses : 0;
-}
-
-uint64_t loader_missed(const struct bpf_object *obj)
-{
-	struct bpf_program *program;
-	uint64_t missed = 0;
-
-	bpf_object__for_each_program(program, obj)
-		missed += loader_program_missed(program);
-	return missed;
+	vec_for_each(link, &links->others)
+		bpf_link__destroy(*link);
+	vec_deinit(&links->others);
+	tracepoints_detach(&links->tracepoints);
 }

@@ -30,6 +30,7 @@ sources += files(
   'stream.c',
   'target.c',
   'tracefs.c',
+  'tracepoint.c',
   'waiter.c',
 )
 

@@ -56,9 +56,7 @@ int probes_attach(struct probes *probes, struct bpf_object *obj)
 
 void probes_deinit(struct probes *probes)
 {
-	vec_for_each(fd, &probes->fds)
-		close(*fd);
-	vec_deinit(&probes->fds);
+	tracepoints_detach(&probes->fds);
 	if (probes->ops && probes->ops->deinit)
 		probes->ops->deinit(probes);
 	vec_for_each(site, &probes->sites) {

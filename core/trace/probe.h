@@ -8,6 +8,7 @@
 #include "core/trace/pattern.h"
 #include "core/trace/perf_event.h"
 #include "core/trace/target.h"
+#include "core/trace/tracepoint.h"
 
 struct bpf_object;
 struct bpf_program;
@@ -66,7 +67,7 @@ struct probes {
 	VEC(struct probe_site) sites; /* by name, once resolved */
 	size_t attached;
 	const struct target *target; /* from probes_configure() on */
-	VEC(int) fds;
+	fdvec fds;
 	void *state; /* the kind's own */
 };
 

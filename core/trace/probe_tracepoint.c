@@ -10,7 +10,6 @@
 #include "core/trace/probe.h"
 #include "core/trace/tracefs.h"
 
-#include <bpf/bpf.h>
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
 
@@ -178,21 +177,21 @@ static int tracepoint_configure(struct probes *probes, struct bpf_object *obj)
 	return 0;
 }
 
-static int tracepoint_attach(struct probes *probes, struct bpf_object *obj)
+static int tracepoint_attach_all(struct probes *probes, struct bpf_object *obj)
 {
 	bool hooked[PROBE_PHASES] = {};
 	int err = 0;
 
 	vec_for_each(site, &probes->sites) {
 		size_t phase = site->addr > PROBE_SYSCALLS;
-		int program = probes_program_fd(obj, program_of(site));
+		struct bpf_program *program =
+			bpf_object__find_program_by_name(obj, program_of(site));
 
 		err = 0;
 		if (!site->addr || !hooked[phase])
-			err = probes_hold(
-				probes,
-				bpf_raw_tracepoint_open(site->addr ? phases[phase] : event_of(site),
-							program));
+			err = tracepoint_attach(obj, program,
+						site->addr ? phases[phase] : event_of(site),
+						&probes->fds);
 		if (err)
 			log_debug("cannot probe %s: %s", site->name, strerror(-err));
 		hooked[phase] |= site->addr && !err;
@@ -232,6 +231,6 @@ static void tracepoint_complete(const struct probe_request *request, const char 
 const struct probe_ops probe_tracepoint_ops = {
 	.resolve = tracepoint_resolve,
 	.configure = tracepoint_configure,
-	.attach = tracepoint_attach,
+	.attach = tracepoint_attach_all,
 	.complete = tracepoint_complete,
 };

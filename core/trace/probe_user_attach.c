@@ -197,8 +197,8 @@ static bool can_bind_all(struct probes *probes, const struct bpf_object *obj)
 	const struct user_probes *state = probes->state;
 
 	if (!has_fixed_pids(probes->target) ||
-	    probes_hold(probes, bpf_raw_tracepoint_open("sched_process_exit",
-							probes_program_fd(obj, WATCHER))))
+	    tracepoint_attach(obj, bpf_object__find_program_by_name(obj, WATCHER),
+			      "sched_process_exit", &probes->fds))
 		return false;
 	vec_for_each(process, &probes->target->processes)
 		if (!can_bind(&state->libraries, process->pid))

@@ -83,8 +83,10 @@ static void heed(struct session *session, struct wakes wakes)
 	session->over = session->interrupted || late || session->out.error ||
 			(target->processes.count && !target->running);
 	session->ended_with_program = session->waiter.program_ended;
-	if (session->over)
-		session->error = target_enable(&session->target, false);
+	if (!session->over)
+		return;
+	session->error = target_enable(&session->target, false);
+	session->skipped = tracepoints_skipped(session->obj);
 }
 
 /* Called from inside writes. */
@@ -186,6 +188,7 @@ static bool handle_record(struct session *session)
 		return true;
 	if (record->kind == RECORD_SIDEBAND)
 		return session->rules.sideband;
+	session->overflowed = true;
 	output_lost(&session->out, session_record_time(session), record->lost, "events");
 	return false;
 }
@@ -204,17 +207,30 @@ enum session_step session_next(struct session *session)
 	}
 }
 
+static void report_skipped(struct session *session, uint64_t now)
+{
+	struct skipped skipped = session->skipped;
+
+	if (session->rules.covers_misses)
+		skipped.nested = 0;
+	if (skipped.nested && !session->target.processes.count && session->target.cgroup_fd < 0)
+		output_lost(&session->out, now, TAKE(skipped.nested, 0),
+			    "events that came while BPF was busy on their CPU");
+	output_skipped(&session->out, now, skipped.nested + skipped.preempted);
+}
+
 int session_finish(struct session *session)
 {
 	struct spawn *spawn = &session->target.spawn;
-	uint64_t now = session_time(session), missed = loader_missed(session->obj);
+	uint64_t now = session_time(session);
 	int status = 0, err;
 
-	if (missed && !session->rules.covers_misses)
-		output_lost(&session->out, now, missed,
-			    "events that came while their probe was busy on the same CPU");
-	err = output_finish(&session->out, now,
-			    "Raise --buffer-size, narrow the scope, or write to a faster file.");
+	report_skipped(session, now);
+	err = output_finish(
+		&session->out, now,
+		session->overflowed ?
+			"Raise --buffer-size, narrow the scope, or write to a faster file." :
+			"Narrow the scope, or choose a rarer event.");
 	if (session->ended_with_program)
 		status = spawn_wait(spawn);
 	else if (spawn->pid && spawn->gate < 0 && !spawn->reaped && !session->interrupted &&

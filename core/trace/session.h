@@ -50,7 +50,7 @@ struct session {
 	struct target target;
 	struct timebase timebase;
 	struct stream *stream; /* NULL if the object sends no events */
-	linkvec links;	       /* a subcommand adds those that it attaches itself */
+	struct links links;    /* a subcommand adds those that it attaches itself */
 	const struct record *record;
 	const struct bpf_object_open_opts *open_options;
 
@@ -64,6 +64,8 @@ struct session {
 	uint64_t deadline, next_tick;
 	bool tick_due;
 	bool over, interrupted, ended_with_program; /* tracing is off, and why */
+	bool overflowed;			    /* a buffer has */
+	struct skipped skipped;
 	int error;
 };
 

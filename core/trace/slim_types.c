@@ -1,8 +1,6 @@
 #include "core/trace/slim_types.h"
 
 #include "core/base/log.h"
-#include "core/base/strbuf.h"
-#include "core/base/vec.h"
 #include "core/trace/features.h"
 
 #include <bpf/btf.h>
@@ -12,11 +10,9 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-/* The kernel's BTF is used where it lies: libbpf would copy its megabytes twice over. */
 struct slimming {
-	const char *strings;
-	VEC(const struct btf_type *) kernel; /* by id */
-	uint32_t *copies;		     /* the new id of each, or 0 */
+	const struct slim_types *from;
+	uint32_t *copies; /* the new id of each, or 0 */
 	uint32_t count;
 	struct strbuf types, names;
 };
@@ -50,7 +46,7 @@ static size_t record_size(const struct btf_type *type)
 
 static uint32_t copy_name(struct slimming *slimming, uint32_t offset)
 {
-	const char *name = slimming->strings + offset;
+	const char *name = slimming->from->strings + offset;
 	uint32_t copy = slimming->names.len;
 
 	if (!*name)
@@ -63,7 +59,7 @@ static uint32_t copy_name(struct slimming *slimming, uint32_t offset)
 static uint32_t copy_type(struct slimming *slimming, uint32_t id)
 {
 	const struct btf_type *type =
-		id < slimming->kernel.count ? slimming->kernel.items[id] : NULL;
+		id < slimming->from->kernel.count ? slimming->from->kernel.items[id] : NULL;
 	_cleanup_(freep) struct btf_type *copy = NULL;
 
 	if (!type || slimming->copies[id])
@@ -115,9 +111,9 @@ static void copy_named_types(struct slimming *slimming, const struct btf *own)
 				 xstrndup(name, flavour ? (size_t)(flavour - name) : SIZE_MAX));
 	}
 	strvec_sort(&names);
-	for (uint32_t id = 1; id < slimming->kernel.count; id++) {
-		const struct btf_type *type = slimming->kernel.items[id];
-		const char *name = slimming->strings + type->name_off;
+	for (uint32_t id = 1; id < slimming->from->kernel.count; id++) {
+		const struct btf_type *type = slimming->from->kernel.items[id];
+		const char *name = slimming->from->strings + type->name_off;
 
 		if (is_searched_for(type) && strvec_has(&names, name))
 			copy_type(slimming, id);
@@ -125,26 +121,25 @@ static void copy_named_types(struct slimming *slimming, const struct btf *own)
 }
 
 /* Types after one of an unknown kind are out of reach, as they would be for libbpf. */
-static void list_kernel_types(struct slimming *slimming, const struct btf_header *header)
+static void list_kernel_types(struct slim_types *types, const struct btf_header *header)
 {
 	const char *body = (const char *)header + header->hdr_len;
 	const char *at = body + header->type_off, *end = at + header->type_len;
 
-	slimming->strings = body + header->str_off;
-	vec_push(&slimming->kernel, NULL);
+	types->strings = body + header->str_off;
+	vec_push(&types->kernel, NULL);
 	for (size_t size; at < end && (size = record_size((const void *)at)); at += size)
-		vec_push(&slimming->kernel, (const void *)at);
+		vec_push(&types->kernel, (const void *)at);
 }
 
-static int write_slim(int fd, const struct btf_header *kernel, const struct btf *own)
+static int write_slim(const struct slim_types *types, const struct btf *own)
 {
 	const struct btf_type pointer = { .info = BTF_KIND_PTR << 24 };
 	struct btf_header header = { BTF_MAGIC, BTF_VERSION, .hdr_len = sizeof(header) };
-	struct slimming slimming = { .count = POINTER_ID };
+	struct slimming slimming = { .from = types, .count = POINTER_ID };
 	bool written;
 
-	list_kernel_types(&slimming, kernel);
-	slimming.copies = xcalloc(slimming.kernel.count, sizeof(*slimming.copies));
+	slimming.copies = xcalloc(types->kernel.count, sizeof(*slimming.copies));
 	strbuf_put(&slimming.types, &header, sizeof(header));
 	strbuf_put(&slimming.types, &pointer, sizeof(pointer));
 	strbuf_putc(&slimming.names, '\0');
@@ -154,10 +149,10 @@ static int write_slim(int fd, const struct btf_header *kernel, const struct btf 
 	header.str_len = slimming.names.len;
 	memcpy(slimming.types.data, &header, sizeof(header));
 	strbuf_put(&slimming.types, slimming.names.data, slimming.names.len);
-	written = write(fd, slimming.types.data, slimming.types.len) == (ssize_t)slimming.types.len;
+	written = write(types->fd, slimming.types.data, slimming.types.len) ==
+		  (ssize_t)slimming.types.len;
 	strbuf_deinit(&slimming.types);
 	strbuf_deinit(&slimming.names);
-	vec_deinit(&slimming.kernel);
 	free(slimming.copies);
 	if (!written)
 		return log_error(
@@ -166,11 +161,9 @@ static int write_slim(int fd, const struct btf_header *kernel, const struct btf 
 	return 0;
 }
 
-/* The file can be mapped since Linux 6.16. */
-static int write_types(int to, const struct btf *own)
+static int read_kernel_types(struct slim_types *types)
 {
 	_cleanup_(closep) int fd = open(KERNEL_BTF, O_RDONLY | O_CLOEXEC);
-	_cleanup_(strbuf_deinit) struct strbuf copy = {};
 	struct stat file;
 	void *mapped;
 	int err;
@@ -179,15 +172,16 @@ static int write_types(int to, const struct btf *own)
 		return log_errno("cannot open " KERNEL_BTF);
 	mapped = mmap(NULL, file.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
 	if (mapped != MAP_FAILED) {
-		err = write_slim(to, mapped, own);
-		munmap(mapped, file.st_size);
-		return err;
+		types->mapped = mapped;
+		types->mapped_size = file.st_size;
+	} else {
+		strbuf_reserve(&types->copy, file.st_size);
+		err = strbuf_read_fd(&types->copy, fd, file.st_size);
+		if (err)
+			return log_error(err, "cannot read " KERNEL_BTF ": %s", strerror(-err));
 	}
-	strbuf_reserve(&copy, file.st_size);
-	err = strbuf_read_fd(&copy, fd, file.st_size);
-	if (err)
-		return log_error(err, "cannot read " KERNEL_BTF ": %s", strerror(-err));
-	return write_slim(to, (const void *)copy.data, own);
+	list_kernel_types(types, types->mapped ?: types->copy.data);
+	return 0;
 }
 
 const struct bpf_object_open_opts *slim_types_init(struct slim_types *types)
@@ -199,18 +193,38 @@ const struct bpf_object_open_opts *slim_types_init(struct slim_types *types)
 	return &types->options;
 }
 
-int slim_types_fill(const struct slim_types *types, const struct bpf_object *obj)
+int slim_types_fill(struct slim_types *types, const struct bpf_object *obj)
 {
 	/* A program that is yet to be launched must inherit the setting as it was. */
 	sighandler_t before = signal(SIGXFSZ, SIG_IGN);
-	int err = write_types(types->fd, bpf_object__btf(obj));
+	int err = read_kernel_types(types) ?: write_slim(types, bpf_object__btf(obj));
 
 	signal(SIGXFSZ, before);
 	return err;
 }
 
+uint32_t slim_types_find(const struct slim_types *types, unsigned int kind, const char *name)
+{
+	for (uint32_t id = 1; id < types->kernel.count; id++) {
+		const struct btf_type *type = types->kernel.items[id];
+
+		if (btf_kind(type) == kind && !strcmp(types->strings + type->name_off, name))
+			return id;
+	}
+	return 0;
+}
+
+void slim_types_forget_kernel(struct slim_types *types)
+{
+	if (types->mapped)
+		munmap(TAKE_PTR(types->mapped), types->mapped_size);
+	strbuf_deinit(&types->copy);
+	vec_deinit(&types->kernel);
+}
+
 void slim_types_deinit(struct slim_types *types)
 {
+	slim_types_forget_kernel(types);
 	if (TAKE(types->options.sz, 0))
 		closep(&types->fd);
 }

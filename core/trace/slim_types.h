@@ -8,6 +8,9 @@
  */
 #pragma once
 
+#include "core/base/strbuf.h"
+#include "core/base/vec.h"
+
 #include <bpf/libbpf.h>
 
 /* Zero may be deinitialised, which is due once the object is loaded. */
@@ -15,10 +18,21 @@ struct slim_types {
 	int fd;
 	char path[32];
 	struct bpf_object_open_opts options;
+
+	/* The kernel's BTF is used where it lies: libbpf would copy its megabytes twice over. */
+	void *mapped;
+	size_t mapped_size;
+	struct strbuf copy; /* before 6.16, when the file could not be mapped */
+	const char *strings;
+	VEC(const struct btf_type *) kernel; /* by id */
 };
 
 /* Returns the options to open the object with. */
 const struct bpf_object_open_opts *slim_types_init(struct slim_types *types);
 /* For loader_load(). Logs failures. */
-int slim_types_fill(const struct slim_types *types, const struct bpf_object *obj);
+int slim_types_fill(struct slim_types *types, const struct bpf_object *obj);
+/* After that: the kernel's own id for a type of this BTF_KIND_* and name, or 0. */
+uint32_t slim_types_find(const struct slim_types *types, unsigned int kind, const char *name);
+/* Give back the memory that slim_types_find() needs. */
+void slim_types_forget_kernel(struct slim_types *types);
 void slim_types_deinit(struct slim_types *types);

@@ -4,6 +4,7 @@
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
+#include <string.h>
 #include <sys/mman.h>
 
 #define BLOCKS_ON_DEMAND (1 << 16)
@@ -31,9 +32,11 @@ void spill_configure(struct bpf_object *obj, size_t capacity, uint32_t above, ui
 
 bool spill_open(struct spill *spill, struct bpf_object *obj)
 {
-	spill->blocks_fd = bpf_object__find_map_fd_by_name(obj, "spill_blocks");
-	if (spill->blocks_fd < 0)
+	const struct bpf_program *take = bpf_object__find_program_by_name(obj, "spill_take");
+
+	if (!take)
 		return true;
+	spill->take_fd = bpf_program__fd(take);
 	spill->state = loader_map_memory(obj, ".data.spill", sizeof(*spill->state));
 	return spill->state;
 }
@@ -57,10 +60,14 @@ bool spill_take(struct spill *spill, struct spill_stub stub, void *to)
 	uint32_t blocks = SPILL_BLOCKS(stub.size);
 	bool whole = true;
 
-	for (size_t i = 0; i < blocks; i++)
-		whole &= !bpf_map_lookup_and_delete_elem(spill->blocks_fd,
-							 &(uint32_t){ stub.first + i },
-							 (char *)to + i * SPILL_BLOCK);
+	for (size_t i = 0; i < blocks; i++) {
+		uint64_t number = stub.first + i;
+		LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &number,
+			    .ctx_size_in = sizeof(number));
+
+		whole &= !bpf_prog_test_run_opts(spill->take_fd, &run) && run.retval;
+		memcpy((char *)to + i * SPILL_BLOCK, spill->state->taken, SPILL_BLOCK);
+	}
 	__atomic_sub_fetch(&spill->state->used, blocks, __ATOMIC_RELAXED);
 	return whole;
 }

@@ -12,7 +12,7 @@ struct bpf_object;
 /* Zero is closed, and empty. */
 struct spill {
 	struct spill_state *state;
-	int blocks_fd;
+	int take_fd;
 };
 
 /* The most that can be spilled at a time on this kernel, in bytes. */

@@ -90,6 +90,7 @@ int stackmap_init(struct stackmap *map, struct session *session, struct bpf_obje
 		.style = style,
 		.tables_fd = bpf_object__find_map_fd_by_name(obj, "stack_tables"),
 		.table_fd = -1,
+		.slot_misses_fd = bpf_object__find_map_fd_by_name(obj, ".data.slots"),
 	};
 	return replace_table(map, STACKMAP_FIRST_SIZE);
 }
@@ -174,6 +175,18 @@ static int merge_and_tidy(struct stackmap *map)
 	return err;
 }
 
+static void report_slot_misses(struct stackmap *map)
+{
+	uint64_t misses = map->slot_misses;
+
+	bpf_map_lookup_elem(map->slot_misses_fd, &(uint32_t){ 0 }, &misses);
+	if (misses != map->slot_misses)
+		output_lost(
+			&map->session->out, session_time(map->session), misses - map->slot_misses,
+			"events that came while too many others were interrupted or preempted in the probe");
+	map->slot_misses = misses;
+}
+
 int stackmap_collect(struct stackmap *map)
 {
 	struct session *session = map->session;
@@ -198,6 +211,7 @@ int stackmap_collect(struct stackmap *map)
 	session_catch_up(session);
 	while (session_next(session) == SESSION_RECORD)
 		take_event(map, session->record);
+	report_slot_misses(map);
 	if (map->overflow)
 		output_lost(
 			&session->out, session_time(session), TAKE(map->overflow, 0),

@@ -26,9 +26,9 @@ struct stackmap {
 	struct session *session;
 	struct user_stacks *user;
 	unsigned int style;
-	int tables_fd, table_fd;
+	int slot_misses_fd, tables_fd, table_fd;
 	uint32_t table_size, table_used;
-	uint64_t overflow;
+	uint64_t overflow, slot_misses;
 };
 
 /*

@@ -2,11 +2,16 @@
 
 #include "core/base/strbuf.h"
 
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mount.h>
+
 #define LIST_MAX (256 << 20)
+
+static const char *const mounts[] = { "/sys/kernel/tracing", "/sys/kernel/debug/tracing" };
 
 bool tracefs_list(const char *file, strvec *words)
 {
-	static const char *const mounts[] = { "/sys/kernel/tracing", "/sys/kernel/debug/tracing" };
 	_cleanup_(strbuf_deinit) struct strbuf text = {};
 
 	for (size_t i = 0; i < ARRAY_SIZE(mounts) && !text.len; i++) {
@@ -19,4 +24,26 @@ bool tracefs_list(const char *file, strvec *words)
 		vec_push(words, xstrndup(line, strcspn(line, " \t")));
 	strvec_sort(words);
 	return words->count;
+}
+
+static uint32_t read_id(int root, const char *folder, const char *event)
+{
+	_cleanup_(freep) char *path = xasprintf("%s/events/%s/id", folder, event);
+	_cleanup_(closep) int fd = openat(root, path, O_RDONLY | O_CLOEXEC);
+	_cleanup_(strbuf_deinit) struct strbuf text = {};
+
+	return fd < 0 || strbuf_read_fd(&text, fd, 64) ? 0 : strtoul(strbuf_str(&text), NULL, 10);
+}
+
+uint32_t tracefs_event_id(const char *event)
+{
+	_cleanup_(closep) int context = -1, root = -1;
+	uint32_t id = read_id(AT_FDCWD, mounts[0], event) ?: read_id(AT_FDCWD, mounts[1], event);
+
+	if (id)
+		return id;
+	context = fsopen("tracefs", FSOPEN_CLOEXEC);
+	fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0);
+	root = fsmount(context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
+	return read_id(root, ".", event);
 }

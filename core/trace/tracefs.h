@@ -8,3 +8,8 @@
  * logs nothing, if tracefs is out of reach.
  */
 bool tracefs_list(const char *file, strvec *words);
+/*
+ * The id by which perf knows an event such as "raw_syscalls/sys_enter", or 0. Where tracefs is not
+ * mounted, this mounts it for a moment, attached to no path.
+ */
+uint32_t tracefs_event_id(const char *event);

@@ -71,6 +71,9 @@ static void engine_stop(struct engine *engine)
 
 static const char *loss_remedy(const struct bpf_engine *self)
 {
+	if (self->probes.state->unpaired)
+		return "The kernel skipped some of their entries or exits while BPF was busy. "
+		       "Stop other BPF tools, or use --engine=ptrace.";
 	if (!self->holder)
 		return "Use --on-overflow=wait, raise --buffer-size, or trace fewer calls.";
 	if (holder_was_refused(self->holder))
@@ -87,6 +90,7 @@ static void switch_off(struct bpf_engine *self)
 		return;
 	self->ended_with_program = self->waiter.program_ended;
 	self->error = target_enable(&self->target, false);
+	self->engine.skipped = sys_probes_skipped(&self->probes);
 	self->engine.loss_remedy = loss_remedy(self);
 	holder_free(TAKE_PTR(self->holder));
 }
@@ -193,7 +197,7 @@ static int engine_start(struct engine *engine)
 	return 0;
 }
 
-static bool all_have_ended(const struct bpf_engine *self)
+static bool all_have_ended(struct bpf_engine *self)
 {
 	const struct target *target = &self->target;
 
@@ -201,7 +205,8 @@ static bool all_have_ended(const struct bpf_engine *self)
 	if (self->probes.config.named_threads && !self->engine.program &&
 	    tracker_is_empty(self->tracker))
 		return true;
-	return target->processes.count && !target->running && !self->probes.state->known;
+	return target->processes.count && !target->running &&
+	       !sys_probes_know_living(&self->probes, self->refreshed);
 }
 
 static void wait_for_records(struct bpf_engine *self)
@@ -264,8 +269,6 @@ static const struct sys_event *take_record(struct bpf_engine *self, const struct
 /* With no record at hand: go on to the next phase, which may begin with an event. */
 static const struct sys_event *advance(struct bpf_engine *self)
 {
-	uint64_t missed;
-
 	switch (self->phase) {
 	case PHASE_READY:
 		spawn_release(&self->target.spawn);
@@ -288,8 +291,7 @@ static const struct sys_event *advance(struct bpf_engine *self)
 		return NULL;
 	default:
 		self->phase = PHASE_TOTALS;
-		missed = loader_missed(self->probes.obj);
-		return missed ? lost_event(self, self->refreshed, missed) : NULL;
+		return NULL;
 	}
 }
 

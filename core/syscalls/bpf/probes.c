@@ -119,6 +119,8 @@ static int shape(struct sys_probes *probes, const struct sys_settings *settings,
 	const struct sys_config *config = &probes->config;
 	unsigned int cpus = libbpf_num_possible_cpus();
 
+	bpf_program__set_autoload(program(probes, "on_enter"), true);
+	bpf_program__set_autoload(program(probes, "on_exit"), true);
 	bpf_program__set_autoload(program(probes, "on_fork"), !config->named_threads);
 	bpf_program__set_autoload(program(probes, "on_switch"), config->stages);
 	bpf_program__set_autoload(program(probes, "on_signal"), config->signals);
@@ -215,6 +217,36 @@ void sys_probes_deinit(struct sys_probes *probes)
 	if (probes->state)
 		munmap((void *)probes->state, sizeof(*probes->state));
 	bpf_object__close(probes->obj);
+}
+
+uint64_t sys_probes_skipped(const struct sys_probes *probes)
+{
+	struct skipped skipped = tracepoints_skipped(probes->obj);
+
+	return skipped.nested + skipped.preempted;
+}
+
+static bool any_known_is_alive(const struct sys_probes *probes)
+{
+	uint64_t *words = loader_map_memory(probes->obj, "known_threads", TARGET_PID_LIMIT / 8);
+	bool alive = !words;
+
+	for (pid_t tid = 0; !alive && tid < TARGET_PID_LIMIT; tid++)
+		alive = words[tid / 64] >> tid % 64 & 1 && procfs_is_alive(tid);
+	if (words)
+		munmap(words, TARGET_PID_LIMIT / 8);
+	return alive;
+}
+
+/* A thread whose end the kernel has skipped would stay known for ever. */
+bool sys_probes_know_living(struct sys_probes *probes, uint64_t now)
+{
+	if (probes->state->known && now >= probes->next_roll_call) {
+		probes->next_roll_call = now + NS_PER_SEC;
+		if (sys_probes_skipped(probes) && !any_known_is_alive(probes))
+			probes->state->known = 0;
+	}
+	return probes->state->known;
 }
 
 struct sys_total sys_probes_total(const struct sys_probes *probes, uint32_t row)

@@ -36,9 +36,13 @@ struct user_stacks {
 
 void user_stacks_configure(struct bpf_object *obj, const struct target *target)
 {
+	const struct bpf_program *uprobe = bpf_object__find_program_by_name(obj, "on_uprobe");
+	int spares = uprobe && bpf_program__autoload(uprobe) ? UNWIND_SPARE_WALKS_MAX :
+							       UNWIND_SPARE_WALKS;
+
 	kernel_tables_configure(obj, !target->processes.count);
 	bpf_map__set_max_entries(bpf_object__find_map_by_name(obj, "unwind_walks"),
-				 libbpf_num_possible_cpus() + UNWIND_SPARE_WALKS);
+				 libbpf_num_possible_cpus() + spares);
 }
 
 /* The salt is secret, so that no traced program can make its stack pass for another. */

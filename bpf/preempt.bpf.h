@@ -1,0 +1,158 @@
+/*
+ * Running a tracepoint's program once for each event, and without being preempted.
+ *
+ * Up to 6.19 the kernel sees to both. Since tracepoints are guarded by SRCU (commit a46023d5616e,
+ * 7.0) a program can be preempted, and until it resumes the kernel skips it for every other task on
+ * that CPU. There a TRACEPOINT_PROG() turns preemption off itself, and is not
+ * attached at all. Several small relays are, and the first that the kernel runs tail-calls it.
+ */
+#pragma once
+
+#include "bpf/kernel.bpf.h"
+#include "bpf/preempt.h"
+
+const volatile struct preempt_config preempt_config SEC(".rodata.preempt");
+struct preempt_counts preempt_counts SEC(".data.preempt");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u32);
+} relay_targets SEC(".maps");
+
+/*
+ * From 6.13 (commit 7d1cd70d4b16) a program's stack is private to its CPU, so a second run that
+ * preempts or interrupts the first overwrites it. A program with a tail call keeps the task's
+ * stack, even if the call always falls through, as one to this index does.
+ */
+#define TAIL_CALL_NOWHERE (~0U)
+
+/* For a program that two relays can enter at once. */
+static __always_inline void keep_task_stack(void *ctx)
+{
+	/* An older kernel would refuse a real tail call without its JIT. */
+	if (preempt_config.preemptible)
+		((typeof(bpf_tail_call))STAND_IN_TAIL_CALL)(ctx, &relay_targets, TAIL_CALL_NOWHERE);
+}
+
+static __always_inline void preempt_off(void)
+{
+	if (preempt_config.preemptible)
+		((void (*)(void))STAND_IN_PREEMPT_DISABLE)();
+}
+
+/*
+ * A switch that has fallen due would happen right here, while the kernel still counts the program
+ * as running. With interrupts off it cannot, and it then waits until the program has returned.
+ */
+static __always_inline void preempt_on(void)
+{
+	unsigned long flags;
+
+	if (!preempt_config.preemptible)
+		return;
+	((void (*)(unsigned long *))STAND_IN_IRQ_SAVE)(&flags);
+	((void (*)(void))STAND_IN_PREEMPT_ENABLE)();
+	((void (*)(unsigned long *))STAND_IN_IRQ_RESTORE)(&flags);
+}
+
+/* In place of SEC(section) int BPF_PROG(name, args...), for a raw tracepoint. */
+#define TRACEPOINT_PROG(section, name, args...)                         \
+	static __always_inline int name##_run(unsigned long long *ctx); \
+	SEC(section) int name(void *ctx)                                \
+	{                                                               \
+		keep_task_stack(ctx);                                   \
+		preempt_off();                                          \
+		name##_run(ctx);                                        \
+		preempt_on();                                           \
+		return 0;                                               \
+	}                                                               \
+	static __always_inline int BPF_PROG(name##_run, ##args)
+
+/*
+ * While an event passes its relays, a mark says which of them saw it last. Its arguments lie on a
+ * kernel stack, so their address tells it from every other event in progress. The last relay clears
+ * the mark; if that one is skipped the mark stays, until it is the oldest in a full bucket.
+ */
+#define MARK_WAYS 8
+#define MARK_RANK 0xfULL
+#define MARK_TAG (0xffffffffffULL << 4)
+#define MARK_JIFFIES_SHIFT 44
+
+struct relay_bucket {
+	__u64 marks[MARK_WAYS];
+};
+
+/* No hash map: its locks have tracepoints of their own. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct relay_bucket);
+} relay_marks SEC(".maps");
+
+static __always_inline bool mark_insert(struct relay_bucket *bucket, __u64 mark)
+{
+	__u64 oldest = 0, victim = 0, way = 0;
+
+	for (int i = 0; i < MARK_WAYS; i++) {
+		__u64 other = bucket->marks[i], age = (mark | MARK_TAG | MARK_RANK) - other;
+
+		if (!other && !__sync_val_compare_and_swap(&bucket->marks[i], 0, mark))
+			return true;
+		if (age > oldest) {
+			oldest = age;
+			victim = other;
+			way = i;
+		}
+	}
+	return __sync_val_compare_and_swap(&bucket->marks[way], victim, mark) == victim;
+}
+
+/* Is the event this relay's to pass on? One that cannot mark it leaves it to the next. */
+static __always_inline bool relay_claim(void *ctx, __u32 target, __u64 rank)
+{
+	/* The verifier makes a number only of the difference of two pointers. */
+	__u64 hash = (ctx - (void *)&preempt_counts + ((__u64)target << 48)) * 0x9e3779b97f4a7c15;
+	struct relay_bucket *bucket = array_at(&relay_marks, (hash >> 54) % RELAY_BUCKETS);
+	__u64 tag = (hash ^ hash >> 32) & MARK_TAG;
+	__u64 mark = bpf_jiffies64() << MARK_JIFFIES_SHIFT | tag | rank;
+	bool last = rank == RELAYS - 1;
+
+	if (!bucket)
+		return false;
+	for (int i = 0; i < MARK_WAYS; i++) {
+		__u64 seen = bucket->marks[i];
+
+		if ((seen & MARK_TAG) == tag) {
+			bucket->marks[i] = last ? 0 : mark;
+			return (seen & MARK_RANK) >= rank;
+		}
+	}
+	return last || mark_insert(bucket, mark);
+}
+
+/* The link's cookie is the index of its program. */
+static __always_inline int relay(void *ctx, __u64 rank)
+{
+	__u32 target = bpf_get_attach_cookie(ctx);
+	bool claimed = relay_claim(ctx, target, rank);
+
+	if (claimed != !rank)
+		__sync_fetch_and_add(&preempt_counts.relayed, claimed ? 1 : -1);
+	if (claimed)
+		bpf_tail_call(ctx, &relay_targets, target);
+	return 0;
+}
+
+#define RELAY(rank)                                \
+	SEC("?raw_tp") int relay_##rank(void *ctx) \
+	{                                          \
+		return relay(ctx, rank);           \
+	}
+
+/* clang-format off */
+RELAY(0) RELAY(1) RELAY(2) RELAY(3) RELAY(4) RELAY(5) RELAY(6) RELAY(7)
+_Static_assert(RELAYS == 8, "one program for each relay");
+/* clang-format on */

@@ -1,0 +1,34 @@
+/* Preemptible tracepoints: what bpf/preempt.bpf.h and core/trace/tracepoint.c share. */
+#pragma once
+
+#include <linux/types.h>
+
+/* How many relays stand between a tracepoint and its program. */
+#define RELAYS 8
+#define RELAY_BUCKETS 1024
+
+/*
+ * Stand-ins for what only the newest kernels have, which the loader replaces there. Elsewhere they
+ * are dead code. Declared as externs, they would have libbpf parse all the kernel's types.
+ */
+enum preempt_stand_in {
+	STAND_IN_FIRST = 0x6b740000,
+	STAND_IN_PREEMPT_DISABLE = STAND_IN_FIRST,
+	STAND_IN_PREEMPT_ENABLE,
+	STAND_IN_IRQ_SAVE,
+	STAND_IN_IRQ_RESTORE,
+	STAND_IN_TAIL_CALL,
+	STAND_IN_LAST = STAND_IN_TAIL_CALL,
+};
+
+/* Fixed at load time. */
+struct preempt_config {
+	__u32 preemptible; /* a raw tracepoint's program can be preempted */
+	__u32 by_perf;	   /* system calls are hooked through perf too */
+};
+
+struct preempt_counts {
+	__s64 relayed;	      /* events that a later relay took in place of the first */
+	__s64 caught[2];      /* entries and exits that perf skipped and the raw tracepoint took */
+	__u64 perf_blackouts; /* turns that a traced task had on a CPU where perf ran no program */
+};

@@ -1,0 +1,138 @@
+/*
+ * Running a program at each entry to a system call, or each exit, on any kernel.
+ *
+ * Threads spend so much of their time in these two tracepoints that enough of them could hold up
+ * every relay of bpf/preempt.bpf.h at once. So where raw tracepoints are preemptible, the program
+ * is attached through perf, which runs it with preemption off. Perf has a gap of its own: it runs
+ * no program on a CPU where a task was preempted in the midst of a bpf() call on a map. In such a
+ * blackout the raw tracepoint, which comes second, takes over.
+ */
+#pragma once
+
+#include "bpf/target.bpf.h"
+
+enum syscall_phase {
+	SYSCALL_ENTER,
+	SYSCALL_EXIT,
+};
+
+/* 1 + the phase that perf has handled and that the raw tracepoint has yet to see, or 0. */
+struct {
+	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, int);
+	__type(value, __u32);
+} syscall_marks SEC(".maps");
+
+/* A blackout begins and ends only at a context switch. */
+struct syscall_turn {
+	bool blackout;
+	bool entry_caught;
+	bool perf_saw_switch;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct syscall_turn);
+} syscall_turns SEC(".maps");
+
+/* How often the threads that share a counter may have entered calls unseen. */
+#define SYSCALL_GAP_COUNTERS 1024
+__u32 syscall_gaps[SYSCALL_GAP_COUNTERS] SEC(".data.gaps");
+
+static __always_inline __u32 *syscall_gaps_of(struct task_struct *current)
+{
+	return &syscall_gaps[(__u32)current->pid % SYSCALL_GAP_COUNTERS];
+}
+
+static __always_inline bool syscalls_use_perf(void)
+{
+	return preempt_config.by_perf;
+}
+
+/* Without its mark, perf leaves the event to the raw tracepoint. */
+static __always_inline bool syscall_claim_by_perf(enum syscall_phase phase)
+{
+	__u32 *mark = bpf_task_storage_get(&syscall_marks, bpf_get_current_task_btf(), NULL,
+					   BPF_LOCAL_STORAGE_GET_F_CREATE);
+
+	if (mark)
+		*mark = 1 + phase;
+	return mark;
+}
+
+static __always_inline bool syscall_claim_raw(enum syscall_phase phase)
+{
+	struct syscall_turn *turn;
+	__u32 *mark;
+
+	if (!syscalls_use_perf())
+		return true;
+	mark = bpf_task_storage_get(&syscall_marks, bpf_get_current_task_btf(), NULL, 0);
+	if (mark) {
+		bool handled = *mark == 1 + phase;
+
+		*mark = 0;
+		if (handled)
+			return false;
+	}
+	__sync_fetch_and_add(&preempt_counts.caught[phase], 1);
+	turn = array_at(&syscall_turns, 0);
+	if (turn && phase == SYSCALL_ENTER)
+		turn->entry_caught = true;
+	return true;
+}
+
+SEC("?tracepoint/sched/sched_switch")
+int syscall_watch_turns_by_perf(void *ctx)
+{
+	struct syscall_turn *turn = array_at(&syscall_turns, 0);
+
+	if (turn)
+		turn->perf_saw_switch = true;
+	return 1;
+}
+
+/* The raw tracepoint either runs for the whole of a task's turn, or not at all. */
+SEC("?raw_tp/sched_switch")
+int syscall_watch_turns(void *ctx)
+{
+	struct syscall_turn *turn = array_at(&syscall_turns, 0);
+
+	if (!turn)
+		return 0;
+	if (turn->blackout && target_wants_current()) {
+		__sync_fetch_and_add(&preempt_counts.perf_blackouts, 1);
+		if (!turn->entry_caught)
+			__sync_fetch_and_add(syscall_gaps_of(bpf_get_current_task_btf()), 1);
+	}
+	*turn = (struct syscall_turn){ .blackout = !turn->perf_saw_switch };
+	return 0;
+}
+
+/*
+ * Defines `name` and `name_by_perf`, which run the body that follows if `wanted` holds. Its `ctx`
+ * is perf's record if `by_perf`, else the raw arguments. To perf, 0 would say to hide the event
+ * from its other users.
+ */
+#define SYSCALL_PROG(event, name, phase, wanted)                             \
+	static __always_inline void name##_run(void *ctx, bool by_perf);     \
+	SEC("?tracepoint/raw_syscalls/" event) int name##_by_perf(void *ctx) \
+	{                                                                    \
+		if ((wanted) && syscall_claim_by_perf(phase))                \
+			name##_run(ctx, true);                               \
+		return 1;                                                    \
+	}                                                                    \
+	SEC("?raw_tp/" event) int name(void *ctx)                            \
+	{                                                                    \
+		if (!(wanted) || !syscall_claim_raw(phase))                  \
+			return 0;                                            \
+		keep_task_stack(ctx);                                        \
+		preempt_off();                                               \
+		name##_run(ctx, false);                                      \
+		preempt_on();                                                \
+		return 0;                                                    \
+	}                                                                    \
+	static __always_inline void name##_run(void *ctx, bool by_perf)

@@ -1,0 +1,113 @@
+/*
+ * contention WORK THREADS ROUNDS [FILE]: threads that preempt each other, each doing a known amount
+ * of work. A real-time thread wakes all the while, so that even a lazy kernel preempts at once.
+ *
+ *	lseek	seeks to 1, 2, ... which is also each call's result
+ *	flock	locks a file of its own
+ *	malloc	allocates and frees
+ *	signal	sends itself SIGUSR1
+ *	fork	has a child that exits with 7
+ *	read	reads 4 KiB of FILE directly, each time from another place
+ *	maps	reads a BPF map, until it is killed
+ */
+#define _GNU_SOURCE
+#include <assert.h>
+#include <fcntl.h>
+#include <linux/bpf.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define THREADS_MAX 256
+#define BLOCK 4096
+
+static long rounds;
+static char kind[16];
+static const char *path;
+static pthread_barrier_t start;
+
+static void read_map(void)
+{
+	static char value[16384];
+	union bpf_attr map = { .map_type = BPF_MAP_TYPE_ARRAY,
+			       .key_size = 4,
+			       .value_size = sizeof(value),
+			       .max_entries = 1 };
+	union bpf_attr lookup = { .map_fd = syscall(SYS_bpf, BPF_MAP_CREATE, &map, sizeof(map)),
+				  .key = (long)&(int){ 0 },
+				  .value = (long)value };
+
+	for (;;)
+		assert(!syscall(SYS_bpf, BPF_MAP_LOOKUP_ELEM, &lookup, sizeof(lookup)));
+}
+
+static void *work(void *argument)
+{
+	int fd = path ? open(path, O_RDONLY | O_DIRECT) : memfd_create("file", 0);
+	_Alignas(BLOCK) char block[BLOCK];
+	long number = (long)argument;
+
+	pthread_barrier_wait(&start);
+	for (long i = 1; i <= rounds; i++) {
+		if (!strcmp(kind, "lseek")) {
+			lseek(fd, i, SEEK_SET);
+		} else if (!strcmp(kind, "flock")) {
+			flock(fd, LOCK_SH);
+		} else if (!strcmp(kind, "malloc")) {
+			void *volatile memory = malloc(10);
+
+			free(memory);
+		} else if (!strcmp(kind, "signal")) {
+			syscall(SYS_tkill, gettid(), SIGUSR1);
+		} else if (!strcmp(kind, "fork")) {
+			pid_t child = syscall(SYS_fork);
+
+			if (!child)
+				_exit(7);
+			waitpid(child, NULL, 0);
+		} else if (!strcmp(kind, "read")) {
+			/* With a gap, so that no two are merged. */
+			assert(pread(fd, block, BLOCK, 2 * BLOCK * (number * rounds + i)) == BLOCK);
+		} else {
+			read_map();
+		}
+		if (number % 2 && i % 16 == 0)
+			usleep(200);
+	}
+	return NULL;
+}
+
+static void *disturb(void *unused)
+{
+	pthread_setschedparam(pthread_self(), SCHED_FIFO, &(struct sched_param){ 1 });
+	for (;;)
+		usleep(2000);
+	return NULL;
+}
+
+static void ignore(int signal)
+{
+}
+
+int main(int argc, char **argv)
+{
+	pthread_t threads[THREADS_MAX], disturber;
+	long count = atol(argv[2]);
+
+	strncpy(kind, argv[1], sizeof(kind) - 1);
+	rounds = atol(argv[3]);
+	path = argv[4];
+	signal(SIGUSR1, ignore);
+	pthread_barrier_init(&start, NULL, count);
+	pthread_create(&disturber, NULL, disturb, NULL);
+	for (long i = 0; i < count; i++)
+		pthread_create(&threads[i], NULL, work, (void *)i);
+	for (long i = 0; i < count; i++)
+		pthread_join(threads[i], NULL);
+}
