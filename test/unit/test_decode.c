@@ -195,7 +195,7 @@ static void test_json_is_nested_as_the_data_is(void **state)
 
 static void test_calls_newer_than_the_headers(void **state)
 {
-	for (unsigned int nr = 424; nr <= 471; nr++)
+	for (unsigned int nr = 424; nr <= 472; nr++)
 		assert_string_equal(sys_call_by_number(ABI_X86_64, nr)->name,
 				    sys_call_by_number(ABI_I386, nr)->name);
 	check("cachestat", ARGS(3, ARENA_BASE), 0, (long[]){ 0x1000, 9 }, 16,

@@ -5,6 +5,7 @@ import pytest
 
 from harness import program, records
 from harness.bio import slow_unless
+from harness.guest import Guest
 
 READS = "dd if=/dev/vda of=/dev/null bs=4k count=5 iflag=direct status=none"
 # Three datagrams to a closed port of the guest's own.
@@ -86,10 +87,12 @@ def test_a_tracepoint(vm, prefix):
     assert ["__schedule", "schedule", "do_nanosleep"] in [names(stack["kernel"])[:3] for stack in stacks]
 
 
-def test_system_calls_have_the_names_of_tracefs(vm):
-    ours, theirs = vm.output("""
+def test_system_calls_have_the_names_of_tracefs():
+    """On the newest kernel, which has them all."""
+    ours, theirs = Guest("7.3").output("""
         ktrace stacks --list 't:syscalls:*' | xargs
         sed -n 's/^syscalls:/t:&/p' /sys/kernel/tracing/available_events | xargs""").splitlines()
+    Guest.stop_running()
     assert set(theirs.split()) - set(ours.split()) == set()
 
 

@@ -33,7 +33,7 @@ struct names {
 
 /* clang-format off */
 #define N(constant) { #constant, (constant) }
-/* One that the oldest supported headers lack. */
+/* One that some supported headers lack, or give another value. */
 #define V(constant, value) { #constant, (value) }
 #define MASKED(constant, mask) { #constant, (constant), (mask) }
 /* Among flags, a constant that is the number of a bit. */

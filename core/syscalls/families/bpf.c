@@ -3,6 +3,7 @@
 #include "core/syscalls/families/network.h"
 
 #include "core/syscalls/fdinfo.h"
+#include "core/syscalls/uapi/bpf.h"
 
 #include <time.h>
 
@@ -93,7 +94,7 @@ static const struct names registers =
 
 static void show_instruction(struct decoder *d, const void *data, size_t size)
 {
-	struct bpf_insn insn;
+	struct uapi_bpf_insn insn;
 
 	memcpy(&insn, data, sizeof(insn));
 	put_open(d, GROUP_STRUCT);
@@ -122,7 +123,7 @@ static void show_version(struct decoder *d, uint64_t version)
 }
 
 static const struct type t_instruction =
-	TYPE(FIELDS(struct bpf_insn, (code, t_hex)), .show_data = show_instruction);
+	TYPE(FIELDS(struct uapi_bpf_insn, (code, t_hex)), .show_data = show_instruction);
 
 /* A number that the kernel may have changed. d->saved[0] is the address of its structure. */
 static void show_updated(struct decoder *d, const void *data, size_t size)
@@ -147,7 +148,7 @@ static uint32_t filled(struct decoder *d, size_t count_at)
 	return MIN(room, load_uint((const char *)d->parent + count_at, sizeof(room)));
 }
 
-#define FILLED_OF(count) filled(d, offsetof(struct bpf_prog_info, count))
+#define FILLED_OF(count) filled(d, offsetof(struct uapi_bpf_prog_info, count))
 
 static void show_machine_code(struct decoder *d, uint64_t addr)
 {
@@ -156,7 +157,8 @@ static void show_machine_code(struct decoder *d, uint64_t addr)
 
 static void show_translated(struct decoder *d, uint64_t addr)
 {
-	put_array_at(d, &t_instruction, addr, FILLED_OF(xlated_prog_len) / sizeof(struct bpf_insn));
+	put_array_at(d, &t_instruction, addr,
+		     FILLED_OF(xlated_prog_len) / sizeof(struct uapi_bpf_insn));
 }
 
 static void show_map_ids(struct decoder *d, uint64_t addr)
@@ -167,7 +169,7 @@ static void show_map_ids(struct decoder *d, uint64_t addr)
 /* A bit-field has no offset to describe, so it is found from the member after it. */
 static void show_licence(struct decoder *d, const void *data, size_t size)
 {
-	put_uint(d, ((const struct bpf_prog_info *)d->parent)->gpl_compatible);
+	put_uint(d, ((const struct uapi_bpf_prog_info *)d->parent)->gpl_compatible);
 }
 
 static void show_load_time(struct decoder *d, uint64_t ns)
@@ -181,11 +183,13 @@ static void show_load_time(struct decoder *d, uint64_t ns)
 	put_date(d, ns / 1000000000, 0, 0);
 }
 
-#define ATTR(name) SIBLING(union bpf_attr, name)
+#define ATTR(name) SIBLING(union uapi_bpf_attr, name)
 /* `name`, of the structure `part` inside the union. */
 #define OF(part, name, type, ...) (part.name, type, .label = #name, __VA_ARGS__)
-#define END_OF(name) (offsetof(union bpf_attr, name) + sizeof(((union bpf_attr *)0)->name))
-#define MEMBERS(...) TYPE(FIELDS(union bpf_attr, __VA_ARGS__), LENGTH(ARG32(2)), .max = ATTR_MAX)
+#define END_OF(name) \
+	(offsetof(union uapi_bpf_attr, name) + sizeof(((union uapi_bpf_attr *)0)->name))
+#define MEMBERS(...) \
+	TYPE(FIELDS(union uapi_bpf_attr, __VA_ARGS__), LENGTH(ARG32(2)), .max = ATTR_MAX)
 
 /* clang-format off */
 static const struct type t_map_create = MEMBERS(
@@ -298,12 +302,12 @@ static const struct type t_link_update = MEMBERS(
 	OF(link_update, old_prog_fd,
 	   TYPE(CASES(ATTR(link_update.flags), t_fd, (0, t_none)), .mask = BPF_F_REPLACE)));
 
-static const struct type t_map_info = STRUCT(struct bpf_map_info,
+static const struct type t_map_info = STRUCT(struct uapi_bpf_map_info,
 	(type, ENUM(map_types)), (id, t_uint), (key_size, t_uint), (value_size, t_uint),
 	(max_entries, t_uint), (map_flags, FLAGS(map_flags)), (name, t_chars), (ifindex, t_ifindex),
 	(btf_vmlinux_value_type_id, t_uint), (netns_dev, t_dev), (netns_ino, t_u64),
 	(btf_id, t_uint), (btf_key_type_id, t_uint), (btf_value_type_id, t_uint));
-static const struct type t_program_info = STRUCT(struct bpf_prog_info,
+static const struct type t_program_info = STRUCT(struct uapi_bpf_prog_info,
 	(type, ENUM(program_types)), (id, t_uint), (tag, t_hex_bytes), (jited_prog_len, t_updated),
 	(jited_prog_insns, CUSTOM(64, show_machine_code)), (xlated_prog_len, t_updated),
 	(xlated_prog_insns, CUSTOM(64, show_translated)), (load_time, CUSTOM(64, show_load_time)), (created_by_uid, t_uid),
@@ -321,8 +325,8 @@ static const struct type t_program_info = STRUCT(struct bpf_prog_info,
 /* What the structure is depends on what the descriptor is. */
 static void show_object(struct decoder *d, uint64_t addr)
 {
-	const union bpf_attr *attr = d->parent;
-	struct bpf_prog_info object;
+	const union uapi_bpf_attr *attr = d->parent;
+	struct uapi_bpf_prog_info object;
 	size_t size = MIN(attr->info.info_len, sizeof(object));
 	const struct type *type = NULL;
 	struct fdinfo fd;
@@ -342,11 +346,11 @@ static void show_object(struct decoder *d, uint64_t addr)
 static const struct type t_info =
 	MEMBERS(OF(info, bpf_fd, t_fd), OF(info, info_len, t_updated),
 		OF(info, info,
-		   IN(OPAQUE_BYTES(ATTR(info.info_len), sizeof(struct bpf_prog_info)),
+		   IN(OPAQUE_BYTES(ATTR(info.info_len), sizeof(struct uapi_bpf_prog_info)),
 		      .flags = TYPE_IF_VERBOSE, .show = show_object)));
 
 /* Where the members that are shown end. */
-static size_t known_size(const struct type *type, const union bpf_attr *attr)
+static size_t known_size(const struct type *type, const union uapi_bpf_attr *attr)
 {
 	size_t end = 0;
 
@@ -369,7 +373,7 @@ static size_t known_size(const struct type *type, const union bpf_attr *attr)
 	return end;
 }
 
-static void put_attr(struct decoder *d, const struct type *type, const union bpf_attr *attr,
+static void put_attr(struct decoder *d, const struct type *type, const union uapi_bpf_attr *attr,
 		     size_t size)
 {
 	const char *first = type->fields->name, *bytes = (const char *)attr;
@@ -401,7 +405,7 @@ static void show_attr(struct decoder *d, uint64_t addr)
 	const struct type *type = d->arguments.list[d->next_argument].type->target;
 	uint32_t size = d->regs->args[2];
 	union {
-		union bpf_attr attr;
+		union uapi_bpf_attr attr;
 		char bytes[ATTR_MAX];
 	} copy;
 
@@ -416,13 +420,13 @@ static void show_attr(struct decoder *d, uint64_t addr)
 /* Also keeps what the caller put in the structure that the kernel is to fill. */
 static void show_command(struct decoder *d, uint64_t command)
 {
-	union bpf_attr attr;
+	union uapi_bpf_attr attr;
 
 	put_enum(d, &commands, command);
 	if (command == BPF_OBJ_GET_INFO_BY_FD && decode_full(d) &&
 	    !decode_read(d, d->regs->args[1], &attr, sizeof(attr.info)))
 		keep_before(d, attr.info.info,
-			    MIN(attr.info.info_len, sizeof(struct bpf_prog_info)));
+			    MIN(attr.info.info_len, sizeof(struct uapi_bpf_prog_info)));
 }
 
 #define TAKES(type) IN(type, .show = show_attr)

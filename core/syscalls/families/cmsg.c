@@ -1,19 +1,20 @@
 /* Control messages. */
 #include "core/base/alloc.h"
 #include "core/syscalls/families/socket.h"
+#include "core/syscalls/uapi/socket.h"
 
 #include <netinet/in.h>
 
-const struct type t_ucred = STRUCT(struct ucred, (pid, t_pid), (uid, t_uid), (gid, t_uid));
+const struct type t_ucred = STRUCT(struct uapi_ucred, (pid, t_pid), (uid, t_uid), (gid, t_uid));
 
-static const struct type t_pktinfo = STRUCT(struct in_pktinfo, (ipi_ifindex, t_ifindex),
+static const struct type t_pktinfo = STRUCT(struct uapi_in_pktinfo, (ipi_ifindex, t_ifindex),
 					    (ipi_spec_dst, t_ipv4), (ipi_addr, t_ipv4));
 
 struct ip_error {
 	uint32_t ee_errno;
 	uint8_t ee_origin, ee_type, ee_code, ee_pad;
 	uint32_t ee_info, ee_data;
-	struct sockaddr_in offender;
+	struct uapi_sockaddr_in offender;
 };
 
 static const struct type t_ip_error =
@@ -77,7 +78,7 @@ static const struct control {
 static void put_control_data(struct decoder *d, const struct control *control, const char *data,
 			     size_t size)
 {
-	size_t each = control->data == &t_sockaddr ? sizeof(struct sockaddr_in) :
+	size_t each = control->data == &t_sockaddr ? sizeof(struct uapi_sockaddr_in) :
 						     type_size(control->data, d->regs->abi);
 
 	if (!size || (size < each && control->shape < STAMP))

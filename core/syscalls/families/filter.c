@@ -3,6 +3,7 @@
 
 #include "core/syscalls/families/ioctl.h"
 #include "core/syscalls/families/socket.h"
+#include "core/syscalls/uapi/seccomp.h"
 
 #include <linux/audit.h>
 #include <linux/bpf.h>
@@ -73,7 +74,7 @@ static const struct names ancillary = NAMES(
 	N(SKF_AD_CPU), N(SKF_AD_ALU_XOR_X), N(SKF_AD_VLAN_TAG), N(SKF_AD_VLAN_TAG_PRESENT),
 	N(SKF_AD_PAY_OFFSET), N(SKF_AD_RANDOM), N(SKF_AD_VLAN_TPID));
 
-static void put_seccomp_operand(struct decoder *d, const struct sock_filter *insn)
+static void put_seccomp_operand(struct decoder *d, const struct uapi_sock_filter *insn)
 {
 	if (BPF_CLASS(insn->code) != BPF_RET) {
 		put_hex(d, insn->k);
@@ -87,7 +88,7 @@ static void put_seccomp_operand(struct decoder *d, const struct sock_filter *ins
 }
 
 /* A load from a negative offset reads something other than the packet. */
-static void put_socket_operand(struct decoder *d, const struct sock_filter *insn)
+static void put_socket_operand(struct decoder *d, const struct uapi_sock_filter *insn)
 {
 	uint32_t k = insn->k;
 
@@ -112,9 +113,9 @@ static void put_socket_operand(struct decoder *d, const struct sock_filter *insn
 }
 
 static void put_instruction(struct decoder *d, const void *data,
-			    void (*put_operand)(struct decoder *, const struct sock_filter *))
+			    void (*put_operand)(struct decoder *, const struct uapi_sock_filter *))
 {
-	struct sock_filter insn;
+	struct uapi_sock_filter insn;
 
 	memcpy(&insn, data, sizeof(insn));
 	put_raw(element(d), insn.jt || insn.jf ? "BPF_JUMP" : "BPF_STMT");
@@ -140,7 +141,7 @@ static void show_seccomp_instruction(struct decoder *d, const void *data, size_t
 	put_instruction(d, data, put_seccomp_operand);
 }
 
-#define INSTRUCTION(hook) TYPE(FIELDS(struct sock_filter, (code, t_hex)), .show_data = (hook))
+#define INSTRUCTION(hook) TYPE(FIELDS(struct uapi_sock_filter, (code, t_hex)), .show_data = (hook))
 
 static const struct type t_socket_instruction = INSTRUCTION(show_socket_instruction);
 const struct type t_seccomp_instruction = INSTRUCTION(show_seccomp_instruction);
@@ -163,10 +164,10 @@ struct fprog_32 {
 	uint32_t filter;
 };
 
-#define PROGRAM(instruction)                                                            \
-	ABI_STRUCT(fprog, (len, t_uint),                                                \
-		   (filter, IN(ARRAY(instruction, ABI_SIBLING(fprog, len),              \
-				     .max = BPF_MAXINSNS * sizeof(struct sock_filter)), \
+#define PROGRAM(instruction)                                                                 \
+	ABI_STRUCT(fprog, (len, t_uint),                                                     \
+		   (filter, IN(ARRAY(instruction, ABI_SIBLING(fprog, len),                   \
+				     .max = BPF_MAXINSNS * sizeof(struct uapi_sock_filter)), \
 			       .flags = TYPE_IF_VERBOSE)))
 
 const struct type t_sock_fprog = PROGRAM(t_socket_instruction);
@@ -224,7 +225,7 @@ SYSCALL(seccomp, 0, r_int, (operation, ENUM(operations)),
 	(args, SWITCH(ARG32(0), t_addr,
 		(SECCOMP_SET_MODE_FILTER, IN(t_seccomp_fprog)),
 		(SECCOMP_GET_ACTION_AVAIL, IN(ENUM(actions))),
-		(SECCOMP_GET_NOTIF_SIZES, OUT(STRUCT(struct seccomp_notif_sizes,
+		(SECCOMP_GET_NOTIF_SIZES, OUT(STRUCT(struct uapi_seccomp_notif_sizes,
 			(seccomp_notif, t_uint), (seccomp_notif_resp, t_uint),
 			(seccomp_data, t_uint)))))));
 /* clang-format on */
@@ -232,7 +233,8 @@ SYSCALL(seccomp, 0, r_int, (operation, ENUM(operations)),
 static void show_called(struct decoder *d, uint64_t nr)
 {
 	put_syscall_number(
-		d, load_uint((const char *)d->parent + offsetof(struct seccomp_data, arch), 4), nr);
+		d, load_uint((const char *)d->parent + offsetof(struct uapi_seccomp_data, arch), 4),
+		nr);
 }
 
 static const struct names answer_flags =
@@ -240,21 +242,22 @@ static const struct names answer_flags =
 static const struct names addfd_flags =
 	NAMES("SECCOMP_ADDFD_FLAG_???", N(SECCOMP_ADDFD_FLAG_SETFD), N(SECCOMP_ADDFD_FLAG_SEND));
 
-static const struct type t_called = STRUCT(struct seccomp_data, (nr, CUSTOM(32, show_called)),
+static const struct type t_called = STRUCT(struct uapi_seccomp_data, (nr, CUSTOM(32, show_called)),
 					   (arch, t_audit_arch), (instruction_pointer, t_addr),
 					   (args, ARRAY(t_hex64, CONST(6), .flags = TYPE_WHOLE)));
-static const struct type t_notice =
-	STRUCT(struct seccomp_notif, (id, t_hex), (pid, t_tid), (flags, t_hex), (data, t_called));
-static const struct type t_answer = STRUCT(struct seccomp_notif_resp, (id, t_hex), (val, t_s64),
-					   (error, t_errno), (flags, FLAGS(answer_flags)));
+static const struct type t_notice = STRUCT(struct uapi_seccomp_notif, (id, t_hex), (pid, t_tid),
+					   (flags, t_hex), (data, t_called));
+static const struct type t_answer =
+	STRUCT(struct uapi_seccomp_notif_resp, (id, t_hex), (val, t_s64), (error, t_errno),
+	       (flags, FLAGS(answer_flags)));
 static const struct type t_addfd =
-	STRUCT(struct seccomp_notif_addfd, (id, t_hex), (flags, FLAGS(addfd_flags)), (srcfd, t_fd),
-	       (newfd, t_int), (newfd_flags, t_fd_open_flags));
+	STRUCT(struct uapi_seccomp_notif_addfd, (id, t_hex), (flags, FLAGS(addfd_flags)),
+	       (srcfd, t_fd), (newfd, t_int), (newfd_flags, t_fd_open_flags));
 
 /* The kernel wants it cleared, so at entry it is worth showing only if it is not. */
 static void show_notice(struct decoder *d, uint64_t addr)
 {
-	struct seccomp_notif notice;
+	struct uapi_seccomp_notif notice;
 
 	if (!d->exiting) {
 		d->saved[0] = !decode_read(d, addr, &notice, sizeof(notice)) &&

@@ -1,5 +1,6 @@
 /* The ioctls of block devices: those of all, and of loop devices and SCSI. */
 #include "core/syscalls/families/ioctl.h"
+#include "core/syscalls/uapi/ioctl.h"
 
 #include <linux/blkpg.h>
 #include <linux/blktrace_api.h>
@@ -135,17 +136,17 @@ static void show_init(struct decoder *d, const void *data, size_t size)
 #define OLD_CIPHER ABI_SIBLING(loop, lo_encrypt_type)
 
 #define STATUS(about_cipher)                                                                       \
-	STRUCT(struct loop_info64, (lo_device, t_dev, .when = IF_VERBOSE),                         \
+	STRUCT(struct uapi_loop_info64, (lo_device, t_dev, .when = IF_VERBOSE),                    \
 	       (lo_inode, t_u64, .when = IF_VERBOSE), (lo_rdevice, t_dev, .when = IF_VERBOSE),     \
 	       (lo_offset, t_hex), (lo_sizelimit, t_u64, .when = IF_VERBOSE), (lo_number, t_uint), \
 	       (lo_encrypt_type, about_cipher(CIPHER, ENUM(ciphers))),                             \
 	       (lo_encrypt_key_size, about_cipher(CIPHER, t_uint)), (lo_flags, FLAGS(loop_flags)), \
 	       (lo_file_name, t_chars), (lo_crypt_name, about_cipher(CIPHER, t_chars)),            \
 	       (lo_encrypt_key,                                                                    \
-		about_cipher(CIPHER, BYTES(SIBLING(struct loop_info64, lo_encrypt_key_size),       \
+		about_cipher(CIPHER, BYTES(SIBLING(struct uapi_loop_info64, lo_encrypt_key_size),  \
 					   .flags = TYPE_WHOLE))),                                 \
 	       (lo_init, HELD(show_init), .when = IF_VERBOSE))
-#define CIPHER SIBLING(struct loop_info64, lo_encrypt_type)
+#define CIPHER SIBLING(struct uapi_loop_info64, lo_encrypt_type)
 
 static const struct type old_status[] = { OLD_STATUS(IF_ENCRYPTED), OLD_STATUS(ALWAYS) };
 static const struct type status[] = { STATUS(IF_ENCRYPTED), STATUS(ALWAYS) };
@@ -163,9 +164,9 @@ static void show_status(struct decoder *d, const void *data, size_t size)
 static const struct type t_old_status =
 	TYPE(ABI_FIELDS(loop, (lo_number, t_int)), .show_data = show_old_status);
 static const struct type t_status =
-	TYPE(FIELDS(struct loop_info64, (lo_number, t_uint)), .show_data = show_status);
+	TYPE(FIELDS(struct uapi_loop_info64, (lo_number, t_uint)), .show_data = show_status);
 static const struct type t_config =
-	STRUCT(struct loop_config, (fd, t_fd), (block_size, t_uint), (info, t_status),
+	STRUCT(struct uapi_loop_config, (fd, t_fd), (block_size, t_uint), (info, t_status),
 	       (__reserved, ARRAY(t_hex64, CONST(8), .flags = TYPE_WHOLE), .when = IF_NONZERO));
 
 /* clang-format off */
@@ -256,7 +257,7 @@ static void show_reset(struct decoder *d, uint64_t how)
 }
 
 static const struct type t_scsi_id =
-	STRUCT(struct sg_scsi_id, (host_no, t_int), (channel, t_int), (scsi_id, t_hex),
+	STRUCT(struct uapi_sg_scsi_id, (host_no, t_int), (channel, t_int), (scsi_id, t_hex),
 	       (lun, t_int), (scsi_type, t_hex), (h_cmd_per_lun, t_int), (d_queue_depth, t_int));
 
 /* clang-format off */

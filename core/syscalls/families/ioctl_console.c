@@ -1,5 +1,6 @@
 /* The ioctls of the virtual console: its keyboard, speaker and fonts. */
 #include "core/syscalls/families/ioctl.h"
+#include "core/syscalls/uapi/ioctl.h"
 
 #include <linux/kd.h>
 
@@ -53,18 +54,19 @@ static void show_tone(struct decoder *d, uint64_t tone)
 static const struct type t_table =
 	ENUM8(NAMES("K_???", N(K_NORMTAB), N(K_SHIFTTAB), N(K_ALTTAB), N(K_ALTSHIFTTAB)));
 static const struct type t_key =
-	STRUCT(struct kbentry, (kb_table, t_table), (kb_index, t_uint), (kb_value, t_hex));
+	STRUCT(struct uapi_kbentry, (kb_table, t_table), (kb_index, t_uint), (kb_value, t_hex));
 static const struct type t_function_key =
-	STRUCT(struct kbsentry, (kb_func, t_uint), (kb_string, t_chars));
-static const struct type t_keycode = STRUCT(struct kbkeycode, (scancode, t_hex), (keycode, t_hex));
+	STRUCT(struct uapi_kbsentry, (kb_func, t_uint), (kb_string, t_chars));
+static const struct type t_keycode =
+	STRUCT(struct uapi_kbkeycode, (scancode, t_hex), (keycode, t_hex));
 
 #define ACCENTS(list, tag)                                                                     \
 	STRUCT(list, (kb_cnt, t_uint),                                                         \
 	       (tag, ARRAY(STRUCT(struct tag, (diacr, t_hex), (base, t_hex), (result, t_hex)), \
 			   SIBLING(list, kb_cnt))))
 
-static const struct type t_accents = ACCENTS(struct kbdiacrs, kbdiacr);
-static const struct type t_unicode_accents = ACCENTS(struct kbdiacrsuc, kbdiacruc);
+static const struct type t_accents = ACCENTS(struct uapi_kbdiacrs, kbdiacr);
+static const struct type t_unicode_accents = ACCENTS(struct uapi_kbdiacrsuc, kbdiacruc);
 
 /* Fonts, and the maps from characters to their glyphs. */
 
@@ -92,12 +94,12 @@ static const struct type t_screen_map = BYTES(CONST(E_TABSZ), .flags = TYPE_HEX)
 static const struct type t_unicode_screen_map = ARRAY(t_hex16, CONST(E_TABSZ));
 static const struct type t_palette = BYTES(CONST(16 * 3), .flags = TYPE_HEX);
 static const struct type t_old_font = BYTES(CONST(256 * GLYPH_SIZE), .flags = TYPE_HEX);
-static const struct type t_unimap =
-	ABI_STRUCT(unimap, (entry_ct, t_uint),
-		   (entries, IN(ARRAY(STRUCT(struct unipair, (unicode, t_hex), (fontpos, t_hex)),
-				      ABI_SIBLING(unimap, entry_ct)))));
+static const struct type t_unimap = ABI_STRUCT(
+	unimap, (entry_ct, t_uint),
+	(entries, IN(ARRAY(STRUCT(struct uapi_unipair, (unicode, t_hex), (fontpos, t_hex)),
+			   ABI_SIBLING(unimap, entry_ct)))));
 static const struct type t_hash_advice =
-	STRUCT(struct unimapinit, (advised_hashsize, t_uint), (advised_hashstep, t_uint),
+	STRUCT(struct uapi_unimapinit, (advised_hashsize, t_uint), (advised_hashstep, t_uint),
 	       (advised_hashlevel, t_uint));
 static const struct type t_font =
 	ABI_STRUCT(font, (charcount, t_uint), (charheight, t_uint), (chardata, t_addr));
@@ -136,7 +138,7 @@ const struct type t_ioctl_console = REQUESTS(t_ioctl_unknown,
 	(KDSETLED, FLAGS8(lights)),
 	(KDGKBLED, OUT(FLAGS8(locks))),
 	(KDSKBLED, FLAGS8(locks)),
-	(KDKBDREP, INOUT(STRUCT(struct kbd_repeat, (delay, t_int), (period, t_int)))),
+	(KDKBDREP, INOUT(STRUCT(struct uapi_kbd_repeat, (delay, t_int), (period, t_int)))),
 	(KDSIGACCEPT, t_signal),
 	(KIOCSOUND, CUSTOM_LONG(show_sound)),
 	(KDMKTONE, CUSTOM(32, show_tone)),

@@ -1,5 +1,6 @@
 /* The ioctls that file systems have in common. */
 #include "core/syscalls/families/ioctl.h"
+#include "core/syscalls/uapi/ioctl.h"
 
 #include <linux/fiemap.h>
 #include <linux/fs.h>
@@ -13,16 +14,16 @@ static const struct names inode_flags =
 	      N(FS_EA_INODE_FL), N(FS_EOFBLOCKS_FL), N(FS_NOCOW_FL), N(FS_DAX_FL),
 	      N(FS_INLINE_DATA_FL), N(FS_PROJINHERIT_FL), N(FS_CASEFOLD_FL), N(FS_RESERVED_FL));
 static const struct type t_get_attributes =
-	OUT(STRUCT(struct fsxattr, (fsx_xflags, t_file_xflags), (fsx_extsize, t_uint),
+	OUT(STRUCT(struct uapi_fsxattr, (fsx_xflags, t_file_xflags), (fsx_extsize, t_uint),
 		   (fsx_nextents, t_uint), (fsx_projid, t_hex), (fsx_cowextsize, t_uint)));
 static const struct type t_set_attributes =
-	IN(STRUCT(struct fsxattr, (fsx_xflags, t_file_xflags), (fsx_extsize, t_uint),
+	IN(STRUCT(struct uapi_fsxattr, (fsx_xflags, t_file_xflags), (fsx_extsize, t_uint),
 		  (fsx_projid, t_hex), (fsx_cowextsize, t_uint)));
 static const struct type t_trim =
-	STRUCT(struct fstrim_range, (start, t_hex), (len, t_u64), (minlen, t_u64));
+	STRUCT(struct uapi_fstrim_range, (start, t_hex), (len, t_u64), (minlen, t_u64));
 static const struct type t_clone =
-	STRUCT(struct file_clone_range, (src_fd, t_fd), (src_offset, t_u64), (src_length, t_u64),
-	       (dest_offset, t_u64));
+	STRUCT(struct uapi_file_clone_range, (src_fd, t_fd), (src_offset, t_u64),
+	       (src_length, t_u64), (dest_offset, t_u64));
 static const struct type t_label =
 	BYTES(CONST(FSLABEL_MAX), .flags = TYPE_WHOLE, .show_data = put_chars);
 
@@ -35,14 +36,14 @@ static const struct names extent_flags = NAMES(
 	N(FIEMAP_EXTENT_UNWRITTEN), N(FIEMAP_EXTENT_MERGED), N(FIEMAP_EXTENT_SHARED));
 
 static const struct type t_extent =
-	STRUCT(struct fiemap_extent, (fe_logical, t_u64), (fe_physical, t_u64), (fe_length, t_u64),
-	       (fe_flags, FLAGS(extent_flags)));
+	STRUCT(struct uapi_fiemap_extent, (fe_logical, t_u64), (fe_physical, t_u64),
+	       (fe_length, t_u64), (fe_flags, FLAGS(extent_flags)));
 
 static const struct type t_map;
 
 static void show_map(struct decoder *d, const void *data, size_t size)
 {
-	const struct fiemap *map = data;
+	const struct uapi_fiemap *map = data;
 	uint64_t extents = d->addr + size;
 
 	put_open(d, GROUP_STRUCT);
@@ -55,22 +56,22 @@ static void show_map(struct decoder *d, const void *data, size_t size)
 }
 
 static const struct type t_map =
-	TYPE(FIELDS(struct fiemap, GIVEN(fm_start, t_u64), GIVEN(fm_length, t_u64),
+	TYPE(FIELDS(struct uapi_fiemap, GIVEN(fm_start, t_u64), GIVEN(fm_length, t_u64),
 		    (fm_flags, FLAGS(map_flags)), GIVEN(fm_extent_count, t_uint),
 		    FILLED(fm_mapped_extents, t_uint)),
-	     .target = &ARRAY(t_extent, SIBLING(struct fiemap, fm_mapped_extents)),
+	     .target = &ARRAY(t_extent, SIBLING(struct uapi_fiemap, fm_mapped_extents)),
 	     .show_data = show_map);
 
 static const struct type t_duplicate =
-	STRUCT(struct file_dedupe_range_info, GIVEN(dest_fd, t_fd), GIVEN(dest_offset, t_u64),
+	STRUCT(struct uapi_file_dedupe_range_info, GIVEN(dest_fd, t_fd), GIVEN(dest_offset, t_u64),
 	       FILLED(bytes_deduped, t_u64), FILLED(status, t_int));
 
 static const struct type t_dedupe;
 
 static void show_dedupe(struct decoder *d, const void *data, size_t size)
 {
-	const struct file_dedupe_range *range = data;
-	struct file_dedupe_range_info info;
+	const struct uapi_file_dedupe_range *range = data;
+	struct uapi_file_dedupe_range_info info;
 	uint64_t addr = d->addr + size;
 	int err;
 
@@ -94,9 +95,9 @@ static void show_dedupe(struct decoder *d, const void *data, size_t size)
 }
 
 static const struct type t_dedupe =
-	TYPE(FIELDS(struct file_dedupe_range, GIVEN(src_offset, t_u64), GIVEN(src_length, t_u64),
-		    GIVEN(dest_count, t_uint)),
-	     .target = &ARRAY(t_duplicate, SIBLING(struct file_dedupe_range, dest_count)),
+	TYPE(FIELDS(struct uapi_file_dedupe_range, GIVEN(src_offset, t_u64),
+		    GIVEN(src_length, t_u64), GIVEN(dest_count, t_uint)),
+	     .target = &ARRAY(t_duplicate, SIBLING(struct uapi_file_dedupe_range, dest_count)),
 	     .show_data = show_dedupe);
 
 /* clang-format off */

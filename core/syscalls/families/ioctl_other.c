@@ -1,5 +1,6 @@
 /* Small sets of ioctls that ordinary programs use: namespaces, userfaultfd, clocks and the like. */
 #include "core/syscalls/families/ioctl.h"
+#include "core/syscalls/uapi/ioctl.h"
 
 #include <linux/inotify.h>
 #include <linux/nsfs.h>
@@ -35,23 +36,23 @@ static const struct names copy_modes =
 static const struct names zero_modes =
 	NAMES("UFFDIO_ZEROPAGE_???", N(UFFDIO_ZEROPAGE_MODE_DONTWAKE));
 
-static const struct type t_range = STRUCT(struct uffdio_range, (start, t_hex), (len, t_hex));
+static const struct type t_range = STRUCT(struct uapi_uffdio_range, (start, t_hex), (len, t_hex));
 static const struct type t_register =
-	STRUCT(struct uffdio_register, GIVEN(range, t_range), GIVEN(mode, FLAGS(register_modes)),
-	       FILLED(ioctls, FLAGS(range_requests)));
+	STRUCT(struct uapi_uffdio_register, GIVEN(range, t_range),
+	       GIVEN(mode, FLAGS(register_modes)), FILLED(ioctls, FLAGS(range_requests)));
 static const struct type t_copy =
-	STRUCT(struct uffdio_copy, GIVEN(dst, t_hex), GIVEN(src, t_hex), GIVEN(len, t_hex),
+	STRUCT(struct uapi_uffdio_copy, GIVEN(dst, t_hex), GIVEN(src, t_hex), GIVEN(len, t_hex),
 	       GIVEN(mode, FLAGS(copy_modes)), FILLED(copy, t_hex));
-static const struct type t_zero = STRUCT(struct uffdio_zeropage, GIVEN(range, t_range),
+static const struct type t_zero = STRUCT(struct uapi_uffdio_zeropage, GIVEN(range, t_range),
 					 GIVEN(mode, FLAGS(zero_modes)), FILLED(zeropage, t_hex));
 static const struct type t_api =
-	STRUCT(struct uffdio_api, GIVEN(api, t_hex), GIVEN(features, FLAGS(fault_features)),
+	STRUCT(struct uapi_uffdio_api, GIVEN(api, t_hex), GIVEN(features, FLAGS(fault_features)),
 	       FILLED(ioctls, FLAGS(api_requests)));
 
 /* The kernel answers with all the features that it has. */
 static void show_api(struct decoder *d, uint64_t addr)
 {
-	uint64_t features, at = addr + offsetof(struct uffdio_api, features);
+	uint64_t features, at = addr + offsetof(struct uapi_uffdio_api, features);
 
 	if (!d->error && !decode_read(d, at, &features, sizeof(features))) {
 		if (d->exiting && d->saved[0] && features != d->saved[1])
@@ -62,11 +63,11 @@ static void show_api(struct decoder *d, uint64_t addr)
 }
 
 static const struct type t_time = STRUCT(
-	struct rtc_time, (tm_sec, t_int), (tm_min, t_int), (tm_hour, t_int), (tm_mday, t_int),
+	struct uapi_rtc_time, (tm_sec, t_int), (tm_min, t_int), (tm_hour, t_int), (tm_mday, t_int),
 	(tm_mon, t_int), (tm_year, t_int), (tm_wday, t_int, .when = IF_VERBOSE),
 	(tm_yday, t_int, .when = IF_VERBOSE), (tm_isdst, t_int, .when = IF_VERBOSE));
 static const struct type t_alarm =
-	STRUCT(struct rtc_wkalrm, (enabled, t_uint), (pending, t_uint), (time, t_time));
+	STRUCT(struct uapi_rtc_wkalrm, (enabled, t_uint), (pending, t_uint), (time, t_time));
 
 /* clang-format off */
 static const struct type t_clocks = REQUESTS(t_ioctl_unknown,

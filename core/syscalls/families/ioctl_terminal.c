@@ -1,5 +1,6 @@
 /* The ioctls of terminals. */
 #include "core/syscalls/families/ioctl.h"
+#include "core/syscalls/uapi/ioctl.h"
 
 #include <asm/termios.h>
 #include <linux/tty.h>
@@ -109,12 +110,12 @@ static void show_characters(struct decoder *d, const void *data, size_t size)
 		(c_line, ENUM(disciplines), .when = IF_VERBOSE),                           \
 		(c_cc, HELD(show_characters), .when = IF_VERBOSE)
 
-static const struct type t_termio = STRUCT(struct termio, MODES);
-static const struct type t_termios = STRUCT(struct termios, MODES);
+static const struct type t_termio = STRUCT(struct uapi_termio, MODES);
+static const struct type t_termios = STRUCT(struct uapi_termios, MODES);
 static const struct type t_termios2 =
-	STRUCT(struct termios2, MODES, (c_ispeed, t_uint, .when = IF_VERBOSE),
+	STRUCT(struct uapi_termios2, MODES, (c_ispeed, t_uint, .when = IF_VERBOSE),
 	       (c_ospeed, t_uint, .when = IF_VERBOSE));
-static const struct type t_winsize = STRUCT(struct winsize, (ws_row, t_uint), (ws_col, t_uint),
+static const struct type t_winsize = STRUCT(struct uapi_winsize, (ws_row, t_uint), (ws_col, t_uint),
 					    (ws_xpixel, t_uint), (ws_ypixel, t_uint));
 
 static const struct names flow_actions = NAMES("TC???", N(TCOOFF), N(TCOON), N(TCIOFF), N(TCION));

@@ -1,4 +1,5 @@
 /* The kernel's key management. */
+#include "core/syscalls/uapi/keyctl.h"
 #include "core/syscalls/families/families.h"
 
 #include <linux/keyctl.h>
@@ -97,12 +98,12 @@ static void put_operand(struct decoder *d, uint64_t addr, size_t length_at)
 
 static void show_input(struct decoder *d, uint64_t addr)
 {
-	put_operand(d, addr, offsetof(struct keyctl_pkey_params, in_len));
+	put_operand(d, addr, offsetof(struct uapi_keyctl_pkey_params, in_len));
 }
 
 static void show_second(struct decoder *d, uint64_t addr)
 {
-	put_operand(d, addr, offsetof(struct keyctl_pkey_params, out_len));
+	put_operand(d, addr, offsetof(struct uapi_keyctl_pkey_params, out_len));
 }
 
 struct kdf_64 {
@@ -119,19 +120,19 @@ static const struct type t_payload = IN(BYTES(ARG(3)));
 static const struct type t_bytes = OUT(BYTES(RET()), .show = show_bytes);
 static const struct type t_text = OUT(BYTES(RET(), .flags = TYPE_TEXT), .show = show_text);
 static const struct type t_dh =
-	STRUCT(struct keyctl_dh_params, (private, t_key), (prime, t_key), (base, t_key));
+	STRUCT(struct uapi_keyctl_dh_params, (private, t_key), (prime, t_key), (base, t_key));
 static const struct type t_kdf =
 	ABI_STRUCT(kdf, (hashname, t_string),
 		   (otherinfo, SWITCH(ABI_SIBLING(kdf, otherinfolen),
 				      IN(BYTES(ABI_SIBLING(kdf, otherinfolen))), (0, t_addr))),
 		   (otherinfolen, t_uint), (__spare, t_reserved, .when = IF_NONZERO));
-static const struct type t_query =
-	STRUCT(struct keyctl_pkey_query, (supported_ops, FLAGS(operations)), (key_size, t_uint),
-	       (max_data_size, t_uint), (max_sig_size, t_uint), (max_enc_size, t_uint),
-	       (max_dec_size, t_uint), (__spare, t_reserved, .when = IF_NONZERO));
+static const struct type t_query = STRUCT(
+	struct uapi_keyctl_pkey_query, (supported_ops, FLAGS(operations)), (key_size, t_uint),
+	(max_data_size, t_uint), (max_sig_size, t_uint), (max_enc_size, t_uint),
+	(max_dec_size, t_uint), (__spare, t_reserved, .when = IF_NONZERO));
 
-#define OPERANDS(second)                                                              \
-	IN_AGAIN(STRUCT(struct keyctl_pkey_params, (key_id, t_key), (in_len, t_uint), \
+#define OPERANDS(second)                                                                   \
+	IN_AGAIN(STRUCT(struct uapi_keyctl_pkey_params, (key_id, t_key), (in_len, t_uint), \
 			(second, t_uint), (__spare, t_reserved, .when = IF_NONZERO)))
 
 static const struct type t_one_key = PARAMS((key, t_key));

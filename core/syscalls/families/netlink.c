@@ -4,6 +4,7 @@
 #include "core/base/alloc.h"
 #include "core/syscalls/families/socket.h"
 #include "core/syscalls/fdinfo.h"
+#include "core/syscalls/uapi/netlink.h"
 
 #include <sys/socket.h>
 
@@ -227,7 +228,7 @@ const struct type t_nl_port = CUSTOM(16, show_port);
 
 static const struct names netfilter_versions = NAMES("NFNETLINK_???", N(NFNETLINK_V0));
 static const struct type t_nfgenmsg =
-	STRUCT(struct nfgenmsg, (nfgen_family, t_family), (version, ENUM(netfilter_versions)),
+	STRUCT(struct uapi_nfgenmsg, (nfgen_family, t_family), (version, ENUM(netfilter_versions)),
 	       (res_id, t_nl_port));
 
 static void put_family_body(struct netlink *nl, const char *data, size_t size)
@@ -244,7 +245,7 @@ static void put_family_body(struct netlink *nl, const char *data, size_t size)
 			put_body(nl, message, data, size);
 		else
 			put_unknown_body(nl, data, size);
-	} else if (nl->protocol == NETLINK_NETFILTER && size >= sizeof(struct nfgenmsg)) {
+	} else if (nl->protocol == NETLINK_NETFILTER && size >= sizeof(struct uapi_nfgenmsg)) {
 		bool batch = nl->type == NFNL_MSG_BATCH_BEGIN || nl->type == NFNL_MSG_BATCH_END;
 
 		put_body(nl, &(struct message){ &t_nfgenmsg, batch ? NULL : &nameless }, data,
@@ -265,7 +266,7 @@ static void put_message(struct netlink *outer, const void *unused, const char *d
 /* An error quotes the request, whole unless NLM_F_CAPPED, and may go on to explain. */
 static void put_error(struct netlink *nl, const char *data, size_t size)
 {
-	size_t start = offsetof(struct nlmsgerr, msg), quoted = size - start, end = size;
+	size_t start = offsetof(struct uapi_nlmsgerr, msg), quoted = size - start, end = size;
 	size_t claimed = nl->flags & NLM_F_CAPPED ? NLMSG_HDRLEN : load_uint(data + start, 4);
 	struct decoder *d = nl->d;
 
@@ -292,7 +293,7 @@ static void put_message(struct netlink *outer, const void *unused, const char *d
 {
 	struct netlink nl = { outer->d, outer->protocol };
 	struct decoder *d = nl.d;
-	struct nlmsghdr header;
+	struct uapi_nlmsghdr header;
 
 	memcpy(&header, data, sizeof(header));
 	nl.type = header.nlmsg_type;
@@ -311,7 +312,7 @@ static void put_message(struct netlink *outer, const void *unused, const char *d
 	put_value(member(d, "nlmsg_pid"), &t_pid, header.nlmsg_pid);
 	put_close(d);
 
-	if (nl.type == NLMSG_ERROR && size >= sizeof(struct nlmsgerr))
+	if (nl.type == NLMSG_ERROR && size >= sizeof(struct uapi_nlmsgerr))
 		put_error(&nl, data, size);
 	else if (nl.type == NLMSG_DONE && size == sizeof(int))
 		put_data(member(d, "status"), &t_int, data, size);

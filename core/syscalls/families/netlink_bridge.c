@@ -1,5 +1,6 @@
 /* The attributes of bridges and their ports. */
 #include "core/syscalls/families/netlink.h"
+#include "core/syscalls/uapi/netlink.h"
 
 #include <sys/socket.h>
 
@@ -7,7 +8,7 @@
 #include <linux/if_link.h>
 
 static const struct type t_id =
-	STRUCT(struct ifla_bridge_id, (prio, ARRAY(t_u8, CONST(2))), (addr, t_hwaddr));
+	STRUCT(struct uapi_ifla_bridge_id, (prio, ARRAY(t_u8, CONST(2))), (addr, t_hwaddr));
 
 static void show_vlan_protocol(struct decoder *d, uint64_t protocol)
 {
@@ -18,7 +19,7 @@ static const struct names options =
 	NAMES("1<<BR_BOOLOPT_???", BIT(BR_BOOLOPT_NO_LL_LEARN), BIT(BR_BOOLOPT_MCAST_VLAN_SNOOPING),
 	      BIT(BR_BOOLOPT_MST_ENABLE));
 static const struct type t_options =
-	STRUCT(struct br_boolopt_multi, (optval, FLAGS(options)), (optmask, FLAGS(options)));
+	STRUCT(struct uapi_br_boolopt_multi, (optval, FLAGS(options)), (optmask, FLAGS(options)));
 
 static const struct attrs querier_attrs = ATTRS(
 	"BRIDGE_QUERIER_???", UNTYPED(BRIDGE_QUERIER_UNSPEC),
@@ -93,7 +94,7 @@ static const struct names vlan_flags = NAMES(
 	N(BRIDGE_VLAN_INFO_RANGE_END), N(BRIDGE_VLAN_INFO_BRENTRY), N(BRIDGE_VLAN_INFO_ONLY_OPTS));
 
 static const struct type t_vlan =
-	STRUCT(struct bridge_vlan_info, (flags, FLAGS(vlan_flags)), (vid, t_uint));
+	STRUCT(struct uapi_bridge_vlan_info, (flags, FLAGS(vlan_flags)), (vid, t_uint));
 
 static const struct attrs tunnel_attrs =
 	ATTRS("IFLA_BRIDGE_VLAN_TUNNEL_???", UNTYPED(IFLA_BRIDGE_VLAN_TUNNEL_UNSPEC),

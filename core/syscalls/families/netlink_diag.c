@@ -1,6 +1,7 @@
 /* NETLINK_SOCK_DIAG: the questions that ss(8) asks about sockets, and their answers. */
 #include "core/syscalls/families/netlink.h"
 #include "core/syscalls/families/socket.h"
+#include "core/syscalls/uapi/netlink.h"
 
 #include <netinet/tcp.h>
 #include <sys/socket.h>
@@ -38,9 +39,9 @@ static const struct names unix_show =
 	      N(UDIAG_SHOW_ICONS), N(UDIAG_SHOW_RQLEN), N(UDIAG_SHOW_MEMINFO), N(UDIAG_SHOW_UID));
 
 static const struct type t_vfs =
-	STRUCT(struct unix_diag_vfs, (udiag_vfs_dev, t_dev), (udiag_vfs_ino, t_uint));
+	STRUCT(struct uapi_unix_diag_vfs, (udiag_vfs_dev, t_dev), (udiag_vfs_ino, t_uint));
 static const struct type t_queues =
-	STRUCT(struct unix_diag_rqlen, (udiag_rqueue, t_uint), (udiag_wqueue, t_uint));
+	STRUCT(struct uapi_unix_diag_rqlen, (udiag_rqueue, t_uint), (udiag_wqueue, t_uint));
 
 static const struct attrs unix_attrs =
 	ATTRS("UNIX_DIAG_???", TYPED(UNIX_DIAG_NAME, t_nl_string), TYPED(UNIX_DIAG_VFS, t_vfs),
@@ -49,11 +50,11 @@ static const struct attrs unix_attrs =
 	      TYPED(UNIX_DIAG_SHUTDOWN, t_u8), TYPED(UNIX_DIAG_UID, t_uid));
 
 static const struct message unix_request = { &STRUCT(
-	struct unix_diag_req, (sdiag_family, t_family), (sdiag_protocol, t_uint),
+	struct uapi_unix_diag_req, (sdiag_family, t_family), (sdiag_protocol, t_uint),
 	(udiag_states, FLAGS(state_bits)), (udiag_ino, t_uint), (udiag_show, FLAGS(unix_show)),
 	(udiag_cookie, t_cookie)) };
 static const struct message unix_reply = {
-	&STRUCT(struct unix_diag_msg, (udiag_family, t_family), (udiag_type, t_socket_type),
+	&STRUCT(struct uapi_unix_diag_msg, (udiag_family, t_family), (udiag_type, t_socket_type),
 		(udiag_state, ENUM(states)), (udiag_ino, t_uint), (udiag_cookie, t_cookie)),
 	&unix_attrs,
 };
@@ -63,7 +64,7 @@ static const struct message unix_reply = {
 static void show_socket_id(struct decoder *d, const void *data, size_t size)
 {
 	uint8_t family = *(const uint8_t *)d->parent;
-	struct inet_diag_sockid id;
+	struct uapi_inet_diag_sockid id;
 
 	memcpy(&id, data, sizeof(id));
 	put_open(d, GROUP_STRUCT);
@@ -111,21 +112,21 @@ static void show_socket_options(struct decoder *d, const void *data, size_t size
 static const struct type t_socket_id = HELD(show_socket_id);
 static const struct type t_storage = BYTES(CONST(SOCKADDR_MAX), .show_data = put_sockaddr);
 static const struct type t_inet_memory =
-	STRUCT(struct inet_diag_meminfo, (idiag_rmem, t_uint), (idiag_wmem, t_uint),
+	STRUCT(struct uapi_inet_diag_meminfo, (idiag_rmem, t_uint), (idiag_wmem, t_uint),
 	       (idiag_fmem, t_uint), (idiag_tmem, t_uint));
 static const struct type t_vegas =
-	STRUCT(struct tcpvegas_info, (tcpv_enabled, t_uint), (tcpv_rttcnt, t_uint),
+	STRUCT(struct uapi_tcpvegas_info, (tcpv_enabled, t_uint), (tcpv_rttcnt, t_uint),
 	       (tcpv_rtt, t_uint), (tcpv_minrtt, t_uint));
 static const struct type t_dctcp =
-	STRUCT(struct tcp_dctcp_info, (dctcp_enabled, t_uint), (dctcp_ce_state, t_uint),
+	STRUCT(struct uapi_tcp_dctcp_info, (dctcp_enabled, t_uint), (dctcp_ce_state, t_uint),
 	       (dctcp_alpha, t_uint), (dctcp_ab_ecn, t_uint), (dctcp_ab_tot, t_uint));
 static const struct type t_bbr =
-	STRUCT(struct tcp_bbr_info, (bbr_bw_lo, t_hex), (bbr_bw_hi, t_hex), (bbr_min_rtt, t_uint),
-	       (bbr_pacing_gain, t_uint), (bbr_cwnd_gain, t_uint));
+	STRUCT(struct uapi_tcp_bbr_info, (bbr_bw_lo, t_hex), (bbr_bw_hi, t_hex),
+	       (bbr_min_rtt, t_uint), (bbr_pacing_gain, t_uint), (bbr_cwnd_gain, t_uint));
 
 static void show_host(struct decoder *d, const void *data, size_t size)
 {
-	struct inet_diag_hostcond host;
+	struct uapi_inet_diag_hostcond host;
 
 	memcpy(&host, data, sizeof(host));
 	put_open(d, GROUP_STRUCT);
@@ -146,21 +147,22 @@ static const struct names tests =
 	      N(INET_DIAG_BC_D_EQ), N(INET_DIAG_BC_CGROUP_COND));
 
 static const struct type t_test =
-	STRUCT(struct inet_diag_bc_op, (code, ENUM(tests)), (yes, t_uint), (no, t_uint));
-static const struct type t_host = HELD(show_host, .min_size = sizeof(struct inet_diag_hostcond));
+	STRUCT(struct uapi_inet_diag_bc_op, (code, ENUM(tests)), (yes, t_uint), (no, t_uint));
+static const struct type t_host =
+	HELD(show_host, .min_size = sizeof(struct uapi_inet_diag_hostcond));
 
 static const struct type *const operands[] = {
 	[INET_DIAG_BC_S_GE... INET_DIAG_BC_D_LE] = &t_test,
 	[INET_DIAG_BC_S_COND... INET_DIAG_BC_D_COND] = &t_host,
 	[INET_DIAG_BC_DEV_COND] = &t_ifindex,
 	[INET_DIAG_BC_MARK_COND] =
-		&STRUCT(struct inet_diag_markcond, (mark, t_uint), (mask, t_uint)),
+		&STRUCT(struct uapi_inet_diag_markcond, (mark, t_uint), (mask, t_uint)),
 };
 
 /* A filter's first test, as far as strace shows it. */
 static bool put_filter(struct netlink *nl, const void *data, size_t size)
 {
-	size_t header = sizeof(struct inet_diag_bc_op);
+	size_t header = sizeof(struct uapi_inet_diag_bc_op);
 	uint8_t code = *(const uint8_t *)data;
 
 	if (size < header)
@@ -192,19 +194,19 @@ static const struct attrs inet_attrs = ATTRS(
 	TYPED(INET_DIAG_SOCKOPT, HELD(show_socket_options, .min_size = 2)));
 
 static const struct message old_inet_request = {
-	&STRUCT(struct inet_diag_req, (idiag_family, t_family), (idiag_src_len, t_uint),
+	&STRUCT(struct uapi_inet_diag_req, (idiag_family, t_family), (idiag_src_len, t_uint),
 		(idiag_dst_len, t_uint), (idiag_ext, FLAGS(extensions)), (id, t_socket_id),
 		(idiag_states, FLAGS(state_bits)), (idiag_dbs, t_uint)),
 	&inet_request_attrs,
 };
 static const struct message inet_request = {
-	&STRUCT(struct inet_diag_req_v2, (sdiag_family, t_family), (sdiag_protocol, t_ip_protocol),
-		(idiag_ext, FLAGS(extensions)), (idiag_states, FLAGS(state_bits)),
-		(id, t_socket_id)),
+	&STRUCT(struct uapi_inet_diag_req_v2, (sdiag_family, t_family),
+		(sdiag_protocol, t_ip_protocol), (idiag_ext, FLAGS(extensions)),
+		(idiag_states, FLAGS(state_bits)), (id, t_socket_id)),
 	&inet_request_attrs,
 };
 static const struct message inet_reply = {
-	&STRUCT(struct inet_diag_msg, (idiag_family, t_family), (idiag_state, ENUM(states)),
+	&STRUCT(struct uapi_inet_diag_msg, (idiag_family, t_family), (idiag_state, ENUM(states)),
 		(idiag_timer, t_uint), (idiag_retrans, t_uint), (id, t_socket_id),
 		(idiag_expires, t_uint), (idiag_rqueue, t_uint), (idiag_wqueue, t_uint),
 		(idiag_uid, t_uint), (idiag_inode, t_uint)),
@@ -237,7 +239,7 @@ static const struct names netlink_states =
 	NAMES("NETLINK_???", N(NETLINK_UNCONNECTED), N(NETLINK_CONNECTED), N(TCP_CLOSE));
 
 static const struct type t_netlink_ring =
-	STRUCT(struct netlink_diag_ring, (ndr_block_size, t_uint), (ndr_block_nr, t_uint),
+	STRUCT(struct uapi_netlink_diag_ring, (ndr_block_size, t_uint), (ndr_block_nr, t_uint),
 	       (ndr_frame_size, t_uint), (ndr_frame_nr, t_uint));
 
 static const struct attrs netlink_attrs = ATTRS(
@@ -247,11 +249,11 @@ static const struct attrs netlink_attrs = ATTRS(
 	TYPED(NETLINK_DIAG_FLAGS, FLAGS(netlink_flags)));
 
 static const struct message netlink_request = { &STRUCT(
-	struct netlink_diag_req, (sdiag_family, t_family),
+	struct uapi_netlink_diag_req, (sdiag_family, t_family),
 	(sdiag_protocol, CUSTOM(8, show_wanted_protocol)), (ndiag_ino, t_uint),
 	(ndiag_show, FLAGS(netlink_show)), (ndiag_cookie, t_cookie)) };
 static const struct message netlink_reply = {
-	&STRUCT(struct netlink_diag_msg, (ndiag_family, t_family), (ndiag_type, t_socket_type),
+	&STRUCT(struct uapi_netlink_diag_msg, (ndiag_family, t_family), (ndiag_type, t_socket_type),
 		(ndiag_protocol, t_netlink_protocol), (ndiag_state, ENUM(netlink_states)),
 		(ndiag_portid, t_uint), (ndiag_dst_portid, t_uint), (ndiag_dst_group, t_uint),
 		(ndiag_ino, t_uint), (ndiag_cookie, t_cookie)),
@@ -269,11 +271,11 @@ static const struct names packet_versions =
 	NAMES("TPACKET_???", V(TPACKET_V1, 0), V(TPACKET_V2, 1), V(TPACKET_V3, 2));
 
 static const struct type t_packet_info =
-	STRUCT(struct packet_diag_info, (pdi_index, t_ifindex),
+	STRUCT(struct uapi_packet_diag_info, (pdi_index, t_ifindex),
 	       (pdi_version, ENUM(packet_versions)), (pdi_reserve, t_uint),
 	       (pdi_copy_thresh, t_uint), (pdi_tstamp, t_uint), (pdi_flags, FLAGS(packet_flags)));
 static const struct type t_packet_ring =
-	STRUCT(struct packet_diag_ring, (pdr_block_size, t_uint), (pdr_block_nr, t_uint),
+	STRUCT(struct uapi_packet_diag_ring, (pdr_block_size, t_uint), (pdr_block_nr, t_uint),
 	       (pdr_frame_size, t_uint), (pdr_frame_nr, t_uint), (pdr_retire_tmo, t_uint),
 	       (pdr_sizeof_priv, t_uint), (pdr_features, t_uint));
 
@@ -284,10 +286,10 @@ static const struct attrs packet_attrs = ATTRS(
 	TYPED(PACKET_DIAG_MEMINFO, t_memory), UNTYPED(PACKET_DIAG_FILTER));
 
 static const struct message packet_request = { &STRUCT(
-	struct packet_diag_req, (sdiag_family, t_family), (sdiag_protocol, t_hex),
+	struct uapi_packet_diag_req, (sdiag_family, t_family), (sdiag_protocol, t_hex),
 	(pdiag_ino, t_uint), (pdiag_show, FLAGS(packet_show)), (pdiag_cookie, t_cookie)) };
 static const struct message packet_reply = {
-	&STRUCT(struct packet_diag_msg, (pdiag_family, t_family), (pdiag_type, t_socket_type),
+	&STRUCT(struct uapi_packet_diag_msg, (pdiag_family, t_family), (pdiag_type, t_socket_type),
 		(pdiag_num, ENUM(ethertypes)), (pdiag_ino, t_uint), (pdiag_cookie, t_cookie)),
 	&packet_attrs,
 };

@@ -1,5 +1,6 @@
 /* RTM_NEWLINK and its like: network interfaces. */
 #include "core/syscalls/families/netlink.h"
+#include "core/syscalls/uapi/netlink.h"
 
 #include <sys/socket.h>
 
@@ -22,20 +23,21 @@
 	(rx_nohandler, t_u64)
 /* clang-format on */
 
-static const struct type t_stats = TYPE(FIELDS(struct rtnl_link_stats, COUNTERS),
-					.min_size = offsetof(struct rtnl_link_stats, rx_nohandler));
+static const struct type t_stats =
+	TYPE(FIELDS(struct uapi_rtnl_link_stats, COUNTERS),
+	     .min_size = offsetof(struct uapi_rtnl_link_stats, rx_nohandler));
 static const struct type t_link_stats64 =
-	TYPE(FIELDS(struct rtnl_link_stats64, COUNTERS, (rx_otherhost_dropped, t_u64)),
-	     .min_size = offsetof(struct rtnl_link_stats64, rx_nohandler));
+	TYPE(FIELDS(struct uapi_rtnl_link_stats64, COUNTERS, (rx_otherhost_dropped, t_u64)),
+	     .min_size = offsetof(struct uapi_rtnl_link_stats64, rx_nohandler));
 
 static const struct type t_map =
-	TYPE(FIELDS(struct rtnl_link_ifmap, (mem_start, t_hex), (mem_end, t_hex),
+	TYPE(FIELDS(struct uapi_rtnl_link_ifmap, (mem_start, t_hex), (mem_end, t_hex),
 		    (base_addr, t_hex), (irq, t_uint), (dma, t_uint), (port, t_uint)),
-	     .min_size = offsetof(struct rtnl_link_ifmap, port) + 1);
+	     .min_size = offsetof(struct uapi_rtnl_link_ifmap, port) + 1);
 
 static bool put_link_address(struct netlink *nl, const void *data, size_t size)
 {
-	const struct ifinfomsg *link = nl->header;
+	const struct uapi_ifinfomsg *link = nl->header;
 
 	if (size > HWADDR_MAX)
 		return false;
@@ -149,20 +151,24 @@ static const struct names inet6_settings = DECIMAL_NAMES(
 static const struct names icmp6_counters =
 	DECIMAL_NAMES("ICMP6_MIB_???", N(ICMP6_MIB_NUM), N(ICMP6_MIB_INMSGS), N(ICMP6_MIB_INERRORS),
 		      N(ICMP6_MIB_OUTMSGS), N(ICMP6_MIB_OUTERRORS), N(ICMP6_MIB_CSUMERRORS));
+/* As Linux 6.1 and strace number them. Later headers have reordered them. */
 static const struct names ip_counters = DECIMAL_NAMES(
-	"IPSTATS_MIB_???", N(IPSTATS_MIB_NUM), N(IPSTATS_MIB_INPKTS), N(IPSTATS_MIB_INOCTETS),
-	N(IPSTATS_MIB_INDELIVERS), N(IPSTATS_MIB_OUTFORWDATAGRAMS), N(IPSTATS_MIB_OUTPKTS),
-	N(IPSTATS_MIB_OUTOCTETS), N(IPSTATS_MIB_INHDRERRORS), N(IPSTATS_MIB_INTOOBIGERRORS),
-	N(IPSTATS_MIB_INNOROUTES), N(IPSTATS_MIB_INADDRERRORS), N(IPSTATS_MIB_INUNKNOWNPROTOS),
-	N(IPSTATS_MIB_INTRUNCATEDPKTS), N(IPSTATS_MIB_INDISCARDS), N(IPSTATS_MIB_OUTDISCARDS),
-	N(IPSTATS_MIB_OUTNOROUTES), N(IPSTATS_MIB_REASMTIMEOUT), N(IPSTATS_MIB_REASMREQDS),
-	N(IPSTATS_MIB_REASMOKS), N(IPSTATS_MIB_REASMFAILS), N(IPSTATS_MIB_FRAGOKS),
-	N(IPSTATS_MIB_FRAGFAILS), N(IPSTATS_MIB_FRAGCREATES), N(IPSTATS_MIB_INMCASTPKTS),
-	N(IPSTATS_MIB_OUTMCASTPKTS), N(IPSTATS_MIB_INBCASTPKTS), N(IPSTATS_MIB_OUTBCASTPKTS),
-	N(IPSTATS_MIB_INMCASTOCTETS), N(IPSTATS_MIB_OUTMCASTOCTETS), N(IPSTATS_MIB_INBCASTOCTETS),
-	N(IPSTATS_MIB_OUTBCASTOCTETS), N(IPSTATS_MIB_CSUMERRORS), N(IPSTATS_MIB_NOECTPKTS),
-	N(IPSTATS_MIB_ECT1PKTS), N(IPSTATS_MIB_ECT0PKTS), N(IPSTATS_MIB_CEPKTS),
-	N(IPSTATS_MIB_REASM_OVERLAPS));
+	"IPSTATS_MIB_???", V(IPSTATS_MIB_NUM, 0), V(IPSTATS_MIB_INPKTS, 1),
+	V(IPSTATS_MIB_INOCTETS, 2), V(IPSTATS_MIB_INDELIVERS, 3),
+	V(IPSTATS_MIB_OUTFORWDATAGRAMS, 4), V(IPSTATS_MIB_OUTPKTS, 5), V(IPSTATS_MIB_OUTOCTETS, 6),
+	V(IPSTATS_MIB_INHDRERRORS, 7), V(IPSTATS_MIB_INTOOBIGERRORS, 8),
+	V(IPSTATS_MIB_INNOROUTES, 9), V(IPSTATS_MIB_INADDRERRORS, 10),
+	V(IPSTATS_MIB_INUNKNOWNPROTOS, 11), V(IPSTATS_MIB_INTRUNCATEDPKTS, 12),
+	V(IPSTATS_MIB_INDISCARDS, 13), V(IPSTATS_MIB_OUTDISCARDS, 14),
+	V(IPSTATS_MIB_OUTNOROUTES, 15), V(IPSTATS_MIB_REASMTIMEOUT, 16),
+	V(IPSTATS_MIB_REASMREQDS, 17), V(IPSTATS_MIB_REASMOKS, 18), V(IPSTATS_MIB_REASMFAILS, 19),
+	V(IPSTATS_MIB_FRAGOKS, 20), V(IPSTATS_MIB_FRAGFAILS, 21), V(IPSTATS_MIB_FRAGCREATES, 22),
+	V(IPSTATS_MIB_INMCASTPKTS, 23), V(IPSTATS_MIB_OUTMCASTPKTS, 24),
+	V(IPSTATS_MIB_INBCASTPKTS, 25), V(IPSTATS_MIB_OUTBCASTPKTS, 26),
+	V(IPSTATS_MIB_INMCASTOCTETS, 27), V(IPSTATS_MIB_OUTMCASTOCTETS, 28),
+	V(IPSTATS_MIB_INBCASTOCTETS, 29), V(IPSTATS_MIB_OUTBCASTOCTETS, 30),
+	V(IPSTATS_MIB_CSUMERRORS, 31), V(IPSTATS_MIB_NOECTPKTS, 32), V(IPSTATS_MIB_ECT1PKTS, 33),
+	V(IPSTATS_MIB_ECT0PKTS, 34), V(IPSTATS_MIB_CEPKTS, 35), V(IPSTATS_MIB_REASM_OVERLAPS, 36));
 static const struct names inet6_flags =
 	NAMES("IF_???", V(IF_RS_SENT, 0x10), V(IF_RA_RCVD, 0x20), V(IF_RA_MANAGED, 0x40),
 	      V(IF_RA_OTHERCONF, 0x80), V(IF_READY, 0x80000000));
@@ -171,7 +177,7 @@ static const struct names address_modes =
 	      N(IN6_ADDR_GEN_MODE_STABLE_PRIVACY), N(IN6_ADDR_GEN_MODE_RANDOM));
 
 static const struct type t_cacheinfo =
-	STRUCT(struct ifla_cacheinfo, (max_reasm_len, t_uint), (tstamp, t_uint),
+	STRUCT(struct uapi_ifla_cacheinfo, (max_reasm_len, t_uint), (tstamp, t_uint),
 	       (reachable_time, t_uint), (retrans_time, t_uint));
 
 static const struct attrs inet_attrs =
@@ -215,24 +221,25 @@ static const struct names vf_link_states =
 	NAMES("IFLA_VF_LINK_STATE_???", N(IFLA_VF_LINK_STATE_AUTO), N(IFLA_VF_LINK_STATE_ENABLE),
 	      N(IFLA_VF_LINK_STATE_DISABLE));
 
-static const struct type t_vf_mac = STRUCT(struct ifla_vf_mac, (vf, t_uint), (mac, t_hwaddr));
+static const struct type t_vf_mac = STRUCT(struct uapi_ifla_vf_mac, (vf, t_uint), (mac, t_hwaddr));
 static const struct type t_vf_vlan =
-	STRUCT(struct ifla_vf_vlan, (vf, t_uint), (vlan, t_uint), (qos, t_uint));
+	STRUCT(struct uapi_ifla_vf_vlan, (vf, t_uint), (vlan, t_uint), (qos, t_uint));
 static const struct type t_vf_vlan_info =
-	STRUCT(struct ifla_vf_vlan_info, (vf, t_uint), (vlan, t_uint), (qos, t_uint),
+	STRUCT(struct uapi_ifla_vf_vlan_info, (vf, t_uint), (vlan, t_uint), (qos, t_uint),
 	       (vlan_proto, CUSTOM(16, put_protocol)));
 static const struct type t_vf_tx_rate =
-	STRUCT(struct ifla_vf_tx_rate, (vf, t_uint), (rate, t_uint));
+	STRUCT(struct uapi_ifla_vf_tx_rate, (vf, t_uint), (rate, t_uint));
 static const struct type t_vf_setting =
-	STRUCT(struct ifla_vf_trust, (vf, t_uint), (setting, t_uint));
+	STRUCT(struct uapi_ifla_vf_trust, (vf, t_uint), (setting, t_uint));
 static const struct type t_vf_link_state =
-	STRUCT(struct ifla_vf_link_state, (vf, t_uint), (link_state, ENUM(vf_link_states)));
-static const struct type t_vf_rate =
-	STRUCT(struct ifla_vf_rate, (vf, t_uint), (min_tx_rate, t_uint), (max_tx_rate, t_uint));
-static const struct type t_vf_guid = STRUCT(struct ifla_vf_guid, (vf, t_uint), (guid, t_hex));
-static const struct type t_vf_broadcast = STRUCT(struct ifla_vf_broadcast, (broadcast, t_hwaddr));
+	STRUCT(struct uapi_ifla_vf_link_state, (vf, t_uint), (link_state, ENUM(vf_link_states)));
+static const struct type t_vf_rate = STRUCT(struct uapi_ifla_vf_rate, (vf, t_uint),
+					    (min_tx_rate, t_uint), (max_tx_rate, t_uint));
+static const struct type t_vf_guid = STRUCT(struct uapi_ifla_vf_guid, (vf, t_uint), (guid, t_hex));
+static const struct type t_vf_broadcast =
+	STRUCT(struct uapi_ifla_vf_broadcast, (broadcast, t_hwaddr));
 static const struct type t_vsi =
-	STRUCT(struct ifla_port_vsi, (vsi_mgr_id, t_uint), (vsi_type_id, t_hex_bytes),
+	STRUCT(struct uapi_ifla_port_vsi, (vsi_mgr_id, t_uint), (vsi_type_id, t_hex_bytes),
 	       (vsi_type_version, t_uint), (pad, t_hex_bytes, .when = IF_NONZERO));
 
 static const struct attrs vf_stats_attrs =
@@ -321,7 +328,7 @@ static const struct attrs link_attrs = ATTRS(
 	TYPED(IFLA_ALLMULTI, t_uint));
 
 const struct message netlink_link_message = {
-	&STRUCT(struct ifinfomsg, (ifi_family, t_family), (ifi_type, t_device_type),
+	&STRUCT(struct uapi_ifinfomsg, (ifi_family, t_family), (ifi_type, t_device_type),
 		(ifi_index, t_ifindex), (ifi_flags, t_device_flags), (ifi_change, t_hex)),
 	&link_attrs,
 };

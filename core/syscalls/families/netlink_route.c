@@ -1,5 +1,6 @@
 /* NETLINK_ROUTE but for links: addresses, routes, neighbours, rules and queueing disciplines. */
 #include "core/syscalls/families/netlink.h"
+#include "core/syscalls/uapi/netlink.h"
 
 #include <sys/socket.h>
 
@@ -48,8 +49,8 @@ static const struct names address_flags =
 	      N(IFA_F_MCAUTOJOIN), N(IFA_F_STABLE_PRIVACY));
 
 static const struct type t_address_cache =
-	STRUCT(struct ifa_cacheinfo, (ifa_prefered, t_uint), (ifa_valid, t_uint), (cstamp, t_uint),
-	       (tstamp, t_uint));
+	STRUCT(struct uapi_ifa_cacheinfo, (ifa_prefered, t_uint), (ifa_valid, t_uint),
+	       (cstamp, t_uint), (tstamp, t_uint));
 
 static const struct attrs address_attrs =
 	ATTRS("IFA_???", UNTYPED(IFA_UNSPEC), SHOWN(IFA_ADDRESS, netlink_put_address),
@@ -60,7 +61,7 @@ static const struct attrs address_attrs =
 	      TYPED(IFA_TARGET_NETNSID, t_int), UNTYPED(IFA_PROTO));
 
 static const struct message address_message = {
-	&STRUCT(struct ifaddrmsg, (ifa_family, t_family), (ifa_prefixlen, t_uint),
+	&STRUCT(struct uapi_ifaddrmsg, (ifa_family, t_family), (ifa_prefixlen, t_uint),
 		(ifa_flags, FLAGS(address_flags)), (ifa_scope, ENUM(scopes)),
 		(ifa_index, t_ifindex)),
 	&address_attrs,
@@ -70,7 +71,7 @@ static const struct attrs label_attrs =
 	ATTRS("IFAL_???", SHOWN(IFAL_ADDRESS, netlink_put_address), TYPED(IFAL_LABEL, t_uint));
 
 static const struct message label_message = {
-	&STRUCT(struct ifaddrlblmsg, (ifal_family, t_family), (ifal_prefixlen, t_uint),
+	&STRUCT(struct uapi_ifaddrlblmsg, (ifal_family, t_family), (ifal_prefixlen, t_uint),
 		(ifal_flags, t_uint), (ifal_index, t_ifindex), (ifal_seq, t_uint)),
 	&label_attrs,
 };
@@ -80,12 +81,12 @@ static const struct message label_message = {
 static const struct attrs route_attrs;
 
 static const struct type t_hop =
-	STRUCT(struct rtnexthop, (rtnh_len, t_uint), (rtnh_flags, FLAGS(hop_flags)),
+	STRUCT(struct uapi_rtnexthop, (rtnh_len, t_uint), (rtnh_flags, FLAGS(hop_flags)),
 	       (rtnh_hops, t_uint), (rtnh_ifindex, t_ifindex));
 
 static void put_hop(struct netlink *nl, const void *unused, const char *data, size_t size)
 {
-	size_t header = sizeof(struct rtnexthop);
+	size_t header = sizeof(struct uapi_rtnexthop);
 	struct decoder *d = nl->d;
 
 	put_open(d, size > header ? GROUP_LIST : GROUP_BARE);
@@ -99,7 +100,7 @@ static void put_hop(struct netlink *nl, const void *unused, const char *data, si
 
 static bool put_multipath(struct netlink *nl, const void *data, size_t size)
 {
-	netlink_put_sequence(nl, data, size, 2, sizeof(struct rtnexthop), put_hop, NULL);
+	netlink_put_sequence(nl, data, size, 2, sizeof(struct uapi_rtnexthop), put_hop, NULL);
 	return true;
 }
 
@@ -121,11 +122,12 @@ static const struct names route_flags =
 	      N(RTM_F_OFFLOAD_FAILED));
 
 static const struct type t_route_cache =
-	STRUCT(struct rta_cacheinfo, (rta_clntref, t_uint), (rta_lastuse, t_uint),
+	STRUCT(struct uapi_rta_cacheinfo, (rta_clntref, t_uint), (rta_lastuse, t_uint),
 	       (rta_expires, t_uint), (rta_error, t_uint), (rta_used, t_uint), (rta_id, t_hex),
 	       (rta_ts, t_uint), (rta_tsage, t_uint));
-static const struct type t_multicast_stats = STRUCT(struct rta_mfc_stats, (mfcs_packets, t_u64),
-						    (mfcs_bytes, t_u64), (mfcs_wrong_if, t_u64));
+static const struct type t_multicast_stats =
+	STRUCT(struct uapi_rta_mfc_stats, (mfcs_packets, t_u64), (mfcs_bytes, t_u64),
+	       (mfcs_wrong_if, t_u64));
 
 static const struct attrs metric_attrs = ATTRS(
 	"RTAX_???", UNTYPED(RTAX_UNSPEC), TYPED(RTAX_LOCK, t_uint), TYPED(RTAX_MTU, t_uint),
@@ -152,8 +154,8 @@ static const struct attrs route_attrs = ATTRS(
 	TYPED(RTA_DPORT, t_u16), UNTYPED(RTA_NH_ID));
 
 static const struct message route_message = {
-	&STRUCT(struct rtmsg, (rtm_family, t_family), (rtm_dst_len, t_uint), (rtm_src_len, t_uint),
-		(rtm_tos, FLAGS(services)), (rtm_table, ENUM(tables)),
+	&STRUCT(struct uapi_rtmsg, (rtm_family, t_family), (rtm_dst_len, t_uint),
+		(rtm_src_len, t_uint), (rtm_tos, FLAGS(services)), (rtm_table, ENUM(tables)),
 		(rtm_protocol, ENUM(route_protocols)), (rtm_scope, ENUM(scopes)),
 		(rtm_type, ENUM(route_types)), (rtm_flags, FLAGS(route_flags))),
 	&route_attrs,
@@ -191,7 +193,7 @@ static const struct attrs nexthop_attrs =
 	      NESTED(NHA_RES_GROUP, resilient_attrs), NESTED(NHA_RES_BUCKET, bucket_attrs));
 
 static const struct message nexthop_message = {
-	&STRUCT(struct nhmsg, (nh_family, t_family), (nh_scope, ENUM(scopes)),
+	&STRUCT(struct uapi_nhmsg, (nh_family, t_family), (nh_scope, ENUM(scopes)),
 		(nh_protocol, ENUM(route_protocols)), (resvd, t_hex, .when = IF_NONZERO),
 		(nh_flags, FLAGS(hop_flags))),
 	&nexthop_attrs,
@@ -210,7 +212,7 @@ static const struct names notify_flags =
 	NAMES("FDB_NOTIFY_???", N(FDB_NOTIFY_BIT), N(FDB_NOTIFY_INACTIVE_BIT));
 
 static const struct type t_neighbour_cache =
-	STRUCT(struct nda_cacheinfo, (ndm_confirmed, t_uint), (ndm_used, t_uint),
+	STRUCT(struct uapi_nda_cacheinfo, (ndm_confirmed, t_uint), (ndm_used, t_uint),
 	       (ndm_updated, t_uint), (ndm_refcnt, t_uint));
 
 static const struct attrs fdb_attrs =
@@ -228,24 +230,24 @@ static const struct attrs neighbour_attrs =
 	      TYPED(NDA_NDM_FLAGS_MASK, FLAGS8(neighbour_flags)));
 
 static const struct message neighbour_message = {
-	&STRUCT(struct ndmsg, (ndm_family, t_family), (ndm_ifindex, t_ifindex),
+	&STRUCT(struct uapi_ndmsg, (ndm_family, t_family), (ndm_ifindex, t_ifindex),
 		(ndm_state, FLAGS(states)), (ndm_flags, FLAGS(neighbour_flags)),
 		(ndm_type, ENUM(route_types))),
 	&neighbour_attrs,
 };
 
 static const struct type t_table_config =
-	STRUCT(struct ndt_config, (ndtc_key_len, t_uint), (ndtc_entry_size, t_uint),
+	STRUCT(struct uapi_ndt_config, (ndtc_key_len, t_uint), (ndtc_entry_size, t_uint),
 	       (ndtc_entries, t_uint), (ndtc_last_flush, t_uint), (ndtc_last_rand, t_uint),
 	       (ndtc_hash_rnd, t_uint), (ndtc_hash_mask, t_mask), (ndtc_hash_chain_gc, t_uint),
 	       (ndtc_proxy_qlen, t_uint));
 static const struct type t_table_stats =
-	TYPE(FIELDS(struct ndt_stats, (ndts_allocs, t_u64), (ndts_destroys, t_u64),
+	TYPE(FIELDS(struct uapi_ndt_stats, (ndts_allocs, t_u64), (ndts_destroys, t_u64),
 		    (ndts_hash_grows, t_u64), (ndts_res_failed, t_u64), (ndts_lookups, t_u64),
 		    (ndts_hits, t_u64), (ndts_rcv_probes_mcast, t_u64),
 		    (ndts_rcv_probes_ucast, t_u64), (ndts_periodic_gc_runs, t_u64),
 		    (ndts_forced_gc_runs, t_u64), (ndts_table_fulls, t_u64)),
-	     .min_size = offsetof(struct ndt_stats, ndts_table_fulls));
+	     .min_size = offsetof(struct uapi_ndt_stats, ndts_table_fulls));
 
 static const struct attrs parameter_attrs =
 	ATTRS("NDTPA_???", UNTYPED(NDTPA_UNSPEC), TYPED(NDTPA_IFINDEX, t_ifindex),
@@ -264,7 +266,7 @@ static const struct attrs table_attrs =
 	      TYPED(NDTA_CONFIG, t_table_config), NESTED(NDTA_PARMS, parameter_attrs),
 	      TYPED(NDTA_STATS, t_table_stats), TYPED(NDTA_GC_INTERVAL, t_u64), UNTYPED(NDTA_PAD));
 
-static const struct message table_message = { &STRUCT(struct ndtmsg, (ndtm_family, t_family)),
+static const struct message table_message = { &STRUCT(struct uapi_ndtmsg, (ndtm_family, t_family)),
 					      &table_attrs };
 
 /* Rules */
@@ -285,9 +287,9 @@ static const struct names rule_flags =
 	      N(FIB_RULE_IIF_DETACHED), N(FIB_RULE_OIF_DETACHED), N(FIB_RULE_FIND_SADDR));
 
 static const struct type t_uid_range =
-	STRUCT(struct fib_rule_uid_range, (start, t_uint), (end, t_uint));
+	STRUCT(struct uapi_fib_rule_uid_range, (start, t_uint), (end, t_uint));
 static const struct type t_port_range =
-	STRUCT(struct fib_rule_port_range, (start, t_uint), (end, t_uint));
+	STRUCT(struct uapi_fib_rule_port_range, (start, t_uint), (end, t_uint));
 
 static const struct attrs rule_attrs = ATTRS(
 	"FRA_???", UNTYPED(FRA_UNSPEC), SHOWN(FRA_DST, netlink_put_address),
@@ -307,7 +309,7 @@ static void show_rule_table(struct decoder *d, uint64_t table)
 }
 
 static const struct message rule_message = {
-	&STRUCT(struct fib_rule_hdr, (family, t_family), (dst_len, t_uint), (src_len, t_uint),
+	&STRUCT(struct uapi_fib_rule_hdr, (family, t_family), (dst_len, t_uint), (src_len, t_uint),
 		(tos, FLAGS(services)), (table, CUSTOM(8, show_rule_table)),
 		(action, ENUM(rule_actions)), (flags, FLAGS(rule_flags))),
 	&rule_attrs,
@@ -316,22 +318,23 @@ static const struct message rule_message = {
 /* Traffic control */
 
 static const struct type t_tc_stats =
-	TYPE(FIELDS(struct tc_stats, (bytes, t_u64), (packets, t_uint), (drops, t_uint),
+	TYPE(FIELDS(struct uapi_tc_stats, (bytes, t_u64), (packets, t_uint), (drops, t_uint),
 		    (overlimits, t_uint), (bps, t_uint), (pps, t_uint), (qlen, t_uint),
 		    (backlog, t_uint)),
 	     .min_size = 36);
 static const struct type t_estimator =
-	STRUCT(struct tc_estimator, (interval, t_int), (ewma_log, t_uint));
-static const struct type t_basic =
-	TYPE(FIELDS(struct gnet_stats_basic, (bytes, t_u64), (packets, t_uint)), .min_size = 12);
-static const struct type t_rate = STRUCT(struct gnet_stats_rate_est, (bps, t_uint), (pps, t_uint));
+	STRUCT(struct uapi_tc_estimator, (interval, t_int), (ewma_log, t_uint));
+static const struct type t_basic = TYPE(
+	FIELDS(struct uapi_gnet_stats_basic, (bytes, t_u64), (packets, t_uint)), .min_size = 12);
+static const struct type t_rate =
+	STRUCT(struct uapi_gnet_stats_rate_est, (bps, t_uint), (pps, t_uint));
 static const struct type t_rate64 =
-	STRUCT(struct gnet_stats_rate_est64, (bps, t_u64), (pps, t_u64));
+	STRUCT(struct uapi_gnet_stats_rate_est64, (bps, t_u64), (pps, t_u64));
 static const struct type t_queue =
-	STRUCT(struct gnet_stats_queue, (qlen, t_uint), (backlog, t_uint), (drops, t_uint),
+	STRUCT(struct uapi_gnet_stats_queue, (qlen, t_uint), (backlog, t_uint), (drops, t_uint),
 	       (requeues, t_uint), (overlimits, t_uint));
 static const struct type t_sizes = STRUCT(
-	struct tc_sizespec, (cell_log, t_uint), (size_log, t_uint), (cell_align, t_int),
+	struct uapi_tc_sizespec, (cell_log, t_uint), (size_log, t_uint), (cell_align, t_int),
 	(overhead, t_int), (linklayer, t_uint), (mpu, t_uint), (mtu, t_uint), (tsize, t_uint));
 
 static const struct attrs stats_attrs =
@@ -351,7 +354,7 @@ static const struct attrs tc_attrs = ATTRS(
 	TYPED(TCA_EGRESS_BLOCK, t_uint), TYPED(TCA_DUMP_FLAGS, t_uint));
 
 static const struct message tc_message = {
-	&STRUCT(struct tcmsg, (tcm_family, t_family), (tcm_ifindex, t_ifindex),
+	&STRUCT(struct uapi_tcmsg, (tcm_family, t_family), (tcm_ifindex, t_ifindex),
 		(tcm_handle, t_uint), (tcm_parent, t_uint), (tcm_info, t_uint)),
 	&tc_attrs,
 };
@@ -369,10 +372,12 @@ static const struct attrs nsid_attrs =
 	      TYPED(NETNSA_PID, t_uint), TYPED(NETNSA_FD, t_fd), TYPED(NETNSA_TARGET_NSID, t_int),
 	      TYPED(NETNSA_CURRENT_NSID, t_int));
 
-static const struct message netconf_message = { &STRUCT(struct netconfmsg, (ncm_family, t_family)),
-						&netconf_attrs };
-static const struct message nsid_message = { &STRUCT(struct rtgenmsg, (rtgen_family, t_family)),
-					     &nsid_attrs };
+static const struct message netconf_message = {
+	&STRUCT(struct uapi_netconfmsg, (ncm_family, t_family)), &netconf_attrs
+};
+static const struct message nsid_message = {
+	&STRUCT(struct uapi_rtgenmsg, (rtgen_family, t_family)), &nsid_attrs
+};
 
 const struct message *netlink_route_message(const struct netlink *nl)
 {

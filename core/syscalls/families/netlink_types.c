@@ -1,5 +1,6 @@
 /* The names of each netlink protocol's message types, and the flags that go with each type. */
 #include "core/syscalls/families/netlink.h"
+#include "core/syscalls/uapi/netlink.h"
 
 #include <sys/socket.h>
 
@@ -181,18 +182,18 @@ static bool generic_family_name(uint16_t id, char name[GENL_NAMSIZ])
 {
 	_cleanup_(closep) int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_GENERIC);
 	const struct {
-		struct nlmsghdr header;
-		struct genlmsghdr generic;
-		struct nlattr attr;
+		struct uapi_nlmsghdr header;
+		struct uapi_genlmsghdr generic;
+		struct uapi_nlattr attr;
 		uint32_t id;
 	} request = { { sizeof(request), GENL_ID_CTRL, NLM_F_REQUEST },
 		      { CTRL_CMD_GETFAMILY, 1 },
 		      { NLA_HDRLEN + sizeof(id), CTRL_ATTR_FAMILY_ID },
 		      id };
 	struct {
-		struct nlmsghdr header;
-		struct genlmsghdr generic;
-		struct nlattr attr;
+		struct uapi_nlmsghdr header;
+		struct uapi_genlmsghdr generic;
+		struct uapi_nlattr attr;
 		char name[GENL_NAMSIZ];
 	} reply = {};
 

@@ -1,4 +1,5 @@
 /* perf_event_open, and the ioctls of its descriptors. */
+#include "core/syscalls/uapi/perf.h"
 #include "core/syscalls/families/ioctl.h"
 
 #include <errno.h>
@@ -155,9 +156,9 @@ static void put_switches(struct decoder *d, uint64_t bits)
 }
 
 /* What only -v shows, as far as the caller's version of the structure goes. */
-static void put_details(struct decoder *d, const struct perf_event_attr *attr, size_t size)
+static void put_details(struct decoder *d, const struct uapi_perf_event_attr *attr, size_t size)
 {
-#define HAS(name) (offsetof(struct perf_event_attr, name) < size)
+#define HAS(name) (offsetof(struct uapi_perf_event_attr, name) < size)
 	bool breakpoint = attr->type == PERF_TYPE_BREAKPOINT;
 
 	put_uint(member(d, attr->watermark ? "wakeup_watermark" : "wakeup_events"),
@@ -194,7 +195,7 @@ static void put_details(struct decoder *d, const struct perf_event_attr *attr, s
 }
 
 /* `written` is what the kernel put in place of a size that it did not like. */
-static void put_attr(struct decoder *d, const struct perf_event_attr *attr, uint32_t written)
+static void put_attr(struct decoder *d, const struct uapi_perf_event_attr *attr, uint32_t written)
 {
 	size_t size = attr->size ?: PERF_ATTR_SIZE_VER0;
 
@@ -220,7 +221,7 @@ static void show_attr(struct decoder *d, uint64_t addr)
 {
 	int (*read)(struct decoder *, uint64_t, void *, size_t) =
 		d->exiting ? decode_before : decode_read;
-	struct perf_event_attr attr = {};
+	struct uapi_perf_event_attr attr = {};
 	int err = addr ? read(d, addr, &attr, PERF_ATTR_SIZE_VER0) : -EFAULT;
 	uint32_t written = attr.size;
 
@@ -231,7 +232,7 @@ static void show_attr(struct decoder *d, uint64_t addr)
 		return;
 	}
 	if (d->error == E2BIG)
-		decode_read(d, addr + offsetof(struct perf_event_attr, size), &written,
+		decode_read(d, addr + offsetof(struct uapi_perf_event_attr, size), &written,
 			    sizeof(written));
 	put_attr(d, &attr, written);
 }

@@ -1,4 +1,5 @@
 /* The ptrace call, with the registers of x86. */
+#include "core/syscalls/uapi/ptrace_x86.h"
 #include "core/syscalls/families/filter.h"
 
 #include <elf.h>
@@ -51,8 +52,8 @@ static const struct names register_sets = NAMES(
 	N(NT_SIGINFO));
 
 /* clang-format off */
-#define REGISTER(name, member) { "8*" #name, offsetof(struct user_regs_struct, member) }
-#define USER(member) { "offsetof(struct user, " #member ")", offsetof(struct user, member) }
+#define REGISTER(name, member) { "8*" #name, offsetof(struct uapi_user_regs_struct, member) }
+#define USER(member) { "offsetof(struct user, " #member ")", offsetof(struct uapi_user, member) }
 /* clang-format on */
 
 static const struct name user_area[] = {
@@ -91,7 +92,7 @@ static const struct name user_area[] = {
 	USER(magic),
 	USER(u_comm),
 	USER(u_debugreg),
-	{ "sizeof(struct user)", sizeof(struct user) },
+	{ "sizeof(struct user)", sizeof(struct uapi_user) },
 };
 
 static void show_user_offset(struct decoder *d, uint64_t offset)
@@ -125,9 +126,9 @@ struct i386_fpu {
 #define HEX(name) (name, t_hex)
 
 static const struct type registers[ABI_COUNT] = {
-	STRUCT(struct user_regs_struct, HEX(r15), HEX(r14), HEX(r13), HEX(r12), HEX(rbp), HEX(rbx),
-	       HEX(r11), HEX(r10), HEX(r9), HEX(r8), HEX(rax), HEX(rcx), HEX(rdx), HEX(rsi),
-	       HEX(rdi), HEX(orig_rax), HEX(rip), HEX(cs), HEX(eflags), HEX(rsp), HEX(ss),
+	STRUCT(struct uapi_user_regs_struct, HEX(r15), HEX(r14), HEX(r13), HEX(r12), HEX(rbp),
+	       HEX(rbx), HEX(r11), HEX(r10), HEX(r9), HEX(r8), HEX(rax), HEX(rcx), HEX(rdx),
+	       HEX(rsi), HEX(rdi), HEX(orig_rax), HEX(rip), HEX(cs), HEX(eflags), HEX(rsp), HEX(ss),
 	       HEX(fs_base), HEX(gs_base), HEX(ds), HEX(es), HEX(fs), HEX(gs)),
 	STRUCT(struct i386_registers, HEX(ebx), HEX(ecx), HEX(edx), HEX(esi), HEX(edi), HEX(ebp),
 	       HEX(eax), HEX(xds), HEX(xes), HEX(xfs), HEX(xgs), HEX(orig_eax), HEX(eip), HEX(xcs),
@@ -135,7 +136,7 @@ static const struct type registers[ABI_COUNT] = {
 };
 
 static const struct type fpu[ABI_COUNT] = {
-	STRUCT(struct user_fpregs_struct, HEX(cwd), HEX(swd), HEX(ftw), HEX(fop), HEX(rip),
+	STRUCT(struct uapi_user_fpregs_struct, HEX(cwd), HEX(swd), HEX(ftw), HEX(fop), HEX(rip),
 	       HEX(rdp), HEX(mxcsr), HEX(mxcr_mask), (st_space, t_reserved),
 	       (xmm_space, t_reserved), (padding, t_reserved)),
 	STRUCT(struct i386_fpu, HEX(cwd), HEX(swd), HEX(twd), HEX(fip), HEX(fcs), HEX(foo),
@@ -147,7 +148,7 @@ static void put_register_set(struct decoder *d, uint64_t addr, uint64_t size)
 	uint64_t set = d->regs->args[2];
 	const struct type *type = &(set == NT_PRSTATUS ? registers : fpu)[d->regs->abi];
 	size_t known = type_size(type, d->regs->abi);
-	struct user_fpregs_struct data;
+	struct uapi_user_fpregs_struct data;
 
 	if ((set != NT_PRSTATUS && set != NT_FPREGSET) || !size || size % decode_word(d)) {
 		put_addr(d, addr);
@@ -164,9 +165,9 @@ static void put_register_set(struct decoder *d, uint64_t addr, uint64_t size)
 	}
 }
 
-static const struct type t_vector = ABI_STRUCT(
-	range, (iov_base,
-		IN(OPAQUE_BYTES(ABI_SIBLING(range, iov_len), sizeof(struct user_fpregs_struct)))));
+static const struct type t_vector =
+	ABI_STRUCT(range, (iov_base, IN(OPAQUE_BYTES(ABI_SIBLING(range, iov_len),
+						     sizeof(struct uapi_user_fpregs_struct)))));
 
 /* The kernel lowers the length to that of the set. */
 static void show_vector(struct decoder *d, uint64_t addr)
@@ -202,8 +203,8 @@ static void show_vector(struct decoder *d, uint64_t addr)
 
 static void show_syscall_info(struct decoder *d, const void *data, size_t size)
 {
-#define HAS(name) (offsetof(struct ptrace_syscall_info, name) + sizeof(info.name) <= size)
-	struct ptrace_syscall_info info;
+#define HAS(name) (offsetof(struct uapi_ptrace_syscall_info, name) + sizeof(info.name) <= size)
+	struct uapi_ptrace_syscall_info info;
 
 	size = MIN(size, d->regs->args[2]);
 	load_padded(&info, sizeof(info), data, size);
@@ -239,12 +240,12 @@ static void show_syscall_info(struct decoder *d, const void *data, size_t size)
 }
 
 static const struct type t_syscall_info =
-	BYTES(RET(), .min_size = 1, .max = sizeof(struct ptrace_syscall_info),
+	BYTES(RET(), .min_size = 1, .max = sizeof(struct uapi_ptrace_syscall_info),
 	      .show_data = show_syscall_info);
-static const struct type t_peek = STRUCT(struct ptrace_peeksiginfo_args, (off, t_u64),
+static const struct type t_peek = STRUCT(struct uapi_ptrace_peeksiginfo_args, (off, t_u64),
 					 (flags, FLAGS(peek_flags)), (nr, t_int));
 static const struct type t_metadata =
-	STRUCT(struct seccomp_metadata, GIVEN(filter_off, t_u64),
+	STRUCT(struct uapi_seccomp_metadata, GIVEN(filter_off, t_u64),
 	       FILLED(flags, SWITCH(RET(), t_seccomp_flags, (0, t_none), (8, t_none))));
 
 #define REQUEST(address, value) PARAMS((pid, t_tid), (addr, address), (data, value))

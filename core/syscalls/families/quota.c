@@ -1,4 +1,5 @@
 /* Disk quotas. */
+#include "core/syscalls/uapi/quota.h"
 #include "core/syscalls/families/families.h"
 
 #include <linux/dqblk_xfs.h>
@@ -78,12 +79,12 @@ XFS_STRUCTS(32, packed_u64);
 		DETAIL(qs_iwarnlimit, t_uint)
 
 static const struct type t_limits = STRUCT(struct limits, LIMITS);
-static const struct type t_next_limits = STRUCT(struct if_nextdqblk, LIMITS, (dqb_id, t_uint));
+static const struct type t_next_limits = STRUCT(struct uapi_if_nextdqblk, LIMITS, (dqb_id, t_uint));
 static const struct type t_info =
-	STRUCT(struct if_dqinfo, (dqi_bgrace, t_u64), (dqi_igrace, t_u64),
+	STRUCT(struct uapi_if_dqinfo, (dqi_bgrace, t_u64), (dqi_igrace, t_u64),
 	       (dqi_flags, FLAGS(info_flags)), (dqi_valid, FLAGS(info_fields)));
 static const struct type t_xfs_limits = STRUCT(
-	struct fs_disk_quota, (d_version, t_int), (d_flags, FLAGS(xfs_owners)),
+	struct uapi_fs_disk_quota, (d_version, t_int), (d_flags, FLAGS(xfs_owners)),
 	(d_fieldmask, t_hex), (d_id, t_uint), (d_blk_hardlimit, t_u64), (d_blk_softlimit, t_u64),
 	(d_ino_hardlimit, t_u64), (d_ino_softlimit, t_u64), (d_bcount, t_u64), (d_icount, t_u64),
 	DETAIL(d_itimer, t_int), DETAIL(d_btimer, t_int), DETAIL(d_iwarns, t_uint),
@@ -95,7 +96,7 @@ static const struct type t_state = ABI_STRUCT(
 	state, (qs_version, t_int), DETAIL(qs_flags, FLAGS(xfs_states)), DETAIL(qs_uquota, t_file),
 	DETAIL(qs_gquota, t_file), DETAIL(qs_incoredqs, t_uint), GRACES);
 static const struct type t_state_v =
-	STRUCT(struct fs_quota_statv, (qs_version, t_int), DETAIL(qs_flags, FLAGS(xfs_states)),
+	STRUCT(struct uapi_fs_quota_statv, (qs_version, t_int), DETAIL(qs_flags, FLAGS(xfs_states)),
 	       DETAIL(qs_incoredqs, t_uint), DETAIL(qs_uquota, t_file), DETAIL(qs_gquota, t_file),
 	       DETAIL(qs_pquota, t_file), GRACES);
 

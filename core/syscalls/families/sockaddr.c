@@ -1,5 +1,6 @@
 /* Socket addresses, family by family. */
 #include "core/syscalls/families/socket.h"
+#include "core/syscalls/uapi/socket.h"
 
 #include <netinet/in.h>
 #include <sys/un.h>
@@ -17,15 +18,15 @@
 
 /* An address, aligned and padded with zeros. */
 union address {
-	struct sockaddr_storage storage;
-	struct sockaddr_un local;
-	struct sockaddr_in inet;
-	struct sockaddr_in6 inet6;
-	struct sockaddr_ll packet;
-	struct sockaddr_xdp xdp;
-	struct sockaddr_rxrpc rxrpc;
-	struct sockaddr_nfc_llcp nfc;
-	struct sockaddr_alg_new alg;
+	struct uapi_sockaddr_storage storage;
+	struct uapi_sockaddr_un local;
+	struct uapi_sockaddr_in inet;
+	struct uapi_sockaddr_in6 inet6;
+	struct uapi_sockaddr_ll packet;
+	struct uapi_sockaddr_xdp xdp;
+	struct uapi_sockaddr_rxrpc rxrpc;
+	struct uapi_sockaddr_nfc_llcp nfc;
+	struct uapi_sockaddr_alg_new alg;
 	uint8_t bytes[SOCKADDR_MAX];
 };
 
@@ -45,18 +46,18 @@ static void put_unix(struct decoder *d, const union address *address, size_t siz
 	}
 }
 
-static void put_inet_members(struct decoder *d, const struct sockaddr_in *inet)
+static void put_inet_members(struct decoder *d, const struct uapi_sockaddr_in *inet)
 {
 	put_port(member(d, "sin_port"), &inet->sin_port);
 	put_ip(d, "sin_addr", AF_INET, &inet->sin_addr, sizeof(inet->sin_addr));
 }
 
-static void put_inet6_members(struct decoder *d, const struct sockaddr_in6 *inet6, size_t size)
+static void put_inet6_members(struct decoder *d, const struct uapi_sockaddr_in6 *inet6, size_t size)
 {
 	put_port(member(d, "sin6_port"), &inet6->sin6_port);
 	put_be32(member(d, "sin6_flowinfo"), &inet6->sin6_flowinfo);
 	put_ip(d, "sin6_addr", AF_INET6, &inet6->sin6_addr, sizeof(inet6->sin6_addr));
-	if (size <= offsetof(struct sockaddr_in6, sin6_scope_id))
+	if (size <= offsetof(struct uapi_sockaddr_in6, sin6_scope_id))
 		return;
 	member(d, "sin6_scope_id");
 	if (IN6_IS_ADDR_LINKLOCAL(&inet6->sin6_addr) || IN6_IS_ADDR_MC_LINKLOCAL(&inet6->sin6_addr))
@@ -75,20 +76,21 @@ static void put_inet6(struct decoder *d, const union address *address, size_t si
 	put_inet6_members(d, &address->inet6, size);
 }
 
-static const struct type t_netlink = STRUCT(struct sockaddr_nl, (nl_pad, t_hex, .when = IF_NONZERO),
-					    (nl_pid, t_pid), (nl_groups, t_mask));
+static const struct type t_netlink =
+	STRUCT(struct uapi_sockaddr_nl, (nl_pad, t_hex, .when = IF_NONZERO), (nl_pid, t_pid),
+	       (nl_groups, t_mask));
 
 static const struct names packet_types = NAMES(
 	"PACKET_???", N(PACKET_HOST), N(PACKET_BROADCAST), N(PACKET_MULTICAST), N(PACKET_OTHERHOST),
 	N(PACKET_OUTGOING), N(PACKET_LOOPBACK), N(PACKET_USER), N(PACKET_KERNEL));
 
 static const struct type t_packet =
-	STRUCT(struct sockaddr_ll, (sll_protocol, t_ethertype), (sll_ifindex, t_ifindex),
+	STRUCT(struct uapi_sockaddr_ll, (sll_protocol, t_ethertype), (sll_ifindex, t_ifindex),
 	       (sll_hatype, t_device_type), (sll_pkttype, ENUM(packet_types)), (sll_halen, t_uint));
 
 static void put_packet(struct decoder *d, const union address *address, size_t size)
 {
-	size_t start = offsetof(struct sockaddr_ll, sll_addr), len = address->packet.sll_halen;
+	size_t start = offsetof(struct uapi_sockaddr_ll, sll_addr), len = address->packet.sll_halen;
 
 	if (!len)
 		return;
@@ -106,14 +108,14 @@ static const struct names vsock_ports = NAMES(NULL, N(VMADDR_PORT_ANY));
 static const struct names vsock_flags = NAMES("VMADDR_FLAG_???", N(VMADDR_FLAG_TO_HOST));
 
 static const struct type t_vsock =
-	STRUCT(struct sockaddr_vm, (svm_reserved1, t_hex, .when = IF_NONZERO),
+	STRUCT(struct uapi_sockaddr_vm, (svm_reserved1, t_hex, .when = IF_NONZERO),
 	       (svm_cid, ENUM(vsock_cids)), (svm_port, ENUM(vsock_ports)),
 	       (svm_flags, FLAGS(vsock_flags)), (svm_zero, t_hex_bytes, .when = IF_NONZERO));
 
 static const struct names xdp_flags =
 	NAMES("XDP_???", N(XDP_SHARED_UMEM), N(XDP_COPY), N(XDP_ZEROCOPY), N(XDP_USE_NEED_WAKEUP));
 
-static const struct type t_xdp = STRUCT(struct sockaddr_xdp, (sxdp_flags, FLAGS(xdp_flags)),
+static const struct type t_xdp = STRUCT(struct uapi_sockaddr_xdp, (sxdp_flags, FLAGS(xdp_flags)),
 					(sxdp_ifindex, t_ifindex), (sxdp_queue_id, t_uint));
 
 static void put_xdp(struct decoder *d, const union address *address, size_t size)
@@ -140,7 +142,7 @@ static void show_alg_flags(struct decoder *d, uint64_t flags)
 }
 
 static const struct type t_alg =
-	STRUCT(struct sockaddr_alg_new, (salg_type, t_chars),
+	STRUCT(struct uapi_sockaddr_alg_new, (salg_type, t_chars),
 	       (salg_feat, CUSTOM(32, show_alg_flags)), (salg_mask, CUSTOM(32, show_alg_flags)));
 
 static void put_alg(struct decoder *d, const union address *address, size_t size)
@@ -153,19 +155,20 @@ static const struct names qrtr_nodes = NAMES(NULL, N(QRTR_NODE_BCAST));
 static const struct names qrtr_ports = NAMES(NULL, N(QRTR_PORT_CTRL));
 
 static const struct type t_qrtr =
-	STRUCT(struct sockaddr_qrtr, (sq_node, ENUM(qrtr_nodes)), (sq_port, ENUM(qrtr_ports)));
+	STRUCT(struct uapi_sockaddr_qrtr, (sq_node, ENUM(qrtr_nodes)), (sq_port, ENUM(qrtr_ports)));
 
 static const struct names mctp_networks = NAMES(NULL, N(MCTP_NET_ANY));
 static const struct names mctp_addresses = NAMES(NULL, N(MCTP_ADDR_NULL), N(MCTP_ADDR_ANY));
 
 static const struct type t_mctp =
-	STRUCT(struct sockaddr_mctp, (__smctp_pad0, t_hex, .when = IF_NONZERO),
+	STRUCT(struct uapi_sockaddr_mctp, (__smctp_pad0, t_hex, .when = IF_NONZERO),
 	       (smctp_network, ENUM(mctp_networks)),
-	       (smctp_addr, STRUCT(struct mctp_addr, (s_addr, ENUM(mctp_addresses)))),
+	       (smctp_addr, STRUCT(struct uapi_mctp_addr, (s_addr, ENUM(mctp_addresses)))),
 	       (smctp_type, t_hex), (smctp_tag, t_hex), (__smctp_pad1, t_hex, .when = IF_NONZERO));
 
 static const struct type t_x25 =
-	STRUCT(struct sockaddr_x25, (sx25_addr, STRUCT(struct x25_address, (x25_addr, t_chars))));
+	STRUCT(struct uapi_sockaddr_x25,
+	       (sx25_addr, STRUCT(struct uapi_x25_address, (x25_addr, t_chars))));
 
 static const struct names nfc_protocols =
 	NAMES("NFC_PROTO_???", N(NFC_PROTO_JEWEL), N(NFC_PROTO_MIFARE), N(NFC_PROTO_FELICA),
@@ -176,19 +179,20 @@ static const struct names nfc_services =
 	NAMES(NULL, V(LLCP_SAP_SDP, 1), V(LLCP_SAP_IP, 2), V(LLCP_SAP_OBEX, 3), V(LLCP_SAP_SNEP, 4),
 	      V(LLCP_SAP_MAX, 0xff));
 
-static const struct type t_nfc = STRUCT(struct sockaddr_nfc, (dev_idx, t_uint), (target_idx, t_hex),
-					(nfc_protocol, ENUM(nfc_protocols)));
+static const struct type t_nfc = STRUCT(struct uapi_sockaddr_nfc, (dev_idx, t_uint),
+					(target_idx, t_hex), (nfc_protocol, ENUM(nfc_protocols)));
 
 static void put_nfc(struct decoder *d, const union address *address, size_t size)
 {
-	const struct sockaddr_nfc_llcp *nfc = &address->nfc;
+	const struct uapi_sockaddr_nfc_llcp *nfc = &address->nfc;
 	size_t word = decode_word(d);
-	size_t len_at = roundup(
-		offsetof(struct sockaddr_nfc_llcp, service_name) + sizeof(nfc->service_name), word);
+	size_t len_at = roundup(offsetof(struct uapi_sockaddr_nfc_llcp, service_name) +
+					sizeof(nfc->service_name),
+				word);
 	uint64_t len = load_uint(address->bytes + len_at, word);
 
 	if (size < len_at + word) {
-		if (size > sizeof(struct sockaddr_nfc))
+		if (size > sizeof(struct uapi_sockaddr_nfc))
 			put_more(d);
 		return;
 	}
@@ -204,8 +208,8 @@ static const struct names rxrpc_services = NAMES("???_SERVICE", V(CM_SERVICE, 1)
 
 static void put_rxrpc(struct decoder *d, const union address *address, size_t size)
 {
-	const struct sockaddr_rxrpc *rxrpc = &address->rxrpc;
-	size_t start = offsetof(struct sockaddr_rxrpc, transport);
+	const struct uapi_sockaddr_rxrpc *rxrpc = &address->rxrpc;
+	size_t start = offsetof(struct uapi_sockaddr_rxrpc, transport);
 	size_t len = MIN(rxrpc->transport_len, size - start);
 	sa_family_t family = rxrpc->transport.family;
 
@@ -331,20 +335,20 @@ static const struct family {
 	void (*put)(struct decoder *d, const union address *address, size_t size);
 } families[] = {
 	[AF_UNIX] = { AFTER_FAMILY + 1, NULL, put_unix },
-	[AF_INET] = { sizeof(struct sockaddr_in), NULL, put_inet },
-	[AF_X25] = { sizeof(struct sockaddr_x25), &t_x25 },
-	[AF_INET6] = { offsetof(struct sockaddr_in6, sin6_scope_id), NULL, put_inet6 },
-	[AF_NETLINK] = { sizeof(struct sockaddr_nl), &t_netlink },
-	[AF_PACKET] = { sizeof(struct sockaddr_ll), &t_packet, put_packet },
+	[AF_INET] = { sizeof(struct uapi_sockaddr_in), NULL, put_inet },
+	[AF_X25] = { sizeof(struct uapi_sockaddr_x25), &t_x25 },
+	[AF_INET6] = { offsetof(struct uapi_sockaddr_in6, sin6_scope_id), NULL, put_inet6 },
+	[AF_NETLINK] = { sizeof(struct uapi_sockaddr_nl), &t_netlink },
+	[AF_PACKET] = { sizeof(struct uapi_sockaddr_ll), &t_packet, put_packet },
 	[AF_BLUETOOTH] = { AFTER_FAMILY + 1, NULL, put_bluetooth },
-	[AF_RXRPC] = { sizeof(struct sockaddr_rxrpc), NULL, put_rxrpc },
+	[AF_RXRPC] = { sizeof(struct uapi_sockaddr_rxrpc), NULL, put_rxrpc },
 	[AF_IEEE802154] = { 20, NULL, put_ieee802154 },
-	[AF_ALG] = { sizeof(struct sockaddr_alg_new) + 1, &t_alg, put_alg },
-	[AF_NFC] = { sizeof(struct sockaddr_nfc), &t_nfc, put_nfc },
-	[AF_VSOCK] = { sizeof(struct sockaddr_vm), &t_vsock },
-	[AF_QIPCRTR] = { sizeof(struct sockaddr_qrtr), &t_qrtr },
-	[AF_XDP] = { sizeof(struct sockaddr_xdp), &t_xdp, put_xdp },
-	[AF_MCTP] = { sizeof(struct sockaddr_mctp), &t_mctp },
+	[AF_ALG] = { sizeof(struct uapi_sockaddr_alg_new) + 1, &t_alg, put_alg },
+	[AF_NFC] = { sizeof(struct uapi_sockaddr_nfc), &t_nfc, put_nfc },
+	[AF_VSOCK] = { sizeof(struct uapi_sockaddr_vm), &t_vsock },
+	[AF_QIPCRTR] = { sizeof(struct uapi_sockaddr_qrtr), &t_qrtr },
+	[AF_XDP] = { sizeof(struct uapi_sockaddr_xdp), &t_xdp, put_xdp },
+	[AF_MCTP] = { sizeof(struct uapi_sockaddr_mctp), &t_mctp },
 };
 
 void put_sockaddr(struct decoder *d, const void *data, size_t size)

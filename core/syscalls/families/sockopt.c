@@ -1,5 +1,6 @@
 /* getsockopt and setsockopt: the values of options. */
 #include "core/syscalls/families/socket.h"
+#include "core/syscalls/uapi/socket.h"
 
 #include <sys/socket.h>
 
@@ -13,9 +14,9 @@
 /* No option that is shown as more than a string is longer. */
 #define VALUE_MAX 4096
 
-static const struct type t_linger = STRUCT(struct linger, (l_onoff, t_int), (l_linger, t_int));
+static const struct type t_linger = STRUCT(struct uapi_linger, (l_onoff, t_int), (l_linger, t_int));
 static const struct type t_mreq =
-	STRUCT(struct ip_mreq, (imr_multiaddr, t_ipv4), (imr_interface, t_ipv4));
+	STRUCT(struct uapi_ip_mreq, (imr_multiaddr, t_ipv4), (imr_interface, t_ipv4));
 
 static void show_mreq6(struct decoder *d, const void *data, size_t size)
 {
@@ -25,7 +26,8 @@ static void show_mreq6(struct decoder *d, const void *data, size_t size)
 	put_close(d);
 }
 
-static const struct type t_mreq6 = BYTES(CONST(sizeof(struct ipv6_mreq)), .show_data = show_mreq6);
+static const struct type t_mreq6 =
+	BYTES(CONST(sizeof(struct uapi_ipv6_mreq)), .show_data = show_mreq6);
 
 struct group_req_64 {
 	uint32_t gr_interface;
@@ -44,7 +46,8 @@ static void show_member_address(struct decoder *d, const void *data, size_t size
 {
 	const char *mreq = d->parent;
 
-	put_hwaddr(d, data, MIN(size, load_uint(mreq + offsetof(struct packet_mreq, mr_alen), 2)));
+	put_hwaddr(d, data,
+		   MIN(size, load_uint(mreq + offsetof(struct uapi_packet_mreq, mr_alen), 2)));
 }
 
 static const struct names membership_types =
@@ -52,12 +55,12 @@ static const struct names membership_types =
 	      N(PACKET_MR_UNICAST));
 
 static const struct type t_packet_mreq =
-	STRUCT(struct packet_mreq, (mr_ifindex, t_ifindex), (mr_type, ENUM(membership_types)),
+	STRUCT(struct uapi_packet_mreq, (mr_ifindex, t_ifindex), (mr_type, ENUM(membership_types)),
 	       (mr_alen, t_uint), (mr_address, HELD(show_member_address)));
 static const struct type t_ring =
-	STRUCT(struct tpacket_req, (tp_block_size, t_uint), (tp_block_nr, t_uint),
+	STRUCT(struct uapi_tpacket_req, (tp_block_size, t_uint), (tp_block_nr, t_uint),
 	       (tp_frame_size, t_uint), (tp_frame_nr, t_uint));
-static const struct type t_packet_stats = STRUCT(struct tpacket_stats_v3, (tp_packets, t_uint),
+static const struct type t_packet_stats = STRUCT(struct uapi_tpacket_stats_v3, (tp_packets, t_uint),
 						 (tp_drops, t_uint), (tp_freeze_q_cnt, t_uint));
 
 static const struct names icmp_types =

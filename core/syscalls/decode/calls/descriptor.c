@@ -1,5 +1,6 @@
 /* Opening, duplicating, controlling and closing descriptors. */
 #include "core/syscalls/decode/calls/calls.h"
+#include "core/syscalls/uapi/calls.h"
 
 #include <linux/close_range.h>
 #include <linux/fcntl.h>
@@ -30,12 +31,13 @@ static const struct names resolve_flags =
 	      N(RESOLVE_BENEATH), N(RESOLVE_IN_ROOT), N(RESOLVE_CACHED));
 
 static const struct type t_open_how = TYPE(
-	FIELDS(struct open_how, (flags, t_open_flags),
-	       (mode, TYPE(CASES(SIBLING(struct open_how, flags), t_mode,
-				 (0, SWITCH(SIBLING(struct open_how, mode), t_mode, (0, t_none)))),
-			   .mask = O_CREAT | __O_TMPFILE)),
+	FIELDS(struct uapi_open_how, (flags, t_open_flags),
+	       (mode,
+		TYPE(CASES(SIBLING(struct uapi_open_how, flags), t_mode,
+			   (0, SWITCH(SIBLING(struct uapi_open_how, mode), t_mode, (0, t_none)))),
+		     .mask = O_CREAT | __O_TMPFILE)),
 	       (resolve, FLAGS(resolve_flags))),
-	GROWABLE(ARG(3), sizeof(struct open_how)));
+	GROWABLE(ARG(3), sizeof(struct uapi_open_how)));
 
 SYSCALL(openat2, CLASS_DESC | CLASS_FILE, r_fd, (dirfd, t_dirfd), (path, t_path),
 	(how, IN(t_open_how)), (size, t_ulong));
@@ -102,8 +104,8 @@ static const struct names owner_types =
 static const struct type t_flock = LOCK(flock);
 static const struct type t_flock64 = LOCK(flock64);
 static const struct type t_owner =
-	STRUCT(struct f_owner_ex, (type, ENUM(owner_types)),
-	       (pid, SWITCH(SIBLING(struct f_owner_ex, type), t_int, (F_OWNER_TID, t_tid),
+	STRUCT(struct uapi_f_owner_ex, (type, ENUM(owner_types)),
+	       (pid, SWITCH(SIBLING(struct uapi_f_owner_ex, type), t_int, (F_OWNER_TID, t_tid),
 			    (F_OWNER_PID, t_pid), (F_OWNER_PGRP, t_pgid))));
 
 static void note_flags(struct decoder *d, const char *key, const struct names *names)

@@ -21,6 +21,7 @@ SYSCALL(getcwd, CLASS_FILE, r_int, (buf, OUT(STRING(LENGTH(RET()), .flags = TYPE
 SYSCALL(chdir, CLASS_FILE, r_int, (path, t_path));
 SYSCALL(fchdir, CLASS_DESC, r_int, (fd, t_fd));
 SYSCALL(chroot, CLASS_FILE, r_int, (path, t_path));
+SYSCALL(fchroot, CLASS_DESC, r_int, (fd, t_fd), (flags, t_hex));
 SYSCALL(mkdir, CLASS_FILE, r_int, (path, t_link_path), (mode, t_mode));
 SYSCALL(mkdirat, AT_FILE, r_int, (dirfd, t_dirfd), (path, t_link_path), (mode, t_mode));
 SYSCALL(rmdir, CLASS_FILE, r_int, (path, t_link_path));

@@ -1,5 +1,6 @@
 /* What threads libraries are built on: futexes, restartable sequences and barriers. */
 #include "core/syscalls/decode/calls/calls.h"
+#include "core/syscalls/uapi/calls.h"
 
 #include <linux/futex.h>
 #include <linux/membarrier.h>
@@ -86,8 +87,8 @@ static const struct type t_futex2_flags =
 		    { "FUTEX2_SIZE_U32", 2, 3 }, { "FUTEX2_SIZE_U64", 3, 3 }, V(FUTEX2_NUMA, 4),
 		    V(FUTEX2_MPOL, 8), V(FUTEX2_PRIVATE, 128)));
 
-#define WAITER(flag_type)                                                               \
-	STRUCT(struct futex_waitv, (val, t_hex64), (uaddr, t_addr), (flags, flag_type), \
+#define WAITER(flag_type)                                                                    \
+	STRUCT(struct uapi_futex_waitv, (val, t_hex64), (uaddr, t_addr), (flags, flag_type), \
 	       (__reserved, t_hex, .when = IF_NONZERO))
 
 static const struct type t_waiter =
@@ -95,7 +96,7 @@ static const struct type t_waiter =
 
 SYSCALL(futex_waitv, 0, r_int,
 	(waiters,
-	 IN(ARRAY(t_waiter, ARG32(1), .max = FUTEX_WAITV_MAX * sizeof(struct futex_waitv)))),
+	 IN(ARRAY(t_waiter, ARG32(1), .max = FUTEX_WAITV_MAX * sizeof(struct uapi_futex_waitv)))),
 	(nr_futexes, t_uint), (flags, t_hex), (timeout, IN(t_timespec64)), (clockid, t_clock));
 SYSCALL(futex_wake, 0, r_int, (uaddr, t_addr), (mask, ENUM_LONG(bitsets)), (nr, t_int),
 	(flags, t_futex2_flags));

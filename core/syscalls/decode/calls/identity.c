@@ -1,5 +1,6 @@
 /* Who a process is: its ids, groups, session and capabilities. */
 #include "core/syscalls/decode/calls/calls.h"
+#include "core/syscalls/uapi/calls.h"
 
 #include <linux/capability.h>
 
@@ -117,7 +118,7 @@ static void put_capability_set(struct decoder *d, uint32_t low, uint32_t high)
 /* The header's version says whether the data has a second half. */
 static void show_capability_data(struct decoder *d, uint64_t addr)
 {
-	struct __user_cap_data_struct data[2] = {};
+	struct uapi_user_cap_data_struct data[2] = {};
 	uint32_t version = 0;
 	int err = decode_read(d, d->regs->args[0], &version, sizeof(version));
 
@@ -138,10 +139,10 @@ static void show_capability_data(struct decoder *d, uint64_t addr)
 	put_close(d);
 }
 
-static const struct type t_capability_header =
-	STRUCT(struct __user_cap_header_struct, (version, ENUM(capability_versions)), (pid, t_pid));
+static const struct type t_capability_header = STRUCT(
+	struct uapi_user_cap_header_struct, (version, ENUM(capability_versions)), (pid, t_pid));
 static const struct type t_capability_data =
-	BYTES(CONST(2 * sizeof(struct __user_cap_data_struct)), .flags = TYPE_WHOLE);
+	BYTES(CONST(2 * sizeof(struct uapi_user_cap_data_struct)), .flags = TYPE_WHOLE);
 
 SYSCALL(capget, CLASS_CREDS, r_int, (hdrp, IN_AGAIN(t_capability_header)),
 	(datap, OUT(t_capability_data, .show = show_capability_data)));

@@ -1,5 +1,6 @@
 /* System V's messages, semaphores and shared memory, and POSIX message queues. */
 #include "core/syscalls/decode/calls/calls.h"
+#include "core/syscalls/uapi/calls.h"
 
 #include <linux/fcntl.h>
 #include <linux/msg.h>
@@ -89,8 +90,8 @@ static const struct type t_semaphores =
 	ABI_STRUCT(semid64_ds, (sem_perm, t_permissions), ANSWER(sem_otime, t_ulong),
 		   ANSWER(sem_ctime, t_ulong), ANSWER(sem_nsems, t_ulong));
 static const struct type t_queue_limits =
-	STRUCT(struct msginfo, (msgpool, t_int), (msgmap, t_int), (msgmax, t_int), (msgmnb, t_int),
-	       (msgmni, t_int), (msgssz, t_int), (msgtql, t_int), (msgseg, t_u16));
+	STRUCT(struct uapi_msginfo, (msgpool, t_int), (msgmap, t_int), (msgmax, t_int),
+	       (msgmnb, t_int), (msgmni, t_int), (msgssz, t_int), (msgtql, t_int), (msgseg, t_u16));
 static const struct type t_segment_limits =
 	ABI_STRUCT(shminfo64, (shmmax, t_ulong), (shmmin, t_ulong), (shmmni, t_ulong),
 		   (shmseg, t_ulong), (shmall, t_ulong));
@@ -98,9 +99,9 @@ static const struct type t_segment_usage =
 	ABI_STRUCT(shm_info, (used_ids, t_int), (shm_tot, t_ulong), (shm_rss, t_ulong),
 		   (shm_swp, t_ulong), (swap_attempts, t_ulong), (swap_successes, t_ulong));
 static const struct type t_semaphore_limits =
-	STRUCT(struct seminfo, (semmap, t_int), (semmni, t_int), (semmns, t_int), (semmnu, t_int),
-	       (semmsl, t_int), (semopm, t_int), (semume, t_int), (semusz, t_int), (semvmx, t_int),
-	       (semaem, t_int));
+	STRUCT(struct uapi_seminfo, (semmap, t_int), (semmni, t_int), (semmns, t_int),
+	       (semmnu, t_int), (semmsl, t_int), (semopm, t_int), (semume, t_int), (semusz, t_int),
+	       (semvmx, t_int), (semaem, t_int));
 
 #define BY_COMMAND(at, ...) TYPE(CASES(ARG32(at), __VA_ARGS__), .mask = ~(uint32_t)IPC_64)
 #define MSG_BUFFER(at)                                                           \
@@ -184,7 +185,7 @@ static const struct type t_received = OUT(t_message, .show = show_message);
 static const struct type t_wrapper = ARRAY(IN(t_message), CONST(2), .flags = TYPE_WHOLE);
 
 static const struct type t_operation =
-	STRUCT(struct sembuf, (sem_num, t_u16), (sem_op, t_s16),
+	STRUCT(struct uapi_sembuf, (sem_num, t_u16), (sem_op, t_s16),
 	       (sem_flg, FLAGS(NAMES("SEM_???", N(SEM_UNDO), N(IPC_NOWAIT)))));
 static const struct type t_attach_flags =
 	FLAGS(NAMES("SHM_???", N(SHM_RDONLY), N(SHM_RND), N(SHM_REMAP), N(SHM_EXEC)));

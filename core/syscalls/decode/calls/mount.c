@@ -1,5 +1,6 @@
 /* Mounting, in the old way and the new. */
 #include "core/syscalls/decode/calls/calls.h"
+#include "core/syscalls/uapi/calls.h"
 
 #include <linux/fcntl.h>
 #include <linux/mount.h>
@@ -74,7 +75,7 @@ static const struct type t_propagation =
 
 static void show_userns(struct decoder *d, uint64_t fd)
 {
-	const struct mount_attr *attr = d->parent;
+	const struct uapi_mount_attr *attr = d->parent;
 
 	if (fd <= INT32_MAX && (attr->attr_set | attr->attr_clr) & MOUNT_ATTR_IDMAP)
 		put_fd(d, fd);
@@ -85,7 +86,7 @@ static void show_userns(struct decoder *d, uint64_t fd)
 #define MOUNT_ATTR (attr, IN(t_mount_attr)), (size, t_ulong)
 
 static const struct type t_mount_attr =
-	TYPE(FIELDS(struct mount_attr, (attr_set, t_attributes), (attr_clr, t_attributes),
+	TYPE(FIELDS(struct uapi_mount_attr, (attr_set, t_attributes), (attr_clr, t_attributes),
 		    (propagation, t_propagation),
 		    (userns_fd, CUSTOM(64, show_userns, .flags = TYPE_FD))),
 	     GROWABLE(ARG(4), MOUNT_ATTR_SIZE_VER0));

@@ -1,5 +1,6 @@
 /* Waiting for descriptors: poll, select and epoll. */
 #include "core/syscalls/decode/calls/calls.h"
+#include "core/syscalls/uapi/calls.h"
 
 #include <linux/errno.h>
 #include <linux/eventpoll.h>
@@ -12,12 +13,12 @@ const struct type t_poll_events =
 
 /* poll ignores an entry whose descriptor is negative. */
 #define UNLESS_IGNORED(type) \
-	TYPE(CASES(SIBLING(struct pollfd, fd), t_none, (0, type)), .mask = 1U << 31)
+	TYPE(CASES(SIBLING(struct uapi_pollfd, fd), t_none, (0, type)), .mask = 1U << 31)
 
 static const struct type t_pollfds = IN_AGAIN(ARRAY(
-	STRUCT(struct pollfd, (fd, t_fd), (events, UNLESS_IGNORED(t_poll_events))), ARG32(1)));
+	STRUCT(struct uapi_pollfd, (fd, t_fd), (events, UNLESS_IGNORED(t_poll_events))), ARG32(1)));
 static const struct type t_ready_pollfd =
-	STRUCT(struct pollfd, (fd, t_int), (revents, t_poll_events));
+	STRUCT(struct uapi_pollfd, (fd, t_int), (revents, t_poll_events));
 
 static void put_time_left(struct decoder *d, const struct argument *timeout)
 {
@@ -28,7 +29,7 @@ static void put_time_left(struct decoder *d, const struct argument *timeout)
 static void put_ready_pollfds(struct decoder *d)
 {
 	uint64_t addr = d->regs->args[0], shown = 0;
-	struct pollfd entry;
+	struct uapi_pollfd entry;
 
 	for (uint32_t i = 0; i < (uint32_t)d->regs->args[1]; i++, addr += sizeof(entry)) {
 		int err = decode_read(d, addr, &entry, sizeof(entry));
@@ -187,8 +188,9 @@ static void show_epoll_data(struct decoder *d, uint64_t data)
 	put_close(d);
 }
 
-static const struct type t_epoll_event = STRUCT(struct epoll_event, (events, FLAGS(epoll_events)),
-						(data, CUSTOM(64, show_epoll_data)));
+static const struct type t_epoll_event =
+	STRUCT(struct uapi_epoll_event, (events, FLAGS(epoll_events)),
+	       (data, CUSTOM(64, show_epoll_data)));
 
 #define EPOLL_WAIT (epfd, t_fd), (events, OUT(ARRAY(t_epoll_event, RET()))), (maxevents, t_int)
 #define EPOLL_MASK (sigmask, OUT(SIGSET(ARG(5)))), (sigsetsize, t_ulong)

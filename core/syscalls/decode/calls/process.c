@@ -1,5 +1,6 @@
 /* Making processes, running programs, and waiting for their ends. */
 #include "core/syscalls/decode/calls/calls.h"
+#include "core/syscalls/uapi/calls.h"
 
 #include <linux/errno.h>
 #include <linux/fcntl.h>
@@ -62,9 +63,9 @@ SYSCALL(vfork, CLASS_PROCESS | CALL_FORKS, r_pid);
 
 #define SET_TID_MAX 32
 #define IF_CLONE3(bits, type) \
-	TYPE(CASES(SIBLING(struct clone_args, flags), type, (0, t_none)), .mask = (bits))
+	TYPE(CASES(SIBLING(struct uapi_clone_args, flags), type, (0, t_none)), .mask = (bits))
 #define UNLESS_ZERO(member, type, otherwise) \
-	SWITCH(SIBLING(struct clone_args, member), type, (0, otherwise))
+	SWITCH(SIBLING(struct uapi_clone_args, member), type, (0, otherwise))
 
 static void show_exit_signal(struct decoder *d, uint64_t signal)
 {
@@ -76,7 +77,7 @@ static void show_exit_signal(struct decoder *d, uint64_t signal)
 
 static void show_set_tid(struct decoder *d, uint64_t addr)
 {
-	const struct clone_args *args = d->parent;
+	const struct uapi_clone_args *args = d->parent;
 
 	if (args->set_tid_size - 1 < SET_TID_MAX)
 		put_array_at(d, &t_int, addr, args->set_tid_size);
@@ -85,11 +86,11 @@ static void show_set_tid(struct decoder *d, uint64_t addr)
 }
 
 static const struct type t_set_tid =
-	IN(ARRAY(t_int, SIBLING(struct clone_args, set_tid_size), .max = SET_TID_MAX * 4),
+	IN(ARRAY(t_int, SIBLING(struct uapi_clone_args, set_tid_size), .max = SET_TID_MAX * 4),
 	   .show = show_set_tid);
 
 static const struct type t_clone_args = TYPE(
-	FIELDS(struct clone_args, (flags, FLAGS(clone3_flags), .when = IF_ENTERING),
+	FIELDS(struct uapi_clone_args, (flags, FLAGS(clone3_flags), .when = IF_ENTERING),
 	       (pidfd, IF_CLONE3(CLONE_PIDFD, t_addr), .when = IF_ENTERING),
 	       (child_tid, IF_CLONE3(CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID, t_addr),
 		.when = IF_ENTERING),
@@ -282,7 +283,7 @@ SYSCALL(kcmp, 0, r_int, (pid1, t_pid), (pid2, t_pid), (type, ENUM(kcmp_kinds)),
 	 SWITCH(ARG32(2), PARAMS((idx1, t_hex_long), (idx2, t_hex_long)),
 		(KCMP_FILE, PARAMS((idx1, t_int), (idx2, t_int))),
 		(KCMP_EPOLL_TFD,
-		 PARAMS((idx1, t_int), (idx2, IN(STRUCT(struct kcmp_epoll_slot, (efd, t_int),
+		 PARAMS((idx1, t_int), (idx2, IN(STRUCT(struct uapi_kcmp_epoll_slot, (efd, t_int),
 							(tfd, t_int), (toff, t_uint)))))),
 		(KCMP_VM, t_none), (KCMP_FILES, t_none), (KCMP_FS, t_none), (KCMP_SIGHAND, t_none),
 		(KCMP_IO, t_none), (KCMP_SYSVSEM, t_none))));

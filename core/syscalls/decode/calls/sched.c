@@ -1,5 +1,6 @@
 /* Scheduling, priorities and resource limits. */
 #include "core/syscalls/decode/calls/calls.h"
+#include "core/syscalls/uapi/calls.h"
 
 #include <linux/ioprio.h>
 #include <linux/resource.h>
@@ -45,12 +46,12 @@ static const struct names attribute_flags =
 	      N(SCHED_FLAG_DL_OVERRUN), N(SCHED_FLAG_KEEP_POLICY), N(SCHED_FLAG_KEEP_PARAMS),
 	      N(SCHED_FLAG_UTIL_CLAMP_MIN), N(SCHED_FLAG_UTIL_CLAMP_MAX));
 
-#define UNLESS_KEPT(what, member, type)                                                  \
-	(member, TYPE(CASES(SIBLING(struct sched_attr, sched_flags), t_none, (0, type)), \
+#define UNLESS_KEPT(what, member, type)                                                       \
+	(member, TYPE(CASES(SIBLING(struct uapi_sched_attr, sched_flags), t_none, (0, type)), \
 		      .mask = SCHED_FLAG_KEEP_##what))
 
 static const struct type t_attributes = STRUCT(
-	struct sched_attr, (size, t_uint), UNLESS_KEPT(ALL, sched_policy, t_policy),
+	struct uapi_sched_attr, (size, t_uint), UNLESS_KEPT(ALL, sched_policy, t_policy),
 	(sched_flags, FLAGS(attribute_flags)), UNLESS_KEPT(PARAMS, sched_nice, t_int),
 	UNLESS_KEPT(PARAMS, sched_priority, t_uint), UNLESS_KEPT(PARAMS, sched_runtime, t_u64),
 	UNLESS_KEPT(PARAMS, sched_deadline, t_u64), UNLESS_KEPT(PARAMS, sched_period, t_u64),
@@ -59,7 +60,7 @@ static const struct type t_attributes = STRUCT(
 /* The structure states its own size. */
 static void put_attributes(struct decoder *d, uint64_t addr)
 {
-	struct sched_attr attr = {};
+	struct uapi_sched_attr attr = {};
 	uint32_t stated, size;
 
 	if (!decode_fetch(d, addr, &stated, sizeof(stated)))
@@ -204,8 +205,9 @@ static const struct type t_resource =
 		   N(RLIMIT_MSGQUEUE), N(RLIMIT_NICE), N(RLIMIT_RTPRIO), N(RLIMIT_RTTIME)));
 static const struct type t_rlimit = ABI_STRUCT(rlimit, (rlim_cur, CUSTOM_LONG(show_limit)),
 					       (rlim_max, CUSTOM_LONG(show_limit)));
-static const struct type t_rlimit64 = STRUCT(struct rlimit64, (rlim_cur, CUSTOM(64, show_limit64)),
-					     (rlim_max, CUSTOM(64, show_limit64)));
+static const struct type t_rlimit64 =
+	STRUCT(struct uapi_rlimit64, (rlim_cur, CUSTOM(64, show_limit64)),
+	       (rlim_max, CUSTOM(64, show_limit64)));
 
 SYSCALL(getrlimit, 0, r_int, (resource, t_resource), (rlim, OUT(t_rlimit)));
 SYSCALL(setrlimit, 0, r_int, (resource, t_resource), (rlim, IN(t_rlimit)));

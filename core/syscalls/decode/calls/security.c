@@ -1,5 +1,6 @@
 /* Security modules: Landlock, and the calls that all of them share. */
 #include "core/syscalls/decode/calls/calls.h"
+#include "core/syscalls/uapi/calls.h"
 
 #include <linux/landlock.h>
 
@@ -41,7 +42,7 @@ static const struct type t_ruleset =
 static const struct type t_rule =
 	SWITCH(ARG32(1), t_addr,
 	       (LANDLOCK_RULE_PATH_BENEATH,
-		IN(STRUCT(struct landlock_path_beneath_attr, (allowed_access, t_file_access),
+		IN(STRUCT(struct uapi_landlock_path_beneath_attr, (allowed_access, t_file_access),
 			  (parent_fd, t_fd)))),
 	       (RULE_NET_PORT,
 		IN(STRUCT(struct port_rule, (allowed_access, t_net_access), (port, t_u64)))));

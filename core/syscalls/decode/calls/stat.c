@@ -1,5 +1,6 @@
 /* The status of files and file systems. */
 #include "core/syscalls/decode/calls/calls.h"
+#include "core/syscalls/uapi/calls.h"
 
 #include <linux/fcntl.h>
 #include <linux/magic.h>
@@ -89,7 +90,7 @@ static void show_statx_flags(struct decoder *d, uint64_t flags)
 
 static void show_statx_time(struct decoder *d, const void *data, size_t size)
 {
-	const struct statx_timestamp *time = data;
+	const struct uapi_statx_timestamp *time = data;
 
 	put_open(d, GROUP_STRUCT);
 	put_int(member(d, "tv_sec"), time->tv_sec);
@@ -98,14 +99,14 @@ static void show_statx_time(struct decoder *d, const void *data, size_t size)
 	put_date(d, time->tv_sec, time->tv_nsec, 9);
 }
 
-static const struct type t_statx_time = OPAQUE(struct statx_timestamp, show_statx_time);
+static const struct type t_statx_time = OPAQUE(struct uapi_statx_timestamp, show_statx_time);
 
 /* A member that the kernel has filled in only if it says so in the mask. */
 #define IF_SET(bits, type) \
-	TYPE(CASES(SIBLING(struct statx, stx_mask), type, (0, t_none)), .mask = (bits))
+	TYPE(CASES(SIBLING(struct uapi_statx, stx_mask), type, (0, t_none)), .mask = (bits))
 
 static const struct type t_statx = STRUCT(
-	struct statx, (stx_mask, t_statx_mask), VERBOSE(stx_blksize, t_uint),
+	struct uapi_statx, (stx_mask, t_statx_mask), VERBOSE(stx_blksize, t_uint),
 	(stx_attributes, t_statx_attributes), VERBOSE(stx_nlink, IF_SET(STATX_NLINK, t_uint)),
 	VERBOSE(stx_uid, IF_SET(STATX_UID, t_uid)), VERBOSE(stx_gid, IF_SET(STATX_GID, t_uid)),
 	(stx_mode, IF_SET(STATX_TYPE | STATX_MODE, t_file_mode)),

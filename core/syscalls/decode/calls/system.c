@@ -1,5 +1,6 @@
 /* The machine as a whole: its names, log, swap, modules and power. */
 #include "core/syscalls/decode/calls/calls.h"
+#include "core/syscalls/uapi/calls.h"
 
 #include <linux/kexec.h>
 #include <linux/module.h>
@@ -12,9 +13,9 @@
 #define UTSNAME \
 	(sysname, t_chars), (nodename, t_chars), DETAIL(release), DETAIL(version), DETAIL(machine)
 
-SYSCALL(uname, 0, r_int, (buf, OUT(STRUCT(struct new_utsname, UTSNAME, DETAIL(domainname)))));
-SYSCALL(olduname, 0, r_int, (buf, OUT(STRUCT(struct old_utsname, UTSNAME))));
-SYSCALL(oldolduname, 0, r_int, (buf, OUT(STRUCT(struct oldold_utsname, UTSNAME))));
+SYSCALL(uname, 0, r_int, (buf, OUT(STRUCT(struct uapi_new_utsname, UTSNAME, DETAIL(domainname)))));
+SYSCALL(olduname, 0, r_int, (buf, OUT(STRUCT(struct uapi_old_utsname, UTSNAME))));
+SYSCALL(oldolduname, 0, r_int, (buf, OUT(STRUCT(struct uapi_oldold_utsname, UTSNAME))));
 
 static void show_new_name(struct decoder *d, uint64_t addr)
 {
@@ -49,7 +50,7 @@ static const struct names personalities = NAMES(
 	"PER_???", N(PER_LINUX), N(PER_LINUX_32BIT), N(PER_LINUX_FDPIC), N(PER_SVR4), N(PER_SVR3),
 	N(PER_SCOSVR3), N(PER_OSR5), N(PER_WYSEV386), N(PER_ISCR4), N(PER_BSD), N(PER_SUNOS),
 	N(PER_XENIX), N(PER_LINUX32), N(PER_LINUX32_3GB), N(PER_IRIX32), N(PER_IRIXN32),
-	N(PER_IRIX64), N(PER_RISCOS), N(PER_SOLARIS), N(PER_UW7), N(PER_OSF4), N(PER_HPUX));
+	N(PER_IRIX64), N(PER_RISCOS), N(PER_SOLARIS), N(PER_UW7), N(PER_OSF4), V(PER_HPUX, 0x10));
 static const struct names personality_flags =
 	NAMES(NULL, N(UNAME26), N(ADDR_NO_RANDOMIZE), N(FDPIC_FUNCPTRS), N(MMAP_PAGE_ZERO),
 	      N(ADDR_COMPAT_LAYOUT), N(READ_IMPLIES_EXEC), N(ADDR_LIMIT_32BIT), N(SHORT_INODE),

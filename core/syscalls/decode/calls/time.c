@@ -1,6 +1,7 @@
 /* Clocks, timers and sleeps. */
 #include "core/syscalls/decode/calls/calls.h"
 #include "core/syscalls/decode/codes.h"
+#include "core/syscalls/uapi/calls.h"
 
 #include <linux/time.h>
 #include <linux/timerfd.h>
@@ -52,7 +53,7 @@ static void note_date(struct decoder *d)
 
 static const struct result r_time = { &t_ulong, note_date };
 static const struct type t_timezone =
-	STRUCT(struct timezone, (tz_minuteswest, t_int), (tz_dsttime, t_int));
+	STRUCT(struct uapi_timezone, (tz_minuteswest, t_int), (tz_dsttime, t_int));
 
 SYSCALL(time, CLASS_CLOCK, r_time, (tloc, OUT(t_time)));
 SYSCALL(stime, 0, r_time, (t, OUT(t_time)));

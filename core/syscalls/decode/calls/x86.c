@@ -1,10 +1,11 @@
 /* The calls that only x86 has. */
 #include "core/syscalls/decode/calls/calls.h"
+#include "core/syscalls/uapi/calls.h"
 
 #include <asm/ldt.h>
 #include <asm/prctl.h>
 
-static void put_descriptor(struct decoder *d, const struct user_desc *desc)
+static void put_descriptor(struct decoder *d, const struct uapi_user_desc *desc)
 {
 	put_mask(member(d, "base_addr"), desc->base_addr, 8);
 	put_mask(member(d, "limit"), desc->limit, 8);
@@ -20,7 +21,7 @@ static void put_descriptor(struct decoder *d, const struct user_desc *desc)
 
 static void show_user_desc(struct decoder *d, const void *data, size_t size)
 {
-	const struct user_desc *desc = data;
+	const struct uapi_user_desc *desc = data;
 
 	put_open(d, GROUP_STRUCT);
 	put_value(member(d, "entry_number"), &t_uid, desc->entry_number);
@@ -28,14 +29,14 @@ static void show_user_desc(struct decoder *d, const void *data, size_t size)
 	put_close(d);
 }
 
-const struct type t_user_desc = OPAQUE(struct user_desc, show_user_desc);
+const struct type t_user_desc = OPAQUE(struct uapi_user_desc, show_user_desc);
 const struct type t_tls = TYPE(.kind = KIND_SWITCH, LENGTH(CONST(0)), .target = &t_addr,
 			       .cases = (const struct choice[]){
 				       CASE(, 0, IN(t_user_desc), .abis = 1 << ABI_I386), {} });
 
 static void show_queried_desc(struct decoder *d, uint64_t addr)
 {
-	struct user_desc desc;
+	struct uapi_user_desc desc;
 	int err = decode_before(d, addr, &desc, sizeof(desc.entry_number));
 
 	if (err || decode_terse(d)) {
@@ -66,7 +67,7 @@ static const struct result r_entry = { &t_ulong, note_entry };
 SYSCALL(set_thread_area, 0, r_entry, (u_info, IN_AGAIN(t_user_desc)));
 SYSCALL(get_thread_area, 0, r_int, (u_info, UPDATE(t_user_desc, .show = show_queried_desc)));
 SYSCALL(modify_ldt, 0, r_int, (func, t_int),
-	(ptr, IN(SWITCH(ARG(2), t_none, (sizeof(struct user_desc), t_user_desc)))),
+	(ptr, IN(SWITCH(ARG(2), t_none, (sizeof(struct uapi_user_desc), t_user_desc)))),
 	(bytecount, t_ulong));
 SYSCALL(iopl, 0, r_int, (level, t_int));
 SYSCALL(ioperm, 0, r_int, (from, t_hex_long), (num, t_hex_long), (turn_on, t_int));
