@@ -92,22 +92,27 @@ struct {
 	__type(value, struct relay_bucket);
 } relay_marks SEC(".maps");
 
-static __always_inline bool mark_insert(struct relay_bucket *bucket, __u64 mark)
+/* Global, so that it is verified once. */
+__noinline int mark_insert(struct relay_bucket *bucket, __u64 mark)
 {
-	__u64 oldest = 0, victim = 0, way = 0;
+	__u64 oldest = 0, victim = 0;
 
+	if (!bucket)
+		return false;
 	for (int i = 0; i < MARK_WAYS; i++) {
-		__u64 other = bucket->marks[i], age = (mark | MARK_TAG | MARK_RANK) - other;
+		__u64 other = bucket->marks[i];
+		__u64 age = other ? (mark | MARK_TAG | MARK_RANK) - other : ~0ULL;
 
-		if (!other && !__sync_val_compare_and_swap(&bucket->marks[i], 0, mark))
-			return true;
 		if (age > oldest) {
 			oldest = age;
 			victim = other;
-			way = i;
 		}
 	}
-	return __sync_val_compare_and_swap(&bucket->marks[way], victim, mark) == victim;
+	for (int i = 0; i < MARK_WAYS; i++)
+		if (bucket->marks[i] == victim &&
+		    __sync_val_compare_and_swap(&bucket->marks[i], victim, mark) == victim)
+			return true;
+	return false;
 }
 
 /* Is the event this relay's to pass on? One that cannot mark it leaves it to the next. */
@@ -133,10 +138,12 @@ static __always_inline bool relay_claim(void *ctx, __u32 target, __u64 rank)
 	return last || mark_insert(bucket, mark);
 }
 
-/* The link's cookie is the index of its program. */
-static __always_inline int relay(void *ctx, __u64 rank)
+/* What each relay runs. It is verified once, and the link's cookie says whom it serves. */
+SEC("?raw_tp")
+int relay_pass_on(void *ctx)
 {
-	__u32 target = bpf_get_attach_cookie(ctx);
+	__u64 cookie = bpf_get_attach_cookie(ctx), rank = cookie % RELAYS;
+	__u32 target = cookie / RELAYS;
 	bool claimed = relay_claim(ctx, target, rank);
 
 	if (claimed != !rank)
@@ -146,10 +153,12 @@ static __always_inline int relay(void *ctx, __u64 rank)
 	return 0;
 }
 
-#define RELAY(rank)                                \
-	SEC("?raw_tp") int relay_##rank(void *ctx) \
-	{                                          \
-		return relay(ctx, rank);           \
+/* All alike: the kernel skips by program. */
+#define RELAY(rank)                                                \
+	SEC("?raw_tp") int relay_##rank(void *ctx)                 \
+	{                                                          \
+		bpf_tail_call(ctx, &relay_targets, RELAY_PASS_ON); \
+		return 0;                                          \
 	}
 
 /* clang-format off */

@@ -6,6 +6,8 @@
 /* How many relays stand between a tracepoint and its program. */
 #define RELAYS 8
 #define RELAY_BUCKETS 1024
+/* The index of relay_pass_on() in `relay_targets`. A link's cookie is index * RELAYS + rank. */
+#define RELAY_PASS_ON 0
 
 /*
  * Stand-ins for what only the newest kernels have, which the loader replaces there. Elsewhere they

@@ -1,6 +1,7 @@
 #include "cmd/bio/stuck.h"
 
-#include <bpf/bpf.h>
+#include "core/trace/maps.h"
+
 #include <errno.h>
 #include <string.h>
 
@@ -64,7 +65,7 @@ void stuck_find(struct stuck *stuck, uint64_t now, eventvec *found)
 	for (void *from = NULL; !err; from = &position) {
 		uint32_t count = BATCH;
 
-		err = bpf_map_lookup_batch(stuck->ios_fd, from, &position, keys, ios, &count, NULL);
+		err = map_lookup_batch(stuck->ios_fd, from, &position, keys, ios, &count);
 		for (uint32_t i = 0; (!err || err == -ENOENT) && i < count; i++) {
 			ios[i].row.event.time = now;
 			if (is_newly_stuck(stuck, &ios[i], now))

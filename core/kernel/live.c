@@ -7,6 +7,7 @@
 #include "core/base/strbuf.h"
 #include "core/trace/features.h"
 #include "core/trace/loader.h"
+#include "core/trace/maps.h"
 #include "core/trace/target.h"
 
 #include <bpf/bpf.h>
@@ -56,7 +57,7 @@ static int read_page(void *context, uint64_t addr, void *page)
 		return mem_read(&live->kcore.mem, addr, page, PAGE_BYTES);
 	if (bpf_prog_test_run_opts(bpf_program__fd(live->bpf->progs.read_page), &run) || run.retval)
 		return -EFAULT;
-	return bpf_map_lookup_elem(bpf_map__fd(live->bpf->maps.bss), &(uint32_t){ 0 }, page);
+	return map_lookup(bpf_map__fd(live->bpf->maps.bss), &(uint32_t){ 0 }, page);
 }
 
 static int open_memory(struct live *live)

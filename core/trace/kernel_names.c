@@ -4,6 +4,7 @@
 #include "core/base/log.h"
 #include "core/base/text.h"
 #include "core/trace/features.h"
+#include "core/trace/maps.h"
 #include "symbols/kallsyms.h"
 
 #include <bpf/bpf.h>
@@ -22,7 +23,7 @@ static bool ask_kernel(const struct kernel_names *names, uint64_t addr, struct k
 	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &addr, .ctx_size_in = sizeof(addr));
 
 	return !bpf_prog_test_run_opts(names->program_fd, &run) && !run.retval &&
-	       !bpf_map_lookup_elem(names->result_fd, &(uint32_t){ 0 }, name);
+	       !map_lookup(names->result_fd, &(uint32_t){ 0 }, name);
 }
 
 static struct bpf_program *program_of(const struct bpf_object *obj)

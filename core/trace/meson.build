@@ -8,6 +8,7 @@ sources += files(
   'kernel_stack.c',
   'listing.c',
   'loader.c',
+  'maps.c',
   'pattern.c',
   'perf_event.c',
   'probe.c',

@@ -1,6 +1,7 @@
 #include "core/trace/stackmap.h"
 
 #include "core/base/log.h"
+#include "core/trace/maps.h"
 
 #include <bpf/bpf.h>
 
@@ -46,7 +47,7 @@ static int read_table(struct stackmap *map, int table)
 	for (int err = 0; !err; from = &cursor) {
 		uint32_t size = BATCH;
 
-		err = bpf_map_lookup_batch(table, from, &cursor, ids, counts, &size, NULL);
+		err = map_lookup_batch(table, from, &cursor, ids, counts, &size);
 		if (err && err != -ENOENT)
 			return log_errno("cannot read the counts of the stacks");
 		for (uint32_t i = 0; i < size; i++)
@@ -67,9 +68,9 @@ static int replace_table(struct stackmap *map, uint32_t size)
 		map->table_fd = bpf_map_create(BPF_MAP_TYPE_HASH, "stack_table", sizeof(uint64_t),
 					       sizeof(uint64_t), size, NULL);
 		err = MIN(map->table_fd, 0) ?:
-			      bpf_map_update_elem(map->tables_fd, &only, &map->table_fd, BPF_ANY);
+			      map_update(map->tables_fd, &only, &map->table_fd, BPF_ANY);
 	} else {
-		err = bpf_map_delete_elem(map->tables_fd, &only);
+		err = map_delete(map->tables_fd, &only);
 	}
 	if (err)
 		return log_error(
@@ -179,7 +180,7 @@ static void report_slot_misses(struct stackmap *map)
 {
 	uint64_t misses = map->slot_misses;
 
-	bpf_map_lookup_elem(map->slot_misses_fd, &(uint32_t){ 0 }, &misses);
+	map_lookup(map->slot_misses_fd, &(uint32_t){ 0 }, &misses);
 	if (misses != map->slot_misses)
 		output_lost(
 			&map->session->out, session_time(map->session), misses - map->slot_misses,

@@ -2,8 +2,8 @@
 
 #include "core/base/log.h"
 #include "core/trace/cgroup.h"
+#include "core/trace/maps.h"
 
-#include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <poll.h>
 #include <sys/syscall.h>
@@ -106,10 +106,10 @@ static int select_pid(const struct target *target, pid_t pid, bool wanted)
 	uint64_t word, bit = 1ULL << pid % 64;
 	uint32_t index = pid / 64;
 
-	if (bpf_map_lookup_elem(target->pids_fd, &index, &word))
+	if (map_lookup(target->pids_fd, &index, &word))
 		return -errno;
 	word = wanted ? word | bit : word & ~bit;
-	return bpf_map_update_elem(target->pids_fd, &index, &word, BPF_ANY);
+	return map_update(target->pids_fd, &index, &word, BPF_ANY);
 }
 
 int target_fill(struct target *target, struct bpf_object *obj)
@@ -124,8 +124,8 @@ int target_fill(struct target *target, struct bpf_object *obj)
 			return log_errno("cannot select process %d", process->pid);
 	}
 	if (target->cgroup_fd >= 0 &&
-	    bpf_map_update_elem(bpf_object__find_map_fd_by_name(obj, "target_cgroup"),
-				&(uint32_t){ 0 }, &target->cgroup_fd, BPF_ANY))
+	    map_update(bpf_object__find_map_fd_by_name(obj, "target_cgroup"), &(uint32_t){ 0 },
+		       &target->cgroup_fd, BPF_ANY))
 		return log_errno("cannot select the cgroup");
 	return 0;
 }
@@ -134,7 +134,7 @@ int target_enable(struct target *target, bool enabled)
 {
 	struct target_switch value = { .enabled = enabled };
 
-	if (bpf_map_update_elem(target->switch_fd, &(uint32_t){ 0 }, &value, BPF_ANY))
+	if (map_update(target->switch_fd, &(uint32_t){ 0 }, &value, BPF_ANY))
 		return log_errno("cannot switch tracing %s", enabled ? "on" : "off");
 	return 0;
 }

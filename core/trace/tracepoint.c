@@ -3,6 +3,7 @@
 #include "bpf/preempt.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
+#include "core/trace/maps.h"
 #include "core/trace/perf_event.h"
 #include "core/trace/tracefs.h"
 
@@ -161,9 +162,10 @@ int tracepoints_configure(struct bpf_object *obj, const struct slim_types *types
 		relays |= bpf_program__autoload(program) && is_relayed(obj, program);
 		count++;
 	}
-	for (int rank = 0; relays && rank < RELAYS; rank++)
-		bpf_program__set_autoload(relay(obj, rank), true);
-	bpf_map__set_max_entries(map(obj, "relay_targets"), count);
+	for (int rank = 0; rank < RELAYS; rank++)
+		bpf_program__set_autoload(relay(obj, rank), relays);
+	bpf_program__set_autoload(bpf_object__find_program_by_name(obj, "relay_pass_on"), relays);
+	bpf_map__set_max_entries(map(obj, "relay_targets"), 1 + count);
 	bpf_map__set_max_entries(map(obj, "relay_marks"), RELAY_BUCKETS);
 	err = err   ?:
 		      bpf_map__set_initial_value(map(obj, ".rodata.preempt"), &config,
@@ -191,19 +193,29 @@ static int open_with_cookie(const char *event, const struct bpf_program *program
 	return fd < 0 ? -errno : fd;
 }
 
+static int set_target(const struct bpf_object *obj, uint32_t index,
+		      const struct bpf_program *program)
+{
+	return map_update(bpf_map__fd(map(obj, "relay_targets")), &index,
+			  &(int){ bpf_program__fd(program) }, BPF_ANY);
+}
+
 static int attach_relays(const struct bpf_object *obj, const struct bpf_program *program,
 			 const char *event, fdvec *fds)
 {
-	int program_fd = bpf_program__fd(program), err;
-	uint32_t index = 0;
+	uint32_t index = RELAY_PASS_ON + 1;
+	struct bpf_program *other;
+	int err;
 
-	for (const struct bpf_program *at = program;
-	     (at = bpf_object__prev_program(obj, (void *)at));)
+	bpf_object__for_each_program(other, obj) {
+		if (other == program)
+			break;
 		index++;
-	err = bpf_map_update_elem(bpf_map__fd(map(obj, "relay_targets")), &index, &program_fd,
-				  BPF_ANY);
+	}
+	err = set_target(obj, RELAY_PASS_ON, bpf_object__find_program_by_name(obj, "relay_pass_on")) ?:
+		      set_target(obj, index, program);
 	for (int rank = 0; !err && rank < RELAYS; rank++)
-		err = hold(fds, open_with_cookie(event, relay(obj, rank), index));
+		err = hold(fds, open_with_cookie(event, relay(obj, rank), index * RELAYS + rank));
 	return err;
 }
 
@@ -226,7 +238,7 @@ static int attach_perf(const struct bpf_program *program, fdvec *fds)
 		return -errno;
 	keeper = bpf_map_create(BPF_MAP_TYPE_PERF_EVENT_ARRAY, "perf_hook", sizeof(uint32_t),
 				sizeof(event), 1, &keep);
-	return hold(fds, keeper) ?: bpf_map_update_elem(keeper, &(uint32_t){ 0 }, &event, BPF_ANY);
+	return hold(fds, keeper) ?: map_update(keeper, &(uint32_t){ 0 }, &event, BPF_ANY);
 }
 
 int tracepoint_attach(const struct bpf_object *obj, const struct bpf_program *program,
@@ -264,15 +276,15 @@ void tracepoints_begin(const struct bpf_object *obj)
 	struct preempt_counts counts = { .relayed = misses(relay(obj, 0)) };
 
 	if (config_of(obj)->preemptible)
-		bpf_map_update_elem(bpf_map__fd(map(obj, ".data.preempt")), &(uint32_t){ 0 },
-				    &counts, BPF_ANY);
+		map_update(bpf_map__fd(map(obj, ".data.preempt")), &(uint32_t){ 0 }, &counts,
+			   BPF_ANY);
 }
 
 static struct preempt_counts read_counts(const struct bpf_object *obj)
 {
 	struct preempt_counts counts = {};
 
-	bpf_map_lookup_elem(bpf_map__fd(map(obj, ".data.preempt")), &(uint32_t){ 0 }, &counts);
+	map_lookup(bpf_map__fd(map(obj, ".data.preempt")), &(uint32_t){ 0 }, &counts);
 	return counts;
 }
 

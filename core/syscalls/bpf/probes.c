@@ -4,6 +4,7 @@
 #include "core/base/log.h"
 #include "core/syscalls/bpf/hold.h"
 #include "core/syscalls/bpf/plan.h"
+#include "core/trace/maps.h"
 #include "core/trace/spill.h"
 #include "core/trace/unwind/user_stacks.h"
 #include "syscalls.bpf.skel.h"
@@ -143,8 +144,8 @@ static int shape(struct sys_probes *probes, const struct sys_settings *settings,
 
 static int name_thread(const struct sys_probes *probes, pid_t tid)
 {
-	return bpf_map_update_elem(sys_probes_map_fd(probes, "named_threads"), &tid,
-				   &(bool){ true }, BPF_ANY);
+	return map_update(sys_probes_map_fd(probes, "named_threads"), &tid, &(bool){ true },
+			  BPF_ANY);
 }
 
 static int fill(struct sys_probes *probes, const struct sys_settings *settings,
@@ -255,7 +256,7 @@ struct sys_total sys_probes_total(const struct sys_probes *probes, uint32_t row)
 	_cleanup_(freep) struct sys_row_total *each = xcalloc(cpus, sizeof(*each));
 	struct sys_total total = { .shortest = UINT64_MAX };
 
-	bpf_map_lookup_elem(sys_probes_map_fd(probes, "totals"), &row, each);
+	map_lookup(sys_probes_map_fd(probes, "totals"), &row, each);
 	for (const struct sys_row_total *cpu = each; cpu < each + cpus; cpu++) {
 		if (!cpu->calls)
 			continue;

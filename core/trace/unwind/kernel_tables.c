@@ -5,8 +5,8 @@
 #include "core/base/log.h"
 #include "core/base/vec.h"
 #include "core/trace/loader.h"
+#include "core/trace/maps.h"
 
-#include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <sys/mman.h>
 
@@ -165,7 +165,7 @@ void kernel_tables_link(struct kernel_tables *loaded, const struct unwind_file_k
 	static const struct unwind_file not_elf;
 	const struct unwind_file *entry = object ? entry_of(loaded, object) : &not_elf;
 
-	if (entry && !bpf_map_update_elem(loaded->files_fd, key, entry, BPF_NOEXIST))
+	if (entry && !map_update(loaded->files_fd, key, entry, BPF_NOEXIST))
 		vec_push(&loaded->links, { *key, entry->id });
 }
 
@@ -175,7 +175,7 @@ static void unlink_file(struct kernel_tables *loaded, uint32_t id)
 		struct link *link = &loaded->links.items[i];
 
 		if (link->id == id) {
-			bpf_map_delete_elem(loaded->files_fd, &link->key);
+			map_delete(loaded->files_fd, &link->key);
 			*link = loaded->links.items[--loaded->links.count];
 		}
 	}
@@ -201,7 +201,7 @@ void kernel_tables_renew(struct kernel_tables *loaded)
 	struct loaded_file *file, *next;
 
 	vec_for_each(link, &loaded->links)
-		bpf_map_delete_elem(loaded->files_fd, &link->key);
+		map_delete(loaded->files_fd, &link->key);
 	loaded->links.count = 0;
 	HASH_ITER(hh, loaded->files, file, next) {
 		if (file->round != loaded->round) {

@@ -1,11 +1,11 @@
 #include "core/trace/unwind/user_stacks.h"
 
 #include "core/base/log.h"
+#include "core/trace/maps.h"
 #include "core/trace/unwind/copy.h"
 #include "core/trace/unwind/kernel_tables.h"
 #include "symbols/unwind/unwinder.h"
 
-#include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <sys/random.h>
 
@@ -52,7 +52,7 @@ static int begin_ids(struct user_stacks *stacks)
 					.by_address = stacks->options.by_address };
 
 	if (getrandom(&config.salt, sizeof(config.salt), GRND_INSECURE) < 0 ||
-	    bpf_map_update_elem(stacks->config_fd, &(uint32_t){ 0 }, &config, BPF_ANY))
+	    map_update(stacks->config_fd, &(uint32_t){ 0 }, &config, BPF_ANY))
 		return log_errno("cannot set up the unwinder");
 	stacks->kept_salt = stacks->kept_salt ?: config.salt;
 	return 0;
@@ -285,7 +285,7 @@ void user_stacks_tidy(struct user_stacks *stacks)
 	if (begin_ids(stacks))
 		return;
 	for (struct known_stack *stack = stacks->now; stack; stack = stack->hh.next)
-		bpf_map_delete_elem(stacks->sent_fd, &stack->id);
+		map_delete(stacks->sent_fd, &stack->id);
 	known_release(&stacks->before);
 	stacks->before = TAKE_PTR(stacks->now);
 	stacks->era++;
