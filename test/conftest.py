@@ -28,13 +28,14 @@ def bpf():
 
 def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="also run the tests that CI has no time for")
+    parser.addoption("--kernels", help="for test/matrix: their names, or 'all'; by default two")
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """One worker takes all that needs a guest. Another file's tests stay together, to share their fixtures."""
     for item in items:
-        needs_guest = "vm" in item.fixturenames or item.path.parent.name == "vm"
+        needs_guest = "vm" in item.fixturenames or item.path.parent.name in ("vm", "matrix")
         item.add_marker(pytest.mark.xdist_group("guest" if needs_guest else item.path.stem))
 
 

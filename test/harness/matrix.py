@@ -1,0 +1,78 @@
+"""The kernels of `./dev matrix`, and a guest that fails whatever makes its kernel complain."""
+import functools
+import re
+import socket
+import subprocess
+import tempfile
+from pathlib import Path
+
+from harness import program, wait_for
+from harness.guest import Guest
+
+SERIES = ("5.10", "6.1", "6.12", "6.16", "6.17", "6.18", "7.2", "7.3")
+KERNELS = tuple(series + flavour for series in SERIES for flavour in ("", "-rt"))
+# `./dev test` has time for these.
+IN_CI = ("7.3", "7.3-rt")
+
+MODE_FILE = "/sys/kernel/debug/sched/preempt"
+COMPLAINT = re.compile(r"WARNING:|BUG:|Oops|lockup|detected stall|blocked for more than|Call Trace:")
+
+
+def version(kernel: str) -> tuple[int, ...]:
+    return tuple(map(int, kernel.removesuffix("-rt").split(".")))
+
+
+def modes(kernel: str) -> tuple[str, ...]:
+    """The preemption modes that Debian's build can be switched between; one if it is fixed."""
+    if kernel.endswith("-rt"):
+        return ("full", "lazy") if version(kernel) >= (6, 12) else ("rt",)
+    if version(kernel) >= (7, 0):
+        return ("full", "lazy")
+    if version(kernel) >= (6, 13):
+        return ("none", "voluntary", "full", "lazy")
+    return ("none", "voluntary", "full") if version(kernel) >= (6, 1) else ("voluntary",)
+
+
+class Machine(Guest):
+    """Scripts find `contention` on PATH. The kernel stays up after a panic, to be dumped."""
+
+    def __init__(self, kernel: str) -> None:
+        self.folder = tempfile.TemporaryDirectory(prefix="ktrace-matrix-")
+        super().__init__(kernel, GUEST_MON=f"{self.folder.name}/monitor", GUEST_PANIC="0")
+        self.version = version(kernel)
+        self.mode = modes(kernel)[-1]
+        self.programs = [program("contention.c", "-O1", "-pthread"), program("callers.c", "-O2")]
+
+    def _boot(self) -> None:
+        super()._boot()
+        offered = super().run(f"""
+            cp {" ".join(self.programs)} /dev/shm/bin/; echo 1 >/proc/sys/kernel/panic_on_oops
+            modprobe ext4; dmesg -C; tr -d '()' <{MODE_FILE}""").stdout.split()
+        assert offered == (list(modes(self.kernel)) if len(modes(self.kernel)) > 1 else [])
+
+    def run(self, script: str, timeout: float = 120) -> "subprocess.CompletedProcess[str]":
+        switch = f"echo {self.mode} >{MODE_FILE} || exit\n" if len(modes(self.kernel)) > 1 else ""
+        result = super().run(f"trap 'dmesg -c >/out/dmesg' EXIT\n{switch}({script}\n)", timeout)
+        log = (self.out / "dmesg").read_text(errors="replace")
+        assert not COMPLAINT.search(log), log
+        return result
+
+    def crash(self) -> tuple[Path, Path]:
+        """Panic the kernel. Returns its dump and its console's log."""
+        core, log = Path(self.folder.name, "vmcore"), Path(self.folder.name, "log")
+        super().run("(sleep 0.5; echo c >/proc/sysrq-trigger) >/dev/null 2>&1 &")
+        console = self.out / "console"
+        wait_for(lambda: b"end Kernel panic" in console.read_bytes(), "the panic")
+        log.write_bytes(console.read_bytes())
+        with socket.socket(socket.AF_UNIX) as monitor:
+            monitor.connect(f"{self.folder.name}/monitor")
+            monitor.sendall(f"dump-guest-memory {core}\nquit\n".encode())
+            while monitor.recv(4096):
+                pass
+        Guest.stop_running()
+        return core, log
+
+
+@functools.lru_cache(maxsize=1)
+def machine(kernel: str) -> Machine:
+    return Machine(kernel)

@@ -1,0 +1,64 @@
+"""Runs each test on each kernel, one kernel after another, and ends with a table of the outcomes."""
+import collections
+
+import pytest
+
+from harness import matrix
+from harness.guest import Guest
+
+
+def pytest_generate_tests(metafunc):
+    """`contended` is a kernel in each of its preemption modes, and `kernel` one in its last."""
+    wanted = metafunc.config.getoption("--kernels")
+    kernels = matrix.KERNELS if wanted == "all" else wanted.split() if wanted else matrix.IN_CI
+    if "contended" in metafunc.fixturenames:
+        metafunc.parametrize("contended", [f"{k} {mode}" for k in kernels for mode in matrix.modes(k)], indirect=True)
+    else:
+        metafunc.parametrize("kernel", kernels, indirect=True)
+
+
+def pytest_collection_modifyitems(items):
+    def kernel_of(item):
+        return next(iter(item.callspec.params.values())).split()[0]
+
+    places = [at for at, item in enumerate(items) if item.path.parent.name == "matrix"]
+    ordered = sorted((items[at] for at in places), key=lambda item: (matrix.version(kernel_of(item)), kernel_of(item)))
+    for at, item in zip(places, ordered):
+        items[at] = item
+
+
+@pytest.fixture(scope="session", autouse=True)
+def stop_the_last_guest():
+    yield
+    Guest.stop_running()
+
+
+@pytest.fixture
+def contended(request):
+    name, mode = request.param.split()
+    machine = matrix.machine(name)
+    machine.mode = mode
+    return machine
+
+
+@pytest.fixture
+def kernel(request):
+    machine = matrix.machine(request.param)
+    machine.mode = matrix.modes(request.param)[-1]
+    return machine
+
+
+def pytest_terminal_summary(terminalreporter):
+    """A cell has the worst outcome of all modes. A test notes a refusal that was right as its `outcome`."""
+    if not terminalreporter.config.getoption("--kernels"):
+        return
+    table = collections.defaultdict(dict)
+    for outcome, word in (("passed", "yes"), ("skipped", "skipped"), ("failed", "FAILED"), ("error", "FAILED")):
+        for report in terminalreporter.stats.get(outcome, []):
+            test, _, where = report.nodeid.rstrip("]").rpartition("::test_")[2].partition("[")
+            noted = dict(report.user_properties).get("outcome") if outcome == "passed" else None
+            table[report.location[:2], test][where.split()[0]] = noted or word
+    kernels = [kernel for kernel in matrix.KERNELS if any(kernel in row for row in table.values())]
+    terminalreporter.write_line(f"| | {' | '.join(kernels)} |\n{'|---' * (len(kernels) + 1)}|")
+    for (_, test), row in sorted(table.items()):
+        terminalreporter.write_line(f"| {test.replace('_', ' ')} | {' | '.join(row.get(k, '') for k in kernels)} |")

@@ -1,0 +1,172 @@
+"""Exact counts from threads that preempt each other. The truth is the work that contention.c was told to do."""
+import collections
+import re
+
+from harness import records
+from harness.dumps import assert_equals_proc, proc_stack
+
+THREADS = 16
+# lseek(fd, N, SEEK_SET) returns N, so a line shows by itself whether its result is its own.
+SEEK = re.compile(r"^(\d+) +lseek\(\d+, (\d+), SEEK_SET\) += (.*)$", re.M)
+SYSCALLS = "ktrace syscalls -f -qq --whole-lines"
+
+
+def engine(machine, record_property, since=(5, 17)):
+    """Where BPF should work it must not be given up for ptrace; elsewhere it must be."""
+    if machine.version >= since:
+        return "--engine=bpf"
+    record_property("outcome", "ptrace")
+    return ""
+
+
+def quiet(machine, script):
+    """What a script prints. It must succeed, and report no loss."""
+    result = machine.run(script)
+    assert result.returncode == 0 and not re.search("lost|skipped|missing", result.stderr), result.stderr
+    return result.stdout
+
+
+def assert_every_seek(text, rounds, threads=THREADS):
+    seeks = collections.defaultdict(list)
+    for tid, offset, result in SEEK.findall(text):
+        seeks[tid].append((offset, result))
+    assert list(seeks.values()) == [[(str(n), str(n)) for n in range(1, rounds + 1)]] * threads
+
+
+def stacks(machine, arguments):
+    found = records(quiet(machine, f"ktrace stacks --json {arguments}"))
+    assert found[-1]["lost"] == 0 and "skipped" not in {record["type"] for record in found}
+    return [record for record in found if record["type"] == "stack"]
+
+
+def hits(found, half, name):
+    return sum(stack["count"] for stack in found if name in [frame["name"] for frame in stack[half]])
+
+
+def test_exit(contended):
+    found = records(quiet(contended, f"ktrace exit --json -- contention fork {THREADS} 5"))
+    children = [row for row in found if row["type"] == "exit" and row["code"] == 7]
+    assert len({row["pid"] for row in children}) == len(children) == THREADS * 5
+    assert {tuple(row["argv"]) for row in children} == {("contention", "fork", str(THREADS), "5")}
+    assert [record["type"] for record in found] == ["start", *["exit"] * (THREADS * 5 + 1), "end"]
+
+
+def test_bio(contended):
+    *text, before, after = quiet(contended, f"""
+        mkfs.ext4 -qF -b 4096 -O ^has_journal -E lazy_itable_init=0 /dev/vda 16M; mkdir m; mount /dev/vda m
+        dd if=/dev/zero of=m/db bs=1M count=6 conv=fsync status=none
+        read -r before _ </sys/block/vda/stat
+        ktrace bio --json -- contention read {THREADS} 40 m/db
+        read -r after _ </sys/block/vda/stat
+        umount m; echo $before; echo $after""").splitlines()
+    rows = records("\n".join(text), "bio")
+    assert len({row["sector"] for row in rows}) == len(rows) == THREADS * 40 == int(after) - int(before)
+    assert {(row["comm"], row["op"], row["bytes"], row["file"][-5:]) for row in rows} == {
+        ("contention", "read", 4096, "/m/db")}
+
+
+def test_stacks_on_a_kernel_function(contended):
+    found = stacks(contended, f"-K __x64_sys_lseek -- contention lseek {THREADS} 500")
+    assert [(stack["kernel"][0]["name"], stack["count"]) for stack in found] == [("__x64_sys_lseek", THREADS * 500)]
+
+
+def test_stacks_on_a_tracepoint(contended):
+    found = stacks(contended, f"-K t:filelock:flock_lock_inode -- contention flock {THREADS} 500")
+    assert hits(found, "kernel", "locks_lock_inode_wait") == THREADS * 500
+    assert {stack["kernel"][0]["name"] for stack in found} == {"flock_lock_inode"}
+
+
+def test_stacks_on_a_system_call(contended):
+    [stack] = stacks(contended, f"-K t:syscalls:sys_exit_lseek -- contention lseek {THREADS} 500")
+    assert (stack["count"], stack["kernel"][-1]["name"]) == (THREADS * 500, "entry_SYSCALL_64_after_hwframe")
+
+
+def test_stacks_on_a_user_function(contended, record_property):
+    command = f"-U c:malloc -- contention malloc {2 * THREADS} 200"
+    if contended.version < (6, 1):
+        result = contended.run(f"ktrace stacks {command}")
+        assert result.returncode == 1 and "Linux 6.1" in result.stderr
+        record_property("outcome", "refused")
+        return
+    named = [([frame["name"] for frame in stack["user"]], stack["count"]) for stack in stacks(contended, command)]
+    assert [(names[:3], count) for names, count in named if "work" in names] == [
+        (["malloc", "work", "start_thread"], 2 * THREADS * 200)]
+
+
+def test_stacks_by_sampling(contended):
+    found = stacks(contended, f"--sample 499 -- contention flock {THREADS} 1000")
+    assert hits(found, "kernel", "locks_lock_inode_wait")
+    if contended.version >= (6, 1):
+        locking = [stack for stack in found if hits([stack], "kernel", "locks_lock_inode_wait")]
+        assert {tuple(frame["name"] for frame in stack["user"][:2]) for stack in locking} <= {
+            ("flock", "work"), ("_exit", "__run_exit_handlers"), ()}
+
+
+def test_syscalls(contended, record_property):
+    how = engine(contended, record_property)
+    rounds = 500 if how else 50
+    assert_every_seek(quiet(contended, f"{SYSCALLS} {how} -o log contention lseek {THREADS} {rounds}; cat log"), rounds)
+
+
+def test_syscalls_with_stacks(contended, record_property):
+    how = engine(contended, record_property, since=(6, 1))
+    text = quiet(contended, f"{SYSCALLS} {how} -k -e lseek -o log contention lseek {THREADS} 50; cat log")
+    assert_every_seek(text, 50)
+    assert len(re.findall(r"lseek.*\n > .*lseek.*\n > .*\(work\+.*\n > .*start_thread", text)) == THREADS * 50
+
+
+def test_syscalls_with_signals(contended, record_property):
+    how = engine(contended, record_property)
+    text = quiet(contended, f"{SYSCALLS} {how} -e tkill,rt_sigreturn -o log contention signal {THREADS} 40; cat log")
+    steps = collections.defaultdict(list)
+    for tid, step in re.findall(r"^(\d+) +(tkill.*= 0|--- SIGUSR1|rt_sigreturn)", text, re.M):
+        steps[tid].append(step[:3])
+    assert list(steps.values()) == [["tki", "---", "rt_"] * 40] * THREADS
+
+
+def test_syscalls_with_a_stalled_reader(contended, record_property):
+    how = engine(contended, record_property)
+    rounds, small = (500, "--buffer-size=128K") if how else (100, "")
+    assert_every_seek(quiet(contended, f"""
+        {SYSCALLS} {how} {small} -e lseek -o '|head -c 1 >log; sleep 1; cat >>log' contention lseek {THREADS} {rounds}
+        cat log"""), rounds)
+
+
+def test_syscalls_ended_by_a_signal(contended, record_property):
+    """The reader never reads. The program is held until SIGTERM, and then runs to its end."""
+    how = engine(contended, record_property)
+    quiet(contended, f"""
+        mkfifo pipe; sleep 100 <pipe & reader=$!
+        ktrace syscalls -f {how and how + " --buffer-size=128K"} \\
+            sh -c 'contention lseek {THREADS} 700; : >done' 2>pipe & tracer=$!
+        until pid=$(pidof contention) && grep -qs '^State:.t' /proc/$pid/task/*/status; do sleep 0.1; done
+        kill $tracer; wait $tracer; until [ -e done ]; do sleep 0.1; done; kill $reader""")
+
+
+def test_syscalls_beside_other_bpf_tools(contended, record_property):
+    """While a map's reader is preempted the kernel skips programs. Calls may then be lost, but never silently."""
+    how = engine(contended, record_property)
+    rounds = 150 if how else 30
+    result = contended.run(f"""
+        contention maps 1 1 & reader=$!
+        {SYSCALLS} {how} -e lseek -o log contention lseek {THREADS} {rounds}; status=$?
+        kill $reader; cat log; exit $status""")
+    seeks = SEEK.findall(result.stdout)
+    assert result.returncode == 0 and "--buffer-size" not in result.stderr
+    assert all(value in (offset, "? <unavailable>") for _, offset, value in seeks)
+    assert len(set(seeks)) == len(seeks)
+    admitted = sum(map(int, re.findall(r"ktrace: (?:lost|the kernel skipped a probe up to) (\d+)", result.stderr)))
+    assert THREADS * rounds - sum(offset == value for _, offset, value in seeks) <= admitted
+    if contended.version < (7, 0):
+        assert_every_seek(result.stdout, rounds)
+
+
+def test_bt(contended):
+    text, _, truth = quiet(contended, """
+        sleep 100 & sleeper=$!; nice -n 19 contention flock 1 100000000 & busy=$!
+        until grep -q nanosleep /proc/$sleeper/stack && [ $(ls /proc/$busy/task | wc -l) = 3 ]; do sleep 0.1; done
+        ktrace bt --json $sleeper $(ls /proc/$busy/task) && echo TRUTH && cat /proc/$sleeper/stack; status=$?
+        kill $sleeper $busy; exit $status""").partition("TRUTH")
+    traces = records(text, "backtrace")
+    assert sorted(trace["comm"] for trace in traces) == ["contention"] * 3 + ["sleep"]
+    assert_equals_proc(next(trace for trace in traces if trace["comm"] == "sleep"), proc_stack(truth))
