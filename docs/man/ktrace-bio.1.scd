@@ -206,8 +206,7 @@ _summary_latency_
 
 An _overflow_ record comes at the end if one of the tables under *LIMITS* was too
 small. It has _table_ (*in_flight*, *links* or *dirty_pages*) and _count_.
-With *submissions* for its _table_, it counts I/Os for which the kernel skipped the
-probe; they have no owner, or no row. In text, each is a message on stderr.
+In text, each is a message on stderr.
 
 # LIMITS
 

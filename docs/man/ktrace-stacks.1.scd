@@ -216,9 +216,14 @@ lost, as are hits on new stacks while the perf buffer is full.
 *--sample* takes up to 100000 Hz, and covers the CPUs that are on line when it starts,
 until they go off line.
 
-The kernel skips a probe that fires inside another BPF program on the same CPU.
-These are reported as lost where it counts them, which for kprobes is from Linux
-6.7.
+The kernel skips a probe that fires inside another BPF program on the same CPU, or
+while another tool reads a BPF map there. On the whole machine these count as
+lost, and otherwise as skipped (see *ktrace*(1)). For kprobes the kernel counts
+them only from Linux 6.7.
+
+From Linux 7.0 each hit of a tracepoint, in any process, passes eight small
+programs, so that threads which preempt each other lose nothing. With about 64 or
+more runnable threads on one CPU, all busy in that tracepoint, some can be skipped.
 
 Except with *-p*, a user probe is placed in every process that maps the file, and slows
 their calls to it too. So it is with *-p* if the program is static or can call

@@ -366,8 +366,9 @@ Other differences from the ptrace engine:
   been told, since the signal is no longer known after that.
 - "runs in 32 bit mode" is said only of calls that are shown.
 - With *--cgroup*, tasks outside ktrace's PID namespace are left out.
-- A kernel that preempts tracepoints skips a probe while it is busy on that CPU.
-  Such skips are reported as one gap at the end, and include other processes'.
+- From Linux 7.0, calls can be missed on a CPU where another BPF tool and a thread
+  in the probe have both been preempted. A call whose exit was missed ends in
+  "<unavailable>" and counts as lost; *ktrace*(1) says how the rest are reported.
 
 # ENDING
 

@@ -108,6 +108,10 @@ reader had stalled before, ktrace waits for it until another signal comes.
 Lost events are counted exactly, and reported where they happened and as a total
 at the end: on standard error for text, and as _lost_ and _end_ records for JSON.
 
+The kernel can also skip a probe while BPF is busy on that CPU. It does not say in
+which task, so such runs are reported apart, at the end, as the most events that
+may be missing.
+
 In text, control characters, invisible formatting characters and invalid UTF-8
 are written as \\n, \\t, \\r or \\x_NN_, and a backslash is doubled.
 
@@ -124,6 +128,9 @@ _start_
 
 _lost_
 	_count_ events are missing here.
+
+_skipped_
+	The kernel skipped a probe up to _count_ times, in traced tasks or others.
 
 _end_
 	The last record: the totals _events_ and _lost_.
@@ -157,7 +164,8 @@ With capabilities in place of root:
   exact name. Wildcards, *-r* and *--list* need CAP_SYSLOG, as does *bt*.
 - Probes on user functions may need CAP_SYS_ADMIN before Linux 6.10.
 - tracefs needs an ambient CAP_DAC_READ_SEARCH. Without it tracepoints have no
-  categories.
+  categories, and from Linux 7.0 dozens of busy threads on one CPU can make the
+  kernel skip the probes on system calls.
 - The libraries, user stacks and names of another user's process need ambient
   CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH.
 
