@@ -33,6 +33,7 @@ static struct {
 	bool (*attend)(void *context);
 	void *context;
 	bool ticking, attending, waiting;
+	_Atomic bool ending;
 	uint64_t patience; /* with a reader that takes nothing */
 	uint64_t first_signal;
 	VEC(struct deferred) deferred;
@@ -89,12 +90,18 @@ void stall_note_ending(int signal, int code)
 {
 	uint64_t now = clock_ns(CLOCK_MONOTONIC);
 
+	stall.ending = true;
 	if (stall.waiting || (signal && !(signal == SIGINT && code == SI_KERNEL)))
 		stall.patience = MIN(stall.patience, GRACE_NS);
 	if (signal && !stall.first_signal)
 		stall.first_signal = now;
 	else if (signal && now - stall.first_signal > ECHO_NS)
 		stall.patience = 0;
+}
+
+bool stall_is_ending(void)
+{
+	return stall.ending;
 }
 
 static bool attend(bool waiting)

@@ -29,6 +29,8 @@ bool stall_is_waiting(void);
  * they limit the wait only for a reader that has stalled already.
  */
 void stall_note_ending(int signal, int code);
+/* Has that been called? Any thread may ask. */
+bool stall_is_ending(void);
 
 /* Write all of it. Returns 0 or a negative errno. What is given up is counted, and no error. */
 int stall_write(int fd, const char *data, size_t size);

@@ -3,11 +3,13 @@
 #include "core/base/alloc.h"
 #include "core/base/procfs.h"
 #include "core/base/text.h"
+#include "core/syscalls/errand.h"
 #include "core/syscalls/sockdiag.h"
 
 #include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <sys/xattr.h>
 
 #define DELETED " (deleted)"
@@ -86,34 +88,64 @@ static pid_t read_pidfd(pid_t tid, int fd)
 	return MAX(procfs_number(&text, "Pid"), 0);
 }
 
-/* The kernel marks a deleted file by a suffix that a living file's name may have as well. */
+/* What the kernel already knows of an open file, without asking a server. */
+static bool stat_cached(const char *link, struct statx *file)
+{
+	return !statx(AT_FDCWD, link, AT_STATX_DONT_SYNC, STATX_TYPE | STATX_NLINK | STATX_INO,
+		      file);
+}
+
+struct name_check {
+	char path[PATH_MAX + sizeof(DELETED)];
+	dev_t device;
+	uint64_t inode;
+	bool leads_there;
+};
+
+static void check_name(void *data)
+{
+	struct name_check *check = data;
+	struct stat named;
+
+	check->leads_there = !lstat(check->path, &named) && named.st_dev == check->device &&
+			     named.st_ino == check->inode;
+}
+
+/* The kernel marks a deleted file by a suffix that a living file's name may have as well. If
+ * the file system will not say which it is, the name keeps it. */
 static bool is_deleted(const char *link, const char *path, size_t len)
 {
-	struct stat opened, named;
+	struct name_check check;
+	struct statx opened;
 
 	if (len <= strlen(DELETED) || strcmp(path + len - strlen(DELETED), DELETED))
 		return false;
-	return stat(link, &opened) || lstat(path, &named) || opened.st_ino != named.st_ino ||
-	       opened.st_dev != named.st_dev;
+	if (!stat_cached(link, &opened) || !opened.stx_nlink)
+		return true;
+	check = (struct name_check){ .device = makedev(opened.stx_dev_major, opened.stx_dev_minor),
+				     .inode = opened.stx_ino };
+	memcpy(check.path, path, len);
+	return errand_run_on(check.device, check_name, &check, sizeof(check)) && !check.leads_there;
 }
 
 bool fdinfo_read(struct fdinfo_cache *cache, pid_t tid, int fd, unsigned int details,
 		 struct fdinfo *info)
 {
 	char link[PROC_PATH_MAX], *path = cache->path;
-	struct stat st;
+	struct statx st;
 	ssize_t len;
 
 	if (fd == AT_FDCWD)
 		snprintf(link, sizeof(link), "/proc/%d/cwd", tid);
 	else
 		snprintf(link, sizeof(link), "/proc/%d/fd/%d", tid, fd);
-	if (details == FDINFO_NETLINK && !is_netlink(link))
-		return false;
 	len = readlink(link, path, sizeof(cache->path) - 1);
 	if (len < 0)
 		return false;
 	path[len] = '\0';
+	/* Of any other file, the question would go to its file system. */
+	if (details == FDINFO_NETLINK && !(starts_with(path, "socket:[") && is_netlink(link)))
+		return false;
 	*info = (struct fdinfo){ .path = path, .path_len = len };
 
 	if (is_deleted(link, path, len)) {
@@ -121,9 +153,9 @@ bool fdinfo_read(struct fdinfo_cache *cache, pid_t tid, int fd, unsigned int det
 		info->path_len -= strlen(DELETED);
 		path[info->path_len] = '\0';
 	} else if (path[0] == '/') {
-		if (details & FDINFO_DEV && !stat(link, &st)) {
-			info->mode = st.st_mode;
-			info->rdev = st.st_rdev;
+		if (details & FDINFO_DEV && stat_cached(link, &st)) {
+			info->mode = st.stx_mode;
+			info->rdev = makedev(st.stx_rdev_major, st.stx_rdev_minor);
 		}
 	} else if (starts_with(path, "socket:[")) {
 		info->socket.inode = strtoull(path + strlen("socket:["), NULL, 10);

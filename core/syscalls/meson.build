@@ -1,6 +1,7 @@
 sources += files(
   'choose.c',
   'destination.c',
+  'errand.c',
   'failures.c',
   'fdinfo.c',
   'hints.c',
@@ -13,11 +14,14 @@ sources += files(
   'printer.c',
   'qualify.c',
   'records.c',
+  'resident.c',
   'sets.c',
   'settings.c',
   'sockdiag.c',
   'summary.c',
+  'symlinks.c',
   'trace.c',
+  'watchdog.c',
   'words.c',
 )
 

@@ -1,30 +1,12 @@
 #include "core/syscalls/paths.h"
 
-#include "core/base/text.h"
-
-#include <fcntl.h>
-
-/* As many as the kernel follows. */
-#define SYMLINKS_MAX 40
-
-/* Take the next component off `*path`, passing over "." and empty ones. Returns its length. */
-static size_t next_component(const char **path)
-{
-	for (;;) {
-		size_t length;
-
-		*path += strspn(*path, "/");
-		length = strcspn(*path, "/");
-		if (length != 1 || **path != '.')
-			return length;
-		++*path;
-	}
-}
+#include "core/syscalls/errand.h"
+#include "core/syscalls/symlinks.h"
 
 /* ".." stays: what it means depends on the symlinks before it. */
 static void append_components(struct strbuf *out, const char *path)
 {
-	for (size_t length; (length = next_component(&path)); path += length) {
+	for (size_t length; (length = path_next_component(&path)); path += length) {
 		strbuf_putc(out, '/');
 		strbuf_put(out, path, length);
 	}
@@ -35,76 +17,6 @@ static void end_path(struct strbuf *out)
 	if (!out->len)
 		strbuf_putc(out, '/');
 	strbuf_str(out);
-}
-
-static void drop_component(struct strbuf *path, size_t floor)
-{
-	while (path->len > floor && path->data[--path->len] != '/')
-		;
-}
-
-/* Where a task's paths lead from. */
-struct root {
-	int fd;
-	char name[PATH_MAX]; /* what /proc puts before its paths: "" unless it is in a chroot */
-};
-
-/* That of a task which has gone, or whose root we may not see, is taken to be ours. */
-static void root_open(struct root *root, pid_t tid)
-{
-	char link[32];
-	ssize_t length;
-
-	snprintf(link, sizeof(link), "/proc/%d/root", tid);
-	length = readlink(link, root->name, sizeof(root->name) - 1);
-	root->name[length > 1 ? length : 0] = '\0';
-	root->fd = open(length > 0 ? link : "/", O_PATH | O_CLOEXEC);
-}
-
-static bool is_below(const char *path, const char *folder)
-{
-	const char *rest = after_prefix(path, folder);
-
-	return rest && (!*rest || *rest == '/' || !strcmp(folder, "/"));
-}
-
-/*
- * Follow the symlinks of an absolute path, as far as it exists. realpath() would not do: the file
- * may be about to be made, and the root may be a container's.
- */
-static void resolve(const struct root *root, const char *path, bool nofollow, struct strbuf *out)
-{
-	_cleanup_(freep) char *rewritten = NULL;
-	size_t floor = strlen(root->name), length;
-	unsigned int links = 0;
-	char target[PATH_MAX];
-
-	strbuf_puts(out, root->name);
-	while ((length = next_component(&path))) {
-		const char *name = path, *rest = path += length, *inside;
-		ssize_t size;
-
-		if (length == 2 && !memcmp(name, "..", 2)) {
-			drop_component(out, floor);
-			continue;
-		}
-		strbuf_putc(out, '/');
-		strbuf_put(out, name, length);
-		inside = strbuf_str(out) + floor + 1;
-		/* Links in /proc mean something else to each reader. */
-		if ((nofollow && !*rest) || links == SYMLINKS_MAX || starts_with(inside, "proc/"))
-			continue;
-		size = readlinkat(root->fd, inside, target, sizeof(target));
-		if (size <= 0)
-			continue;
-		links++;
-		drop_component(out, floor);
-		if (*target == '/')
-			out->len = floor;
-		path = xasprintf("%.*s%s", (int)size, target, rest);
-		free(TAKE(rewritten, (char *)path));
-	}
-	end_path(out);
 }
 
 static const char *add_form(strvec *list, const char *path)
@@ -120,7 +32,6 @@ const char *sys_paths_add(strvec *list, const char *path)
 {
 	_cleanup_(strbuf_deinit) struct strbuf absolute = {}, real = {};
 	_cleanup_(freep) char *cwd = getcwd(NULL, 0);
-	struct root root;
 
 	add_form(list, path);
 	if (*path != '/' && cwd)
@@ -129,12 +40,11 @@ const char *sys_paths_add(strvec *list, const char *path)
 	end_path(&absolute);
 	add_form(list, absolute.data);
 
-	root_open(&root, getpid());
-	resolve(&root, absolute.data, true, &real);
+	symlinks_follow(getpid(), absolute.data, false, true, &real);
 	add_form(list, real.data);
-	real.len = 0;
-	resolve(&root, absolute.data, false, &real);
-	closep(&root.fd);
+	symlinks_follow(getpid(), absolute.data, false, false, &real);
+	/* With -D this process becomes the program, which must find no child. */
+	errand_dismiss();
 	return add_form(list, real.data);
 }
 
@@ -170,7 +80,7 @@ static bool is_named(const struct sys_filter *filter, const char *path)
 static bool is_in_tree(const struct sys_filter *filter, const char *path)
 {
 	vec_for_each(tree, &filter->trees)
-		if (**tree == '/' && is_below(path, *tree))
+		if (**tree == '/' && path_is_below(path, *tree))
 			return true;
 	return false;
 }
@@ -180,7 +90,6 @@ static bool path_matches(const struct search *search, const struct file_ref *fil
 	_cleanup_(strbuf_deinit) struct strbuf absolute = {}, real = {};
 	const struct sys_filter *filter = search->filter;
 	const char *path;
-	struct root root;
 
 	if (is_named(filter, file->path))
 		return true;
@@ -190,11 +99,7 @@ static bool path_matches(const struct search *search, const struct file_ref *fil
 	if (is_named(filter, path) || (!strstr(path, "/..") && is_in_tree(filter, path)))
 		return true;
 
-	root_open(&root, search->tid);
-	if (*file->path != '/' && is_below(path, root.name))
-		path += strlen(root.name);
-	resolve(&root, path, file->nofollow, &real);
-	closep(&root.fd);
+	symlinks_follow(search->tid, path, *file->path != '/', file->nofollow, &real);
 	return is_named(filter, real.data) || is_in_tree(filter, real.data);
 }
 

@@ -1,7 +1,9 @@
 #include "core/syscalls/trace.h"
 
+#include "core/syscalls/errand.h"
 #include "core/syscalls/hints.h"
 #include "core/syscalls/printer.h"
+#include "core/syscalls/watchdog.h"
 #include "core/trace/reader.h"
 
 #include <fcntl.h>
@@ -67,9 +69,11 @@ static int run(const struct sys_settings *settings, int *fatal)
 	err = engine->start(engine);
 	if (err)
 		return err;
+	watchdog_start(settings);
 	hints_at_start(settings);
 	err = pump(engine, printer, fatal);
 	written = printer_finish(printer);
+	watchdog_stop();
 	status = engine->finish(engine);
 
 	if (err || written || status != 128 + *fatal)
@@ -100,6 +104,7 @@ int sys_trace(const struct sys_settings *settings)
 {
 	int fatal = 0, status = run(settings, &fatal);
 
+	errand_dismiss();
 	if (fatal)
 		die_of(fatal);
 	return status;

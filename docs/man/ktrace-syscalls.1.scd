@@ -464,6 +464,13 @@ Unlike strace:
 *-s all* cuts a string of 1 GiB or more. What the BPF engine copies of one call is limited
 by its buffer: see *THE BPF ENGINE*. A buffer size below 64K is raised to that.
 
+A file system that has not answered in half a second is left alone for thirty.
+Meanwhile a page of it that is not in memory is *not captured*, and *-P* and
+*--under* do not follow its symlinks, which they say. Such questions are asked by
+a helper process, *ktrace-errand*. Should ktrace be stuck all the same, as *-k*
+can be on a program's symbols, it exits with 1 some three seconds after a signal
+or the deadline.
+
 *-k* shows up to 1024 frames, and takes its names as *ktrace-stacks*(1) does.
 
 In a rule, the numbers of *when=* are below 2^32. The limits of *-a*, *--failures*,

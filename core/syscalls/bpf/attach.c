@@ -1,6 +1,8 @@
 #include "core/syscalls/bpf/attach.h"
 
 #include "core/base/procfs.h"
+#include "core/syscalls/errand.h"
+#include "core/syscalls/resident.h"
 
 #include <fcntl.h>
 
@@ -22,10 +24,9 @@ void attach_launched(struct tracker *tracker, pid_t pid, uint64_t now)
 /* x86 only: a call returns to just after its instruction, and every i386 call to an int $0x80. */
 static bool find_abi(pid_t tid, uint64_t ip, enum abi *abi)
 {
-	_cleanup_(closep) int fd = procfs_open(tid, "mem", O_RDONLY);
 	char code[2];
 
-	if (pread(fd, code, sizeof(code), ip - sizeof(code)) != sizeof(code))
+	if (resident_read(tid, ip - sizeof(code), code, sizeof(code)) != sizeof(code))
 		return false;
 	*abi = memcmp(code, "\xcd\x80", sizeof(code)) ? ABI_X86_64 : ABI_I386;
 	return true;
@@ -116,7 +117,8 @@ static void attach_if_blocked(struct tracker *tracker, const struct sys_settings
 	struct sys_task_record task = describe(procfs_process_of(tid), tid, now);
 	struct sys_enter_record call;
 
-	if (tid != getpid() && tid != holder && find_blocked_call(settings, &task, &call))
+	if (tid != getpid() && tid != holder && !errand_is_helper(tid) &&
+	    find_blocked_call(settings, &task, &call))
 		tracker_attach(tracker, &task, 0, &call);
 }
 

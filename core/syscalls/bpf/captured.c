@@ -1,9 +1,8 @@
 #include "core/syscalls/bpf/captured.h"
 
 #include "bpf/path.h"
-#include "core/base/procfs.h"
+#include "core/syscalls/resident.h"
 
-#include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/sysmacros.h>
 
@@ -117,15 +116,6 @@ void chunks_add(struct strbuf *chunks, enum chunk_kind kind, uint64_t key, const
 	} while (size);
 }
 
-/* Unlike process_vm_readv(), this never waits for a userfaultfd. */
-static ssize_t read_live(pid_t tid, uint64_t addr, void *buf, size_t size)
-{
-	_cleanup_(closep) int fd = procfs_open(tid, "mem", O_RDONLY);
-	ssize_t got = fd < 0 ? 0 : pread(fd, buf, size, addr);
-
-	return got > 0 ? got : -ENODATA;
-}
-
 static ssize_t read_memory(struct mem *mem, uint64_t addr, void *buf, size_t size)
 {
 	struct captured *captured = container_of(mem, struct captured, view.mem);
@@ -146,7 +136,7 @@ static ssize_t read_memory(struct mem *mem, uint64_t addr, void *buf, size_t siz
 		return -EFAULT;
 	if (captured->earlier)
 		return read_memory(&captured->earlier->view.mem, addr, buf, size);
-	return captured->live_tid ? read_live(captured->live_tid, addr, buf, size) : -ENODATA;
+	return captured->live_tid ? resident_read(captured->live_tid, addr, buf, size) : -ENODATA;
 }
 
 static void describe_socket(const struct captured_socket *from, struct fdinfo_socket *to)

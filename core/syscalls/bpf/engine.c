@@ -5,6 +5,7 @@
 #include "core/syscalls/bpf/attach.h"
 #include "core/syscalls/bpf/hold.h"
 #include "core/syscalls/bpf/probes.h"
+#include "core/syscalls/errand.h"
 #include "core/trace/features.h"
 #include "core/trace/waiter.h"
 
@@ -252,6 +253,15 @@ static const struct sys_event *lost_event(struct bpf_engine *self, uint64_t time
 			 (struct sys_event){ .kind = SYS_EV_LOST, .time = time, .lost = count });
 }
 
+/* Its lookups would be shown, and each would have to be looked up in turn. */
+static bool is_our_own(const struct bpf_engine *self, const struct record *record)
+{
+	const struct sys_record *head = record->data;
+
+	return unlikely(self->settings->common.target.cgroup) && record->size >= sizeof(*head) &&
+	       errand_is_helper(head->pid);
+}
+
 static const struct sys_event *take_record(struct bpf_engine *self, const struct record *record)
 {
 	self->read_since_release += record->size;
@@ -261,7 +271,7 @@ static const struct sys_event *take_record(struct bpf_engine *self, const struct
 		return NULL;
 	if (unlikely(record->kind == RECORD_LOST))
 		return lost_event(self, record->time, record->lost);
-	if (record->kind == RECORD_EVENT)
+	if (record->kind == RECORD_EVENT && !is_our_own(self, record))
 		tracker_feed(self->tracker, record);
 	return NULL;
 }

@@ -43,6 +43,7 @@ void tracer_remove(struct tracer *tracer, struct task *task)
 	if (tracer->current == task)
 		tracer->current = NULL;
 	HASH_DEL(tracer->tasks, task);
+	live_view_forget(&tracer->live, task->tid);
 	tamper_deinit(&task->tamper);
 	free(task);
 }
@@ -249,6 +250,7 @@ static struct task *supersede(struct tracer *tracer, struct task *leader, struct
 	thread->kernel_time = leader->kernel_time;
 	tracer_remove(tracer, leader);
 	HASH_DEL(tracer->tasks, thread);
+	live_view_forget(&tracer->live, thread->tid);
 	thread->tid = thread->regs.tid = tid;
 	thread->state = TASK_STOPPED;
 	HASH_ADD_INT(tracer->tasks, tid, thread);
@@ -262,6 +264,7 @@ static void handle_exec(struct tracer *tracer, struct task *task)
 	if (thread && thread != task)
 		task = supersede(tracer, task, thread);
 	task->comm_expiry = 0;
+	live_view_forget(&tracer->live, task->tid);
 	if (tracer->live.stacks)
 		stack_reader_forget(tracer->live.stacks, task->pid);
 	if (!TAKE(task->launching, false) && tracer->settings->detach_on_exec)

@@ -6,11 +6,24 @@
 #include <fcntl.h>
 #include <sys/uio.h>
 
-static ssize_t fetch(const struct live_view *live, uint64_t addr, void *buf, size_t size)
+static struct pagemap *pagemap_of(struct live_view *live, pid_t tid)
 {
-	const struct iovec local = { buf, size }, remote = { (void *)addr, size };
-	ssize_t got = process_vm_readv(live->tid, &local, 1, &remote, 1, 0);
+	return &live->pagemaps[tid % ARRAY_SIZE(live->pagemaps)];
+}
 
+static ssize_t prepare(struct live_view *live, uint64_t addr, size_t size)
+{
+	return resident_prepare(pagemap_of(live, live->tid), live->tid, addr, size, RESIDENT_ALL);
+}
+
+static ssize_t fetch(struct live_view *live, uint64_t addr, void *buf, size_t size)
+{
+	ssize_t got = prepare(live, addr, size);
+	const struct iovec local = { buf, got }, remote = { (void *)addr, got };
+
+	if (got < 0)
+		return got;
+	got = process_vm_readv(live->tid, &local, 1, &remote, 1, 0);
 	return got > 0 ? got : -EFAULT;
 }
 
@@ -27,8 +40,10 @@ static ssize_t read_memory(struct mem *mem, uint64_t addr, void *buf, size_t siz
 		uint64_t last = addr | (VIEW_BLOCK - 1);
 
 		if (live->cached[slot] != last) {
-			if (fetch(live, addr - offset, live->blocks[slot], VIEW_BLOCK) < 0)
-				return done ? (ssize_t)done : -EFAULT;
+			ssize_t got = fetch(live, addr - offset, live->blocks[slot], VIEW_BLOCK);
+
+			if (got < 0)
+				return done ? (ssize_t)done : got;
 			live->cached[slot] = last;
 		}
 		memcpy((char *)buf + done, live->blocks[slot] + offset, part);
@@ -62,6 +77,8 @@ void live_view_init(struct live_view *live, const struct sys_format *format)
 
 void live_view_deinit(struct live_view *live)
 {
+	for (size_t i = 0; i < ARRAY_SIZE(live->pagemaps); i++)
+		pagemap_close(&live->pagemaps[i]);
 	fdinfo_cache_free(live->fds);
 	if (live->stacks)
 		stack_reader_free(live->stacks);
@@ -76,10 +93,16 @@ struct sys_view *live_view_focus(struct live_view *live, pid_t pid, pid_t tid, b
 	return &live->view;
 }
 
+void live_view_forget(struct live_view *live, pid_t tid)
+{
+	pagemap_close(pagemap_of(live, tid));
+}
+
 bool live_view_write(struct live_view *live, uint64_t addr, const void *data, size_t size)
 {
 	_cleanup_(closep) int fd = procfs_open(live->tid, "mem", O_WRONLY);
 
 	memset(live->cached, 0, sizeof(live->cached));
-	return pwrite(fd, data, size, addr) == (ssize_t)size;
+	return prepare(live, addr, size) != -ENODATA &&
+	       pwrite(fd, data, size, addr) == (ssize_t)size;
 }

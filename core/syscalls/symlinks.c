@@ -1,0 +1,223 @@
+#include "core/syscalls/symlinks.h"
+
+#include "core/base/log.h"
+#include "core/base/procfs.h"
+#include "core/base/text.h"
+#include "core/syscalls/errand.h"
+
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <sys/syscall.h>
+
+/* As many as the kernel follows. */
+#define SYMLINKS_MAX 40
+
+/* Where a task's paths lead from. */
+struct root {
+	int fd;
+	char name[PATH_MAX]; /* what /proc puts before its paths: "" unless it is in a chroot */
+};
+
+struct walk {
+	pid_t tid;
+	bool nofollow;
+	/* The path within the root; then the result. Meanwhile, the name that is being looked up.
+	 */
+	char path[3 * PATH_MAX];
+};
+
+_Static_assert(sizeof(struct walk) <= ERRAND_DATA_MAX, "a walk is an errand");
+
+/* Mount points, within some task's root, that did not answer. */
+struct hung {
+	char *point;
+	uint64_t until;
+};
+
+static VEC(struct hung) hung_mounts;
+
+size_t path_next_component(const char **path)
+{
+	for (;;) {
+		size_t length;
+
+		*path += strspn(*path, "/");
+		length = strcspn(*path, "/");
+		if (length != 1 || **path != '.')
+			return length;
+		++*path;
+	}
+}
+
+bool path_is_below(const char *path, const char *folder)
+{
+	const char *rest = after_prefix(path, folder);
+
+	return rest && (!*rest || *rest == '/' || !strcmp(folder, "/"));
+}
+
+static void drop_component(struct strbuf *path, size_t floor)
+{
+	while (path->len > floor && path->data[--path->len] != '/')
+		;
+}
+
+/* That of a task which has gone, or whose root we may not see, is taken to be ours. */
+static void root_open(struct root *root, pid_t tid)
+{
+	char link[32];
+	ssize_t length;
+
+	snprintf(link, sizeof(link), "/proc/%d/root", tid);
+	length = readlink(link, root->name, sizeof(root->name) - 1);
+	root->name[length > 1 ? length : 0] = '\0';
+	root->fd = open(length > 0 ? link : "/", O_PATH | O_CLOEXEC);
+}
+
+static bool is_hung(const char *path)
+{
+	vec_for_each(hung, &hung_mounts)
+		if (path_is_below(path, hung->point) && clock_ns(CLOCK_MONOTONIC) < hung->until)
+			return true;
+	return false;
+}
+
+/* The mount point is the fifth word of a line. Its odd bytes are written as \ooo. */
+static char *mount_point_of(pid_t tid, const char *path)
+{
+	_cleanup_(strbuf_deinit) struct strbuf text = {};
+	const char *longest = "/";
+
+	if (procfs_read(tid, "mountinfo", &text))
+		procfs_read(getpid(), "mountinfo", &text);
+	for (char *rest = strbuf_str(&text), *line; (line = strsep(&rest, "\n"));) {
+		char *point = NULL;
+
+		for (int i = 0; i < 5; i++)
+			point = strsep(&line, " ");
+		for (char *at = point; at && (at = strchr(at, '\\')) && strlen(at) > 3; at++) {
+			*at = (char)((at[1] - '0') << 6 | (at[2] - '0') << 3 | (at[3] - '0'));
+			memmove(at + 1, at + 4, strlen(at + 4) + 1);
+		}
+		if (point && path_is_below(path, point) && strlen(point) > strlen(longest))
+			longest = point;
+	}
+	return xstrdup(longest);
+}
+
+static void note_hung(pid_t tid, const char *path)
+{
+	_cleanup_(freep) char *point = mount_point_of(tid, path);
+	uint64_t until = clock_ns(CLOCK_MONOTONIC) + ERRAND_REST_NS;
+
+	vec_for_each(hung, &hung_mounts) {
+		if (!strcmp(hung->point, point)) {
+			hung->until = until;
+			return;
+		}
+	}
+	log_note("the file system at %s does not answer. Until it does, -P and --under miss calls "
+		 "that go through its symlinks.",
+		 point);
+	vec_push(&hung_mounts, { TAKE_PTR(point), until });
+}
+
+/*
+ * realpath() would not do: the file may be about to be made, and the root may be a container's.
+ * Without a `walk` to show its progress in, this takes nothing for a link.
+ */
+static void resolve(const struct root *root, const char *path, struct walk *walk,
+		    struct strbuf *out)
+{
+	_cleanup_(freep) char *rewritten = NULL;
+	size_t floor = strlen(root->name), length;
+	unsigned int links = 0;
+	char target[PATH_MAX];
+
+	strbuf_puts(out, root->name);
+	while ((length = path_next_component(&path))) {
+		const char *name = path, *rest = path += length, *inside;
+		ssize_t size;
+
+		if (length == 2 && !memcmp(name, "..", 2)) {
+			drop_component(out, floor);
+			continue;
+		}
+		strbuf_putc(out, '/');
+		strbuf_put(out, name, length);
+		inside = strbuf_str(out) + floor;
+		/* Links in /proc mean something else to each reader. */
+		if (!walk || (walk->nofollow && !*rest) || links == SYMLINKS_MAX ||
+		    starts_with(inside, "/proc/") || is_hung(inside))
+			continue;
+		snprintf(walk->path, sizeof(walk->path), "%s", inside);
+		size = readlinkat(root->fd, inside + 1, target, sizeof(target));
+		if (size <= 0)
+			continue;
+		links++;
+		drop_component(out, floor);
+		if (*target == '/')
+			out->len = floor;
+		path = xasprintf("%.*s%s", (int)size, target, rest);
+		free(TAKE(rewritten, (char *)path));
+	}
+	if (!out->len)
+		strbuf_putc(out, '/');
+	strbuf_str(out);
+}
+
+static void run_walk(void *data)
+{
+	struct walk *walk = data;
+	_cleanup_(strbuf_deinit) struct strbuf real = {};
+	_cleanup_(freep) char *path = xstrdup(walk->path);
+	struct root root;
+
+	root_open(&root, walk->tid);
+	resolve(&root, path, walk, &real);
+	closep(&root.fd);
+	snprintf(walk->path, sizeof(walk->path), "%s", real.data);
+}
+
+/* Does the kernel know by heart that the path has no links? From Linux 5.12 it can be asked. */
+static bool is_known_plain(const struct root *root, const char *path, bool nofollow)
+{
+	struct open_how how = { .flags = O_PATH | O_CLOEXEC | (nofollow ? O_NOFOLLOW : 0),
+				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS | RESOLVE_CACHED };
+	_cleanup_(closep) int fd = syscall(SYS_openat2, root->fd, path, &how, sizeof(how));
+
+	return fd >= 0 || errno == ENOENT;
+}
+
+/* A second try passes over the mount that the first one stuck in. */
+static bool send_walk(pid_t tid, const char *path, bool nofollow, struct strbuf *out)
+{
+	struct walk walk;
+
+	walk.tid = tid;
+	walk.nofollow = nofollow;
+	for (int tries = 2; tries--;) {
+		snprintf(walk.path, sizeof(walk.path), "%s", path);
+		if (errand_run(run_walk, &walk, sizeof(walk))) {
+			strbuf_puts(out, walk.path);
+			strbuf_str(out);
+			return true;
+		}
+		walk.path[sizeof(walk.path) - 1] = '\0';
+		note_hung(tid, walk.path);
+	}
+	return false;
+}
+
+void symlinks_follow(pid_t tid, const char *path, bool from_proc, bool nofollow, struct strbuf *out)
+{
+	struct root root;
+
+	out->len = 0;
+	root_open(&root, tid);
+	if (from_proc && path_is_below(path, root.name))
+		path += strlen(root.name);
+	if (!*path || is_known_plain(&root, path, nofollow) || !send_walk(tid, path, nofollow, out))
+		resolve(&root, path, NULL, out);
+	closep(&root.fd);
+}

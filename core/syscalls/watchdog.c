@@ -1,0 +1,74 @@
+#include "core/syscalls/watchdog.h"
+
+#include "core/base/stall.h"
+
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+
+/* Each of the main thread's own waits ends ten times a second or more. */
+#define STUCK_SECONDS 3
+#define STACK_SIZE (256 << 10)
+
+static struct {
+	clockid_t cpu_clock; /* of the main thread */
+	uint64_t deadline;
+	bool heeds_signals;
+	_Atomic bool stopped;
+} watch;
+
+static bool is_to_end(void)
+{
+	static const int fatal[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
+	sigset_t pending;
+
+	sigpending(&pending);
+	for (size_t i = 0; watch.heeds_signals && i < ARRAY_SIZE(fatal); i++)
+		if (sigismember(&pending, fatal[i]))
+			return true;
+	return stall_is_ending() || clock_ns(CLOCK_MONOTONIC) >= watch.deadline;
+}
+
+/* It must take no lock of libc's: the helper of errands is forked without regard to them. */
+static void *keep_watch(void *unused)
+{
+	static const char message[] =
+		"ktrace: stuck on a file system that does not answer, so the trace ends here and "
+		"its last lines are lost.\n";
+	uint64_t used = 0;
+
+	for (int stuck = 0; stuck < STUCK_SECONDS;) {
+		uint64_t before = TAKE(used, clock_ns(watch.cpu_clock));
+
+		stuck = used == before && !watch.stopped && is_to_end() ? stuck + 1 : 0;
+		if (stuck < STUCK_SECONDS)
+			sleep(1);
+	}
+	if (poll(&(struct pollfd){ STDERR_FILENO, POLLOUT }, 1, 0) > 0)
+		(void)!write(STDERR_FILENO, message, sizeof(message) - 1);
+	_exit(1);
+}
+
+void watchdog_start(const struct sys_settings *settings)
+{
+	uint64_t duration = settings->common.duration;
+	pthread_attr_t attributes;
+	pthread_t thread;
+	sigset_t all;
+
+	watch.deadline = duration ? clock_ns(CLOCK_MONOTONIC) + duration : UINT64_MAX;
+	watch.heeds_signals = sys_signal_ends_trace(settings, SI_USER);
+	pthread_getcpuclockid(pthread_self(), &watch.cpu_clock);
+	sigfillset(&all);
+	pthread_attr_init(&attributes);
+	pthread_attr_setsigmask_np(&attributes, &all);
+	pthread_attr_setstacksize(&attributes, STACK_SIZE);
+	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+	pthread_create(&thread, &attributes, keep_watch, NULL);
+	pthread_attr_destroy(&attributes);
+}
+
+void watchdog_stop(void)
+{
+	watch.stopped = true;
+}
