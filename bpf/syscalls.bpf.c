@@ -367,7 +367,7 @@ static __always_inline bool exit_is_stray(struct task_struct *task, const struct
 static __always_inline void handle_exit(void *ctx, struct task_struct *task, bool by_perf)
 {
 	const struct pt_regs *regs = task_regs(task);
-	long ret = call_result(regs);
+	long ret = mend_if_cut_short(task, regs);
 	bool i386 = call_is_i386(task);
 	int nr = call_number(regs);
 	__u32 row = row_index(regs, nr, i386), flags = row_at(row)->flags;

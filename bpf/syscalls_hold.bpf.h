@@ -9,16 +9,12 @@
 #pragma once
 
 #include "bpf/stream.bpf.h"
-#include "bpf/syscalls_task.bpf.h"
+#include "bpf/syscalls_mend.bpf.h"
 
 /* A task's wait, which doubles with each step of hold_urgency(). */
 #define HOLD_PATIENCE_NS 1000000
 /* Once calls are being dropped there is little to gain. */
 #define HOLD_LAST_TRY_NS 100000
-/* The most that bpf_loop() allows: about a fifth of a second. */
-#define HOLD_SPINS (1 << 23)
-/* The spill counts against a memory cgroup that the program may share. Past this, stop any task. */
-#define HOLD_SPILL_BLOCKS ((16 << 20) / SPILL_BLOCK)
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
@@ -27,12 +23,6 @@ struct {
 	__type(key, __u32);
 	__type(value, struct hold_slot);
 } hold_slots SEC(".maps");
-
-/* Wakes the holder, and tells it the CPU that asks. */
-struct {
-	__uint(type, BPF_MAP_TYPE_RINGBUF);
-	__uint(max_entries, 4096);
-} hold_bell SEC(".maps");
 
 struct hold_wait {
 	struct hold_slot *slot;
@@ -52,8 +42,13 @@ static long hold_spin(__u32 round, struct hold_wait *wait)
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u64 now = bpf_ktime_get_ns();
 
-	if (*(volatile __u32 *)&wait->slot->word == (wait->tid | HOLD_CLAIMED))
-		return task_is_killed(task);
+	/* A holder that finds its claim gone knows that it may have hit the next call. */
+	if (*(volatile __u32 *)&wait->slot->word == (wait->tid | HOLD_CLAIMED)) {
+		if (now < wait->deadline + HOLDER_LATE_NS && !task_is_killed(task))
+			return false;
+		__sync_val_compare_and_swap(&wait->slot->word, wait->tid | HOLD_CLAIMED, 0);
+		return true;
+	}
 	/* The flags change when the stop is due, and when another task needs this CPU. */
 	if (state.behind && now < wait->deadline &&
 	    more(task)->thread_info.flags == wait->task_flags)
@@ -70,20 +65,6 @@ static __always_inline void hold_end_offer(void)
 		hold_withdraw(slot, current_tid());
 }
 
-/*
- * The kernel does not discard an ignored signal that is addressed to a task under ptrace. It wakes
- * another thread for it, whose call then fails with EINTR. A signal for a process is addressed to
- * its leader, and SIGCHLD to the thread that forked. So those are only slowed, while that will do.
- */
-static __always_inline bool hold_is_risky(struct task_struct *task)
-{
-	struct task_struct___sys *parent = more(current_task());
-
-	return more(task)->signal->live.counter > 1 &&
-	       (task->pid == task->tgid ||
-		BPF_CORE_READ(parent, children.next) != &parent->children);
-}
-
 /* How many quarters are used of the buffer's room above the mark, or of the spill. */
 static __always_inline __u32 hold_urgency(__u32 backlog)
 {
@@ -96,17 +77,18 @@ static __always_inline __u32 hold_urgency(__u32 backlog)
 
 static __always_inline void hold_if_behind(struct task_struct *task)
 {
-	__u32 backlog = config.hold_above ? stream_backlog() : 0, cpu, urgency;
+	__u32 backlog = config.hold_above ? stream_backlog() : 0, urgency;
+	struct hold_request request = {};
 	struct thread *thread;
 	struct hold_wait wait;
 
 	/* Or a task that is only slowed would keep the buffer at the mark, and the others held. */
 	if (backlog <= (state.behind ? config.hold_above / 4 : config.hold_above))
 		return;
-	cpu = bpf_get_smp_processor_id();
+	request.cpu = bpf_get_smp_processor_id();
 	thread = thread_of(task);
-	wait.slot = array_at(&hold_slots, config.one_cpu ? 0 : cpu);
-	if (!thread || thread->untraced || !wait.slot || task_is_killed(task))
+	wait.slot = array_at(&hold_slots, config.one_cpu ? 0 : request.cpu);
+	if (!thread || thread->untraced || !wait.slot || task_is_killed(task) || mend_is_due(task))
 		return;
 
 	if (backlog > config.hold_above)
@@ -116,10 +98,11 @@ static __always_inline void hold_if_behind(struct task_struct *task)
 		bpf_ktime_get_ns() + (urgency < 4 ? HOLD_PATIENCE_NS << urgency : HOLD_LAST_TRY_NS);
 	wait.task_flags = more(task)->thread_info.flags;
 	wait.tid = thread->tid;
-	if (!more(task)->ptrace &&
-	    (urgency >= 2 || spill.used > HOLD_SPILL_BLOCKS || !hold_is_risky(task))) {
+	if (!more(task)->ptrace) {
+		if (more(task)->signal->live.counter > 1)
+			mend.is_needed = true;
 		wait.slot->word = wait.tid | HOLD_WAITING;
-		bpf_ringbuf_output(&hold_bell, &cpu, sizeof(cpu), 0);
+		bpf_ringbuf_output(&hold_bell, &request, sizeof(request), 0);
 	}
 	if (bpf_loop(HOLD_SPINS, hold_spin, &wait, 0) == HOLD_SPINS)
 		hold_withdraw(wait.slot, wait.tid);

@@ -23,9 +23,6 @@ struct CORE_TYPE task_struct___sys {
 			unsigned long sig[1];
 		} CORE_TYPE signal;
 	} CORE_TYPE pending;
-	struct {
-		void *next;
-	} CORE_TYPE children;
 	unsigned int ptrace;
 	int exit_code;
 	unsigned long nvcsw, nivcsw;

@@ -5,6 +5,8 @@
  * A task is under ptrace only while it is held, and no signal is involved. If the holder ends, as
  * it does when ktrace does, the kernel lets every held task run on. It is a process of its own so
  * that it works while ktrace is blocked on its output, or stopped.
+ *
+ * It also mends the calls of other threads that holding one has cut short: see mend.h.
  */
 #pragma once
 

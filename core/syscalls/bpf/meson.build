@@ -4,6 +4,7 @@ sources += files(
   'captured.c',
   'engine.c',
   'hold.c',
+  'mend_x86.c',
   'newstack.c',
   'plan.c',
   'probes.c',

@@ -126,6 +126,7 @@ static int shape(struct sys_probes *probes, const struct sys_settings *settings,
 	bpf_program__set_autoload(program(probes, "on_switch"), config->stages);
 	bpf_program__set_autoload(program(probes, "on_signal"), config->signals);
 	bpf_program__set_autoload(program(probes, "on_signal_sent"), config->signals);
+	bpf_program__set_autoload(program(probes, "on_signal_kept"), config->hold_above);
 	bpf_program__set_autoload(program(probes, "learn_root"), sys_wants_fd_paths(settings));
 	bpf_map__set_max_entries(map(probes, "plan_ops"), plans->ops.count);
 	bpf_map__set_max_entries(map(probes, "workspaces"), WORKSPACES * cpus);

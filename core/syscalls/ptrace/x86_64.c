@@ -31,7 +31,7 @@ void arch_set_result(pid_t tid, int64_t result)
 	ptrace(PTRACE_POKEUSER, tid, REGISTER(rax), result);
 }
 
-uint64_t arch_swap_argument(pid_t tid, enum abi abi, unsigned int index, uint64_t value)
+size_t arch_argument_offset(enum abi abi, unsigned int index)
 {
 	static const size_t offsets[ABI_COUNT][6] = {
 		[ABI_X86_64] = { REGISTER(rdi), REGISTER(rsi), REGISTER(rdx), REGISTER(r10),
@@ -39,9 +39,15 @@ uint64_t arch_swap_argument(pid_t tid, enum abi abi, unsigned int index, uint64_
 		[ABI_I386] = { REGISTER(rbx), REGISTER(rcx), REGISTER(rdx), REGISTER(rsi),
 			       REGISTER(rdi), REGISTER(rbp) },
 	};
-	uint64_t former = ptrace(PTRACE_PEEKUSER, tid, offsets[abi][index], NULL);
 
-	ptrace(PTRACE_POKEUSER, tid, offsets[abi][index], value);
+	return offsets[abi][index];
+}
+
+uint64_t arch_swap_argument(pid_t tid, enum abi abi, unsigned int index, uint64_t value)
+{
+	uint64_t former = ptrace(PTRACE_PEEKUSER, tid, arch_argument_offset(abi, index), NULL);
+
+	ptrace(PTRACE_POKEUSER, tid, arch_argument_offset(abi, index), value);
 	return former;
 }
 

@@ -10,6 +10,9 @@
 uint32_t arch_of_abi(enum abi abi);
 enum abi arch_abi(uint32_t arch);
 
+/* Where struct user_regs_struct has that argument of a call. */
+size_t arch_argument_offset(enum abi abi, unsigned int index);
+
 /* At entry. A number of -1 makes the kernel skip the call. */
 void arch_set_number(pid_t tid, int64_t nr);
 /* At exit. */
