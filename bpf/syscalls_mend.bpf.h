@@ -90,8 +90,8 @@ __noinline int signal_is_ignored(__u64 address, __u32 signal)
  * The woken thread finds the signal pending, unless yet another thread has taken it by then. This
  * runs under the lock that taking it needs, so one sign or the other is always there.
  */
-TRACEPOINT_PROG("raw_tp/signal_generate", on_signal_kept, int signal, __u64 info, struct task_struct *task, int to_group,
-	     int not_queued)
+TRACEPOINT_PROG("raw_tp/signal_generate", on_signal_kept, int signal, __u64 info,
+		struct task_struct *task, int to_group, int not_queued)
 {
 	struct task_struct___sys *receiver = more(task);
 	struct signal_struct___mend *group;

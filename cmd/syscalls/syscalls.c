@@ -161,8 +161,10 @@ static const char *lacks_any_engine(void)
 }
 
 static const struct need syscalls_needs[] = {
-	{ "an engine", lacks_any_engine },
-	{ "the BPF engine", sys_bpf_lacks, .optional = true },
+	{ "an engine", lacks_any_engine, TRIAL("-o /dev/null") },
+	{ "the BPF engine", sys_bpf_lacks, .optional = true,
+	  TRIAL("--engine=bpf -f -yy -o /dev/null") },
+	{ "-k with BPF", .optional = true, TRIAL("--engine=bpf -k -o /dev/null") },
 	{ "the ptrace engine, and injection", attach_lacks_launch, .optional = true },
 	{ "-p with ptrace", attach_lacks_others, .optional = true },
 	{ "--seccomp-bpf", seccomp_lacks, .optional = true },

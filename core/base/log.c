@@ -7,6 +7,9 @@
 
 bool log_verbose;
 
+static bool withholding;
+static struct strbuf withheld;
+
 _printf_(2, 0) static void log_line(const char *reason, const char *format, va_list args)
 {
 	_cleanup_(strbuf_deinit) struct strbuf message = {}, line = {};
@@ -17,7 +20,23 @@ _printf_(2, 0) static void log_line(const char *reason, const char *format, va_l
 	if (reason)
 		strbuf_printf(&line, ": %s", reason);
 	strbuf_putc(&line, '\n');
-	stall_write(STDERR_FILENO, line.data, line.len);
+	if (withholding)
+		strbuf_put(&withheld, line.data, line.len);
+	else
+		stall_write(STDERR_FILENO, line.data, line.len);
+}
+
+void log_withhold(void)
+{
+	withholding = !log_verbose;
+}
+
+void log_release(bool wanted)
+{
+	withholding = false;
+	if (wanted)
+		stall_write(STDERR_FILENO, withheld.data, withheld.len);
+	strbuf_deinit(&withheld);
 }
 
 void log_note(const char *format, ...)

@@ -16,6 +16,13 @@ extern bool log_verbose;
 
 void log_note(const char *format, ...) _printf_(1, 2);
 
+/*
+ * For an attempt that has an alternative: keep the messages that follow, until they are either
+ * written or, unless -v, dropped. No child may be forked in between.
+ */
+void log_withhold(void);
+void log_release(bool wanted);
+
 #define log_debug(...) (log_verbose ? log_note(__VA_ARGS__) : (void)0)
 
 /* Log, and evaluate to the negative errno `err`. */

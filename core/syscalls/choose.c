@@ -50,9 +50,17 @@ int sys_engine_open(struct engine **engine, const struct sys_settings *settings)
 				 for_bpf, for_ptrace);
 	if (settings->engine == SYS_ENGINE_AUTO)
 		bpf = for_bpf || (!for_ptrace && !sys_bpf_lacks());
-	log_debug("using the %s engine", bpf ? "BPF" : "ptrace");
-	if (bpf)
-		return sys_bpf_open(engine, settings);
+	if (bpf) {
+		int err = sys_bpf_open(engine, settings,
+				       settings->engine == SYS_ENGINE_AUTO && !for_bpf);
+
+		if (!err)
+			log_debug("using the BPF engine");
+		if (err != SYS_BPF_REFUSED)
+			return err;
+		(*engine)->free(*engine);
+	}
+	log_debug("using the ptrace engine");
 	/* With them it could attach to another ktrace, and inject into that. */
 	privilege_drop();
 	return sys_ptrace_open(engine, settings);

@@ -127,12 +127,17 @@ static inline void sys_event_regs(const struct sys_event *event, struct sys_regs
 	sys_regs_resolve(regs);
 }
 
-/* NULL if the BPF engine can run here, else the cause and the remedy. */
+/* NULL if the BPF engine is worth a try here, else the cause and the remedy. */
 const char *sys_bpf_lacks(void);
 
 /* `*engine`, if set, is to be freed even on failure. The settings outlive it. */
 int sys_ptrace_open(struct engine **engine, const struct sys_settings *settings);
-int sys_bpf_open(struct engine **engine, const struct sys_settings *settings);
+/*
+ * If BPF is `optional` and the kernel refuses any of it, this logs nothing and returns
+ * SYS_BPF_REFUSED. Nothing has been run or traced then.
+ */
+int sys_bpf_open(struct engine **engine, const struct sys_settings *settings, bool optional);
+#define SYS_BPF_REFUSED 1
 
 /* Open the engine that --engine names or, for `auto`, the fastest that can do what is asked. */
 int sys_engine_open(struct engine **engine, const struct sys_settings *settings);

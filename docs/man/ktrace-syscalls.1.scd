@@ -276,8 +276,9 @@ vector's lengths are changed in the program's memory until the call returns.
 # ENGINES
 
 *--engine* *auto*|*bpf*|*ptrace*
-	*auto* takes BPF if this user may load it, unless one of these needs ptrace:
-	*--inject*, *--fault*, *-b*, *-D*, *-I*, *--kill-on-exit*, *--seccomp-bpf*.
+	*auto* takes BPF, unless one of these needs ptrace: *--inject*, *--fault*, *-b*,
+	*-D*, *-I*, *--kill-on-exit*, *--seccomp-bpf*. If the kernel refuses BPF for any
+	reason, it takes ptrace without a word; *-d* and *--engine=bpf* say why.
 
 *--seccomp-bpf*
 	With ptrace, stop the program only in the calls that are traced. It needs *-f*

@@ -31,6 +31,7 @@ struct bpf_engine {
 	const struct sys_settings *settings;
 	struct timebase timebase;
 	struct target target;
+	pidvec missing; /* named by -p, but not there */
 	struct sys_probes probes;
 	struct holder *holder; /* NULL if calls are dropped instead */
 	struct tracker *tracker;
@@ -176,7 +177,7 @@ static int engine_start(struct engine *engine)
 	uint64_t now;
 	int err;
 
-	err = start_holder(self) ?: loader_attach(probes->obj, &probes->links);
+	err = start_holder(self);
 	err = err ?: waiter_init(&self->waiter, &self->target, probes->stream, SIGQUIT);
 	signal(SIGTTOU, SIG_IGN);
 	now = timebase_now(&self->timebase);
@@ -341,6 +342,7 @@ static void engine_free(struct engine *engine)
 	sys_probes_deinit(&self->probes);
 	target_deinit(&self->target);
 	waiter_deinit(&self->waiter);
+	vec_deinit(&self->missing);
 	free(self);
 }
 
@@ -362,7 +364,7 @@ static int open_target(struct bpf_engine *self)
 	vec_for_each(tid, &settings->common.target.pids) {
 		/* With none alive, target_init() says why. */
 		if (any_alive && !attach_has_threads(*tid))
-			log_note("there is no process %d, so only the others are traced.", *tid);
+			vec_push(&self->missing, *tid);
 		else
 			vec_push(&scope.pids, procfs_process_of(*tid));
 	}
@@ -373,21 +375,30 @@ static int open_target(struct bpf_engine *self)
 
 const char *sys_bpf_lacks(void)
 {
-	const char *lack = feature_lacks_bpf()	       ?:
-				   feature_lacks_btf() ?:
-							 feature_lacks_perf_buffers();
+	const char *lack = feature_lacks_bpf() ?: feature_lacks_btf();
 
-	/* Of all that the probes use, this came last. */
-	if (!lack &&
-	    libbpf_probe_bpf_helper(BPF_PROG_TYPE_RAW_TRACEPOINT, BPF_FUNC_loop, NULL) != 1)
-		return "this kernel has no bpf_loop(). Use Linux 5.17 or later, or --engine=ptrace.";
-	return lack;
+	lack = lack ?: feature_lacks_perf_buffers();
+	/* Of all that the probes use, bpf_loop() came last. */
+	return lack ?: feature_lacks_loops();
 }
 
-int sys_bpf_open(struct engine **engine, const struct sys_settings *settings)
+/* All that the kernel may refuse. Tracing is still off, and the program held. */
+static int install(struct bpf_engine *self)
+{
+	struct sys_probes *probes = &self->probes;
+	const char *lack = sys_bpf_lacks();
+
+	if (!lack && self->settings->format.stacks)
+		lack = feature_lacks_user_stacks();
+	if (lack)
+		return log_error(-EPERM, "%s", lack);
+	return sys_probes_load(probes, self->settings, &self->target) ?:
+		       loader_attach(probes->obj, &probes->links);
+}
+
+int sys_bpf_open(struct engine **engine, const struct sys_settings *settings, bool optional)
 {
 	struct bpf_engine *self = xnew(struct bpf_engine);
-	const char *lack;
 	int err;
 
 	*engine = &self->engine;
@@ -403,10 +414,17 @@ int sys_bpf_open(struct engine **engine, const struct sys_settings *settings)
 	self->settings = settings;
 	timebase_init(&self->timebase);
 	err = open_target(self);
-	if (!err && (lack = sys_bpf_lacks()))
-		err = log_error(-EPERM, "%s", lack);
-	err = err ?: sys_probes_load(&self->probes, settings, &self->target);
+	if (err)
+		return err;
+	if (optional)
+		log_withhold();
+	err = install(self);
+	log_release(!err);
+	if (err)
+		return optional ? SYS_BPF_REFUSED : err;
+	vec_for_each(tid, &self->missing)
+		log_note("there is no process %d, so only the others are traced.", *tid);
 	self->engine.program = self->target.spawn.pid;
 	self->tracker = tracker_new(settings, self->probes.config.outcomes, self->probes.stacks);
-	return err;
+	return 0;
 }
