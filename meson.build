@@ -45,6 +45,9 @@ subdir('core/trace')
 subdir('core/kernel')
 subdir('core/syscalls')
 subdir('cmd')
+if static
+  sources += files('symbols/static_elfutils.c')
+endif
 
 # Everything but main(), so that the tests link the very code that ships.
 libktrace = static_library('ktrace', sources, include_directories: top, dependencies: deps)

@@ -39,7 +39,7 @@ def declared(paths):
 def test_the_decoder_takes_no_structure_from_the_headers():
     own = declared([*DECODER, *(ROOT / "core").rglob("*.h")])
     used = {tag for path in DECODER for tag in re.findall(r"\b(?:struct|union) (\w+)\b(?!#)", code(path))}
-    assert {tag for tag in used - own if not tag.endswith(("_32", "_64"))} == LIBC | {"tag"}  # a macro's
+    assert {tag for tag in used - own if not tag.endswith(("_32", "_64"))} == LIBC
 
 
 def test_each_member_lies_where_the_headers_put_it(tmp_path):

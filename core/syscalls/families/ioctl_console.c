@@ -60,10 +60,11 @@ static const struct type t_function_key =
 static const struct type t_keycode =
 	STRUCT(struct uapi_kbkeycode, (scancode, t_hex), (keycode, t_hex));
 
-#define ACCENTS(list, tag)                                                                     \
-	STRUCT(list, (kb_cnt, t_uint),                                                         \
-	       (tag, ARRAY(STRUCT(struct tag, (diacr, t_hex), (base, t_hex), (result, t_hex)), \
-			   SIBLING(list, kb_cnt))))
+#define ACCENTS(list, tag)                                                                       \
+	STRUCT(list, (kb_cnt, t_uint),                                                           \
+	       (tag,                                                                             \
+		ARRAY(STRUCT(struct uapi_##tag, (diacr, t_hex), (base, t_hex), (result, t_hex)), \
+		      SIBLING(list, kb_cnt))))
 
 static const struct type t_accents = ACCENTS(struct uapi_kbdiacrs, kbdiacr);
 static const struct type t_unicode_accents = ACCENTS(struct uapi_kbdiacrsuc, kbdiacruc);
