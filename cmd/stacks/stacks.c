@@ -1,4 +1,5 @@
 /* ktrace stacks: count the stacks that lead to a function, an event or a timer's tick. */
+#include "bpf/probe_scope.h"
 #include "cmd/stacks/report.h"
 #include "core/syscalls/decode/table.h"
 #include "core/trace/features.h"

@@ -66,3 +66,23 @@ int cgroup_open(const char *path)
 			 strerror(-fd));
 	return fd;
 }
+
+void cgroup_list_threads(int cgroup, pidvec *tids)
+{
+	_cleanup_(closep) int threads = openat(cgroup, "cgroup.threads", O_RDONLY | O_CLOEXEC);
+	_cleanup_(closedirp) DIR *folder = fdopendir(openat(cgroup, ".", O_RDONLY | O_CLOEXEC));
+	_cleanup_(strbuf_deinit) struct strbuf text = {};
+
+	strbuf_read_fd(&text, threads, SIZE_MAX / 2);
+	for (char *rest = strbuf_str(&text), *line; (line = strtok_r(rest, "\n", &rest));)
+		vec_push(tids, strtol(line, NULL, 10));
+	for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+		_cleanup_(closep) int below = -1;
+
+		if (entry->d_type != DT_DIR || !strcmp(entry->d_name, ".") ||
+		    !strcmp(entry->d_name, ".."))
+			continue;
+		below = openat(cgroup, entry->d_name, O_PATH | O_CLOEXEC);
+		cgroup_list_threads(below, tids);
+	}
+}

@@ -18,6 +18,7 @@ sources += files(
   'probe_user.c',
   'probe_user_attach.c',
   'probe_user_nop_x86.c',
+  'probe_user_scope.c',
   'probe_user_tracefs.c',
   'probe_user_usdt.c',
   'probe_user_x86.c',
@@ -34,5 +35,7 @@ sources += files(
   'tracepoint.c',
   'waiter.c',
 )
+
+deps += dependency('threads')
 
 subdir('unwind')

@@ -3,15 +3,19 @@
 
 #include "core/trace/library.h"
 #include "core/trace/probe.h"
+#include "core/trace/probe_user_scope.h"
+#include "core/trace/probe_user_tracefs.h"
 
 typedef VEC(const struct probe_site *) sitevec;
 
 /* The `state` of both kinds. */
 struct user_probes {
 	struct libraries libraries;
+	bool binds;		       /* to the pids of the scope */
 	bool multi;		       /* attach through uprobe_multi links */
 	const struct bpf_map *orphans; /* if the probes are bound to pids: those that they lost */
-	strvec events;		       /* those that we made in tracefs, to be removed */
+	struct user_events events;
+	struct user_scope *scope; /* if the probes are inherited */
 };
 
 /* Make the state and find the pattern's library. */
@@ -36,14 +40,6 @@ int user_probes_attach(struct probes *probes, struct bpf_object *obj);
 /* Place probes that run nothing, in one process. Needs uprobe_multi, and does not log. */
 int user_probes_place_idle(struct probes *probes, const sitevec *sites, pid_t pid);
 void user_probes_detached(struct user_probes *state);
-
-/*
- * In probe_user_tracefs.c. Place many sites of one file as a single perf event, and return it or a
- * negative errno: -ENOMEDIUM if tracefs cannot be used.
- */
-int user_events_open(strvec *events, const struct probe_site *const *sites, size_t count,
-		     pid_t pid);
-void user_events_remove(strvec *events);
 
 /*
  * In probe_user_x86.c. Move `*addr`, the start of a function, to the first instruction that can

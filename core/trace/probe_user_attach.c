@@ -15,7 +15,7 @@
 #define WATCHER "on_thread_exit"
 #define EVERYWHERE (-1)
 #define ENOTSUPP 524 /* the kernel's own, which it lets out */
-/* So many sites or fewer get a perf event each, which leaves nothing behind in tracefs. */
+/* So many sites or fewer get a perf event each, and need no tracefs. */
 #define SEPARATE_EVENTS_MAX 3
 
 /* Linux 6.6 has these, but the headers and libbpf that we build with need not. */
@@ -27,10 +27,11 @@ struct multi_attr {
 	uint32_t count, multi_flags, pid, padding;
 };
 
-/* The sites of one file on their way into one process, or into all. */
+/* The sites of one file on their way into one process, or else the scope or all. */
 struct placement {
 	struct probes *probes;
 	int program;
+	bool as_link;
 	pid_t pid;
 	size_t placed;
 };
@@ -84,6 +85,36 @@ static bool has_fixed_pids(const struct target *target)
 	return target->processes.count && !target->follows;
 }
 
+/*
+ * The kernel finds a process that a probe is bound to through its main thread, and loses it when
+ * that thread exits ahead of the rest.
+ */
+static bool can_bind(const struct libraries *libraries, pid_t pid)
+{
+	pid_t thread = process_live_thread(pid);
+	struct object *program = libraries_program_of(libraries, thread);
+
+	if (thread != pid)
+		return !thread;
+	if (!program || dynamic_imports(program->file, "pthread_exit") ||
+	    dynamic_imports(program->file, "thrd_exit"))
+		return false;
+	/* A static program's imports say nothing. */
+	return elf_file_segment(program->file, PT_INTERP);
+}
+
+static bool can_bind_all(const struct probes *probes)
+{
+	const struct user_probes *state = probes->state;
+
+	if (!has_fixed_pids(probes->target))
+		return false;
+	vec_for_each(process, &probes->target->processes)
+		if (!can_bind(&state->libraries, process->pid))
+			return false;
+	return true;
+}
+
 int user_probes_configure(struct probes *probes, struct bpf_object *obj)
 {
 	struct user_probes *state = probes->state;
@@ -92,9 +123,12 @@ int user_probes_configure(struct probes *probes, struct bpf_object *obj)
 
 	if (lack)
 		return log_error(-EOPNOTSUPP, "%s", lack);
-	if (has_fixed_pids(probes->target))
+	state->binds = can_bind_all(probes);
+	if (state->binds)
 		probes_use_program(obj, WATCHER);
-	state->multi = has_uprobe_multi();
+	else if (user_scope_suits(probes->target) && user_events_open(&state->events))
+		state->scope = user_scope_new(obj, probes->target, state->events.sweeper.pid);
+	state->multi = !state->scope && has_uprobe_multi();
 	if (state->multi)
 		bpf_program__set_expected_attach_type(program, ATTACH_UPROBE_MULTI);
 	return 0;
@@ -131,19 +165,34 @@ static int place_as_event(const struct placement *to, const struct probe_site *s
 	return probes_attach_event(to->probes, event, to->program);
 }
 
+static int place_in_tracefs(const struct placement *to, const struct probe_site *const *sites,
+			    size_t count)
+{
+	struct user_probes *state = to->probes->state;
+	struct perf_event_attr attr = { .type = PERF_TYPE_TRACEPOINT, .disabled = true };
+	int id = user_events_open(&state->events) ?
+			 user_events_define(&state->events, sites, count) :
+			 -ENOMEDIUM;
+
+	if (id < 0)
+		return id;
+	if (state->scope)
+		return user_scope_add(state->scope, id, to->program);
+	attr.config = id;
+	return probes_attach_event(
+		to->probes, perf_open(&attr, to->pid, to->pid == EVERYWHERE ? 0 : -1), to->program);
+}
+
 static int place_together(const struct placement *to, const struct probe_site *const *sites,
 			  size_t count)
 {
-	struct user_probes *state = to->probes->state;
+	const struct user_probes *state = to->probes->state;
 
-	if (state->multi)
+	if (to->as_link)
 		return place_as_link(to, sites, count);
-	if (count == 1)
-		return place_as_event(to, sites[0]);
-	if (count <= SEPARATE_EVENTS_MAX)
-		return -ENOMEDIUM;
-	return probes_attach_event(
-		to->probes, user_events_open(&state->events, sites, count, to->pid), to->program);
+	if (state->scope || count > SEPARATE_EVENTS_MAX)
+		return place_in_tracefs(to, sites, count);
+	return count == 1 ? place_as_event(to, sites[0]) : -ENOMEDIUM;
 }
 
 /* One instruction that the kernel cannot probe fails its group, so halve until it is alone. */
@@ -168,41 +217,26 @@ static int place(struct placement *to, const struct probe_site *const *sites, si
 int user_probes_place_idle(struct probes *probes, const sitevec *sites, pid_t pid)
 {
 	_cleanup_(closep) int program = feature_empty_kprobe(ATTACH_UPROBE_MULTI);
-	struct placement to = { probes, program, pid };
+	struct placement to = { probes, program, true, pid };
 
 	return program < 0 ? program : place(&to, sites->items, sites->count);
 }
 
-/*
- * A probe that is bound to a pid slows no other process. But the kernel finds the process through
- * its main thread, and loses it when that thread exits ahead of the rest.
- */
-static bool can_bind(const struct libraries *libraries, pid_t pid)
-{
-	pid_t thread = process_live_thread(pid);
-	struct object *program = libraries_program_of(libraries, thread);
-
-	if (thread != pid)
-		return !thread;
-	if (!program || dynamic_imports(program->file, "pthread_exit") ||
-	    dynamic_imports(program->file, "thrd_exit"))
-		return false;
-	/* Few other processes share a static program's file. */
-	return elf_file_segment(program->file, PT_INTERP);
-}
-
 /* The watch for main threads that leave begins first, so that none slips between. */
-static bool can_bind_all(struct probes *probes, const struct bpf_object *obj)
+static bool begin_binding(struct probes *probes, const struct bpf_object *obj)
 {
 	const struct user_probes *state = probes->state;
 
-	if (!has_fixed_pids(probes->target) ||
+	if (!state->binds ||
 	    tracepoint_attach(obj, bpf_object__find_program_by_name(obj, WATCHER),
 			      "sched_process_exit", &probes->fds))
 		return false;
-	vec_for_each(process, &probes->target->processes)
-		if (!can_bind(&state->libraries, process->pid))
+	vec_for_each(process, &probes->target->processes) {
+		pid_t thread = process_live_thread(process->pid);
+
+		if (thread && thread != process->pid)
 			return false;
+	}
 	return true;
 }
 
@@ -210,8 +244,8 @@ static bool can_bind_all(struct probes *probes, const struct bpf_object *obj)
  * The kernel examines an instruction when it first finds it mapped, and tells no one if that is
  * later than now. So map it here; but not 32-bit code, which it would then decode as ours.
  */
-static int place_everywhere(struct placement *to, const struct object *object,
-			    const struct probe_site *const *sites, size_t count)
+static int place_mapped(struct placement *to, const struct object *object,
+			const struct probe_site *const *sites, size_t count)
 {
 	void *mapped = MAP_FAILED;
 	int err;
@@ -248,9 +282,9 @@ static int place_in_each(struct placement *to, const struct probe_site *const *s
 int user_probes_attach(struct probes *probes, struct bpf_object *obj)
 {
 	struct user_probes *state = probes->state;
-	struct placement to = { probes, probes_program_fd(obj, PROGRAM) };
+	struct placement to = { probes, probes_program_fd(obj, PROGRAM), state->multi };
 	_cleanup_(vec_deinitp) sitevec sites = {};
-	bool bound = can_bind_all(probes, obj);
+	bool bound = begin_binding(probes, obj);
 
 	if (bound)
 		state->orphans = bpf_object__find_map_by_name(obj, "probe_orphans");
@@ -269,7 +303,7 @@ int user_probes_attach(struct probes *probes, struct bpf_object *obj)
 		if (err)
 			return err;
 		err = bound ? place_in_each(&to, sites.items, sites.count) :
-			      place_everywhere(&to, *object, sites.items, sites.count);
+			      place_mapped(&to, *object, sites.items, sites.count);
 		if (err)
 			return log_error(err, "cannot probe %s: %s.%s", (*object)->path,
 					 strerror(-err),
@@ -277,6 +311,13 @@ int user_probes_attach(struct probes *probes, struct bpf_object *obj)
 		probes->attached += to.placed;
 	}
 	if (probes->attached) {
+		int err = state->scope ? user_scope_start(state->scope, obj) : 0;
+
+		if (err)
+			return log_error(
+				err,
+				"cannot follow the scope's processes: %s. See 'ktrace doctor'.",
+				strerror(-err));
 		/* Now, since closing a file waits for its server, which may hang later. */
 		vec_for_each(site, &probes->sites)
 			site->object = NULL;
@@ -298,5 +339,6 @@ void user_probes_detached(struct user_probes *state)
 		log_note(
 			"the main thread of process %u left ahead of the others, or one of them called exec, so later calls may be missing. A new run will count them.",
 			pid);
-	user_events_remove(&state->events);
+	user_scope_free(TAKE_PTR(state->scope));
+	user_events_close(&state->events);
 }

@@ -225,10 +225,18 @@ From Linux 7.0 each hit of a tracepoint, in any process, passes eight small
 programs, so that threads which preempt each other lose nothing. With about 64 or
 more runnable threads on one CPU, all busy in that tracepoint, some can be skipped.
 
-Except with *-p*, a user probe is placed in every process that maps the file, and slows
-their calls to it too. So it is with *-p* if the program is static or can call
-pthread_exit, or its main thread has exited. If the main thread ends early in another
-way, or another thread calls exec, later calls may be missed, and ktrace says so at the end.
+A user probe is placed only in the processes of the scope. A process that enters
+the cgroup from outside, or starts a set-id program as another user, gets it a moment later:
+in time for a program that it then starts, as a rule, but up to 200 ms late for code that it
+has loaded already. Before Linux 6.12 a child that exits the instant it is born can cause
+the same gap in its parent. ktrace says at the end if any of this happened.
+
+A user probe is placed in every process that maps the file, and slows their calls to it too,
+while the cgroup has yet to have a member for a second; if the scope has ktrace itself in it,
+or thousands of threads; and, but for *-p*, if ktrace may not write to tracefs.
+
+With *-p*, if the main thread ends early by a raw system call, or another thread calls exec,
+later calls may be missed, and ktrace says so at the end.
 
 Inlined calls and those into the vDSO (*time*, *gettimeofday*) cannot be probed. Functions
 that share code, such as *memcpy* and *memmove*, count each other's calls, and a call

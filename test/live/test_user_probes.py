@@ -1,7 +1,4 @@
-"""
-LIB:FUNCTION and u:LIB:PROBE against programs that make a known number of calls. A probe for a
-launched program goes into every process that maps the file, so only our own files are probed so.
-"""
+"""LIB:FUNCTION and u:LIB:PROBE against programs that make a known number of calls."""
 import contextlib
 import os
 import re

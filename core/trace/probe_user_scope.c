@@ -1,0 +1,427 @@
+#include "core/trace/probe_user_scope.h"
+
+#include "bpf/probe_scope.h"
+#include "core/base/clock.h"
+#include "core/base/log.h"
+#include "core/trace/cgroup.h"
+#include "core/trace/probe.h"
+
+#include <bpf/libbpf.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+
+/* Each hit searches the list of perf events. With more than these, probe every process. */
+#define TASK_EVENTS_MAX 4096
+#define RING_SIZE (256 << 10)
+/* Placing breakpoints holds up every other opening, so it waits for a burst of arrivals to end. */
+#define SETTLE_MS 20
+#define SETTLE_MAX_NS (200 * NS_PER_MS)
+/* A cgroup that was empty counts as started once it has had a member for this long. */
+#define START_MS 1000
+#define EVERY_TASK (-1)
+
+struct task_event {
+	pid_t tid; /* to be closed when this task ends; 0 for one that its descendants need */
+	int fd;
+};
+
+struct user_scope {
+	const struct target *target;
+	struct scope_config config;
+	pid_t anchor;
+	VEC(uint32_t) events;
+	fdvec held, everywhere;
+	VEC(struct task_event) tasks;
+	bool given_up; /* the probes stay everywhere */
+
+	struct ring_buffer *ring;
+	pthread_t watcher;
+	int stop;
+	uint64_t unsettled; /* since when some task has lacked the breakpoints in what it had mapped
+			     */
+	unsigned int late;
+};
+
+static int compare_ids(const void *left, const void *right)
+{
+	return COMPARE(*(const pid_t *)left, *(const pid_t *)right);
+}
+
+static void list_tasks(const struct target *target, pidvec *tids)
+{
+	vec_for_each(process, &target->processes)
+		procfs_list_threads(process->pid, tids);
+	if (!target->processes.count)
+		cgroup_list_threads(target->cgroup_fd, tids);
+}
+
+bool user_scope_suits(const struct target *target)
+{
+	_cleanup_(vec_deinitp) pidvec tids = {};
+
+	if (!target->processes.count && target->cgroup_fd < 0)
+		return false;
+	list_tasks(target, &tids);
+	vec_for_each(tid, &tids)
+		if (!*tid || *tid == getpid())
+			return false;
+	return tids.count < TASK_EVENTS_MAX;
+}
+
+/*
+ * At a switch between two tasks with the same inherited events, the kernel swaps them. The one that
+ * exits first then takes the other's breakpoints with it. From 6.12 (commit 7e8b255650fc) it allows
+ * events that are inherited and sample their own count, and does not swap those.
+ */
+static struct perf_event_attr unswappable(struct perf_event_attr attr)
+{
+	attr.inherit = true;
+	if (!getenv("NOFIX"))
+		attr.sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID;
+	return attr;
+}
+
+static bool kernel_swaps(void)
+{
+	struct perf_event_attr attr =
+		unswappable((struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE,
+						      .config = PERF_COUNT_SW_DUMMY,
+						      .exclude_kernel = true });
+	_cleanup_(closep) int fd = perf_open(&attr, 0, -1);
+
+	return fd < 0;
+}
+
+static const struct watch {
+	const char *program, *tracepoint;
+} watches[] = {
+	{ "scope_exec", "sched_process_exec" },
+	{ "scope_fork", "sched_process_fork" },
+	{ "scope_move", "cgroup_attach_task" },
+	{ "scope_exit", "sched_process_exit" },
+};
+
+static bool needs_watch(const struct user_scope *scope, const struct watch *watch)
+{
+	const struct scope_config *config = &scope->config;
+	const bool needed[] = { true, config->cgroup || config->swaps, config->cgroup,
+				config->swaps };
+
+	return needed[watch - watches];
+}
+
+struct user_scope *user_scope_new(struct bpf_object *obj, const struct target *target, pid_t anchor)
+{
+	struct user_scope *scope = xnew(struct user_scope);
+	struct stat cgroup = {};
+
+	if (!target->processes.count)
+		fstat(target->cgroup_fd, &cgroup);
+	*scope = (struct user_scope){
+		.target = target,
+		.config = { cgroup.st_ino, target->follows || cgroup.st_ino, kernel_swaps() },
+		.anchor = anchor,
+		.stop = -1,
+	};
+	bpf_map__set_initial_value(bpf_object__find_map_by_name(obj, ".rodata.scope"),
+				   &scope->config, sizeof(scope->config));
+	bpf_map__set_max_entries(bpf_object__find_map_by_name(obj, "scope_events"), RING_SIZE);
+	for (const struct watch *watch = watches; watch < watches + ARRAY_SIZE(watches); watch++)
+		if (needs_watch(scope, watch))
+			probes_use_program(obj, watch->program);
+	return scope;
+}
+
+/*
+ * With `enable_on_exec` the kernel covers only what the task maps from now on, which takes no
+ * time. Without, it first visits every process that has the file.
+ */
+static struct perf_event_attr quick_attr(uint32_t event)
+{
+	return (struct perf_event_attr){ .type = PERF_TYPE_TRACEPOINT,
+					 .config = event,
+					 .enable_on_exec = true };
+}
+
+static int open_thoroughly(uint32_t event, pid_t pid)
+{
+	struct perf_event_attr attr = { .type = PERF_TYPE_TRACEPOINT, .config = event };
+
+	return perf_open(&attr, pid, pid == EVERY_TASK ? sched_getcpu() : -1);
+}
+
+/* A visit for our own sake brings every covered process up to date. */
+static int settle_event(uint32_t event)
+{
+	_cleanup_(closep) int fd = open_thoroughly(event, 0);
+
+	return MIN(fd, 0);
+}
+
+int user_scope_add(struct user_scope *scope, uint32_t event, int program)
+{
+	struct perf_event_attr attr = quick_attr(event);
+	_cleanup_(closep) int fd = perf_open(&attr, scope->anchor, -1);
+	int err = fd < 0 ? fd : settle_event(event);
+
+	/* The program belongs to the tracefs event, for as long as this one is open. */
+	if (err || ioctl(fd, PERF_EVENT_IOC_SET_BPF, program))
+		return err ?: -errno;
+	vec_push(&scope->held, TAKE_FD(fd));
+	vec_push(&scope->events, event);
+	return 0;
+}
+
+static int widen(struct user_scope *scope)
+{
+	while (scope->everywhere.count < scope->events.count) {
+		int fd = open_thoroughly(scope->events.items[scope->everywhere.count], EVERY_TASK);
+
+		if (fd < 0)
+			return fd;
+		vec_push(&scope->everywhere, fd);
+	}
+	return 0;
+}
+
+static void narrow(struct user_scope *scope)
+{
+	vec_for_each(fd, &scope->everywhere)
+		close(*fd);
+	vec_deinit(&scope->everywhere);
+}
+
+static void close_tasks(struct user_scope *scope)
+{
+	vec_for_each(task, &scope->tasks)
+		close(task->fd);
+	vec_deinit(&scope->tasks);
+}
+
+/* Right counts come before the speed of other processes. */
+static void give_up(struct user_scope *scope)
+{
+	scope->given_up = true;
+	if (widen(scope))
+		scope->late++;
+	else
+		close_tasks(scope);
+}
+
+static void open_for_task(struct user_scope *scope, pid_t tid, bool inherited)
+{
+	vec_for_each(event, &scope->events) {
+		struct perf_event_attr attr = quick_attr(*event);
+		int fd;
+
+		if (scope->given_up)
+			return;
+		if (inherited && !scope->config.swaps)
+			attr = unswappable(attr);
+		attr.inherit = inherited;
+		attr.inherit_thread = inherited && !scope->config.follows;
+		fd = tid && scope->tasks.count < TASK_EVENTS_MAX ? perf_open(&attr, tid, -1) :
+								   -EMFILE;
+		if (fd >= 0)
+			vec_push(&scope->tasks, { inherited ? 0 : tid, fd });
+		else if (fd != -ESRCH)
+			give_up(scope);
+	}
+}
+
+/* Where events are swapped, each task also gets one of its own, which puts an end to that. */
+static void cover(struct user_scope *scope, pid_t tid)
+{
+	open_for_task(scope, tid, true);
+	if (scope->config.swaps)
+		open_for_task(scope, tid, false);
+}
+
+static void forget_task(struct user_scope *scope, pid_t tid)
+{
+	for (size_t i = scope->tasks.count; tid && i--;) {
+		if (scope->tasks.items[i].tid == tid) {
+			close(scope->tasks.items[i].fd);
+			scope->tasks.items[i] = scope->tasks.items[--scope->tasks.count];
+		}
+	}
+}
+
+static void note_gap(struct user_scope *scope)
+{
+	if (scope->everywhere.count)
+		return;
+	scope->late++;
+	scope->unsettled = scope->unsettled ?: clock_ns(CLOCK_MONOTONIC);
+}
+
+static int take_event(void *context, void *data, size_t size)
+{
+	_cleanup_(vec_deinitp) pidvec threads = {};
+	const struct scope_event *event = data;
+	struct user_scope *scope = context;
+
+	if (event->dropped || event->change == SCOPE_ARRIVED || event->change == SCOPE_GONE_SWAPPED)
+		note_gap(scope);
+	if (event->dropped)
+		give_up(scope);
+	if (event->change == SCOPE_BORN) {
+		open_for_task(scope, event->tid, false);
+	} else if (event->change == SCOPE_ARRIVED) {
+		cover(scope, event->tid);
+		procfs_list_threads(event->tid, &threads);
+		vec_for_each(tid, &threads)
+			if (*tid != (pid_t)event->tid)
+				cover(scope, *tid);
+	} else {
+		forget_task(scope, event->tid);
+	}
+	return 0;
+}
+
+static void settle(struct user_scope *scope)
+{
+	scope->unsettled = 0;
+	vec_for_each(event, &scope->events)
+		settle_event(*event);
+}
+
+static bool has_members(const struct user_scope *scope)
+{
+	_cleanup_(vec_deinitp) pidvec tids = {};
+
+	list_tasks(scope->target, &tids);
+	return tids.count;
+}
+
+/* While an empty cgroup awaits its first program, the probes are everywhere, so as to miss none of
+ * it. */
+static void watch_start(struct user_scope *scope, uint64_t *since)
+{
+	uint64_t now = clock_ns(CLOCK_MONOTONIC);
+
+	*since = has_members(scope) ? *since ?: now : 0;
+	if (*since && now - *since >= START_MS * NS_PER_MS)
+		narrow(scope);
+}
+
+static void *watch_scope(void *context)
+{
+	struct user_scope *scope = context;
+	struct pollfd sources[] = { { ring_buffer__epoll_fd(scope->ring), POLLIN },
+				    { scope->stop, POLLIN } };
+	uint64_t populated = 0;
+
+	/* It races with the exec that mostly follows an arrival, and does little else. */
+	pthread_setschedparam(pthread_self(), SCHED_FIFO, &(struct sched_param){ 1 });
+	while (!sources[1].revents) {
+		bool starting = scope->everywhere.count && !scope->given_up;
+		int ready = poll(sources, ARRAY_SIZE(sources),
+				 scope->unsettled      ? SETTLE_MS :
+				 populated && starting ? START_MS / 4 :
+							 -1);
+
+		ring_buffer__consume(scope->ring);
+		if (starting && !scope->given_up)
+			watch_start(scope, &populated);
+		if (scope->unsettled &&
+		    (!ready || clock_ns(CLOCK_MONOTONIC) - scope->unsettled > SETTLE_MAX_NS))
+			settle(scope);
+	}
+	return NULL;
+}
+
+/* A new task inherits from one that is covered, but not from one that we had yet to reach. */
+static void cover_members(struct user_scope *scope)
+{
+	_cleanup_(vec_deinitp) pidvec covered = {};
+	size_t before;
+
+	do {
+		_cleanup_(vec_deinitp) pidvec tids = {};
+
+		before = covered.count;
+		list_tasks(scope->target, &tids);
+		vec_for_each(tid, &tids) {
+			if (before &&
+			    bsearch(tid, covered.items, before, sizeof(*tid), compare_ids))
+				continue;
+			cover(scope, *tid);
+			vec_push(&covered, *tid);
+		}
+		vec_sort(&covered, compare_ids);
+	} while (covered.count > before && !scope->given_up);
+}
+
+static int start_watcher(struct user_scope *scope)
+{
+	_cleanup_(closep) int stop = eventfd(0, EFD_CLOEXEC);
+	sigset_t all, ours;
+	int err;
+
+	if (stop < 0)
+		return -errno;
+	scope->stop = stop;
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &ours);
+	err = pthread_create(&scope->watcher, NULL, watch_scope, scope);
+	pthread_sigmask(SIG_SETMASK, &ours, NULL);
+	if (err)
+		scope->stop = -1;
+	else
+		stop = -1;
+	return -err;
+}
+
+int user_scope_start(struct user_scope *scope, struct bpf_object *obj)
+{
+	const struct target *target = scope->target;
+	int err = 0;
+
+	scope->ring = ring_buffer__new(bpf_object__find_map_fd_by_name(obj, "scope_events"),
+				       take_event, scope, NULL);
+	if (!scope->ring)
+		return -errno;
+	for (const struct watch *watch = watches; watch < watches + ARRAY_SIZE(watches); watch++) {
+		if (needs_watch(scope, watch))
+			err = tracepoint_attach(
+				obj, bpf_object__find_program_by_name(obj, watch->program),
+				watch->tracepoint, &scope->held);
+		if (err)
+			return err;
+	}
+	cover_members(scope);
+	ring_buffer__consume(scope->ring);
+	/* A launched program has yet to map anything. */
+	if (scope->config.cgroup && !scope->tasks.count)
+		err = widen(scope);
+	else if (target->processes.count != 1 || !target->spawn.pid)
+		settle(scope);
+	scope->late = scope->given_up && scope->everywhere.count < scope->events.count;
+	return err ?: start_watcher(scope);
+}
+
+void user_scope_free(struct user_scope *scope)
+{
+	if (!scope)
+		return;
+	if (scope->stop >= 0) {
+		eventfd_write(scope->stop, 1);
+		pthread_join(scope->watcher, NULL);
+		close(scope->stop);
+	}
+	if (scope->late)
+		log_note(
+			"%u times a process had to be given the probe while it ran, as on entering the cgroup or starting a set-id program. Calls in those milliseconds are not counted; a run without a scope counts all.",
+			scope->late);
+	ring_buffer__free(scope->ring);
+	close_tasks(scope);
+	narrow(scope);
+	tracepoints_detach(&scope->held);
+	vec_deinit(&scope->events);
+	free(scope);
+}

@@ -1,0 +1,24 @@
+/*
+ * Keeping user probes to the tasks of a scope that grows: a launched program's tree, or a cgroup.
+ *
+ * The kernel puts the breakpoints of a tracefs event only into processes in which some task has a
+ * perf event for it, and a new task inherits those. A thread of ours sees to the tasks that do not.
+ */
+#pragma once
+
+#include "core/trace/target.h"
+
+struct user_scope;
+
+/* False if the scope is the whole machine, or has ktrace itself in it. */
+bool user_scope_suits(const struct target *target);
+/* Before loading. `anchor` is an idle process that lasts as long as the probes. */
+struct user_scope *user_scope_new(struct bpf_object *obj, const struct target *target,
+				  pid_t anchor);
+/* Detaches, and tells the user if calls may have been missed. */
+void user_scope_free(struct user_scope *scope);
+
+/* Run a program on a tracefs event. It fails if a site that we have mapped is refused. */
+int user_scope_add(struct user_scope *scope, uint32_t event, int program);
+/* Place all that were added. Neither logs. */
+int user_scope_start(struct user_scope *scope, struct bpf_object *obj);
