@@ -1,5 +1,4 @@
-/* Telling core/trace/probe_user_scope.c of the tasks that inheritance leaves without user probes.
- */
+/* Telling core/trace/probe_user_scope.c of the tasks that inherit no user probes. */
 #pragma once
 
 #include "bpf/probe_scope.h"
@@ -121,7 +120,8 @@ TRACEPOINT_PROG("?raw_tp", scope_exec, struct task_struct *task)
 	return 0;
 }
 
-TRACEPOINT_PROG("?raw_tp", scope_move, struct cgroup___scope *to, const char *path, struct task_struct *task)
+TRACEPOINT_PROG("?raw_tp", scope_move, struct cgroup___scope *to, const char *path,
+		struct task_struct *task)
 {
 	if (to == scope_cgroup_of(task) && scope_has_cgroup(to))
 		scope_report(SCOPE_ARRIVED, task);

@@ -88,7 +88,8 @@ int sample_task(pid_t tid, struct sample **sample)
 	record = (const void *)((char *)ring + PAGE_BYTES);
 	/*
 	 * Not PERF_EVENT_IOC_REFRESH: from commit 18dbcbfabfff to eb3182ef0405, a
-	 * software clock that reaches its limit cancels its timer from within it, and hangs the CPU.
+	 * software clock that reaches its limit cancels its timer from within it, and hangs the
+	 * CPU.
 	 */
 	ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
 	poll(&(struct pollfd){ fd, POLLIN }, 1, WAIT_MS);

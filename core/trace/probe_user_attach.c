@@ -227,9 +227,8 @@ static bool begin_binding(struct probes *probes, const struct bpf_object *obj)
 {
 	const struct user_probes *state = probes->state;
 
-	if (!state->binds ||
-	    tracepoint_attach(obj, bpf_object__find_program_by_name(obj, WATCHER),
-			      "sched_process_exit", &probes->fds))
+	if (!state->binds || tracepoint_attach(obj, bpf_object__find_program_by_name(obj, WATCHER),
+					       "sched_process_exit", &probes->fds))
 		return false;
 	vec_for_each(process, &probes->target->processes) {
 		pid_t thread = process_live_thread(process->pid);

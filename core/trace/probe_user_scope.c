@@ -41,8 +41,7 @@ struct user_scope {
 	struct ring_buffer *ring;
 	pthread_t watcher;
 	int stop;
-	uint64_t unsettled; /* since when some task has lacked the breakpoints in what it had mapped
-			     */
+	uint64_t unsettled; /* since when a task has lacked breakpoints in what it had mapped */
 	unsigned int late;
 };
 
@@ -80,8 +79,7 @@ bool user_scope_suits(const struct target *target)
 static struct perf_event_attr unswappable(struct perf_event_attr attr)
 {
 	attr.inherit = true;
-	if (!getenv("NOFIX"))
-		attr.sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID;
+	attr.sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID;
 	return attr;
 }
 
@@ -298,8 +296,7 @@ static bool has_members(const struct user_scope *scope)
 	return tids.count;
 }
 
-/* While an empty cgroup awaits its first program, the probes are everywhere, so as to miss none of
- * it. */
+/* So as to miss none of an empty cgroup's first program, the probes are everywhere until then. */
 static void watch_start(struct user_scope *scope, uint64_t *since)
 {
 	uint64_t now = clock_ns(CLOCK_MONOTONIC);

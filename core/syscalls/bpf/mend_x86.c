@@ -176,8 +176,7 @@ static bool is_exhaustive(const struct sys_regs *call)
 	return type == S_IFIFO || type == S_IFCHR;
 }
 
-/* The buffer, or the end of one, that follows the first `done` bytes. Its size is 0 if none does.
- */
+/* The buffer, or the end of one, that follows the first `done` bytes. Empty if none does. */
 static struct range_64 next_buffer(const struct sys_regs *call, uint64_t done)
 {
 	uint64_t vector = call->args[1], count = call->args[2];
