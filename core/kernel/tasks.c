@@ -12,11 +12,11 @@
 #define STATE_NOLOAD 0x400
 #define STATE_RTLOCK_OR_FROZEN 0x9000
 
-static long either(struct ktypes *types, const char *path, const char *older_path)
+static long either(struct ktypes *types, const char *path, const char *otherwise)
 {
 	long offset = ktypes_offset(types, "task_struct", path);
 
-	return offset < 0 && older_path ? ktypes_offset(types, "task_struct", older_path) : offset;
+	return offset < 0 && otherwise ? ktypes_offset(types, "task_struct", otherwise) : offset;
 }
 
 int task_layout_init(struct task_layout *at, struct ktypes *types)
@@ -27,7 +27,8 @@ int task_layout_init(struct task_layout *at, struct ktypes *types)
 		.comm = either(types, "comm", NULL),
 		.state = either(types, "__state", "state"), /* renamed in 5.14 */
 		.exit_state = either(types, "exit_state", NULL),
-		.cpu = either(types, "thread_info.cpu", "cpu"), /* moved in 5.16 */
+		/* Moved in 5.16. RHEL 9 has both, and keeps only the first up to date. */
+		.cpu = either(types, "cpu", "thread_info.cpu"),
 		.on_cpu = either(types, "on_cpu", NULL),
 		.stack = either(types, "stack", NULL),
 		.sp = either(types, "thread.sp", NULL),

@@ -1,9 +1,13 @@
-/* Each layout that kallsyms and ORC have had, written here as the kernel's build writes it. */
+/* Each layout that kallsyms, ORC and tasks have had, written here as the kernel's build writes it.
+ */
 #include "core/base/strbuf.h"
+#include "core/kernel/tasks.h"
 #include "symbols/kallsyms_packed.h"
 #include "symbols/orc/orc.h"
 #include "test/unit/flat_mem.h"
 #include "test/unit/unit.h"
+
+#include <bpf/btf.h>
 
 #define TEXT 0xffffffff81000000
 #define TABLE_AT 0xffffffff82000000
@@ -159,12 +163,48 @@ static void orc_is_read_in_every_format(void **state)
 	}
 }
 
+static int add_structure(struct btf *btf, const char *name, const char *member, int type,
+			 int offset)
+{
+	int id = btf__add_struct(btf, name, 4096);
+
+	assert_int_equal(btf__add_field(btf, member, type, offset * 8, 0), 0);
+	return id;
+}
+
+/* RHEL 9 has both members, and its task_cpu() reads the task's own. */
+static void a_task_has_its_cpu_in_one_of_two_places(void **state)
+{
+	for (int has_both = 0; has_both <= 1; has_both++) {
+		struct btf *btf = btf__new_empty();
+		int number = btf__add_int(btf, "int", 4, 0);
+		struct task_layout layout;
+		struct flat_mem image;
+		struct ktypes *types;
+		const void *data;
+		uint32_t size;
+
+		add_structure(btf, "task_struct", "thread_info",
+			      add_structure(btf, "thread_info", "cpu", number, 20), 0);
+		if (has_both)
+			btf__add_field(btf, "cpu", number, 100 * 8, 0);
+		data = btf__raw_data(btf, &size);
+		image = FLAT_MEM(TABLE_AT, data, size);
+		types = ktypes_from_btf(&image.mem, TABLE_AT, TABLE_AT + size);
+		task_layout_init(&layout, types);
+		assert_int_equal(layout.cpu, has_both ? 100 : 20);
+		ktypes_free(types);
+		btf__free(btf);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(kallsyms_is_found_in_every_layout),
 		cmocka_unit_test(a_symbol_ends_with_its_region),
 		cmocka_unit_test(orc_is_read_in_every_format),
+		cmocka_unit_test(a_task_has_its_cpu_in_one_of_two_places),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
