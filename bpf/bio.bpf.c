@@ -560,7 +560,7 @@ static __always_inline bool request_completed(void *ctx, struct request *rq, int
 /*
  * The kernel skips a program that is already running on this CPU, as when one disk's interrupt
  * comes during another's completion. So each has a spare, which normally finds nothing left to do.
- * It may be preempted: it uses nothing that belongs to the CPU.
+ * Where there are relays, the next relay does that job.
  */
 TRACEPOINT_PROG("raw_tp/block_rq_complete", request_ended, struct request *rq, int status,
 		__u32 bytes)
@@ -573,7 +573,8 @@ TRACEPOINT_PROG("raw_tp/block_rq_complete", request_ended, struct request *rq, i
 SEC("raw_tp/block_rq_complete")
 int BPF_PROG(request_ended_spare, struct request *rq, int status, __u32 bytes)
 {
-	request_completed(ctx, rq, status, bytes, true);
+	if (!preempt_config.preemptible)
+		request_completed(ctx, rq, status, bytes, true);
 	return 0;
 }
 
@@ -586,5 +587,5 @@ TRACEPOINT_PROG("raw_tp/block_bio_complete", bio_ended, struct request_queue *qu
 SEC("raw_tp/block_bio_complete")
 int BPF_PROG(bio_ended_spare, struct request_queue *queue, struct bio *bio)
 {
-	return volume_completed(ctx, bio);
+	return preempt_config.preemptible ? 0 : volume_completed(ctx, bio);
 }

@@ -132,6 +132,7 @@ static __always_inline bool relay_claim(void *ctx, __u32 target, __u64 rank)
 
 		if ((seen & MARK_TAG) == tag) {
 			bucket->marks[i] = last ? 0 : mark;
+			/* Relays run in order: a rank as high as ours is an earlier event's. */
 			return (seen & MARK_RANK) >= rank;
 		}
 	}
@@ -146,6 +147,7 @@ int relay_pass_on(void *ctx)
 	__u32 target = cookie / RELAYS;
 	bool claimed = relay_claim(ctx, target, rank);
 
+	/* The first relay's misses, less this count, are the events that none has passed on. */
 	if (claimed != !rank)
 		__sync_fetch_and_add(&preempt_counts.relayed, claimed ? 1 : -1);
 	if (claimed)

@@ -30,7 +30,8 @@ struct preempt_config {
 };
 
 struct preempt_counts {
-	__s64 relayed;	      /* events that a later relay took in place of the first */
-	__s64 caught[2];      /* entries and exits that perf skipped and the raw tracepoint took */
-	__u64 perf_blackouts; /* turns that a traced task had on a CPU where perf ran no program */
+	__s64 relayed;	     /* events that a later relay took in place of the first */
+	__s64 caught[2];     /* entries and exits that perf skipped and the raw tracepoint took */
+	__u64 blind_turns;   /* of a traced task on a CPU, in which neither of them may have run */
+	__s64 nested_before; /* for the loader: other skips, from before tracing began */
 };

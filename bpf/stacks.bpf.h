@@ -34,7 +34,7 @@ static __noinline int probe_hit(void *ctx, enum probe_hook hook)
 
 	if ((config.by_cpu && bpf_get_smp_processor_id() != config.cpu) || !target_wants_current())
 		return 0;
-	number = stack_slot_claim(hook == HOOK_UPROBE);
+	number = stack_slot_claim(hook == HOOK_UPROBE || hook == HOOK_FENTRY);
 	slot = stack_slot_at(number);
 	if (!slot)
 		return 0;

@@ -24,10 +24,10 @@ struct {
 	__type(value, __u32);
 } syscall_marks SEC(".maps");
 
-/* A blackout begins and ends only at a context switch. */
+/* For all but the task that causes it, a blackout begins and ends only at a context switch. */
 struct syscall_turn {
 	bool blackout;
-	bool entry_caught;
+	bool caught[2]; /* by phase: the raw tracepoint has run */
 	bool perf_saw_switch;
 };
 
@@ -50,6 +50,11 @@ static __always_inline __u32 *syscall_gaps_of(struct task_struct *current)
 static __always_inline bool syscalls_use_perf(void)
 {
 	return preempt_config.by_perf;
+}
+
+static __always_inline bool syscalls_use_relays(void)
+{
+	return preempt_config.preemptible && !preempt_config.by_perf;
 }
 
 /* Without its mark, perf leaves the event to the raw tracepoint. */
@@ -80,8 +85,8 @@ static __always_inline bool syscall_claim_raw(enum syscall_phase phase)
 	}
 	__sync_fetch_and_add(&preempt_counts.caught[phase], 1);
 	turn = array_at(&syscall_turns, 0);
-	if (turn && phase == SYSCALL_ENTER)
-		turn->entry_caught = true;
+	if (turn)
+		turn->caught[phase] = true;
 	return true;
 }
 
@@ -103,9 +108,10 @@ int syscall_watch_turns(void *ctx)
 
 	if (!turn)
 		return 0;
-	if (turn->blackout && target_wants_current()) {
-		__sync_fetch_and_add(&preempt_counts.perf_blackouts, 1);
-		if (!turn->entry_caught)
+	if (turn->blackout && !turn->perf_saw_switch && target_wants_current()) {
+		if (!turn->caught[SYSCALL_ENTER] || !turn->caught[SYSCALL_EXIT])
+			__sync_fetch_and_add(&preempt_counts.blind_turns, 1);
+		if (!turn->caught[SYSCALL_ENTER])
 			__sync_fetch_and_add(syscall_gaps_of(bpf_get_current_task_btf()), 1);
 	}
 	*turn = (struct syscall_turn){ .blackout = !turn->perf_saw_switch };

@@ -100,6 +100,16 @@ TRACEPOINT_PROG("raw_tp/sched_process_exec", on_exec, struct task_struct *unused
 	return 0;
 }
 
+/* Without the thread's state the record is lost. */
+static __always_inline struct thread *thread_for_record(struct task_struct *task)
+{
+	struct thread *thread = thread_of(task);
+
+	if (!thread)
+		stream_count_lost();
+	return thread;
+}
+
 TRACEPOINT_PROG("raw_tp/sched_process_exit", on_end)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
@@ -111,9 +121,8 @@ TRACEPOINT_PROG("raw_tp/sched_process_exit", on_end)
 	/* A task that is known may have left the cgroup since. */
 	if (!(target_has_current() || thread_is_known(tid)) || !target_enabled())
 		return 0;
-	thread = thread_of(task);
+	thread = thread_for_record(task);
 	if (!thread) {
-		stream_count_lost();
 		thread_set_known(tid, false);
 		return 0;
 	}
@@ -152,7 +161,7 @@ static __noinline void report_stop(void *ctx, int signal)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct sys_task_record record = { .value = signal };
-	struct thread *thread = signal_is_wanted(signal) ? thread_of(task) : NULL;
+	struct thread *thread = signal_is_wanted(signal) ? thread_for_record(task) : NULL;
 
 	if (thread) {
 		task_record_begin(&record, thread, SYS_RECORD_STOPPED);
@@ -165,7 +174,7 @@ static __noinline void report_signal(void *ctx, int signal, void *info, __u64 st
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct sys_task_record record = { .stack = stack };
-	struct thread *thread = thread_of(task);
+	struct thread *thread = thread_for_record(task);
 
 	if (!thread || thread->untraced)
 		return;

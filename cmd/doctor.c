@@ -19,8 +19,7 @@ static const struct need privileges[] = {
 	{ "other users' processes", feature_lacks_other_users },
 };
 
-/* Run ktrace with its messages going to `messages`. Returns its wait status, or a negative errno.
- */
+/* Run ktrace with its stderr on `messages`. Returns its wait status, or a negative errno. */
 static int run_trial(const struct command *command, const char *trial, int messages)
 {
 	_cleanup_(freep) char *arguments = xasprintf(trial, getpid());

@@ -152,22 +152,22 @@ bool feature_has_helper(int helper)
 	return libbpf_probe_bpf_helper(BPF_PROG_TYPE_RAW_TRACEPOINT, helper, NULL) > 0;
 }
 
-static bool has_jit(void)
+const char *feature_lacks_jit(void)
 {
 	_cleanup_(closep) int program = load_empty_program(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL);
 	struct bpf_prog_info info = {};
 	uint32_t size = sizeof(info);
 
-	return bpf_obj_get_info_by_fd(program, &info, &size) || info.jited_prog_len;
+	if (bpf_obj_get_info_by_fd(program, &info, &size) || info.jited_prog_len)
+		return NULL;
+	return "these probes need the BPF JIT, which is off. Run: sysctl net.core.bpf_jit_enable=1";
 }
 
 const char *feature_lacks_loops(void)
 {
 	if (!feature_has_helper(BPF_FUNC_loop))
 		return "this kernel has no bpf_loop(). Use Linux 5.17 or later.";
-	if (!has_jit())
-		return "bpf_loop() needs the BPF JIT, which is off. Run: sysctl net.core.bpf_jit_enable=1";
-	return NULL;
+	return feature_lacks_jit();
 }
 
 static bool has_member(const struct btf *types, int id, const char *name)

@@ -26,6 +26,7 @@ const char *feature_lacks_fentry(void);
 /* Is there any of those three ways to probe a kernel function? */
 const char *feature_lacks_function_probes(void);
 const char *feature_lacks_uprobes(void);
+const char *feature_lacks_jit(void);
 /* Can a program call bpf_loop()? */
 const char *feature_lacks_loops(void);
 /* Can bpf/unwind.bpf.h be loaded? */

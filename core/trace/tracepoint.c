@@ -3,6 +3,7 @@
 #include "bpf/preempt.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
+#include "core/trace/features.h"
 #include "core/trace/maps.h"
 #include "core/trace/perf_event.h"
 #include "core/trace/tracefs.h"
@@ -12,17 +13,11 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 
 static struct bpf_map *map(const struct bpf_object *obj, const char *name)
 {
 	return bpf_object__find_map_by_name(obj, name);
-}
-
-static const struct preempt_config *config_of(const struct bpf_object *obj)
-{
-	size_t size;
-
-	return bpf_map__initial_value(map(obj, ".rodata.preempt"), &size);
 }
 
 static struct bpf_program *relay(const struct bpf_object *obj, int rank)
@@ -49,11 +44,18 @@ static bool has_loaded_twin(const struct bpf_object *obj, const struct bpf_progr
 	return twin && bpf_program__autoload(twin);
 }
 
-/* SRCU has such counters from 6.15, and guards tracepoints up to 6.12 and again from 7.0. */
+/*
+ * From 7.0, or where that has been backported: SRCU has such counters from 6.15, and guards
+ * tracepoints up to 6.12 and again from 7.0.
+ */
 static bool kernel_preempts_tracepoints(const struct slim_types *types)
 {
-	return slim_types_find(types, BTF_KIND_VAR, "tracepoint_srcu_srcu_data") &&
-	       slim_types_find(types, BTF_KIND_STRUCT, "srcu_ctr");
+	struct utsname machine;
+
+	uname(&machine);
+	return strtol(machine.release, NULL, 10) >= 7 ||
+	       (slim_types_find(types, BTF_KIND_VAR, "tracepoint_srcu_srcu_data") &&
+		slim_types_find(types, BTF_KIND_STRUCT, "srcu_ctr"));
 }
 
 /* What each stand-in becomes, in the order of enum preempt_stand_in. */
@@ -61,8 +63,11 @@ static int resolve_stand_ins(const struct slim_types *types, struct bpf_insn *re
 {
 	static const char *const kfuncs[] = { "bpf_preempt_disable", "bpf_preempt_enable",
 					      "bpf_local_irq_save", "bpf_local_irq_restore" };
+	const char *lack = feature_lacks_jit();
 	size_t count = 0;
 
+	if (lack)
+		return log_error(-EOPNOTSUPP, "%s", lack);
 	for (; count < ARRAY_SIZE(kfuncs); count++)
 		real[count] = (struct bpf_insn){
 			.src_reg = BPF_PSEUDO_KFUNC_CALL,
@@ -93,8 +98,7 @@ static int replace_stand_ins(struct bpf_program *program, const struct bpf_insn 
 	return bpf_program__set_insns(program, code, count);
 }
 
-/* Only a TRACEPOINT_PROG() or a SYSCALL_PROG() calls a kfunc, and only once it has been replaced.
- */
+/* Only a TRACEPOINT_PROG() or a SYSCALL_PROG() calls a kfunc, once its stand-ins are replaced. */
 static bool is_relayed(const struct bpf_object *obj, const struct bpf_program *program)
 {
 	const struct bpf_insn *code = bpf_program__insns(program);
@@ -167,8 +171,8 @@ int tracepoints_configure(struct bpf_object *obj, const struct slim_types *types
 	bpf_program__set_autoload(bpf_object__find_program_by_name(obj, "relay_pass_on"), relays);
 	bpf_map__set_max_entries(map(obj, "relay_targets"), 1 + count);
 	bpf_map__set_max_entries(map(obj, "relay_marks"), RELAY_BUCKETS);
-	err = err   ?:
-		      bpf_map__set_initial_value(map(obj, ".rodata.preempt"), &config,
+	if (!err)
+		err = bpf_map__set_initial_value(map(obj, ".rodata.preempt"), &config,
 						 sizeof(config));
 	return err ? log_error(err, "cannot prepare the probes: %s", strerror(-err)) : 0;
 }
@@ -270,14 +274,27 @@ static int64_t misses(const struct bpf_program *program)
 	return fd >= 0 && !bpf_obj_get_info_by_fd(fd, &info, &size) ? info.recursion_misses : 0;
 }
 
-/* An event can pass a tracepoint that has only some of its relays yet. */
+/* Of the programs that have neither relays nor a twin. */
+static int64_t other_misses(const struct bpf_object *obj)
+{
+	struct bpf_program *program;
+	int64_t sum = 0;
+
+	bpf_object__for_each_program(program, obj)
+		if (bpf_program__type(program) != BPF_PROG_TYPE_TRACEPOINT &&
+		    !has_loaded_twin(obj, program) &&
+		    !starts_with(bpf_program__name(program), "relay_"))
+			sum += misses(program);
+	return sum;
+}
+
+/* What was missed while the probes were being attached is no loss. */
 void tracepoints_begin(const struct bpf_object *obj)
 {
-	struct preempt_counts counts = { .relayed = misses(relay(obj, 0)) };
+	struct preempt_counts counts = { .relayed = misses(relay(obj, 0)),
+					 .nested_before = other_misses(obj) };
 
-	if (config_of(obj)->preemptible)
-		map_update(bpf_map__fd(map(obj, ".data.preempt")), &(uint32_t){ 0 }, &counts,
-			   BPF_ANY);
+	map_update(bpf_map__fd(map(obj, ".data.preempt")), &(uint32_t){ 0 }, &counts, BPF_ANY);
 }
 
 static struct preempt_counts read_counts(const struct bpf_object *obj)
@@ -304,24 +321,32 @@ static uint64_t count_unrelayed(const struct bpf_object *obj)
 	return least;
 }
 
-struct skipped tracepoints_skipped(const struct bpf_object *obj)
+/* At most: the events that perf and the raw tracepoint have both missed. */
+static uint64_t count_unhooked(const struct bpf_object *obj, const struct preempt_counts *counts)
 {
-	struct skipped skipped = { .preempted = count_unrelayed(obj) };
-	struct preempt_counts counts = read_counts(obj);
+	/* By phase. */
+	static const char *const events[] = { "raw_syscalls/sys_enter", "raw_syscalls/sys_exit" };
 	struct bpf_program *program;
+	uint64_t sum = 0;
 
 	bpf_object__for_each_program(program, obj) {
-		if (has_loaded_twin(obj, program)) {
-			const struct bpf_program *twin = perf_twin(obj, program);
-			int64_t caught = counts.caught[!!strstr(perf_event_of(twin), "sys_exit")];
+		const struct bpf_program *twin = perf_twin(obj, program);
 
-			if (counts.perf_blackouts)
-				skipped.preempted +=
-					MIN(MAX(misses(twin) - caught, 0), misses(program));
-		} else if (bpf_program__type(program) != BPF_PROG_TYPE_TRACEPOINT &&
-			   !starts_with(bpf_program__name(program), "relay_")) {
-			skipped.nested += misses(program);
-		}
+		for (size_t i = 0; twin && i < ARRAY_SIZE(events); i++)
+			if (!strcmp(perf_event_of(twin), events[i]))
+				sum += MIN(MAX(misses(twin) - counts->caught[i], 0),
+					   misses(program));
 	}
-	return skipped;
+	return sum;
+}
+
+struct skipped tracepoints_skipped(const struct bpf_object *obj)
+{
+	uint64_t unrelayed = count_unrelayed(obj);
+	struct preempt_counts counts = read_counts(obj);
+
+	return (struct skipped){
+		.nested = other_misses(obj) - counts.nested_before,
+		.preempted = unrelayed + (counts.blind_turns ? count_unhooked(obj, &counts) : 0),
+	};
 }
