@@ -14,19 +14,8 @@ struct {
 	__uint(max_entries, 4096);
 } scope_events SEC(".maps");
 
-struct CORE_TYPE list_head___scope {
-	void *next;
-};
-
-struct CORE_TYPE perf_event___scope {
-	struct list_head___scope event_entry;
-	struct CORE_TYPE hw_perf_event___scope {
-		struct task_struct *target;
-	} hw;
-};
-
 struct CORE_TYPE perf_event_context___scope {
-	struct list_head___scope event_list;
+	void *parent_ctx;
 };
 
 struct CORE_TYPE kernfs_node___scope {
@@ -92,7 +81,7 @@ static __always_inline bool scope_has_current(void)
 
 static __always_inline void scope_report(enum scope_change change, struct task_struct *task)
 {
-	struct scope_event event = { change, task_tid(task), scope_dropped };
+	struct scope_event event = { change, task_tid(task), bpf_ktime_get_ns(), scope_dropped };
 
 	if (bpf_ringbuf_output(&scope_events, &event, sizeof(event), 0))
 		__sync_fetch_and_add(&scope_dropped, 1);
@@ -101,14 +90,16 @@ static __always_inline void scope_report(enum scope_change change, struct task_s
 TRACEPOINT_PROG("?raw_tp", scope_fork, struct task_struct *parent, struct task_struct *child)
 {
 	bool thread = BPF_CORE_READ(child, pid) != BPF_CORE_READ(child, tgid);
+	struct perf_event_context___scope *context;
 
 	if (scope_config.cgroup ? !scope_has_cgroup(scope_cgroup_of(child)) :
 				  !scope_has_current() || !(thread || scope_config.follows))
 		return 0;
-	if (!scope_context(child) || !scope_has_current())
+	context = scope_context(child);
+	if (!context || !scope_has_current())
 		scope_report(SCOPE_ARRIVED, child);
 	else if (scope_config.swaps)
-		scope_report(SCOPE_BORN, child);
+		scope_report(BPF_CORE_READ(context, parent_ctx) ? SCOPE_CLONED : SCOPE_BORN, child);
 	return 0;
 }
 
@@ -130,19 +121,7 @@ TRACEPOINT_PROG("?raw_tp", scope_move, struct cgroup___scope *to, const char *pa
 
 TRACEPOINT_PROG("?raw_tp", scope_exit, struct task_struct *task)
 {
-	struct perf_event_context___scope *context = scope_context(task);
-	struct perf_event___scope *newest = NULL;
-	bool swapped = false;
-
-	if (!scope_has_current())
-		return 0;
-	if (context) {
-		void *entry = BPF_CORE_READ(context, event_list.next);
-
-		newest = entry - bpf_core_field_offset(newest->event_entry);
-		swapped = entry != (void *)&context->event_list &&
-			  BPF_CORE_READ(newest, hw.target) != task;
-	}
-	scope_report(swapped ? SCOPE_GONE_SWAPPED : SCOPE_GONE, task);
+	if (scope_has_current())
+		scope_report(SCOPE_GONE, task);
 	return 0;
 }

@@ -13,12 +13,13 @@ enum scope_change {
 	SCOPE_ARRIVED, /* a process is in the scope, and has not inherited the probes */
 	/* The rest only where events are swapped. */
 	SCOPE_BORN,
+	SCOPE_CLONED, /* born of a task with no event of its own, so that the two can be swapped */
 	SCOPE_GONE,
-	SCOPE_GONE_SWAPPED, /* and it takes the probes of another task with it */
 };
 
 struct scope_event {
 	__u32 change;
-	__u32 tid;     /* 0 for a task that our namespace cannot see */
+	__u32 tid; /* 0 for a task that our namespace cannot see */
+	__u64 time;
 	__u64 dropped; /* events so far that found no room */
 };

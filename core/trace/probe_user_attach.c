@@ -18,6 +18,9 @@
 /* So many sites or fewer get a perf event each, and need no tracefs. */
 #define SEPARATE_EVENTS_MAX 3
 
+/* For finding out what the kernel can do: it refuses this path, but only late. */
+static const char no_program[] = "/";
+
 /* Linux 6.6 has these, but the headers and libbpf that we build with need not. */
 #define ATTACH_UPROBE_MULTI 48
 
@@ -54,7 +57,7 @@ static bool has_uprobe_multi(void)
 	_cleanup_(closep) int program = feature_empty_kprobe(ATTACH_UPROBE_MULTI);
 	const uint64_t offset = 0;
 	struct multi_attr attr = { .program = program,
-				   .path = (uintptr_t) "/",
+				   .path = (uintptr_t)no_program,
 				   .offsets = (uintptr_t)&offset,
 				   .count = 1 };
 
@@ -66,7 +69,7 @@ static bool has_uprobe_multi(void)
 
 const char *probes_lack_user_functions(void)
 {
-	struct perf_event_attr attr = { .uprobe_path = (uintptr_t) "/", .disabled = true };
+	struct perf_event_attr attr = { .uprobe_path = (uintptr_t)no_program, .disabled = true };
 	const char *lack = feature_lacks_uprobes();
 	_cleanup_(closep) int event = -1;
 
@@ -126,7 +129,8 @@ int user_probes_configure(struct probes *probes, struct bpf_object *obj)
 	state->binds = can_bind_all(probes);
 	if (state->binds)
 		probes_use_program(obj, WATCHER);
-	else if (user_scope_suits(probes->target) && user_events_open(&state->events))
+	else if (user_scope_suits(probes->target, probes->sites.count) &&
+		 user_events_open(&state->events))
 		state->scope = user_scope_new(obj, probes->target, state->events.sweeper.pid);
 	state->multi = !state->scope && has_uprobe_multi();
 	if (state->multi)

@@ -16,6 +16,11 @@
 
 /* Each hit searches the list of perf events. With more than these, probe every process. */
 #define TASK_EVENTS_MAX 4096
+/* Uncovering a live process visits all that map the file, once for each site, and holds up forks.
+ */
+#define VISITS_MAX 4096
+/* Events that members which have gone may leave behind, before all are opened anew. */
+#define STALE_EVENTS 256
 #define RING_SIZE (256 << 10)
 /* Placing breakpoints holds up every other opening, so it waits for a burst of arrivals to end. */
 #define SETTLE_MS 20
@@ -29,19 +34,23 @@ struct task_event {
 	int fd;
 };
 
+typedef VEC(struct task_event) eventvec;
+
 struct user_scope {
 	const struct target *target;
 	struct scope_config config;
 	pid_t anchor;
 	VEC(uint32_t) events;
 	fdvec held, everywhere;
-	VEC(struct task_event) tasks;
-	bool given_up; /* the probes stay everywhere */
+	eventvec tasks;
+	size_t renew_at; /* for a cgroup: a count of those */
+	bool given_up;	 /* the probes stay everywhere */
 
 	struct ring_buffer *ring;
 	pthread_t watcher;
 	int stop;
-	uint64_t unsettled; /* since when a task has lacked breakpoints in what it had mapped */
+	uint64_t unsettled;    /* since when a task has lacked breakpoints in what it had mapped */
+	uint64_t clones_until; /* when the last task that could be swapped got its own event */
 	unsigned int late;
 };
 
@@ -58,17 +67,23 @@ static void list_tasks(const struct target *target, pidvec *tids)
 		cgroup_list_threads(target->cgroup_fd, tids);
 }
 
-bool user_scope_suits(const struct target *target)
+bool user_scope_suits(const struct target *target, size_t sites)
 {
 	_cleanup_(vec_deinitp) pidvec tids = {};
+	size_t processes = 0;
 
 	if (!target->processes.count && target->cgroup_fd < 0)
 		return false;
 	list_tasks(target, &tids);
-	vec_for_each(tid, &tids)
+	vec_for_each(tid, &tids) {
 		if (!*tid || *tid == getpid())
 			return false;
-	return tids.count < TASK_EVENTS_MAX;
+		processes += tids.count < TASK_EVENTS_MAX && procfs_process_of(*tid) == *tid;
+	}
+	if (tids.count < TASK_EVENTS_MAX && (processes < 2 || processes * sites <= VISITS_MAX))
+		return true;
+	log_note("the scope is so large that the probes go into every process with that file.");
+	return false;
 }
 
 /*
@@ -193,11 +208,11 @@ static void narrow(struct user_scope *scope)
 	vec_deinit(&scope->everywhere);
 }
 
-static void close_tasks(struct user_scope *scope)
+static void close_tasks(eventvec *tasks)
 {
-	vec_for_each(task, &scope->tasks)
+	vec_for_each(task, tasks)
 		close(task->fd);
-	vec_deinit(&scope->tasks);
+	vec_deinit(tasks);
 }
 
 /* Right counts come before the speed of other processes. */
@@ -207,7 +222,7 @@ static void give_up(struct user_scope *scope)
 	if (widen(scope))
 		scope->late++;
 	else
-		close_tasks(scope);
+		close_tasks(&scope->tasks);
 }
 
 static void open_for_task(struct user_scope *scope, pid_t tid, bool inherited)
@@ -263,12 +278,17 @@ static int take_event(void *context, void *data, size_t size)
 	const struct scope_event *event = data;
 	struct user_scope *scope = context;
 
-	if (event->dropped || event->change == SCOPE_ARRIVED || event->change == SCOPE_GONE_SWAPPED)
+	/* A clone that has gone may have taken another task's breakpoints with it. */
+	if (event->dropped || event->change == SCOPE_ARRIVED ||
+	    (event->change == SCOPE_GONE && event->time < scope->clones_until))
 		note_gap(scope);
 	if (event->dropped)
 		give_up(scope);
 	if (event->change == SCOPE_BORN) {
 		open_for_task(scope, event->tid, false);
+	} else if (event->change == SCOPE_CLONED) {
+		open_for_task(scope, event->tid, false);
+		scope->clones_until = clock_ns(CLOCK_MONOTONIC);
 	} else if (event->change == SCOPE_ARRIVED) {
 		cover(scope, event->tid);
 		procfs_list_threads(event->tid, &threads);
@@ -306,32 +326,6 @@ static void watch_start(struct user_scope *scope, uint64_t *since)
 		narrow(scope);
 }
 
-static void *watch_scope(void *context)
-{
-	struct user_scope *scope = context;
-	struct pollfd sources[] = { { ring_buffer__epoll_fd(scope->ring), POLLIN },
-				    { scope->stop, POLLIN } };
-	uint64_t populated = 0;
-
-	/* It races with the exec that mostly follows an arrival, and does little else. */
-	pthread_setschedparam(pthread_self(), SCHED_FIFO, &(struct sched_param){ 1 });
-	while (!sources[1].revents) {
-		bool starting = scope->everywhere.count && !scope->given_up;
-		int ready = poll(sources, ARRAY_SIZE(sources),
-				 scope->unsettled      ? SETTLE_MS :
-				 populated && starting ? START_MS / 4 :
-							 -1);
-
-		ring_buffer__consume(scope->ring);
-		if (starting && !scope->given_up)
-			watch_start(scope, &populated);
-		if (scope->unsettled &&
-		    (!ready || clock_ns(CLOCK_MONOTONIC) - scope->unsettled > SETTLE_MAX_NS))
-			settle(scope);
-	}
-	return NULL;
-}
-
 /* A new task inherits from one that is covered, but not from one that we had yet to reach. */
 static void cover_members(struct user_scope *scope)
 {
@@ -352,6 +346,52 @@ static void cover_members(struct user_scope *scope)
 		}
 		vec_sort(&covered, compare_ids);
 	} while (covered.count > before && !scope->given_up);
+	scope->renew_at = 2 * scope->tasks.count + STALE_EVENTS;
+}
+
+/* Nothing says when the last heir of an event has gone, and closing it takes it from all of them.
+ */
+static void renew(struct user_scope *scope)
+{
+	_cleanup_(close_tasks) eventvec former = TAKE(scope->tasks, (eventvec){});
+
+	cover_members(scope);
+}
+
+/* The watcher races with the exec that mostly follows an arrival. */
+static void be_urgent(bool urgent)
+{
+	sched_setscheduler(0, urgent ? SCHED_FIFO : SCHED_OTHER, &(struct sched_param){ urgent });
+}
+
+static void *watch_scope(void *context)
+{
+	struct user_scope *scope = context;
+	struct pollfd sources[] = { { ring_buffer__epoll_fd(scope->ring), POLLIN },
+				    { scope->stop, POLLIN } };
+	uint64_t populated = 0;
+
+	be_urgent(true);
+	while (!sources[1].revents) {
+		bool starting = scope->everywhere.count && !scope->given_up;
+		int ready = poll(sources, ARRAY_SIZE(sources),
+				 scope->unsettled      ? SETTLE_MS :
+				 populated && starting ? START_MS / 4 :
+							 -1);
+
+		ring_buffer__consume(scope->ring);
+		if (scope->config.cgroup && scope->tasks.count > scope->renew_at)
+			renew(scope);
+		if (starting && !scope->given_up)
+			watch_start(scope, &populated);
+		if (scope->unsettled &&
+		    (!ready || clock_ns(CLOCK_MONOTONIC) - scope->unsettled > SETTLE_MAX_NS)) {
+			be_urgent(false);
+			settle(scope);
+			be_urgent(true);
+		}
+	}
+	return NULL;
 }
 
 static int start_watcher(struct user_scope *scope)
@@ -413,10 +453,13 @@ void user_scope_free(struct user_scope *scope)
 	}
 	if (scope->late)
 		log_note(
-			"%u times a process had to be given the probe while it ran, as on entering the cgroup or starting a set-id program. Calls in those milliseconds are not counted; a run without a scope counts all.",
+			"%u times a process had to be given the probe while it ran, as on entering the cgroup, starting a set-id program or, before Linux 6.12, forking at birth. Calls in those milliseconds may be missing; a run without a scope counts all.",
 			scope->late);
+	if (scope->given_up)
+		log_note(
+			"the scope grew so fast that the probes went into every process with that file.");
 	ring_buffer__free(scope->ring);
-	close_tasks(scope);
+	close_tasks(&scope->tasks);
 	narrow(scope);
 	tracepoints_detach(&scope->held);
 	vec_deinit(&scope->events);

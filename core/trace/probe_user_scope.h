@@ -10,8 +10,8 @@
 
 struct user_scope;
 
-/* False if the scope is the whole machine, or has ktrace itself in it. */
-bool user_scope_suits(const struct target *target);
+/* False if the scope is the whole machine, has ktrace itself in it, or is too large, as it says. */
+bool user_scope_suits(const struct target *target, size_t sites);
 /* Before loading. `anchor` is an idle process that lasts as long as the probes. */
 struct user_scope *user_scope_new(struct bpf_object *obj, const struct target *target,
 				  pid_t anchor);

@@ -1,35 +1,23 @@
 #include "core/trace/probe_user_tracefs.h"
 
 #include "core/base/text.h"
+#include "core/trace/tracefs.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
-#include <sys/mount.h>
+#include <sys/file.h>
 
 #define DEFINITIONS "uprobe_events"
-#define GROUP "ktrace"
+#define GROUP "ktrace/"
 #define DEFINITIONS_MAX (64 << 20)
 /* A killed ktrace may close the sweeper's lifeline long before its last perf event. */
 #define SWEEP_PAUSE_US 50000
 #define SWEEP_TRIES 12000
 
-/* The sweeper's copy still names us. */
-static pid_t maker;
-
-/* Where it is not mounted, it is mounted for us alone, attached to no path. */
-static int open_tracefs(void)
-{
-	_cleanup_(closep) int folder = open("/sys/kernel/tracing", O_PATH | O_CLOEXEC),
-			      context = -1;
-
-	if (!faccessat(folder, DEFINITIONS, F_OK, AT_EACCESS))
-		return TAKE_FD(folder);
-	context = fsopen("tracefs", FSOPEN_CLOEXEC);
-	fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0);
-	return fsmount(context, FSMOUNT_CLOEXEC, 0);
-}
+/* How the names of our events begin. The sweeper's copy still names us. */
+static char our_prefix[64];
 
 /* Never with O_TRUNC, which removes everybody's events. */
 static int open_definitions(int tracefs)
@@ -44,33 +32,21 @@ static int read_file(int tracefs, const char *path, struct strbuf *text)
 	return fd < 0 ? -errno : strbuf_read_fd(text, fd, DEFINITIONS_MAX);
 }
 
-/* An event is named "nNAMESPACE_PID_NUMBER" for its maker. Returns the part before the pid. */
-static char *name_prefix(void)
-{
-	return xasprintf("n%ju_", (uintmax_t)procfs_pid_namespace());
-}
-
-/* Remove ours, and any whose maker and sweeper were both killed. False while ours are in use. */
-static bool sweep(int tracefs)
+/* Remove the events whose names begin so. The kernel refuses, and this is false, for any in use. */
+static bool sweep(int tracefs, const char *prefix)
 {
 	_cleanup_(closep) int definitions = open_definitions(tracefs);
 	_cleanup_(strbuf_deinit) struct strbuf text = {};
-	_cleanup_(freep) char *prefix = name_prefix(), *start = xasprintf("p:" GROUP "/%s", prefix);
 	const char *last = "";
 	bool busy = false;
 
 	read_file(tracefs, DEFINITIONS, &text);
 	for (char *rest = strbuf_str(&text), *line; (line = strsep(&rest, "\n"));) {
-		pid_t owner;
+		const char *name = after_prefix(line, "p:");
 
 		*strchrnul(line, ' ') = '\0';
-		if (!starts_with(line, start) || !strcmp(line, TAKE(last, line)))
-			continue;
-		owner = strtol(line + strlen(start), NULL, 10);
-		if (owner != maker && (!kill(owner, 0) || errno != ESRCH))
-			continue;
-		if (dprintf(definitions, "-%s\n", strchr(line, ':')) < 0)
-			busy |= owner == maker && errno == EBUSY;
+		if (name && starts_with(name, prefix) && strcmp(name, TAKE(last, name)))
+			busy |= dprintf(definitions, "-:%s\n", name) < 0 && errno == EBUSY;
 	}
 	return !busy;
 }
@@ -83,7 +59,7 @@ static void sweep_after_maker(int tracefs)
 	signal(SIGTERM, SIG_IGN);
 	if (chdir("/") || TEMP_FAILURE_RETRY(read(ORPHAN_LIFELINE, &done, 1)))
 		return;
-	for (int tries = 0; tries < SWEEP_TRIES && !sweep(tracefs); tries++)
+	for (int tries = 0; tries < SWEEP_TRIES && !sweep(tracefs, our_prefix); tries++)
 		usleep(SWEEP_PAUSE_US);
 }
 
@@ -93,13 +69,19 @@ bool user_events_open(struct user_events *events)
 
 	if (events->sweeper.pid)
 		return true;
-	maker = getpid();
-	tracefs = open_tracefs();
+	snprintf(our_prefix, sizeof(our_prefix), GROUP "n%ju_%d_",
+		 (uintmax_t)procfs_pid_namespace(), getpid());
+	tracefs = tracefs_open();
 	/* The name is not ours, so that killing all that are called ktrace spares it. */
 	if (faccessat(tracefs, DEFINITIONS, W_OK, AT_EACCESS) ||
 	    orphan_start(&events->sweeper, "uprobe-sweeper", sweep_after_maker, tracefs))
 		return false;
-	sweep(tracefs);
+	/* With no other ktrace about, any events are those of one that died with its sweeper. */
+	events->presence = open_definitions(tracefs);
+	if (!flock(events->presence, LOCK_EX | LOCK_NB))
+		sweep(tracefs, GROUP);
+	flock(events->presence, LOCK_SH);
+	sweep(tracefs, our_prefix);
 	events->tracefs = TAKE_FD(tracefs);
 	return true;
 }
@@ -108,9 +90,10 @@ void user_events_close(struct user_events *events)
 {
 	if (!TAKE(events->sweeper.pid, 0))
 		return;
-	if (sweep(events->tracefs))
+	if (sweep(events->tracefs, our_prefix))
 		dprintf(events->sweeper.lifeline, "\n");
 	close(events->sweeper.lifeline);
+	close(events->presence);
 	close(events->tracefs);
 }
 
@@ -118,8 +101,7 @@ int user_events_define(struct user_events *events, const struct probe_site *cons
 		       size_t count)
 {
 	_cleanup_(closep) int definitions = open_definitions(events->tracefs);
-	_cleanup_(freep) char *prefix = name_prefix();
-	_cleanup_(freep) char *name = xasprintf(GROUP "/%s%d_%u", prefix, maker, events->count++);
+	_cleanup_(freep) char *name = xasprintf("%s%u", our_prefix, events->count++);
 	_cleanup_(freep) char *path = xasprintf("events/%s/id", name);
 	_cleanup_(strbuf_deinit) struct strbuf id = {};
 

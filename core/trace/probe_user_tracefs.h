@@ -15,6 +15,7 @@
 struct user_events {
 	struct orphan sweeper;
 	int tracefs;
+	int presence; /* each ktrace that has events holds a shared lock on it */
 	unsigned int count;
 };
 

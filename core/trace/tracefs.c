@@ -26,24 +26,26 @@ bool tracefs_list(const char *file, strvec *words)
 	return words->count;
 }
 
-static uint32_t read_id(int root, const char *folder, const char *event)
+int tracefs_open(void)
 {
-	_cleanup_(freep) char *path = xasprintf("%s/events/%s/id", folder, event);
-	_cleanup_(closep) int fd = openat(root, path, O_RDONLY | O_CLOEXEC);
-	_cleanup_(strbuf_deinit) struct strbuf text = {};
+	_cleanup_(closep) int context = -1;
 
-	return fd < 0 || strbuf_read_fd(&text, fd, 64) ? 0 : strtoul(strbuf_str(&text), NULL, 10);
+	for (size_t i = 0; i < ARRAY_SIZE(mounts); i++) {
+		_cleanup_(closep) int folder = open(mounts[i], O_PATH | O_CLOEXEC);
+
+		if (!faccessat(folder, "events", F_OK, AT_EACCESS))
+			return TAKE_FD(folder);
+	}
+	context = fsopen("tracefs", FSOPEN_CLOEXEC);
+	fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0);
+	return fsmount(context, FSMOUNT_CLOEXEC, 0);
 }
 
 uint32_t tracefs_event_id(const char *event)
 {
-	_cleanup_(closep) int context = -1, root = -1;
-	uint32_t id = read_id(AT_FDCWD, mounts[0], event) ?: read_id(AT_FDCWD, mounts[1], event);
+	_cleanup_(freep) char *path = xasprintf("events/%s/id", event);
+	_cleanup_(closep) int root = tracefs_open(), fd = openat(root, path, O_RDONLY | O_CLOEXEC);
+	_cleanup_(strbuf_deinit) struct strbuf text = {};
 
-	if (id)
-		return id;
-	context = fsopen("tracefs", FSOPEN_CLOEXEC);
-	fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0);
-	root = fsmount(context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
-	return read_id(root, ".", event);
+	return fd < 0 || strbuf_read_fd(&text, fd, 64) ? 0 : strtoul(strbuf_str(&text), NULL, 10);
 }

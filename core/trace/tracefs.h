@@ -8,8 +8,7 @@
  * logs nothing, if tracefs is out of reach.
  */
 bool tracefs_list(const char *file, strvec *words);
-/*
- * The id by which perf knows an event such as "raw_syscalls/sys_enter", or 0. Where tracefs is not
- * mounted, this mounts it for a moment, attached to no path.
- */
+/* Its root, or -1. Where it is not mounted, this mounts it for us alone, attached to no path. */
+int tracefs_open(void);
+/* The id by which perf knows an event such as "raw_syscalls/sys_enter", or 0. */
 uint32_t tracefs_event_id(const char *event);
