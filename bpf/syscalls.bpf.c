@@ -16,8 +16,6 @@ struct CORE_TYPE mm_struct___sys {
 	unsigned long arg_start, arg_end, env_start, env_end;
 };
 
-const volatile struct plan_row plan_rows[SYS_ROW_ABIS * SYS_ROWS] SEC(".rodata.rows");
-
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(max_entries, 1);
@@ -40,23 +38,6 @@ struct {
 	__type(key, int);
 	__type(value, struct stash);
 } stashes SEC(".maps");
-
-static __always_inline const volatile struct plan_row *row_at(__u64 index)
-{
-	barrier_var(index);
-	return &plan_rows[index < SYS_ROW_ABIS * SYS_ROWS ? index : 0];
-}
-
-static __always_inline __u32 row_index(const struct pt_regs *regs, __u32 nr, bool i386)
-{
-	__u32 index = nr < SYS_ROW_NUMBERS ? nr : SYS_ROWS - 1, subcalls, selector;
-
-	if (!i386)
-		return index;
-	subcalls = row_at(SYS_ROWS + index)->subcalls;
-	selector = call_selector(regs);
-	return SYS_ROWS + (subcalls && selector < SYS_SUBCALLS ? subcalls + selector : index);
-}
 
 static __always_inline void open_call(struct thread *thread, const struct pt_regs *regs, int nr,
 				      bool i386, __u32 row)
@@ -350,6 +331,17 @@ static __always_inline bool is_late_call(const struct thread *thread, __u32 flag
 	return flags & ROW_WANTED && nr != -1 && !newborn && !(thread->flags & SYS_NEW_STACK);
 }
 
+static __always_inline bool has_same_arguments(const struct thread *thread,
+					       const struct pt_regs *regs)
+{
+	__u64 args[SYS_REGISTERS], differences = 0;
+
+	call_arguments(args, regs, thread->flags & SYS_I386);
+	for (int i = 0; i < SYS_REGISTERS; i++)
+		differences |= args[i] ^ thread->args[i];
+	return !differences;
+}
+
 /*
  * Might this be the exit of another call than the one that is open, or of one whose entry was
  * missed? After an exec or a return from a signal the number has changed anyway.
@@ -361,13 +353,18 @@ static __always_inline bool exit_is_stray(struct task_struct *task, const struct
 		return true;
 	if (thread->state == CALL_NONE)
 		return !by_perf && syscalls_use_perf();
-	return nr != thread->nr && !(flags & ROW_RENUMBERED);
+	if (flags & ROW_RENUMBERED)
+		return false;
+	/* Behind relays nothing tells of a gap, so the call has to speak for itself. */
+	return nr != thread->nr ||
+	       (syscalls_use_relays() && !has_same_arguments(thread, task_regs(task)));
 }
 
-static __always_inline void handle_exit(void *ctx, struct task_struct *task, bool by_perf)
+static __always_inline void handle_exit(void *ctx, struct task_struct *task, bool restarts,
+					bool by_perf)
 {
 	const struct pt_regs *regs = task_regs(task);
-	long ret = mend_if_cut_short(task, regs);
+	long ret = restarts ? -ERESTARTNOHAND : call_result(regs);
 	bool i386 = call_is_i386(task);
 	int nr = call_number(regs);
 	__u32 row = row_index(regs, nr, i386), flags = row_at(row)->flags;
@@ -401,7 +398,17 @@ static __always_inline void handle_exit(void *ctx, struct task_struct *task, boo
 SYSCALL_PROG("sys_exit", on_exit, SYSCALL_EXIT, current_is_wanted())
 {
 	struct task_struct *task = bpf_get_current_task_btf();
+	bool restarts = restart_if_disturbed(task);
 
-	handle_exit(ctx, task, by_perf);
-	hold_if_behind(task);
+	handle_exit(ctx, task, restarts, by_perf);
+	if (!restarts)
+		hold_if_behind(task);
+}
+
+/* ktrace runs this itself, once, and the kernel then has preemption off as it has in a probe. */
+SEC("raw_tp")
+int try_storage(void *ctx)
+{
+	return !!bpf_task_storage_get(&threads, bpf_get_current_task_btf(), NULL,
+				      BPF_LOCAL_STORAGE_GET_F_CREATE);
 }

@@ -45,11 +45,12 @@ enum launch_state {
 /* What changes during a run. The user side maps it. */
 struct sys_state {
 	__u64 root_dentry, root_vfsmount; /* ktrace's own root, where paths start as in /proc */
-	__u32 launch;			  /* enum launch_state */
-	__u32 known;			  /* living threads that have been heard of */
+	/* When a buffer passed `hold_above`; 0 once the reader has caught up. */
+	__u64 behind_since;
+	__u32 launch;	/* enum launch_state */
+	__u32 known;	/* living threads that have been heard of */
 	__u32 unpaired; /* a call has been lost because its entry or exit was missed */
 	__u32 holder;	/* its pid: like ktrace, it is never traced */
-	__u32 behind; /* a buffer has passed `hold_above`, and the reader has not caught up since */
 };
 
 enum sys_record_kind {
@@ -185,4 +186,10 @@ struct sys_row_total {
 struct hold_slot {
 	__u32 word;
 	__u32 padding[15];
+};
+
+/* What a task tells the holder when it rings. */
+struct hold_request {
+	__u32 cpu;     /* in whose slot it waits to be held */
+	__u32 restart; /* or its id, to have its call made again */
 };

@@ -9,12 +9,17 @@
 #pragma once
 
 #include "bpf/stream.bpf.h"
-#include "bpf/syscalls_mend.bpf.h"
+#include "bpf/syscalls_restart.bpf.h"
+#include "bpf/syscalls_siblings.bpf.h"
 
 /* A task's wait, which doubles with each step of hold_urgency(). */
 #define HOLD_PATIENCE_NS 1000000
 /* Once calls are being dropped there is little to gain. */
 #define HOLD_LAST_TRY_NS 100000
+/* A reader that is merely busy catches up sooner than this. */
+#define HOLD_STALLED_NS 100000000
+/* The spill counts against a memory cgroup that the program may share. Past this, stop any task. */
+#define HOLD_SPILL_BLOCKS ((16 << 20) / SPILL_BLOCK)
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
@@ -50,7 +55,7 @@ static long hold_spin(__u32 round, struct hold_wait *wait)
 		return true;
 	}
 	/* The flags change when the stop is due, and when another task needs this CPU. */
-	if (state.behind && now < wait->deadline &&
+	if (state.behind_since && now < wait->deadline &&
 	    more(task)->thread_info.flags == wait->task_flags)
 		return false;
 	return config.one_cpu || hold_withdraw(wait->slot, wait->tid);
@@ -75,32 +80,46 @@ static __always_inline __u32 hold_urgency(__u32 backlog)
 	return of_buffer > of_spill ? of_buffer : of_spill;
 }
 
+/*
+ * A held task's signals wake its siblings. A wait that fails for that is restarted, but a transfer
+ * cannot be. So such a task is only slowed while the reader may be merely busy, or a transfer is
+ * under way, for as long as there is room.
+ */
+static __always_inline bool hold_is_due(struct task_struct *task, __u32 urgency, bool stalled)
+{
+	if (urgency >= 2 || spill.used > HOLD_SPILL_BLOCKS || !signals_would_go_to_siblings(task))
+		return true;
+	return stalled && !a_sibling_is_in_transfer();
+}
+
 static __always_inline void hold_if_behind(struct task_struct *task)
 {
 	__u32 backlog = config.hold_above ? stream_backlog() : 0, urgency;
 	struct hold_request request = {};
 	struct thread *thread;
 	struct hold_wait wait;
+	__u64 now, since;
 
 	/* Or a task that is only slowed would keep the buffer at the mark, and the others held. */
-	if (backlog <= (state.behind ? config.hold_above / 4 : config.hold_above))
+	if (backlog <= (state.behind_since ? config.hold_above / 4 : config.hold_above))
 		return;
 	request.cpu = bpf_get_smp_processor_id();
 	thread = thread_of(task);
 	wait.slot = array_at(&hold_slots, config.one_cpu ? 0 : request.cpu);
-	if (!thread || thread->untraced || !wait.slot || task_is_killed(task) || mend_is_due(task))
+	if (!thread || thread->untraced || !wait.slot || task_is_killed(task))
 		return;
 
-	if (backlog > config.hold_above)
-		state.behind = true;
+	now = bpf_ktime_get_ns();
+	since = state.behind_since ?: now;
+	if (since == now && backlog > config.hold_above)
+		state.behind_since = now;
 	urgency = hold_urgency(backlog);
-	wait.deadline =
-		bpf_ktime_get_ns() + (urgency < 4 ? HOLD_PATIENCE_NS << urgency : HOLD_LAST_TRY_NS);
+	wait.deadline = now + (urgency < 4 ? HOLD_PATIENCE_NS << urgency : HOLD_LAST_TRY_NS);
 	wait.task_flags = more(task)->thread_info.flags;
 	wait.tid = thread->tid;
-	if (!more(task)->ptrace) {
+	if (!more(task)->ptrace && hold_is_due(task, urgency, now > since + HOLD_STALLED_NS)) {
 		if (more(task)->signal->live.counter > 1)
-			mend.is_needed = true;
+			restart.is_needed = true;
 		wait.slot->word = wait.tid | HOLD_WAITING;
 		bpf_ringbuf_output(&hold_bell, &request, sizeof(request), 0);
 	}

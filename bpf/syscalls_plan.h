@@ -68,6 +68,10 @@ enum row_flag {
 	ROW_FORKS = 1 << 1, /* a new task returns from it too */
 	ROW_EXECS = 1 << 2,
 	ROW_RENUMBERED = 1 << 3, /* another call can seem to be this one at its exit */
+	/* These can wait with some of their bytes moved; the last two only with MSG_WAITALL. */
+	ROW_SENDS = 1 << 4,
+	ROW_RECEIVES = 1 << 5,
+	ROW_RECEIVES_MESSAGE = 1 << 6,
 };
 
 struct plan_row {

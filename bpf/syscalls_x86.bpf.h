@@ -28,6 +28,11 @@ static __always_inline bool call_is_i386(struct task_struct *task)
 	return more(task)->thread_info.status & TS_COMPAT;
 }
 
+static __always_inline bool other_call_is_i386(struct task_struct *task)
+{
+	return BPF_CORE_READ(more(task), thread_info.status) & TS_COMPAT;
+}
+
 /* `regs` may be any task's. */
 static __always_inline void describe_user_state(struct sys_task_record *record,
 						const struct pt_regs *regs)
@@ -49,6 +54,14 @@ static __always_inline int call_number(const struct pt_regs *regs)
 static __always_inline long call_result(const struct pt_regs *regs)
 {
 	return regs->rax;
+}
+
+/* After EINTR. close() alone has done its work by then. */
+static __always_inline bool call_can_restart(struct task_struct *task, const struct pt_regs *regs)
+{
+	const int close = call_is_i386(task) ? 6 : 3;
+
+	return call_number(regs) >= 0 && call_number(regs) != close;
 }
 
 /* What chooses the call inside socketcall or ipc. */

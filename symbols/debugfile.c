@@ -1,7 +1,7 @@
 #include "symbols/debugfile.h"
 
+#include "core/base/helper.h"
 #include "core/base/strbuf.h"
-#include "symbols/helper.h"
 
 #include <limits.h>
 #include <lzma.h>

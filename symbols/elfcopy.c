@@ -1,7 +1,7 @@
 #include "symbols/elfcopy.h"
 
+#include "core/base/helper.h"
 #include "core/base/text.h"
-#include "symbols/helper.h"
 
 #include <errno.h>
 #include <sys/mman.h>

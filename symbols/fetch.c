@@ -1,10 +1,12 @@
 #include "symbols/fetch.h"
 
 #include "core/base/hash.h"
+#include "core/base/helper.h"
+#include "core/base/log.h"
 #include "core/base/text.h"
 #include "symbols/debugfile.h"
 #include "symbols/elfcopy.h"
-#include "symbols/helper.h"
+#include "symbols/mapped.h"
 #include "symbols/perfmap.h"
 
 #include <errno.h>
@@ -13,7 +15,6 @@
 #include <linux/fs.h>
 #include <linux/magic.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <sys/statfs.h>
 
 /* Start times are known to about a second. */
@@ -123,25 +124,6 @@ static int hand_over(struct fetch *fetch, int opened)
 	return fetch->copied || result == -EIO || has_server(fd) ? result : TAKE_FD(fd);
 }
 
-/* On overlayfs and btrfs, a mapping and fstat() number a file differently. So map it, and look. */
-static bool maps_the_same(int fd, const struct mapping_info *info)
-{
-	_cleanup_(process_maps_deinit) struct process_maps maps = {};
-	void *page = mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
-	struct mapping_info own;
-	bool same = false;
-
-	if (page == MAP_FAILED)
-		return false;
-	if (!strbuf_read_file(&maps.text, "/proc/self/maps", SIZE_MAX / 2) &&
-	    strbuf_str(&maps.text))
-		while (process_maps_next(&maps, &own))
-			if (own.start == (uintptr_t)page)
-				same = own.device == info->device && own.inode == info->inode;
-	munmap(page, 1);
-	return same;
-}
-
 /* `trusted` is for a path that leads to the right file system if it leads anywhere. */
 static int open_checked(const struct root *root, const char *path, const struct mapping_info *info,
 			bool trusted)
@@ -153,7 +135,7 @@ static int open_checked(const struct root *root, const char *path, const struct 
 		return -ENOENT;
 	if (status.st_ino == info->inode && (trusted || status.st_dev == info->device))
 		return TAKE_FD(fd);
-	return maps_the_same(fd, info) ? TAKE_FD(fd) : -ENOENT;
+	return file_maps_as(fd, info) ? TAKE_FD(fd) : -ENOENT;
 }
 
 static int mapped_job(void *message, int unused)
@@ -250,7 +232,6 @@ static int ask(helper_job *job, struct request *request, struct fetch *fetch,
 		.size = sizeof(*request),
 		.fd = fd,
 		.place = job == mapped_job ? request->info.device : place_of(job, root, path),
-		.path = path,
 	};
 	size_t length = request->info.inode ? process_path_length(path) : strlen(path);
 	int result;
@@ -266,7 +247,11 @@ static int ask(helper_job *job, struct request *request, struct fetch *fetch,
 	result = helper_run(&call);
 	if (result >= 0)
 		*fetch = request->fetch;
-	return result;
+	if (result == -ETIMEDOUT)
+		log_note(
+			"the file system of %s has not answered in time. Until it does, frames in its files will have no name.",
+			path);
+	return result == -EHOSTDOWN ? -ETIMEDOUT : result;
 }
 
 int fetch_mapped(struct fetch *fetch, pid_t thread, const struct root *root,

@@ -1,13 +1,13 @@
 /* ktrace stacks: count the stacks that lead to a function, an event or a timer's tick. */
 #include "bpf/probe_scope.h"
 #include "cmd/stacks/report.h"
+#include "core/base/helper.h"
 #include "core/syscalls/decode/table.h"
 #include "core/trace/features.h"
 #include "core/trace/listing.h"
 #include "core/trace/reader.h"
 #include "stacks.bpf.skel.h"
 #include "stacks_user.bpf.skel.h"
-#include "symbols/helper.h"
 
 DEFINE_CLEANUP(struct bpf_object *, bpf_object__close);
 

@@ -1,6 +1,7 @@
 sources += files(
   'alloc.c',
   'clock.c',
+  'helper.c',
   'log.c',
   'names.c',
   'near.c',

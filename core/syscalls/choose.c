@@ -2,6 +2,7 @@
 #include "core/base/log.h"
 #include "core/base/privilege.h"
 #include "core/syscalls/engine.h"
+#include "core/trace/reader.h"
 
 /* The first option given that needs the task stopped, or a tracer that is a ptracer. */
 static const char *needs_ptrace(const struct sys_settings *settings)
@@ -59,6 +60,7 @@ int sys_engine_open(struct engine **engine, const struct sys_settings *settings)
 		if (err != SYS_BPF_REFUSED)
 			return err;
 		(*engine)->free(*engine);
+		reader_lift_descriptor_limit(false);
 	}
 	log_debug("using the ptrace engine");
 	/* With them it could attach to another ktrace, and inject into that. */

@@ -2,6 +2,7 @@
 
 #include "core/base/log.h"
 #include "core/base/stall.h"
+#include "core/trace/reader.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -48,7 +49,9 @@ static int start_command(struct destination *to, const char *command)
 		return log_errno("cannot start the command of -o");
 	posix_spawn_file_actions_init(&actions);
 	posix_spawn_file_actions_adddup2(&actions, ends[0], STDIN_FILENO);
+	reader_lift_descriptor_limit(false);
 	errno = posix_spawn(&to->command, "/bin/sh", &actions, NULL, argv, environ);
+	reader_lift_descriptor_limit(true);
 	if (errno) {
 		close(ends[1]);
 		ends[1] = log_errno("cannot start the command of -o");

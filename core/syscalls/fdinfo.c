@@ -1,9 +1,9 @@
 #include "core/syscalls/fdinfo.h"
 
 #include "core/base/alloc.h"
+#include "core/base/helper.h"
 #include "core/base/procfs.h"
 #include "core/base/text.h"
-#include "core/syscalls/errand.h"
 #include "core/syscalls/sockdiag.h"
 
 #include <fcntl.h>
@@ -99,20 +99,22 @@ struct name_check {
 	char path[PATH_MAX + sizeof(DELETED)];
 	dev_t device;
 	uint64_t inode;
-	bool leads_there;
 };
 
-static void check_name(void *data)
+static int check_name(void *message, int unused)
 {
-	struct name_check *check = data;
+	const struct name_check *check = message;
 	struct stat named;
 
-	check->leads_there = !lstat(check->path, &named) && named.st_dev == check->device &&
-			     named.st_ino == check->inode;
+	if (lstat(check->path, &named))
+		return -ENOENT;
+	return named.st_dev == check->device && named.st_ino == check->inode ? 0 : -ENOENT;
 }
 
-/* The kernel marks a deleted file by a suffix that a living file's name may have as well. If
- * the file system will not say which it is, the name keeps it. */
+/*
+ * The kernel marks a deleted file by a suffix that a living file's name may have as well. If the
+ * file system will not say which it is, the name keeps it.
+ */
 static bool is_deleted(const char *link, const char *path, size_t len)
 {
 	struct name_check check;
@@ -125,7 +127,8 @@ static bool is_deleted(const char *link, const char *path, size_t len)
 	check = (struct name_check){ .device = makedev(opened.stx_dev_major, opened.stx_dev_minor),
 				     .inode = opened.stx_ino };
 	memcpy(check.path, path, len);
-	return errand_run_on(check.device, check_name, &check, sizeof(check)) && !check.leads_there;
+	return helper_run(&(struct helper_call){ check_name, &check, sizeof(check), -1,
+						 check.device }) == -ENOENT;
 }
 
 bool fdinfo_read(struct fdinfo_cache *cache, pid_t tid, int fd, unsigned int details,

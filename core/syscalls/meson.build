@@ -1,7 +1,6 @@
 sources += files(
   'choose.c',
   'destination.c',
-  'errand.c',
   'failures.c',
   'fdinfo.c',
   'hints.c',

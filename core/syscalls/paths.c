@@ -1,6 +1,6 @@
 #include "core/syscalls/paths.h"
 
-#include "core/syscalls/errand.h"
+#include "core/base/helper.h"
 #include "core/syscalls/symlinks.h"
 
 /* ".." stays: what it means depends on the symlinks before it. */
@@ -43,8 +43,8 @@ const char *sys_paths_add(strvec *list, const char *path)
 	symlinks_follow(getpid(), absolute.data, false, true, &real);
 	add_form(list, real.data);
 	symlinks_follow(getpid(), absolute.data, false, false, &real);
-	/* With -D this process becomes the program, which must find no child. */
-	errand_dismiss();
+	/* This one would keep the privileges that the ptrace engine drops. */
+	helper_dismiss();
 	return add_form(list, real.data);
 }
 

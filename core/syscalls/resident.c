@@ -1,7 +1,8 @@
 #include "core/syscalls/resident.h"
 
+#include "core/base/helper.h"
+#include "core/base/log.h"
 #include "core/base/procfs.h"
-#include "core/syscalls/errand.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,8 +11,10 @@
 
 #define PAGE 4096
 #define PAGE_PRESENT (1ULL << 63)
-/* As many as a slow disk can surely supply within one errand. */
+/* As many as a slow disk can surely supply within the helper's time. */
 #define TOUCH_PAGES 16
+/* With the task's id, the place of its anonymous memory. No device has such a number. */
+#define PLACE_ANONYMOUS (1ULL << 63)
 
 struct region {
 	uint64_t start, end;
@@ -72,18 +75,37 @@ static bool find_region(pid_t tid, uint64_t addr, struct region *region)
  * Advances `addr`. Unlike /proc/TID/mem, this call lets go of the task's address space while it
  * waits. If Yama refuses it to the helper, there is only the read itself to try.
  */
-static void touch_pages(void *data)
+static int touch_pages(void *message, int unused)
 {
-	struct touch *touch = data;
+	struct touch *touch = message;
 	char byte;
 
 	while (touch->addr < touch->end) {
 		const struct iovec local = { &byte, 1 }, remote = { (void *)touch->addr, 1 };
 
 		if (process_vm_readv(touch->tid, &local, 1, &remote, 1, 0) < 0 && errno == EFAULT)
-			return;
+			break;
 		touch->addr = MIN(touch->addr + PAGE - touch->addr % PAGE, touch->end);
 	}
+	return 0;
+}
+
+/* Returns false if what backs the pages does not answer. */
+static bool have_touched(struct touch *touch, dev_t device)
+{
+	int err = helper_run(&(struct helper_call){ touch_pages, touch, sizeof(*touch), -1,
+						    device ?: PLACE_ANONYMOUS | touch->tid });
+
+	if (err == -ETIMEDOUT)
+		log_note(
+			"a page of process %d has not come in time. Until it does, others from the same place are not captured, and -P and --under miss paths in them.",
+			touch->tid);
+	if (err == -ETIMEDOUT || err == -EHOSTDOWN)
+		return false;
+	/* On a machine that has no process to spare, taking the risk beats knowing nothing. */
+	if (err)
+		touch->addr = touch->end;
+	return true;
 }
 
 ssize_t resident_prepare(struct pagemap *pagemap, pid_t tid, uint64_t addr, size_t size,
@@ -108,7 +130,7 @@ ssize_t resident_prepare(struct pagemap *pagemap, pid_t tid, uint64_t addr, size
 			continue;
 		}
 		touch.end = MIN(MIN(end, region.end), touch.addr + TOUCH_PAGES * PAGE);
-		answered = errand_run_on(region.device, touch_pages, &touch, sizeof(touch));
+		answered = have_touched(&touch, region.device);
 		if (touch.addr < touch.end)
 			break;
 	}

@@ -1,9 +1,9 @@
 #include "core/syscalls/symlinks.h"
 
+#include "core/base/helper.h"
 #include "core/base/log.h"
 #include "core/base/procfs.h"
 #include "core/base/text.h"
-#include "core/syscalls/errand.h"
 
 #include <fcntl.h>
 #include <linux/openat2.h>
@@ -21,20 +21,14 @@ struct root {
 struct walk {
 	pid_t tid;
 	bool nofollow;
-	/* The path within the root; then the result. Meanwhile, the name that is being looked up.
-	 */
+	/* The path within the root; each name as it is looked up; and at last the result. */
 	char path[3 * PATH_MAX];
 };
 
-_Static_assert(sizeof(struct walk) <= ERRAND_DATA_MAX, "a walk is an errand");
+_Static_assert(sizeof(struct walk) <= HELPER_MESSAGE_MAX, "a walk is a message");
 
-/* Mount points, within some task's root, that did not answer. */
-struct hung {
-	char *point;
-	uint64_t until;
-};
-
-static VEC(struct hung) hung_mounts;
+/* Mount points, within some task's root, that a helper is stuck in. Its place is their address. */
+static strvec hung_mounts;
 
 size_t path_next_component(const char **path)
 {
@@ -76,8 +70,8 @@ static void root_open(struct root *root, pid_t tid)
 
 static bool is_hung(const char *path)
 {
-	vec_for_each(hung, &hung_mounts)
-		if (path_is_below(path, hung->point) && clock_ns(CLOCK_MONOTONIC) < hung->until)
+	vec_for_each(point, &hung_mounts)
+		if (path_is_below(path, *point))
 			return true;
 	return false;
 }
@@ -107,19 +101,25 @@ static char *mount_point_of(pid_t tid, const char *path)
 
 static void note_hung(pid_t tid, const char *path)
 {
-	_cleanup_(freep) char *point = mount_point_of(tid, path);
-	uint64_t until = clock_ns(CLOCK_MONOTONIC) + ERRAND_REST_NS;
+	char *point = mount_point_of(tid, path);
 
-	vec_for_each(hung, &hung_mounts) {
-		if (!strcmp(hung->point, point)) {
-			hung->until = until;
-			return;
-		}
-	}
 	log_note("the file system at %s does not answer. Until it does, -P and --under miss calls "
 		 "that go through its symlinks.",
 		 point);
-	vec_push(&hung_mounts, { TAKE_PTR(point), until });
+	vec_push(&hung_mounts, point);
+	helper_blame((uintptr_t)point);
+}
+
+/* The helper has a copy of the list, so a change takes a new helper. */
+static void forget_recovered(void)
+{
+	for (size_t i = hung_mounts.count; i--;) {
+		if (helper_is_stuck_at((uintptr_t)hung_mounts.items[i]))
+			continue;
+		free(hung_mounts.items[i]);
+		hung_mounts.items[i] = hung_mounts.items[--hung_mounts.count];
+		helper_dismiss();
+	}
 }
 
 /*
@@ -166,9 +166,9 @@ static void resolve(const struct root *root, const char *path, struct walk *walk
 	strbuf_str(out);
 }
 
-static void run_walk(void *data)
+static int run_walk(void *message, int unused)
 {
-	struct walk *walk = data;
+	struct walk *walk = message;
 	_cleanup_(strbuf_deinit) struct strbuf real = {};
 	_cleanup_(freep) char *path = xstrdup(walk->path);
 	struct root root;
@@ -177,6 +177,7 @@ static void run_walk(void *data)
 	resolve(&root, path, walk, &real);
 	closep(&root.fd);
 	snprintf(walk->path, sizeof(walk->path), "%s", real.data);
+	return 0;
 }
 
 /* Does the kernel know by heart that the path has no links? From Linux 5.12 it can be asked. */
@@ -196,9 +197,16 @@ static bool send_walk(pid_t tid, const char *path, bool nofollow, struct strbuf 
 
 	walk.tid = tid;
 	walk.nofollow = nofollow;
+	forget_recovered();
 	for (int tries = 2; tries--;) {
+		int err;
+
 		snprintf(walk.path, sizeof(walk.path), "%s", path);
-		if (errand_run(run_walk, &walk, sizeof(walk))) {
+		err = helper_run(&(struct helper_call){ run_walk, &walk, sizeof(walk), -1 });
+		if (err != -ETIMEDOUT) {
+			/* With no process to spare, taking the risk beats knowing nothing. */
+			if (err)
+				run_walk(&walk, -1);
 			strbuf_puts(out, walk.path);
 			strbuf_str(out);
 			return true;

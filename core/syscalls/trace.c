@@ -1,6 +1,6 @@
 #include "core/syscalls/trace.h"
 
-#include "core/syscalls/errand.h"
+#include "core/base/helper.h"
 #include "core/syscalls/hints.h"
 #include "core/syscalls/printer.h"
 #include "core/syscalls/watchdog.h"
@@ -104,7 +104,7 @@ int sys_trace(const struct sys_settings *settings)
 {
 	int fatal = 0, status = run(settings, &fatal);
 
-	errand_dismiss();
+	helper_dismiss();
 	if (fatal)
 		die_of(fatal);
 	return status;

@@ -1,20 +1,23 @@
 #include "core/syscalls/watchdog.h"
 
+#include "core/base/clock.h"
 #include "core/base/stall.h"
 
+#include <limits.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 
-/* Each of the main thread's own waits ends ten times a second or more. */
+/* Longer than the main thread's own waits; and, once no task is held, than those of a slow disk. */
 #define STUCK_SECONDS 3
+#define RELAXED_SECONDS 60
 #define STACK_SIZE (256 << 10)
 
 static struct {
 	clockid_t cpu_clock; /* of the main thread */
 	uint64_t deadline;
 	bool heeds_signals;
-	_Atomic bool stopped;
+	_Atomic int patience; /* in seconds */
 } watch;
 
 static bool is_to_end(void)
@@ -29,7 +32,7 @@ static bool is_to_end(void)
 	return stall_is_ending() || clock_ns(CLOCK_MONOTONIC) >= watch.deadline;
 }
 
-/* It must take no lock of libc's: the helper of errands is forked without regard to them. */
+/* It takes no lock of libc's, which the main thread may be holding. */
 static void *keep_watch(void *unused)
 {
 	static const char message[] =
@@ -37,12 +40,12 @@ static void *keep_watch(void *unused)
 		"its last lines are lost.\n";
 	uint64_t used = 0;
 
-	for (int stuck = 0; stuck < STUCK_SECONDS;) {
+	for (int stuck = 0;; sleep(1)) {
 		uint64_t before = TAKE(used, clock_ns(watch.cpu_clock));
 
-		stuck = used == before && !watch.stopped && is_to_end() ? stuck + 1 : 0;
-		if (stuck < STUCK_SECONDS)
-			sleep(1);
+		stuck = used == before && is_to_end() ? stuck + 1 : 0;
+		if (stuck >= watch.patience)
+			break;
 	}
 	if (poll(&(struct pollfd){ STDERR_FILENO, POLLOUT }, 1, 0) > 0)
 		(void)!write(STDERR_FILENO, message, sizeof(message) - 1);
@@ -56,6 +59,7 @@ void watchdog_start(const struct sys_settings *settings)
 	pthread_t thread;
 	sigset_t all;
 
+	watch.patience = STUCK_SECONDS;
 	watch.deadline = duration ? clock_ns(CLOCK_MONOTONIC) + duration : UINT64_MAX;
 	watch.heeds_signals = sys_signal_ends_trace(settings, SI_USER);
 	pthread_getcpuclockid(pthread_self(), &watch.cpu_clock);
@@ -68,7 +72,12 @@ void watchdog_start(const struct sys_settings *settings)
 	pthread_attr_destroy(&attributes);
 }
 
+void watchdog_relax(void)
+{
+	watch.patience = RELAXED_SECONDS;
+}
+
 void watchdog_stop(void)
 {
-	watch.stopped = true;
+	watch.patience = INT_MAX;
 }

@@ -8,16 +8,23 @@
 
 #define READER_NICE (-10)
 
-void reader_settle_in(void)
+/* A probe, a process, a CPU, a mapped file and a task's own output each take one. */
+void reader_lift_descriptor_limit(bool lifted)
 {
+	static rlim_t given;
 	struct rlimit limit;
 
+	getrlimit(RLIMIT_NOFILE, &limit);
+	given = given ?: limit.rlim_cur;
+	limit.rlim_cur = lifted ? limit.rlim_max : given;
+	setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+void reader_settle_in(void)
+{
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
-	/* A probe, a process, a CPU, a mapped file and a task's own output each take one. */
-	getrlimit(RLIMIT_NOFILE, &limit);
-	limit.rlim_cur = limit.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &limit);
+	reader_lift_descriptor_limit(true);
 }
 
 void reader_raise_priority(void)

@@ -223,8 +223,9 @@ def test_nor_does_the_command_that_takes_the_trace(bpf, engine):
     """popen() leaves libc's own two signals ignored, and so does the system() that it is compared with."""
     for probe in SETTINGS, DESCRIPTORS:
         command = f"cat >/dev/null; exec {shlex.join(probe)}"
-        assert ktrace("syscalls", f"--engine={engine}", "-o", f"|{command}", "true").stdout == \
-            run("awk", "BEGIN { system(ARGV[1]) }", command).stdout != ""
+        limit = ["prlimit", "--nofile=100:"]
+        assert run(*limit, KTRACE, "syscalls", f"--engine={engine}", "-o", f"|{command}", "true").stdout == \
+            run(*limit, "awk", "BEGIN { system(ARGV[1]) }", command).stdout != ""
 
 
 def test_doctor_says_why_a_real_run_fails(bpf):

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import KTRACE, ktrace, program, wait_for
+from harness import KTRACE, ktrace, program, run, wait_for
 
 pytestmark = pytest.mark.usefixtures("bpf")
 
@@ -103,6 +103,8 @@ def test_a_second_signal_gives_up_any_reader(engine, reader, tmp_path):
         pid = int(tracer.stdout.readline())
         if reader == "terminal":
             termios.tcflow(stderr, termios.TCOOFF)
+        if reader == "command":
+            wait_for(lambda: any(map(is_writing, run("pgrep", "-xP", tracer.pid, "cat").stdout.split())), "cat's stall")
         wait_for_stall(tracer, pid)
         tracer.send_signal(signal.SIGHUP)
         assert runs_to_its_end(tracer)

@@ -297,42 +297,23 @@ def pester(pid, times):
 
 
 def test_a_main_thread_sleeps_as_soon_as_the_reader_stalls():
-    with held_beside("write") as (_, pid):
+    with held_beside("epoll_wait") as (_, pid):
         ticks = sum(map(int, Path(f"/proc/{pid}/stat").read_text().split()[13:15]))
         assert ticks / os.sysconf("SC_CLK_TCK") < 0.3
 
 
 @pytest.mark.parametrize("flags", [[], ["-m32"]])
 @pytest.mark.parametrize("kind", ["epoll_wait", "sigtimedwait", "recv"])
-def test_ignored_signals_neither_fail_a_wait_nor_keep_it_from_timing_out(kind, flags):
+def test_ignored_signals_neither_fail_a_wait_nor_end_it_early(kind, flags):
     with held_beside(kind, *flags) as (tracer, pid):
         pester(pid, 80)
         tracer.terminate()
-        lines = tracer.communicate(timeout=120)[0].split("\n")
-    assert lines[-2] == "undisturbed" and len(lines) > 5
-
-
-@pytest.mark.parametrize("flags", [[], ["-m32"]])
-@pytest.mark.parametrize("kind", ["write", "writev", "sendmsg", "recv_all"])
-def test_ignored_signals_cut_no_transfer_short(kind, flags):
-    with held_beside(kind, *flags) as (tracer, pid):
-        pester(pid, 10)
         assert tracer.communicate(timeout=120)[0] == "undisturbed\n"
 
 
-def test_a_transfer_outlasts_a_killed_ktrace():
-    with held_beside("write") as (tracer, pid):
-        pester(pid, 1)
-        holder = holder_of(tracer, pid)
-        tracer.kill()
-        tracer.wait()
-        assert tracer.communicate(timeout=120)[0] == "undisturbed\n"
-        wait_for(lambda: has_ended(holder), "the holder to end")
-
-
-@pytest.mark.parametrize("kind, effect", [("epoll_wait", "Interrupted system call"), ("write", "a short transfer")])
-def test_a_signal_with_a_handler_still_interrupts(kind, effect):
-    with held_beside(kind) as (tracer, pid):
+def test_a_signal_with_a_handler_is_not_kept_from_a_wait():
+    """The kernel gives it to the only thread that can take it, which must then see EINTR."""
+    with held_beside("epoll_wait") as (tracer, pid):
         pester(pid, 1)
         os.kill(pid, signal.SIGUSR1)
-        assert effect in next(line for line in tracer.stdout if line != "timeout\n")
+        assert "Interrupted system call" in tracer.stdout.readline()

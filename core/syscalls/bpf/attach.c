@@ -1,7 +1,7 @@
 #include "core/syscalls/bpf/attach.h"
 
+#include "core/base/helper.h"
 #include "core/base/procfs.h"
-#include "core/syscalls/errand.h"
 #include "core/syscalls/resident.h"
 
 #include <fcntl.h>
@@ -117,7 +117,7 @@ static void attach_if_blocked(struct tracker *tracker, const struct sys_settings
 	struct sys_task_record task = describe(procfs_process_of(tid), tid, now);
 	struct sys_enter_record call;
 
-	if (tid != getpid() && tid != holder && !errand_is_helper(tid) &&
+	if (tid != getpid() && tid != holder && !helper_has_pid(tid) &&
 	    find_blocked_call(settings, &task, &call))
 		tracker_attach(tracker, &task, 0, &call);
 }

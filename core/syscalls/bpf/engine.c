@@ -1,12 +1,14 @@
 /* The BPF engine: starting, reading the stream in batches, and leaving. */
+#include "core/base/helper.h"
 #include "core/base/log.h"
 #include "core/base/procfs.h"
 #include "core/base/stall.h"
 #include "core/syscalls/bpf/attach.h"
 #include "core/syscalls/bpf/hold.h"
 #include "core/syscalls/bpf/probes.h"
-#include "core/syscalls/errand.h"
+#include "core/syscalls/watchdog.h"
 #include "core/trace/features.h"
+#include "core/trace/reader.h"
 #include "core/trace/waiter.h"
 
 #include <signal.h>
@@ -95,6 +97,7 @@ static void switch_off(struct bpf_engine *self)
 	self->engine.skipped = sys_probes_skipped(&self->probes);
 	self->engine.loss_remedy = loss_remedy(self);
 	holder_free(TAKE_PTR(self->holder));
+	watchdog_relax();
 }
 
 static void begin_draining(struct bpf_engine *self)
@@ -112,19 +115,19 @@ static bool release_if_room(struct bpf_engine *self)
 	volatile struct sys_state *state = self->probes.state;
 	uint64_t backlog;
 
-	if (!self->holder || !(state->behind || holder_holds(self->holder))) {
+	if (!self->holder || !(state->behind_since || holder_holds(self->holder))) {
 		self->read_since_release = 0;
 		return false;
 	}
 	backlog = stream_backlog(self->probes.stream);
 	if (backlog <= self->probes.config.hold_above / 2)
-		state->behind = false;
+		state->behind_since = 0;
 	/* Tasks that are only slowed may take all the room that is made. The others get a turn. */
 	else if (self->read_since_release < 2 * backlog)
 		return true;
 	self->read_since_release = 0;
 	holder_release(self->holder);
-	return state->behind;
+	return state->behind_since;
 }
 
 /* -Y asks /proc about a task when its line is written, so there the zombie waits for its lines. */
@@ -260,7 +263,7 @@ static bool is_our_own(const struct bpf_engine *self, const struct record *recor
 	const struct sys_record *head = record->data;
 
 	return unlikely(self->settings->common.target.cgroup) && record->size >= sizeof(*head) &&
-	       errand_is_helper(head->pid);
+	       helper_has_pid(head->pid);
 }
 
 static const struct sys_event *take_record(struct bpf_engine *self, const struct record *record)
@@ -392,6 +395,7 @@ static int install(struct bpf_engine *self)
 		lack = feature_lacks_user_stacks();
 	if (lack)
 		return log_error(-EPERM, "%s", lack);
+	reader_lift_descriptor_limit(true);
 	return sys_probes_load(probes, self->settings, &self->target) ?:
 		       loader_attach(probes->obj, &probes->links);
 }

@@ -2,10 +2,9 @@
 
 #include "bpf/kernel_limits.h"
 #include "bpf/syscalls.h"
-#include "bpf/syscalls_hold.h"
 #include "core/base/log.h"
-#include "core/base/vec.h"
-#include "core/syscalls/bpf/mend.h"
+#include "core/base/procfs.h"
+#include "core/syscalls/ptrace/x86_64.h"
 
 #include <bpf/libbpf.h>
 #include <fcntl.h>
@@ -13,7 +12,6 @@
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
-#include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
@@ -21,10 +19,9 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-/* While tasks are held, how often to look for ktrace's death. */
+/* While tasks are held, how often to look for ktrace's death, and for a stop that is due. */
 #define WATCH_MS 50
-/* How long ktrace waits for the holder to let go by itself. */
-#define LEAVE_MS 100
+#define RETRY_MS 1
 
 struct cpus {
 	cpu_set_t sets[CPUS_MAX / CPU_SETSIZE];
@@ -35,7 +32,6 @@ struct holder {
 	pid_t pid;
 	int orders; /* a byte on this socket releases every task; its closing ends the holder */
 	bool holds, refused;
-	_Atomic bool mends; /* a task's registers are changed, or are about to be */
 	/*
 	 * Locked by ktrace. When it is killed the kernel gives this up first, and the socket only
 	 * after the probes and buffers, which can take seconds on a busy machine.
@@ -50,13 +46,10 @@ struct helper {
 	unsigned int slot_count;
 	struct cpus allowed;
 	bool one_cpu, asked_from_here;
-	VEC(pid_t) held;
-	VEC(struct mend) mends;
+	pidvec held;
+	pidvec restarting; /* to be let go as soon as they have stopped */
 	bool releasing;
 };
-
-/* In the holder: readable when a task has stopped or ended. */
-static int changes_fd;
 
 /* Move to any CPU of our cpuset, whatever taskset said, and find out which those are. */
 static void widen_affinity(struct cpus *allowed)
@@ -88,7 +81,6 @@ static void reap(int signal)
 
 	while (waitpid(-1, NULL, WNOHANG | __WALL) > 0)
 		;
-	eventfd_write(changes_fd, 1);
 	errno = saved;
 }
 
@@ -106,12 +98,6 @@ static bool seize(struct helper *helper, pid_t tid)
 	return false;
 }
 
-static void add_mend(struct helper *helper, pid_t tid, uint64_t waited)
-{
-	helper->shared->mends = true;
-	vec_push(&helper->mends, { tid, waited });
-}
-
 /* A task whose slot is claimed stays where it is, between two calls, unless we take very long. */
 static void hold_waiting(struct helper *helper, struct hold_slot *slot)
 {
@@ -124,7 +110,7 @@ static void hold_waiting(struct helper *helper, struct hold_slot *slot)
 	seized = seize(helper, tid);
 	in_time = swap_word(slot, tid | HOLD_CLAIMED, 0);
 	if (seized && !in_time) {
-		add_mend(helper, tid, 0);
+		vec_push(&helper->restarting, tid);
 	} else if (seized) {
 		vec_push(&helper->held, tid);
 		helper->releasing = false;
@@ -137,10 +123,10 @@ static int hear_bell(void *context, void *data, size_t size)
 	const struct hold_request *request = data;
 	struct helper *helper = context;
 
-	if (!request->tid)
+	if (!request->restart)
 		helper->asked_from_here |= (int)request->cpu == sched_getcpu();
-	else if (seize(helper, request->tid))
-		add_mend(helper, request->tid, request->waited);
+	else if (seize(helper, request->restart))
+		vec_push(&helper->restarting, request->restart);
 	return 0;
 }
 
@@ -157,55 +143,32 @@ static void answer_bell(struct helper *helper)
 	}
 }
 
-static bool is_stopped(pid_t tid)
-{
-	unsigned long unused;
-
-	return !ptrace(PTRACE_GETEVENTMSG, tid, 0, &unused);
-}
-
-static bool is_gone(pid_t tid)
-{
-	siginfo_t unused;
-
-	return waitid(P_PID, tid, &unused, WEXITED | WNOHANG | WNOWAIT | __WALL) < 0;
-}
-
 /* Returns false if the task is still ours, because it has yet to reach its stop. */
-static bool let_go(pid_t tid)
+static bool let_go(pid_t tid, bool restart)
 {
 	siginfo_t info;
-	bool is_ours;
 
-	if (ptrace(PTRACE_GETSIGINFO, tid, 0, &info))
-		return is_gone(tid);
-	/* A signal that got in before our stop is passed on. */
-	is_ours = info.si_code >> 8 == PTRACE_EVENT_STOP ||
-		  (info.si_signo == SIGTRAP && info.si_code == (SIGTRAP | 0x80));
-	return !ptrace(PTRACE_DETACH, tid, 0, is_ours ? 0 : info.si_signo) || is_gone(tid);
+	if (!ptrace(PTRACE_GETSIGINFO, tid, 0, &info)) {
+		if (restart)
+			arch_restart_interrupted(tid);
+		/* A signal that got in before our stop is passed on. */
+		if (!ptrace(PTRACE_DETACH, tid, 0,
+			    info.si_code >> 8 == PTRACE_EVENT_STOP ? 0 : info.si_signo))
+			return true;
+	}
+	return waitid(P_PID, tid, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) < 0;
 }
 
-static void advance_mends(struct helper *helper)
+/* Returns whether some have yet to stop. */
+static bool let_all_go(pidvec *tids, bool restart)
 {
 	size_t kept = 0;
 
-	vec_for_each(mend, &helper->mends)
-		if (is_stopped(mend->tid) ? !(mend_step(mend) && let_go(mend->tid)) :
-					    !is_gone(mend->tid))
-			helper->mends.items[kept++] = *mend;
-	helper->mends.count = kept;
-	helper->shared->mends = kept;
-}
-
-static void release_held(struct helper *helper)
-{
-	size_t kept = 0;
-
-	vec_for_each(tid, &helper->held)
-		if (!let_go(*tid))
-			helper->held.items[kept++] = *tid;
-	helper->held.count = kept;
-	helper->releasing = kept;
+	vec_for_each(tid, tids)
+		if (!let_go(*tid, restart))
+			tids->items[kept++] = *tid;
+	tids->count = kept;
+	return kept;
 }
 
 /* Keep none of ktrace's output, probes or buffers alive, and stay out of its job control. */
@@ -219,52 +182,42 @@ static void become_helper(int orders, int bell_fd)
 	close_range(high + 1, ~0U, 0);
 	setsid();
 	prctl(PR_SET_NAME, "ktrace-holder");
-	changes_fd = eventfd(0, EFD_NONBLOCK);
 	sigfillset(&signals);
 	sigdelset(&signals, SIGCHLD);
 	sigprocmask(SIG_SETMASK, &signals, NULL);
-	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = reap }, NULL);
+	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = reap, .sa_flags = SA_NOCLDSTOP },
+		  NULL);
 	/* A task spins for as long as we take. */
 	if (sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }))
 		setpriority(PRIO_PROCESS, 0, PRIO_MIN);
 }
 
-/* Serve until ktrace has no more need of us. */
-static void serve(struct helper *helper, int orders, int bell_fd)
+_Noreturn static void run_helper(struct helper *helper, int orders, int bell_fd)
 {
-	struct pollfd waits[] = { { orders, POLLIN }, { bell_fd, POLLIN }, { changes_fd, POLLIN } };
-	struct ring_buffer *bell = ring_buffer__new(bell_fd, hear_bell, helper, NULL);
+	struct pollfd waits[] = { { orders, POLLIN }, { bell_fd, POLLIN } };
+	struct ring_buffer *bell;
 	char bytes[64];
 
+	become_helper(orders, bell_fd);
+	widen_affinity(&helper->allowed);
+	bell = ring_buffer__new(bell_fd, hear_bell, helper, NULL);
 	while (bell && pthread_mutex_trylock(&helper->shared->alive) == EBUSY) {
-		if (poll(waits, ARRAY_SIZE(waits), helper->held.count ? WATCH_MS : -1) < 0)
+		bool due = helper->releasing || helper->restarting.count;
+		int timeout = due ? RETRY_MS : helper->held.count ? WATCH_MS : -1;
+
+		if (poll(waits, ARRAY_SIZE(waits), timeout) < 0)
 			continue;
-		if (waits[2].revents)
-			eventfd_read(changes_fd, &(eventfd_t){ 0 });
-		if (ring_buffer__consume(bell))
-			answer_bell(helper);
 		if (waits[0].revents && read(orders, bytes, sizeof(bytes)) <= 0)
 			break;
 		if (waits[0].revents || helper->releasing)
-			release_held(helper);
-		advance_mends(helper);
+			helper->releasing = let_all_go(&helper->held, false);
+		if (ring_buffer__consume(bell))
+			answer_bell(helper);
+		let_all_go(&helper->restarting, true);
 	}
-}
-
-_Noreturn static void run_helper(struct helper *helper, int orders, int bell_fd)
-{
-	become_helper(orders, bell_fd);
-	widen_affinity(&helper->allowed);
-	serve(helper, orders, bell_fd);
 	/* The kernel would do this too, but as the last step of our exit. */
-	release_held(helper);
-	close(orders);
-	/* A transfer that is being mended may have long to go, and cannot do without us. */
-	for (advance_mends(helper); helper->mends.count; advance_mends(helper)) {
-		poll(&(struct pollfd){ changes_fd, POLLIN }, 1, -1);
-		eventfd_read(changes_fd, &(eventfd_t){ 0 });
-		release_held(helper);
-	}
+	let_all_go(&helper->held, false);
+	let_all_go(&helper->restarting, true);
 	_exit(0);
 }
 
@@ -313,10 +266,8 @@ void holder_free(struct holder *holder)
 {
 	if (!holder)
 		return;
-	if (holder->pid && !shutdown(holder->orders, SHUT_WR))
-		poll(&(struct pollfd){ holder->orders, POLLIN }, 1, LEAVE_MS);
 	closep(&holder->orders);
-	if (holder->pid && !holder->mends) {
+	if (holder->pid) {
 		kill(holder->pid, SIGKILL);
 		TEMP_FAILURE_RETRY(waitpid(holder->pid, NULL, 0));
 	}

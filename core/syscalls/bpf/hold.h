@@ -6,7 +6,7 @@
  * it does when ktrace does, the kernel lets every held task run on. It is a process of its own so
  * that it works while ktrace is blocked on its output, or stopped.
  *
- * It also mends the calls of other threads that holding one has cut short: see mend.h.
+ * It also has the calls restarted that bpf/syscalls_restart.bpf.h finds.
  */
 #pragma once
 

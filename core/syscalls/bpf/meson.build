@@ -4,7 +4,6 @@ sources += files(
   'captured.c',
   'engine.c',
   'hold.c',
-  'mend_x86.c',
   'newstack.c',
   'plan.c',
   'probes.c',

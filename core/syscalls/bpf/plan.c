@@ -490,6 +490,10 @@ static unsigned int row_flags(const struct sys_call *call)
 {
 	if (sys_call_is(call, CALL_FORKS))
 		return ROW_FORKS;
+	if (sys_call_is(call, CALL_WRITES))
+		return ROW_SENDS;
+	if (sys_call_is(call, CALL_READS) && sys_call_is(call, CLASS_NETWORK))
+		return sys_call_is(call, CALL_MSGHDR) ? ROW_RECEIVES_MESSAGE : ROW_RECEIVES;
 	if (!sys_call_is(call, CALL_EXECS))
 		return 0;
 	/* Every exec that succeeds leaves execve's number. */

@@ -149,6 +149,18 @@ static int name_thread(const struct sys_probes *probes, pid_t tid)
 			  BPF_ANY);
 }
 
+static int check_storage(const struct sys_probes *probes)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, run);
+
+	if (bpf_prog_test_run_opts(bpf_program__fd(program(probes, "try_storage")), &run) ||
+	    run.retval)
+		return 0;
+	return log_error(
+		-EOPNOTSUPP,
+		"this kernel gives a probe no memory for a task's state, which is a fault of real-time Linux 6.19. Use --engine=ptrace.");
+}
+
 static int fill(struct sys_probes *probes, const struct sys_settings *settings,
 		const struct plans *plans)
 {
@@ -201,6 +213,7 @@ int sys_probes_load(struct sys_probes *probes, const struct sys_settings *settin
 
 	err = shape(probes, settings, plans) ?: target_configure(target, probes->obj);
 	err = err ?: loader_load(probes->obj, &types);
+	err = err ?: check_storage(probes);
 	err = err ?: target_fill(target, probes->obj);
 	err = err ?: fill(probes, settings, plans);
 	err = err ?: stream_open(&probes->stream, probes->obj, buffer, false);

@@ -47,10 +47,9 @@ static const struct control {
 	const struct type *data;
 	enum shape shape;
 } controls[] = {
-#define CONTROL(level, type, ...)               \
-	{                                       \
-		level, type, #type, __VA_ARGS__ \
-	}
+/* clang-format off */
+#define CONTROL(level, type, ...) { level, type, #type, __VA_ARGS__ }
+	/* clang-format on */
 	CONTROL(SOL_SOCKET, SCM_RIGHTS, &t_fd, MANY),
 	CONTROL(SOL_SOCKET, SCM_CREDENTIALS, &t_ucred),
 	{ SOL_SOCKET, 3, "SCM_SECURITY", &t_label },

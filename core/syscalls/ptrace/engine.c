@@ -130,7 +130,7 @@ static void release_abandoned(const struct tracer *tracer)
 {
 	int status;
 
-	for (pid_t tid; (tid = waitpid(-1, &status, WNOHANG)) > 0;) {
+	for (pid_t tid; (tid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
 		bool has_signal = !(status >> 16) && WSTOPSIG(status) != SYSCALL_TRAP;
 
 		if (!WIFSTOPPED(status))
@@ -327,8 +327,7 @@ static bool collect(struct tracer *tracer)
 	int status;
 
 	do {
-		/* Tracees need no __WALL, which would take in the helper of errands. */
-		pid_t tid = wait4(-1, &status, WNOHANG, usage);
+		pid_t tid = wait4(-1, &status, WNOHANG | __WALL, usage);
 
 		/* An execve in a thread that we do not follow takes a task away without a word. */
 		if (tid < 0 && !found)

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <linux/audit.h>
 #include <stddef.h>
+#include <string.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/user.h>
@@ -31,7 +32,7 @@ void arch_set_result(pid_t tid, int64_t result)
 	ptrace(PTRACE_POKEUSER, tid, REGISTER(rax), result);
 }
 
-size_t arch_argument_offset(enum abi abi, unsigned int index)
+uint64_t arch_swap_argument(pid_t tid, enum abi abi, unsigned int index, uint64_t value)
 {
 	static const size_t offsets[ABI_COUNT][6] = {
 		[ABI_X86_64] = { REGISTER(rdi), REGISTER(rsi), REGISTER(rdx), REGISTER(r10),
@@ -39,15 +40,9 @@ size_t arch_argument_offset(enum abi abi, unsigned int index)
 		[ABI_I386] = { REGISTER(rbx), REGISTER(rcx), REGISTER(rdx), REGISTER(rsi),
 			       REGISTER(rdi), REGISTER(rbp) },
 	};
+	uint64_t former = ptrace(PTRACE_PEEKUSER, tid, offsets[abi][index], NULL);
 
-	return offsets[abi][index];
-}
-
-uint64_t arch_swap_argument(pid_t tid, enum abi abi, unsigned int index, uint64_t value)
-{
-	uint64_t former = ptrace(PTRACE_PEEKUSER, tid, arch_argument_offset(abi, index), NULL);
-
-	ptrace(PTRACE_POKEUSER, tid, arch_argument_offset(abi, index), value);
+	ptrace(PTRACE_POKEUSER, tid, offsets[abi][index], value);
 	return former;
 }
 
@@ -98,5 +93,20 @@ void arch_hide_interruption(pid_t tid)
 	/* With this code the kernel restarts, unless a signal handler runs: then it is EINTR. */
 	if (read_registers(tid, &regs, &abi) && abi == ABI_X86_64 && (int64_t)regs.rax == -EINTR &&
 	    waits_for_ever(&regs))
+		arch_set_result(tid, -ERESTARTNOHAND);
+}
+
+void arch_restart_interrupted(pid_t tid)
+{
+	struct user_regs_struct regs;
+	const struct sys_call *call;
+	enum abi abi;
+
+	if (!read_registers(tid, &regs, &abi) ||
+	    (abi == ABI_I386 ? (int32_t)regs.rax : (int64_t)regs.rax) != -EINTR)
+		return;
+	call = sys_call_by_number(abi, regs.orig_rax);
+	/* That one has done its work when it fails with EINTR. */
+	if (call && strcmp(call->name, "close"))
 		arch_set_result(tid, -ERESTARTNOHAND);
 }

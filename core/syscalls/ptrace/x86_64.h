@@ -10,9 +10,6 @@
 uint32_t arch_of_abi(enum abi abi);
 enum abi arch_abi(uint32_t arch);
 
-/* Where struct user_regs_struct has that argument of a call. */
-size_t arch_argument_offset(enum abi abi, unsigned int index);
-
 /* At entry. A number of -1 makes the kernel skip the call. */
 void arch_set_number(pid_t tid, int64_t nr);
 /* At exit. */
@@ -20,11 +17,12 @@ void arch_set_result(pid_t tid, int64_t result);
 /* Returns the register's former value, all 64 bits of it. */
 uint64_t arch_swap_argument(pid_t tid, enum abi abi, unsigned int index, uint64_t value);
 
-/* In the stop that PTRACE_INTERRUPT caused: the call that will go on as restart_syscall, or NULL.
- */
+/* In the stop of PTRACE_INTERRUPT: the call that will go on as restart_syscall, or NULL. */
 const struct sys_call *arch_interrupted_call(pid_t tid);
 /*
  * In that stop too. A few calls fail with EINTR where the others restart; have them restart as
  * well, if they had no timeout that would begin again.
  */
 void arch_hide_interruption(pid_t tid);
+/* The same for any call that has failed with EINTR. A timeout begins again. */
+void arch_restart_interrupted(pid_t tid);

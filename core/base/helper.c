@@ -1,13 +1,15 @@
-#include "symbols/helper.h"
+#include "core/base/helper.h"
 
+#include "core/base/alloc.h"
 #include "core/base/clock.h"
-#include "core/base/log.h"
 #include "core/base/orphan.h"
 #include "core/base/procfs.h"
 
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 
 /* Without progress; the same, once a file system is known to be hung; and for a whole job. */
@@ -17,7 +19,7 @@
 
 struct header {
 	helper_job *job;
-	int error;
+	int result; /* 1 stands for the descriptor that has come before */
 	bool done;
 };
 
@@ -32,14 +34,16 @@ union control {
 };
 
 static struct orphan helper;
+static pid_t former_pid;
 static int channel = -1;
+static void *shared_message;
 static bool is_helper;
 static VEC(struct stuck) stuck_helpers;
 
-static bool send_packet(struct header header, void *message, size_t size, int fd)
+static bool send_packet(struct header header, int fd)
 {
-	struct iovec parts[] = { { &header, sizeof(header) }, { message, size } };
-	struct msghdr packet = { .msg_iov = parts, .msg_iovlen = ARRAY_SIZE(parts) };
+	struct iovec part = { &header, sizeof(header) };
+	struct msghdr packet = { .msg_iov = &part, .msg_iovlen = 1 };
 	union control control = { { CMSG_LEN(sizeof(fd)), SOL_SOCKET, SCM_RIGHTS } };
 
 	if (fd >= 0) {
@@ -50,52 +54,47 @@ static bool send_packet(struct header header, void *message, size_t size, int fd
 	return TEMP_FAILURE_RETRY(sendmsg(channel, &packet, MSG_NOSIGNAL)) > 0;
 }
 
-/* Returns the size of the message, or -1. `*fd` is set only if one came. */
-static ssize_t receive_packet(struct header *header, void *message, size_t size, int *fd)
+/* `*fd` is set only if one came. */
+static bool receive_packet(struct header *header, int *fd)
 {
-	struct iovec parts[] = { { header, sizeof(*header) }, { message, size } };
+	struct iovec part = { header, sizeof(*header) };
 	union control control = {};
-	struct msghdr packet = { .msg_iov = parts,
-				 .msg_iovlen = ARRAY_SIZE(parts),
+	struct msghdr packet = { .msg_iov = &part,
+				 .msg_iovlen = 1,
 				 .msg_control = &control,
 				 .msg_controllen = sizeof(control) };
-	ssize_t got = TEMP_FAILURE_RETRY(recvmsg(channel, &packet, MSG_CMSG_CLOEXEC));
 
-	if (got <= 0)
-		return -1;
+	if (TEMP_FAILURE_RETRY(recvmsg(channel, &packet, MSG_CMSG_CLOEXEC)) <= 0)
+		return false;
 	if (control.header.cmsg_len == CMSG_LEN(sizeof(*fd)))
 		memcpy(fd, CMSG_DATA(&control.header), sizeof(*fd));
-	return got - (ssize_t)sizeof(*header);
+	return true;
 }
 
 static void serve(int socket)
 {
-	_Alignas(max_align_t) char message[HELPER_MESSAGE_MAX];
 	struct header header;
-	ssize_t size;
 
 	channel = socket;
 	is_helper = true;
 	/* End with ktrace, in any wait that allows it. */
 	signal(SIGIO, SIG_DFL);
 	fcntl(ORPHAN_LIFELINE, F_SETFL, O_ASYNC);
-	for (int fd = -1; (size = receive_packet(&header, message, sizeof(message), &fd)) >= 0;
-	     fd = -1) {
-		int result = header.job(message, fd);
+	for (int fd = -1; receive_packet(&header, &fd); fd = -1) {
+		int result = header.job(shared_message, fd);
 
 		/* Closing can hang too, so it is part of the job. */
-		if (result >= 0) {
-			send_packet((struct header){}, NULL, 0, result);
+		if (result > 0) {
+			send_packet((struct header){}, result);
 			close(result);
 		}
-		send_packet((struct header){ .error = MIN(result, 0), .done = true }, message, size,
-			    -1);
+		send_packet((struct header){ .result = MIN(result, 1), .done = true }, -1);
 	}
 }
 
 void helper_progress(void)
 {
-	if (is_helper && !send_packet((struct header){}, NULL, 0, -1))
+	if (is_helper && !send_packet((struct header){}, -1))
 		_exit(0);
 }
 
@@ -105,6 +104,13 @@ static int start(void)
 
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
 		return -errno;
+	if (shared_message)
+		munmap(shared_message, HELPER_MESSAGE_MAX);
+	shared_message = mmap(NULL, HELPER_MESSAGE_MAX, PROT_READ | PROT_WRITE,
+			      MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	if (shared_message == MAP_FAILED)
+		out_of_memory();
+	former_pid = helper.pid;
 	err = orphan_start(&helper, "ktrace-files", serve, ends[1]);
 	close(ends[1]);
 	if (err)
@@ -122,8 +128,18 @@ void helper_dismiss(void)
 	close(helper.lifeline);
 }
 
+bool helper_has_pid(pid_t pid)
+{
+	return pid && (pid == helper.pid || pid == former_pid);
+}
+
+void helper_blame(uint64_t place)
+{
+	stuck_helpers.items[stuck_helpers.count - 1].place = place;
+}
+
 /* A helper that was left behind ends when its file system answers. */
-static bool is_hung(uint64_t place)
+bool helper_is_stuck_at(uint64_t place)
 {
 	bool hung = false;
 
@@ -134,7 +150,7 @@ static bool is_hung(uint64_t place)
 			close(stuck->lifeline);
 			*stuck = stuck_helpers.items[--stuck_helpers.count];
 		} else {
-			hung |= stuck->place == place;
+			hung |= place && stuck->place == place;
 		}
 	}
 	return hung;
@@ -155,7 +171,7 @@ static bool await_packet(uint64_t deadline)
 	return poll(&answer, 1, 0) > 0 && clock_ns(CLOCK_MONOTONIC) < deadline + NS_PER_SEC;
 }
 
-static int await_result(const struct helper_call *call)
+static int await_result(void)
 {
 	uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + JOB_NS;
 	struct header header = {};
@@ -165,32 +181,38 @@ static int await_result(const struct helper_call *call)
 		/* One that has come by then stays open, since closing it would hang us too. */
 		if (!await_packet(deadline))
 			return -ETIMEDOUT;
-		if (receive_packet(&header, call->message, call->size, &fd) < 0)
+		if (!receive_packet(&header, &fd))
 			return -EPIPE;
 	}
-	return header.error ?: fd;
+	/* A job's own time-out is not that of a helper which is still waiting. */
+	if (header.result == -ETIMEDOUT)
+		return -EHOSTDOWN;
+	return header.result > 0 ? fd : header.result;
+}
+
+static bool send_call(const struct helper_call *call)
+{
+	memcpy(shared_message, call->message, call->size);
+	return send_packet((struct header){ call->job }, call->fd);
 }
 
 int helper_run(const struct helper_call *call)
 {
-	struct header header = { call->job };
 	int result;
 
-	if (is_hung(call->place))
-		return -ETIMEDOUT;
-	if (channel < 0 || !send_packet(header, call->message, call->size, call->fd)) {
+	if (helper_is_stuck_at(call->place))
+		return -EHOSTDOWN;
+	if (channel < 0 || !send_call(call)) {
 		helper_dismiss();
 		result = start();
 		if (result)
 			return result;
-		if (!send_packet(header, call->message, call->size, call->fd))
+		if (!send_call(call))
 			return -errno;
 	}
-	result = await_result(call);
+	result = await_result();
+	memcpy(call->message, shared_message, call->size);
 	if (result == -ETIMEDOUT) {
-		log_note(
-			"the file system of %s has not answered in time. Until it does, frames in its files will have no name.",
-			call->path);
 		close(TAKE_FD(channel));
 		vec_push(&stuck_helpers, { call->place, helper.lifeline });
 	}

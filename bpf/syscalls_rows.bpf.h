@@ -1,0 +1,23 @@
+/* Finding a call's row in the table of plans. */
+#pragma once
+
+#include "bpf/syscalls_x86.bpf.h"
+
+const volatile struct plan_row plan_rows[SYS_ROW_ABIS * SYS_ROWS] SEC(".rodata.rows");
+
+static __always_inline const volatile struct plan_row *row_at(__u64 index)
+{
+	barrier_var(index);
+	return &plan_rows[index < SYS_ROW_ABIS * SYS_ROWS ? index : 0];
+}
+
+static __always_inline __u32 row_index(const struct pt_regs *regs, __u32 nr, bool i386)
+{
+	__u32 index = nr < SYS_ROW_NUMBERS ? nr : SYS_ROWS - 1, subcalls, selector;
+
+	if (!i386)
+		return index;
+	subcalls = row_at(SYS_ROWS + index)->subcalls;
+	selector = call_selector(regs);
+	return SYS_ROWS + (subcalls && selector < SYS_SUBCALLS ? subcalls + selector : index);
+}
