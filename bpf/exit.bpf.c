@@ -14,7 +14,9 @@
 #define TRACE_SIGNAL_DELIVERED 0
 #define TRACE_SIGNAL_LOSE_INFO 4
 
-#define BIT(signal) (1ULL << ((signal)-1))
+/* clang-format off */
+#define BIT(signal) (1ULL << ((signal) - 1))
+/* clang-format on */
 #define FAULTS (BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGILL) | BIT(SIGFPE) | BIT(SIGTRAP) | BIT(SIGSYS))
 #define NEVER_FATAL                                                                                \
 	(BIT(SIGCHLD) | BIT(SIGCONT) | BIT(SIGURG) | BIT(SIGWINCH) | BIT(SIGSTOP) | BIT(SIGTSTP) | \

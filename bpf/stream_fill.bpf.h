@@ -41,4 +41,4 @@ __noinline int stream_fill_of(__u64 *map)
 	return BPF_CORE_READ(page, data_head) - BPF_CORE_READ(page, data_tail);
 }
 
-#define stream_fill(cpu) ((__u32)stream_fill_of(&(__u64){ (__u64)&stream_rings }))
+#define stream_fill(cpu) ((__u32)stream_fill_of(&(__u64){ (__u64)(&stream_rings) }))

@@ -91,11 +91,11 @@ static void add_range(struct perf_map *map, uint64_t start, uint64_t end, const 
 static bool take_hex(char **text, uint64_t *value)
 {
 	*text += strspn(*text, " \t");
-	if (!isxdigit((uint8_t) * *text))
+	if (!isxdigit((uint8_t)(*text)[0]))
 		return false;
 	errno = 0;
 	*value = strtoull(*text, text, 16);
-	return !errno && isblank((uint8_t) * *text);
+	return !errno && isblank((uint8_t)(*text)[0]);
 }
 
 /* False if the line is neither an entry nor blank. */

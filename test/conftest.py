@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from harness import run
+from harness import ROOT, run
 from harness.guest import KERNELS, Guest
 
 # Each probe patches kernel text, which emulated CPUs do not always survive in parallel: see tools/guest.
@@ -24,6 +24,15 @@ def bpf():
         pytest.skip("bpftool cannot load a tracing program here")
     if not os.path.exists("/sys/kernel/btf/vmlinux"):
         pytest.skip("this kernel has no BTF")
+
+
+def pytest_configure(config):
+    """ktrace writes the text of strace 6.1, so a later one is no oracle."""
+    if "version 6.1\n" not in run("strace", "-V").stdout:
+        fetched = run(ROOT / "test/tools/fetch-kernel", "strace", timeout=600)
+        if fetched.returncode:
+            raise pytest.UsageError(f"the tests need strace 6.1, which cannot be fetched: {fetched.stderr}")
+        os.environ["PATH"] = f"{fetched.stdout.strip()}/usr/bin:{os.environ['PATH']}"
 
 
 def pytest_addoption(parser):

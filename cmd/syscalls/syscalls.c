@@ -6,14 +6,10 @@
 #include "core/syscalls/ptrace/seccomp.h"
 #include "core/syscalls/trace.h"
 
-#define HEADING(text)         \
-	{                     \
-		.doc = (text) \
-	}
-#define ALIAS(name)                           \
-	{                                     \
-		(name), 0, NULL, OPTION_ALIAS \
-	}
+/* clang-format off */
+#define HEADING(text) { .doc = (text) }
+#define ALIAS(name) { (name), 0, NULL, OPTION_ALIAS }
+/* clang-format on */
 #define QUALIFIER(name) (OPT_QUALIFIER + QUALIFY_##name)
 #define OPTIONAL OPTION_ARG_OPTIONAL
 

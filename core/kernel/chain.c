@@ -1,7 +1,7 @@
 #include "core/kernel/chain.h"
 
 /* What a step takes on trust. A chain's doubts add up; its proofs count for far less. */
-#define DOUBT(amount) ((int64_t)(amount)*32)
+#define DOUBT(amount) (32 * (int64_t)(amount))
 #define EARLY DOUBT(3)
 #define SMALL_DOUBTS DOUBT(5)
 #define DETOUR DOUBT(15) /* frames are missing, but the code shows which */

@@ -95,7 +95,7 @@ int kdump_attach(struct dumpfile *file)
 	if (!load(kdump))
 		return log_error(-ENOTSUP, "%s is a compressed dump, and %s", file->path,
 				 dumpfile_lacks_kdump());
-	kdump->context = kdump->new ();
+	kdump->context = (*kdump->new)();
 	if (!kdump->context)
 		out_of_memory();
 	kdump->set_attr(kdump->context, KDUMP_ATTR_FILE_MMAP_POLICY, &no_mmap);

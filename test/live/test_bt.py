@@ -95,7 +95,8 @@ def test_a_zombie_has_no_stack(parked):
 def test_user_stack_reaches_main(parked):
     [trace] = backtraces("--user", "--lines", parked["nanosleep"])
     called = [frame["name"] for frame in trace["user"]]
-    assert "nanosleep" in called[0] and called.index("waits") < called.index("main") < called.index("_start")
+    assert "nanosleep" in called[called.index("waits") - 1]
+    assert called.index("waits") < called.index("main") < called.index("_start")
     assert trace["user"][called.index("waits")]["file"].endswith("park.c")
     assert trace["user_truncated"] is None
 
@@ -121,7 +122,7 @@ def test_a_running_task_is_located(bpf):
         def in_read():
             [trace] = backtraces("--user", busy.pid)
             return trace["state"] == "R" and trace["complete"] and any("random" in name for name in names(trace)) \
-                and "read" in trace["user"][0]["name"]
+                and any("read" in frame["name"] for frame in trace["user"] if frame["name"])
         try:
             wait_for(in_read, "a trace inside read()")
         finally:

@@ -1,9 +1,11 @@
 """What is shipped: the installed tree, the Debian package and the static file."""
+import platform
 import shutil
 
 import pytest
 
 from harness import BUILD, ROOT, records, run
+from harness.debian import bootstrap, run_in, succeed
 
 SUBCOMMANDS = ["exit", "bio", "stacks", "syscalls", "bt"]
 
@@ -16,12 +18,6 @@ ktrace syscalls --json --output - --engine=bpf -e sync busybox sync
 ktrace syscalls --json --output - --engine=ptrace -e sync busybox sync
 ktrace bt --json 2
 """
-
-
-def succeed(*argv, **options):
-    result = run(*argv, timeout=3000, **options)
-    assert result.returncode == 0, result.stdout[-3000:] + result.stderr[-3000:]
-    return result.stdout
 
 
 def check_tree(prefix, zsh_folder):
@@ -57,10 +53,8 @@ def dist():
 
 @pytest.fixture(scope="session")
 def minimal_root(tmp_path_factory):
-    """Debian as debootstrap leaves it, from the archive that apt uses here."""
     root = tmp_path_factory.mktemp("debian") / "root"
-    archive = succeed("apt-get", "download", "--print-uris", "hostname").split("'")[1].split("/pool/")[0]
-    succeed("debootstrap", "--variant=minbase", "bookworm", root, archive)
+    bootstrap(platform.freedesktop_os_release()["VERSION_CODENAME"], root)
     yield root
     shutil.rmtree(root)
 
@@ -68,9 +62,7 @@ def minimal_root(tmp_path_factory):
 def in_fresh_root(minimal_root, root, prepare, script):
     succeed("cp", "-a", minimal_root, root)
     prepare()
-    mounts = "; ".join(f"mount --rbind /{name} {root}/{name}" for name in ("proc", "sys", "dev"))
-    return run("unshare", "--mount", "sh", "-ec", f'mount --bind {root} {root}; {mounts}; exec chroot {root} "$@"',
-               "-", "env", "PATH=/usr/bin:/usr/sbin", "TMPDIR=/tmp", "sh", "-ec", script, timeout=3000)
+    return run_in(root, script)
 
 
 @pytest.mark.slow

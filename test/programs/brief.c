@@ -26,6 +26,6 @@ __attribute__((noinline)) void NAME(long ms)
 
 int main(int argc, char **argv)
 {
-	NAME(argc > 1 ? atol(argv[1]) : 0);
+	NAME(argc > 1 ? strtol(argv[1], NULL, 10) : 0);
 	return 0;
 }

@@ -98,10 +98,10 @@ static void ignore(int signal)
 int main(int argc, char **argv)
 {
 	pthread_t threads[THREADS_MAX], disturber;
-	long count = atol(argv[2]);
+	long count = strtol(argv[2], NULL, 10);
 
 	strncpy(kind, argv[1], sizeof(kind) - 1);
-	rounds = atol(argv[3]);
+	rounds = strtol(argv[3], NULL, 10);
 	path = argv[4];
 	signal(SIGUSR1, ignore);
 	pthread_barrier_init(&start, NULL, count);

@@ -261,12 +261,12 @@ FRAME void timed(long count)
 		((end.tv_sec - start.tv_sec) * 1e9 + (end.tv_nsec - start.tv_nsec)) / count);
 }
 
+/* clang-format off */
+#define SHAPE(name) { #name, name }
+/* clang-format on */
+
 int main(int argc, char **argv)
 {
-#define SHAPE(name)         \
-	{                   \
-#name, name \
-	}
 	static const struct {
 		const char *name;
 		void (*run)(long count);

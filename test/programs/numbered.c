@@ -16,6 +16,7 @@
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -74,7 +75,8 @@ static void *count(void *number)
 		lseek(FIRST_FD + (int)(long)number, n, SEEK_SET);
 		if (large)
 			pwrite(FIRST_FD + (int)(long)number, letters, sizeof(letters), n);
-		if (forking && !number && n % 128 == 127 && !fork())
+		/* A newer fork() blocks SIGCHLD for a moment, which wakes the others by itself. */
+		if (forking && !number && n % 128 == 127 && !syscall(SYS_fork))
 			_exit(usleep(n % 3000));
 		if (n % 256 == 255)
 			check(read(zero, block, 3 << 12) == 3 << 12, "a short read");

@@ -21,7 +21,7 @@ static void *look_up(void *number)
 	char path[256];
 
 	snprintf(path, sizeof(path), "%s/%ld/file", folder, (long)number);
-	access(path, F_OK);
+	(void)access(path, F_OK);
 	return NULL;
 }
 
@@ -52,6 +52,6 @@ int main(int argc, char **argv)
 	pthread_create(&thread, NULL, open_by_mapped_name, pages);
 	usleep(300000);
 	munmap(mmap(NULL, 1 << 12, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1 << 12);
-	access("link", R_OK);
+	(void)access("link", R_OK);
 	pause();
 }
