@@ -25,7 +25,9 @@ def version(kernel: str) -> tuple[int, ...]:
 def modes(kernel: str) -> tuple[str, ...]:
     """The preemption modes that Debian's build can be switched between; one if it is fixed."""
     if kernel.endswith("-rt"):
-        return ("full", "lazy") if version(kernel) >= (6, 12) else ("rt",)
+        if version(kernel) == (6, 12):
+            return ("full", "lazy", "laziest")
+        return ("full", "lazy") if version(kernel) > (6, 12) else ("rt",)
     if version(kernel) >= (7, 0):
         return ("full", "lazy")
     if version(kernel) >= (6, 13):

@@ -33,6 +33,18 @@ def assert_every_seek(text, rounds, threads=THREADS):
     assert list(seeks.values()) == [[(str(n), str(n)) for n in range(1, rounds + 1)]] * threads
 
 
+def assert_honest_seeks(machine, result, rounds, threads):
+    """Where the kernel can skip probes: no line is wrong or doubled, and whatever is missing is admitted."""
+    seeks = SEEK.findall(result.stdout)
+    assert result.returncode == 0 and "--buffer-size" not in result.stderr, result.stderr
+    assert all(value in (offset, "? <unavailable>") for _, offset, value in seeks)
+    assert len(set(seeks)) == len(seeks)
+    admitted = sum(map(int, re.findall(r"ktrace: (?:lost|the kernel skipped a probe up to) (\d+)", result.stderr)))
+    assert threads * rounds - sum(offset == value for _, offset, value in seeks) <= admitted
+    if machine.version < (7, 0):
+        assert_every_seek(result.stdout, rounds, threads)
+
+
 def stacks(machine, arguments):
     found = records(quiet(machine, f"ktrace stacks --json {arguments}"))
     assert found[-1]["lost"] == 0 and "skipped" not in {record["type"] for record in found}
@@ -68,6 +80,16 @@ def test_bio(contended):
 def test_stacks_on_a_kernel_function(contended):
     found = stacks(contended, f"-K __x64_sys_lseek -- contention lseek {THREADS} 500")
     assert [(stack["kernel"][0]["name"], stack["count"]) for stack in found] == [("__x64_sys_lseek", THREADS * 500)]
+
+
+def test_stacks_by_fentry(contended):
+    """While a run of this kind is preempted, the kernel skips it. 5.10 runs it, but may then refuse the stack."""
+    found = records(contended.output(
+        f"ktrace stacks --json -K --attach=fentry __x64_sys_lseek -- contention lseek {THREADS} 200"))
+    counted = [record for record in found if record["type"] in ("stack", "skipped")]
+    assert sum(record["count"] for record in counted) == THREADS * 200
+    assert [stack["kernel"][0]["name"] for stack in counted if stack["type"] == "stack" and not stack["truncated"]] == [
+        "__x64_sys_lseek"]
 
 
 def test_stacks_on_a_tracepoint(contended):
@@ -151,14 +173,19 @@ def test_syscalls_beside_other_bpf_tools(contended, record_property):
         contention maps 1 1 & reader=$!
         {SYSCALLS} {how} -e lseek -o log contention lseek {THREADS} {rounds}; status=$?
         kill $reader; cat log; exit $status""")
-    seeks = SEEK.findall(result.stdout)
-    assert result.returncode == 0 and "--buffer-size" not in result.stderr
-    assert all(value in (offset, "? <unavailable>") for _, offset, value in seeks)
-    assert len(set(seeks)) == len(seeks)
-    admitted = sum(map(int, re.findall(r"ktrace: (?:lost|the kernel skipped a probe up to) (\d+)", result.stderr)))
-    assert THREADS * rounds - sum(offset == value for _, offset, value in seeks) <= admitted
-    if contended.version < (7, 0):
-        assert_every_seek(result.stdout, rounds)
+    assert_honest_seeks(contended, result, rounds, THREADS)
+
+
+def test_syscalls_without_tracefs(contended, record_property):
+    """From 7.0 that leaves only the relays, and so many threads can hold them all."""
+    how = engine(contended, record_property)
+    rounds = 100 if how else 10
+    result = contended.run(f"""
+        sysctl -q kernel.perf_event_paranoid=2
+        unshare --mount sh -ec 'umount -R /sys/kernel/tracing /sys/kernel/debug
+            setpriv --bounding-set=-sys_admin {SYSCALLS} {how} -e lseek -o log contention lseek 96 {rounds}' &&
+        cat log""")
+    assert_honest_seeks(contended, result, rounds, 96)
 
 
 def test_bt(contended):

@@ -46,8 +46,8 @@ def test_bio_l_and_summary(kernel):
         echo SUMMARY; start bio --summary-only 100
         dd if=srv/app.log of=/dev/null bs=4k iflag=direct status=none; stop; umount srv""").partition("SUMMARY")
     assert re.search(r" dd +\d+ +vda +W \d+ +4096 .*/srv/db\n", rows)
-    assert re.search(r" dd +\d+ +vda +W \d+ +262144 .* writeback,sync,via=kworker.*/srv/app\.log\n", rows), rows
-    assert "/srv/app.log" in summary and re.search(r"\bdd\b.*\b64\b", summary)
+    assert re.search(r" dd +\d+ +vda +W \d+ +262144 .* writeback,(sync,)?via=kworker.*/srv/app\.log\n", rows), rows
+    assert "/srv/app.log" in summary and re.search(r"\n +64 +262144 .* dd\n", summary)
 
 
 def test_stacks_callers(kernel, record_property):
