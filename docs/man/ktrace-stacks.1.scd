@@ -218,8 +218,8 @@ until they go off line.
 
 The kernel skips a probe that fires inside another BPF program on the same CPU, or
 while another tool reads a BPF map there. On the whole machine these count as
-lost, and otherwise as skipped (see *ktrace*(1)). For kprobes the kernel counts
-them only from Linux 6.7.
+lost, and otherwise as skipped (see *ktrace*(1)). The kernel does not count
+skipped samples, nor a kprobe that interrupts another, nor before Linux 6.7 any kprobe.
 
 From Linux 7.0 each hit of a tracepoint, in any process, passes eight small
 programs, so that threads which preempt each other lose nothing. With about 64 or
@@ -228,12 +228,16 @@ more runnable threads on one CPU, all busy in that tracepoint, some can be skipp
 A user probe is placed only in the processes of the scope. A process that enters
 the cgroup from outside, or starts a set-id program as another user, gets it a moment later:
 in time for a program that it then starts, as a rule, but up to 200 ms late for code that it
-has loaded already. Before Linux 6.12 a child that exits the instant it is born can cause
-the same gap in its parent. ktrace says at the end if any of this happened.
+has loaded already. Before Linux 6.12 the same gap can open if a process forks, and one of
+the two exits, before ktrace has seen its birth. ktrace says at the end if any of this happened.
 
 A user probe is placed in every process that maps the file, and slows their calls to it too,
-while the cgroup has yet to have a member for a second; if the scope has ktrace itself in it,
-or thousands of threads; and, but for *-p*, if ktrace may not write to tracefs.
+while the cgroup has yet to have a member for a second; if the scope has ktrace itself in it;
+if it has 4096 threads, or its processes times the functions are more than that, which ktrace
+says; and, but for *-p*, if ktrace may not write to tracefs.
+
+If ktrace is killed, a process named *uprobe-sweeper* removes its probes from tracefs. Should
+both be killed, the probes stay defined, and idle, until the next such run.
 
 With *-p*, if the main thread ends early by a raw system call, or another thread calls exec,
 later calls may be missed, and ktrace says so at the end.

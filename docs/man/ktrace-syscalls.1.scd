@@ -328,12 +328,14 @@ Limits of *wait*:
 - A task that has a debugger, or that this user may not ptrace, is slowed instead
   of stopped: it spins for 1 to 8 ms after each call. A debugger cannot attach to
   a thread while it is stopped.
-- If a signal that a process ignores is addressed to a stopped thread, another
-  thread's call can fail with EINTR, as under any ptracer. Signals for a process
-  go to its main thread, and SIGCHLD to the one that forked. So where there are
-  other threads these are slowed first, and stopped only when a further quarter of
-  the buffer is full, or 16M have been spilled. By default that takes some ten
-  seconds of spinning, unless the calls carry much data.
+- While a main thread is stopped, or one that has forked, the process's signals
+  wake another thread. So these are stopped only once the reader has been behind
+  for 0.1 s, and are slowed until then. If an ignored signal makes the other
+  thread's call fail with EINTR, the call is restarted, with its whole timeout.
+- Such a signal would also cut a write short. So while another thread is blocked in
+  one, slowing goes on until half of the remaining buffer is full, or 16M have been
+  spilled: by default, some ten seconds of spinning. After that, or in a write that
+  begins later, the count can be short, as under any ptracer.
 - Calls are dropped, and counted, if the spill is full or memory is short. Each
   16K or less in the spill also takes 40 bytes of the buffer, whose default has
   room for 25,000 such pieces or more (fewer beyond 32 CPUs). A slowed task uses
@@ -465,12 +467,12 @@ Unlike strace:
 *-s all* cuts a string of 1 GiB or more. What the BPF engine copies of one call is limited
 by its buffer: see *THE BPF ENGINE*. A buffer size below 64K is raised to that.
 
-A file system that has not answered in half a second is left alone for thirty.
-Meanwhile a page of it that is not in memory is *not captured*, and *-P* and
-*--under* do not follow its symlinks, which they say. Such questions are asked by
-a helper process, *ktrace-errand*. Should ktrace be stuck all the same, as *-k*
-can be on a program's symbols, it exits with 1 some three seconds after a signal
-or the deadline.
+A file system that has not answered in two seconds is left alone until it does,
+with a message. Meanwhile a page of it that is not in memory is *not captured*,
+and *-P* and *--under* do not follow its symlinks. Such questions are asked by a
+helper process, *ktrace-files*. Should ktrace be stuck all the same, as on the
+file of *-o*, it exits with 1 some three seconds after a signal or the deadline;
+if it has let the tasks go by then, after a minute.
 
 *-k* shows up to 1024 frames, and takes its names as *ktrace-stacks*(1) does.
 
