@@ -1,12 +1,14 @@
-/* disk_user WHAT ARG...: file I/O of kinds that dd cannot do. */
+/* disk_user WHAT ARG...: what the tests do to files and disks, and dd cannot. */
 #define _GNU_SOURCE
 #include <err.h>
 #include <fcntl.h>
 #include <linux/aio_abi.h>
+#include <linux/blkpg.h>
 #include <linux/io_uring.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -69,6 +71,19 @@ static void read_by_uring(int fd)
 	CHECK(syscall(SYS_io_uring_enter, ring, 1, 1, IORING_ENTER_GETEVENTS, NULL, 0));
 }
 
+/* Tells the kernel alone: the tests overwrite any table on the disk. */
+static void add_partition(int disk, int number, long long start, long long sectors)
+{
+	struct blkpg_partition part = { .pno = number,
+					.start = start * 512,
+					.length = sectors * 512 };
+	struct blkpg_ioctl_arg request = { .op = BLKPG_ADD_PARTITION,
+					   .datalen = sizeof(part),
+					   .data = &part };
+
+	CHECK(ioctl(disk, BLKPG, &request));
+}
+
 int main(int argc, char **argv)
 {
 	const char *what = argc > 2 ? argv[1] : "", *path = argv[2];
@@ -99,6 +114,9 @@ int main(int argc, char **argv)
 		fd = create(path, 0);
 		for (long i = 0; i < count; i++)
 			CHECK(pwrite(fd, buffer, PAGE, i * 32 * PAGE));
+	} else if (!strcmp(what, "partition")) { /* DISK NUMBER START SECTORS */
+		add_partition(create(path, 0), count, strtol(argv[4], NULL, 10),
+			      strtol(argv[5], NULL, 10));
 	} else {
 		errx(2, "unknown use");
 	}

@@ -46,7 +46,7 @@ def trace(vm):
         step pattern; $dd if=/dev/vda of=/dev/null bs=4k skip=50 count=3 iflag=direct
         step uring; as uring {program("disk_user.c")} uring /dev/vda
         step partition
-        addpart /dev/vda 3 20480 20480; undo delpart /dev/vda 3
+        {program("disk_user.c")} partition /dev/vda 3 20480 20480; undo partx --delete --nr 3 /dev/vda
         $dd if=/dev/vda3 of=/dev/null bs=4k skip=1 count=1 iflag=direct
         step new_loop; {LOOP}
         $dd if=/dev/loop40 of=/dev/null bs=4k count=1 iflag=direct

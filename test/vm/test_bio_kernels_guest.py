@@ -16,7 +16,7 @@ def trace(request):
     yield Trace(Guest(request.param), f"""
         modprobe -a ext4 dm-mod; user={program("disk_user.c")}; note m $PWD/m
         write="$dd if=/dev/zero conv=notrunc" read="$dd of=/dev/null"
-        addpart /dev/vda 1 2048 65536; addpart /dev/vda 2 131072 65536
+        $user partition /dev/vda 1 2048 65536; $user partition /dev/vda 2 131072 65536
         mkfs.ext4 -qF -b 4096 -E nodiscard,lazy_itable_init=0 /dev/vda1; mkdir m; mount -o commit=300 /dev/vda1 m
         volume plain "0 8192 linear /dev/vda2 0
                       8192 8 error"
