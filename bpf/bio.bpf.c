@@ -13,6 +13,8 @@ const volatile __u32 only_device; /* a disk or a partition; 0 for all */
 const volatile __u64 min_latency;
 const volatile bool find_pattern;
 
+__u64 missed_ends; /* of the lost events, those whose completion was not seen */
+
 /* Where the latest I/O on each disk ends. */
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
@@ -78,8 +80,10 @@ static __always_inline struct bio_io *io_store(const void *address, const struct
 		return NULL;
 	}
 	/* The address is in use again, so we have missed the end of what was there. */
-	if (io_is_wanted(stored) && !(stored->row.event.flags & BIO_REPORTED))
+	if (io_is_wanted(stored) && !(stored->row.event.flags & BIO_REPORTED)) {
+		__sync_fetch_and_add(&missed_ends, 1);
 		stream_count_lost();
+	}
 	*stored = *io;
 	return stored;
 }

@@ -60,6 +60,13 @@ unsigned int disk_partition(const struct disk *disk)
 	return number ? strtoul(number, NULL, 10) : 0;
 }
 
+bool disk_keeps_statistics(const struct disk *disk)
+{
+	_cleanup_(freep) char *setting = attribute(disk, "queue/iostats");
+
+	return setting && !strcmp(setting, "1");
+}
+
 void disks_list_names(strvec *names, bool as_paths)
 {
 	_cleanup_(vec_deinitp) diskvec disks = {};

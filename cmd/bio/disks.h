@@ -16,6 +16,8 @@ typedef VEC(struct disk) diskvec;
 void disks_read(diskvec *disks);
 /* 0 for a whole disk. */
 unsigned int disk_partition(const struct disk *disk);
+/* If not, its counts stand still. */
+bool disk_keeps_statistics(const struct disk *disk);
 
 /* What -d takes, leaving out empty devices: kernel names, and device-mapper's own. */
 void disks_list_names(strvec *names, bool as_paths);

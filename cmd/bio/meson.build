@@ -2,6 +2,7 @@ sources += files(
   'command.c',
   'disks.c',
   'files.c',
+  'flight.c',
   'histogram.c',
   'hooks.c',
   'ledger.c',

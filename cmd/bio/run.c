@@ -1,6 +1,7 @@
 /* The run of `ktrace bio`: set up the kernel side, then pass its events to rows and summary. */
 #include "cmd/bio/run.h"
 
+#include "cmd/bio/flight.h"
 #include "cmd/bio/hooks.h"
 #include "cmd/bio/rows.h"
 #include "cmd/bio/stuck.h"
@@ -171,6 +172,24 @@ static void report_overflow(struct session *session, const char *table, uint64_t
 	}
 }
 
+/* The kernel side notices a missed end only when the address is used again. */
+static void report_missed_ends(struct tracer *tracer)
+{
+	const struct bio_bpf *bpf = tracer->bpf;
+	struct session *session = tracer->session;
+	uint64_t left = 0;
+
+	/* Where tracepoints are not preemptible, the spares see every end. */
+	if (bpf->rodata_preempt->preempt_config.preemptible && session->links.tracepoints.count)
+		left = flight_count_missed(bpf_map__fd(bpf->maps.ios),
+					   timebase_now(&session->timebase));
+	if (left)
+		output_lost(&session->out, session_time(session), left, "events");
+	if (bpf->bss->missed_ends + left >= session->out.lost)
+		session->loss_remedy = "The kernel did not run the probe as they completed, "
+				       "so a larger buffer cannot help.";
+}
+
 static int tracer_finish(struct tracer *tracer)
 {
 	const struct bio_bpf *bpf = tracer->bpf;
@@ -178,6 +197,7 @@ static int tracer_finish(struct tracer *tracer)
 	struct session *session = tracer->session;
 
 	print_stuck(tracer);
+	report_missed_ends(tracer);
 	if (options->summary)
 		io_summary_print(&tracer->summary, &session->out, session_time(session),
 				 options->top);

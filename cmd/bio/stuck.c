@@ -1,11 +1,8 @@
 #include "cmd/bio/stuck.h"
 
-#include "core/trace/maps.h"
+#include "cmd/bio/flight.h"
 
-#include <errno.h>
 #include <string.h>
-
-#define BATCH 256
 
 void stuck_watch_earlier(struct stuck *stuck, uint32_t device, uint64_t now)
 {
@@ -42,8 +39,7 @@ static bool is_newly_stuck(const struct stuck *stuck, const struct bio_io *io, u
 {
 	uint64_t due = io->submitted + stuck->limit;
 
-	return due > stuck->checked && due <= now && io->row.cause.wanted &&
-	       (io->row.event.flags & (BIO_ON_DISK | BIO_REPORTED)) == BIO_ON_DISK;
+	return due > stuck->checked && due <= now;
 }
 
 static int oldest_first(const void *left, const void *right)
@@ -55,22 +51,15 @@ static int oldest_first(const void *left, const void *right)
 
 void stuck_find(struct stuck *stuck, uint64_t now, eventvec *found)
 {
-	struct bio_io ios[BATCH];
-	uint64_t keys[BATCH];
-	uint32_t position;
-	int err = 0;
+	_cleanup_(vec_deinitp) flightvec awaited = {};
 
 	if (stuck->busy.count && now >= stuck->began + stuck->limit)
 		find_earlier(stuck, now, found);
-	for (void *from = NULL; !err; from = &position) {
-		uint32_t count = BATCH;
-
-		err = map_lookup_batch(stuck->ios_fd, from, &position, keys, ios, &count);
-		for (uint32_t i = 0; (!err || err == -ENOENT) && i < count; i++) {
-			ios[i].row.event.time = now;
-			if (is_newly_stuck(stuck, &ios[i], now))
-				vec_push(found, ios[i].row);
-		}
+	flight_read(stuck->ios_fd, &awaited);
+	vec_for_each(io, &awaited) {
+		io->row.event.time = now;
+		if (is_newly_stuck(stuck, io, now))
+			vec_push(found, io->row);
 	}
 	stuck->checked = now;
 	vec_sort(found, oldest_first);

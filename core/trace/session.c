@@ -188,7 +188,7 @@ static bool handle_record(struct session *session)
 		return true;
 	if (record->kind == RECORD_SIDEBAND)
 		return session->rules.sideband;
-	session->overflowed = true;
+	session->loss_remedy = "Raise --buffer-size, narrow the scope, or write to a faster file.";
 	output_lost(&session->out, session_record_time(session), record->lost, "events");
 	return false;
 }
@@ -226,11 +226,8 @@ int session_finish(struct session *session)
 	int status = 0, err;
 
 	report_skipped(session, now);
-	err = output_finish(
-		&session->out, now,
-		session->overflowed ?
-			"Raise --buffer-size, narrow the scope, or write to a faster file." :
-			"Narrow the scope, or choose a rarer event.");
+	err = output_finish(&session->out, now,
+			    session->loss_remedy ?: "Narrow the scope, or choose a rarer event.");
 	if (session->ended_with_program)
 		status = spawn_wait(spawn);
 	else if (spawn->pid && spawn->gate < 0 && !spawn->reaped && !session->interrupted &&

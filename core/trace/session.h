@@ -53,6 +53,7 @@ struct session {
 	struct links links;    /* a subcommand adds those that it attaches itself */
 	const struct record *record;
 	const struct bpf_object_open_opts *open_options;
+	const char *loss_remedy; /* goes with the total; a subcommand that knows better sets it */
 
 	/* The rest is private. */
 	const struct session_options *options;
@@ -64,7 +65,6 @@ struct session {
 	uint64_t deadline, next_tick;
 	bool tick_due;
 	bool over, interrupted, ended_with_program; /* tracing is off, and why */
-	bool overflowed;			    /* a buffer has */
 	struct skipped skipped;
 	int error;
 };

@@ -180,6 +180,16 @@ def test_program_is_filtered_by_the_real_owner(vm):
     assert trace.notes["summary"] == f"1 65536 0 65536 {MOUNT}/mine"
 
 
+def test_summary_only_and_the_hint_at_cached_writes(vm):
+    trace = Trace(vm, mounted("ext4") + """
+        ktrace bio --summary-only --top 1 --label x -- $write of="$m/data" bs=1M count=8 oflag=direct >text
+        note first "$(head -1 text)"; note rows "$(grep -c 'LAT(ms)' text)"; note file "$(grep "$m/data" text)"
+        note hint "$(ktrace bio -l -- $write of="$m/cached" count=1 2>&1 >/dev/null)"; step end""")
+    assert trace.notes["first"].startswith("Tracing") and trace.notes["rows"] == "0"
+    assert trace.notes["file"].split(maxsplit=5)[2:] == [str(8 * MIB), "0", str(8 * MIB), f"{MOUNT}/data"]
+    assert "Run sync before the trace ends" in trace.notes["hint"]
+
+
 @pytest.fixture(scope="module")
 def scoped(vm, request):
     """Two tracers at once: of a cgroup and of a process."""
