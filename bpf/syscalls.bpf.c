@@ -157,16 +157,6 @@ report_entry(void *ctx, struct task_struct *task, struct thread *thread, const s
 	return capture_send(ctx, capture, 1) ? CALL_DROPPED : CALL_OPEN;
 }
 
-/* For a call whose exit was missed. Its line, if it has one, ends without a result. */
-static __always_inline void lose_call(struct thread *thread)
-{
-	if (thread->state != CALL_DROPPED) {
-		state.unpaired = true;
-		stream_count_lost();
-	}
-	thread->state = CALL_NONE;
-}
-
 SYSCALL_PROG("sys_enter", on_enter, SYSCALL_ENTER, current_is_wanted())
 {
 	struct task_struct *task = bpf_get_current_task_btf();

@@ -107,7 +107,10 @@ struct sys_task_record {
 	__u64 ip, stack;
 	__u32 value, process_status;
 	char comm[COMM_SIZE];
-	__s32 siginfo[KERNEL_SIGINFO_SIZE / 4];
+	union {
+		__s32 siginfo[KERNEL_SIGINFO_SIZE / 4];
+		__s32 last_call; /* ENDED: its number, whether or not it was seen */
+	};
 };
 
 enum chunk_kind {

@@ -110,6 +110,16 @@ static __always_inline struct thread *thread_for_record(struct task_struct *task
 	return thread;
 }
 
+/* For a call whose exit was missed. Its line, if it has one, ends without a result. */
+static __always_inline void lose_call(struct thread *thread)
+{
+	if (thread->state != CALL_DROPPED) {
+		state.unpaired = true;
+		stream_count_lost();
+	}
+	thread->state = CALL_NONE;
+}
+
 TRACEPOINT_PROG("raw_tp/sched_process_exit", on_end)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
@@ -127,6 +137,9 @@ TRACEPOINT_PROG("raw_tp/sched_process_exit", on_end)
 		return 0;
 	}
 	task_record_begin(&record, thread, SYS_RECORD_ENDED);
+	record.last_call = call_number(task_regs(task));
+	if (thread->state != CALL_NONE && thread->nr != record.last_call)
+		lose_call(thread);
 	if (!group->live.counter)
 		record.head.event.flags |= SYS_LAST;
 	if (group->flags & SIGNAL_GROUP_EXIT) {

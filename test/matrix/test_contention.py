@@ -37,7 +37,8 @@ def assert_honest_seeks(machine, result, rounds, threads):
     """Where the kernel can skip probes: no line is wrong or doubled, and whatever is missing is admitted."""
     seeks = SEEK.findall(result.stdout)
     assert result.returncode == 0 and "--buffer-size" not in result.stderr, result.stderr
-    assert all(value in (offset, "? <unavailable>") for _, offset, value in seeks)
+    assert [seek for seek in seeks if seek[2] not in (seek[1], "? <unavailable>")] == []
+    assert "<detached" not in result.stdout
     assert len(set(seeks)) == len(seeks)
     admitted = sum(map(int, re.findall(r"ktrace: (?:lost|the kernel skipped a probe up to) (\d+)", result.stderr)))
     assert threads * rounds - sum(offset == value for _, offset, value in seeks) <= admitted

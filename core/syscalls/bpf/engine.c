@@ -42,7 +42,7 @@ struct bpf_engine {
 	enum phase phase;
 	uint64_t refreshed, deadline, program_end;
 	unsigned int records, next_row;
-	bool stop_wanted, switched_off, ended_with_program;
+	bool stop_wanted, all_ended, switched_off, ended_with_program;
 	uint64_t read_since_release; /* in bytes */
 	int error;
 
@@ -224,7 +224,8 @@ static void wait_for_records(struct bpf_engine *self)
 		heed(self, waiter_wait(&self->waiter, wait));
 	timebase_sync(&self->timebase);
 	self->refreshed = timebase_now(&self->timebase);
-	self->stop_wanted |= all_have_ended(self);
+	self->all_ended = all_have_ended(self);
+	self->stop_wanted |= self->all_ended;
 	self->phase = PHASE_READING;
 	stream_refresh(self->probes.stream, self->refreshed, false);
 }
@@ -300,7 +301,7 @@ static const struct sys_event *advance(struct bpf_engine *self)
 		wait_for_records(self);
 		return NULL;
 	case PHASE_DRAINING:
-		tracker_leave(self->tracker, self->refreshed);
+		tracker_leave(self->tracker, self->refreshed, self->all_ended);
 		self->phase = PHASE_LEAVING;
 		return NULL;
 	default:

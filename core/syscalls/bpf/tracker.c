@@ -187,6 +187,9 @@ static void handle_end(struct tracker *tracker, struct thread *thread,
 		process->ended = true;
 		process->status = record->process_status;
 	}
+	/* It has made another call since the one that is open. */
+	if (thread && thread->entry.head.nr != record->last_call)
+		thread_owe(tracker, thread, OWES_LOST_EXIT);
 	/* Signals that wait for a call which never returns would not have been delivered. */
 	if (thread && thread->state != CALL_NONE && !thread->doomed)
 		thread->signals.count = 0;
@@ -334,13 +337,15 @@ void tracker_catch_up(struct tracker *tracker, uint64_t now)
 	}
 }
 
-void tracker_leave(struct tracker *tracker, uint64_t now)
+void tracker_leave(struct tracker *tracker, uint64_t now, bool all_ended)
 {
 	tracker->time = MAX(tracker->time, now);
 	for (struct thread *thread = tracker->threads; thread; thread = thread->hh.next) {
 		thread->blocked = thread->state == CALL_DEFERRED;
-		thread_owe(tracker, thread,
-			   OWES_ENTRY | OWES_SIGNALS |
-				   (is_ended_leader(thread) ? OWES_END : OWES_DETACH));
+		thread_owe(tracker, thread, OWES_ENTRY | OWES_SIGNALS);
+		if (is_ended_leader(thread))
+			thread_owe(tracker, thread, OWES_END);
+		else
+			thread_owe(tracker, thread, OWES_DETACH | (all_ended ? OWES_LOST_EXIT : 0));
 	}
 }

@@ -21,8 +21,8 @@ DEFINE_CLEANUP(struct tracker *, tracker_free);
 void tracker_feed(struct tracker *tracker, const struct record *record);
 /* Every record from before `now` has been fed: stop holding back what has waited for long. */
 void tracker_catch_up(struct tracker *tracker, uint64_t now);
-/* No more records will come. */
-void tracker_leave(struct tracker *tracker, uint64_t now);
+/* No more records will come. If `all_ended`, the threads that are left have done so unseen. */
+void tracker_leave(struct tracker *tracker, uint64_t now, bool all_ended);
 
 /*
  * A thread that is there from the start; `threads` as in struct sys_event. If it was seen blocked
