@@ -12,6 +12,7 @@ struct walk {
 	struct unwind_cursor cursor;
 	struct mem *mem;
 	bool uncaptured; /* the last read failed for want of a copy */
+	bool lacks_file; /* that of the last frame could not be read */
 };
 
 UNWIND_INLINE bool unwind_read(struct unwind_cursor *cursor, __u64 addr, bool narrow, __u64 *value)
@@ -78,9 +79,8 @@ static enum unwind_end take_frame(struct unwinder *unwinder, const struct space 
 				     cursor->is_return && !rule.signal ? RESOLVE_RETURN : 0 };
 	if (rule.kind == RULE_NONE)
 		unwind_improvise(cursor, &rule);
+	walk->lacks_file = mapping && mapping->path && !mapping->object;
 	end = unwind_step(cursor, &rule);
-	if (end == UNWIND_NO_RULE && mapping && mapping->path && !mapping->object)
-		return UNWIND_NO_FILE;
 	return end == UNWIND_UNREADABLE && walk->uncaptured ? UNWIND_COPY_CUT : end;
 }
 
@@ -92,6 +92,8 @@ void unwinder_resume(struct unwinder *unwinder, const struct space *space, struc
 	do
 		stack->end = take_frame(unwinder, space, &walk, stack);
 	while (stack->end == UNWIND_GOING);
+	if (stack->end == UNWIND_NO_RULE && walk.lacks_file)
+		stack->end = UNWIND_NO_FILE;
 }
 
 void unwinder_walk(struct unwinder *unwinder, const struct space *space, struct mem *mem,
