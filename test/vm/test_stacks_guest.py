@@ -29,10 +29,11 @@ def test_the_function_comes_first_and_then_its_caller(vm, how):
 
 
 def test_the_halves_of_a_stack(vm):
+    """From glibc 2.41, read() makes its call through helpers."""
+    user = r"(  \w*syscall_cancel\w*\n)*  read\n(  .*\n)*    5\n"
     both = vm.output(f"ktrace stacks -d submit_bio -- {READS}")
-    assert re.search(r"\n  submit_bio\n(  .*\n)+  entry_SYSCALL_64_after_hwframe\n    --\n  read\n(  .*\n)*    5\n",
-                     both)
-    assert re.search(r"\n\n  read\n(  .*\n)*    5\n", vm.output(f"ktrace stacks -U submit_bio -- {READS}"))
+    assert re.search(r"\n  submit_bio\n(  .*\n)+  entry_SYSCALL_64_after_hwframe\n    --\n" + user, both)
+    assert re.search(r"\n\n" + user, vm.output(f"ktrace stacks -U submit_bio -- {READS}"))
 
 
 def test_addresses_and_offsets_agree_with_kallsyms(vm):
