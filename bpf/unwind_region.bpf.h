@@ -17,11 +17,13 @@
 /* A node is its parent, then its pivots, then its slots. Its pointer's low byte holds its type. */
 #define MAPLE_NODE_WORDS 32
 #define MAPLE_TYPE(pointer) ((pointer) >> 3 & 15)
+#define MAPLE_ADDRESS(pointer) ((pointer) & ~0xffULL)
 #define MAPLE_LEAF 1
 #define MAPLE_WITH_GAPS 3
 #define MAPLE_PIVOTS 15
 #define MAPLE_PIVOTS_WITH_GAPS 9
 #define MAPLE_HEIGHT_MAX 8
+#define MAPLE_SEARCHES_MAX 4
 
 struct CORE_TYPE timespec64___unwind {
 	__s64 tv_sec;
@@ -97,6 +99,7 @@ struct regions {
 	struct region kept[REGIONS_KEPT];
 	/* The descent: `entry` covers the addresses from `low` to `high`, inclusive. */
 	__u64 entry, low, high;
+	__u32 stale; /* it went through a node that had been replaced */
 	__u64 node[MAPLE_NODE_WORDS];
 };
 
@@ -105,9 +108,13 @@ static __always_inline bool region_descend(struct regions *regions, __u64 addr)
 {
 	__u64 type = MAPLE_TYPE(regions->entry), slot;
 	__u64 pivots = type == MAPLE_WITH_GAPS ? MAPLE_PIVOTS_WITH_GAPS : MAPLE_PIVOTS;
+	__u64 node = MAPLE_ADDRESS(regions->entry);
 
-	bpf_probe_read_kernel(regions->node, sizeof(regions->node),
-			      (void *)(regions->entry & ~0xffULL));
+	bpf_probe_read_kernel(regions->node, sizeof(regions->node), (void *)node);
+	/* A replaced node becomes its own parent, and only then are its first pivots overwritten.
+	 */
+	bpf_probe_read_kernel(regions->node, sizeof(regions->node[0]), (void *)node);
+	regions->stale |= MAPLE_ADDRESS(regions->node[0]) == node;
 	for (slot = 0; slot < pivots; slot++) {
 		__u64 pivot = regions->node[1 + slot];
 
@@ -170,7 +177,7 @@ static __always_inline void region_describe(struct regions *regions, struct regi
 		region->kind = REGION_FILE;
 }
 
-/* Leave in `entry` the mapping that holds an address, if there is one. */
+/* Leave in `entry` the mapping that holds an address, if there is one. Returns `stale`. */
 __noinline int region_search(struct regions *regions, __u64 addr)
 {
 	struct mm_struct___unwind *mm;
@@ -179,11 +186,11 @@ __noinline int region_search(struct regions *regions, __u64 addr)
 		return 0;
 	mm = (void *)regions->mm;
 	regions->entry = (__u64)BPF_CORE_READ(mm, mm_mt.ma_root);
-	regions->low = 0;
+	regions->low = regions->stale = 0;
 	regions->high = ~0ULL - 1;
 	for (int height = 0; height < MAPLE_HEIGHT_MAX && region_descend(regions, addr); height++)
 		;
-	return 0;
+	return regions->stale;
 }
 
 /* Keep what the search found, in place of the oldest region. Returns its position. */
@@ -230,7 +237,10 @@ static __always_inline struct region *region_at(struct regions *regions, __u64 a
 	int at = region_recall(regions, addr);
 
 	if (at < 0) {
-		region_search(regions, addr);
+		/* The last result stands: 6.1 marks a node while it is still in the tree, and
+		 * whole. */
+		for (int i = 0; i < MAPLE_SEARCHES_MAX && region_search(regions, addr); i++)
+			;
 		at = region_keep(regions, addr);
 	}
 	barrier_var(at);
