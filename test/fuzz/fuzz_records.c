@@ -79,7 +79,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			tracker_catch_up(tracker, time);
 		drain(tracker, &follower);
 	}
-	tracker_leave(tracker, time);
+	tracker_leave(tracker, time, time & 1);
 	drain(tracker, &follower);
 	if (!tracker_is_empty(tracker))
 		abort();
