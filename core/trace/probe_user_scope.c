@@ -353,9 +353,10 @@ static void cover_members(struct user_scope *scope)
  */
 static void renew(struct user_scope *scope)
 {
-	_cleanup_(close_tasks) eventvec former = TAKE(scope->tasks, (eventvec){});
+	eventvec former = TAKE(scope->tasks, (eventvec){});
 
 	cover_members(scope);
+	close_tasks(&former);
 }
 
 /* The watcher races with the exec that mostly follows an arrival. */
