@@ -306,7 +306,8 @@ def test_a_main_thread_sleeps_as_soon_as_the_reader_stalls():
 @pytest.mark.parametrize("kind", ["epoll_wait", "sigtimedwait", "recv"])
 def test_ignored_signals_neither_fail_a_wait_nor_end_it_early(kind, flags):
     with held_beside(kind, *flags) as (tracer, pid):
-        pester(pid, 80)
+        with contextlib.suppress(ProcessLookupError):  # it has then said what disturbed it
+            pester(pid, 80)
         tracer.terminate()
         assert tracer.communicate(timeout=120)[0] == "undisturbed\n"
 
