@@ -341,6 +341,10 @@ static __always_inline bool exit_is_stray(struct task_struct *task, const struct
 {
 	if (thread->gaps != *syscall_gaps_of(task))
 		return true;
+	/* Relays pass an event on twice if its mark is evicted while the task is preempted. */
+	if (thread->state == CALL_NONE && syscalls_use_relays())
+		return thread->serial && nr == thread->nr &&
+		       has_same_arguments(thread, task_regs(task));
 	if (thread->state == CALL_NONE)
 		return !by_perf && syscalls_use_perf();
 	if (flags & ROW_RENUMBERED)
