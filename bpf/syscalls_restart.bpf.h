@@ -142,7 +142,8 @@ __noinline int restart_ask(int woken)
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct restart_wait wait = { bpf_ktime_get_ns() + HOLDER_LATE_NS,
 				     more(task)->thread_info.flags };
-	struct hold_request request = { .restart = current_tid() };
+	struct hold_request request = { .cpu = bpf_get_smp_processor_id(),
+					.restart = current_tid() };
 
 	if (!was_woken_in_vain(task, woken) ||
 	    bpf_ringbuf_output(&hold_bell, &request, sizeof(request), BPF_RB_FORCE_WAKEUP))

@@ -123,9 +123,10 @@ static int hear_bell(void *context, void *data, size_t size)
 	const struct hold_request *request = data;
 	struct helper *helper = context;
 
-	if (!request->restart)
-		helper->asked_from_here |= (int)request->cpu == sched_getcpu();
-	else if (seize(helper, request->restart))
+	/* A thread that we have preempted can move to an idle CPU, and return before it is seized.
+	 */
+	helper->asked_from_here |= (int)request->cpu == sched_getcpu();
+	if (request->restart && seize(helper, request->restart))
 		vec_push(&helper->restarting, request->restart);
 	return 0;
 }
