@@ -1,10 +1,9 @@
 #include "symbols/mapped.h"
 
+#include "core/base/perf_event.h"
 #include "symbols/process.h"
 
-#include <linux/perf_event.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 
 /* How PERF_RECORD_MMAP2 begins. */
@@ -42,13 +41,11 @@ static bool same_in_proc(int fd, const struct mapping_info *info)
 static bool same_to_perf(int fd, const struct mapping_info *info)
 {
 	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
-					.size = sizeof(attr),
 					.config = PERF_COUNT_SW_DUMMY,
 					.exclude_kernel = true,
 					.mmap = true,
 					.mmap2 = true };
-	_cleanup_(closep) int event =
-		syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+	_cleanup_(closep) int event = perf_open(&attr, 0, -1);
 	size_t page_size = getpagesize(), size = 3 * page_size;
 	char *ring = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, event, 0);
 	const struct mmap_record *record;

@@ -7,6 +7,7 @@ sources += files(
   'near.c',
   'orphan.c',
   'parse.c',
+  'perf_event.c',
   'procfs.c',
   'privilege.c',
   'regex.c',

@@ -1,5 +1,5 @@
+#include "core/base/perf_event.h"
 #include "core/kernel/sample.h"
-#include "core/trace/perf_event.h"
 
 #include "core/base/alloc.h"
 #include "core/kernel/pages.h"

@@ -10,7 +10,6 @@ sources += files(
   'loader.c',
   'maps.c',
   'pattern.c',
-  'perf_event.c',
   'probe.c',
   'probe_kernel.c',
   'probe_timer.c',

@@ -5,8 +5,8 @@
  */
 #pragma once
 
+#include "core/base/perf_event.h"
 #include "core/trace/pattern.h"
-#include "core/trace/perf_event.h"
 #include "core/trace/target.h"
 #include "core/trace/tracepoint.h"
 

@@ -1,7 +1,7 @@
 #include "core/trace/ring.h"
 
 #include "core/base/macro.h"
-#include "core/trace/perf_event.h"
+#include "core/base/perf_event.h"
 
 #include <errno.h>
 #include <string.h>

@@ -2,10 +2,10 @@
 
 #include "bpf/preempt.h"
 #include "core/base/log.h"
+#include "core/base/perf_event.h"
 #include "core/base/text.h"
 #include "core/trace/features.h"
 #include "core/trace/maps.h"
-#include "core/trace/perf_event.h"
 #include "core/trace/tracefs.h"
 
 #include <bpf/bpf.h>

@@ -1,8 +1,8 @@
 #include "core/trace/unwind/sideband.h"
 
 #include "core/base/log.h"
+#include "core/base/perf_event.h"
 #include "core/base/procfs.h"
-#include "core/trace/perf_event.h"
 
 #include <bpf/libbpf.h>
 #include <sys/ioctl.h>

@@ -1,4 +1,4 @@
-#include "core/trace/perf_event.h"
+#include "core/base/perf_event.h"
 
 #include "core/base/alloc.h"
 #include "core/base/strbuf.h"
