@@ -71,14 +71,17 @@ static __always_inline void preempt_on(void)
 	static __always_inline int BPF_PROG(name##_run, ##args)
 
 /*
- * While an event passes its relays, a mark says which of them saw it last. Its arguments lie on a
- * kernel stack, so their address tells it from every other event in progress. The last relay clears
- * the mark; if that one is skipped the mark stays, until it is the oldest in a full bucket.
+ * While an event passes its relays, a mark says which of them saw it last. The last relay clears
+ * the mark; if that one is skipped the mark stays. Nothing tells it from the mark of a task that is
+ * preempted, whose event would be passed on again without it. So only a very old one is evicted.
  */
 #define MARK_WAYS 8
-#define MARK_RANK 0xfULL
+#define MARK_RANK 0x7ULL
+#define MARK_AT_EXIT 0x8ULL
 #define MARK_TAG (0xffffffffffULL << 4)
 #define MARK_JIFFIES_SHIFT 44
+/* Half a minute or more. */
+#define MARK_LIFE (32768ULL << MARK_JIFFIES_SHIFT)
 
 struct relay_bucket {
 	__u64 marks[MARK_WAYS];
@@ -95,46 +98,57 @@ struct {
 /* Global, so that it is verified once. */
 __noinline int mark_insert(struct relay_bucket *bucket, __u64 mark)
 {
-	__u64 oldest = 0, victim = 0;
-
 	if (!bucket)
 		return false;
+	for (int i = 0; i < MARK_WAYS; i++)
+		if (!bucket->marks[i] && !__sync_val_compare_and_swap(&bucket->marks[i], 0, mark))
+			return true;
 	for (int i = 0; i < MARK_WAYS; i++) {
 		__u64 other = bucket->marks[i];
-		__u64 age = other ? (mark | MARK_TAG | MARK_RANK) - other : ~0ULL;
 
-		if (age > oldest) {
-			oldest = age;
-			victim = other;
-		}
-	}
-	for (int i = 0; i < MARK_WAYS; i++)
-		if (bucket->marks[i] == victim &&
-		    __sync_val_compare_and_swap(&bucket->marks[i], victim, mark) == victim)
+		/* Either may be the later: we can have been preempted since reading the clock. */
+		if (mark - other + MARK_LIFE > 2 * MARK_LIFE &&
+		    __sync_val_compare_and_swap(&bucket->marks[i], other, mark) == other)
 			return true;
+	}
 	return false;
 }
 
-/* Is the event this relay's to pass on? One that cannot mark it leaves it to the next. */
-static __always_inline bool relay_claim(void *ctx, __u32 target, __u64 rank)
+/*
+ * What tells an event from every other in progress: the address of its arguments on a kernel stack.
+ * A task's entries and exits alternate, so by sharing one mark each supersedes what the other left.
+ */
+static __always_inline __u64 relay_key(void *ctx, union relay_cookie cookie)
 {
+	if (cookie.of_call)
+		return bpf_get_current_task();
 	/* The verifier makes a number only of the difference of two pointers. */
-	__u64 hash = (ctx - (void *)&preempt_counts + ((__u64)target << 48)) * 0x9e3779b97f4a7c15;
-	struct relay_bucket *bucket = array_at(&relay_marks, (hash >> 54) % RELAY_BUCKETS);
+	return ctx - (void *)&preempt_counts + ((__u64)cookie.target << 48);
+}
+
+/* Is the event this relay's to pass on? One that cannot mark it leaves it to the next. */
+static __always_inline bool relay_claim(void *ctx, union relay_cookie cookie)
+{
+	__u64 hash = relay_key(ctx, cookie) * 0x9e3779b97f4a7c15;
+	struct relay_bucket *bucket = array_at(&relay_marks, hash >> (64 - RELAY_BUCKET_BITS));
 	__u64 tag = (hash ^ hash >> 32) & MARK_TAG;
-	__u64 mark = bpf_jiffies64() << MARK_JIFFIES_SHIFT | tag | rank;
-	bool last = rank == RELAYS - 1;
+	__u64 mark = bpf_jiffies64() << MARK_JIFFIES_SHIFT | tag | cookie.at_exit * MARK_AT_EXIT |
+		     cookie.rank;
+	bool last = cookie.rank == RELAYS - 1;
+	__u64 next = last ? 0 : mark;
 
 	if (!bucket)
 		return false;
 	for (int i = 0; i < MARK_WAYS; i++) {
 		__u64 seen = bucket->marks[i];
 
-		if ((seen & MARK_TAG) == tag) {
-			bucket->marks[i] = last ? 0 : mark;
-			/* Relays run in order: a rank as high as ours is an earlier event's. */
-			return (seen & MARK_RANK) >= rank;
-		}
+		if ((seen & MARK_TAG) != tag)
+			continue;
+		/* Relays run in order: a rank as high as ours is an earlier event's. */
+		if ((seen & MARK_RANK) >= cookie.rank || (seen ^ mark) & MARK_AT_EXIT)
+			return __sync_val_compare_and_swap(&bucket->marks[i], seen, next) == seen;
+		bucket->marks[i] = next;
+		return false;
 	}
 	return last || mark_insert(bucket, mark);
 }
@@ -143,15 +157,14 @@ static __always_inline bool relay_claim(void *ctx, __u32 target, __u64 rank)
 SEC("?raw_tp")
 int relay_pass_on(void *ctx)
 {
-	__u64 cookie = bpf_get_attach_cookie(ctx), rank = cookie % RELAYS;
-	__u32 target = cookie / RELAYS;
-	bool claimed = relay_claim(ctx, target, rank);
+	union relay_cookie cookie = { bpf_get_attach_cookie(ctx) };
+	bool claimed = relay_claim(ctx, cookie);
 
 	/* The first relay's misses, less this count, are the events that none has passed on. */
-	if (claimed != !rank)
+	if (claimed != !cookie.rank)
 		__sync_fetch_and_add(&preempt_counts.relayed, claimed ? 1 : -1);
 	if (claimed)
-		bpf_tail_call(ctx, &relay_targets, target);
+		bpf_tail_call(ctx, &relay_targets, cookie.target);
 	return 0;
 }
 

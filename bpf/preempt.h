@@ -5,9 +5,20 @@
 
 /* How many relays stand between a tracepoint and its program. */
 #define RELAYS 8
-#define RELAY_BUCKETS 1024
-/* The index of relay_pass_on() in `relay_targets`. A link's cookie is index * RELAYS + rank. */
+#define RELAY_BUCKET_BITS 13
+/* The index of relay_pass_on() in `relay_targets`. */
 #define RELAY_PASS_ON 0
+
+/* What a relay's link tells it. */
+union relay_cookie {
+	__u64 word;
+	struct {
+		__u32 target; /* its index in `relay_targets` */
+		__u8 rank;
+		__u8 of_call, at_exit; /* the event is a system call's entry or exit; the latter */
+		__u8 padding;
+	};
+};
 
 /*
  * Stand-ins for what only the newest kernels have, which the loader replaces there. Elsewhere they

@@ -6,6 +6,8 @@
  * is attached through perf, which runs it with preemption off. Perf has a gap of its own: it runs
  * no program on a CPU where a task was preempted in the midst of a bpf() call on a map. In such a
  * blackout the raw tracepoint, which comes second, takes over.
+ *
+ * Perf needs tracefs. Without that there are only the relays, and a blackout is when all are held.
  */
 #pragma once
 
@@ -27,8 +29,8 @@ struct {
 /* For all but the task that causes it, a blackout begins and ends only at a context switch. */
 struct syscall_turn {
 	bool blackout;
-	bool caught[2]; /* by phase: the raw tracepoint has run */
-	bool perf_saw_switch;
+	bool caught[2];	 /* by phase: the raw tracepoint has run */
+	bool saw_switch; /* perf has, or a relay */
 };
 
 struct {
@@ -71,11 +73,12 @@ static __always_inline bool syscall_claim_by_perf(enum syscall_phase phase)
 static __always_inline bool syscall_claim_raw(enum syscall_phase phase)
 {
 	struct syscall_turn *turn;
-	__u32 *mark;
+	__u32 *mark = NULL;
 
-	if (!syscalls_use_perf())
+	if (!preempt_config.preemptible)
 		return true;
-	mark = bpf_task_storage_get(&syscall_marks, bpf_get_current_task_btf(), NULL, 0);
+	if (syscalls_use_perf())
+		mark = bpf_task_storage_get(&syscall_marks, bpf_get_current_task_btf(), NULL, 0);
 	if (mark) {
 		bool handled = *mark == 1 + phase;
 
@@ -83,21 +86,34 @@ static __always_inline bool syscall_claim_raw(enum syscall_phase phase)
 		if (handled)
 			return false;
 	}
-	__sync_fetch_and_add(&preempt_counts.caught[phase], 1);
+	if (syscalls_use_perf())
+		__sync_fetch_and_add(&preempt_counts.caught[phase], 1);
 	turn = array_at(&syscall_turns, 0);
 	if (turn)
 		turn->caught[phase] = true;
 	return true;
 }
 
-SEC("?tracepoint/sched/sched_switch")
-int syscall_watch_turns_by_perf(void *ctx)
+static __always_inline void syscall_see_switch(void)
 {
 	struct syscall_turn *turn = array_at(&syscall_turns, 0);
 
 	if (turn)
-		turn->perf_saw_switch = true;
+		turn->saw_switch = true;
+}
+
+SEC("?tracepoint/sched/sched_switch")
+int syscall_watch_turns_by_perf(void *ctx)
+{
+	syscall_see_switch();
 	return 1;
+}
+
+/* Programs are attached in their order here, so this one runs before the next. */
+TRACEPOINT_PROG("?raw_tp/sched_switch", syscall_watch_turns_by_relay)
+{
+	syscall_see_switch();
+	return 0;
 }
 
 /* The raw tracepoint either runs for the whole of a task's turn, or not at all. */
@@ -108,13 +124,16 @@ int syscall_watch_turns(void *ctx)
 
 	if (!turn)
 		return 0;
-	if (turn->blackout && !turn->perf_saw_switch && target_wants_current()) {
+	/* A switch that no relay has passed on is no loss. */
+	if (syscalls_use_relays() && !turn->saw_switch)
+		__sync_fetch_and_add(&preempt_counts.relayed, 1);
+	if (turn->blackout && !turn->saw_switch && target_wants_current()) {
 		if (!turn->caught[SYSCALL_ENTER] || !turn->caught[SYSCALL_EXIT])
 			__sync_fetch_and_add(&preempt_counts.blind_turns, 1);
 		if (!turn->caught[SYSCALL_ENTER])
 			__sync_fetch_and_add(syscall_gaps_of(bpf_get_current_task_btf()), 1);
 	}
-	*turn = (struct syscall_turn){ .blackout = !turn->perf_saw_switch };
+	*turn = (struct syscall_turn){ .blackout = !turn->saw_switch };
 	return 0;
 }
 

@@ -341,15 +341,11 @@ static __always_inline bool exit_is_stray(struct task_struct *task, const struct
 {
 	if (thread->gaps != *syscall_gaps_of(task))
 		return true;
-	/* Relays pass an event on twice if its mark is evicted while the task is preempted. */
-	if (thread->state == CALL_NONE && syscalls_use_relays())
-		return thread->serial && nr == thread->nr &&
-		       has_same_arguments(thread, task_regs(task));
 	if (thread->state == CALL_NONE)
 		return !by_perf && syscalls_use_perf();
 	if (flags & ROW_RENUMBERED)
 		return false;
-	/* Behind relays nothing tells of a gap, so the call has to speak for itself. */
+	/* Relays can also miss an event outside a blackout, if they have no room for its mark. */
 	return nr != thread->nr ||
 	       (syscalls_use_relays() && !has_same_arguments(thread, task_regs(task)));
 }

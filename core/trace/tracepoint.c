@@ -128,9 +128,15 @@ static bool choose_perf(struct bpf_object *obj)
 
 	bpf_object__for_each_program(program, obj)
 		used |= bpf_program__autoload(program) && perf_twin(obj, program);
-	if (!used || !tracefs_event_id(perf_event_of(perf_twin(obj, watch))))
+	if (!used)
 		return false;
 	bpf_program__set_autoload(watch, true);
+	if (!tracefs_event_id(perf_event_of(perf_twin(obj, watch)))) {
+		bpf_program__set_autoload(
+			bpf_object__find_program_by_name(obj, "syscall_watch_turns_by_relay"),
+			true);
+		return false;
+	}
 	bpf_object__for_each_program(program, obj) {
 		twin = bpf_program__autoload(program) ? perf_twin(obj, program) : NULL;
 		if (twin) {
@@ -139,6 +145,12 @@ static bool choose_perf(struct bpf_object *obj)
 		}
 	}
 	return true;
+}
+
+bool tracepoints_relay_calls(const struct bpf_object *obj)
+{
+	return bpf_program__autoload(
+		bpf_object__find_program_by_name(obj, "syscall_watch_turns_by_relay"));
 }
 
 int tracepoints_configure(struct bpf_object *obj, const struct slim_types *types)
@@ -170,7 +182,7 @@ int tracepoints_configure(struct bpf_object *obj, const struct slim_types *types
 		bpf_program__set_autoload(relay(obj, rank), relays);
 	bpf_program__set_autoload(bpf_object__find_program_by_name(obj, "relay_pass_on"), relays);
 	bpf_map__set_max_entries(map(obj, "relay_targets"), 1 + count);
-	bpf_map__set_max_entries(map(obj, "relay_marks"), RELAY_BUCKETS);
+	bpf_map__set_max_entries(map(obj, "relay_marks"), 1 << RELAY_BUCKET_BITS);
 	if (!err)
 		err = bpf_map__set_initial_value(map(obj, ".rodata.preempt"), &config,
 						 sizeof(config));
@@ -207,19 +219,21 @@ static int set_target(const struct bpf_object *obj, uint32_t index,
 static int attach_relays(const struct bpf_object *obj, const struct bpf_program *program,
 			 const char *event, fdvec *fds)
 {
-	uint32_t index = RELAY_PASS_ON + 1;
+	union relay_cookie cookie = { .target = RELAY_PASS_ON + 1,
+				      .of_call = !!perf_twin(obj, program),
+				      .at_exit = !strcmp(event, "sys_exit") };
 	struct bpf_program *other;
 	int err;
 
 	bpf_object__for_each_program(other, obj) {
 		if (other == program)
 			break;
-		index++;
+		cookie.target++;
 	}
 	err = set_target(obj, RELAY_PASS_ON, bpf_object__find_program_by_name(obj, "relay_pass_on")) ?:
-		      set_target(obj, index, program);
-	for (int rank = 0; !err && rank < RELAYS; rank++)
-		err = hold(fds, open_with_cookie(event, relay(obj, rank), index * RELAYS + rank));
+		      set_target(obj, cookie.target, program);
+	for (; !err && cookie.rank < RELAYS; cookie.rank++)
+		err = hold(fds, open_with_cookie(event, relay(obj, cookie.rank), cookie.word));
 	return err;
 }
 

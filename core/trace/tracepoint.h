@@ -11,6 +11,8 @@ typedef VEC(int) fdvec;
 
 /* Before loading, once the programs are chosen. Logs failures. */
 int tracepoints_configure(struct bpf_object *obj, const struct slim_types *types);
+/* Do system calls take the relays, for want of tracefs? Busy threads can hold up all of those. */
+bool tracepoints_relay_calls(const struct bpf_object *obj);
 /* Attach a raw tracepoint's program, and add what holds it to `fds`. Logs nothing. */
 int tracepoint_attach(const struct bpf_object *obj, const struct bpf_program *program,
 		      const char *event, fdvec *fds);

@@ -165,8 +165,8 @@ With capabilities in place of root:
 - Probes on user functions may need CAP_SYS_ADMIN before Linux 6.10.
 - tracefs needs an ambient CAP_DAC_READ_SEARCH. Without it tracepoints have no
   categories, and from Linux 7.0 dozens of busy threads on one CPU can make the
-  kernel skip the probes on system calls. A line can then end in the result of a later
-  call with the very same arguments.
+  kernel skip the probes on system calls. That is reported, and *syscalls* takes ptrace
+  for a program that it starts.
 - The libraries, user stacks and names of another user's process need ambient
   CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH.
 

@@ -55,6 +55,8 @@ def pytest_terminal_summary(terminalreporter):
     table = collections.defaultdict(dict)
     for outcome, word in (("passed", "yes"), ("skipped", "skipped"), ("failed", "FAILED"), ("error", "FAILED")):
         for report in terminalreporter.stats.get(outcome, []):
+            if "matrix/" not in report.nodeid:
+                continue
             test, _, where = report.nodeid.rstrip("]").rpartition("::test_")[2].partition("[")
             noted = dict(report.user_properties).get("outcome") if outcome == "passed" else None
             table[report.location[:2], test][where.split()[0]] = noted or word

@@ -3,6 +3,7 @@
  * of work. A real-time thread wakes all the while, so that even a lazy kernel preempts at once.
  *
  *	lseek	seeks to 1, 2, ... which is also each call's result
+ *	access	asks for "/" and "x" by turns, with the very same registers
  *	flock	locks a file of its own
  *	malloc	allocates and frees
  *	signal	sends itself SIGUSR1
@@ -57,6 +58,9 @@ static void *work(void *argument)
 	for (long i = 1; i <= rounds; i++) {
 		if (!strcmp(kind, "lseek")) {
 			lseek(fd, i, SEEK_SET);
+		} else if (!strcmp(kind, "access")) {
+			strcpy(block, i % 2 ? "/" : "x");
+			syscall(SYS_access, block, F_OK, 0L, 0L, 0L, 0L);
 		} else if (!strcmp(kind, "flock")) {
 			flock(fd, LOCK_SH);
 		} else if (!strcmp(kind, "malloc")) {
