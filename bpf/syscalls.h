@@ -21,6 +21,7 @@ struct sys_config {
 	__u32 launched; /* the process that we started, or 0 */
 	/* Backlogs above which a task is held back (0: never), and new calls are dropped. */
 	__u32 hold_above, drop_above;
+	__u32 upper_cpus;   /* where the upper half of the holder's CPUs begins; 0 if it has one */
 	__u32 batch_below;  /* the backlog under which quick calls are batched; 0: never */
 	__u32 part_size;    /* a record that has grown past this is sent, and another begun */
 	__u32 parts;	    /* how many a call may take at entry, and again at exit */
@@ -32,7 +33,6 @@ struct sys_config {
 	__u8 cpu_time;	    /* a call's time is what it spent on a CPU */
 	__u8 comm, ip;	    /* what records carry besides memory */
 	__u8 numbers;	    /* a task record has the number of the last call, selected or not */
-	__u8 one_cpu;	    /* the holder cannot run beside the task that it is to hold */
 };
 
 /* The launched process runs ktrace's code, which is not shown, until its execve succeeds. */
@@ -182,17 +182,15 @@ struct sys_row_total {
 	__u64 calls, errors, time, shortest, longest;
 };
 
-/* Where a task waits for the holder: its tid, and one of these. Each CPU has such a slot. */
+/*
+ * Where a task waits for the holder: its tid, and one of these. The first slots are for restarts,
+ * and keep the bare tid once that is seized. Then each CPU has one, for a task that is to be held.
+ */
+#define RESTART_SLOTS 256
 #define HOLD_WAITING (1U << 30)
 #define HOLD_CLAIMED (1U << 31)
 
 struct hold_slot {
 	__u32 word;
 	__u32 padding[15];
-};
-
-/* What a task tells the holder when it rings. */
-struct hold_request {
-	__u32 cpu;     /* in whose slot it waits to be held */
-	__u32 restart; /* or its id, to have its call made again */
 };

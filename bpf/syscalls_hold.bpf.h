@@ -21,19 +21,17 @@
 /* The spill counts against a memory cgroup that the program may share. Past this, stop any task. */
 #define HOLD_SPILL_BLOCKS ((16 << 20) / SPILL_BLOCK)
 
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(map_flags, BPF_F_MMAPABLE);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, struct hold_slot);
-} hold_slots SEC(".maps");
-
 struct hold_wait {
 	struct hold_slot *slot;
 	__u64 deadline, task_flags;
 	__u32 tid;
 };
+
+static __always_inline struct hold_slot *hold_slot(void)
+{
+	return array_at(&hold_slots,
+			RESTART_SLOTS + (holder_has_one_cpu() ? 0 : bpf_get_smp_processor_id()));
+}
 
 /* Returns false if the holder has got in first. */
 static __always_inline bool hold_withdraw(struct hold_slot *slot, __u32 tid)
@@ -58,16 +56,18 @@ static long hold_spin(__u32 round, struct hold_wait *wait)
 	if (state.behind_since && now < wait->deadline &&
 	    more(task)->thread_info.flags == wait->task_flags)
 		return false;
-	return config.one_cpu || hold_withdraw(wait->slot, wait->tid);
+	return holder_has_one_cpu() || hold_withdraw(wait->slot, wait->tid);
 }
 
 /* With one CPU the holder runs in the task's place, so the offer stands until the next call. */
 static __always_inline void hold_end_offer(void)
 {
-	struct hold_slot *slot = config.one_cpu ? array_at(&hold_slots, 0) : NULL;
+	struct hold_slot *slot = holder_has_one_cpu() ? hold_slot() : NULL;
 
 	if (slot && slot->word)
 		hold_withdraw(slot, current_tid());
+	if (config.hold_above && restart.is_needed)
+		restart_withdraw();
 }
 
 /* How many quarters are used of the buffer's room above the mark, or of the spill. */
@@ -95,7 +95,6 @@ static __always_inline bool hold_is_due(struct task_struct *task, __u32 urgency,
 static __always_inline void hold_if_behind(struct task_struct *task)
 {
 	__u32 backlog = config.hold_above ? stream_backlog() : 0, urgency;
-	struct hold_request request = {};
 	struct thread *thread;
 	struct hold_wait wait;
 	__u64 now, since;
@@ -103,9 +102,8 @@ static __always_inline void hold_if_behind(struct task_struct *task)
 	/* Or a task that is only slowed would keep the buffer at the mark, and the others held. */
 	if (backlog <= (state.behind_since ? config.hold_above / 4 : config.hold_above))
 		return;
-	request.cpu = bpf_get_smp_processor_id();
 	thread = thread_of(task);
-	wait.slot = array_at(&hold_slots, config.one_cpu ? 0 : request.cpu);
+	wait.slot = hold_slot();
 	if (!thread || thread->untraced || !wait.slot || task_is_killed(task))
 		return;
 
@@ -121,7 +119,7 @@ static __always_inline void hold_if_behind(struct task_struct *task)
 		if (more(task)->signal->live.counter > 1)
 			restart.is_needed = true;
 		wait.slot->word = wait.tid | HOLD_WAITING;
-		bpf_ringbuf_output(&hold_bell, &request, sizeof(request), 0);
+		holder_ring_other_half();
 	}
 	if (bpf_loop(HOLD_SPINS, hold_spin, &wait, 0) == HOLD_SPINS)
 		hold_withdraw(wait.slot, wait.tid);

@@ -72,6 +72,7 @@ enum row_flag {
 	ROW_SENDS = 1 << 4,
 	ROW_RECEIVES = 1 << 5,
 	ROW_RECEIVES_MESSAGE = 1 << 6,
+	ROW_RESTARTS = 1 << 7, /* it may be made again after EINTR */
 };
 
 struct plan_row {

@@ -5,41 +5,31 @@
  * signal for a process is addressed to its leader, or for SIGCHLD to the thread that forked. If
  * that task is held, another thread is woken for the signal, and a call such as epoll_wait() fails
  * with EINTR. That thread waits here, at the call's exit, for the holder to have it restarted.
+ *
+ * The sender makes the offer for it and wakes both of the holder's threads. So one of them runs,
+ * whichever CPU the thread waits on, and even where a probe's own wake-ups come only after it.
  */
 #pragma once
 
-#include "bpf/syscalls_x86.bpf.h"
+#include "bpf/syscalls_holder.bpf.h"
+#include "bpf/syscalls_rows.bpf.h"
 
 #define ERESTARTNOHAND 514
 #define SIGNAL_UNKILLABLE 0x40
 #define IGNORED_BY_DEFAULT \
 	(1UL << (SIGCHLD - 1) | 1UL << (SIGCONT - 1) | 1UL << (SIGURG - 1) | 1UL << (SIGWINCH - 1))
 
-/* The longest wait for a holder that is on its way; and once another task needs this CPU. */
-#define HOLDER_LATE_NS 20000000
-#define HOLDER_LAST_CALL_NS 1500000
-/* The most that bpf_loop() allows. The clock ends a wait long before. */
-#define HOLD_SPINS (1 << 23)
-
-/* Wakes the holder, with a struct hold_request. */
-struct {
-	__uint(type, BPF_MAP_TYPE_RINGBUF);
-	__uint(max_entries, 64 << 10);
-} hold_bell SEC(".maps");
-
-#define WOKEN_SLOTS 256
-
 static struct {
-	bool is_needed;		/* a thread that has siblings has been held */
-	int woken[WOKEN_SLOTS]; /* threads that such a signal has woken, by the kernel's own number
-				 */
+	bool is_needed; /* a thread that has siblings has been held */
 } restart SEC(".data.restart");
 
 struct CORE_TYPE task_struct___signals {
 	struct {
 		unsigned long sig[1];
 	} CORE_TYPE blocked;
+	unsigned int __state;
 	unsigned long jobctl;
+	struct task_struct *parent;
 	struct sighand_struct *sighand;
 };
 
@@ -76,23 +66,65 @@ __noinline int signal_is_ignored(__u64 address, __u32 signal)
 	       BPF_CORE_READ(more((void *)address), signal, flags) & SIGNAL_UNKILLABLE;
 }
 
+static __always_inline struct hold_slot *restart_slot(__u32 tid)
+{
+	return array_at(&hold_slots, tid % RESTART_SLOTS);
+}
+
+static __always_inline bool is_offer_of(__u32 word, __u32 tid)
+{
+	return (word & ~(HOLD_WAITING | HOLD_CLAIMED)) == tid;
+}
+
+/* Global, so that it is verified once. */
+__noinline int restart_offer(__u32 tid)
+{
+	struct hold_slot *slot = restart_slot(tid);
+	__u32 word = slot ? slot->word : 0;
+
+	if (slot && !is_offer_of(word, tid))
+		__sync_val_compare_and_swap(&slot->word, word, tid | HOLD_WAITING);
+	holder_ring(&hold_bell_lower);
+	holder_ring(&hold_bell_upper);
+	return 0;
+}
+
+static __always_inline bool is_held(struct task_struct *task)
+{
+	struct task_struct___signals *tracee = (void *)task;
+
+	return task_pid(BPF_CORE_READ(tracee, parent)) == state.holder;
+}
+
+/* If no thread wanted the signal, the kernel's choice is still that for an earlier one. */
+static __always_inline bool was_woken_for(struct task_struct *task, int signal)
+{
+	struct task_struct___signals *thread = (void *)task;
+	struct task_struct___sys *tracee = more(task);
+
+	return !(BPF_CORE_READ(thread, __state) & TASK_INTERRUPTIBLE) &&
+	       !(BPF_CORE_READ(thread, blocked.sig[0]) >> ((signal - 1) & 63) & 1) &&
+	       !BPF_CORE_READ(tracee, ptrace);
+}
+
 /*
  * The woken thread finds the signal pending, unless yet another thread has taken it by then. This
- * runs under the lock that taking it needs, so one sign or the other is always there.
+ * runs under the lock that taking it needs, so the signal or this offer is always there.
  */
 TRACEPOINT_PROG("raw_tp/signal_generate", on_signal_kept, int signal, __u64 info,
 		struct task_struct *task, int to_group, int not_queued)
 {
 	struct task_struct___sys *receiver = more(task);
 	struct signal_struct___signals *group;
-	int pid;
+	struct task_struct *chosen;
 
-	if (!restart.is_needed || !to_group || not_queued || !BPF_CORE_READ(receiver, ptrace) ||
+	if (!restart.is_needed || !to_group || not_queued || !is_held(task) ||
 	    !signal_is_ignored((__u64)task, signal))
 		return 0;
 	group = (void *)BPF_CORE_READ(receiver, signal);
-	pid = BPF_CORE_READ(group, curr_target, pid);
-	restart.woken[(__u32)pid % WOKEN_SLOTS] = pid;
+	chosen = BPF_CORE_READ(group, curr_target);
+	if (was_woken_for(chosen, signal))
+		restart_offer(task_tid(chosen));
 	return 0;
 }
 
@@ -107,65 +139,79 @@ static long drop_ignored(__u32 index, __u64 *set)
 	return !*set;
 }
 
-static __always_inline bool was_woken_in_vain(struct task_struct *task, bool woken)
+static __always_inline bool was_woken_in_vain(struct task_struct *task)
 {
 	struct signal_struct___signals *group = (void *)more(task)->signal;
 	struct task_struct___signals *current = (void *)task;
 	__u64 pending = (group->shared_pending.signal.sig[0] | more(task)->pending.signal.sig[0]) &
 			~current->blocked.sig[0];
 
-	if ((!woken && !pending) || current->jobctl || more(task)->ptrace)
+	if (!pending || current->jobctl || more(task)->ptrace)
 		return false;
 	bpf_loop(64, drop_ignored, &pending, 0);
 	return !pending;
 }
 
 struct restart_wait {
-	__u64 deadline, task_flags;
+	volatile struct hold_slot *slot;
+	__u64 deadline;
+	__u32 tid;
 };
 
-/* A holder that is woken on this CPU gets to run before the task is back in user space. */
 static long restart_spin(__u32 round, struct restart_wait *wait)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
-	__u64 now = bpf_ktime_get_ns();
+	__u32 word = wait->slot->word;
 
-	if (more(task)->thread_info.flags != wait->task_flags &&
-	    wait->deadline > now + HOLDER_LAST_CALL_NS)
-		wait->deadline = now + HOLDER_LAST_CALL_NS;
-	return ((struct task_struct___signals *)task)->jobctl || now >= wait->deadline;
+	return word == wait->tid || !is_offer_of(word, wait->tid) ||
+	       bpf_ktime_get_ns() >= wait->deadline;
 }
 
-/* Returns whether the holder has come, or is about to run here. Global, to be verified once. */
-__noinline int restart_ask(int woken)
+/*
+ * Returns whether the holder has come, or has been woken on this CPU and so gets to run before the
+ * task is back in user space. Global, so that it is verified once.
+ */
+__noinline int restart_await(void)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct restart_wait wait = { bpf_ktime_get_ns() + HOLDER_LATE_NS,
-				     more(task)->thread_info.flags };
-	struct hold_request request = { .cpu = bpf_get_smp_processor_id(),
-					.restart = current_tid() };
+	struct restart_wait wait = { .deadline = bpf_ktime_get_ns() + HOLDER_LATE_NS,
+				     .tid = current_tid() };
+	__u64 task_flags = more(task)->thread_info.flags;
+	bool in_vain = was_woken_in_vain(task);
 
-	if (!was_woken_in_vain(task, woken) ||
-	    bpf_ringbuf_output(&hold_bell, &request, sizeof(request), BPF_RB_FORCE_WAKEUP))
+	wait.slot = restart_slot(wait.tid);
+	if (!wait.slot || !(in_vain || is_offer_of(wait.slot->word, wait.tid)))
 		return false;
-	bpf_loop(HOLD_SPINS, restart_spin, &wait, 0);
-	return ((struct task_struct___signals *)task)->jobctl ||
-	       more(task)->thread_info.flags != wait.task_flags;
+	if (in_vain)
+		restart_offer(wait.tid);
+	if (!holder_has_one_cpu())
+		bpf_loop(HOLD_SPINS, restart_spin, &wait, 0);
+	return is_offer_of(wait.slot->word, wait.tid) &&
+	       (wait.slot->word == wait.tid || holder_has_one_cpu() ||
+		more(task)->thread_info.flags != task_flags);
 }
 
 /* At each exit. Returns whether the call will be made again. */
 static __always_inline bool restart_if_disturbed(struct task_struct *task)
 {
 	const struct pt_regs *regs;
-	int *slot;
-	bool woken;
 
 	if (!config.hold_above || !restart.is_needed)
 		return false;
-	slot = &restart.woken[(__u32)task->pid % WOKEN_SLOTS];
-	woken = *slot == task->pid;
-	if (woken)
-		*slot = 0;
 	regs = task_regs(task);
-	return call_result(regs) == -EINTR && call_can_restart(task, regs) && restart_ask(woken);
+	return call_result(regs) == -EINTR &&
+	       row_at(row_index(regs, call_number(regs), call_is_i386(task)))->flags &
+		       ROW_RESTARTS &&
+	       restart_await();
+}
+
+/* At each entry: the holder must not come for an earlier call. Global, to be verified once. */
+__noinline int restart_withdraw(void)
+{
+	__u32 tid = current_tid();
+	struct hold_slot *slot = restart_slot(tid);
+	__u32 word = slot ? slot->word : 0;
+
+	if (slot && (word & ~HOLD_WAITING) == tid && !more(bpf_get_current_task_btf())->ptrace)
+		__sync_val_compare_and_swap(&slot->word, word, 0);
+	return 0;
 }

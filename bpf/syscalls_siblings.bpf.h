@@ -3,7 +3,6 @@
 
 #include "bpf/syscalls_rows.bpf.h"
 
-#define TASK_INTERRUPTIBLE 1
 #define MSG_WAITALL 0x100
 #define SIBLINGS_MAX 1024
 

@@ -6,6 +6,8 @@
 
 #include <asm/signal.h>
 
+#define TASK_INTERRUPTIBLE 1
+
 const volatile struct sys_config config SEC(".rodata.sys");
 struct sys_state state SEC(".data.sys");
 

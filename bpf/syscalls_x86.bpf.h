@@ -56,14 +56,6 @@ static __always_inline long call_result(const struct pt_regs *regs)
 	return regs->rax;
 }
 
-/* After EINTR. close() alone has done its work by then. */
-static __always_inline bool call_can_restart(struct task_struct *task, const struct pt_regs *regs)
-{
-	const int close = call_is_i386(task) ? 6 : 3;
-
-	return call_number(regs) >= 0 && call_number(regs) != close;
-}
-
 /* What chooses the call inside socketcall or ipc. */
 static __always_inline __u16 call_selector(const struct pt_regs *regs)
 {

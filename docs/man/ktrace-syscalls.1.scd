@@ -279,6 +279,8 @@ vector's lengths are changed in the program's memory until the call returns.
 	*auto* takes BPF, unless one of these needs ptrace: *--inject*, *--fault*, *-b*,
 	*-D*, *-I*, *--kill-on-exit*, *--seccomp-bpf*. If the kernel refuses BPF for any
 	reason, it takes ptrace without a word; *-d* and *--engine=bpf* say why.
+	From Linux 7.0 it also does so for a program that it starts without access to
+	tracefs, since the kernel could then skip calls.
 
 *--seccomp-bpf*
 	With ptrace, stop the program only in the calls that are traced. It needs *-f*
@@ -331,8 +333,8 @@ Limits of *wait*:
 - While a main thread is stopped, or one that has forked, the process's signals
   wake another thread. So these are stopped only once the reader has been behind
   for 0.1 s, and are slowed until then. If an ignored signal makes the other
-  thread's call fail with EINTR, the call is restarted, with its whole timeout,
-  unless ktrace's helper is late, as it can be when it wakes on that thread's CPU.
+  thread's call fail with EINTR, the call is restarted, with its whole timeout.
+  The thread waits up to 20 ms for the helper to do that.
 - Such a signal would also cut a write short. So while another thread is blocked in
   one, slowing goes on until half of the remaining buffer is full, or 16M have been
   spilled: by default, some ten seconds of spinning. After that, or in a write that

@@ -43,7 +43,8 @@ class Machine(Guest):
         super().__init__(kernel, GUEST_MON=f"{self.folder.name}/monitor", GUEST_PANIC="0")
         self.version = version(kernel)
         self.mode = modes(kernel)[-1]
-        self.programs = [program("contention.c", "-O1", "-pthread"), program("callers.c", "-O2")]
+        self.programs = [program("contention.c", "-O1", "-pthread"), program("callers.c", "-O2"),
+                         program("bystanders.c", "-pthread")]
 
     def _boot(self) -> None:
         super()._boot()

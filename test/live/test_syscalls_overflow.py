@@ -204,9 +204,9 @@ def test_a_ktrace_that_is_slow_to_die_leaves_nothing_stopped():
     with stalled("--", *numbered(1, 1, 0)) as (tracer, pid), contextlib.ExitStack() as stack:
         wait_for(lambda: count_held(pid), "the program to be held")
         # The program can get this far before ktrace has closed the socket that started it.
-        wait_for(lambda: len(sockets(tracer.pid)) == 1, "only the holder's socket to be left")
-        socket, = sockets(tracer.pid)
-        stack.callback(os.close, borrow_fd(tracer.pid, socket))
+        wait_for(lambda: len(sockets(tracer.pid)) == 2, "only the holder's sockets to be left")
+        for socket in sockets(tracer.pid):
+            stack.callback(os.close, borrow_fd(tracer.pid, socket))
         tracer.kill()
         tracer.stdin.close()
         wait_for(lambda: has_ended(pid), "the program to run to its end")
@@ -310,6 +310,21 @@ def test_ignored_signals_neither_fail_a_wait_nor_end_it_early(kind, flags):
             pester(pid, 80)
         tracer.terminate()
         assert tracer.communicate(timeout=120)[0] == "undisturbed\n"
+
+
+def test_one_signal_for_many_held_programs_fails_no_wait():
+    """More threads want a restart at once than there are CPUs for them to wait on."""
+    count = 4
+    script = f'echo $$; exec 3<&0; for i in $(seq {count}); do "$@" <&3 & done; wait'
+    with stalled("-f", "--", "setsid", "sh", "-c", script, "sh",
+                 program("bystanders.c", "-pthread"), "epoll_wait") as (tracer, group):
+        with open(os.devnull, "w") as null, subprocess.Popen("cat", stdin=tracer.stderr, stdout=null) as reader:
+            pids = [int(tracer.stdout.readline()) for _ in range(count)]
+            reader.kill()
+        wait_for(lambda: all(status(f"/proc/{pid}", "State") == "t" for pid in pids), "the main threads to be held")
+        pester(-group, 80)
+        tracer.terminate()
+        assert tracer.communicate(timeout=120)[0] == "undisturbed\n" * count
 
 
 def test_a_signal_with_a_handler_is_not_kept_from_a_wait():

@@ -166,6 +166,19 @@ def test_syscalls_ended_by_a_signal(contended, record_property):
         kill $tracer; wait $tracer; until [ -e done ]; do sleep 0.1; done; kill $reader""")
 
 
+def test_syscalls_with_ignored_signals(contended, record_property):
+    """While its main thread is held, the kernel wakes another for each signal that the program ignores."""
+    how = engine(contended, record_property)
+    assert quiet(contended, f"""
+        mkfifo pipe input output; sleep 100 <pipe & reader=$!
+        ktrace syscalls {how and how + " --buffer-size=128K"} \\
+            bystanders epoll_wait <input >output 2>pipe & tracer=$!
+        exec 3>input 4<output; read pid <&4
+        until grep -q '^State:.t' /proc/$pid/status; do sleep 0.05; done
+        for i in $(seq 20); do kill -WINCH $pid; sleep 0.01; done
+        kill $tracer; wait $tracer; exec 3>&-; cat <&4; kill $reader""") == "undisturbed\n"
+
+
 def test_syscalls_beside_other_bpf_tools(contended, record_property):
     """While a map's reader is preempted the kernel skips programs. Calls may then be lost, but never silently."""
     how = engine(contended, record_property)
@@ -177,16 +190,24 @@ def test_syscalls_beside_other_bpf_tools(contended, record_property):
     assert_honest_seeks(contended, result, rounds, THREADS)
 
 
-def test_syscalls_without_tracefs(contended, record_property):
-    """From 7.0 that leaves only the relays, and so many threads can hold them all."""
-    how = engine(contended, record_property)
-    rounds = 100 if how else 10
-    result = contended.run(f"""
+def without_tracefs(machine, arguments):
+    """From 7.0 that leaves only the relays, and many threads can hold them all."""
+    return machine.run(f"""
         sysctl -q kernel.perf_event_paranoid=2
         unshare --mount sh -ec 'umount -R /sys/kernel/tracing /sys/kernel/debug
-            setpriv --bounding-set=-sys_admin {SYSCALLS} {how} -e lseek -o log contention lseek 96 {rounds}' &&
-        cat log""")
+            setpriv --bounding-set=-sys_admin {SYSCALLS} -o log {arguments}' && cat log""")
+
+
+def test_syscalls_without_tracefs(contended, record_property):
+    how = engine(contended, record_property)
+    rounds = 100 if how else 10
+    result = without_tracefs(contended, f"{how} -e lseek contention lseek 96 {rounds}")
     assert_honest_seeks(contended, result, rounds, 96)
+    if contended.version < (7, 0):
+        return
+    text = without_tracefs(contended, f"{how} -e access contention access 200 100").stdout
+    assert set(re.findall(r'access\("(.)", F_OK\) += (-?\d)', text)) == {("/", "0"), ("x", "-1")}
+    assert_every_seek(without_tracefs(contended, "-e lseek contention lseek 96 5").stdout, 5, 96)
 
 
 def test_bt(contended):

@@ -62,8 +62,7 @@ static int start_holder(struct bpf_engine *self)
 
 	if (!probes->config.hold_above)
 		return 0;
-	err = holder_start(&self->holder, sys_probes_map_fd(probes, "hold_slots"),
-			   sys_probes_map_fd(probes, "hold_bell"), probes->config.one_cpu);
+	err = holder_start(&self->holder, probes->obj, probes->config.upper_cpus);
 	probes->state->holder = holder_pid(self->holder);
 	return err;
 }
@@ -387,18 +386,22 @@ const char *sys_bpf_lacks(void)
 }
 
 /* All that the kernel may refuse. Tracing is still off, and the program held. */
-static int install(struct bpf_engine *self)
+static int install(struct bpf_engine *self, bool optional)
 {
 	struct sys_probes *probes = &self->probes;
+	const struct target_options *scope = &self->settings->common.target;
 	const char *lack = sys_bpf_lacks();
+	int err;
 
 	if (!lack && self->settings->format.stacks)
 		lack = feature_lacks_user_stacks();
 	if (lack)
 		return log_error(-EPERM, "%s", lack);
 	reader_lift_descriptor_limit(true);
-	return sys_probes_load(probes, self->settings, &self->target) ?:
-		       loader_attach(probes->obj, &probes->links);
+	err = sys_probes_load(probes, self->settings, &self->target);
+	if (!err && optional && !scope->pids.count && tracepoints_relay_calls(probes->obj))
+		return log_error(-EOPNOTSUPP, "without tracefs this kernel can skip calls.");
+	return err ?: loader_attach(probes->obj, &probes->links);
 }
 
 int sys_bpf_open(struct engine **engine, const struct sys_settings *settings, bool optional)
@@ -423,7 +426,7 @@ int sys_bpf_open(struct engine **engine, const struct sys_settings *settings, bo
 		return err;
 	if (optional)
 		log_withhold();
-	err = install(self);
+	err = install(self, optional);
 	log_release(!err);
 	if (err)
 		return optional ? SYS_BPF_REFUSED : err;

@@ -5,6 +5,7 @@
 #include "core/base/log.h"
 #include "core/base/procfs.h"
 #include "core/syscalls/ptrace/x86_64.h"
+#include "core/trace/loader.h"
 
 #include <bpf/libbpf.h>
 #include <fcntl.h>
@@ -23,6 +24,12 @@
 #define WATCH_MS 50
 #define RETRY_MS 1
 
+enum half {
+	LOWER,
+	UPPER,
+	HALVES
+};
+
 struct cpus {
 	cpu_set_t sets[CPUS_MAX / CPU_SETSIZE];
 };
@@ -30,7 +37,7 @@ struct cpus {
 /* In memory that both processes share. */
 struct holder {
 	pid_t pid;
-	int orders; /* a byte on this socket releases every task; its closing ends the holder */
+	int orders[HALVES]; /* a byte on a socket releases its tasks; its closing ends the holder */
 	bool holds, refused;
 	/*
 	 * Locked by ktrace. When it is killed the kernel gives this up first, and the socket only
@@ -39,13 +46,13 @@ struct holder {
 	pthread_mutex_t alive;
 };
 
-/* The helper process's own. */
+/* One thread of the helper process. */
 struct helper {
 	struct holder *shared;
 	struct hold_slot *slots;
 	unsigned int slot_count;
-	struct cpus allowed;
-	bool one_cpu, asked_from_here;
+	unsigned int first_cpu, end_cpu;
+	int orders, bell;
 	pidvec held;
 	pidvec restarting; /* to be let go as soon as they have stopped */
 	bool releasing;
@@ -59,16 +66,18 @@ static void widen_affinity(struct cpus *allowed)
 	sched_getaffinity(0, sizeof(*allowed), allowed->sets);
 }
 
-bool holder_has_one_cpu(void)
+unsigned int holder_upper_cpus(void)
 {
 	struct cpus given, allowed;
+	unsigned int lower, cpu;
 
 	sched_getaffinity(0, sizeof(given), given.sets);
-	if (CPU_COUNT_S(sizeof(given), given.sets) > 1)
-		return false;
 	widen_affinity(&allowed);
 	sched_setaffinity(0, sizeof(given), given.sets);
-	return CPU_COUNT_S(sizeof(allowed), allowed.sets) == 1;
+	lower = CPU_COUNT_S(sizeof(allowed), allowed.sets) / 2;
+	for (cpu = 0; lower; cpu++)
+		lower -= CPU_ISSET_S(cpu, sizeof(allowed), allowed.sets);
+	return cpu;
 }
 
 /*
@@ -90,16 +99,8 @@ static bool swap_word(struct hold_slot *slot, uint32_t from, uint32_t to)
 					   __ATOMIC_SEQ_CST);
 }
 
-static bool seize(struct helper *helper, pid_t tid)
-{
-	if (!ptrace(PTRACE_SEIZE, tid, 0, 0))
-		return !ptrace(PTRACE_INTERRUPT, tid, 0, 0);
-	helper->shared->refused |= errno == EPERM;
-	return false;
-}
-
 /* A task whose slot is claimed stays where it is, between two calls, unless we take very long. */
-static void hold_waiting(struct helper *helper, struct hold_slot *slot)
+static void take_offer(struct helper *helper, struct hold_slot *slot, bool restart)
 {
 	uint32_t word = __atomic_load_n(&slot->word, __ATOMIC_RELAXED);
 	pid_t tid = word & ~HOLD_WAITING;
@@ -107,9 +108,11 @@ static void hold_waiting(struct helper *helper, struct hold_slot *slot)
 
 	if (!(word & HOLD_WAITING) || !swap_word(slot, word, tid | HOLD_CLAIMED))
 		return;
-	seized = seize(helper, tid);
-	in_time = swap_word(slot, tid | HOLD_CLAIMED, 0);
-	if (seized && !in_time) {
+	seized = !ptrace(PTRACE_SEIZE, tid, 0, 0) && !ptrace(PTRACE_INTERRUPT, tid, 0, 0);
+	if (!seized && !restart && errno == EPERM)
+		__atomic_store_n(&helper->shared->refused, true, __ATOMIC_RELAXED);
+	in_time = swap_word(slot, tid | HOLD_CLAIMED, seized && restart ? tid : 0);
+	if (seized && (restart || !in_time)) {
 		vec_push(&helper->restarting, tid);
 	} else if (seized) {
 		vec_push(&helper->held, tid);
@@ -118,30 +121,10 @@ static void hold_waiting(struct helper *helper, struct hold_slot *slot)
 	}
 }
 
+/* The slots say what is wanted. */
 static int hear_bell(void *context, void *data, size_t size)
 {
-	const struct hold_request *request = data;
-	struct helper *helper = context;
-
-	/* A thread that we have preempted can move to an idle CPU, and return before it is seized.
-	 */
-	helper->asked_from_here |= (int)request->cpu == sched_getcpu();
-	if (request->restart && seize(helper, request->restart))
-		vec_push(&helper->restarting, request->restart);
 	return 0;
-}
-
-/* A task cannot be waiting on the CPU that we run on. From another, we will catch it next time. */
-static void answer_bell(struct helper *helper)
-{
-	for (unsigned int i = 0; i < helper->slot_count; i++)
-		hold_waiting(helper, &helper->slots[i]);
-	if (TAKE(helper->asked_from_here, false) && !helper->one_cpu) {
-		struct cpus others = helper->allowed;
-
-		CPU_CLR_S(sched_getcpu(), sizeof(others), others.sets);
-		sched_setaffinity(0, sizeof(others), others.sets);
-	}
 }
 
 /* Returns false if the task is still ours, because it has yet to reach its stop. */
@@ -172,15 +155,25 @@ static bool let_all_go(pidvec *tids, bool restart)
 	return kept;
 }
 
-/* Keep none of ktrace's output, probes or buffers alive, and stay out of its job control. */
-static void become_helper(int orders, int bell_fd)
+static void close_all_but(const struct helper *helpers)
 {
-	int low = MIN(orders, bell_fd), high = MAX(orders, bell_fd);
+	int highest = 0;
+
+	for (enum half half = 0; half < HALVES; half++)
+		highest = MAX(highest, MAX(helpers[half].orders, helpers[half].bell));
+	for (int fd = 0; fd < highest; fd++)
+		if (fd != helpers[LOWER].orders && fd != helpers[LOWER].bell &&
+		    fd != helpers[UPPER].orders && fd != helpers[UPPER].bell)
+			close(fd);
+	closefrom(highest + 1);
+}
+
+/* Keep none of ktrace's output, probes or buffers alive, and stay out of its job control. */
+static void become_helper(const struct helper *helpers)
+{
 	sigset_t signals;
 
-	close_range(0, low - 1, 0);
-	close_range(low + 1, high - 1, 0);
-	close_range(high + 1, ~0U, 0);
+	close_all_but(helpers);
 	setsid();
 	prctl(PR_SET_NAME, "ktrace-holder");
 	sigfillset(&signals);
@@ -193,33 +186,53 @@ static void become_helper(int orders, int bell_fd)
 		setpriority(PRIO_PROCESS, 0, PRIO_MIN);
 }
 
-_Noreturn static void run_helper(struct helper *helper, int orders, int bell_fd)
+static void move_to_half(const struct helper *helper)
 {
-	struct pollfd waits[] = { { orders, POLLIN }, { bell_fd, POLLIN } };
-	struct ring_buffer *bell;
+	struct cpus half = {};
+
+	for (unsigned int cpu = helper->first_cpu; cpu < helper->end_cpu; cpu++)
+		CPU_SET_S(cpu, sizeof(half), half.sets);
+	sched_setaffinity(0, sizeof(half), half.sets);
+}
+
+/* Whichever thread finds that ktrace is gone ends them both. */
+_Noreturn static void *serve(void *context)
+{
+	struct helper *helper = context;
+	struct pollfd waits[] = { { helper->orders, POLLIN }, { helper->bell, POLLIN } };
+	struct ring_buffer *bell = ring_buffer__new(helper->bell, hear_bell, NULL, NULL);
 	char bytes[64];
 
-	become_helper(orders, bell_fd);
-	widen_affinity(&helper->allowed);
-	bell = ring_buffer__new(bell_fd, hear_bell, helper, NULL);
+	move_to_half(helper);
 	while (bell && pthread_mutex_trylock(&helper->shared->alive) == EBUSY) {
 		bool due = helper->releasing || helper->restarting.count;
 		int timeout = due ? RETRY_MS : helper->held.count ? WATCH_MS : -1;
 
 		if (poll(waits, ARRAY_SIZE(waits), timeout) < 0)
 			continue;
-		if (waits[0].revents && read(orders, bytes, sizeof(bytes)) <= 0)
+		if (waits[0].revents && read(helper->orders, bytes, sizeof(bytes)) <= 0)
 			break;
 		if (waits[0].revents || helper->releasing)
 			helper->releasing = let_all_go(&helper->held, false);
 		if (ring_buffer__consume(bell))
-			answer_bell(helper);
+			for (unsigned int i = 0; i < helper->slot_count; i++)
+				take_offer(helper, &helper->slots[i], i < RESTART_SLOTS);
 		let_all_go(&helper->restarting, true);
 	}
 	/* The kernel would do this too, but as the last step of our exit. */
 	let_all_go(&helper->held, false);
 	let_all_go(&helper->restarting, true);
 	_exit(0);
+}
+
+_Noreturn static void run_helpers(struct helper *helpers)
+{
+	pthread_t lower;
+
+	become_helper(helpers);
+	if (helpers[LOWER].end_cpu)
+		pthread_create(&lower, NULL, serve, &helpers[LOWER]);
+	serve(&helpers[UPPER]);
 }
 
 static void lock_while_alive(pthread_mutex_t *mutex)
@@ -233,33 +246,49 @@ static void lock_while_alive(pthread_mutex_t *mutex)
 	pthread_mutex_lock(mutex);
 }
 
-int holder_start(struct holder **result, int slots_fd, int bell_fd, bool one_cpu)
+int holder_start(struct holder **result, struct bpf_object *obj, unsigned int upper_cpus)
 {
-	struct helper helper = { .slot_count = libbpf_num_possible_cpus(), .one_cpu = one_cpu };
-	size_t slots_size = helper.slot_count * sizeof(*helper.slots);
+	static const char *const bells[HALVES] = { "hold_bell_lower", "hold_bell_upper" };
+	unsigned int slot_count = RESTART_SLOTS + libbpf_num_possible_cpus();
+	size_t slots_size = slot_count * sizeof(struct hold_slot);
+	struct hold_slot *slots = loader_map_memory(obj, "hold_slots", slots_size);
 	struct holder *holder = mmap(NULL, sizeof(*holder), PROT_READ | PROT_WRITE,
 				     MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	int orders[2], err;
+	struct helper helpers[HALVES];
+	bool ready = slots;
+	int err;
 	pid_t pid;
 
 	if (holder == MAP_FAILED)
 		out_of_memory();
-	helper.shared = *result = holder;
-	holder->orders = -1;
+	*result = holder;
 	lock_while_alive(&holder->alive);
-	helper.slots = mmap(NULL, slots_size, PROT_READ | PROT_WRITE, MAP_SHARED, slots_fd, 0);
-	if (helper.slots == MAP_FAILED ||
-	    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, orders))
-		return log_errno("cannot prepare to hold the program back");
+	for (enum half half = 0; half < HALVES; half++) {
+		int ends[2] = { -1, -1 };
 
-	pid = fork();
+		ready = ready &&
+			!socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends);
+		holder->orders[half] = ends[1];
+		helpers[half] = (struct helper){
+			.shared = holder,
+			.slots = slots,
+			.slot_count = slot_count,
+			.first_cpu = half == LOWER ? 0 : upper_cpus,
+			.end_cpu = half == LOWER ? upper_cpus : CPUS_MAX,
+			.orders = ends[0],
+			.bell = bpf_object__find_map_fd_by_name(obj, bells[half]),
+		};
+	}
+
+	pid = ready ? fork() : -1;
 	if (!pid)
-		run_helper(&helper, orders[0], bell_fd);
+		run_helpers(helpers);
 	err = pid < 0 ? log_errno("cannot start the process that holds the program back") : 0;
 	holder->pid = MAX(pid, 0);
-	holder->orders = orders[1];
-	close(orders[0]);
-	munmap(helper.slots, slots_size);
+	for (enum half half = 0; half < HALVES; half++)
+		closep(&helpers[half].orders);
+	if (slots)
+		munmap(slots, slots_size);
 	return err;
 }
 
@@ -267,7 +296,8 @@ void holder_free(struct holder *holder)
 {
 	if (!holder)
 		return;
-	closep(&holder->orders);
+	for (enum half half = 0; half < HALVES; half++)
+		closep(&holder->orders[half]);
 	if (holder->pid) {
 		kill(holder->pid, SIGKILL);
 		TEMP_FAILURE_RETRY(waitpid(holder->pid, NULL, 0));
@@ -289,7 +319,8 @@ bool holder_holds(const struct holder *holder)
 void holder_release(struct holder *holder)
 {
 	__atomic_store_n(&holder->holds, false, __ATOMIC_SEQ_CST);
-	send(holder->orders, "", 1, MSG_NOSIGNAL);
+	for (enum half half = 0; half < HALVES; half++)
+		send(holder->orders[half], "", 1, MSG_NOSIGNAL);
 }
 
 bool holder_was_refused(const struct holder *holder)

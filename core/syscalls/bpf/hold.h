@@ -13,13 +13,17 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+struct bpf_object;
 struct holder;
 
-/* Is there just one CPU for the holder to run on? The BPF side must know before it is loaded. */
-bool holder_has_one_cpu(void);
+/*
+ * It cannot run on a CPU where a task waits for it, so it has a thread for each half of its CPUs.
+ * The first CPU of the upper half, or 0 if there is one CPU. BPF must know before it is loaded.
+ */
+unsigned int holder_upper_cpus(void);
 
-/* Takes the descriptors of the maps hold_slots and hold_bell. Free `*result` even on failure. */
-int holder_start(struct holder **result, int slots_fd, int bell_fd, bool one_cpu);
+/* Free `*result` even on failure. */
+int holder_start(struct holder **result, struct bpf_object *obj, unsigned int upper_cpus);
 void holder_free(struct holder *holder);
 
 pid_t holder_pid(const struct holder *holder);

@@ -510,6 +510,7 @@ static void compile_row(struct compiler *c, unsigned int index, struct plan_row 
 
 	/* A return from a signal leaves the number -1, which is an unknown one. */
 	row->flags = (wanted ? ROW_WANTED : 0) | (call ? row_flags(call) : 0) |
+		     (call && !sys_call_is(call, CALL_NO_RESTART) ? ROW_RESTARTS : 0) |
 		     (index == SYS_INDEX_LIMIT ? ROW_RENUMBERED : 0);
 	row->subcalls = call ? call->subcalls : 0;
 	if (!call || !wanted || !sys_wants_calls(c->settings))

@@ -95,7 +95,7 @@ static struct sys_config configure(const struct sys_settings *settings, const st
 		.comm = sys_wants_comm(settings),
 		.ip = settings->format.ip,
 		.numbers = settings->format.number,
-		.one_cpu = holds && holder_has_one_cpu(),
+		.upper_cpus = holds ? holder_upper_cpus() : 0,
 	};
 }
 
@@ -130,7 +130,7 @@ static int shape(struct sys_probes *probes, const struct sys_settings *settings,
 	bpf_program__set_autoload(program(probes, "learn_root"), sys_wants_fd_paths(settings));
 	bpf_map__set_max_entries(map(probes, "plan_ops"), plans->ops.count);
 	bpf_map__set_max_entries(map(probes, "workspaces"), WORKSPACES * cpus);
-	bpf_map__set_max_entries(map(probes, "hold_slots"), cpus);
+	bpf_map__set_max_entries(map(probes, "hold_slots"), RESTART_SLOTS + cpus);
 	bpf_map__set_max_entries(map(probes, "named_threads"),
 				 settings->common.target.pids.count + 1);
 	if (config->counts)

@@ -331,6 +331,7 @@ enum sys_class {
 	CALL_FORKS = 1 << 23, /* it makes a thread or a child */
 	CALL_EXECS = 1 << 24,
 	CALL_EXITS = 1 << 25,
+	CALL_NO_RESTART = 1 << 26, /* it has done its work when it fails with EINTR */
 };
 
 struct signature {

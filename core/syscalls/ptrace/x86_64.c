@@ -106,7 +106,6 @@ void arch_restart_interrupted(pid_t tid)
 	    (abi == ABI_I386 ? (int32_t)regs.rax : (int64_t)regs.rax) != -EINTR)
 		return;
 	call = sys_call_by_number(abi, regs.orig_rax);
-	/* That one has done its work when it fails with EINTR. */
-	if (call && strcmp(call->name, "close"))
+	if (call && !sys_call_is(call, CALL_NO_RESTART))
 		arch_set_result(tid, -ERESTARTNOHAND);
 }

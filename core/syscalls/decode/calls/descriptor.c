@@ -42,7 +42,7 @@ static const struct type t_open_how = TYPE(
 SYSCALL(openat2, CLASS_DESC | CLASS_FILE, r_fd, (dirfd, t_dirfd), (path, t_path),
 	(how, IN(t_open_how)), (size, t_ulong));
 
-SYSCALL(close, CLASS_DESC, r_int, (fd, t_fd));
+SYSCALL(close, CLASS_DESC | CALL_NO_RESTART, r_int, (fd, t_fd));
 SYSCALL(close_range, 0, r_int, (first, t_uint), (last, t_uint),
 	(flags, FLAGS(NAMES("CLOSE_RANGE_???", N(CLOSE_RANGE_UNSHARE), N(CLOSE_RANGE_CLOEXEC)))));
 SYSCALL(dup, CLASS_DESC, r_fd, (oldfd, t_fd));
