@@ -299,7 +299,7 @@ static __noinline void submission_describe(struct submission *submission, __u64 
 		flags |= BIO_FLUSHING;
 	io->row.event.flags = flags;
 	/* Not every volume announces what it passes down, from its own thread or from within. */
-	if ((writer->is_kernel || BPF_CORE_READ(current_task(), bio_list)) && part_is_held(part))
+	if ((writer->is_kernel || bio_is_nested(bio)) && part_is_held(part))
 		io->row.event.flags |= BIO_STACKED;
 	io_set_disk(io, disk);
 	io_set_partition(io, part);

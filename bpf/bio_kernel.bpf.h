@@ -49,6 +49,7 @@ struct CORE_TYPE bio {
 	struct gendisk *bi_disk;
 	__u8 bi_partno;
 	unsigned int bi_opf;
+	unsigned short bi_flags;
 	__u8 bi_status;
 	struct bvec_iter bi_iter;
 	unsigned int __bi_nr_segments;

@@ -46,7 +46,7 @@ static bool has_loaded_twin(const struct bpf_object *obj, const struct bpf_progr
 
 /*
  * From 7.0, or where that has been backported: SRCU has such counters from 6.15, and guards
- * tracepoints up to 6.12 and again from 7.0.
+ * tracepoints up to 6.12, with srcu_free_old_probes(), and again from 7.0.
  */
 static bool kernel_preempts_tracepoints(const struct slim_types *types)
 {
@@ -55,7 +55,8 @@ static bool kernel_preempts_tracepoints(const struct slim_types *types)
 	uname(&machine);
 	return strtol(machine.release, NULL, 10) >= 7 ||
 	       (slim_types_find(types, BTF_KIND_VAR, "tracepoint_srcu_srcu_data") &&
-		slim_types_find(types, BTF_KIND_STRUCT, "srcu_ctr"));
+		slim_types_find(types, BTF_KIND_STRUCT, "srcu_ctr") &&
+		!slim_types_find(types, BTF_KIND_FUNC, "srcu_free_old_probes"));
 }
 
 /* What each stand-in becomes, in the order of enum preempt_stand_in. */
