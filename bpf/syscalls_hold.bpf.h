@@ -33,13 +33,6 @@ static __always_inline struct hold_slot *hold_slot(void)
 			RESTART_SLOTS + (holder_has_one_cpu() ? 0 : bpf_get_smp_processor_id()));
 }
 
-/* Returns false if the holder has got in first. */
-static __always_inline bool hold_withdraw(struct hold_slot *slot, __u32 tid)
-{
-	return __sync_val_compare_and_swap(&slot->word, tid | HOLD_WAITING, 0) !=
-	       (tid | HOLD_CLAIMED);
-}
-
 static long hold_spin(__u32 round, struct hold_wait *wait)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
@@ -66,8 +59,7 @@ static __always_inline void hold_end_offer(void)
 
 	if (slot && slot->word)
 		hold_withdraw(slot, current_tid());
-	if (config.hold_above && restart.is_needed)
-		restart_withdraw();
+	restart_end_offer();
 }
 
 /* How many quarters are used of the buffer's room above the mark, or of the spill. */

@@ -44,3 +44,16 @@ static __always_inline void holder_ring_other_half(void)
 	else
 		holder_ring(&hold_bell_lower);
 }
+
+static __always_inline void holder_ring_both(void)
+{
+	holder_ring(&hold_bell_lower);
+	holder_ring(&hold_bell_upper);
+}
+
+/* Returns false if the holder has got in first. */
+static __always_inline bool hold_withdraw(struct hold_slot *slot, __u32 tid)
+{
+	return __sync_val_compare_and_swap(&slot->word, tid | HOLD_WAITING, 0) !=
+	       (tid | HOLD_CLAIMED);
+}

@@ -15,6 +15,7 @@
 #include "bpf/syscalls_rows.bpf.h"
 
 #define ERESTARTNOHAND 514
+#define TASK_TRACED 8
 #define SIGNAL_UNKILLABLE 0x40
 #define IGNORED_BY_DEFAULT \
 	(1UL << (SIGCHLD - 1) | 1UL << (SIGCONT - 1) | 1UL << (SIGURG - 1) | 1UL << (SIGWINCH - 1))
@@ -82,10 +83,8 @@ __noinline int restart_offer(__u32 tid)
 	struct hold_slot *slot = restart_slot(tid);
 	__u32 word = slot ? slot->word : 0;
 
-	if (slot && !is_offer_of(word, tid))
+	if (slot && word != tid && !(word & (HOLD_WAITING | HOLD_CLAIMED)))
 		__sync_val_compare_and_swap(&slot->word, word, tid | HOLD_WAITING);
-	holder_ring(&hold_bell_lower);
-	holder_ring(&hold_bell_upper);
 	return 0;
 }
 
@@ -93,7 +92,8 @@ static __always_inline bool is_held(struct task_struct *task)
 {
 	struct task_struct___signals *tracee = (void *)task;
 
-	return task_pid(BPF_CORE_READ(tracee, parent)) == state.holder;
+	return BPF_CORE_READ(tracee, __state) & TASK_TRACED &&
+	       task_pid(BPF_CORE_READ(tracee, parent)) == state.holder;
 }
 
 /* If no thread wanted the signal, the kernel's choice is still that for an earlier one. */
@@ -108,8 +108,24 @@ static __always_inline bool was_woken_for(struct task_struct *task, int signal)
 }
 
 /*
- * The woken thread finds the signal pending, unless yet another thread has taken it by then. This
- * runs under the lock that taking it needs, so the signal or this offer is always there.
+ * Only then is it harmless to stop it: the signal has disturbed this call already, and the thread
+ * will wait at its exit. An exec would change its number. Global, so that it is verified once.
+ */
+__noinline int task_is_in_restartable_call(__u64 address)
+{
+	struct task_struct *task = (void *)address;
+	struct pt_regs regs;
+	__u32 row;
+
+	bpf_probe_read_kernel(&regs, sizeof(regs), other_task_regs(task));
+	row = row_index(&regs, call_number(&regs), other_call_is_i386(task));
+	return (call_result(&regs) == CALL_NO_RESULT || call_result(&regs) == -EINTR) &&
+	       (row_at(row)->flags & (ROW_RESTARTS | ROW_EXECS)) == ROW_RESTARTS;
+}
+
+/*
+ * This runs under the lock that taking the signal needs. So a thread that gets to its exit before
+ * this offer is made finds the signal pending, and makes its own.
  */
 TRACEPOINT_PROG("raw_tp/signal_generate", on_signal_kept, int signal, __u64 info,
 		struct task_struct *task, int to_group, int not_queued)
@@ -123,8 +139,9 @@ TRACEPOINT_PROG("raw_tp/signal_generate", on_signal_kept, int signal, __u64 info
 		return 0;
 	group = (void *)BPF_CORE_READ(receiver, signal);
 	chosen = BPF_CORE_READ(group, curr_target);
-	if (was_woken_for(chosen, signal))
+	if (was_woken_for(chosen, signal) && task_is_in_restartable_call((__u64)chosen))
 		restart_offer(task_tid(chosen));
+	holder_ring_both();
 	return 0;
 }
 
@@ -153,14 +170,14 @@ static __always_inline bool was_woken_in_vain(struct task_struct *task)
 }
 
 struct restart_wait {
-	volatile struct hold_slot *slot;
+	struct hold_slot *slot;
 	__u64 deadline;
 	__u32 tid;
 };
 
 static long restart_spin(__u32 round, struct restart_wait *wait)
 {
-	__u32 word = wait->slot->word;
+	__u32 word = *(volatile __u32 *)&wait->slot->word;
 
 	return word == wait->tid || !is_offer_of(word, wait->tid) ||
 	       bpf_ktime_get_ns() >= wait->deadline;
@@ -170,48 +187,56 @@ static long restart_spin(__u32 round, struct restart_wait *wait)
  * Returns whether the holder has come, or has been woken on this CPU and so gets to run before the
  * task is back in user space. Global, so that it is verified once.
  */
-__noinline int restart_await(void)
+__noinline int restart_await(int failed)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct restart_wait wait = { .deadline = bpf_ktime_get_ns() + HOLDER_LATE_NS,
-				     .tid = current_tid() };
+	struct restart_wait wait = { .tid = current_tid() };
 	__u64 task_flags = more(task)->thread_info.flags;
-	bool in_vain = was_woken_in_vain(task);
+	__u32 word;
 
-	wait.slot = restart_slot(wait.tid);
-	if (!wait.slot || !(in_vain || is_offer_of(wait.slot->word, wait.tid)))
-		return false;
-	if (in_vain)
+	if (failed && was_woken_in_vain(task)) {
 		restart_offer(wait.tid);
-	if (!holder_has_one_cpu())
-		bpf_loop(HOLD_SPINS, restart_spin, &wait, 0);
-	return is_offer_of(wait.slot->word, wait.tid) &&
-	       (wait.slot->word == wait.tid || holder_has_one_cpu() ||
-		more(task)->thread_info.flags != task_flags);
+		holder_ring_both();
+	}
+	wait.slot = restart_slot(wait.tid);
+	if (!wait.slot || !is_offer_of(wait.slot->word, wait.tid))
+		return false;
+	if (!failed)
+		hold_withdraw(wait.slot, wait.tid);
+	wait.deadline = bpf_ktime_get_ns() + HOLDER_LATE_NS;
+	bpf_loop(HOLD_SPINS, restart_spin, &wait, 0);
+	word = wait.slot->word;
+	if (word == wait.tid)
+		return true;
+	return is_offer_of(word, wait.tid) && more(task)->thread_info.flags != task_flags;
 }
 
 /* At each exit. Returns whether the call will be made again. */
 static __always_inline bool restart_if_disturbed(struct task_struct *task)
 {
 	const struct pt_regs *regs;
+	bool failed;
 
 	if (!config.hold_above || !restart.is_needed)
 		return false;
 	regs = task_regs(task);
-	return call_result(regs) == -EINTR &&
-	       row_at(row_index(regs, call_number(regs), call_is_i386(task)))->flags &
-		       ROW_RESTARTS &&
-	       restart_await();
+	failed = call_result(regs) == -EINTR &&
+		 row_at(row_index(regs, call_number(regs), call_is_i386(task)))->flags &
+			 ROW_RESTARTS;
+	return restart_await(failed) && failed;
 }
 
-/* At each entry: the holder must not come for an earlier call. Global, to be verified once. */
-__noinline int restart_withdraw(void)
+/* At each entry: what the slot says was about an earlier call. */
+static __always_inline void restart_end_offer(void)
 {
-	__u32 tid = current_tid();
-	struct hold_slot *slot = restart_slot(tid);
-	__u32 word = slot ? slot->word : 0;
+	struct hold_slot *slot;
+	__u32 tid, word;
 
+	if (!config.hold_above || !restart.is_needed)
+		return;
+	tid = current_tid();
+	slot = restart_slot(tid);
+	word = slot ? slot->word : 0;
 	if (slot && (word & ~HOLD_WAITING) == tid && !more(bpf_get_current_task_btf())->ptrace)
 		__sync_val_compare_and_swap(&slot->word, word, 0);
-	return 0;
 }

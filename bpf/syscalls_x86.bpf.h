@@ -56,6 +56,9 @@ static __always_inline long call_result(const struct pt_regs *regs)
 	return regs->rax;
 }
 
+/* What stands in the result's place until there is one. */
+#define CALL_NO_RESULT (-ENOSYS)
+
 /* What chooses the call inside socketcall or ipc. */
 static __always_inline __u16 call_selector(const struct pt_regs *regs)
 {

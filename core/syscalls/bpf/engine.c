@@ -79,11 +79,9 @@ static const char *loss_remedy(const struct bpf_engine *self)
 		       "Stop other BPF tools, or use --engine=ptrace.";
 	if (!self->holder)
 		return "Use --on-overflow=wait, raise --buffer-size, or trace fewer calls.";
-	if (holder_was_refused(self->holder))
-		return "Holding a program back needs the right to ptrace it. "
-		       "Run as root, or raise --buffer-size.";
-	return "There was no room left before the program could be held back. "
-	       "Raise --buffer-size, and detach any debugger.";
+	return holder_remedy(self->holder) ?:
+		       "There was no room left before the program could be held back. "
+		       "Raise --buffer-size, and detach any debugger.";
 }
 
 /* From here on the tasks run as if untraced. */

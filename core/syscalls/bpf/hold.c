@@ -38,7 +38,8 @@ struct cpus {
 struct holder {
 	pid_t pid;
 	int orders[HALVES]; /* a byte on a socket releases its tasks; its closing ends the holder */
-	bool holds, refused;
+	bool holds;
+	const char *_Atomic remedy;
 	/*
 	 * Locked by ktrace. When it is killed the kernel gives this up first, and the socket only
 	 * after the probes and buffers, which can take seconds on a busy machine.
@@ -51,29 +52,41 @@ struct helper {
 	struct holder *shared;
 	struct hold_slot *slots;
 	unsigned int slot_count;
-	unsigned int first_cpu, end_cpu;
+	struct cpus cpus;
 	int orders, bell;
 	pidvec held;
 	pidvec restarting; /* to be let go as soon as they have stopped */
 	bool releasing;
 };
 
-/* Move to any CPU of our cpuset, whatever taskset said, and find out which those are. */
-static void widen_affinity(struct cpus *allowed)
+/* Ours, which leaves out isolated CPUs. If that is just one, then all those of our cpuset. */
+static struct cpus choose_cpus(void)
 {
-	memset(allowed, 0xff, sizeof(*allowed));
-	sched_setaffinity(0, sizeof(*allowed), allowed->sets);
-	sched_getaffinity(0, sizeof(*allowed), allowed->sets);
+	struct cpus given, allowed;
+
+	sched_getaffinity(0, sizeof(given), given.sets);
+	if (CPU_COUNT_S(sizeof(given), given.sets) > 1)
+		return given;
+	memset(&allowed, 0xff, sizeof(allowed));
+	sched_setaffinity(0, sizeof(allowed), allowed.sets);
+	sched_getaffinity(0, sizeof(allowed), allowed.sets);
+	sched_setaffinity(0, sizeof(given), given.sets);
+	return allowed;
+}
+
+static struct cpus half_of(struct cpus cpus, enum half half, unsigned int upper_cpus)
+{
+	for (unsigned int cpu = 0; cpu < CPUS_MAX; cpu++)
+		if (half != (cpu < upper_cpus ? LOWER : UPPER))
+			CPU_CLR_S(cpu, sizeof(cpus), cpus.sets);
+	return cpus;
 }
 
 unsigned int holder_upper_cpus(void)
 {
-	struct cpus given, allowed;
+	struct cpus allowed = choose_cpus();
 	unsigned int lower, cpu;
 
-	sched_getaffinity(0, sizeof(given), given.sets);
-	widen_affinity(&allowed);
-	sched_setaffinity(0, sizeof(given), given.sets);
 	lower = CPU_COUNT_S(sizeof(allowed), allowed.sets) / 2;
 	for (cpu = 0; lower; cpu++)
 		lower -= CPU_ISSET_S(cpu, sizeof(allowed), allowed.sets);
@@ -99,7 +112,7 @@ static bool swap_word(struct hold_slot *slot, uint32_t from, uint32_t to)
 					   __ATOMIC_SEQ_CST);
 }
 
-/* A task whose slot is claimed stays where it is, between two calls, unless we take very long. */
+/* A task whose slot is claimed waits at the exit of its call, unless we take very long. */
 static void take_offer(struct helper *helper, struct hold_slot *slot, bool restart)
 {
 	uint32_t word = __atomic_load_n(&slot->word, __ATOMIC_RELAXED);
@@ -110,7 +123,8 @@ static void take_offer(struct helper *helper, struct hold_slot *slot, bool resta
 		return;
 	seized = !ptrace(PTRACE_SEIZE, tid, 0, 0) && !ptrace(PTRACE_INTERRUPT, tid, 0, 0);
 	if (!seized && !restart && errno == EPERM)
-		__atomic_store_n(&helper->shared->refused, true, __ATOMIC_RELAXED);
+		helper->shared->remedy = "Holding a program back needs the right to ptrace it. "
+					 "Run as root, or raise --buffer-size.";
 	in_time = swap_word(slot, tid | HOLD_CLAIMED, seized && restart ? tid : 0);
 	if (seized && (restart || !in_time)) {
 		vec_push(&helper->restarting, tid);
@@ -186,15 +200,6 @@ static void become_helper(const struct helper *helpers)
 		setpriority(PRIO_PROCESS, 0, PRIO_MIN);
 }
 
-static void move_to_half(const struct helper *helper)
-{
-	struct cpus half = {};
-
-	for (unsigned int cpu = helper->first_cpu; cpu < helper->end_cpu; cpu++)
-		CPU_SET_S(cpu, sizeof(half), half.sets);
-	sched_setaffinity(0, sizeof(half), half.sets);
-}
-
 /* Whichever thread finds that ktrace is gone ends them both. */
 _Noreturn static void *serve(void *context)
 {
@@ -203,7 +208,7 @@ _Noreturn static void *serve(void *context)
 	struct ring_buffer *bell = ring_buffer__new(helper->bell, hear_bell, NULL, NULL);
 	char bytes[64];
 
-	move_to_half(helper);
+	sched_setaffinity(0, sizeof(helper->cpus), helper->cpus.sets);
 	while (bell && pthread_mutex_trylock(&helper->shared->alive) == EBUSY) {
 		bool due = helper->releasing || helper->restarting.count;
 		int timeout = due ? RETRY_MS : helper->held.count ? WATCH_MS : -1;
@@ -230,8 +235,10 @@ _Noreturn static void run_helpers(struct helper *helpers)
 	pthread_t lower;
 
 	become_helper(helpers);
-	if (helpers[LOWER].end_cpu)
-		pthread_create(&lower, NULL, serve, &helpers[LOWER]);
+	if (CPU_COUNT_S(sizeof(struct cpus), helpers[LOWER].cpus.sets) &&
+	    pthread_create(&lower, NULL, serve, &helpers[LOWER]))
+		helpers->shared->remedy =
+			"The helper that holds the program back could not start a thread. Raise the limit on processes.";
 	serve(&helpers[UPPER]);
 }
 
@@ -254,6 +261,7 @@ int holder_start(struct holder **result, struct bpf_object *obj, unsigned int up
 	struct hold_slot *slots = loader_map_memory(obj, "hold_slots", slots_size);
 	struct holder *holder = mmap(NULL, sizeof(*holder), PROT_READ | PROT_WRITE,
 				     MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	struct cpus cpus = choose_cpus();
 	struct helper helpers[HALVES];
 	bool ready = slots;
 	int err;
@@ -273,8 +281,7 @@ int holder_start(struct holder **result, struct bpf_object *obj, unsigned int up
 			.shared = holder,
 			.slots = slots,
 			.slot_count = slot_count,
-			.first_cpu = half == LOWER ? 0 : upper_cpus,
-			.end_cpu = half == LOWER ? upper_cpus : CPUS_MAX,
+			.cpus = half_of(cpus, half, upper_cpus),
 			.orders = ends[0],
 			.bell = bpf_object__find_map_fd_by_name(obj, bells[half]),
 		};
@@ -323,7 +330,7 @@ void holder_release(struct holder *holder)
 		send(holder->orders[half], "", 1, MSG_NOSIGNAL);
 }
 
-bool holder_was_refused(const struct holder *holder)
+const char *holder_remedy(const struct holder *holder)
 {
-	return holder->refused;
+	return holder->remedy;
 }

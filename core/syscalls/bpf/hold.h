@@ -29,5 +29,5 @@ void holder_free(struct holder *holder);
 pid_t holder_pid(const struct holder *holder);
 bool holder_holds(const struct holder *holder);
 void holder_release(struct holder *holder);
-/* Was there a task that it had no right to stop? */
-bool holder_was_refused(const struct holder *holder);
+/* Why it has failed to stop a task, and what to do; or NULL. */
+const char *holder_remedy(const struct holder *holder);
