@@ -42,7 +42,8 @@ def records(text: str, kind: str | None = None) -> list[Record]:
 def program(source: str, *flags: str, compiler: str = "gcc") -> str:
     """Compile test/programs/SOURCE once for each set of flags. Guests see the result too."""
     variant = "".join(c if c.isalnum() else "_" for c in "".join((compiler, *flags)))
-    path = PROGRAMS / variant / Path(source).stem
+    # Another worker may be running its own copy.
+    path = PROGRAMS / (variant + os.environ.get("PYTEST_XDIST_WORKER", "")) / Path(source).stem
     path.parent.mkdir(parents=True, exist_ok=True)
     subprocess.run([compiler, str(ROOT / "test/programs" / source), "-o", str(path), *flags], check=True)
     return str(path)

@@ -139,17 +139,10 @@ def test_with_capabilities_in_place_of_root(bpf):
         os.chmod(folder, 0o755)
         capable = ["prlimit", "--memlock=8388608", "setpriv", "--reuid=65534", "--regid=65534", "--clear-groups",
                    "--inh-caps=+bpf,+perfmon", "--ambient-caps=+bpf,+perfmon", shutil.copy(KTRACE, folder)]
-        doctor = run(*capable, "doctor", cwd="/").stdout
         result = run(*capable, "stacks", "-f", "t:syscalls:sys_enter_exit_group", "--", "/bin/true", cwd="/")
-    assert "no   other users' processes" in doctor and "no   perf buffers of any size" in doctor
-    if "stacks: cannot run" in doctor:
-        assert result.returncode == 1 and "perf_event_paranoid" in result.stderr
-    else:
-        assert result.returncode == 0 and "__libc_start_main;" in result.stdout, result.stderr
-
-
-def test_doctor_speaks_of_each_subcommand():
-    assert re.findall(r"^(\w+): (?:works|cannot run)", ktrace("doctor").stdout, re.M) == TRACERS
+    if "perf_event_paranoid" in result.stderr:
+        pytest.skip("this machine keeps perf buffers for root")
+    assert result.returncode == 0 and "__libc_start_main;" in result.stdout, result.stderr
 
 
 def test_links_refuses_an_empty_name(as_nobody):
@@ -228,9 +221,9 @@ def test_nor_does_the_command_that_takes_the_trace(bpf, engine):
             run(*limit, "awk", "BEGIN { system(ARGV[1]) }", command).stdout != ""
 
 
-def test_doctor_says_why_a_real_run_fails(bpf):
+def test_syscalls_takes_ptrace_when_loading_fails(bpf):
     """No feature is missing here, but the programs' maps cannot be opened."""
-    limit = ["prlimit", "--nofile=12", KTRACE]
-    doctor, bio = run(*limit, "doctor"), run(*limit, "bio", "--json", "--", "true")
-    assert (doctor.returncode, bio.returncode) == (1, 1) and "bio: cannot run" in doctor.stdout
-    assert f"  no   its probes: {bio.stderr.removeprefix('ktrace: ')}" in doctor.stdout
+    syscalls = ["prlimit", "--nofile=16", KTRACE, "syscalls", "-e", "chdir"]
+    refused, traced = (run(*syscalls, f"--engine={engine}", "sh", "-c", "cd /usr") for engine in ("bpf", "auto"))
+    assert refused.returncode == 1 and "cannot load the BPF programs" in refused.stderr
+    assert traced.returncode == 0 and traced.stderr.startswith('chdir("/usr")')

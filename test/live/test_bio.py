@@ -8,10 +8,6 @@ def test_status_is_the_programs(bpf):
     assert ktrace("bio", "--", "sh", "-c", "exit 3").returncode == 3
 
 
-def test_doctor(bpf):
-    assert "  yes  block tracepoints" in ktrace("doctor").stdout
-
-
 @pytest.mark.parametrize("args, message", [
     (["-d", "nosuch"], "there is no disk 'nosuch'"), (["-d", "/dev/null"], "there is no disk"), (["-d", ""], "no disk"),
     (["-m", "fast"], "--min takes milliseconds"), (["--stuck", "0"], "--stuck takes a positive"),

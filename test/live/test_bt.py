@@ -121,8 +121,10 @@ def test_a_running_task_is_located(bpf):
     with subprocess.Popen(["cat", "/dev/urandom"], stdout=subprocess.DEVNULL) as busy:
         def in_read():
             [trace] = backtraces("--user", busy.pid)
+            user = [frame["name"] or "" for frame in trace.get("user", [])]
+            leaf = next((name for name in user if name and "syscall_cancel" not in name), "")
             return trace["state"] == "R" and trace["complete"] and any("random" in name for name in names(trace)) \
-                and any("read" in frame["name"] for frame in trace["user"] if frame["name"])
+                and "read" in leaf
         try:
             wait_for(in_read, "a trace inside read()")
         finally:

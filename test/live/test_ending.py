@@ -63,8 +63,8 @@ def test_the_launched_process_is_reaped_when_it_ends(options):
 
 
 @pytest.mark.parametrize("engine", [["--engine=ptrace"], ["--on-overflow=wait", "--buffer-size=256K"]])
-@pytest.mark.parametrize("attached, ending", [(False, []), (True, []), (False, ["--duration=.5"]),
-                                              (True, ["--duration=.5"])])
+@pytest.mark.parametrize("attached, ending", [(False, []), (True, []), (False, ["--duration=2"]),
+                                              (True, ["--duration=2"])])
 def test_the_program_is_let_go_before_a_stalled_reader_is_given_up(engine, attached, ending):
     with contextlib.ExitStack() as stack:
         if attached:
@@ -74,10 +74,8 @@ def test_the_program_is_let_go_before_a_stalled_reader_is_given_up(engine, attac
         else:
             target = tracer = stack.enter_context(running(KTRACE, "syscalls", *engine, *ending, *busy()))
             pid = int(target.stdout.readline())
-        if ending:
-            time.sleep(0.4)
-        else:
-            wait_for_stall(tracer, pid)
+        wait_for_stall(tracer, pid)
+        if not ending:
             tracer.terminate()
         assert runs_to_its_end(target)
         numbers = [int(n) for n in re.findall(r"^lseek\(1000, (\d+),", tracer.stderr.read(), re.M)]
@@ -132,15 +130,15 @@ def test_what_is_given_up_is_counted():
 
 def test_a_deadline_takes_the_probes_away_from_a_stalled_reader():
     def has_probes(pid):
-        return any("bpf_link" in os.readlink(fd) for fd in Path(f"/proc/{pid}/fd").iterdir())
+        return "bpf_link" in run("ls", "-l", f"/proc/{pid}/fd").stdout
 
     reader, writer = small_pipe()
     with reader, writer, running("sleep", 60) as target:
         print(end="x" * 4096, file=writer, flush=True)
         with running(KTRACE, "exit", "-p", target.pid, "--duration=.5", stdout=writer) as tracer:
             wait_for(lambda: is_writing(tracer.pid), "the stall")
-            time.sleep(1)
-            assert not has_probes(tracer.pid)
+            wait_for(lambda: not has_probes(tracer.pid), "the probes to go")
+            assert tracer.poll() is None
             assert tracer.wait(30) == 1
             assert GIVEN_UP.search(tracer.stderr.read())[1] == "1"
 

@@ -247,7 +247,3 @@ def test_strace_link(tmp_path):
 ])
 def test_completion(words, wanted):
     assert wanted in ktrace("__complete", "ktrace", "syscalls", *words.split()).stdout.splitlines()
-
-
-def test_doctor():
-    assert "  yes  the ptrace engine" in ktrace("doctor").stdout

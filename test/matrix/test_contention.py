@@ -121,8 +121,8 @@ def test_stacks_by_sampling(contended):
     assert hits(found, "kernel", "locks_lock_inode_wait")
     if contended.version >= (6, 1):
         locking = [stack for stack in found if hits([stack], "kernel", "locks_lock_inode_wait")]
-        assert {tuple(frame["name"] for frame in stack["user"][:2]) for stack in locking} <= {
-            ("flock", "work"), ("_exit", "__run_exit_handlers"), ()}
+        callers = {tuple(frame["name"] for frame in stack["user"][:2]) for stack in locking}
+        assert callers - {("_exit", "__run_exit_handlers"), ()} == {("flock", "work")}
 
 
 def test_syscalls(contended, record_property):
@@ -218,4 +218,5 @@ def test_bt(contended):
         kill $sleeper $busy; exit $status""").partition("TRUTH")
     traces = records(text, "backtrace")
     assert sorted(trace["comm"] for trace in traces) == ["contention"] * 3 + ["sleep"]
+    assert any(trace["state"] == "R" and trace["frames"] for trace in traces)
     assert_equals_proc(next(trace for trace in traces if trace["comm"] == "sleep"), proc_stack(truth))

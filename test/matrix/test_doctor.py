@@ -1,4 +1,4 @@
-"""`doctor` loads every BPF object, so this also tries what a compiler has made of them."""
+"""What `doctor` says of each kernel, and what `syscalls` does where BPF is refused."""
 import re
 
 # What the README promises of each kernel, by the first that has it.
@@ -13,7 +13,10 @@ def refusals(doctor):
 
 def test_doctor(kernel):
     missing = {what for what, since in SINCE.items() if kernel.version < since}
-    assert set(refusals(kernel.output("ktrace doctor"))) - OPTIONAL == missing
+    doctor = kernel.output("ktrace doctor")
+    assert set(refusals(doctor)) - OPTIONAL == missing
+    assert re.findall(r"^(\w+): works", doctor, re.M) == ["exit", "bio", "stacks", "syscalls", "bt"]
+    assert "  yes  block tracepoints" in doctor and "  yes  the ptrace engine" in doctor
 
 
 def test_syscalls_without_the_jit(kernel):

@@ -50,5 +50,8 @@ def test_the_package(bpf, root, dist):
 
 def test_every_kernel_loads_the_static_file(dist, tmp_path):
     shutil.copy(dist / "ktrace-static", tmp_path / "ktrace")
-    check(run(sys.executable, "-m", "pytest", "-q", "-rsfE", "test/matrix/test_doctor.py", "--kernels", "all",
-              cwd=ROOT, env={**os.environ, "KTRACE_BUILD": str(tmp_path)}, timeout=PATIENCE))
+    report = check(run(sys.executable, "-m", "pytest", "-q", "-rsfE", "test/matrix", "--kernels", "all",
+                       "-k", "test_doctor.py or test_stacks_callers or test_stacks_by_fentry",
+                       cwd=ROOT, env={**os.environ, "KTRACE_BUILD": str(tmp_path)}, timeout=PATIENCE))
+    if skips := [line for line in report.splitlines() if line.startswith("SKIPPED")]:
+        pytest.skip("; ".join(skips))

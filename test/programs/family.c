@@ -40,6 +40,13 @@ static void raise_children(const char *self, int rounds)
 	}
 }
 
+// These come from a process that a tracer has had time to see.
+__attribute__((noinline)) static void in_first_process(void)
+{
+	for (int i = 0; i < 200; i++)
+		visit();
+}
+
 int main(int argc, char **argv)
 {
 	cpu_set_t one = {};
@@ -58,7 +65,9 @@ int main(int argc, char **argv)
 		if (fork()) {
 			wait(NULL);
 			raise_children(argv[0], 10);
-			for (int i = 0; i < 200; i++)
+			if (!generation)
+				in_first_process();
+			for (int i = 0; generation && i < 200; i++)
 				visit();
 			break;
 		}

@@ -43,7 +43,7 @@ def test_the_decoder_takes_no_structure_from_the_headers():
 
 
 def test_each_member_lies_where_the_headers_put_it(tmp_path):
-    """Headers may add members, rename them, and take them out of padding, but never move one."""
+    """Headers may add members, and take them out of padding, but never move one."""
     for number, path in enumerate(path for path in DECODER if "syscalls/uapi/" in path.read_text()):
         (tmp_path / f"{number}.c").write_text("\n".join(re.findall(r"^#include .*", path.read_text(), re.M)))
     result = run("gcc", "-g", "-w", "-r", "-D_GNU_SOURCE", "-fno-eliminate-unused-debug-types", f"-I{ROOT}",
@@ -59,4 +59,6 @@ def test_each_member_lies_where_the_headers_put_it(tmp_path):
         assert size <= their_size, own
         for name, place in members.items():
             if not re.search("reserved|resv|pad|spare|unused", name):
-                assert place == their_members.get(name, place), f"{own}.{name}"
+                # libc spells the members of in6_addr with underscores.
+                assert place == their_members.get(name, their_members.get(name.replace("__in6_u.__", "in6_u."))), \
+                    f"{own}.{name}"

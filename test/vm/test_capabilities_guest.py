@@ -57,6 +57,18 @@ def test_a_program_gets_no_capability_and_all_of_its_environment(vm, launcher):
         said["alone"].splitlines()
 
 
+def test_doctor_says_what_a_user_lacks(vm):
+    doctor = attempts(vm, "try doctor prlimit --memlock=8388608 ./ktrace doctor", "cap_bpf,cap_perfmon")["doctor"]
+    assert "no   other users' processes" in doctor and "no   perf buffers of any size" in doctor
+
+
+def test_doctor_says_why_a_real_run_fails(vm):
+    """No feature is missing here, but the programs' maps cannot be opened."""
+    doctor, bio = (vm.run(f"prlimit --nofile=12 ktrace {words}") for words in ("doctor", "bio --json -- true"))
+    assert (doctor.returncode, bio.returncode) == (1, 1) and "bio: cannot run" in doctor.stdout
+    assert f"  no   its probes: {bio.stderr.removeprefix('ktrace: ')}" in doctor.stdout
+
+
 @pytest.mark.slow
 def test_each_subcommand_does_what_doctor_says(vm):
     said = attempts(vm, f"""

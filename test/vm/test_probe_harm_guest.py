@@ -21,10 +21,15 @@ def family_script(script):
     return FAMILY.format(family=program("family.c", "-O1", "-no-pie")) + script
 
 
+def in_first_processes(folded):
+    return total("".join(line for line in folded.splitlines(True) if ";in_first_process;" in line))
+
+
 def assert_counted(vm, folded, calls, messages):
-    """Before 6.12 a fork at birth races with ktrace. Emulated CPUs can win that, but never unseen."""
+    """Before 6.12 a fork at birth races with ktrace, so only the first process of each family is certain."""
+    assert in_first_processes(folded) == calls // 1000 * 200, messages
     if vm.kernel == "6.1" and "had to be given the probe" in messages:
-        assert 0 < total(folded) <= calls
+        assert total(folded) <= calls
     else:
         assert total(folded) == calls, messages
 
@@ -93,7 +98,8 @@ def test_a_set_id_program_keeps_the_probe(vm, request):
         ktrace stacks -f ./family:visit --output out -- sh -c './family wait <gate >ready' & tracer=$!
         await ready; sleep 1; kill $gate; finish"""))
     # Each "once" starts the set-id program anew, and races with ktrace.
-    assert (0 if vm.kernel == "6.1" else 960) <= total(result.stdout) <= 1000
+    assert in_first_processes(result.stdout) == 200
+    assert (200 if vm.kernel == "6.1" else 960) <= total(result.stdout) <= 1000
     assert "had to be given the probe" in result.stderr
 
 

@@ -88,13 +88,20 @@ def test_a_tracepoint(vm, prefix):
     assert ["__schedule", "schedule", "do_nanosleep"] in [names(stack["kernel"])[:3] for stack in stacks]
 
 
-def test_system_calls_have_the_names_of_tracefs():
-    """On the newest kernel, which has them all."""
-    ours, theirs = Guest("7.3").output("""
+def assert_calls_have_the_names_of_tracefs(guest):
+    ours, theirs = guest.output("""
         ktrace stacks --list 't:syscalls:*' | xargs
         sed -n 's/^syscalls:/t:&/p' /sys/kernel/tracing/available_events | xargs""").splitlines()
+    assert "t:syscalls:sys_enter_read" in theirs.split() and set(theirs.split()) - set(ours.split()) == set()
+
+
+def test_system_calls_have_the_names_of_tracefs(vm):
+    assert_calls_have_the_names_of_tracefs(vm)
+
+
+def test_the_newest_system_calls_have_names():
+    assert_calls_have_the_names_of_tracefs(Guest("7.3"))
     Guest.stop_running()
-    assert set(theirs.split()) - set(ours.split()) == set()
 
 
 def test_too_many_probes_are_refused(vm):
