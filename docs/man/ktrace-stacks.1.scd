@@ -222,8 +222,8 @@ lost, and otherwise as skipped (see *ktrace*(1)). The kernel does not count
 skipped samples, nor a kprobe that interrupts another, nor before Linux 6.7 any kprobe.
 
 From Linux 7.0 each hit of a tracepoint, in any process, passes eight small
-programs, so that threads which preempt each other lose nothing. With about 64 or
-more runnable threads on one CPU, all busy in that tracepoint, some can be skipped.
+programs, so that threads which preempt each other lose nothing. With dozens
+of runnable threads on one CPU, all busy in that tracepoint, some can be skipped.
 
 A user probe is placed only in the processes of the scope. A process that enters
 the cgroup from outside, or starts a set-id program as another user, gets it a moment later:

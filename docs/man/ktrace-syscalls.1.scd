@@ -280,7 +280,8 @@ vector's lengths are changed in the program's memory until the call returns.
 	*-D*, *-I*, *--kill-on-exit*, *--seccomp-bpf*. If the kernel refuses BPF for any
 	reason, it takes ptrace without a word; *-d* and *--engine=bpf* say why.
 	From Linux 7.0 it also does so for a program that it starts without access to
-	tracefs, since the kernel could then skip calls.
+	tracefs, since the kernel could then skip calls. *--cgroup*, *--buffer-size* and
+	*--on-overflow=drop* rule ptrace out.
 
 *--seccomp-bpf*
 	With ptrace, stop the program only in the calls that are traced. It needs *-f*
@@ -301,7 +302,8 @@ says why.
 
 # THE BPF ENGINE
 
-It needs Linux 5.17, BTF, and root or CAP_BPF with CAP_PERFMON. The kernel copies
+It needs Linux 5.17, BTF, the BPF JIT, and root or CAP_BPF with CAP_PERFMON.
+The kernel copies
 each call's arguments to a buffer and the task goes on. So attaching disturbs
 nothing, the target may have a debugger, and it runs on whatever happens to
 ktrace. *-e trace*, *-z* and *-Z* filter in the kernel, and *-c* counts there
@@ -475,7 +477,8 @@ with a message. Meanwhile a page of it that is not in memory is *not captured*,
 and *-P* and *--under* do not follow its symlinks. Such questions are asked by a
 helper process, *ktrace-files*. Should ktrace be stuck all the same, as on the
 file of *-o*, it exits with 1 some three seconds after a signal or the deadline;
-if it has let the tasks go by then, after a minute.
+if it has let the tasks go by then, after a minute. A write to a frozen file
+system cannot be ended at all, so there it waits for the thaw, and so can the program.
 
 *-k* shows up to 1024 frames, and takes its names as *ktrace-stacks*(1) does.
 

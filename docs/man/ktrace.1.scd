@@ -110,7 +110,8 @@ at the end: on standard error for text, and as _lost_ and _end_ records for JSON
 
 The kernel can also skip a probe while BPF is busy on that CPU. It does not say in
 which task, so such runs are reported apart, at the end, as the most events that
-may be missing.
+may be missing. From Linux 7.0 that can also happen with dozens of runnable threads on
+one CPU that are all busy in the same tracepoints.
 
 In text, control characters, invisible formatting characters and invalid UTF-8
 are written as \\n, \\t, \\r or \\x_NN_, and a backslash is doubled.
