@@ -190,6 +190,9 @@ struct sys_row_total {
 #define HOLD_WAITING (1U << 30)
 #define HOLD_CLAIMED (1U << 31)
 
+/* The longest wait for a holder that is on its way. */
+#define HOLDER_LATE_NS 20000000
+
 struct hold_slot {
 	__u32 word;
 	__u32 padding[15];

@@ -3,8 +3,6 @@
 
 #include "bpf/syscalls_task.bpf.h"
 
-/* The longest wait for a holder that is on its way. */
-#define HOLDER_LATE_NS 20000000
 /* The most that bpf_loop() allows. The clock ends a wait long before. */
 #define HOLD_SPINS (1 << 23)
 

@@ -15,7 +15,6 @@
 #include "bpf/syscalls_rows.bpf.h"
 
 #define ERESTARTNOHAND 514
-#define TASK_TRACED 8
 #define SIGNAL_UNKILLABLE 0x40
 #define IGNORED_BY_DEFAULT \
 	(1UL << (SIGCHLD - 1) | 1UL << (SIGCONT - 1) | 1UL << (SIGURG - 1) | 1UL << (SIGWINCH - 1))
@@ -92,8 +91,7 @@ static __always_inline bool is_held(struct task_struct *task)
 {
 	struct task_struct___signals *tracee = (void *)task;
 
-	return BPF_CORE_READ(tracee, __state) & TASK_TRACED &&
-	       task_pid(BPF_CORE_READ(tracee, parent)) == state.holder;
+	return task_pid(BPF_CORE_READ(tracee, parent)) == state.holder;
 }
 
 /* If no thread wanted the signal, the kernel's choice is still that for an earlier one. */

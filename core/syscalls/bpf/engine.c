@@ -90,10 +90,11 @@ static void switch_off(struct bpf_engine *self)
 	if (TAKE(self->switched_off, true))
 		return;
 	self->ended_with_program = self->waiter.program_ended;
+	self->engine.loss_remedy = loss_remedy(self);
+	/* A thread that is to be restarted waits only while the probes are on. */
+	holder_free(TAKE_PTR(self->holder));
 	self->error = target_enable(&self->target, false);
 	self->engine.skipped = sys_probes_skipped(&self->probes);
-	self->engine.loss_remedy = loss_remedy(self);
-	holder_free(TAKE_PTR(self->holder));
 	watchdog_relax();
 }
 

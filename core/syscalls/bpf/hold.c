@@ -2,6 +2,7 @@
 
 #include "bpf/kernel_limits.h"
 #include "bpf/syscalls.h"
+#include "core/base/clock.h"
 #include "core/base/log.h"
 #include "core/base/procfs.h"
 #include "core/syscalls/ptrace/x86_64.h"
@@ -18,11 +19,14 @@
 #include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 /* While tasks are held, how often to look for ktrace's death, and for a stop that is due. */
 #define WATCH_MS 50
 #define RETRY_MS 1
+/* At the end, how long a thread that is to be restarted may take to stop. */
+#define PARTING_MS 100
 
 enum half {
 	LOWER,
@@ -200,8 +204,44 @@ static void become_helper(const struct helper *helpers)
 		setpriority(PRIO_PROCESS, 0, PRIO_MIN);
 }
 
-/* Whichever thread finds that ktrace is gone ends them both. */
-_Noreturn static void *serve(void *context)
+static void take_offers(struct helper *helper, unsigned int slot_count)
+{
+	uint64_t deadline;
+
+	for (unsigned int i = 0; i < slot_count; i++)
+		take_offer(helper, &helper->slots[i], i < RESTART_SLOTS);
+	/* The other thread may be seizing a task that has given up, and is next on this CPU. */
+	deadline = clock_ns(CLOCK_MONOTONIC) + HOLDER_LATE_NS;
+	for (unsigned int i = 0; i < RESTART_SLOTS; i++)
+		while (__atomic_load_n(&helper->slots[i].word, __ATOMIC_RELAXED) & HOLD_CLAIMED &&
+		       clock_ns(CLOCK_MONOTONIC) < deadline)
+			;
+}
+
+static bool ktrace_is_alive(struct holder *shared)
+{
+	int err = pthread_mutex_trylock(&shared->alive);
+
+	/* For the other thread to find. */
+	if (!err || err == EOWNERDEAD)
+		pthread_mutex_unlock(&shared->alive);
+	return err == EBUSY;
+}
+
+/* The kernel would let all go as we exit, but restart nothing. */
+static void part(struct helper *helper)
+{
+	for (int waited = 0; waited < PARTING_MS; waited += RETRY_MS) {
+		bool held = let_all_go(&helper->held, false);
+
+		take_offers(helper, RESTART_SLOTS);
+		if (!let_all_go(&helper->restarting, true) && !held)
+			return;
+		poll(NULL, 0, RETRY_MS);
+	}
+}
+
+static void *serve(void *context)
 {
 	struct helper *helper = context;
 	struct pollfd waits[] = { { helper->orders, POLLIN }, { helper->bell, POLLIN } };
@@ -209,7 +249,7 @@ _Noreturn static void *serve(void *context)
 	char bytes[64];
 
 	sched_setaffinity(0, sizeof(helper->cpus), helper->cpus.sets);
-	while (bell && pthread_mutex_trylock(&helper->shared->alive) == EBUSY) {
+	while (bell && ktrace_is_alive(helper->shared)) {
 		bool due = helper->releasing || helper->restarting.count;
 		int timeout = due ? RETRY_MS : helper->held.count ? WATCH_MS : -1;
 
@@ -220,26 +260,28 @@ _Noreturn static void *serve(void *context)
 		if (waits[0].revents || helper->releasing)
 			helper->releasing = let_all_go(&helper->held, false);
 		if (ring_buffer__consume(bell))
-			for (unsigned int i = 0; i < helper->slot_count; i++)
-				take_offer(helper, &helper->slots[i], i < RESTART_SLOTS);
+			take_offers(helper, helper->slot_count);
 		let_all_go(&helper->restarting, true);
 	}
-	/* The kernel would do this too, but as the last step of our exit. */
-	let_all_go(&helper->held, false);
-	let_all_go(&helper->restarting, true);
-	_exit(0);
+	part(helper);
+	return NULL;
 }
 
 _Noreturn static void run_helpers(struct helper *helpers)
 {
+	bool both = CPU_COUNT_S(sizeof(struct cpus), helpers[LOWER].cpus.sets);
 	pthread_t lower;
 
 	become_helper(helpers);
-	if (CPU_COUNT_S(sizeof(struct cpus), helpers[LOWER].cpus.sets) &&
-	    pthread_create(&lower, NULL, serve, &helpers[LOWER]))
-		helpers->shared->remedy =
-			"The helper that holds the program back could not start a thread. Raise the limit on processes.";
+	if (both && pthread_create(&lower, NULL, serve, &helpers[LOWER])) {
+		both = false;
+		helpers->shared->remedy = "The helper that holds the program back could not start "
+					  "a thread. Raise the limit on processes.";
+	}
 	serve(&helpers[UPPER]);
+	if (both)
+		pthread_join(lower, NULL);
+	_exit(0);
 }
 
 static void lock_while_alive(pthread_mutex_t *mutex)
@@ -303,9 +345,15 @@ void holder_free(struct holder *holder)
 {
 	if (!holder)
 		return;
-	for (enum half half = 0; half < HALVES; half++)
+	/* Closing is not enough: the helper that reads files may have a copy. */
+	for (enum half half = 0; half < HALVES; half++) {
+		shutdown(holder->orders[half], SHUT_RDWR);
 		closep(&holder->orders[half]);
+	}
 	if (holder->pid) {
+		_cleanup_(closep) int pidfd = syscall(SYS_pidfd_open, holder->pid, 0);
+
+		poll(&(struct pollfd){ pidfd, POLLIN }, 1, 2 * PARTING_MS);
 		kill(holder->pid, SIGKILL);
 		TEMP_FAILURE_RETRY(waitpid(holder->pid, NULL, 0));
 	}
