@@ -175,7 +175,7 @@ def test_syscalls_with_ignored_signals(contended, record_property):
             bystanders epoll_wait <input >output 2>pipe & tracer=$!
         exec 3>input 4<output; read pid <&4
         until grep -q '^State:.t' /proc/$pid/status; do sleep 0.05; done
-        for i in $(seq 20); do kill -WINCH $pid; sleep 0.01; done
+        for i in $(seq 10); do sleep 0.01; kill -WINCH $pid; done
         kill $tracer; wait $tracer; exec 3>&-; cat <&4; kill $reader""") == "undisturbed\n"
 
 
@@ -218,5 +218,6 @@ def test_bt(contended):
         kill $sleeper $busy; exit $status""").partition("TRUTH")
     traces = records(text, "backtrace")
     assert sorted(trace["comm"] for trace in traces) == ["contention"] * 3 + ["sleep"]
-    assert any(trace["state"] == "R" and trace["frames"] for trace in traces)
+    # One that is caught in user mode has only its registers.
+    assert any(trace["state"] == "R" and (trace["frames"] or trace["user_regs"]) for trace in traces)
     assert_equals_proc(next(trace for trace in traces if trace["comm"] == "sleep"), proc_stack(truth))

@@ -42,6 +42,12 @@ def test_the_decoder_takes_no_structure_from_the_headers():
     assert {tag for tag in used - own if not tag.endswith(("_32", "_64"))} == LIBC
 
 
+def in_one_spelling(members):
+    """libc and the kernel both declare these, and gdb may find either."""
+    return {name.replace("__in6_u.__", "in6_u.").replace("ipv6mr_interface", "ipv6mr_ifindex"): place
+            for name, place in members.items()}
+
+
 def test_each_member_lies_where_the_headers_put_it(tmp_path):
     """Headers may add members, and take them out of padding, but never move one."""
     for number, path in enumerate(path for path in DECODER if "syscalls/uapi/" in path.read_text()):
@@ -57,8 +63,6 @@ def test_each_member_lies_where_the_headers_put_it(tmp_path):
     for own, theirs in ours.items():
         (size, members), (their_size, their_members) = types[own], types[theirs]
         assert size <= their_size, own
-        for name, place in members.items():
+        for name, place in in_one_spelling(members).items():
             if not re.search("reserved|resv|pad|spare|unused", name):
-                # libc spells the members of in6_addr with underscores.
-                assert place == their_members.get(name, their_members.get(name.replace("__in6_u.__", "in6_u."))), \
-                    f"{own}.{name}"
+                assert place == in_one_spelling(their_members).get(name), f"{own}.{name}"
