@@ -295,7 +295,8 @@ vector's lengths are changed in the program's memory until the call returns.
 
 The ptrace engine needs Linux 5.3. A task has one tracer at most, so it excludes
 a debugger. Attaching makes a few calls that have a timeout, such as epoll_wait,
-fail once with EINTR. Unless ktrace runs as root, set-user-ID programs gain
+fail once with EINTR. So does a signal that the program ignores, which the kernel
+does not discard under ptrace. Unless ktrace runs as root, set-user-ID programs gain
 nothing. Options that read _/proc_, such as *-y*, are refused if it belongs to
 another PID namespace. *ktrace doctor* says what is allowed, and a refused attach
 says why.

@@ -12,7 +12,8 @@ def pytest_generate_tests(metafunc):
     wanted = metafunc.config.getoption("--kernels")
     kernels = matrix.KERNELS if wanted == "all" else wanted.split() if wanted else matrix.IN_CI
     if "contended" in metafunc.fixturenames:
-        metafunc.parametrize("contended", [f"{k} {mode}" for k in kernels for mode in matrix.modes(k)], indirect=True)
+        pairs = [f"{k} {mode}" for k in kernels for mode in matrix.modes(k)] if wanted else matrix.CONTENDED_IN_CI
+        metafunc.parametrize("contended", pairs, indirect=True)
     else:
         metafunc.parametrize("kernel", kernels, indirect=True)
 

@@ -2,6 +2,8 @@
 import collections
 import re
 
+import pytest
+
 from harness import records
 from harness.dumps import assert_equals_proc, proc_stack
 
@@ -166,13 +168,13 @@ def test_syscalls_ended_by_a_signal(contended, record_property):
         kill $tracer; wait $tracer; until [ -e done ]; do sleep 0.1; done; kill $reader""")
 
 
-def test_syscalls_with_ignored_signals(contended, record_property):
+def test_syscalls_with_ignored_signals(contended):
     """While its main thread is held, the kernel wakes another for each signal that the program ignores."""
-    how = engine(contended, record_property)
-    assert quiet(contended, f"""
+    if contended.version < (5, 17):
+        pytest.skip("no BPF engine here, and under ptrace an ignored signal does interrupt a wait")
+    assert quiet(contended, """
         mkfifo pipe input output; sleep 100 <pipe & reader=$!
-        ktrace syscalls {how and how + " --buffer-size=128K"} \\
-            bystanders epoll_wait <input >output 2>pipe & tracer=$!
+        ktrace syscalls --engine=bpf --buffer-size=128K bystanders epoll_wait <input >output 2>pipe & tracer=$!
         exec 3>input 4<output; read pid <&4
         until grep -q '^State:.t' /proc/$pid/status; do sleep 0.05; done
         for i in $(seq 10); do sleep 0.01; kill -WINCH $pid; done

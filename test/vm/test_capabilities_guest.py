@@ -2,6 +2,7 @@
 import pytest
 
 from harness import program, records
+from harness.bio import slow_unless
 
 DOCUMENTED = "cap_bpf,cap_perfmon,cap_syslog"
 NO_CAPABILITIES = [f"Cap{kind}:\t{0:016}" for kind in ("Inh", "Prm", "Eff", "Amb")]
@@ -57,13 +58,15 @@ def test_a_program_gets_no_capability_and_all_of_its_environment(vm, launcher):
         said["alone"].splitlines()
 
 
+@pytest.mark.slow
 def test_doctor_says_what_a_user_lacks(vm):
     doctor = attempts(vm, "try doctor prlimit --memlock=8388608 ./ktrace doctor", "cap_bpf,cap_perfmon")["doctor"]
     assert "no   other users' processes" in doctor and "no   perf buffers of any size" in doctor
 
 
-def test_doctor_says_why_a_real_run_fails(vm):
+def test_doctor_says_why_a_real_run_fails(vm, request):
     """No feature is missing here, but the programs' maps cannot be opened."""
+    slow_unless(request, vm.kernel == "6.12")
     doctor, bio = (vm.run(f"prlimit --nofile=12 ktrace {words}") for words in ("doctor", "bio --json -- true"))
     assert (doctor.returncode, bio.returncode) == (1, 1) and "bio: cannot run" in doctor.stdout
     assert f"  no   its probes: {bio.stderr.removeprefix('ktrace: ')}" in doctor.stdout

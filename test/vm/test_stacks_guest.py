@@ -95,6 +95,7 @@ def assert_calls_have_the_names_of_tracefs(guest):
     assert "t:syscalls:sys_enter_read" in theirs.split() and set(theirs.split()) - set(ours.split()) == set()
 
 
+@pytest.mark.slow
 def test_system_calls_have_the_names_of_tracefs(vm):
     assert_calls_have_the_names_of_tracefs(vm)
 
