@@ -111,7 +111,8 @@ static __always_inline bool region_descend(struct regions *regions, __u64 addr)
 	__u64 node = MAPLE_ADDRESS(regions->entry);
 
 	bpf_probe_read_kernel(regions->node, sizeof(regions->node), (void *)node);
-	/* A replaced node becomes its own parent before its first pivots are overwritten. */
+	/* A replaced node becomes its own parent, and only then are its first pivots overwritten.
+	 */
 	bpf_probe_read_kernel(regions->node, sizeof(regions->node[0]), (void *)node);
 	regions->stale |= MAPLE_ADDRESS(regions->node[0]) == node;
 	for (slot = 0; slot < pivots; slot++) {
@@ -231,36 +232,29 @@ __noinline int region_recall(struct regions *regions, __u64 addr)
 	return -1;
 }
 
-/*
- * A search can go astray while another thread changes the tree. It is made again if it met a
- * replaced node, or found no code where there should be some. The last result stands: 6.1 marks a
- * node while it is still in the tree, and whole.
- */
-static __always_inline struct region *region_find(struct regions *regions, __u64 addr, bool is_code)
-{
-	for (int tries = 1;; tries++) {
-		int at = region_recall(regions, addr), stale = false;
-		struct region *region;
-
-		if (at < 0) {
-			stale = region_search(regions, addr);
-			at = region_keep(regions, addr);
-		}
-		barrier_var(at);
-		region = &regions->kept[at & (REGIONS_KEPT - 1)];
-		if (tries == MAPLE_SEARCHES_MAX ||
-		    !(stale || (is_code && region->kind == REGION_DATA)))
-			return region;
-		region->size = 0;
-	}
-}
-
 static __always_inline struct region *region_at(struct regions *regions, __u64 addr)
 {
-	return region_find(regions, addr, false);
+	int at = region_recall(regions, addr);
+
+	if (at < 0) {
+		/* The last result stands: 6.1 marks a node while it is still in the tree, and
+		 * whole. */
+		for (int i = 0; i < MAPLE_SEARCHES_MAX && region_search(regions, addr); i++)
+			;
+		at = region_keep(regions, addr);
+	}
+	barrier_var(at);
+	return &regions->kept[at & (REGIONS_KEPT - 1)];
 }
 
+/* For an address that should be code: a search can miss while another thread changes the tree. */
 static __always_inline struct region *region_of_code(struct regions *regions, __u64 addr)
 {
-	return region_find(regions, addr, true);
+	struct region *region = region_at(regions, addr);
+
+	for (int tries = 0; tries < 3 && region->kind == REGION_DATA; tries++) {
+		region->size = 0;
+		region = region_at(regions, addr);
+	}
+	return region;
 }
