@@ -225,5 +225,5 @@ def test_syscalls_takes_ptrace_when_loading_fails(bpf):
     """No feature is missing here, but the programs' maps cannot be opened."""
     syscalls = ["prlimit", "--nofile=16", KTRACE, "syscalls", "-e", "chdir"]
     refused, traced = (run(*syscalls, f"--engine={engine}", "sh", "-c", "cd /usr") for engine in ("bpf", "auto"))
-    assert refused.returncode == 1 and "cannot load the BPF programs" in refused.stderr
+    assert refused.returncode == 1 and "the BPF programs: Too many open files" in refused.stderr
     assert traced.returncode == 0 and traced.stderr.startswith('chdir("/usr")')
