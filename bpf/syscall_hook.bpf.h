@@ -70,24 +70,30 @@ static __always_inline bool syscall_claim_by_perf(enum syscall_phase phase)
 	return mark;
 }
 
+/* Clears the mark. */
+static __always_inline bool perf_has_handled(enum syscall_phase phase)
+{
+	__u32 *mark = bpf_task_storage_get(&syscall_marks, bpf_get_current_task_btf(), NULL, 0);
+	bool handled;
+
+	if (!mark)
+		return false;
+	handled = *mark == 1 + phase;
+	*mark = 0;
+	return handled;
+}
+
 static __always_inline bool syscall_claim_raw(enum syscall_phase phase)
 {
 	struct syscall_turn *turn;
-	__u32 *mark = NULL;
 
 	if (!preempt_config.preemptible)
 		return true;
-	if (syscalls_use_perf())
-		mark = bpf_task_storage_get(&syscall_marks, bpf_get_current_task_btf(), NULL, 0);
-	if (mark) {
-		bool handled = *mark == 1 + phase;
-
-		*mark = 0;
-		if (handled)
+	if (syscalls_use_perf()) {
+		if (perf_has_handled(phase))
 			return false;
-	}
-	if (syscalls_use_perf())
 		__sync_fetch_and_add(&preempt_counts.caught[phase], 1);
+	}
 	turn = array_at(&syscall_turns, 0);
 	if (turn)
 		turn->caught[phase] = true;

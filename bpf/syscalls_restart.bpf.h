@@ -111,14 +111,11 @@ static __always_inline bool was_woken_for(struct task_struct *task, int signal)
  */
 __noinline int task_is_in_restartable_call(__u64 address)
 {
-	struct task_struct *task = (void *)address;
 	struct pt_regs regs;
-	__u32 row;
+	__u32 flags = other_call_flags((void *)address, &regs);
 
-	bpf_probe_read_kernel(&regs, sizeof(regs), other_task_regs(task));
-	row = row_index(&regs, call_number(&regs), other_call_is_i386(task));
 	return (call_result(&regs) == CALL_NO_RESULT || call_result(&regs) == -EINTR) &&
-	       (row_at(row)->flags & (ROW_RESTARTS | ROW_EXECS)) == ROW_RESTARTS;
+	       (flags & (ROW_RESTARTS | ROW_EXECS)) == ROW_RESTARTS;
 }
 
 /*

@@ -21,3 +21,10 @@ static __always_inline __u32 row_index(const struct pt_regs *regs, __u32 nr, boo
 	selector = call_selector(regs);
 	return SYS_ROWS + (subcalls && selector < SYS_SUBCALLS ? subcalls + selector : index);
 }
+
+/* Of the call that another task is in, or was in last. Copies its registers to `regs`. */
+static __always_inline __u32 other_call_flags(struct task_struct *task, struct pt_regs *regs)
+{
+	bpf_probe_read_kernel(regs, sizeof(*regs), other_task_regs(task));
+	return row_at(row_index(regs, call_number(regs), other_call_is_i386(task)))->flags;
+}

@@ -36,14 +36,11 @@ __noinline int task_is_in_transfer(__u64 address)
 	__u64 args[SYS_REGISTERS];
 	struct pt_regs regs;
 	__u32 flags;
-	bool i386;
 
 	if (!(BPF_CORE_READ(task, __state) & TASK_INTERRUPTIBLE))
 		return false;
-	i386 = other_call_is_i386((void *)task);
-	bpf_probe_read_kernel(&regs, sizeof(regs), other_task_regs((void *)task));
-	flags = row_at(row_index(&regs, call_number(&regs), i386))->flags;
-	call_arguments(args, &regs, i386);
+	flags = other_call_flags((void *)task, &regs);
+	call_arguments(args, &regs, other_call_is_i386((void *)task));
 	return flags & ROW_SENDS || (flags & ROW_RECEIVES && args[3] & MSG_WAITALL) ||
 	       (flags & ROW_RECEIVES_MESSAGE && args[2] & MSG_WAITALL);
 }

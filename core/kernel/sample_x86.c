@@ -1,7 +1,7 @@
-#include "core/base/perf_event.h"
 #include "core/kernel/sample.h"
 
 #include "core/base/alloc.h"
+#include "core/base/perf_event.h"
 #include "core/kernel/pages.h"
 
 #include <asm/perf_regs.h>
