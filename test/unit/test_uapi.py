@@ -44,8 +44,8 @@ def test_the_decoder_takes_no_structure_from_the_headers():
 
 def in_one_spelling(members):
     """libc and the kernel both declare these, and gdb may find either."""
-    return {name.replace("__in6_u.__", "in6_u.").replace("ipv6mr_interface", "ipv6mr_ifindex"): place
-            for name, place in members.items()}
+    other = {"ipv6mr_interface": "ipv6mr_ifindex", "__pad": "sin_zero"}
+    return {other.get(name, name).replace("__in6_u.__", "in6_u."): place for name, place in members.items()}
 
 
 def test_each_member_lies_where_the_headers_put_it(tmp_path):
