@@ -141,6 +141,7 @@ def test_with_capabilities_in_place_of_root(bpf):
                    "--inh-caps=+bpf,+perfmon", "--ambient-caps=+bpf,+perfmon", shutil.copy(KTRACE, folder)]
         result = run(*capable, "stacks", "-f", "t:syscalls:sys_enter_exit_group", "--", "/bin/true", cwd="/")
     if "perf_event_paranoid" in result.stderr:
+        assert result.returncode == 1
         pytest.skip("this machine keeps perf buffers for root")
     assert result.returncode == 0 and "__libc_start_main;" in result.stdout, result.stderr
 

@@ -296,6 +296,12 @@ def pester(pid, times):
         time.sleep(0.005)
 
 
+def test_a_main_thread_sleeps_as_soon_as_the_reader_stalls():
+    with held_beside("epoll_wait") as (_, pid):
+        ticks = sum(map(int, Path(f"/proc/{pid}/stat").read_text().split()[13:15]))
+        assert ticks / os.sysconf("SC_CLK_TCK") < 0.3
+
+
 def test_a_main_thread_takes_no_cpu_behind_a_stalled_reader():
     with held_beside("epoll_wait") as (_, pid):
         before = Path(f"/proc/{pid}/schedstat").read_text()

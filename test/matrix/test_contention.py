@@ -177,7 +177,7 @@ def test_syscalls_with_ignored_signals(contended):
         ktrace syscalls --engine=bpf --buffer-size=128K bystanders epoll_wait <input >output 2>pipe & tracer=$!
         exec 3>input 4<output; read pid <&4
         until grep -q '^State:.t' /proc/$pid/status; do sleep 0.05; done
-        for i in $(seq 10); do sleep 0.01; kill -WINCH $pid; done
+        for i in $(seq 20); do sleep 0.01; kill -WINCH $pid; done
         kill $tracer; wait $tracer; exec 3>&-; cat <&4; kill $reader""") == "undisturbed\n"
 
 

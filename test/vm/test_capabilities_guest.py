@@ -58,8 +58,8 @@ def test_a_program_gets_no_capability_and_all_of_its_environment(vm, launcher):
         said["alone"].splitlines()
 
 
-@pytest.mark.slow
-def test_doctor_says_what_a_user_lacks(vm):
+def test_doctor_says_what_a_user_lacks(vm, request):
+    slow_unless(request, vm.kernel == "6.12")
     doctor = attempts(vm, "try doctor prlimit --memlock=8388608 ./ktrace doctor", "cap_bpf,cap_perfmon")["doctor"]
     assert "no   other users' processes" in doctor and "no   perf buffers of any size" in doctor
 
