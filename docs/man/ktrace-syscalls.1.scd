@@ -337,7 +337,8 @@ Limits of *wait*:
   wake another thread. So these are stopped only once the reader has been behind
   for 0.1 s, and are slowed until then. If an ignored signal makes the other
   thread's call fail with EINTR, the call is restarted, with its whole timeout.
-  The thread waits up to 20 ms for the helper to do that.
+  The thread waits up to 20 ms for the helper to do that, and can still get EINTR
+  if the helper comes later.
 - Such a signal would also cut a write short. So while another thread is blocked in
   one, slowing goes on until half of the remaining buffer is full, or 16M have been
   spilled: by default, some ten seconds of spinning. After that, or in a write that
