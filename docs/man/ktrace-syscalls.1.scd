@@ -295,11 +295,16 @@ vector's lengths are changed in the program's memory until the call returns.
 
 The ptrace engine needs Linux 5.3. A task has one tracer at most, so it excludes
 a debugger. Attaching makes a few calls that have a timeout, such as epoll_wait,
-fail once with EINTR. So does a signal that the program ignores, which the kernel
-does not discard under ptrace. Unless ktrace runs as root, set-user-ID programs gain
+fail once with EINTR. Unless ktrace runs as root, set-user-ID programs gain
 nothing. Options that read _/proc_, such as *-y*, are refused if it belongs to
 another PID namespace. *ktrace doctor* says what is allowed, and a refused attach
 says why.
+
+Under ptrace, a signal that the program ignores still wakes it. Where that would
+fail a call with EINTR, ktrace restarts the call and shows ERESTARTNOHAND. A wait
+ends when it would have; a socket's timeout begins again. This needs _/proc_, and
+covers only traced threads: without *-f*, such a signal can fail another thread's
+wait while the traced one is stopped.
 
 # THE BPF ENGINE
 

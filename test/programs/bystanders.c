@@ -1,7 +1,7 @@
 /*
- * bystanders KIND: the main thread makes calls as fast as it can, while another thread waits again
- * and again in a call of that kind. It prints its pid, and says at once if a wait does anything but
- * time out. It ends when standard input is closed.
+ * bystanders KIND [once]: the main thread makes calls as fast as it can, while another thread waits
+ * again and again in a call of that kind. It prints its pid, and says at once if a wait does
+ * anything but time out. It ends when standard input is closed, or with "once" after a timeout.
  */
 #define _GNU_SOURCE
 #include <errno.h>
@@ -17,7 +17,7 @@
 
 #define TIMEOUT_MS 1000
 
-static _Atomic int ending;
+static _Atomic int ending, timeouts;
 
 static void check(int good, const char *what)
 {
@@ -62,6 +62,7 @@ static void *time_out(void *kind)
 		else
 			check(recv(ends[0], &event, 1, 0) < 0 && errno == EAGAIN, kind);
 		check(now_ms() - start > TIMEOUT_MS - 10, "an early timeout");
+		timeouts++;
 	}
 	return NULL;
 }
@@ -75,7 +76,7 @@ int main(int argc, char **argv)
 	signal(SIGUSR2, SIG_IGN);
 	pthread_create(&thread, NULL, time_out, argv[1]);
 	printf("%d\n", getpid());
-	while (!poll(&(struct pollfd){ 0, POLLIN }, 1, 0))
+	while (!poll(&(struct pollfd){ 0, POLLIN }, 1, 0) && !(argc > 2 && timeouts))
 		;
 	ending = 1;
 	pthread_join(thread, NULL);

@@ -5,6 +5,7 @@
 #include "core/base/clock.h"
 #include "core/base/log.h"
 #include "core/base/procfs.h"
+#include "core/syscalls/decode/codes.h"
 #include "core/syscalls/ptrace/x86_64.h"
 #include "core/trace/loader.h"
 
@@ -151,8 +152,8 @@ static bool let_go(pid_t tid, bool restart)
 	siginfo_t info;
 
 	if (!ptrace(PTRACE_GETSIGINFO, tid, 0, &info)) {
-		if (restart)
-			arch_restart_interrupted(tid);
+		if (restart && arch_can_restart(tid))
+			arch_set_result(tid, -ERESTARTNOHAND);
 		/* A signal that got in before our stop is passed on. */
 		if (!ptrace(PTRACE_DETACH, tid, 0,
 			    info.si_code >> 8 == PTRACE_EVENT_STOP ? 0 : info.si_signo))

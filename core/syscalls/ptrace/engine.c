@@ -4,6 +4,7 @@
 #include "core/syscalls/ptrace/attach.h"
 #include "core/syscalls/ptrace/stacks.h"
 #include "core/syscalls/ptrace/tracer.h"
+#include "core/syscalls/ptrace/x86_64.h"
 
 #include <sched.h>
 #include <sys/ptrace.h>
@@ -131,14 +132,14 @@ static void release_abandoned(const struct tracer *tracer)
 	int status;
 
 	for (pid_t tid; (tid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
-		bool has_signal = !(status >> 16) && WSTOPSIG(status) != SYSCALL_TRAP;
-
 		if (!WIFSTOPPED(status))
 			continue;
-		if (ptrace_options(tracer) & PTRACE_O_EXITKILL)
+		if (ptrace_options(tracer) & PTRACE_O_EXITKILL) {
 			kill(tid, SIGKILL);
-		else
-			ptrace(PTRACE_DETACH, tid, NULL, has_signal ? (long)WSTOPSIG(status) : 0);
+			continue;
+		}
+		restart_unfollowed(tid, stop_signal(status));
+		ptrace(PTRACE_DETACH, tid, NULL, (long)stop_signal(status));
 	}
 }
 
@@ -219,6 +220,9 @@ static void leave(struct tracer *tracer)
 	HASH_ITER(hh, tracer->tasks, task, next) {
 		if (task->state == TASK_DELAYED)
 			end_delay(tracer, task);
+		else if (arch_can_restart(task->tid))
+			tracer_find_waker(tracer,
+					  task); /* it is stopped, and handled in its turn */
 		else if (task->state != TASK_RUNNING)
 			continue;
 		else if (tamper_needs_exit(&task->tamper))
@@ -289,6 +293,13 @@ static void take_signal(struct tracer *tracer, uint64_t timeout)
 			"it exits. Another signal kills both.");
 }
 
+static void tell_siblings(struct tracer *tracer, const struct task *taker, int signal)
+{
+	for (struct task *task = tracer->tasks; task; task = task->hh.next)
+		if (task->pid == taker->pid)
+			task->restart.waker = SIGNAL_BIT(signal);
+}
+
 static void enqueue(struct tracer *tracer, pid_t tid, int status, const struct rusage *usage)
 {
 	struct task *task = tracer_find(tracer, tid);
@@ -310,6 +321,8 @@ static void enqueue(struct tracer *tracer, pid_t tid, int status, const struct r
 		vec_push(&tracer->queue, tid);
 	task->state = TASK_QUEUED;
 	task->status = status;
+	if (stop_signal(status))
+		tell_siblings(tracer, task, stop_signal(status));
 	if (usage)
 		task->kernel_time =
 			usage->ru_stime.tv_sec * NS_PER_SEC + usage->ru_stime.tv_usec * NS_PER_US;
@@ -379,10 +392,27 @@ static uint64_t end_delays(struct tracer *tracer)
 	return soonest;
 }
 
+/* Wake the restarted waits whose first timeout is over. */
+static void end_waits(struct tracer *tracer)
+{
+	tracer->next_timeout = UINT64_MAX;
+	for (struct task *task = tracer->tasks; task; task = task->hh.next) {
+		if (!task->in_call || !task->restart.deadline)
+			continue;
+		if (task->restart.deadline <= tracer->now)
+			ptrace(PTRACE_INTERRUPT, task->tid, NULL, NULL);
+		else
+			tracer->next_timeout = MIN(tracer->next_timeout, task->restart.deadline);
+	}
+}
+
 static void wait_for_stops(struct tracer *tracer)
 {
 	uint64_t until = MIN(tracer->next_idle, tracer->deadline);
 
+	if (tracer->next_timeout <= tracer->now)
+		end_waits(tracer);
+	until = MIN(until, tracer->next_timeout);
 	if (tracer->delayed)
 		until = MIN(until, end_delays(tracer));
 	tracer->queue.count = tracer->queue_at = 0;

@@ -1,6 +1,7 @@
 sources += files(
   'attach.c',
   'engine.c',
+  'restart.c',
   'seccomp.c',
   'stacks.c',
   'stops.c',

@@ -126,6 +126,9 @@ static bool handle_entry(struct tracer *tracer, struct task *task, const syscall
 		      sys_selects(&settings->filter, &task->regs);
 	task->entry_time = tracer->now;
 	task->entry_kernel_time = task->kernel_time;
+	restart_enter(&task->restart);
+	if (task->restart.deadline)
+		tracer->next_timeout = MIN(tracer->next_timeout, task->restart.deadline);
 	if (task->shown && settings->injections.count) {
 		const struct tamper_plan *plan = &task->tamper.plan;
 
@@ -144,6 +147,22 @@ static bool handle_entry(struct tracer *tracer, struct task *task, const syscall
 	return task->shown || ((new_abi || settings->format.number) && !task->launching);
 }
 
+/* A thread that takes a signal is in its stop by the time that the signal is no longer pending. */
+void tracer_find_waker(struct tracer *tracer, struct task *task)
+{
+	uint64_t pending = signals_pending(task->tid);
+
+	for (struct task *other = tracer->tasks; other && !pending; other = other->hh.next) {
+		siginfo_t stop = {};
+
+		if (other->pid == task->pid && other->state == TASK_RUNNING &&
+		    !waitid(P_PID, other->tid, &stop, WSTOPPED | WNOHANG | WNOWAIT | __WALL) &&
+		    stop_signal(W_STOPCODE(stop.si_status)))
+			pending = SIGNAL_BIT(stop.si_status);
+	}
+	task->restart.waker = pending ?: task->restart.waker;
+}
+
 static bool handle_exit(struct tracer *tracer, struct task *task, const syscall_info *info)
 {
 	struct sys_view *view = focus(tracer, task, !task->launching);
@@ -153,6 +172,10 @@ static bool handle_exit(struct tracer *tracer, struct task *task, const syscall_
 	if (!TAKE(task->in_call, false))
 		return false;
 	regs->ret = regs->abi == ABI_I386 ? (int32_t)info->exit.rval : info->exit.rval;
+	if (regs->ret == -EINTR && !task->tamper.plan.marks && !task->tamper.plan.signal) {
+		tracer_find_waker(tracer, task);
+		restart_exit(&task->restart, regs, task->entry_time, tracer->now);
+	}
 	if (tracer->live.stacks)
 		stack_reader_saw(tracer->live.stacks, task->pid, regs);
 	if (sys_wants_comm(tracer->settings) && regs->call && !strcmp(regs->call->name, "prctl"))
@@ -191,6 +214,9 @@ static bool handle_call(struct tracer *tracer, struct task *task)
 		/* The program's own filter asks for a tracer. Without one, it would get ENOSYS. */
 		arch_set_number(task->tid, -1);
 	}
+	/* A call that we restart stops at its entry, and may then stop for the filter too. */
+	if (info.op == PTRACE_SYSCALL_INFO_SECCOMP && task->in_call)
+		return false;
 	return info.op != PTRACE_SYSCALL_INFO_NONE && handle_entry(tracer, task, &info);
 }
 
@@ -299,6 +325,7 @@ bool tracer_handle(struct tracer *tracer, struct task *task)
 	case 0:
 		if (signal != SYSCALL_TRAP) {
 			task->signal = signal;
+			restart_signal(&task->restart, task->tid, signal, !tracer->filter.count);
 			return handle_signal(tracer, task, SYS_EV_SIGNAL);
 		}
 		if (interrupted && task->in_call && !tamper_needs_exit(&task->tamper)) {
@@ -344,7 +371,7 @@ void tracer_resume(struct tracer *tracer, struct task *task)
 	}
 	if (task->group_stopped)
 		request = PTRACE_LISTEN;
-	else if (tracer->filter.count && !task->in_call)
+	else if (tracer->filter.count && !task->in_call && !task->restart.is_due)
 		request = PTRACE_CONT;
 	task->state = TASK_RUNNING;
 	ptrace(request, task->tid, NULL, (long)task->signal);

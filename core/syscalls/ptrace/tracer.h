@@ -6,10 +6,12 @@
 
 #include "core/base/hash.h"
 #include "core/base/procfs.h"
+#include "core/syscalls/ptrace/restart.h"
 #include "core/syscalls/ptrace/seccomp.h"
 #include "core/syscalls/ptrace/tamper.h"
 
 #include <signal.h>
+#include <sys/wait.h>
 
 #define SYSCALL_TRAP (SIGTRAP | 0x80)
 
@@ -40,6 +42,7 @@ struct task {
 	const struct sys_call *resumes; /* the call that attaching has interrupted */
 	uint64_t entry_time, entry_kernel_time;
 	struct tamper tamper;
+	struct restart restart;
 
 	char comm[COMM_SIZE];
 	uint64_t comm_expiry;
@@ -81,8 +84,9 @@ struct tracer {
 	size_t notices_at;
 
 	uint64_t now, next_idle, deadline;
-	bool busy;	     /* something was handed out since the last IDLE */
-	unsigned int misses; /* how often in a row polling found no stop */
+	uint64_t next_timeout; /* no restarted wait is due to end before this */
+	bool busy;	       /* something was handed out since the last IDLE */
+	unsigned int misses;   /* how often in a row polling found no stop */
 	uint64_t next_poll;
 	int error;
 
@@ -90,6 +94,14 @@ struct tracer {
 	siginfo_t siginfo;
 	struct live_view live;
 };
+
+/* The signal that a stopped task is about to be given, or 0. */
+static inline int stop_signal(int status)
+{
+	return WIFSTOPPED(status) && !(status >> 16) && WSTOPSIG(status) != SYSCALL_TRAP ?
+		       WSTOPSIG(status) :
+		       0;
+}
 
 struct task *tracer_find(struct tracer *tracer, pid_t tid);
 /* `pid` is 0 if it is not known. */
@@ -103,6 +115,8 @@ void tracer_announce(struct tracer *tracer, const struct task *task);
 /* The task's name if the output wants it, else NULL. */
 const char *tracer_comm(struct tracer *tracer, struct task *task);
 
+/* For a task whose call has failed with EINTR, before any other thread is detached. */
+void tracer_find_waker(struct tracer *tracer, struct task *task);
 /* Handle a task's `status`. Returns whether `event` is set. A live task becomes `current`. */
 bool tracer_handle(struct tracer *tracer, struct task *task);
 /* Let a stopped task go on: traced, delayed or detached. */

@@ -96,7 +96,7 @@ void arch_hide_interruption(pid_t tid)
 		arch_set_result(tid, -ERESTARTNOHAND);
 }
 
-void arch_restart_interrupted(pid_t tid)
+bool arch_can_restart(pid_t tid)
 {
 	struct user_regs_struct regs;
 	const struct sys_call *call;
@@ -104,8 +104,7 @@ void arch_restart_interrupted(pid_t tid)
 
 	if (!read_registers(tid, &regs, &abi) ||
 	    (abi == ABI_I386 ? (int32_t)regs.rax : (int64_t)regs.rax) != -EINTR)
-		return;
+		return false;
 	call = sys_call_by_number(abi, regs.orig_rax);
-	if (call && !sys_call_is(call, CALL_NO_RESTART))
-		arch_set_result(tid, -ERESTARTNOHAND);
+	return call && !sys_call_is(call, CALL_NO_RESTART);
 }

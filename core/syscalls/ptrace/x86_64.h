@@ -24,5 +24,5 @@ const struct sys_call *arch_interrupted_call(pid_t tid);
  * well, if they had no timeout that would begin again.
  */
 void arch_hide_interruption(pid_t tid);
-/* The same for any call that has failed with EINTR. A timeout begins again. */
-void arch_restart_interrupted(pid_t tid);
+/* Has its call failed with EINTR, and would a result of ERESTARTNOHAND have it made again? */
+bool arch_can_restart(pid_t tid);

@@ -1,0 +1,148 @@
+#include "core/syscalls/ptrace/restart.h"
+
+#include "core/base/clock.h"
+#include "core/base/mem.h"
+#include "core/base/procfs.h"
+#include "core/syscalls/decode/codes.h"
+#include "core/syscalls/ptrace/x86_64.h"
+
+#include <signal.h>
+#include <sys/ptrace.h>
+
+#define IGNORED_BY_DEFAULT \
+	(SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGCONT) | SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH))
+
+enum timeout_form {
+	IN_MILLISECONDS,
+	IN_TIMESPEC, /* of two longs */
+	IN_TIMESPEC64,
+};
+
+/* Any other call, such as one on a socket that has a timeout, gets the whole of that again. */
+static const struct timed_wait {
+	const char *name;
+	unsigned int argument;
+	enum timeout_form form;
+	int timed_out;
+} timed_waits[] = {
+	{ "epoll_wait", 3, IN_MILLISECONDS },
+	{ "epoll_pwait", 3, IN_MILLISECONDS },
+	{ "epoll_pwait2", 3, IN_TIMESPEC64 },
+	{ "io_getevents", 4, IN_TIMESPEC },
+	{ "rt_sigtimedwait", 2, IN_TIMESPEC, -EAGAIN },
+	{ "rt_sigtimedwait_time64", 2, IN_TIMESPEC64, -EAGAIN },
+	{ "semtimedop", 3, IN_TIMESPEC, -EAGAIN },
+	{ "semtimedop_time64", 3, IN_TIMESPEC64, -EAGAIN },
+};
+
+struct signals {
+	uint64_t pending, ignored;
+};
+
+static uint64_t status_set(struct strbuf *status, const char *name)
+{
+	return strtoull(procfs_field(status, name), NULL, 16);
+}
+
+static struct signals signals_of(pid_t tid)
+{
+	_cleanup_(strbuf_deinit) struct strbuf status = {};
+
+	if (!procfs_is_ours() || !procfs_status(tid, &status))
+		return (struct signals){};
+	return (struct signals){
+		.pending = (status_set(&status, "SigPnd") | status_set(&status, "ShdPnd")) &
+			   ~status_set(&status, "SigBlk"),
+		.ignored = status_set(&status, "SigIgn") |
+			   (IGNORED_BY_DEFAULT & ~status_set(&status, "SigCgt")),
+	};
+}
+
+uint64_t signals_pending(pid_t tid)
+{
+	return signals_of(tid).pending;
+}
+
+static bool are_ignored(pid_t tid, uint64_t set)
+{
+	return set && !(set & ~signals_of(tid).ignored);
+}
+
+/* False if it has none, or one that no trace will see the end of. */
+static bool read_timeout(const struct timed_wait *wait, const struct sys_regs *regs, uint64_t *ns)
+{
+	uint64_t argument = regs->args[wait->argument];
+	uint32_t narrow[2];
+	uint64_t wide[2];
+
+	if (wait->form == IN_MILLISECONDS) {
+		*ns = (uint32_t)argument * NS_PER_MS;
+		return (int32_t)argument >= 0;
+	}
+	if (wait->form == IN_TIMESPEC && regs->abi == ABI_I386) {
+		if (!argument || mem_read(regs->mem, argument, narrow, sizeof(narrow)))
+			return false;
+		wide[0] = narrow[0];
+		wide[1] = narrow[1];
+	} else if (!argument || mem_read(regs->mem, argument, wide, sizeof(wide))) {
+		return false;
+	}
+	*ns = wide[0] * NS_PER_SEC + (uint32_t)wide[1];
+	return wide[0] <= INT32_MAX;
+}
+
+static void set_deadline(struct restart *restart, const struct sys_regs *regs, uint64_t entered)
+{
+	uint64_t timeout;
+
+	for (size_t i = 0; i < ARRAY_SIZE(timed_waits); i++) {
+		const struct timed_wait *wait = &timed_waits[i];
+
+		if (!strcmp(regs->call->name, wait->name) && read_timeout(wait, regs, &timeout)) {
+			restart->deadline = entered + timeout;
+			restart->timed_out = wait->timed_out;
+		}
+	}
+}
+
+void restart_enter(struct restart *restart)
+{
+	restart->waker = 0;
+	if (!TAKE(restart->is_due, false))
+		restart->deadline = 0;
+}
+
+void restart_exit(struct restart *restart, struct sys_regs *regs, uint64_t entered, uint64_t now)
+{
+	if (!restart->deadline || now < restart->deadline) {
+		if (!regs->call || !arch_can_restart(regs->tid) ||
+		    !are_ignored(regs->tid, restart->waker))
+			return;
+		if (!restart->deadline)
+			set_deadline(restart, regs, entered);
+	}
+	restart->is_due = !restart->deadline || now < restart->deadline;
+	regs->ret = restart->is_due ? -ERESTARTNOHAND : restart->timed_out;
+	arch_set_result(regs->tid, regs->ret);
+	/* The kernel acts on that code only if it has a signal or a stop to see to. */
+	if (restart->is_due)
+		ptrace(PTRACE_INTERRUPT, regs->tid, NULL, NULL);
+}
+
+void restart_signal(struct restart *restart, pid_t tid, int signal, bool sees_exits)
+{
+	/* A handler turns the restart back into EINTR. */
+	if (restart->is_due)
+		restart->is_due = are_ignored(tid, SIGNAL_BIT(signal));
+	else if (!sees_exits)
+		*restart = (struct restart){ .is_due = restart_unfollowed(tid, signal) };
+}
+
+bool restart_unfollowed(pid_t tid, int signal)
+{
+	if (!arch_can_restart(tid) ||
+	    !are_ignored(tid, signals_pending(tid) | (signal ? SIGNAL_BIT(signal) : 0)))
+		return false;
+	arch_set_result(tid, -ERESTARTNOHAND);
+	return true;
+}
