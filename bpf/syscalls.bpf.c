@@ -10,7 +10,6 @@
 #include "bpf/syscalls_life.bpf.h"
 
 #define MAX_ERRNO 4095
-#define STASH_SIZE 1024
 
 struct CORE_TYPE mm_struct___sys {
 	unsigned long arg_start, arg_end, env_start, env_end;
@@ -22,22 +21,6 @@ struct {
 	__type(key, __u32);
 	__type(value, struct sys_row_total);
 } totals SEC(".maps");
-
-/* The record of an entry, kept until the outcome shows whether it is wanted. */
-struct stash {
-	__u64 size;
-	union {
-		struct event event;
-		char data[STASH_SIZE];
-	};
-};
-
-struct {
-	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__type(key, int);
-	__type(value, struct stash);
-} stashes SEC(".maps");
 
 static __always_inline void open_call(struct thread *thread, const struct pt_regs *regs, int nr,
 				      bool i386, __u32 row)
@@ -81,15 +64,19 @@ static __always_inline bool admit_call(void)
 	return false;
 }
 
-static __always_inline bool stash_entry(struct task_struct *task, struct capture *capture)
+static __always_inline bool stash_entry(struct capture *capture)
 {
+	__u64 key = bpf_get_current_task(), size;
 	struct stash *stash;
-	__u64 size;
 
 	if (capture->at)
 		return false;
 	chunk_put_value(capture, CHUNK_TIME, bpf_ktime_get_ns());
-	stash = bpf_task_storage_get(&stashes, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+	stash = bpf_map_lookup_elem(&stashes, &key);
+	if (!stash) {
+		bpf_map_update_elem(&stashes, &key, spill.blank, BPF_NOEXIST);
+		stash = bpf_map_lookup_elem(&stashes, &key);
+	}
 	size = capture->used;
 	barrier_var(size);
 	if (!stash || size > STASH_SIZE)
@@ -100,9 +87,10 @@ static __always_inline bool stash_entry(struct task_struct *task, struct capture
 	return !bpf_probe_read_kernel(stash->data, size, capture->data);
 }
 
-static __always_inline bool send_stash(void *ctx, struct task_struct *task)
+static __always_inline bool send_stash(void *ctx)
 {
-	struct stash *stash = bpf_task_storage_get(&stashes, task, NULL, 0);
+	__u64 key = bpf_get_current_task();
+	struct stash *stash = bpf_map_lookup_elem(&stashes, &key);
 	__u64 size = stash ? stash->size : 0;
 
 	barrier_var(size);
@@ -118,8 +106,8 @@ static __always_inline void note_missing(struct capture *capture, struct thread 
 		capture->head.event.flags = thread->flags |= SYS_INCOMPLETE;
 }
 
-static __always_inline enum call_state
-report_entry(void *ctx, struct task_struct *task, struct thread *thread, const struct pt_regs *regs)
+static __always_inline enum call_state report_entry(void *ctx, struct thread *thread,
+						    const struct pt_regs *regs)
 {
 	struct workspace *space = workspace_for(WORK_STAGE);
 	bool stages = config.stages;
@@ -143,7 +131,7 @@ report_entry(void *ctx, struct task_struct *task, struct thread *thread, const s
 		capture_part(space);
 	if (config.outcomes) {
 		note_missing(capture, thread);
-		if (stash_entry(task, capture))
+		if (stash_entry(capture))
 			return CALL_STASHED;
 		if (!admit_call())
 			return CALL_DROPPED;
@@ -185,7 +173,7 @@ SYSCALL_PROG("sys_enter", on_enter, SYSCALL_ENTER, current_is_wanted())
 		return;
 	open_call(thread, regs, nr, i386, row);
 	if (!config.counts)
-		thread->state = report_entry(ctx, task, thread, regs);
+		thread->state = report_entry(ctx, thread, regs);
 	if (config.cpu_time)
 		cpu_mark_set(&thread->mark, task);
 	if (config.cpu_time || config.counts)
@@ -305,7 +293,7 @@ static __always_inline void close_call(void *ctx, struct task_struct *task, stru
 	if ((thread->state == CALL_STASHED || thread->flags & SYS_LATE) &&
 	    !(wanted && admit_call()))
 		return;
-	if (config.outcomes && thread->state == CALL_STASHED && !send_stash(ctx, task))
+	if (config.outcomes && thread->state == CALL_STASHED && !send_stash(ctx))
 		return;
 	report_exit(ctx, task, thread, regs, ret, failed);
 }
@@ -365,7 +353,6 @@ static __always_inline void handle_exit(void *ctx, struct task_struct *task, boo
 		return;
 	thread = thread_of(task);
 	if (!thread) {
-		state.unpaired = true;
 		stream_count_lost();
 		return;
 	}
@@ -393,12 +380,4 @@ SYSCALL_PROG("sys_exit", on_exit, SYSCALL_EXIT, current_is_wanted())
 	handle_exit(ctx, task, restarts, by_perf);
 	if (!restarts)
 		hold_if_behind(task);
-}
-
-/* ktrace runs this itself, once, and the kernel then has preemption off as it has in a probe. */
-SEC("raw_tp")
-int try_storage(void *ctx)
-{
-	return !!bpf_task_storage_get(&threads, bpf_get_current_task_btf(), NULL,
-				      BPF_LOCAL_STORAGE_GET_F_CREATE);
 }

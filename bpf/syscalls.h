@@ -50,6 +50,7 @@ struct sys_state {
 	__u32 launch;	/* enum launch_state */
 	__u32 known;	/* living threads that have been heard of */
 	__u32 unpaired; /* a call has been lost because its entry or exit was missed */
+	__u32 crowded;	/* there was no room for a thread's state */
 	__u32 holder;	/* its pid: like ktrace, it is never traced */
 };
 

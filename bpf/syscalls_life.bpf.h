@@ -120,7 +120,7 @@ static __always_inline void lose_call(struct thread *thread)
 	thread->state = CALL_NONE;
 }
 
-TRACEPOINT_PROG("raw_tp/sched_process_exit", on_end)
+static __always_inline void report_end(void *ctx)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct signal_struct *group = more(task)->signal;
@@ -130,11 +130,11 @@ TRACEPOINT_PROG("raw_tp/sched_process_exit", on_end)
 
 	/* A task that is known may have left the cgroup since. */
 	if (!(target_has_current() || thread_is_known(tid)) || !target_enabled())
-		return 0;
+		return;
 	thread = thread_for_record(task);
 	if (!thread) {
 		thread_set_known(tid, false);
-		return 0;
+		return;
 	}
 	task_record_begin(&record, thread, SYS_RECORD_ENDED);
 	record.last_call = call_number(task_regs(task));
@@ -149,8 +149,14 @@ TRACEPOINT_PROG("raw_tp/sched_process_exit", on_end)
 		record.process_status = more(task->group_leader)->exit_code;
 	}
 	if (!thread->untraced || record.head.event.flags & SYS_LAST)
-		task_record_send((void *)ctx, &record);
+		task_record_send(ctx, &record);
 	thread_set_known(tid, false);
+}
+
+TRACEPOINT_PROG("raw_tp/sched_process_exit", on_end)
+{
+	report_end(ctx);
+	thread_forget();
 	return 0;
 }
 

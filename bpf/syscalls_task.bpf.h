@@ -1,6 +1,7 @@
 /* What the programs of `syscalls` know about the task that they run in. */
 #pragma once
 
+#include "bpf/stream_spill.bpf.h"
 #include "bpf/syscall_hook.bpf.h"
 #include "bpf/syscalls_plan.h"
 
@@ -72,6 +73,7 @@ enum call_state {
 
 struct thread {
 	__u32 pid, tid; /* in our namespace */
+	int kernel_pid, kernel_tid;
 	__u32 serial;
 	__u32 gaps;    /* its counter in `syscall_gaps`, when it was last seen */
 	bool untraced; /* its process is traced, but not this thread */
@@ -87,13 +89,34 @@ struct thread {
 	struct cpu_mark mark;
 };
 
-/* The kernel frees a task's entry with the task, and keeps it through an exec. */
+/*
+ * By the task's address, which an exec keeps. No task storage: before 7.0 that fails on a whole CPU
+ * for as long as a task is preempted there that was using any, or freeing a dead task's.
+ */
 struct {
-	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__type(key, int);
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 1);
+	__type(key, __u64);
 	__type(value, struct thread);
 } threads SEC(".maps");
+
+/* The record of an entry, kept until the outcome shows whether it is wanted. */
+#define STASH_SIZE 1024
+
+struct stash {
+	__u64 size;
+	union {
+		struct event event;
+		char data[STASH_SIZE];
+	};
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 1);
+	__type(key, __u64);
+	__type(value, struct stash);
+} stashes SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
@@ -150,17 +173,46 @@ __noinline int thread_identify(struct thread *thread, int stays_traced)
 	return 0;
 }
 
-/* Of the current task; NULL if memory is short, or before 7.0 if the storage is busy. */
+static __always_inline void thread_forget(void)
+{
+	__u64 key = bpf_get_current_task();
+
+	bpf_map_delete_elem(&threads, &key);
+	if (config.outcomes)
+		bpf_map_delete_elem(&stashes, &key);
+}
+
+/* For the current task. Global, so that it is verified once. */
+__noinline int thread_create(void)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u64 key = bpf_get_current_task();
+	struct thread *thread;
+
+	thread_forget();
+	bpf_map_update_elem(&threads, &key, spill.blank, BPF_NOEXIST);
+	thread = bpf_map_lookup_elem(&threads, &key);
+	if (!thread) {
+		state.crowded = true;
+		__sync_fetch_and_add(syscall_gaps_of(task), 1);
+		return 0;
+	}
+	thread->kernel_pid = task->tgid;
+	thread->kernel_tid = task->pid;
+	return thread_identify(thread, false);
+}
+
+/* Of the current task; NULL if there is no room. */
 static __always_inline struct thread *thread_of(struct task_struct *task)
 {
-	struct thread *thread =
-		bpf_task_storage_get(&threads, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+	__u64 key = bpf_get_current_task();
+	struct thread *thread = bpf_map_lookup_elem(&threads, &key);
 
-	if (!thread)
-		__sync_fetch_and_add(syscall_gaps_of(task), 1);
-	else if (!thread->tid)
-		thread_identify(thread, false);
-	return thread;
+	/* It may be left from a task whose end was skipped. An exec gives the leader's number. */
+	if (thread && (thread->kernel_tid == task->pid || thread->kernel_pid == task->pid))
+		return thread;
+	thread_create();
+	return bpf_map_lookup_elem(&threads, &key);
 }
 
 static __always_inline void record_begin(struct sys_record *head, const struct thread *thread,

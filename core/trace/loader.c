@@ -120,3 +120,20 @@ void loader_detach(struct links *links)
 	vec_deinit(&links->others);
 	tracepoints_detach(&links->tracepoints);
 }
+
+/* From Linux 6.1, which also brought this type of map. */
+bool loader_hashes_grow(void)
+{
+	static int answer = -1;
+
+	if (answer < 0)
+		answer = libbpf_probe_bpf_map_type(BPF_MAP_TYPE_USER_RINGBUF, NULL) == 1;
+	return answer;
+}
+
+void loader_size_hash(struct bpf_map *map, uint32_t capacity)
+{
+	bpf_map__set_max_entries(map, capacity);
+	if (loader_hashes_grow())
+		bpf_map__set_map_flags(map, BPF_F_NO_PREALLOC);
+}

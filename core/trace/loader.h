@@ -28,3 +28,8 @@ int loader_attach_program(struct bpf_object *obj, const struct bpf_program *prog
 /* Do so for each such program whose autoattach is on, as the last step before tracing begins. */
 int loader_attach(struct bpf_object *obj, struct links *links);
 void loader_detach(struct links *links);
+
+/* Can a probe allocate a hash map's elements? If not, all of them are set aside beforehand. */
+bool loader_hashes_grow(void);
+/* Before loading. The map grows on demand where it can. */
+void loader_size_hash(struct bpf_map *map, uint32_t capacity);

@@ -10,12 +10,9 @@
 #define BLOCKS_ON_DEMAND (1 << 16)
 #define BLOCKS_SET_ASIDE (1 << 10)
 
-/* A probe may allocate memory from Linux 6.1 on, which also brought this type of map. */
 size_t spill_capacity(void)
 {
-	bool on_demand = libbpf_probe_bpf_map_type(BPF_MAP_TYPE_USER_RINGBUF, NULL) == 1;
-
-	return (size_t)(on_demand ? BLOCKS_ON_DEMAND : BLOCKS_SET_ASIDE) * SPILL_BLOCK;
+	return (size_t)(loader_hashes_grow() ? BLOCKS_ON_DEMAND : BLOCKS_SET_ASIDE) * SPILL_BLOCK;
 }
 
 void spill_configure(struct bpf_object *obj, size_t capacity, uint32_t above, uint32_t small_above)
@@ -23,9 +20,7 @@ void spill_configure(struct bpf_object *obj, size_t capacity, uint32_t above, ui
 	struct bpf_map *blocks = bpf_object__find_map_by_name(obj, "spill_blocks");
 	const struct spill_state state = { above, small_above, capacity / SPILL_BLOCK };
 
-	bpf_map__set_max_entries(blocks, state.capacity);
-	if (state.capacity > BLOCKS_SET_ASIDE)
-		bpf_map__set_map_flags(blocks, BPF_F_NO_PREALLOC);
+	loader_size_hash(blocks, state.capacity);
 	bpf_map__set_initial_value(bpf_object__find_map_by_name(obj, ".data.spill"), &state,
 				   sizeof(state));
 }

@@ -168,14 +168,14 @@ def test_syscalls_ended_by_a_signal(contended, record_property):
         kill $tracer; wait $tracer; until [ -e done ]; do sleep 0.1; done; kill $reader""")
 
 
-def test_syscalls_with_ignored_signals(contended):
+def test_syscalls_with_ignored_signals(contended, record_property):
     """While its main thread is held, the kernel wakes another for each signal that the program ignores."""
-    if contended.version < (5, 17):
-        pytest.skip("no BPF engine here, and under ptrace an ignored signal does interrupt a wait")
-    assert quiet(contended, """
+    # ptrace can restart only the threads that it traces.
+    how = "--engine=bpf --buffer-size=128K" if engine(contended, record_property) else "-f"
+    assert quiet(contended, f"""
         mkfifo pipe input output; sleep 100 <pipe & reader=$!
-        ktrace syscalls --engine=bpf --buffer-size=128K bystanders epoll_wait <input >output 2>pipe & tracer=$!
-        exec 3>input 4<output; read pid <&4
+        ktrace syscalls {how} bystanders epoll_wait <input >output 2>pipe & tracer=$!
+        exec 3>input 4<output; read pid <&4 || exit
         until grep -q '^State:.t' /proc/$pid/status; do sleep 0.05; done
         for i in $(seq 20); do sleep 0.01; kill -WINCH $pid; done
         kill $tracer; wait $tracer; exec 3>&-; cat <&4; kill $reader""") == "undisturbed\n"
@@ -190,6 +190,18 @@ def test_syscalls_beside_other_bpf_tools(contended, record_property):
         {SYSCALLS} {how} -e lseek -o log contention lseek {THREADS} {rounds}; status=$?
         kill $reader; cat log; exit $status""")
     assert_honest_seeks(contended, result, rounds, THREADS)
+
+
+def test_syscalls_beside_a_user_of_task_storage(contended, record_property):
+    """Before 7.0 nobody gets task storage on a CPU where one of its users is preempted, as is a task that frees one."""
+    how = engine(contended, record_property)
+    if not how:
+        pytest.skip("this kernel has no task storage")
+    result = contended.run(f"""
+        contention storage 1 1 & user=$!
+        {SYSCALLS} {how} -e lseek -o log contention lseek {THREADS} 150; status=$?
+        kill $user && cat log && exit $status""")
+    assert_honest_seeks(contended, result, 150, THREADS)
 
 
 def without_tracefs(machine, arguments):

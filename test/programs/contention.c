@@ -10,11 +10,13 @@
  *	fork	has a child that exits with 7
  *	read	reads 4 KiB of FILE directly, each time from another place
  *	maps	reads a BPF map, until it is killed
+ *	storage	replaces its BPF task storage, likewise
  */
 #define _GNU_SOURCE
 #include <assert.h>
 #include <fcntl.h>
 #include <linux/bpf.h>
+#include <linux/btf.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -48,6 +50,34 @@ static void read_map(void)
 		assert(!syscall(SYS_bpf, BPF_MAP_LOOKUP_ELEM, &lookup, sizeof(lookup)));
 }
 
+static void replace_storage(void)
+{
+	struct {
+		struct btf_header header;
+		struct btf_type number;
+		__u32 bits;
+		char names[4];
+	} types = { { BTF_MAGIC, BTF_VERSION, 0, sizeof(types.header), 0, 16, 16, 4 },
+		    { .name_off = 1, .info = BTF_KIND_INT << 24, .size = 4 },
+		    32,
+		    "\0i" };
+	union bpf_attr load = { .btf = (long)&types, .btf_size = sizeof(types) };
+	union bpf_attr map = { .map_type = BPF_MAP_TYPE_TASK_STORAGE,
+			       .key_size = 4,
+			       .value_size = 4,
+			       .map_flags = BPF_F_NO_PREALLOC,
+			       .btf_fd = syscall(SYS_bpf, BPF_BTF_LOAD, &load, sizeof(load)),
+			       .btf_key_type_id = 1,
+			       .btf_value_type_id = 1 };
+	int self = syscall(SYS_pidfd_open, getpid(), 0);
+	union bpf_attr update = { .map_fd = syscall(SYS_bpf, BPF_MAP_CREATE, &map, sizeof(map)),
+				  .key = (long)&self,
+				  .value = (long)&self };
+
+	for (;;)
+		assert(!syscall(SYS_bpf, BPF_MAP_UPDATE_ELEM, &update, sizeof(update)));
+}
+
 static void *work(void *argument)
 {
 	int fd = path ? open(path, O_RDONLY | O_DIRECT) : memfd_create("file", 0);
@@ -78,6 +108,8 @@ static void *work(void *argument)
 		} else if (!strcmp(kind, "read")) {
 			/* With a gap, so that no two are merged. */
 			assert(pread(fd, block, BLOCK, 2 * BLOCK * (number * rounds + i)) == BLOCK);
+		} else if (!strcmp(kind, "storage")) {
+			replace_storage();
 		} else {
 			read_map();
 		}

@@ -74,6 +74,9 @@ static void engine_stop(struct engine *engine)
 
 static const char *loss_remedy(const struct bpf_engine *self)
 {
+	if (self->probes.state->crowded)
+		return "There was no room for the state of every thread. "
+		       "Trace fewer threads, or free some memory.";
 	if (self->probes.state->unpaired)
 		return "The kernel skipped some of their entries or exits while BPF was busy. "
 		       "Stop other BPF tools, or use --engine=ptrace.";

@@ -26,6 +26,10 @@
 #define BUFFER_MIN (64 << 10)
 #define BUFFER_MAX (1 << 30)
 #define PART_SIZE_MAX (CAPTURE_PART_MAX - 512)
+#define THREADS_ON_DEMAND (1 << 17)
+#define THREADS_SET_ASIDE (1 << 14)
+/* Without a stash, an entry is sent at once and the printer drops it. */
+#define STASHES_SET_ASIDE (1 << 10)
 
 static bool holds_back(const struct sys_settings *settings)
 {
@@ -133,6 +137,11 @@ static int shape(struct sys_probes *probes, const struct sys_settings *settings,
 	bpf_map__set_max_entries(map(probes, "hold_slots"), RESTART_SLOTS + cpus);
 	bpf_map__set_max_entries(map(probes, "named_threads"),
 				 settings->common.target.pids.count + 1);
+	loader_size_hash(map(probes, "threads"),
+			 loader_hashes_grow() ? THREADS_ON_DEMAND : THREADS_SET_ASIDE);
+	if (config->outcomes)
+		loader_size_hash(map(probes, "stashes"),
+				 loader_hashes_grow() ? THREADS_ON_DEMAND : STASHES_SET_ASIDE);
 	if (config->counts)
 		bpf_map__set_max_entries(map(probes, "totals"), ARRAY_SIZE(plans->rows));
 	stream_configure(probes->obj);
@@ -147,18 +156,6 @@ static int name_thread(const struct sys_probes *probes, pid_t tid)
 {
 	return map_update(sys_probes_map_fd(probes, "named_threads"), &tid, &(bool){ true },
 			  BPF_ANY);
-}
-
-static int check_storage(const struct sys_probes *probes)
-{
-	LIBBPF_OPTS(bpf_test_run_opts, run);
-
-	if (bpf_prog_test_run_opts(bpf_program__fd(program(probes, "try_storage")), &run) ||
-	    run.retval)
-		return 0;
-	return log_error(
-		-EOPNOTSUPP,
-		"this kernel gives a probe no memory for a task's state, which is a fault of real-time Linux 6.19. Use --engine=ptrace.");
 }
 
 static int fill(struct sys_probes *probes, const struct sys_settings *settings,
@@ -213,7 +210,6 @@ int sys_probes_load(struct sys_probes *probes, const struct sys_settings *settin
 
 	err = shape(probes, settings, plans) ?: target_configure(target, probes->obj);
 	err = err ?: loader_load(probes->obj, &types);
-	err = err ?: check_storage(probes);
 	err = err ?: target_fill(target, probes->obj);
 	err = err ?: fill(probes, settings, plans);
 	err = err ?: stream_open(&probes->stream, probes->obj, buffer, false);
