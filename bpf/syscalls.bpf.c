@@ -161,8 +161,7 @@ SYSCALL_PROG("sys_enter", on_enter, SYSCALL_ENTER, current_is_wanted())
 	    (state.launch == LAUNCH_PREPARING && is_launching()))
 		return;
 
-	/* Without its state the call is counted as lost at its exit. */
-	thread = thread_of(task);
+	thread = thread_for_record(task);
 	if (!thread || thread->untraced)
 		return;
 	if (thread->state != CALL_NONE)
@@ -351,11 +350,10 @@ static __always_inline void handle_exit(void *ctx, struct task_struct *task, boo
 	if (!(flags & (ROW_WANTED | ROW_RENUMBERED)) ||
 	    (state.launch == LAUNCH_PREPARING && is_launching()))
 		return;
+	/* Without room for its state, the call was counted as lost at its entry. */
 	thread = thread_of(task);
-	if (!thread) {
-		stream_count_lost();
+	if (!thread)
 		return;
-	}
 	if (thread->untraced ||
 	    (thread->state == CALL_NONE && !is_late_call(thread, flags, nr, ret))) {
 		/* There is nothing to report. */

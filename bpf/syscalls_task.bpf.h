@@ -194,7 +194,6 @@ __noinline int thread_create(void)
 	thread = bpf_map_lookup_elem(&threads, &key);
 	if (!thread) {
 		state.crowded = true;
-		__sync_fetch_and_add(syscall_gaps_of(task), 1);
 		return 0;
 	}
 	thread->kernel_pid = task->tgid;
