@@ -301,10 +301,15 @@ another PID namespace. *ktrace doctor* says what is allowed, and a refused attac
 says why.
 
 Under ptrace, a signal that the program ignores still wakes it. Where that would
-fail a call with EINTR, ktrace restarts the call and shows ERESTARTNOHAND. A wait
-ends when it would have; a socket's timeout begins again. This needs _/proc_, and
-covers only traced threads: without *-f*, such a signal can fail another thread's
-wait while the traced one is stopped.
+fail a call with EINTR, ktrace restarts the call, shows ERESTARTNOHAND, and ends it
+when its first timeout is over. The limits:
+
+- It needs _/proc_, and covers only traced threads. Without *-f*, such a signal can
+  fail another thread's wait while the traced one is stopped.
+- A socket's timeout, or one in memory registered with io_uring, begins again with
+  each signal.
+- A wait can take up to twice its timeout if *--seccomp-bpf* leaves the call out, or
+  if the trace ends meanwhile.
 
 # THE BPF ENGINE
 
@@ -314,6 +319,9 @@ each call's arguments to a buffer and the task goes on. So attaching disturbs
 nothing, the target may have a debugger, and it runs on whatever happens to
 ktrace. *-e trace*, *-z* and *-Z* filter in the kernel, and *-c* counts there
 unless it comes with a filter on files, *--failures* or *--syscall-limit*.
+
+The traced processes may have 131,072 threads at once (before Linux 6.1, 16,384).
+The calls of any more are counted as lost.
 
 *--on-overflow* *wait*|*drop*
 	What to do when output cannot keep up. The default is *wait* for a program that

@@ -4,6 +4,7 @@ import ctypes
 import os
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -35,7 +36,8 @@ def pester_until(pid, done):
 @pytest.mark.parametrize("flags", [[], ["-m32"]])
 @pytest.mark.parametrize("kind, options", [
     ("epoll_wait", []), ("sigtimedwait", []), ("epoll_wait", ["--seccomp-bpf", "-e", "chdir"]),
-    ("epoll_wait", ["--seccomp-bpf", "-e", "epoll_wait"]),
+    ("epoll_wait", ["--seccomp-bpf", "-e", "epoll_wait"]), ("io_uring_enter", []),
+    ("epoll_wait", ["--inject=epoll_wait:delay_exit=1ms:when=2+"]),
 ])
 def test_a_wait_times_out_amid_ignored_signals(kind, options, flags):
     with traced(["-o", "/dev/null", *options], kind, "once", flags=flags) as (process, pid):
@@ -65,3 +67,17 @@ def test_a_signal_with_a_handler_still_fails_a_wait(tmp_path):
         wait_for(lambda: status_field(waiter, "State") == "S", "the wait to go on")
         assert ctypes.CDLL(None).tgkill(pid, waiter, signal.SIGUSR1) == 0
         assert "Interrupted system call" in process.stdout.readline()
+
+
+@pytest.mark.parametrize("options", [[], ["--seccomp-bpf", "-e", "chdir"], ["--seccomp-bpf", "-e", "epoll_wait"]])
+def test_a_stop_still_fails_a_wait(options):
+    """As it does untraced: see signal(7)."""
+    script = "import ctypes, os; c = ctypes.CDLL(None); e = c.epoll_create1(0); print(os.getpid(), flush=True)\n" \
+             "print(c.epoll_wait(e, ctypes.create_string_buffer(16), 1, 20000))"
+    with background(*tracer("ptrace"), "-fo", "/dev/null", *options, sys.executable, "-c", script) as process:
+        pid = int(process.stdout.readline())
+        wait_for(lambda: Path(f"/proc/{pid}/syscall").read_text().startswith("232 "), "epoll_wait")
+        os.kill(pid, signal.SIGSTOP)
+        wait_for(lambda: status_field(pid, "State") == "t" and not int(status_field(pid, "ShdPnd"), 16), "the stop")
+        os.kill(pid, signal.SIGCONT)
+        assert process.communicate()[0] == "-1\n"

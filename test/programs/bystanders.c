@@ -5,6 +5,7 @@
  */
 #define _GNU_SOURCE
 #include <errno.h>
+#include <linux/io_uring.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
@@ -12,6 +13,7 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -39,6 +41,16 @@ static double now_ms(void)
 	return now.tv_sec * 1e3 + now.tv_nsec / 1e6;
 }
 
+static long wait_for_ring(void)
+{
+	struct __kernel_timespec timeout = { TIMEOUT_MS / 1000 };
+	struct io_uring_getevents_arg argument = { .ts = (unsigned long)&timeout };
+	long ring = syscall(SYS_io_uring_setup, 1, &(struct io_uring_params){});
+
+	return syscall(SYS_io_uring_enter, ring, 0, 1,
+		       IORING_ENTER_GETEVENTS | IORING_ENTER_EXT_ARG, &argument, sizeof(argument));
+}
+
 static void *time_out(void *kind)
 {
 	int epoll = epoll_create1(0), ends[2];
@@ -54,6 +66,8 @@ static void *time_out(void *kind)
 
 		if (!strcmp(kind, "epoll_wait"))
 			check(!epoll_wait(epoll, &event, 1, TIMEOUT_MS), kind);
+		else if (!strcmp(kind, "io_uring_enter"))
+			check(wait_for_ring() < 0 && errno == ETIME, kind);
 		else if (!strcmp(kind, "sigtimedwait"))
 			check(sigtimedwait(&none, NULL, &(struct timespec){ TIMEOUT_MS / 1000 }) <
 					      0 &&

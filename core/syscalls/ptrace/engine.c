@@ -206,6 +206,11 @@ static void end_delay(struct tracer *tracer, struct task *task)
 	tracer_resume(tracer, task);
 }
 
+static bool wait_is_over(const struct tracer *tracer, const struct task *task)
+{
+	return task->in_call && task->restart.deadline && task->restart.deadline <= tracer->now;
+}
+
 /*
  * To be detached a task must stop, and that fails some calls with EINTR. So a running task is left
  * for the kernel to let go when we exit, or for release_abandoned() if that is long in coming.
@@ -223,7 +228,7 @@ static void leave(struct tracer *tracer)
 		else if (arch_can_restart(task->tid))
 			tracer_find_waker(tracer,
 					  task); /* it is stopped, and handled in its turn */
-		else if (task->state != TASK_RUNNING)
+		else if (task->state != TASK_RUNNING || wait_is_over(tracer, task))
 			continue;
 		else if (tamper_needs_exit(&task->tamper))
 			interrupt(task);
@@ -296,7 +301,7 @@ static void take_signal(struct tracer *tracer, uint64_t timeout)
 static void tell_siblings(struct tracer *tracer, const struct task *taker, int signal)
 {
 	for (struct task *task = tracer->tasks; task; task = task->hh.next)
-		if (task->pid == taker->pid)
+		if (task != taker && task->pid == taker->pid)
 			task->restart.waker = SIGNAL_BIT(signal);
 }
 
@@ -397,11 +402,9 @@ static void end_waits(struct tracer *tracer)
 {
 	tracer->next_timeout = UINT64_MAX;
 	for (struct task *task = tracer->tasks; task; task = task->hh.next) {
-		if (!task->in_call || !task->restart.deadline)
-			continue;
-		if (task->restart.deadline <= tracer->now)
+		if (wait_is_over(tracer, task))
 			ptrace(PTRACE_INTERRUPT, task->tid, NULL, NULL);
-		else
+		else if (task->in_call && task->restart.deadline)
 			tracer->next_timeout = MIN(tracer->next_timeout, task->restart.deadline);
 	}
 }

@@ -6,33 +6,39 @@
 #include "core/syscalls/decode/codes.h"
 #include "core/syscalls/ptrace/x86_64.h"
 
+#include <linux/io_uring.h>
 #include <signal.h>
 #include <sys/ptrace.h>
 
 #define IGNORED_BY_DEFAULT \
 	(SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGCONT) | SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH))
 
+/* io_uring_enter's flags that concern its timeout: EXT_ARG, ABS_TIMER and EXT_ARG_REG. */
+#define URING_TIMEOUT_FLAGS 0x68
+
 enum timeout_form {
 	IN_MILLISECONDS,
 	IN_TIMESPEC, /* of two longs */
 	IN_TIMESPEC64,
+	IN_URING_ARGUMENT,
 };
 
 /* Any other call, such as one on a socket that has a timeout, gets the whole of that again. */
 static const struct timed_wait {
 	const char *name;
-	unsigned int argument;
+	unsigned int argument[ABI_COUNT];
 	enum timeout_form form;
 	int timed_out;
 } timed_waits[] = {
-	{ "epoll_wait", 3, IN_MILLISECONDS },
-	{ "epoll_pwait", 3, IN_MILLISECONDS },
-	{ "epoll_pwait2", 3, IN_TIMESPEC64 },
-	{ "io_getevents", 4, IN_TIMESPEC },
-	{ "rt_sigtimedwait", 2, IN_TIMESPEC, -EAGAIN },
-	{ "rt_sigtimedwait_time64", 2, IN_TIMESPEC64, -EAGAIN },
-	{ "semtimedop", 3, IN_TIMESPEC, -EAGAIN },
-	{ "semtimedop_time64", 3, IN_TIMESPEC64, -EAGAIN },
+	{ "epoll_wait", { 3, 3 }, IN_MILLISECONDS },
+	{ "epoll_pwait", { 3, 3 }, IN_MILLISECONDS },
+	{ "epoll_pwait2", { 3, 3 }, IN_TIMESPEC64 },
+	{ "io_getevents", { 4, 4 }, IN_TIMESPEC },
+	{ "io_uring_enter", { 4, 4 }, IN_URING_ARGUMENT, -ETIME },
+	{ "rt_sigtimedwait", { 2, 2 }, IN_TIMESPEC, -EAGAIN },
+	{ "rt_sigtimedwait_time64", { 2, 2 }, IN_TIMESPEC64, -EAGAIN },
+	{ "semtimedop", { 3, 5 }, IN_TIMESPEC, -EAGAIN }, /* i386 has it only inside ipc() */
+	{ "semtimedop_time64", { 3, 3 }, IN_TIMESPEC64, -EAGAIN },
 };
 
 struct signals {
@@ -71,7 +77,7 @@ static bool are_ignored(pid_t tid, uint64_t set)
 /* False if it has none, or one that no trace will see the end of. */
 static bool read_timeout(const struct timed_wait *wait, const struct sys_regs *regs, uint64_t *ns)
 {
-	uint64_t argument = regs->args[wait->argument];
+	uint64_t argument = regs->args[wait->argument[regs->abi]];
 	uint32_t narrow[2];
 	uint64_t wide[2];
 
@@ -79,6 +85,11 @@ static bool read_timeout(const struct timed_wait *wait, const struct sys_regs *r
 		*ns = (uint32_t)argument * NS_PER_MS;
 		return (int32_t)argument >= 0;
 	}
+	if (wait->form == IN_URING_ARGUMENT &&
+	    ((regs->args[3] & URING_TIMEOUT_FLAGS) != IORING_ENTER_EXT_ARG ||
+	     mem_read(regs->mem, argument + offsetof(struct io_uring_getevents_arg, ts), &argument,
+		      sizeof(argument))))
+		return false;
 	if (wait->form == IN_TIMESPEC && regs->abi == ABI_I386) {
 		if (!argument || mem_read(regs->mem, argument, narrow, sizeof(narrow)))
 			return false;
@@ -107,7 +118,6 @@ static void set_deadline(struct restart *restart, const struct sys_regs *regs, u
 
 void restart_enter(struct restart *restart)
 {
-	restart->waker = 0;
 	if (!TAKE(restart->is_due, false))
 		restart->deadline = 0;
 }
@@ -140,7 +150,8 @@ void restart_signal(struct restart *restart, pid_t tid, int signal, bool sees_ex
 
 bool restart_unfollowed(pid_t tid, int signal)
 {
-	if (!arch_can_restart(tid) ||
+	/* SIGCONT follows a stop, which fails a wait under no tracer too. */
+	if (signal == SIGCONT || !arch_can_restart(tid) ||
 	    !are_ignored(tid, signals_pending(tid) | (signal ? SIGNAL_BIT(signal) : 0)))
 		return false;
 	arch_set_result(tid, -ERESTARTNOHAND);

@@ -172,10 +172,12 @@ static bool handle_exit(struct tracer *tracer, struct task *task, const syscall_
 	if (!TAKE(task->in_call, false))
 		return false;
 	regs->ret = regs->abi == ABI_I386 ? (int32_t)info->exit.rval : info->exit.rval;
-	if (regs->ret == -EINTR && !task->tamper.plan.marks && !task->tamper.plan.signal) {
+	/* A signal that we have injected is meant to interrupt. */
+	if (regs->ret == -EINTR && (!task->tamper.plan.signal || task->restart.deadline)) {
 		tracer_find_waker(tracer, task);
 		restart_exit(&task->restart, regs, task->entry_time, tracer->now);
 	}
+	task->restart.waker = 0;
 	if (tracer->live.stacks)
 		stack_reader_saw(tracer->live.stacks, task->pid, regs);
 	if (sys_wants_comm(tracer->settings) && regs->call && !strcmp(regs->call->name, "prctl"))
