@@ -6,11 +6,19 @@
 #define SWITCHED_INSNS_MAX 12
 #define ROUTES_KEPT 64
 
+/* The way back to user mode counts too: its last instructions have left the task's stack. */
 static bool starts_a_stack(const char *name)
 {
 	static const char *const starts[] = {
-		"secondary_startup_64",	    "common_startup_64", "rewind_stack_",
-		"asm_fred_entrypoint_user", "entry_SYS",
+		"secondary_startup_64",
+		"common_startup_64",
+		"rewind_stack_",
+		"asm_fred_entrypoint_user",
+		"entry_SYS",
+		"syscall_return_via_sysret",
+		"sysret32_from_system_call",
+		"common_interrupt_return",
+		"swapgs_restore_regs_and_return_to_usermode",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(starts); i++)

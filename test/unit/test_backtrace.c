@@ -31,12 +31,13 @@ __asm__(".text\n"
 	FUNCTION(schedule) ENTER "call toy_switch; pop %rbp; ret\n"
 	FUNCTION(switch) "push %rbp; mov %rsp, (%rsi); subq $40, (%rsi); pop %rbp; ret\n"
 	FUNCTION(endless) "call toy_endless; ret\n"
+	FUNCTION(sysret) "swapgs; sysretq\n"
 	FUNCTION(end) "int3\n");
 /* clang-format on */
 
 void toy_start(void *top, uint64_t *saved_sp);
 extern const char toy_syscall[], toy_earlier[], toy_helper[], toy_leaf[], toy_a[], toy_b[], toy_c[],
-	toy_c_cold[], toy_schedule[], toy_switch[], toy_endless[], toy_end[];
+	toy_c_cold[], toy_schedule[], toy_switch[], toy_endless[], toy_sysret[], toy_end[];
 
 struct toy {
 	struct mem mem;
@@ -83,6 +84,7 @@ static int set_up(void **state)
 		{ "schedule", toy_schedule },
 		{ "switch", toy_switch },
 		{ "endless", toy_endless },
+		{ "syscall_return_via_sysret", toy_sysret },
 		{ "_etext", toy_end },
 	};
 	struct toy *toy = *state = xnew(struct toy);
@@ -165,6 +167,20 @@ static void an_interrupted_prologue_keeps_its_caller(void **state)
 	regs.ip = 0;
 	expect(toy, &regs, METHOD_AUTO, "?:top " CALLERS);
 	expect(toy, &regs, METHOD_SCAN, "?:top " CALLERS);
+}
+
+/* An NMI can come when the stack pointer is the user's again. */
+static void the_way_back_to_user_mode_has_no_caller(void **state)
+{
+	struct toy *toy = *state;
+	struct kregs regs = { .ip = code_address(toy_sysret),
+			      .cs = KERNEL_CS,
+			      .sp = 0x7ffc00001000 };
+
+	for (enum unwind_method method = METHOD_AUTO; method <= METHOD_SCAN; method++) {
+		expect(toy, &regs, method, "syscall_return_via_sysret:top ");
+		assert_null(toy->trace.incomplete);
+	}
 }
 
 static void the_check_carries_on_past_a_broken_frame_pointer(void **state)
@@ -264,6 +280,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(frame_pointers_and_the_scan_find_the_same),
 		TEST(an_interrupted_prologue_keeps_its_caller),
+		TEST(the_way_back_to_user_mode_has_no_caller),
 		TEST(the_check_carries_on_past_a_broken_frame_pointer),
 		TEST(the_frame_after_a_lost_one_is_not_proved),
 		TEST(damage_never_derails_it),

@@ -116,7 +116,7 @@ def test_the_crash_is_shown_by_default(crashed):
     """K4 and K6."""
     result = ktrace("bt", "--core", crashed.core)
     [trace] = backtraces("--core", crashed.core)
-    assert (result.returncode, result.stderr) == (0, "") and trace["complete"] and trace["running"]
+    assert (result.returncode, result.stderr) == (0, "") and trace["complete"] and trace["running"], result.stdout
     if "null" in MACHINES[crashed.name]:
         assert result.stdout.startswith('PANIC: "BUG: kernel NULL pointer dereference, address: 0000000000000000"\n')
         caller = trace["frames"][addresses(trace).index("0x0") + 1]
