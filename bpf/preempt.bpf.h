@@ -126,12 +126,30 @@ static __always_inline __u64 relay_key(void *ctx, union relay_cookie cookie)
 	return ctx - (void *)&preempt_counts + ((__u64)cookie.target << 48);
 }
 
+static __always_inline struct relay_bucket *relay_bucket_of(__u64 key, __u64 *tag)
+{
+	__u64 hash = key * 0x9e3779b97f4a7c15;
+
+	*tag = (hash ^ hash >> 32) & MARK_TAG;
+	return array_at(&relay_marks, hash >> (64 - RELAY_BUCKET_BITS));
+}
+
+/* The current task's entry to a call is over, so the next that a relay sees is another. */
+static __always_inline void relay_forget_entry(void)
+{
+	__u64 tag;
+	struct relay_bucket *bucket = relay_bucket_of(bpf_get_current_task(), &tag);
+
+	for (int i = 0; bucket && i < MARK_WAYS; i++)
+		if ((bucket->marks[i] & (MARK_TAG | MARK_AT_EXIT)) == tag)
+			bucket->marks[i] = 0;
+}
+
 /* Is the event this relay's to pass on? One that cannot mark it leaves it to the next. */
 static __always_inline bool relay_claim(void *ctx, union relay_cookie cookie)
 {
-	__u64 hash = relay_key(ctx, cookie) * 0x9e3779b97f4a7c15;
-	struct relay_bucket *bucket = array_at(&relay_marks, hash >> (64 - RELAY_BUCKET_BITS));
-	__u64 tag = (hash ^ hash >> 32) & MARK_TAG;
+	__u64 tag;
+	struct relay_bucket *bucket = relay_bucket_of(relay_key(ctx, cookie), &tag);
 	__u64 mark = bpf_jiffies64() << MARK_JIFFIES_SHIFT | tag | cookie.at_exit * MARK_AT_EXIT |
 		     cookie.rank;
 	bool last = cookie.rank == RELAYS - 1;

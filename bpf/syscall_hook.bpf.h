@@ -122,7 +122,17 @@ TRACEPOINT_PROG("?raw_tp/sched_switch", syscall_watch_turns_by_relay)
 	return 0;
 }
 
-/* The raw tracepoint either runs for the whole of a task's turn, or not at all. */
+/* With relays, a task that is preempted between two of them can miss that event. */
+#ifdef SYSCALL_PAIRS
+static void check_open_call(void);
+#else
+#define check_open_call() ((void)0)
+#endif
+
+/*
+ * The raw tracepoint either runs for the whole of a task's turn, or not at all, except that the
+ * task may first finish a run in which it was preempted. So a run of just one phase proves nothing.
+ */
 SEC("?raw_tp/sched_switch")
 int syscall_watch_turns(void *ctx)
 {
@@ -133,11 +143,12 @@ int syscall_watch_turns(void *ctx)
 	/* A switch that no relay has passed on is no loss. */
 	if (syscalls_use_relays() && !turn->saw_switch)
 		__sync_fetch_and_add(&preempt_counts.relayed, 1);
-	if (turn->blackout && !turn->saw_switch && target_wants_current()) {
-		if (!turn->caught[SYSCALL_ENTER] || !turn->caught[SYSCALL_EXIT])
-			__sync_fetch_and_add(&preempt_counts.blind_turns, 1);
-		if (!turn->caught[SYSCALL_ENTER])
-			__sync_fetch_and_add(syscall_gaps_of(bpf_get_current_task_btf()), 1);
+	if (syscalls_use_relays())
+		check_open_call();
+	if (turn->blackout && !turn->saw_switch && target_wants_current() &&
+	    !(turn->caught[SYSCALL_ENTER] && turn->caught[SYSCALL_EXIT])) {
+		__sync_fetch_and_add(&preempt_counts.blind_turns, 1);
+		__sync_fetch_and_add(syscall_gaps_of(bpf_get_current_task_btf()), 1);
 	}
 	*turn = (struct syscall_turn){ .blackout = !turn->saw_switch };
 	return 0;

@@ -3,6 +3,7 @@
  * No hook is a tp_btf, for which libbpf would read the kernel's types once more.
  */
 #define STREAM_SPILLS
+#define SYSCALL_PAIRS
 
 #include "bpf/syscalls_capture.bpf.h"
 #include "bpf/syscalls_cputime.bpf.h"
@@ -27,6 +28,7 @@ static __always_inline void open_call(struct thread *thread, const struct pt_reg
 {
 	thread->serial++;
 	thread->state = CALL_OPEN;
+	thread->returned = false;
 	thread->flags = i386 ? SYS_I386 : 0;
 	thread->row = row;
 	thread->nr = nr;
@@ -335,6 +337,26 @@ static __always_inline bool exit_is_stray(struct task_struct *task, const struct
 	/* Relays can also miss an event outside a blackout, if they have no room for its mark. */
 	return nr != thread->nr ||
 	       (syscalls_use_relays() && !has_same_arguments(thread, task_regs(task)));
+}
+
+/*
+ * As the current task leaves its CPU. If the exit of its open call is missed, the next entry must
+ * either be seen or be known to have been missed. The result's register tells where the task is.
+ */
+static void check_open_call(void)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u64 key = bpf_get_current_task();
+	struct thread *thread = bpf_map_lookup_elem(&threads, &key);
+
+	if (!thread || thread->state == CALL_NONE)
+		return;
+	if (call_result(task_regs(task)) != CALL_NO_RESULT) {
+		thread->returned = true;
+		relay_forget_entry();
+	} else if (thread->returned) {
+		thread->gaps--;
+	}
 }
 
 static __always_inline void handle_exit(void *ctx, struct task_struct *task, bool restarts,

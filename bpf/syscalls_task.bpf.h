@@ -80,8 +80,9 @@ struct thread {
 	bool born;     /* since tracing began */
 
 	/* The current call. */
-	__u8 state;  /* enum call_state */
-	__u16 flags; /* enum sys_record_flag */
+	__u8 state;    /* enum call_state */
+	bool returned; /* it had its result at a context switch */
+	__u16 flags;   /* enum sys_record_flag */
 	__u32 row;
 	__s32 nr;
 	__u64 args[SYS_REGISTERS];
