@@ -302,7 +302,7 @@ static void tell_siblings(struct tracer *tracer, const struct task *taker, int s
 {
 	for (struct task *task = tracer->tasks; task; task = task->hh.next)
 		if (task != taker && task->pid == taker->pid)
-			task->restart.waker = SIGNAL_BIT(signal);
+			task->restart.waker = signal_bit(signal);
 }
 
 static void enqueue(struct tracer *tracer, pid_t tid, int status, const struct rusage *usage)

@@ -11,7 +11,7 @@
 #include <sys/ptrace.h>
 
 #define IGNORED_BY_DEFAULT \
-	(SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGCONT) | SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH))
+	(signal_bit(SIGCHLD) | signal_bit(SIGCONT) | signal_bit(SIGURG) | signal_bit(SIGWINCH))
 
 /* io_uring_enter's flags that concern its timeout: EXT_ARG, ABS_TIMER and EXT_ARG_REG. */
 #define URING_TIMEOUT_FLAGS 0x68
@@ -143,7 +143,7 @@ void restart_signal(struct restart *restart, pid_t tid, int signal, bool sees_ex
 {
 	/* A handler turns the restart back into EINTR. */
 	if (restart->is_due)
-		restart->is_due = are_ignored(tid, SIGNAL_BIT(signal));
+		restart->is_due = are_ignored(tid, signal_bit(signal));
 	else if (!sees_exits)
 		*restart = (struct restart){ .is_due = restart_unfollowed(tid, signal) };
 }
@@ -152,7 +152,7 @@ bool restart_unfollowed(pid_t tid, int signal)
 {
 	/* SIGCONT follows a stop, which fails a wait under no tracer too. */
 	if (signal == SIGCONT || !arch_can_restart(tid) ||
-	    !are_ignored(tid, signals_pending(tid) | (signal ? SIGNAL_BIT(signal) : 0)))
+	    !are_ignored(tid, signals_pending(tid) | (signal ? signal_bit(signal) : 0)))
 		return false;
 	arch_set_result(tid, -ERESTARTNOHAND);
 	return true;

@@ -9,7 +9,10 @@
 
 #include <sys/types.h>
 
-#define SIGNAL_BIT(signal) (1ULL << ((signal)-1))
+static inline uint64_t signal_bit(int signal)
+{
+	return 1ULL << (signal - 1);
+}
 
 /* About a task's present call. Zero is a new task's. */
 struct restart {

@@ -158,7 +158,7 @@ void tracer_find_waker(struct tracer *tracer, struct task *task)
 		if (other->pid == task->pid && other->state == TASK_RUNNING &&
 		    !waitid(P_PID, other->tid, &stop, WSTOPPED | WNOHANG | WNOWAIT | __WALL) &&
 		    stop_signal(W_STOPCODE(stop.si_status)))
-			pending = SIGNAL_BIT(stop.si_status);
+			pending = signal_bit(stop.si_status);
 	}
 	task->restart.waker = pending ?: task->restart.waker;
 }
