@@ -115,19 +115,15 @@ int syscall_watch_turns_by_perf(void *ctx)
 	return 1;
 }
 
-/* Programs are attached in their order here, so this one runs before the next. */
+/*
+ * A program whose name ends like this one's is loaded only with relays. Programs are attached in
+ * their order here, so this one runs before the next.
+ */
 TRACEPOINT_PROG("?raw_tp/sched_switch", syscall_watch_turns_by_relay)
 {
 	syscall_see_switch();
 	return 0;
 }
-
-/* With relays, a task that is preempted between two of them can miss that event. */
-#ifdef SYSCALL_PAIRS
-static void check_open_call(void);
-#else
-#define check_open_call() ((void)0)
-#endif
 
 /*
  * The raw tracepoint either runs for the whole of a task's turn, or not at all, except that the
@@ -143,8 +139,6 @@ int syscall_watch_turns(void *ctx)
 	/* A switch that no relay has passed on is no loss. */
 	if (syscalls_use_relays() && !turn->saw_switch)
 		__sync_fetch_and_add(&preempt_counts.relayed, 1);
-	if (syscalls_use_relays())
-		check_open_call();
 	if (turn->blackout && !turn->saw_switch && target_wants_current() &&
 	    !(turn->caught[SYSCALL_ENTER] && turn->caught[SYSCALL_EXIT])) {
 		__sync_fetch_and_add(&preempt_counts.blind_turns, 1);

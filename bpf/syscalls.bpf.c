@@ -3,7 +3,6 @@
  * No hook is a tp_btf, for which libbpf would read the kernel's types once more.
  */
 #define STREAM_SPILLS
-#define SYSCALL_PAIRS
 
 #include "bpf/syscalls_capture.bpf.h"
 #include "bpf/syscalls_cputime.bpf.h"
@@ -163,7 +162,7 @@ SYSCALL_PROG("sys_enter", on_enter, SYSCALL_ENTER, current_is_wanted())
 	    (state.launch == LAUNCH_PREPARING && is_launching()))
 		return;
 
-	thread = thread_for_record(task);
+	thread = thread_for_record();
 	if (!thread || thread->untraced)
 		return;
 	if (thread->state != CALL_NONE)
@@ -340,23 +339,25 @@ static __always_inline bool exit_is_stray(struct task_struct *task, const struct
 }
 
 /*
- * As the current task leaves its CPU. If the exit of its open call is missed, the next entry must
- * either be seen or be known to have been missed. The result's register tells where the task is.
+ * A task that is preempted between two relays can miss that event. If the exit of its open call is
+ * missed, the next entry must either be seen or be known to have been missed. As the task leaves
+ * its CPU, the result's register tells where it is.
  */
-static void check_open_call(void)
+SEC("?raw_tp/sched_switch")
+int check_open_call_by_relay(void *ctx)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	__u64 key = bpf_get_current_task();
-	struct thread *thread = bpf_map_lookup_elem(&threads, &key);
+	struct thread *thread = thread_find(task);
 
 	if (!thread || thread->state == CALL_NONE)
-		return;
+		return 0;
 	if (call_result(task_regs(task)) != CALL_NO_RESULT) {
 		thread->returned = true;
 		relay_forget_entry();
 	} else if (thread->returned) {
 		thread->gaps--;
 	}
+	return 0;
 }
 
 static __always_inline void handle_exit(void *ctx, struct task_struct *task, bool restarts,
@@ -373,7 +374,7 @@ static __always_inline void handle_exit(void *ctx, struct task_struct *task, boo
 	    (state.launch == LAUNCH_PREPARING && is_launching()))
 		return;
 	/* Without room for its state, the call was counted as lost at its entry. */
-	thread = thread_of(task);
+	thread = current_thread();
 	if (!thread)
 		return;
 	if (thread->untraced ||

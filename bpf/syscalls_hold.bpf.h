@@ -94,7 +94,7 @@ static __always_inline void hold_if_behind(struct task_struct *task)
 	/* Or a task that is only slowed would keep the buffer at the mark, and the others held. */
 	if (backlog <= (state.behind_since ? config.hold_above / 4 : config.hold_above))
 		return;
-	thread = thread_of(task);
+	thread = current_thread();
 	wait.slot = hold_slot();
 	if (!thread || thread->untraced || !wait.slot || task_is_killed(task))
 		return;

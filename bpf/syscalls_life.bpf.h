@@ -82,7 +82,7 @@ TRACEPOINT_PROG("raw_tp/sched_process_exec", on_exec, struct task_struct *unused
 		return 0;
 	if (is_launching())
 		state.launch = LAUNCH_OVER;
-	thread = thread_of(task);
+	thread = current_thread();
 	if (!thread)
 		return 0;
 	thread->flags |= SYS_NEW_STACK;
@@ -101,9 +101,9 @@ TRACEPOINT_PROG("raw_tp/sched_process_exec", on_exec, struct task_struct *unused
 }
 
 /* Without the thread's state the record is lost. */
-static __always_inline struct thread *thread_for_record(struct task_struct *task)
+static __always_inline struct thread *thread_for_record(void)
 {
-	struct thread *thread = thread_of(task);
+	struct thread *thread = current_thread();
 
 	if (!thread)
 		stream_count_lost();
@@ -131,7 +131,7 @@ static __always_inline void report_end(void *ctx)
 	/* A task that is known may have left the cgroup since. */
 	if (!(target_has_current() || thread_is_known(tid)) || !target_enabled())
 		return;
-	thread = thread_for_record(task);
+	thread = thread_for_record();
 	if (!thread) {
 		thread_set_known(tid, false);
 		return;
@@ -156,6 +156,7 @@ static __always_inline void report_end(void *ctx)
 TRACEPOINT_PROG("raw_tp/sched_process_exit", on_end)
 {
 	report_end(ctx);
+	/* For every task: one that has left the scope since its last call still has its state. */
 	thread_forget();
 	return 0;
 }
@@ -180,7 +181,7 @@ static __noinline void report_stop(void *ctx, int signal)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct sys_task_record record = { .value = signal };
-	struct thread *thread = signal_is_wanted(signal) ? thread_for_record(task) : NULL;
+	struct thread *thread = signal_is_wanted(signal) ? thread_for_record() : NULL;
 
 	if (thread) {
 		task_record_begin(&record, thread, SYS_RECORD_STOPPED);
@@ -193,7 +194,7 @@ static __noinline void report_signal(void *ctx, int signal, void *info, __u64 st
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct sys_task_record record = { .stack = stack };
-	struct thread *thread = thread_for_record(task);
+	struct thread *thread = thread_for_record();
 
 	if (!thread || thread->untraced)
 		return;

@@ -174,6 +174,11 @@ __noinline int thread_identify(struct thread *thread, int stays_traced)
 	return 0;
 }
 
+static __always_inline struct thread *thread_find(struct task_struct *task)
+{
+	return bpf_map_lookup_elem(&threads, &task);
+}
+
 static __always_inline void thread_forget(void)
 {
 	__u64 key = bpf_get_current_task();
@@ -202,17 +207,17 @@ __noinline int thread_create(void)
 	return thread_identify(thread, false);
 }
 
-/* Of the current task; NULL if there is no room. */
-static __always_inline struct thread *thread_of(struct task_struct *task)
+/* NULL if there is no room. */
+static __always_inline struct thread *current_thread(void)
 {
-	__u64 key = bpf_get_current_task();
-	struct thread *thread = bpf_map_lookup_elem(&threads, &key);
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct thread *thread = thread_find(task);
 
 	/* It may be left from a task whose end was skipped. An exec gives the leader's number. */
 	if (thread && (thread->kernel_tid == task->pid || thread->kernel_pid == task->pid))
 		return thread;
 	thread_create();
-	return bpf_map_lookup_elem(&threads, &key);
+	return thread_find(task);
 }
 
 static __always_inline void record_begin(struct sys_record *head, const struct thread *thread,

@@ -10,6 +10,7 @@
 
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
+#include <fnmatch.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
@@ -120,11 +121,6 @@ static const char *perf_event_of(const struct bpf_program *twin)
 	return strchr(bpf_program__section_name(twin), '/') + 1;
 }
 
-static struct bpf_program *watch_by_relay(const struct bpf_object *obj)
-{
-	return bpf_object__find_program_by_name(obj, "syscall_watch_turns_by_relay");
-}
-
 /* Load the twins of the SYSCALL_PROG()s that are in use, unless perf's ids cannot be had. */
 static bool choose_perf(struct bpf_object *obj)
 {
@@ -138,7 +134,9 @@ static bool choose_perf(struct bpf_object *obj)
 		return false;
 	bpf_program__set_autoload(watch, true);
 	if (!tracefs_event_id(perf_event_of(perf_twin(obj, watch)))) {
-		bpf_program__set_autoload(watch_by_relay(obj), true);
+		bpf_object__for_each_program(program, obj)
+			if (!fnmatch("*_by_relay", bpf_program__name(program), 0))
+				bpf_program__set_autoload(program, true);
 		return false;
 	}
 	bpf_object__for_each_program(program, obj) {
@@ -153,7 +151,8 @@ static bool choose_perf(struct bpf_object *obj)
 
 bool tracepoints_relay_calls(const struct bpf_object *obj)
 {
-	return bpf_program__autoload(watch_by_relay(obj));
+	return bpf_program__autoload(
+		bpf_object__find_program_by_name(obj, "syscall_watch_turns_by_relay"));
 }
 
 int tracepoints_configure(struct bpf_object *obj, const struct slim_types *types)
