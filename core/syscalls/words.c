@@ -227,7 +227,7 @@ static int add_signal(char *member, void *context)
 		return 0;
 	if (word_parse_signal(member, &signal))
 		return -EUSAGE;
-	*set |= 1ULL << (signal - 1);
+	*set |= signal_bit(signal);
 	return 0;
 }
 

@@ -1,6 +1,7 @@
 """Running `ktrace syscalls` beside the installed strace, which is the oracle for its lines."""
 import contextlib
 import re
+import signal
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,6 +10,8 @@ from typing import Any
 from . import KTRACE, program, run, wait_for
 
 ENGINES = ["ptrace", "bpf"]
+# By bystanders.c, or by default.
+IGNORED = [signal.SIGCHLD, signal.SIGWINCH, signal.SIGUSR2, signal.SIGURG]
 
 
 def scenes(*flags: str) -> str:

@@ -11,9 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import program, wait_for
-from harness.strace import background, status_field, tracer
-
-IGNORED = [signal.SIGCHLD, signal.SIGWINCH, signal.SIGUSR2, signal.SIGURG]
+from harness.strace import IGNORED, background, status_field, tracer
 
 
 @contextlib.contextmanager

@@ -12,6 +12,7 @@ import pytest
 
 from harness import KTRACE, borrow_fd, program, records, wait_for
 from harness.numbered import CALL, numbers
+from harness.strace import IGNORED
 
 pytestmark = pytest.mark.usefixtures("bpf")
 
@@ -277,9 +278,6 @@ def test_each_gap_is_where_its_calls_were():
             if gaps == 5 and call:
                 break
         assert gaps >= 5
-
-
-IGNORED = [signal.SIGCHLD, signal.SIGWINCH, signal.SIGUSR2, signal.SIGURG]
 
 
 @contextlib.contextmanager

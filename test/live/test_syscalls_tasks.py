@@ -185,6 +185,17 @@ def test_endless_epoll_wait_sees_no_eintr(output, tmp_path):
         assert target.returncode == 0
 
 
+def test_endless_epoll_wait_of_a_32_bit_program_sees_no_eintr(tmp_path):
+    log = tmp_path / "log"
+    with background(scenes("-m32"), "epoll") as target:
+        assert target.stdout.readline() == "ready\n"
+        wait_for(lambda: status_field(target.pid, "State") == "S", "the wait")
+        with background(*tracer("ptrace"), "-qo", log, "-p", target.pid):
+            wait_for_text(log, "epoll_wait(")
+            target.communicate("a")
+        assert target.returncode == 0
+
+
 def test_leaving_does_not_disturb_a_timed_wait(tmp_path):
     log = tmp_path / "log"
     with background(*tracer("ptrace"), "-fo", log, "sh", "-c", f"{scenes()} epoll 100000; echo $?") as process:

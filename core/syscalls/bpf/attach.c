@@ -63,7 +63,7 @@ static bool find_blocked_call(const struct sys_settings *settings, struct sys_ta
 }
 
 /* The signal that has stopped a process, until its parent has been told; or 0. */
-static int stop_signal(pid_t pid)
+static int stopped_by(pid_t pid)
 {
 	uint64_t code;
 
@@ -105,7 +105,7 @@ void attach_named(struct tracker *tracker, const struct sys_settings *settings, 
 		struct sys_enter_record call;
 		bool blocked = find_blocked_call(settings, &task, &call);
 
-		task.value = procfs_state(*tid) == 'T' ? stop_signal(pid) : 0;
+		task.value = procfs_state(*tid) == 'T' ? stopped_by(pid) : 0;
 		tracker_attach(tracker, &task, tid == tids.items ? (int)tids.count - 1 : -1,
 			       blocked ? &call : NULL);
 	}

@@ -225,9 +225,8 @@ static void leave(struct tracer *tracer)
 	HASH_ITER(hh, tracer->tasks, task, next) {
 		if (task->state == TASK_DELAYED)
 			end_delay(tracer, task);
-		else if (arch_can_restart(task->tid))
-			tracer_find_waker(tracer,
-					  task); /* it is stopped, and handled in its turn */
+		else if (arch_can_restart(task->tid)) /* stopped, and handled in its turn */
+			tracer_find_waker(tracer, task);
 		else if (task->state != TASK_RUNNING || wait_is_over(tracer, task))
 			continue;
 		else if (tamper_needs_exit(&task->tamper))

@@ -41,16 +41,12 @@ static const struct timed_wait {
 	{ "semtimedop_time64", { 3, 3 }, IN_TIMESPEC64, -EAGAIN },
 };
 
-struct signals {
-	uint64_t pending, ignored;
-};
-
 static uint64_t status_set(struct strbuf *status, const char *name)
 {
 	return strtoull(procfs_field(status, name), NULL, 16);
 }
 
-static struct signals signals_of(pid_t tid)
+struct signals signals_of(pid_t tid)
 {
 	_cleanup_(strbuf_deinit) struct strbuf status = {};
 
@@ -64,14 +60,27 @@ static struct signals signals_of(pid_t tid)
 	};
 }
 
-uint64_t signals_pending(pid_t tid)
+static bool are_all_in(uint64_t signals, uint64_t set)
 {
-	return signals_of(tid).pending;
+	return signals && !(signals & ~set);
 }
 
-static bool are_ignored(pid_t tid, uint64_t set)
+static const struct timed_wait *find_timed_wait(const struct sys_call *call)
 {
-	return set && !(set & ~signals_of(tid).ignored);
+	for (size_t i = 0; i < ARRAY_SIZE(timed_waits); i++)
+		if (!strcmp(call->name, timed_waits[i].name))
+			return &timed_waits[i];
+	return NULL;
+}
+
+/* As far as the registers alone tell. */
+static bool waits_for_ever(const struct timed_wait *wait, const struct sys_regs *regs)
+{
+	uint64_t argument = regs->args[wait->argument[regs->abi]];
+
+	if (wait->form == IN_URING_ARGUMENT)
+		return !(regs->args[3] & IORING_ENTER_EXT_ARG);
+	return wait->form == IN_MILLISECONDS ? (int32_t)argument < 0 : !argument;
 }
 
 /* False if it has none, or one that no trace will see the end of. */
@@ -81,9 +90,11 @@ static bool read_timeout(const struct timed_wait *wait, const struct sys_regs *r
 	uint32_t narrow[2];
 	uint64_t wide[2];
 
+	if (waits_for_ever(wait, regs))
+		return false;
 	if (wait->form == IN_MILLISECONDS) {
 		*ns = (uint32_t)argument * NS_PER_MS;
-		return (int32_t)argument >= 0;
+		return true;
 	}
 	if (wait->form == IN_URING_ARGUMENT &&
 	    ((regs->args[3] & URING_TIMEOUT_FLAGS) != IORING_ENTER_EXT_ARG ||
@@ -104,15 +115,12 @@ static bool read_timeout(const struct timed_wait *wait, const struct sys_regs *r
 
 static void set_deadline(struct restart *restart, const struct sys_regs *regs, uint64_t entered)
 {
+	const struct timed_wait *wait = find_timed_wait(regs->call);
 	uint64_t timeout;
 
-	for (size_t i = 0; i < ARRAY_SIZE(timed_waits); i++) {
-		const struct timed_wait *wait = &timed_waits[i];
-
-		if (!strcmp(regs->call->name, wait->name) && read_timeout(wait, regs, &timeout)) {
-			restart->deadline = entered + timeout;
-			restart->timed_out = wait->timed_out;
-		}
+	if (wait && read_timeout(wait, regs, &timeout)) {
+		restart->deadline = entered + timeout;
+		restart->timed_out = wait->timed_out;
 	}
 }
 
@@ -126,7 +134,7 @@ void restart_exit(struct restart *restart, struct sys_regs *regs, uint64_t enter
 {
 	if (!restart->deadline || now < restart->deadline) {
 		if (!regs->call || !arch_can_restart(regs->tid) ||
-		    !are_ignored(regs->tid, restart->waker))
+		    !are_all_in(restart->waker, restart->ignored))
 			return;
 		if (!restart->deadline)
 			set_deadline(restart, regs, entered);
@@ -143,17 +151,34 @@ void restart_signal(struct restart *restart, pid_t tid, int signal, bool sees_ex
 {
 	/* A handler turns the restart back into EINTR. */
 	if (restart->is_due)
-		restart->is_due = are_ignored(tid, signal_bit(signal));
+		restart->is_due = signals_of(tid).ignored & signal_bit(signal);
 	else if (!sees_exits)
 		*restart = (struct restart){ .is_due = restart_unfollowed(tid, signal) };
 }
 
 bool restart_unfollowed(pid_t tid, int signal)
 {
+	struct signals signals;
+
 	/* SIGCONT follows a stop, which fails a wait under no tracer too. */
-	if (signal == SIGCONT || !arch_can_restart(tid) ||
-	    !are_ignored(tid, signals_pending(tid) | (signal ? signal_bit(signal) : 0)))
+	if (signal == SIGCONT || !arch_can_restart(tid))
+		return false;
+	signals = signals_of(tid);
+	if (!are_all_in(signals.pending | (signal ? signal_bit(signal) : 0), signals.ignored))
 		return false;
 	arch_set_result(tid, -ERESTARTNOHAND);
 	return true;
+}
+
+void restart_interrupted(pid_t tid)
+{
+	const struct timed_wait *wait;
+	struct sys_regs regs;
+
+	if (!arch_read_restartable(tid, &regs))
+		return;
+	wait = find_timed_wait(regs.call);
+	/* With this code the kernel restarts, unless a signal handler runs: then it is EINTR. */
+	if (wait ? waits_for_ever(wait, &regs) : !strcmp(regs.call->name, "semop"))
+		arch_set_result(tid, -ERESTARTNOHAND);
 }

@@ -5,25 +5,26 @@
  */
 #pragma once
 
+#include "core/base/names.h"
 #include "core/syscalls/decode/decode.h"
 
 #include <sys/types.h>
 
-static inline uint64_t signal_bit(int signal)
-{
-	return 1ULL << (signal - 1);
-}
+struct signals {
+	uint64_t pending; /* and not blocked */
+	uint64_t ignored;
+};
 
 /* About a task's present call. Zero is a new task's. */
 struct restart {
 	uint64_t waker;	   /* the signals that were pending, or else the last that a sibling took */
+	uint64_t ignored;  /* by its process, when the call failed */
 	bool is_due;	   /* its next entry is that call again */
 	uint64_t deadline; /* 0 unless it has been restarted, and its timeout is known */
 	int64_t timed_out; /* its result then */
 };
 
-/* Those that it does not block. */
-uint64_t signals_pending(pid_t tid);
+struct signals signals_of(pid_t tid);
 
 /* At each entry. */
 void restart_enter(struct restart *restart);
@@ -33,3 +34,5 @@ void restart_exit(struct restart *restart, struct sys_regs *regs, uint64_t enter
 void restart_signal(struct restart *restart, pid_t tid, int signal, bool sees_exits);
 /* In any stop of a task whose call we have not followed. Returns whether it is restarted. */
 bool restart_unfollowed(pid_t tid, int signal);
+/* In the stop of PTRACE_INTERRUPT: restart a wait that it has failed, if that has no timeout. */
+void restart_interrupted(pid_t tid);

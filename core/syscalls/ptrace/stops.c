@@ -150,7 +150,8 @@ static bool handle_entry(struct tracer *tracer, struct task *task, const syscall
 /* A thread that takes a signal is in its stop by the time that the signal is no longer pending. */
 void tracer_find_waker(struct tracer *tracer, struct task *task)
 {
-	uint64_t pending = signals_pending(task->tid);
+	struct signals signals = signals_of(task->tid);
+	uint64_t pending = signals.pending;
 
 	for (struct task *other = tracer->tasks; other && !pending; other = other->hh.next) {
 		siginfo_t stop = {};
@@ -161,6 +162,7 @@ void tracer_find_waker(struct tracer *tracer, struct task *task)
 			pending = signal_bit(stop.si_status);
 	}
 	task->restart.waker = pending ?: task->restart.waker;
+	task->restart.ignored = signals.ignored;
 }
 
 static bool handle_exit(struct tracer *tracer, struct task *task, const syscall_info *info)
@@ -312,38 +314,37 @@ static bool handle_end(struct tracer *tracer, struct task *task)
 
 bool tracer_handle(struct tracer *tracer, struct task *task)
 {
-	int signal = WSTOPSIG(task->status);
 	bool interrupted = TAKE(task->interrupted, false);
 
 	if (!WIFSTOPPED(task->status))
 		return handle_end(tracer, task);
 	tracer->current = task;
 	task->state = TASK_STOPPED;
-	task->signal = 0;
+	task->signal = stop_signal(task->status);
 	task->group_stopped = false;
 	task->resume_time = 0;
 
 	switch (task->status >> 16) {
 	case 0:
-		if (signal != SYSCALL_TRAP) {
-			task->signal = signal;
-			restart_signal(&task->restart, task->tid, signal, !tracer->filter.count);
+		if (task->signal) {
+			restart_signal(&task->restart, task->tid, task->signal,
+				       !tracer->filter.count);
 			return handle_signal(tracer, task, SYS_EV_SIGNAL);
 		}
 		if (interrupted && task->in_call && !tamper_needs_exit(&task->tamper)) {
 			/* Its result would be the EINTR or the restart that we caused. */
-			arch_hide_interruption(task->tid);
+			restart_interrupted(task->tid);
 			return false;
 		}
 		return handle_call(tracer, task);
 	case PTRACE_EVENT_SECCOMP:
 		return handle_call(tracer, task);
 	case PTRACE_EVENT_STOP:
-		task->group_stopped = signal != SIGTRAP;
+		task->group_stopped = WSTOPSIG(task->status) != SIGTRAP;
 		if (interrupted)
 			task->resumes = arch_interrupted_call(task->tid);
 		if (interrupted && !task->group_stopped)
-			arch_hide_interruption(task->tid);
+			restart_interrupted(task->tid);
 		return task->group_stopped && handle_signal(tracer, task, SYS_EV_STOPPED);
 	case PTRACE_EVENT_EXEC:
 		handle_exec(tracer, task);

@@ -1,5 +1,6 @@
 #include "core/syscalls/ptrace/x86_64.h"
 
+#include "core/base/macro.h"
 #include "core/syscalls/decode/codes.h"
 
 #include <errno.h>
@@ -7,10 +8,16 @@
 #include <stddef.h>
 #include <string.h>
 #include <sys/ptrace.h>
-#include <sys/syscall.h>
 #include <sys/user.h>
 
 #define REGISTER(name) offsetof(struct user_regs_struct, name)
+
+static const size_t arguments[ABI_COUNT][6] = {
+	[ABI_X86_64] = { REGISTER(rdi), REGISTER(rsi), REGISTER(rdx), REGISTER(r10), REGISTER(r8),
+			 REGISTER(r9) },
+	[ABI_I386] = { REGISTER(rbx), REGISTER(rcx), REGISTER(rdx), REGISTER(rsi), REGISTER(rdi),
+		       REGISTER(rbp) },
+};
 
 uint32_t arch_of_abi(enum abi abi)
 {
@@ -34,34 +41,10 @@ void arch_set_result(pid_t tid, int64_t result)
 
 uint64_t arch_swap_argument(pid_t tid, enum abi abi, unsigned int index, uint64_t value)
 {
-	static const size_t offsets[ABI_COUNT][6] = {
-		[ABI_X86_64] = { REGISTER(rdi), REGISTER(rsi), REGISTER(rdx), REGISTER(r10),
-				 REGISTER(r8), REGISTER(r9) },
-		[ABI_I386] = { REGISTER(rbx), REGISTER(rcx), REGISTER(rdx), REGISTER(rsi),
-			       REGISTER(rdi), REGISTER(rbp) },
-	};
-	uint64_t former = ptrace(PTRACE_PEEKUSER, tid, offsets[abi][index], NULL);
+	uint64_t former = ptrace(PTRACE_PEEKUSER, tid, arguments[abi][index], NULL);
 
-	ptrace(PTRACE_POKEUSER, tid, offsets[abi][index], value);
+	ptrace(PTRACE_POKEUSER, tid, arguments[abi][index], value);
 	return former;
-}
-
-static bool waits_for_ever(const struct user_regs_struct *regs)
-{
-	switch (regs->orig_rax) {
-	case SYS_epoll_wait:
-	case SYS_epoll_pwait:
-		return (int)regs->r10 < 0;
-	case SYS_epoll_pwait2:
-	case SYS_semtimedop:
-		return !regs->r10;
-	case SYS_rt_sigtimedwait:
-		return !regs->rdx;
-	case SYS_semop:
-		return true;
-	default:
-		return false;
-	}
 }
 
 static bool read_registers(pid_t tid, struct user_regs_struct *regs, enum abi *abi)
@@ -85,26 +68,19 @@ const struct sys_call *arch_interrupted_call(pid_t tid)
 	return sys_call_by_number(abi, regs.orig_rax);
 }
 
-void arch_hide_interruption(pid_t tid)
+bool arch_read_restartable(pid_t tid, struct sys_regs *call)
 {
 	struct user_regs_struct regs;
-	enum abi abi;
-
-	/* With this code the kernel restarts, unless a signal handler runs: then it is EINTR. */
-	if (read_registers(tid, &regs, &abi) && abi == ABI_X86_64 && (int64_t)regs.rax == -EINTR &&
-	    waits_for_ever(&regs))
-		arch_set_result(tid, -ERESTARTNOHAND);
-}
-
-bool arch_can_restart(pid_t tid)
-{
-	struct user_regs_struct regs;
-	const struct sys_call *call;
 	enum abi abi;
 
 	if (!read_registers(tid, &regs, &abi) ||
 	    (abi == ABI_I386 ? (int32_t)regs.rax : (int64_t)regs.rax) != -EINTR)
 		return false;
-	call = sys_call_by_number(abi, regs.orig_rax);
-	return call && !sys_call_is(call, CALL_NO_RESTART);
+	*call = (struct sys_regs){ .tid = tid,
+				   .abi = abi,
+				   .call = sys_call_by_number(abi, regs.orig_rax) };
+	for (size_t i = 0; i < ARRAY_SIZE(arguments[abi]); i++)
+		memcpy(&call->args[i], (char *)&regs + arguments[abi][i],
+		       abi == ABI_I386 ? sizeof(uint32_t) : sizeof(uint64_t));
+	return call->call && !sys_call_is(call->call, CALL_NO_RESTART);
 }

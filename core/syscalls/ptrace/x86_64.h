@@ -1,7 +1,7 @@
 /* A stopped task's registers. Each function fails only if the task has been killed meanwhile. */
 #pragma once
 
-#include "core/syscalls/decode/table.h"
+#include "core/syscalls/decode/decode.h"
 
 #include <stdbool.h>
 #include <sys/types.h>
@@ -19,10 +19,10 @@ uint64_t arch_swap_argument(pid_t tid, enum abi abi, unsigned int index, uint64_
 
 /* In the stop of PTRACE_INTERRUPT: the call that will go on as restart_syscall, or NULL. */
 const struct sys_call *arch_interrupted_call(pid_t tid);
-/*
- * In that stop too. A few calls fail with EINTR where the others restart; have them restart as
- * well, if they had no timeout that would begin again.
- */
-void arch_hide_interruption(pid_t tid);
 /* Has its call failed with EINTR, and would a result of ERESTARTNOHAND have it made again? */
-bool arch_can_restart(pid_t tid);
+bool arch_read_restartable(pid_t tid, struct sys_regs *call);
+
+static inline bool arch_can_restart(pid_t tid)
+{
+	return arch_read_restartable(tid, &(struct sys_regs){});
+}
