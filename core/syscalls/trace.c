@@ -69,7 +69,7 @@ static int run(const struct sys_settings *settings, int *fatal)
 	err = engine->start(engine);
 	if (err)
 		return err;
-	watchdog_start(settings);
+	watchdog_start(settings, engine);
 	hints_at_start(settings);
 	err = pump(engine, printer, fatal);
 	written = printer_finish(printer);

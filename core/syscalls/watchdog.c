@@ -32,9 +32,10 @@ static bool is_to_end(void)
 	return stall_is_ending() || clock_ns(CLOCK_MONOTONIC) >= watch.deadline;
 }
 
-/* It takes no lock of libc's, which the main thread may be holding. */
-static void *keep_watch(void *unused)
+/* It uses no stream of libc's, whose lock the main thread may be holding. */
+static void *keep_watch(void *context)
 {
+	struct engine *engine = context;
 	static const char message[] =
 		"ktrace: stuck on a file system that does not answer, so the trace ends here and "
 		"its last lines are lost.\n";
@@ -47,12 +48,15 @@ static void *keep_watch(void *unused)
 		if (stuck >= watch.patience)
 			break;
 	}
+	/* Our exit would do this, but a thread on a frozen file system outlasts even that. */
+	if (engine->let_go)
+		engine->let_go(engine);
 	if (poll(&(struct pollfd){ STDERR_FILENO, POLLOUT }, 1, 0) > 0)
 		(void)!write(STDERR_FILENO, message, sizeof(message) - 1);
 	_exit(1);
 }
 
-void watchdog_start(const struct sys_settings *settings)
+void watchdog_start(const struct sys_settings *settings, struct engine *engine)
 {
 	uint64_t duration = settings->common.duration;
 	pthread_attr_t attributes;
@@ -68,7 +72,7 @@ void watchdog_start(const struct sys_settings *settings)
 	pthread_attr_setsigmask_np(&attributes, &all);
 	pthread_attr_setstacksize(&attributes, STACK_SIZE);
 	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-	pthread_create(&thread, &attributes, keep_watch, NULL);
+	pthread_create(&thread, &attributes, keep_watch, engine);
 	pthread_attr_destroy(&attributes);
 }
 

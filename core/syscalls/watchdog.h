@@ -4,10 +4,10 @@
  */
 #pragma once
 
-#include "core/syscalls/settings.h"
+#include "core/syscalls/engine.h"
 
 /* Call once tracing is live and the signals that end it are blocked. */
-void watchdog_start(const struct sys_settings *settings);
+void watchdog_start(const struct sys_settings *settings, struct engine *engine);
 /* Call once every task has been let go. */
 void watchdog_relax(void);
 /* Call once the output is complete: taking probes down may rightly sleep for long. */

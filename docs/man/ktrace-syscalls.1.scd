@@ -493,7 +493,8 @@ and *-P* and *--under* do not follow its symlinks. Such questions are asked by a
 helper process, *ktrace-files*. Should ktrace be stuck all the same, as on the
 file of *-o*, it exits with 1 some three seconds after a signal or the deadline;
 if it has let the tasks go by then, after a minute. A write to a frozen file
-system cannot be ended at all, so there it waits for the thaw, and so can the program.
+system cannot be ended at all, so there the exit waits for the thaw. The BPF
+engine lets the program go meanwhile. The ptrace engine cannot.
 
 *-k* shows up to 1024 frames, and takes its names as *ktrace-stacks*(1) does.
 

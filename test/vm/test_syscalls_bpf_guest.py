@@ -38,6 +38,25 @@ def test_a_stalled_reader_loses_nothing(vm):
     assert list(numbers(result.stdout).values()) == [list(range(3000))] * 3
 
 
+def test_a_frozen_output_file_lets_the_program_go(vm):
+    result = vm.run(f"""
+        mkfs.ext4 -qF /dev/vda 64M; mkdir srv; mount /dev/vda srv; mkfifo input
+        {program("bystanders.c", "-pthread")} epoll_wait <input >said & target=$!
+        exec 4>input
+        until [ -s said ]; do sleep 0.1; done
+        ktrace syscalls --engine=bpf --on-overflow=wait -o srv/log -p $target 2>errors 4>&- & tracer=$!
+        until [ -s srv/log ]; do sleep 0.1; done
+        fsfreeze -f srv
+        until grep -q percpu_rwsem /proc/$tracer/wchan; do sleep 0.1; done
+        until grep -q 'tracing stop' /proc/$target/status; do sleep 0.1; done
+        kill $tracer; exec 4>&-
+        for _ in $(seq 150); do grep -q undisturbed said && grep -q stuck errors && break; sleep 0.1; done
+        cat said errors
+        fsfreeze -u srv; wait $tracer; status=$?; wait; umount srv; exit $status""")
+    assert result.returncode == 1
+    assert "undisturbed\n" in result.stdout and "stuck on a file system" in result.stdout
+
+
 def test_batches_keep_the_order(vm):
     quick = program("quick.c", "-O1", "-pthread")
     text = vm.output(f"ktrace syscalls --engine=bpf -f sh -c '{quick} relay 3000; {quick} interrupted 9000' 2>&1")

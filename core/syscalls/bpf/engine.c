@@ -101,6 +101,11 @@ static void switch_off(struct bpf_engine *self)
 	watchdog_relax();
 }
 
+static void engine_let_go(struct engine *engine)
+{
+	switch_off(engine_of(engine));
+}
+
 static void begin_draining(struct bpf_engine *self)
 {
 	self->phase = PHASE_DRAINING;
@@ -418,6 +423,7 @@ int sys_bpf_open(struct engine **engine, const struct sys_settings *settings, bo
 		.stop = engine_stop,
 		.finish = engine_finish,
 		.free = engine_free,
+		.let_go = engine_let_go,
 		.timebase = &self->timebase,
 		.counts = !sys_wants_calls(settings),
 	};
