@@ -99,8 +99,7 @@ struct engine {
 	/* The status as a shell gives it (0 if the trace was cut short), or a negative errno. */
 	int (*finish)(struct engine *engine);
 	void (*free)(struct engine *engine);
-	/* Optional. Let the tasks go, from another thread, while this one is stuck in the kernel.
-	 */
+	/* Optional. For the watchdog: let the tasks go while the main thread is stuck. */
 	void (*let_go)(struct engine *engine);
 
 	/* Set by the time that start() returns. */

@@ -3,6 +3,7 @@ import os
 import re
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -194,6 +195,23 @@ def test_endless_epoll_wait_of_a_32_bit_program_sees_no_eintr(tmp_path):
             wait_for_text(log, "epoll_wait(")
             target.communicate("a")
         assert target.returncode == 0
+
+
+@pytest.mark.parametrize("name, number, wait", [
+    ("io_getevents", 208, "call(206, 1, memory); call(208, ctypes.c_long(memory[0]), 1, 1, memory, None)"),
+    ("io_uring_enter", 426, "call(426, call(425, 1, memory), 0, 1, 1, None, None)"),
+])
+def test_endless_wait_for_completions_sees_no_eintr(name, number, wait, tmp_path):
+    log = tmp_path / "log"
+    script = f"import ctypes; call = ctypes.CDLL(None).syscall; memory = (ctypes.c_long * 16)(); {wait}"
+    with background(sys.executable, "-c", script) as target:
+        def waits():
+            return Path(f"/proc/{target.pid}/syscall").read_text().startswith(f"{number} ")
+
+        wait_for(waits, "the wait")
+        with background(*tracer("ptrace"), "-qo", log, "-p", target.pid):
+            wait_for_text(log, f"{name}(")
+            wait_for(waits, "the wait to go on")
 
 
 def test_leaving_does_not_disturb_a_timed_wait(tmp_path):
