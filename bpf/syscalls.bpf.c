@@ -204,11 +204,16 @@ static __always_inline void count_call(__u32 row, __u64 time, bool failed)
 	total->time += time;
 }
 
+/* Did tracing begin before the thread's call of that number? */
+static __always_inline bool was_traced_before(const struct thread *thread, __u32 serial)
+{
+	return serial > 1 || thread->born || thread->pid == config.launched;
+}
+
 /* A late call that cannot have begun before tracing did. It never ran, and has changed nothing. */
 static __always_inline bool was_refused(const struct thread *thread)
 {
-	return thread->flags & SYS_LATE &&
-	       (thread->serial > 1 || thread->born || thread->pid == config.launched);
+	return thread->flags & SYS_LATE && was_traced_before(thread, thread->serial);
 }
 
 /* The call has faulted in what it read. After an exec, its strings are on the new stack. */
@@ -329,8 +334,10 @@ static __always_inline bool exit_is_stray(struct task_struct *task, const struct
 {
 	if (thread->gaps != *syscall_gaps_of(task))
 		return true;
+	/* Perf also leaves an exit to the raw tracepoint if tracing begins between the two. */
 	if (thread->state == CALL_NONE)
-		return !by_perf && syscalls_use_perf();
+		return !by_perf && syscalls_use_perf() &&
+		       was_traced_before(thread, thread->serial + 1);
 	if (flags & ROW_RENUMBERED)
 		return false;
 	/* Relays can also miss an event outside a blackout, if they have no room for its mark. */

@@ -197,7 +197,7 @@ __noinline int thread_create(void)
 
 	thread_forget();
 	bpf_map_update_elem(&threads, &key, spill.blank, BPF_NOEXIST);
-	thread = bpf_map_lookup_elem(&threads, &key);
+	thread = thread_find(task);
 	if (!thread) {
 		state.crowded = true;
 		return 0;

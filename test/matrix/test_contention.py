@@ -168,6 +168,22 @@ def test_syscalls_ended_by_a_signal(contended, record_property):
         kill $tracer; wait $tracer; until [ -e done ]; do sleep 0.1; done; kill $reader""")
 
 
+def test_syscalls_attached_to_busy_threads(contended, record_property):
+    """Tracing begins wherever in a call each thread happens to be, and that is no loss."""
+    how = engine(contended, record_property)
+    text = quiet(contended, f"""
+        nice -n 19 contention lseek 4 2000000000 & pid=$!
+        until [ $(ls /proc/$pid/task | wc -l) -gt 4 ]; do sleep 0.1; done
+        for i in 1 2; do {SYSCALLS} {how and how + " --on-overflow=wait"} \\
+            --duration 0.2 -e lseek -p $pid -o log || exit; done
+        kill $pid; cat log""")
+    seeks = collections.defaultdict(list)
+    for tid, offset, result in SEEK.findall(text):
+        assert result == offset
+        seeks[tid].append(int(offset))
+    assert seeks and all(got == list(range(got[0], got[-1] + 1)) for got in seeks.values())
+
+
 def test_syscalls_with_ignored_signals(contended, record_property):
     """While its main thread is held, the kernel wakes another for each signal that the program ignores."""
     # ptrace can restart only the threads that it traces.
