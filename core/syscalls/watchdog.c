@@ -17,8 +17,9 @@ static struct {
 	clockid_t cpu_clock; /* of the main thread */
 	uint64_t deadline;
 	bool heeds_signals;
-	_Atomic int patience; /* in seconds */
-} watch;
+	pthread_mutex_t lock; /* never released once the watchdog has given up */
+	int patience;	      /* in seconds */
+} watch = { .lock = PTHREAD_MUTEX_INITIALIZER };
 
 static bool is_to_end(void)
 {
@@ -45,11 +46,13 @@ static void *keep_watch(void *context)
 		uint64_t before = TAKE(used, clock_ns(watch.cpu_clock));
 
 		stuck = used == before && is_to_end() ? stuck + 1 : 0;
+		pthread_mutex_lock(&watch.lock);
 		if (stuck >= watch.patience)
 			break;
+		pthread_mutex_unlock(&watch.lock);
 	}
 	/* Our exit would do this, but a thread on a frozen file system outlasts even that. */
-	if (engine->let_go)
+	if (engine->let_go && watch.patience == STUCK_SECONDS)
 		engine->let_go(engine);
 	if (poll(&(struct pollfd){ STDERR_FILENO, POLLOUT }, 1, 0) > 0)
 		(void)!write(STDERR_FILENO, message, sizeof(message) - 1);
@@ -76,12 +79,19 @@ void watchdog_start(const struct sys_settings *settings, struct engine *engine)
 	pthread_attr_destroy(&attributes);
 }
 
+static void set_patience(int seconds)
+{
+	pthread_mutex_lock(&watch.lock);
+	watch.patience = seconds;
+	pthread_mutex_unlock(&watch.lock);
+}
+
 void watchdog_relax(void)
 {
-	watch.patience = RELAXED_SECONDS;
+	set_patience(RELAXED_SECONDS);
 }
 
 void watchdog_stop(void)
 {
-	watch.patience = INT_MAX;
+	set_patience(INT_MAX);
 }

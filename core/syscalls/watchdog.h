@@ -8,7 +8,7 @@
 
 /* Call once tracing is live and the signals that end it are blocked. */
 void watchdog_start(const struct sys_settings *settings, struct engine *engine);
-/* Call once every task has been let go. */
+/* Call before letting the tasks go. From then on the watchdog leaves the engine alone. */
 void watchdog_relax(void);
 /* Call once the output is complete: taking probes down may rightly sleep for long. */
 void watchdog_stop(void);

@@ -92,18 +92,21 @@ static void switch_off(struct bpf_engine *self)
 {
 	if (TAKE(self->switched_off, true))
 		return;
+	watchdog_relax();
 	self->ended_with_program = self->waiter.program_ended;
 	self->engine.loss_remedy = loss_remedy(self);
 	/* A thread that is to be restarted waits only while the probes are on. */
 	holder_free(TAKE_PTR(self->holder));
 	self->error = target_enable(&self->target, false);
 	self->engine.skipped = sys_probes_skipped(&self->probes);
-	watchdog_relax();
 }
 
 static void engine_let_go(struct engine *engine)
 {
-	switch_off(engine_of(engine));
+	struct bpf_engine *self = engine_of(engine);
+
+	holder_dismiss(self->holder);
+	target_enable(&self->target, false);
 }
 
 static void begin_draining(struct bpf_engine *self)

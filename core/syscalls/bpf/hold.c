@@ -342,22 +342,30 @@ int holder_start(struct holder **result, struct bpf_object *obj, unsigned int up
 	return err;
 }
 
-void holder_free(struct holder *holder)
+void holder_dismiss(const struct holder *holder)
 {
 	if (!holder)
 		return;
 	/* Closing is not enough: the helper that reads files may have a copy. */
-	for (enum half half = 0; half < HALVES; half++) {
+	for (enum half half = 0; half < HALVES; half++)
 		shutdown(holder->orders[half], SHUT_RDWR);
-		closep(&holder->orders[half]);
-	}
 	if (holder->pid) {
 		_cleanup_(closep) int pidfd = syscall(SYS_pidfd_open, holder->pid, 0);
 
 		poll(&(struct pollfd){ pidfd, POLLIN }, 1, 2 * PARTING_MS);
 		kill(holder->pid, SIGKILL);
-		TEMP_FAILURE_RETRY(waitpid(holder->pid, NULL, 0));
 	}
+}
+
+void holder_free(struct holder *holder)
+{
+	if (!holder)
+		return;
+	holder_dismiss(holder);
+	for (enum half half = 0; half < HALVES; half++)
+		closep(&holder->orders[half]);
+	if (holder->pid)
+		TEMP_FAILURE_RETRY(waitpid(holder->pid, NULL, 0));
 	pthread_mutex_unlock(&holder->alive);
 	munmap(holder, sizeof(*holder));
 }

@@ -24,6 +24,8 @@ unsigned int holder_upper_cpus(void);
 
 /* Free `*result` even on failure. */
 int holder_start(struct holder **result, struct bpf_object *obj, unsigned int upper_cpus);
+/* Let every task go, for good. Another thread may call this, and NULL is allowed. */
+void holder_dismiss(const struct holder *holder);
 void holder_free(struct holder *holder);
 
 pid_t holder_pid(const struct holder *holder);
