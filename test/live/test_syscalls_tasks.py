@@ -186,13 +186,15 @@ def test_endless_epoll_wait_sees_no_eintr(output, tmp_path):
         assert target.returncode == 0
 
 
-def test_endless_epoll_wait_of_a_32_bit_program_sees_no_eintr(tmp_path):
+@pytest.mark.parametrize("bits, scene, call", [("-m32", "epoll", "epoll_wait("), ("-m32", "semop", "sem"),
+                                               ("-m64", "semop", "sem")])
+def test_other_endless_waits_see_no_eintr(bits, scene, call, tmp_path):
     log = tmp_path / "log"
-    with background(scenes("-m32"), "epoll") as target:
+    with background(scenes(bits), scene) as target:
         assert target.stdout.readline() == "ready\n"
         wait_for(lambda: status_field(target.pid, "State") == "S", "the wait")
         with background(*tracer("ptrace"), "-qo", log, "-p", target.pid):
-            wait_for_text(log, "epoll_wait(")
+            wait_for_text(log, call)
             target.communicate("a")
         assert target.returncode == 0
 

@@ -12,6 +12,7 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/prctl.h>
+#include <sys/sem.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -285,6 +286,28 @@ static void wait_in_epoll(void)
 	exit(epoll_wait(fd, &event, 1, words[0] ? strtol(words[0], NULL, 10) : -1) != 1);
 }
 
+static int semaphore;
+
+static void *post_on_input(void *unused)
+{
+	getchar();
+	semop(semaphore, &(struct sembuf){ .sem_op = 1 }, 1);
+	return NULL;
+}
+
+/* For i386, libc makes this call through ipc(). */
+static void wait_in_semop(void)
+{
+	int failed;
+
+	semaphore = semget(IPC_PRIVATE, 1, 0600);
+	start_thread(post_on_input);
+	say("ready\n");
+	failed = semop(semaphore, &(struct sembuf){ .sem_op = -1 }, 1);
+	semctl(semaphore, 0, IPC_RMID);
+	exit(!!failed);
+}
+
 __attribute__((noinline)) static void inner(void)
 {
 	syscall(SYS_close, 77);
@@ -388,6 +411,7 @@ int main(int argc, char **argv)
 		{ "echo-in-thread", echo_in_thread },
 		{ "echo-without-main", echo_without_main },
 		{ "epoll", wait_in_epoll },
+		{ "semop", wait_in_semop },
 		{ "stack", stack },
 		{ "busy-threads", busy_threads },
 		{ "fork-loop", fork_loop },

@@ -17,6 +17,7 @@
 #define URING_TIMEOUT_FLAGS 0x68
 
 enum timeout_form {
+	NO_TIMEOUT,
 	IN_MILLISECONDS,
 	IN_TIMESPEC, /* of two longs */
 	IN_TIMESPEC64,
@@ -37,6 +38,7 @@ static const struct timed_wait {
 	{ "io_uring_enter", { 4, 4 }, IN_URING_ARGUMENT, -ETIME },
 	{ "rt_sigtimedwait", { 2, 2 }, IN_TIMESPEC, -EAGAIN },
 	{ "rt_sigtimedwait_time64", { 2, 2 }, IN_TIMESPEC64, -EAGAIN },
+	{ "semop", .form = NO_TIMEOUT },
 	{ "semtimedop", { 3, 5 }, IN_TIMESPEC, -EAGAIN }, /* i386 has it only inside ipc() */
 	{ "semtimedop_time64", { 3, 3 }, IN_TIMESPEC64, -EAGAIN },
 };
@@ -78,6 +80,8 @@ static bool waits_for_ever(const struct timed_wait *wait, const struct sys_regs 
 {
 	uint64_t argument = regs->args[wait->argument[regs->abi]];
 
+	if (wait->form == NO_TIMEOUT)
+		return true;
 	if (wait->form == IN_URING_ARGUMENT)
 		return !(regs->args[3] & IORING_ENTER_EXT_ARG);
 	return wait->form == IN_MILLISECONDS ? (int32_t)argument < 0 : !argument;
@@ -179,6 +183,6 @@ void restart_interrupted(pid_t tid)
 		return;
 	wait = find_timed_wait(regs.call);
 	/* With this code the kernel restarts, unless a signal handler runs: then it is EINTR. */
-	if (wait ? waits_for_ever(wait, &regs) : !strcmp(regs.call->name, "semop"))
+	if (wait && waits_for_ever(wait, &regs))
 		arch_set_result(tid, -ERESTARTNOHAND);
 }

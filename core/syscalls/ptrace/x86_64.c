@@ -1,6 +1,7 @@
 #include "core/syscalls/ptrace/x86_64.h"
 
 #include "core/base/macro.h"
+#include "core/base/mem.h"
 #include "core/syscalls/decode/codes.h"
 
 #include <errno.h>
@@ -68,19 +69,23 @@ const struct sys_call *arch_interrupted_call(pid_t tid)
 	return sys_call_by_number(abi, regs.orig_rax);
 }
 
+static ssize_t read_nothing(struct mem *mem, uint64_t addr, void *buf, size_t size)
+{
+	return -ENODATA;
+}
+
 bool arch_read_restartable(pid_t tid, struct sys_regs *call)
 {
+	static struct mem no_memory = { read_nothing };
 	struct user_regs_struct regs;
 	enum abi abi;
 
 	if (!read_registers(tid, &regs, &abi) ||
 	    (abi == ABI_I386 ? (int32_t)regs.rax : (int64_t)regs.rax) != -EINTR)
 		return false;
-	*call = (struct sys_regs){ .tid = tid,
-				   .abi = abi,
-				   .call = sys_call_by_number(abi, regs.orig_rax) };
+	*call = (struct sys_regs){ .tid = tid, .abi = abi, .nr = regs.orig_rax, .mem = &no_memory };
 	for (size_t i = 0; i < ARRAY_SIZE(arguments[abi]); i++)
-		memcpy(&call->args[i], (char *)&regs + arguments[abi][i],
-		       abi == ABI_I386 ? sizeof(uint32_t) : sizeof(uint64_t));
+		memcpy(&call->args[i], (char *)&regs + arguments[abi][i], sizeof(call->args[i]));
+	sys_regs_resolve(call);
 	return call->call && !sys_call_is(call->call, CALL_NO_RESTART);
 }
