@@ -5,7 +5,7 @@
 /* Stacks that read the same. */
 struct group {
 	uint64_t count;
-	const struct stack *example; /* the commonest: its addresses stand for all */
+	const struct profile_stack *example; /* the commonest: its addresses stand for all */
 	UT_hash_handle hh;
 	char text[];
 };
@@ -21,9 +21,9 @@ static unsigned int kernel_depth_max(void)
 }
 
 int report_init(struct report *report, const struct stacks_options *options, struct output *out,
-		const struct bpf_object *obj, const struct user_stacks *user_stacks)
+		const struct bpf_object *obj, const struct profile *profile)
 {
-	*report = (struct report){ .options = options, .out = out, .user_stacks = user_stacks };
+	*report = (struct report){ .options = options, .out = out, .profile = profile };
 	report->kernel_depth_max = kernel_depth_max();
 	report->kernel_lines.symbolizer_flags = options->symbolizer_flags;
 	kernel_names_init(&report->kernel_names, obj);
@@ -40,29 +40,23 @@ void report_deinit(struct report *report)
 	vec_deinit(&report->user);
 }
 
-static void resolve_user(struct report *report, uint64_t id)
+/* Take it in hand. */
+static const struct stack_event *resolve(struct report *report, const struct profile_stack *counted)
 {
-	const struct known_stack *stack = user_stacks_find(report->user_stacks, id);
+	const struct stack_event *stack = profile_event(report->profile, counted);
 
-	known_name(stack, &report->user);
-	report->truncated = unwind_end_text(stack->end);
-}
-
-static void resolve(struct report *report, const struct stack_event *stack)
-{
 	report->kernel.count = report->user.count = 0;
 	kernel_stack_resolve(&report->kernel_names, stack->event.kind, stack->frames,
 			     stack->kernel_depth, stack->caller, &report->kernel);
 	if (report->options->style & FRAME_LINES)
 		kernel_stack_add_lines(&report->kernel_lines, stack->event.kind, &report->kernel);
 
-	report->truncated = NULL;
-	if (report->user_stacks)
-		resolve_user(report, stack->user);
+	report->truncated = unwind_end_text(profile_user(report->profile, counted, &report->user));
 	if (stack->event.flags & STACK_KERNEL_FAILED)
 		report->truncated = "the kernel gave no stack";
 	else if (stack->kernel_depth && stack->kernel_depth >= report->kernel_depth_max)
 		report->truncated = "kernel stack too deep";
+	return stack;
 }
 
 static bool has_delimiter(const struct report *report)
@@ -163,14 +157,13 @@ static void put_frames(struct json *json, const char *key, const framevec *frame
 static void print_record(struct report *report, const struct group *group, uint64_t time)
 {
 	struct json *json = output_record_begin(report->out, "stack", time);
-	const struct stack_event *stack = group->example->event;
+	const struct stack_event *stack = resolve(report, group->example);
 
 	json_uint_if(json, "pid", stack->pid, stack->pid);
 	json_null(json, "tid");
 	json_bytes(json, "comm", report->options->per_process ? stack->comm : NULL,
 		   strnlen(stack->comm, COMM_SIZE));
 	json_uint(json, "count", group->count);
-	resolve(report, stack);
 	put_frames(json, "kernel", &report->kernel, report->options->style);
 	put_frames(json, "user", &report->user, report->options->style);
 	json_string(json, "truncated", report->truncated);
@@ -212,13 +205,12 @@ static void draw_frames(const struct report *report, enum flame_kind kind, const
 				report->options->style & ~FRAME_ADDRESS);
 }
 
-static void draw(const struct report *report, const struct stack *stack)
+static void draw(const struct report *report, const struct stack_event *stack, uint64_t count)
 {
 	char label[128];
 
 	if (report->options->per_process) {
-		snprintf(label, sizeof(label), "%.*s [%u]", COMM_SIZE, stack->event->comm,
-			 stack->event->pid);
+		snprintf(label, sizeof(label), "%.*s [%u]", COMM_SIZE, stack->comm, stack->pid);
 		flamegraph_push_label(report->graph, label);
 	}
 	if (report->truncated) {
@@ -229,20 +221,19 @@ static void draw(const struct report *report, const struct stack *stack)
 	}
 	draw_frames(report, FLAME_USER, &report->user);
 	draw_frames(report, FLAME_KERNEL, &report->kernel);
-	flamegraph_count(report->graph, stack->count);
+	flamegraph_count(report->graph, count);
 }
 
-static struct group *merge(struct report *report, const struct stackmap *map)
+static struct group *merge(struct report *report)
 {
 	_cleanup_(strbuf_deinit) struct strbuf text = {};
 	struct group *groups = NULL, *group;
 
-	for (const struct stack *stack = map->stacks; stack; stack = stack->hh.next) {
-		if (!stack->count || !stack->event)
-			continue;
-		resolve(report, stack->event);
+	vec_for_each(stack, &report->profile->stacks) {
+		const struct stack_event *event = resolve(report, stack);
+
 		text.len = 0;
-		(report->options->folded ? put_folded : put_block)(&text, report, stack->event);
+		(report->options->folded ? put_folded : put_block)(&text, report, event);
 		HASH_FIND(hh, groups, strbuf_str(&text), text.len, group);
 		if (!group) {
 			group = xcalloc(1, sizeof(*group) + text.len + 1);
@@ -254,7 +245,7 @@ static struct group *merge(struct report *report, const struct stackmap *map)
 		group->count += stack->count;
 		tally_add(&report->tally, report->truncated, stack->count);
 		if (report->graph)
-			draw(report, stack);
+			draw(report, event, stack->count);
 	}
 	return groups;
 }
@@ -264,13 +255,13 @@ static int compare_groups(const struct group *a, const struct group *b)
 	return COMPARE(a->count, b->count) ?: strcmp(a->text, b->text);
 }
 
-void report_print(struct report *report, const struct stackmap *map, uint64_t time)
+void report_print(struct report *report, uint64_t time)
 {
 	bool json = report->out->options.json;
 	struct group *groups;
 
 	kernel_names_forget(&report->kernel_names);
-	groups = merge(report, map);
+	groups = merge(report);
 	HASH_SORT(groups, compare_groups);
 	if (!json && !report->options->folded)
 		print_heading(report, time);
@@ -289,7 +280,7 @@ int report_finish(struct report *report, uint64_t time)
 	const struct stacks_options *options = report->options;
 	_cleanup_(freep) char *title = NULL;
 
-	if (report->user_stacks || report->tally.complete < report->tally.total)
+	if (!options->kernel_only || report->tally.complete < report->tally.total)
 		tally_print(&report->tally, report->out, time);
 	if (!report->graph)
 		return 0;

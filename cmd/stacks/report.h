@@ -5,13 +5,13 @@
 #include "cmd/stacks/tally.h"
 #include "core/out/flamegraph.h"
 #include "core/trace/kernel_stack.h"
-#include "core/trace/stackmap.h"
+#include "core/trace/profile.h"
 
 /* Zero may be deinitialised. */
 struct report {
 	const struct stacks_options *options;
 	struct output *out;
-	const struct user_stacks *user_stacks; /* NULL with -K */
+	const struct profile *profile;
 	struct flamegraph *graph;
 	struct tally tally;
 	struct kernel_names kernel_names;
@@ -23,8 +23,8 @@ struct report {
 };
 
 int report_init(struct report *report, const struct stacks_options *options, struct output *out,
-		const struct bpf_object *obj, const struct user_stacks *user_stacks);
+		const struct bpf_object *obj, const struct profile *profile);
 void report_deinit(struct report *report);
-void report_print(struct report *report, const struct stackmap *map, uint64_t time);
+void report_print(struct report *report, uint64_t time);
 /* What covers the whole run: the share of complete stacks, and the flame graph. */
 int report_finish(struct report *report, uint64_t time);

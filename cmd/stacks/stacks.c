@@ -6,6 +6,7 @@
 #include "core/trace/features.h"
 #include "core/trace/listing.h"
 #include "core/trace/reader.h"
+#include "core/trace/stackmap.h"
 #include "stacks.bpf.skel.h"
 #include "stacks_user.bpf.skel.h"
 
@@ -169,7 +170,7 @@ static int report_intervals(struct session *session, struct stackmap *map, struc
 
 	do {
 		step = stackmap_collect(map);
-		report_print(report, map, session_time(session));
+		report_print(report, session_time(session));
 	} while (step == SESSION_TICK);
 	err = report_finish(report, session_time(session));
 	if (!options->folded && !options->common.output.json)
@@ -200,7 +201,7 @@ static int count_stacks(const struct stacks_options *options, const struct probe
 	err = err ?: probes_configure(&probes, obj, &session->target);
 	err = err ?: load_object(session, obj, options, &user);
 	err = err ?: print_listing(options, &session->out, obj);
-	err = err ?: report_init(&report, options, &session->out, obj, user);
+	err = err ?: report_init(&report, options, &session->out, obj, &map.profile);
 	err = err ?: stackmap_init(&map, session, obj, user, options->style);
 	err = err ?: start(session, &probes, obj, user);
 	if (err)

@@ -2,6 +2,7 @@ sources += files(
   'alloc.c',
   'clock.c',
   'helper.c',
+  'intern.c',
   'log.c',
   'names.c',
   'near.c',

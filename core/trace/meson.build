@@ -21,6 +21,7 @@ sources += files(
   'probe_user_tracefs.c',
   'probe_user_usdt.c',
   'probe_user_x86.c',
+  'profile.c',
   'reader.c',
   'ring.c',
   'session.c',

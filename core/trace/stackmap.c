@@ -8,6 +8,15 @@
 #define GROWTH 8
 #define BATCH 4096
 
+/* A stack under the kernel's id for it. */
+struct stack {
+	uint64_t id;
+	uint64_t count;		   /* that the profile has yet to get */
+	struct stack_event *event; /* NULL while it is still on its way */
+	bool sent_lately;
+	UT_hash_handle hh;
+};
+
 static struct stack *find_stack(struct stackmap *map, uint64_t id, bool may_add)
 {
 	struct stack *stack;
@@ -29,7 +38,8 @@ static void stack_free(struct stack *stack)
 
 static struct stack *add_hits(struct stackmap *map, uint64_t id, uint64_t count)
 {
-	struct stack *stack = find_stack(map, id, HASH_COUNT(map->stacks) < STACKMAP_MAX);
+	size_t known = HASH_COUNT(map->stacks) + map->profile.stacks.count;
+	struct stack *stack = find_stack(map, id, known < STACKMAP_MAX);
 
 	if (stack)
 		stack->count += count;
@@ -98,6 +108,7 @@ int stackmap_init(struct stackmap *map, struct session *session, struct bpf_obje
 
 void stackmap_deinit(struct stackmap *map)
 {
+	profile_deinit(&map->profile);
 	hash_release(map->stacks, stack_free);
 	if (map->session)
 		closep(&map->table_fd);
@@ -119,18 +130,28 @@ static void take_event(struct stackmap *map, const struct record *record)
 		stack->event = xmemdup(event, record->size);
 }
 
+static int commonest_first(const struct stack *a, const struct stack *b)
+{
+	return COMPARE(b->count, a->count);
+}
+
 /*
  * An empty table makes the kernel send each stack again, so stacks need not be kept for long. But
- * one sent just after the table was replaced has its further hits in the next interval.
+ * one sent just after the table was replaced has its further hits in the next one.
  */
-static void reset_counts(struct stackmap *map, bool merged_too)
+static void move_to_profile(struct stackmap *map)
 {
 	struct stack *stack, *next;
 
+	HASH_SORT(map->stacks, commonest_first);
 	HASH_ITER(hh, map->stacks, stack, next) {
-		if (!stack->event || (stack->merged && !merged_too))
+		if (!stack->event)
 			continue;
-		stack->count = 0;
+		if (stack->count)
+			profile_add(&map->profile, stack->event,
+				    map->user ? user_stacks_find(map->user, stack->event->user) :
+						NULL,
+				    map->style, TAKE(stack->count, 0));
 		if (!TAKE(stack->sent_lately, false)) {
 			HASH_DEL(map->stacks, stack);
 			stack_free(stack);
@@ -138,40 +159,12 @@ static void reset_counts(struct stackmap *map, bool merged_too)
 	}
 }
 
-static void merge_stack(struct stackmap *map, const struct stack *stack)
-{
-	const struct stack_event *event = stack->event;
-	uint64_t user = user_stacks_keep(map->user, event->user, map->style), comm[2];
-	uint64_t id = hash_mix(hash_mix(user, event->caller),
-			       event->pid | (uint64_t)event->event.flags << 32);
-	struct stack *merged;
-
-	memcpy(comm, event->comm, sizeof(comm));
-	id = hash_mix(hash_mix(id, comm[0]), comm[1]);
-	for (size_t i = 0; i < event->kernel_depth; i++)
-		id = hash_mix(id, event->frames[i]);
-	merged = find_stack(map, id, true);
-	merged->count += stack->count;
-	if (TAKE(merged->merged, true))
-		return;
-	merged->event =
-		xmemdup(event, sizeof(*event) + event->kernel_depth * sizeof(*event->frames));
-	merged->event->user = user;
-}
-
-/*
- * The ids of user stacks differ from one short-lived process to the next, and are about to be
- * dropped. Keep the counts under what the stacks read as, so that memory grows only with the
- * report.
- */
-static int merge_and_tidy(struct stackmap *map)
+/* The ids of user stacks differ from one short-lived process to the next, and are dropped. */
+static int tidy(struct stackmap *map)
 {
 	int err = replace_table(map, map->table_size);
 
-	for (const struct stack *stack = map->stacks; stack; stack = stack->hh.next)
-		if (stack->event && stack->count && !stack->merged)
-			merge_stack(map, stack);
-	reset_counts(map, false);
+	move_to_profile(map);
 	user_stacks_tidy(map->user);
 	return err;
 }
@@ -194,28 +187,26 @@ int stackmap_collect(struct stackmap *map)
 	enum session_step step;
 	int err = 0;
 
-	reset_counts(map, true);
-	if (map->user)
-		user_stacks_drop_kept(map->user);
+	profile_deinit(&map->profile);
 	while (!err && (step = session_next(session)) == SESSION_RECORD) {
 		take_event(map, session->record);
 		if (map->table_used >= map->table_size && map->table_size < STACKMAP_MAX)
 			err = replace_table(map, map->table_size * GROWTH);
 		else if (map->user && user_stacks_tidy_is_due(map->user))
-			err = merge_and_tidy(map);
+			err = tidy(map);
 	}
 	if (!err)
 		err = replace_table(map, step == SESSION_END ? 0 : map->table_size);
-	if (err)
-		return err;
-
-	session_catch_up(session);
-	while (session_next(session) == SESSION_RECORD)
-		take_event(map, session->record);
+	if (!err) {
+		session_catch_up(session);
+		while (session_next(session) == SESSION_RECORD)
+			take_event(map, session->record);
+	}
+	move_to_profile(map);
 	report_slot_misses(map);
 	if (map->overflow)
 		output_lost(
 			&session->out, session_time(session), TAKE(map->overflow, 0),
 			"events, on stacks past the limit of 1048576 distinct ones in an interval");
-	return step;
+	return err ?: (int)step;
 }

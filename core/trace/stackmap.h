@@ -3,26 +3,19 @@
 
 #include "bpf/stackmap.h"
 #include "core/base/hash.h"
+#include "core/trace/profile.h"
 #include "core/trace/session.h"
 #include "core/trace/unwind/user_stacks.h"
 
 /* Distinct stacks in one interval. Hits on further ones are counted as lost. */
 #define STACKMAP_MAX (1 << 20)
 
-struct stack {
-	uint64_t id;
-	uint64_t count;		   /* in this interval; may be 0 */
-	struct stack_event *event; /* NULL while it is still on its way */
-	bool sent_lately;
-	bool merged; /* it stands for all that read the same, and the kernel does not know its id */
-	UT_hash_handle hh;
-};
-
 /* Zero may be deinitialised. */
 struct stackmap {
-	struct stack *stacks;
+	struct profile profile; /* of the last interval */
 
 	/* The rest is private. */
+	struct stack *stacks;
 	struct session *session;
 	struct user_stacks *user;
 	unsigned int style;
@@ -32,8 +25,8 @@ struct stackmap {
 };
 
 /*
- * After session_load(). `user`, unless NULL, is given the records that are its own. In a
- * long interval, stacks whose user frames read the same in `style` are merged.
+ * After session_load(). `user`, unless NULL, is given the records that are its own. Stacks whose
+ * user frames read the same in `style` are merged.
  */
 int stackmap_init(struct stackmap *map, struct session *session, struct bpf_object *obj,
 		  struct user_stacks *user, unsigned int style);

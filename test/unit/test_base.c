@@ -1,4 +1,5 @@
-/* Formatting against libc's, parsing, and hints. */
+/* Formatting against libc's, parsing, hints and interning. */
+#include "core/base/intern.h"
 #include "core/base/near.h"
 #include "core/base/parse.h"
 #include "core/out/json.h"
@@ -91,6 +92,26 @@ static void hints_keep_the_nearest(void **state)
 	assert_string_equal(near_hint(&near), " Did you mean 'stacks'?");
 }
 
+/* Each is a prefix of the next, and the first is empty. */
+static void interned_strings_keep_their_numbers(void **state)
+{
+	_cleanup_(intern_deinit) struct intern set = {};
+	char bytes[1000] = {};
+	uint64_t seed = 1;
+
+	for (size_t i = 20; i < sizeof(bytes); i++)
+		bytes[i] = (char)random_next(&seed);
+	for (size_t i = 0; i < 2 * sizeof(bytes); i++)
+		assert_int_equal(intern_add(&set, bytes, i % sizeof(bytes)), i % sizeof(bytes));
+	for (size_t i = 0, size; i < sizeof(bytes); i++) {
+		const void *stored = intern_at(&set, i, &size);
+
+		assert_int_equal(size, i);
+		assert_int_equal((uintptr_t)stored % 8, 0);
+		assert_memory_equal(stored, bytes, size);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -100,6 +121,7 @@ int main(void)
 		cmocka_unit_test(random_bytes_leave_no_control),
 		cmocka_unit_test(numbers_are_taken_whole),
 		cmocka_unit_test(hints_keep_the_nearest),
+		cmocka_unit_test(interned_strings_keep_their_numbers),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

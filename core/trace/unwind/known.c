@@ -35,14 +35,8 @@ void known_release(struct known_stack **set)
 
 void known_name(const struct known_stack *stack, framevec *frames)
 {
-	for (size_t i = 0; i < stack->count; i++) {
-		const struct frame *named;
-
-		for (size_t count = site_frames(stack->frames[i].site, &named); count--;) {
-			vec_push(frames, *named++);
-			frames->items[frames->count - 1].addr = stack->frames[i].addr;
-		}
-	}
+	for (size_t i = 0; i < stack->count; i++)
+		site_name(stack->frames[i].site, stack->frames[i].addr, frames);
 }
 
 static uint64_t mix_text(uint64_t hash, const char *text)

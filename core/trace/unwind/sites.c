@@ -140,6 +140,16 @@ size_t site_frames(struct site *site, const struct frame **frames)
 	return site->count;
 }
 
+void site_name(struct site *site, uint64_t addr, framevec *frames)
+{
+	const struct frame *named;
+
+	for (size_t count = site_frames(site, &named); count--;) {
+		vec_push(frames, *named++);
+		frames->items[frames->count - 1].addr = addr;
+	}
+}
+
 uint64_t site_pending(const struct site *site)
 {
 	return site->process && !process_has_ended(site->process) ? site->key.owner : 0;

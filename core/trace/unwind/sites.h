@@ -25,5 +25,7 @@ void sites_trim(struct site **sites);
 /* One frame, or several where calls were inlined. They live as long as the site, and lack `addr`.
  */
 size_t site_frames(struct site *site, const struct frame **frames);
+/* Append them, with that address. */
+void site_name(struct site *site, uint64_t addr, framevec *frames);
 /* If its name may be yet to come, a number that tells it from other such sites; else 0. */
 uint64_t site_pending(const struct site *site);

@@ -22,9 +22,8 @@ struct user_stacks {
 	struct kernel_tables *loaded;
 	struct processes *processes;
 	struct site *sites;
-	struct known_stack *now, *before, *kept;
+	struct known_stack *now, *before;
 	unsigned int era;
-	uint64_t kept_salt;
 	struct timebase timebase;
 	uint64_t time, next_trim, next_tidy; /* the stream's */
 	int config_fd, sent_fd;
@@ -54,7 +53,6 @@ static int begin_ids(struct user_stacks *stacks)
 	if (getrandom(&config.salt, sizeof(config.salt), GRND_INSECURE) < 0 ||
 	    map_update(stacks->config_fd, &(uint32_t){ 0 }, &config, BPF_ANY))
 		return log_errno("cannot set up the unwinder");
-	stacks->kept_salt = stacks->kept_salt ?: config.salt;
 	return 0;
 }
 
@@ -90,7 +88,6 @@ void user_stacks_free(struct user_stacks *stacks)
 		return;
 	known_release(&stacks->now);
 	known_release(&stacks->before);
-	known_release(&stacks->kept);
 	sites_trim(&stacks->sites);
 	vec_deinit(&stacks->frames);
 	processes_free(stacks->processes);
@@ -106,24 +103,7 @@ const struct known_stack *user_stacks_find(const struct user_stacks *stacks, uin
 	const struct known_stack *stack =
 		known_find(stacks->now, id) ?: known_find(stacks->before, id);
 
-	return stack ?: known_find(stacks->kept, id) ?: id == UNWIND_ID_NONE ? &none : &lost;
-}
-
-uint64_t user_stacks_keep(struct user_stacks *stacks, uint64_t id, unsigned int style)
-{
-	const struct known_stack *stack = user_stacks_find(stacks, id);
-
-	if (!stack->id)
-		return id == UNWIND_ID_NONE ? id : UNWIND_ID_LOST;
-	id = known_digest(stack, style, stacks->kept_salt) | 1ULL << 63;
-	if (!known_find(stacks->kept, id))
-		known_add(&stacks->kept, id, stack->end, stack->frames, stack->count);
-	return id;
-}
-
-void user_stacks_drop_kept(struct user_stacks *stacks)
-{
-	known_release(&stacks->kept);
+	return stack ?: id == UNWIND_ID_NONE ? &none : &lost;
 }
 
 /* `place` has its object, if there is one, and its flags. */

@@ -44,7 +44,3 @@ const struct known_stack *user_stacks_find(const struct user_stacks *stacks, uin
  */
 bool user_stacks_tidy_is_due(const struct user_stacks *stacks);
 void user_stacks_tidy(struct user_stacks *stacks);
-/* An id for that stack which outlasts tidying, and is shared by those that read the same in
- * `style`. */
-uint64_t user_stacks_keep(struct user_stacks *stacks, uint64_t id, unsigned int style);
-void user_stacks_drop_kept(struct user_stacks *stacks);
