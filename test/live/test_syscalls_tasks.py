@@ -186,8 +186,8 @@ def test_endless_epoll_wait_sees_no_eintr(output, tmp_path):
         assert target.returncode == 0
 
 
-@pytest.mark.parametrize("bits, scene, call", [("-m32", "epoll", "epoll_wait("), ("-m32", "semop", "sem"),
-                                               ("-m64", "semop", "sem")])
+@pytest.mark.parametrize("bits, scene, call", [("-m32", "epoll", "epoll_wait("), ("-m32", "semop", "semop("),
+                                               ("-m64", "semop", "semop(")])
 def test_other_endless_waits_see_no_eintr(bits, scene, call, tmp_path):
     log = tmp_path / "log"
     with background(scenes(bits), scene) as target:

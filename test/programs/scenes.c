@@ -295,15 +295,22 @@ static void *post_on_input(void *unused)
 	return NULL;
 }
 
-/* For i386, libc makes this call through ipc(). */
+#define IPC_SEMOP 1
+
+/* libc would call semtimedop. */
 static void wait_in_semop(void)
 {
-	int failed;
+	struct sembuf take = { .sem_op = -1 };
+	long failed;
 
 	semaphore = semget(IPC_PRIVATE, 1, 0600);
 	start_thread(post_on_input);
 	say("ready\n");
-	failed = semop(semaphore, &(struct sembuf){ .sem_op = -1 }, 1);
+#ifdef __i386__
+	failed = syscall(SYS_ipc, IPC_SEMOP, semaphore, 1, 0, &take);
+#else
+	failed = syscall(SYS_semop, semaphore, &take, 1);
+#endif
 	semctl(semaphore, 0, IPC_RMID);
 	exit(!!failed);
 }
