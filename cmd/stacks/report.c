@@ -5,7 +5,7 @@
 /* Stacks that read the same. */
 struct group {
 	uint64_t count;
-	const struct profile_stack *example; /* the commonest: its addresses stand for all */
+	const struct profile_stack *example; /* the commonest, whose first addresses are shown */
 	UT_hash_handle hh;
 	char text[];
 };

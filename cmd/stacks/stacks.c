@@ -170,7 +170,7 @@ static int report_intervals(struct session *session, struct stackmap *map, struc
 
 	do {
 		step = stackmap_collect(map);
-		report_print(report, session_time(session));
+		report_print(report, map->time);
 	} while (step == SESSION_TICK);
 	err = report_finish(report, session_time(session));
 	if (!options->folded && !options->common.output.json)

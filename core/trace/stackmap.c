@@ -176,7 +176,7 @@ static void report_slot_misses(struct stackmap *map)
 	map_lookup(map->slot_misses_fd, &(uint32_t){ 0 }, &misses);
 	if (misses != map->slot_misses)
 		output_lost(
-			&map->session->out, session_time(map->session), misses - map->slot_misses,
+			&map->session->out, map->time, misses - map->slot_misses,
 			"events that came while too many others were interrupted or preempted in the probe");
 	map->slot_misses = misses;
 }
@@ -202,11 +202,12 @@ int stackmap_collect(struct stackmap *map)
 		while (session_next(session) == SESSION_RECORD)
 			take_event(map, session->record);
 	}
+	map->time = session_time(session);
 	move_to_profile(map);
 	report_slot_misses(map);
 	if (map->overflow)
 		output_lost(
-			&session->out, session_time(session), TAKE(map->overflow, 0),
+			&session->out, map->time, TAKE(map->overflow, 0),
 			"events, on stacks past the limit of 1048576 distinct ones in an interval");
 	return err ?: (int)step;
 }

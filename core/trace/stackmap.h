@@ -13,6 +13,7 @@
 /* Zero may be deinitialised. */
 struct stackmap {
 	struct profile profile; /* of the last interval */
+	uint64_t time;		/* of its end */
 
 	/* The rest is private. */
 	struct stack *stacks;

@@ -211,8 +211,8 @@ Copies take up to 1 GiB of memory. Past that, a local file is kept open until a 
 its last process has ended, and one on a server goes without names.
 
 An interval holds 1048576 distinct stacks. Hits on further ones are counted as
-lost, as are hits on new stacks while the perf buffer is full. Each takes some 650
-bytes until it is printed, so give a long profile an *--interval*.
+lost, as are hits on new stacks while the perf buffer is full. Each takes memory
+until it is printed, so give a profile of many hours an *--interval*.
 
 *--sample* takes up to 100000 Hz, and covers the CPUs that are on line when it starts,
 until they go off line.
