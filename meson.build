@@ -39,14 +39,14 @@ embed = generator(find_program('sh'), output: '@PLAINNAME@.inc', capture: true,
 
 subdir('bpf')
 subdir('core/base')
+subdir('core/os')
 subdir('symbols')
 subdir('core/out')
-subdir('core/trace')
-subdir('core/kernel')
-subdir('core/syscalls')
+subdir('core/event')
+subdir('core/stack')
 subdir('cmd')
 if static
-  sources += files('symbols/static_elfutils.c')
+  sources += files('symbols/elf/static_elfutils.c')
 endif
 
 # Everything but main(), so that the tests link the very code that ships.

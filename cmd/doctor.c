@@ -2,7 +2,7 @@
 #include "cmd/options.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
-#include "core/trace/features.h"
+#include "core/event/features.h"
 
 #include <fcntl.h>
 #include <signal.h>

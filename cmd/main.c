@@ -3,7 +3,7 @@
 #include "cmd/options.h"
 #include "core/base/clock.h"
 #include "core/base/near.h"
-#include "core/base/privilege.h"
+#include "core/os/privilege.h"
 
 #include <fcntl.h>
 

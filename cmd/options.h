@@ -7,8 +7,8 @@
 
 #include "cmd/command.h"
 #include "core/base/log.h"
-#include "core/trace/features.h"
-#include "core/trace/session.h"
+#include "core/event/features.h"
+#include "core/event/session.h"
 
 enum {
 	OPT_CGROUP = 0x100,

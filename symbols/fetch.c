@@ -1,11 +1,11 @@
 #include "symbols/fetch.h"
 
 #include "core/base/hash.h"
-#include "core/base/helper.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
-#include "symbols/debugfile.h"
-#include "symbols/elfcopy.h"
+#include "core/os/helper.h"
+#include "symbols/elf/debugfile.h"
+#include "symbols/elf/elfcopy.h"
 #include "symbols/mapped.h"
 #include "symbols/perfmap.h"
 

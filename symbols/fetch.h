@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "symbols/elffile.h"
+#include "symbols/elf/elffile.h"
 #include "symbols/process.h"
 #include "symbols/root.h"
 

@@ -1,6 +1,6 @@
 #include "symbols/mapped.h"
 
-#include "core/base/perf_event.h"
+#include "core/os/perf_event.h"
 #include "symbols/process.h"
 
 #include <sys/mman.h>

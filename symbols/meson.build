@@ -1,29 +1,29 @@
 sources += files(
-  'code_x86.c',
-  'debugfile.c',
-  'debuginfod.c',
-  'demangle.c',
-  'dynamic.c',
-  'elfcopy.c',
-  'elffile.c',
   'fetch.c',
-  'ifunc_x86.c',
-  'kallsyms.c',
-  'kallsyms_packed.c',
-  'lines.c',
   'mapped.c',
   'moved.c',
   'object.c',
   'perfmap.c',
-  'plt_x86.c',
   'process.c',
   'root.c',
   'space.c',
   'symbolizer.c',
-  'symtab.c',
-  'usdt.c',
-  'vdso_x86.c',
-  'vmlinux.c',
+  'elf/debugfile.c',
+  'elf/debuginfod.c',
+  'elf/demangle.c',
+  'elf/dynamic.c',
+  'elf/elfcopy.c',
+  'elf/elffile.c',
+  'elf/lines.c',
+  'elf/symtab.c',
+  'elf/usdt.c',
+  'kernel/kallsyms.c',
+  'kernel/kallsyms_packed.c',
+  'kernel/orc.c',
+  'kernel/vmlinux.c',
+  'unwind/budget.c',
+  'unwind/tables.c',
+  'unwind/unwinder.c',
 )
 
 # Debian's Zydis has no pkg-config file.
@@ -43,5 +43,4 @@ deps += [
   zydis,
 ]
 
-subdir('orc')
-subdir('unwind')
+subdir('x86_64')

@@ -1,5 +1,5 @@
+#include "symbols/elf/ifunc.h"
 #include "symbols/fetch.h"
-#include "symbols/ifunc.h"
 #include "symbols/symbolizer.h"
 
 #include <string.h>

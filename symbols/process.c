@@ -1,8 +1,8 @@
 #include "symbols/process.h"
 
 #include "core/base/clock.h"
-#include "core/base/procfs.h"
 #include "core/base/text.h"
+#include "core/os/procfs.h"
 
 #include <ctype.h>
 #include <errno.h>

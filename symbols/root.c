@@ -1,6 +1,6 @@
 #include "symbols/root.h"
 
-#include "core/base/procfs.h"
+#include "core/os/procfs.h"
 
 #include <errno.h>
 #include <fcntl.h>

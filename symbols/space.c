@@ -1,7 +1,7 @@
 #include "symbols/space.h"
 
-#include "core/base/procfs.h"
 #include "core/base/text.h"
+#include "core/os/procfs.h"
 #include "symbols/moved.h"
 #include "symbols/perfmap.h"
 #include "symbols/process.h"

@@ -1,8 +1,8 @@
 #include "symbols/symbolizer.h"
 
 #include "core/base/clock.h"
-#include "core/base/helper.h"
 #include "core/base/log.h"
+#include "core/os/helper.h"
 #include "symbols/vdso.h"
 
 #include <sys/resource.h>

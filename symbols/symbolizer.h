@@ -2,11 +2,11 @@
 #pragma once
 
 #include "core/base/hash.h"
-#include "symbols/debugfile.h"
+#include "symbols/elf/debugfile.h"
+#include "symbols/elf/lines.h"
+#include "symbols/elf/plt.h"
+#include "symbols/elf/symtab.h"
 #include "symbols/fetch.h"
-#include "symbols/lines.h"
-#include "symbols/plt.h"
-#include "symbols/symtab.h"
 
 struct file_key {
 	uint64_t device, inode;

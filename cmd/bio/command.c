@@ -5,7 +5,7 @@
 #include "cmd/bio/run.h"
 #include "cmd/options.h"
 #include "core/base/parse.h"
-#include "core/trace/features.h"
+#include "core/event/features.h"
 
 #include <ctype.h>
 

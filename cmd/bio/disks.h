@@ -1,7 +1,7 @@
 /* The machine's block devices, and the names that users have for them. */
 #pragma once
 
-#include "bpf/bio.h"
+#include "bpf/bio/bio.h"
 #include "core/base/vec.h"
 
 struct disk {

@@ -1,7 +1,7 @@
 /* The names that the kernel side has sent, by id, as paths of our own mount namespace. */
 #pragma once
 
-#include "bpf/bio.h"
+#include "bpf/bio/bio.h"
 #include "cmd/bio/mounts.h"
 #include "core/base/hash.h"
 

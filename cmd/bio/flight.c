@@ -1,7 +1,7 @@
 #include "cmd/bio/flight.h"
 
 #include "cmd/bio/disks.h"
-#include "core/trace/maps.h"
+#include "core/event/maps.h"
 
 #include <errno.h>
 

@@ -1,7 +1,7 @@
 /* The kernel side's records of the I/O that is in flight: the map `ios`. */
 #pragma once
 
-#include "bpf/bio.h"
+#include "bpf/bio/bio.h"
 #include "core/base/vec.h"
 
 typedef VEC(struct bio_io) flightvec;

@@ -1,9 +1,9 @@
 #include "cmd/bio/hooks.h"
 
-#include "bpf/bio.h"
-#include "bpf/target.h"
+#include "bpf/bio/bio.h"
+#include "bpf/lib/target.h"
 #include "core/base/log.h"
-#include "core/trace/features.h"
+#include "core/event/features.h"
 
 #include "bio.bpf.skel.h"
 

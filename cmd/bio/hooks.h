@@ -1,7 +1,7 @@
 /* The block layer's tracepoints and functions, which differ between kernels. */
 #pragma once
 
-#include "core/trace/loader.h"
+#include "core/event/loader.h"
 
 struct bio_bpf;
 

@@ -12,4 +12,4 @@ sources += files(
   'stuck.c',
   'summary.c',
 )
-sources += bpf_skeleton.process(bpf_dir / 'bio.bpf.c')
+sources += bpf_skeleton.process(bpf_dir / 'bio/bio.bpf.c')

@@ -1,6 +1,6 @@
 #include "cmd/bio/mounts.h"
 
-#include "bpf/bio.h"
+#include "bpf/bio/bio.h"
 #include "core/base/parse.h"
 #include "core/base/text.h"
 

@@ -1,8 +1,8 @@
 /* What the user asked of `ktrace bio`. */
 #pragma once
 
+#include "core/event/session.h"
 #include "core/out/table.h"
-#include "core/trace/session.h"
 
 struct bio_options {
 	struct session_options common;

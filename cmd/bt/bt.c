@@ -1,10 +1,10 @@
 /* ktrace bt: kernel back traces in which every frame is proved. */
 #include "cmd/bt/choice.h"
+#include "cmd/bt/dump/dump.h"
+#include "cmd/bt/dump/panic.h"
 #include "cmd/bt/filter.h"
 #include "cmd/bt/user.h"
 #include "core/base/log.h"
-#include "core/kernel/dump.h"
-#include "core/kernel/panic.h"
 
 static struct unwind_options unwinding(const struct bt_options *options)
 {

@@ -1,8 +1,8 @@
 /* What the user asked of `ktrace bt`. */
 #pragma once
 
-#include "core/kernel/unwind.h"
-#include "core/trace/session.h"
+#include "cmd/bt/unwind/unwind.h"
+#include "core/event/session.h"
 
 struct bt_options {
 	struct session_options common; /* its pids are those of -p: whole processes */

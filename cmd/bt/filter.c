@@ -1,9 +1,9 @@
 #include "cmd/bt/filter.h"
 
+#include "cmd/bt/live/live.h"
+#include "cmd/bt/paste/paste.h"
 #include "core/base/log.h"
-#include "core/kernel/live.h"
-#include "core/kernel/paste.h"
-#include "core/trace/features.h"
+#include "core/event/features.h"
 
 #include <fcntl.h>
 #include <sys/utsname.h>

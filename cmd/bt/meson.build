@@ -4,8 +4,46 @@ sources += files(
   'filter.c',
   'group.c',
   'options.c',
-  'print_x86.c',
   'record.c',
   'report.c',
   'user.c',
+  'dump/dump.c',
+  'dump/dumpfile.c',
+  'dump/kdump.c',
+  'dump/kdump_guard.c',
+  'dump/panic.c',
+  'dump/tasks.c',
+  'kernel/bzimage.c',
+  'kernel/image.c',
+  'kernel/kernel.c',
+  'kernel/modules.c',
+  'kernel/pages.c',
+  'kernel/segments.c',
+  'kernel/tasks.c',
+  'kernel/types.c',
+  'live/live.c',
+  'paste/check.c',
+  'paste/crash.c',
+  'paste/frame.c',
+  'paste/lane.c',
+  'paste/line.c',
+  'paste/paste.c',
+  'paste/task.c',
+  'paste/text.c',
+  'paste/wrap.c',
+  'unwind/backtrace.c',
+  'unwind/callsite.c',
+  'unwind/chain.c',
+  'unwind/function.c',
 )
+sources += bpf_skeleton.process(bpf_dir / 'bt/bt.bpf.c')
+
+# To unpack a vmlinuz. symbols/ brings liblzma and Zydis.
+deps += [dependency('liblz4'), dependency('libzstd'), dependency('zlib')]
+
+# Loaded only when a compressed dump is opened, so building needs just the header.
+if cc.has_header('libkdumpfile/kdumpfile.h')
+  add_project_arguments('-DHAVE_KDUMPFILE', language: 'c')
+endif
+
+subdir('x86_64')

@@ -1,10 +1,10 @@
 /* The command line of `ktrace bt`. */
 #include "cmd/options.h"
 #include "cmd/bt/bt.h"
+#include "cmd/bt/dump/dumpfile.h"
+#include "cmd/bt/live/live.h"
 #include "core/base/parse.h"
-#include "core/kernel/dumpfile.h"
-#include "core/kernel/live.h"
-#include "core/trace/features.h"
+#include "core/event/features.h"
 
 #include <ctype.h>
 #include <limits.h>

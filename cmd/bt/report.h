@@ -3,7 +3,7 @@
 
 #include "cmd/bt/bt.h"
 #include "core/out/flamegraph.h"
-#include "symbols/vmlinux.h"
+#include "symbols/kernel/vmlinux.h"
 
 struct user_trace {
 	VEC(struct frame) frames;

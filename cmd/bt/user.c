@@ -1,6 +1,6 @@
 #include "cmd/bt/user.h"
 
-#include "core/base/procfs.h"
+#include "core/os/procfs.h"
 #include "symbols/unwind/unwinder.h"
 
 #include <fcntl.h>

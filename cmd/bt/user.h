@@ -1,8 +1,8 @@
 /* --user: the user stacks of live tasks, read while they run on. */
 #pragma once
 
+#include "cmd/bt/live/live.h"
 #include "cmd/bt/report.h"
-#include "core/kernel/live.h"
 
 /* Set `report` and leave the rest zero. */
 struct user_reader {

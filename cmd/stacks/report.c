@@ -1,7 +1,7 @@
 #include "cmd/stacks/report.h"
 
 #include "core/base/log.h"
-#include "core/trace/stackmap.h"
+#include "core/stack/stackmap.h"
 
 #include <inttypes.h>
 

@@ -4,7 +4,7 @@
 #include "cmd/stacks/stacks.h"
 #include "cmd/stacks/tally.h"
 #include "core/out/flamegraph.h"
-#include "core/trace/profile.h"
+#include "core/stack/profile.h"
 
 /* Zero may be deinitialised. */
 struct report {

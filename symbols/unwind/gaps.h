@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "bpf/unwind_rule.h"
+#include "bpf/unwind/rule.h"
 #include "symbols/space.h"
 
 /* Set `space` and leave the rest zero. */

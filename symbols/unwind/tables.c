@@ -4,8 +4,8 @@
 #include "core/base/vec.h"
 #include "symbols/symbolizer.h"
 #include "symbols/unwind/budget.h"
-#include "symbols/unwind/cfi_x86.h"
-#include "symbols/unwind/prologue_x86.h"
+#include "symbols/x86_64/cfi.h"
+#include "symbols/x86_64/prologue.h"
 
 /* Code is looked for in this many segments, and within 32 bits of file offset. */
 #define SEGMENTS_MAX 64

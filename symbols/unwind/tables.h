@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "bpf/unwind_rule.h"
+#include "bpf/unwind/rule.h"
 #include "symbols/object.h"
 
 struct unwind_tables;

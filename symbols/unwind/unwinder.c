@@ -1,6 +1,6 @@
 #include "symbols/unwind/unwinder.h"
 
-#include "bpf/unwind_x86.h"
+#include "bpf/arch/x86_64/unwind.h"
 #include "core/base/alloc.h"
 #include "symbols/unwind/gaps.h"
 #include "symbols/unwind/tables.h"

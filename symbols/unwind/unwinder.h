@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "bpf/unwind_rule.h"
+#include "bpf/unwind/rule.h"
 #include "core/base/mem.h"
 #include "symbols/space.h"
 

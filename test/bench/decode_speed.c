@@ -1,9 +1,9 @@
 /* decode_speed text|json LINES: decode a typical mix of calls from our own memory; print lines per
  * CPU-second. */
+#include "cmd/syscalls/decode/decode.h"
 #include "core/base/clock.h"
 #include "core/base/mem.h"
 #include "core/base/strbuf.h"
-#include "core/syscalls/decode/decode.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -3,9 +3,9 @@
  * would seldom hit an ioctl's request, so the call is then made again with arguments invented from
  * its row, and the rest of the input flips the bits that they point to.
  */
+#include "cmd/syscalls/task/fdinfo.h"
+#include "cmd/syscalls/task/view.h"
 #include "core/base/strbuf.h"
-#include "core/syscalls/fdinfo.h"
-#include "core/syscalls/view.h"
 #include "test/unit/flat_mem.h"
 #include "test/unit/invent.h"
 

@@ -1,6 +1,6 @@
 /* The input is a file that some process has mapped: name, place and unwind its functions. */
-#include "core/trace/probe_user.h"
-#include "symbols/dynamic.h"
+#include "cmd/stacks/probe/user/user.h"
+#include "symbols/elf/dynamic.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,6 +1,6 @@
 /* Text in the form of /proc/kallsyms. */
 #include "core/base/alloc.h"
-#include "symbols/kallsyms.h"
+#include "symbols/kernel/kallsyms.h"
 
 #include <assert.h>
 

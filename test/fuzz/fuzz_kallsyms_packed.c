@@ -1,5 +1,5 @@
 /* The symbol table inside a kernel: searched for, and where a dump says that it is. */
-#include "symbols/kallsyms_packed.h"
+#include "symbols/kernel/kallsyms_packed.h"
 #include "test/unit/flat_mem.h"
 
 #define TEXT 0xffffffff81000000

@@ -1,7 +1,7 @@
 /* A tiny kernel whose code, ORC table and stack are the fuzzer's bytes. */
 #pragma once
 
-#include "core/kernel/kernel.h"
+#include "cmd/bt/kernel/kernel.h"
 #include "test/unit/flat_mem.h"
 
 #define FUZZ_TEXT 0xffffffff81000000

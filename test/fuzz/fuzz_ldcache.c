@@ -1,6 +1,6 @@
 /* The input is an /etc/ld.so.cache. */
+#include "cmd/stacks/probe/user/library_cache.h"
 #include "core/base/strbuf.h"
-#include "core/trace/library_cache.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -2,10 +2,10 @@
  * Netlink messages, control messages and socket addresses. The input is a byte of options, the
  * socket's netlink protocol, and bytes that one sendmsg gives as its name, data and control.
  */
+#include "cmd/syscalls/decode/decode.h"
+#include "cmd/syscalls/task/fdinfo.h"
+#include "cmd/syscalls/task/view.h"
 #include "core/base/mem.h"
-#include "core/syscalls/decode/decode.h"
-#include "core/syscalls/fdinfo.h"
-#include "core/syscalls/view.h"
 
 #include <sys/socket.h>
 

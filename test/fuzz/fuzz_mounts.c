@@ -1,5 +1,5 @@
 /* The reader of /proc/self/mountinfo, whose paths any user who may mount can choose. */
-#include "bpf/bio.h"
+#include "bpf/bio/bio.h"
 #include "cmd/bio/mounts.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -1,5 +1,5 @@
 /* Unwinding by a damaged ORC table, or by frame pointers, through damaged code and stacks. */
-#include "core/kernel/unwind.h"
+#include "cmd/bt/unwind/unwind.h"
 #include "test/fuzz/fuzz_kernel.h"
 
 #include <assert.h>

@@ -1,5 +1,5 @@
 /* Pasted text, checked without code and against a tiny kernel. */
-#include "core/kernel/paste.h"
+#include "cmd/bt/paste/paste.h"
 #include "test/fuzz/fuzz_kernel.h"
 
 #include <assert.h>

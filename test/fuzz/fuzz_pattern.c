@@ -1,6 +1,6 @@
 /* The first byte chooses a wildcard or a regular expression, and the rest is the pattern. */
+#include "cmd/stacks/probe/pattern.h"
 #include "core/base/alloc.h"
-#include "core/trace/pattern.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,5 +1,5 @@
 /* The input is a /tmp/perf-PID.map. */
-#include "symbols/elffile.h"
+#include "symbols/elf/elffile.h"
 #include "symbols/perfmap.h"
 
 #include <string.h>

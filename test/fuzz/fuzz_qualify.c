@@ -1,6 +1,6 @@
 /* Qualifying expressions, one on each line, as several -e would give them: up to the first bad one.
  */
-#include "core/syscalls/qualify.h"
+#include "cmd/syscalls/options/qualify.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

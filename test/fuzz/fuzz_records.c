@@ -2,7 +2,7 @@
  * The BPF engine's records, through the tracker and into the decoder. The input is a series of
  * records, each after a 16-bit size. A size of 0 stands for a pause.
  */
-#include "core/syscalls/bpf/tracker.h"
+#include "cmd/syscalls/bpf/tracker.h"
 
 /* Far above any real one, so that nothing is read from the /proc files of a living task. */
 #define FAKE_TID (1 << 28)

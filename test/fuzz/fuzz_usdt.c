@@ -1,5 +1,5 @@
 /* The input is an ELF file with USDT notes. */
-#include "symbols/usdt.h"
+#include "symbols/elf/usdt.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* The containers: a dump's headers, notes, page tables and log, and a kernel image. */
-#include "core/kernel/image.h"
-#include "core/kernel/paging.h"
-#include "core/kernel/panic.h"
+#include "cmd/bt/dump/paging.h"
+#include "cmd/bt/dump/panic.h"
+#include "cmd/bt/kernel/image.h"
 
 #include <sys/mman.h>
 

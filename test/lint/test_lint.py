@@ -65,8 +65,8 @@ def test_mypy():
                  f"--cache-dir={BUILD}/mypy", *tools) == ""
 
 
-LAYERS = {"cmd": 6, "core/syscalls": 5, "core/kernel": 5, "core/trace": 4, "core/out": 3, "symbols": 2,
-          "core/base": 1, "bpf": 0}
+LAYERS = {"cmd": 7, "core/stack": 6, "core/event": 5, "core/out": 4, "symbols": 3, "core/os": 2, "core/base": 1,
+          "bpf": 0}
 
 
 def layer(path):

@@ -22,19 +22,19 @@ SIGNAL_SETS = """rt_sigaction rt_sigprocmask rt_sigreturn rt_sigpending rt_sigti
     io_pgetevents io_pgetevents_time64 sigaction sigprocmask sigpending sigsuspend sgetmask ssetmask""".split()
 
 
-def rows_of(folder):
-    text = "".join(path.read_text() for path in (ROOT / "core/syscalls" / folder).glob("*.c"))
+def rows_of(*patterns):
+    text = "".join(path.read_text() for pattern in patterns for path in (ROOT / "cmd/syscalls").glob(pattern))
     return set(re.findall(r"^[A-Z_]+\((\w+),", text, re.M))
 
 
 def names_of(abi):
-    text = (ROOT / f"core/syscalls/decode/numbers_{abi}.def").read_text()
+    text = (ROOT / f"cmd/syscalls/x86_64/numbers_{abi}.def").read_text()
     return set(re.findall(r"^[A-Z_]+\([^,]+, (\w+)", text, re.M))
 
 
 NEVER_RETURN = {"exit", "exit_group"}  # real programs test these
 ALL_NAMES = (names_of("x86_64") | names_of("i386")) - {"uretprobe", "uprobe"} - NEVER_RETURN
-FAMILIES = rows_of("families") & ALL_NAMES
+FAMILIES = rows_of("table/families/*.c", "table/ioctl/*.c", "table/net*/*.c", "x86_64/ptrace.c") & ALL_NAMES
 
 
 @functools.cache

@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "cmd/syscalls/decode/walk.h"
 #include "core/base/macro.h"
-#include "core/syscalls/decode/walk.h"
 #include "test/unit/random.h"
 
 #include <errno.h>

@@ -1,5 +1,5 @@
 /* layouts.def against the kernel's headers. test_syscalls_rows.py compiles this for each ABI. */
-#include "core/syscalls/decode/layouts.h"
+#include "cmd/syscalls/decode/layouts.h"
 
 #include <stddef.h>
 

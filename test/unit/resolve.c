@@ -10,8 +10,8 @@
  *	cfi ADDR	whether the file in use has a rule to unwind there
  */
 #include "core/out/frames.h"
+#include "symbols/kernel/vmlinux.h"
 #include "symbols/space.h"
-#include "symbols/vmlinux.h"
 
 #include <sys/sysmacros.h>
 

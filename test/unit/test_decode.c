@@ -1,9 +1,9 @@
 /* The decoder, on any arguments and memory: it ends, prints little, and its JSON is JSON. */
+#include "cmd/syscalls/task/fdinfo.h"
+#include "cmd/syscalls/task/view.h"
 #include "core/base/alloc.h"
 #include "core/base/mem.h"
 #include "core/base/strbuf.h"
-#include "core/syscalls/fdinfo.h"
-#include "core/syscalls/view.h"
 #include "test/unit/invent.h"
 #include "test/unit/unit.h"
 

@@ -1,6 +1,6 @@
 /* Stacks as kernels give them that the guests do not cover: those built with frame pointers. */
 #include "core/base/strbuf.h"
-#include "core/trace/kernel_stack.h"
+#include "core/stack/kernel_stack.h"
 #include "test/unit/unit.h"
 
 /* Functions of 0x100 bytes each, from 0x1000 on. */

@@ -1,9 +1,9 @@
 /* Each layout that kallsyms, ORC and tasks have had, written here as the kernel's build writes it.
  */
+#include "cmd/bt/kernel/tasks.h"
 #include "core/base/strbuf.h"
-#include "core/kernel/tasks.h"
-#include "symbols/kallsyms_packed.h"
-#include "symbols/orc/orc.h"
+#include "symbols/kernel/kallsyms_packed.h"
+#include "symbols/kernel/orc.h"
 #include "test/unit/flat_mem.h"
 #include "test/unit/unit.h"
 

@@ -1,5 +1,5 @@
+#include "cmd/stacks/probe/pattern.h"
 #include "core/base/log.h"
-#include "core/trace/pattern.h"
 #include "test/unit/unit.h"
 
 #include <fnmatch.h>

@@ -2,9 +2,9 @@
  * Plans capture all that the decoder reads. Every row of the table is decoded twice with random
  * arguments: from the whole of a made-up task, and from what its plans captured of that task.
  */
-#include "bpf/syscalls_machine.h"
-#include "core/syscalls/bpf/captured.h"
-#include "core/syscalls/bpf/plan.h"
+#include "bpf/syscalls/machine.h"
+#include "cmd/syscalls/bpf/captured.h"
+#include "cmd/syscalls/bpf/plan.h"
 #include "test/unit/unit.h"
 
 #include <fcntl.h>

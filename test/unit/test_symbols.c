@@ -1,6 +1,6 @@
 #include "core/base/alloc.h"
-#include "symbols/demangle.h"
-#include "symbols/elffile.h"
+#include "symbols/elf/demangle.h"
+#include "symbols/elf/elffile.h"
 #include "symbols/perfmap.h"
 #include "symbols/process.h"
 #include "symbols/space.h"

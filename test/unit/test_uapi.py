@@ -8,7 +8,9 @@ from harness import ROOT, run
 from harness.compare import strace_words
 from harness.uapi import constants, evaluate, headers
 
-DECODER = [path for folder in ("decode", "families") for path in (ROOT / "core/syscalls" / folder).rglob("*.[ch]")]
+UAPI = [*(ROOT / "cmd/syscalls/table/uapi").iterdir(), ROOT / "cmd/syscalls/x86_64/uapi_ptrace.h"]
+DECODER = [path for folder in ("decode", "table", "x86_64") for path in (ROOT / "cmd/syscalls" / folder).rglob("*.[ch]")
+           if path not in UAPI and path.stem != "tracee"]
 # What the decoder passes to libc, and does not decode.
 LIBC = {"stat", "timespec", "tm"}
 
@@ -60,7 +62,7 @@ def test_each_member_lies_where_the_headers_put_it(tmp_path):
                  f"-I{headers()}", f"-I{headers()}/x86_64-linux-gnu", *tmp_path.glob("*.c"), "-o", tmp_path / "types")
     assert result.returncode == 0, result.stderr
     ours = {tag: re.sub("^uapi_(?=user_cap)", "__", tag).removeprefix("uapi_")
-            for tag in declared((ROOT / "core/syscalls/uapi").iterdir())}
+            for tag in declared(UAPI)}
     (tmp_path / "measure.py").write_text(f"names = {[*ours, *ours.values()]}{MEASURE}")
     types = json.loads(run("gdb", "-nx", "-batch", "-x", tmp_path / "measure.py", tmp_path / "types").stdout)
 
@@ -100,5 +102,5 @@ def test_each_stated_constant_is_the_kernels():
 def test_each_call_has_the_kernels_number(abi, header):
     text = (headers() / "x86_64-linux-gnu/asm" / header).read_text()
     theirs = set(re.findall(r"#define __NR_(\w+) (\d+)", text))
-    table = (ROOT / f"core/syscalls/decode/numbers_{abi}.def").read_text()
+    table = (ROOT / f"cmd/syscalls/x86_64/numbers_{abi}.def").read_text()
     assert {(name, number) for number, name in re.findall(r"^[A-Z_]+\((\d+), (\w+)", table, re.M)} <= theirs

@@ -27,7 +27,7 @@ static const struct {
 	int here;
 	const char *name;
 } requests[] = {
-#include "../../../core/syscalls/families/ioctl_names.inc"
+#include "../../../cmd/syscalls/table/ioctl/names.inc"
 };
 
 static void mapper(void)

@@ -1,0 +1,99 @@
+/* Where x86-64 and i386 keep a call's number, arguments and result. */
+#pragma once
+
+#include "bpf/syscalls/task.bpf.h"
+
+#define USER32_CS 0x23
+
+static __always_inline const struct pt_regs *task_regs(struct task_struct *current)
+{
+	return (void *)bpf_task_pt_regs(current);
+}
+
+/* Another task's registers are as far into its stack as the current task's are into its own. */
+static __always_inline const struct pt_regs *other_task_regs(struct task_struct *task)
+{
+	struct task_struct___sys *other = more(task), *current = more(current_task());
+	const struct pt_regs *volatile own = task_regs(bpf_get_current_task_btf());
+	__u64 address;
+
+	/* The verifier allows no arithmetic on the pointer itself. */
+	bpf_probe_read_kernel(&address, sizeof(address), (void *)&own);
+	return BPF_CORE_READ(other, stack) + (address - (__u64)BPF_CORE_READ(current, stack));
+}
+
+/* Of this call, not of the program: 64-bit code may use int $0x80. */
+static __always_inline bool call_is_i386(struct task_struct *task)
+{
+	return more(task)->thread_info.status & TS_COMPAT;
+}
+
+static __always_inline bool other_call_is_i386(struct task_struct *task)
+{
+	return BPF_CORE_READ(more(task), thread_info.status) & TS_COMPAT;
+}
+
+/* `regs` may be any task's. */
+static __always_inline void describe_user_state(struct sys_task_record *record,
+						const struct pt_regs *regs)
+{
+	__u16 segment;
+
+	bpf_probe_read_kernel(&segment, sizeof(segment), &regs->cs);
+	bpf_probe_read_kernel(&record->ip, sizeof(record->ip), &regs->rip);
+	if (segment == USER32_CS)
+		record->head.event.flags |= SYS_I386;
+}
+
+/* At an exit this is -1 after a return from a signal, and execve's after any exec. */
+static __always_inline int call_number(const struct pt_regs *regs)
+{
+	return regs->orig_rax;
+}
+
+static __always_inline long call_result(const struct pt_regs *regs)
+{
+	return regs->rax;
+}
+
+/* What stands in the result's place until there is one. */
+#define CALL_NO_RESULT (-ENOSYS)
+
+/* What chooses the call inside socketcall or ipc. */
+static __always_inline __u16 call_selector(const struct pt_regs *regs)
+{
+	return regs->rbx;
+}
+
+static __always_inline void call_arguments(__u64 *args, const struct pt_regs *regs, bool i386)
+{
+	if (i386) {
+		args[0] = (__u32)regs->rbx;
+		args[1] = (__u32)regs->rcx;
+		args[2] = (__u32)regs->rdx;
+		args[3] = (__u32)regs->rsi;
+		args[4] = (__u32)regs->rdi;
+		args[5] = (__u32)regs->rbp;
+		args[6] = (__u32)regs->rsp;
+		/* Merging the two branches' loads would give the verifier a variable offset. */
+		barrier();
+	} else {
+		args[0] = regs->rdi;
+		args[1] = regs->rsi;
+		args[2] = regs->rdx;
+		args[3] = regs->r10;
+		args[4] = regs->r8;
+		args[5] = regs->r9;
+		args[6] = regs->rsp;
+	}
+}
+
+static __always_inline __u64 user_ip(const struct pt_regs *regs)
+{
+	return regs->rip;
+}
+
+static __always_inline bool address_is_users(__u64 address)
+{
+	return address < 1ULL << 56;
+}

@@ -1,0 +1,46 @@
+/* The event of `ktrace exit`. */
+#pragma once
+
+#include "bpf/lib/stream.h"
+
+#define EXIT_ARGV_MAX 16384
+/* A cgroup's path is cut, and then shown as unknown, past either of these. */
+#define EXIT_CGROUP_MAX 2048
+#define EXIT_CGROUP_DEPTH 32
+
+enum exit_origin {
+	ORIGIN_UNKNOWN,
+	ORIGIN_PROCESS, /* `pid` and `comm` are the sender's */
+	ORIGIN_KERNEL,
+	ORIGIN_FAULT, /* `pid` and `comm` are the faulting thread's */
+	ORIGIN_OOM,
+};
+
+/* Where a signal came from or, if it was `caught`, the one that made the process end itself. */
+struct exit_signal {
+	__u64 address;	   /* of a fault */
+	__u64 full_cgroup; /* of an OOM kill: the address of the one at its limit */
+	__s32 code;	   /* si_code */
+	__u32 pid, uid;
+	__u32 exec_id; /* which of the receiver's programs it was sent to */
+	__u8 origin, signal, caught, from_itself;
+	char comm[COMM_SIZE];
+};
+
+struct exit_event {
+	struct event event;
+	__u64 start_time;
+	__u32 pid, tid, ppid, ns_pid, uid;
+	__u32 status; /* as from wait() */
+	char comm[COMM_SIZE];
+
+	/* The rest is sent only when details are asked for. */
+	struct exit_signal signal;
+	/*
+	 * The sizes of the four parts of `data`, 0 where unknown. A cgroup is a list of names,
+	 * leaf first, each with its NUL; the last is the root's, which is empty.
+	 */
+	__u16 cgroup_size, oom_cgroup_size, limit_cgroup_size, argv_size;
+	__u16 argv_cut;
+	_Alignas(8) char data[]; /* so that it begins where the struct ends */
+};

@@ -1,0 +1,12 @@
+/* What bpf/lib/path.bpf.h says about a path that it has made. */
+#pragma once
+
+/* Stands for a task's root, as AT_FDCWD does for its working directory. */
+#define FD_ROOT (-0x7fff0000)
+
+enum path_flags {
+	PATH_DELETED = 1 << 0,	/* /proc would add " (deleted)"; the text does not have that */
+	PATH_CUT = 1 << 1,	/* too long or too deep: only its last names, from a slash on */
+	PATH_PSEUDO = 1 << 2,	/* not in any folder: "pipe:[7]", "anon_inode:[eventfd]" */
+	PATH_NO_MOUNT = 1 << 3, /* starts at the root of its file system, wherever that is */
+};

@@ -1,0 +1,36 @@
+/* The stack map: what bpf/stack/stackmap.bpf.h and core/stack/stackmap.c share. */
+#pragma once
+
+#include "bpf/lib/stream.h"
+
+/* The kernel's own limit on a call chain, kernel.perf_event_max_stack, unless it was changed. */
+#define STACK_DEPTH_MAX 127
+
+/* How many stacks the first table of counts holds. */
+#define STACKMAP_FIRST_SIZE 16384
+
+/* How many runs of a uprobe's program can be preempted at once before 7.0, beyond 3 a CPU. */
+#define STACK_SPARE_SLOTS 128
+
+/* In the event's `flags`. */
+#define STACK_KERNEL_FAILED 0x1 /* the kernel would not give its stack */
+
+struct stack_config {
+	__u8 kernel;   /* take the kernel's half */
+	__u8 at_entry; /* user probes are on the first instructions of functions */
+	__u8 per_process;
+	__u8 by_cpu;
+	__u32 cpu;
+};
+
+/* One hit on a stack that the table does not hold. The event's `kind` is an enum probe_hook. */
+struct stack_event {
+	struct event event;
+	__u64 id; /* a hash of all that follows */
+	/* At a kprobe, the return address on top of the stack, which frame pointers skip. */
+	__u64 caller;
+	__u64 user; /* the id of the user half */
+	__u32 pid, kernel_depth;
+	char comm[COMM_SIZE];
+	__u64 frames[]; /* the kernel's, leaf first */
+};

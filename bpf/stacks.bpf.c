@@ -1,2 +1,0 @@
-/* The probes of `stacks -K`, which load nothing of the unwinder. */
-#include "bpf/stacks.bpf.h"

@@ -1,3 +1,0 @@
-/* The probes of `stacks`, with user stacks. */
-#define WITH_USER_STACKS
-#include "bpf/stacks.bpf.h"

@@ -1,0 +1,237 @@
+/*
+ * Hiding the one side effect of holding a task from the other threads of its process.
+ *
+ * The kernel does not discard an ignored signal that is addressed to a task under ptrace, and a
+ * signal for a process is addressed to its leader, or for SIGCHLD to the thread that forked. If
+ * that task is held, another thread is woken for the signal, and a call such as epoll_wait() fails
+ * with EINTR. That thread waits here, at the call's exit, for the holder to have it restarted.
+ *
+ * The sender makes the offer for it and wakes both of the holder's threads. So one of them runs,
+ * whichever CPU the thread waits on, and even where a probe's own wake-ups come only after it.
+ */
+#pragma once
+
+#include "bpf/syscalls/holder.bpf.h"
+#include "bpf/syscalls/rows.bpf.h"
+
+#define ERESTARTNOHAND 514
+#define SIGNAL_UNKILLABLE 0x40
+#define IGNORED_BY_DEFAULT \
+	(1UL << (SIGCHLD - 1) | 1UL << (SIGCONT - 1) | 1UL << (SIGURG - 1) | 1UL << (SIGWINCH - 1))
+
+static struct {
+	bool is_needed; /* a thread that has siblings has been held */
+} restart SEC(".data.restart");
+
+struct CORE_TYPE task_struct___signals {
+	struct {
+		unsigned long sig[1];
+	} CORE_TYPE blocked;
+	unsigned int __state;
+	unsigned long jobctl;
+	struct task_struct *parent;
+	struct sighand_struct *sighand;
+};
+
+struct CORE_TYPE signal_struct___signals {
+	struct {
+		struct {
+			unsigned long sig[1];
+		} CORE_TYPE signal;
+	} CORE_TYPE shared_pending;
+	struct task_struct *curr_target;
+};
+
+struct CORE_TYPE sighand_struct {
+	struct {
+		struct {
+			void *sa_handler;
+		} CORE_TYPE sa;
+	} CORE_TYPE action[1];
+};
+
+/* Global, so that it is verified once. */
+__noinline int signal_is_ignored(__u64 address, __u32 signal)
+{
+	struct task_struct___signals *task = (void *)address;
+	struct sighand_struct *actions = BPF_CORE_READ(task, sighand);
+	__u64 handler;
+
+	bpf_probe_read_kernel(&handler, sizeof(handler),
+			      (void *)&actions->action[0].sa.sa_handler +
+				      (signal - 1) * bpf_core_field_size(actions->action[0]));
+	if (handler)
+		return handler == (__u64)SIG_IGN;
+	return IGNORED_BY_DEFAULT >> ((signal - 1) & 63) & 1 ||
+	       BPF_CORE_READ(more((void *)address), signal, flags) & SIGNAL_UNKILLABLE;
+}
+
+static __always_inline struct hold_slot *restart_slot(__u32 tid)
+{
+	return array_at(&hold_slots, tid % RESTART_SLOTS);
+}
+
+static __always_inline bool is_offer_of(__u32 word, __u32 tid)
+{
+	return (word & ~(HOLD_WAITING | HOLD_CLAIMED)) == tid;
+}
+
+/* Global, so that it is verified once. */
+__noinline int restart_offer(__u32 tid)
+{
+	struct hold_slot *slot = restart_slot(tid);
+	__u32 word = slot ? slot->word : 0;
+
+	if (slot && word != tid && !(word & (HOLD_WAITING | HOLD_CLAIMED)))
+		__sync_val_compare_and_swap(&slot->word, word, tid | HOLD_WAITING);
+	return 0;
+}
+
+static __always_inline bool is_held(struct task_struct *task)
+{
+	struct task_struct___signals *tracee = (void *)task;
+
+	return task_pid(BPF_CORE_READ(tracee, parent)) == state.holder;
+}
+
+/* If no thread wanted the signal, the kernel's choice is still that for an earlier one. */
+static __always_inline bool was_woken_for(struct task_struct *task, int signal)
+{
+	struct task_struct___signals *thread = (void *)task;
+	struct task_struct___sys *tracee = more(task);
+
+	return !(BPF_CORE_READ(thread, __state) & TASK_INTERRUPTIBLE) &&
+	       !(BPF_CORE_READ(thread, blocked.sig[0]) >> ((signal - 1) & 63) & 1) &&
+	       !BPF_CORE_READ(tracee, ptrace);
+}
+
+/*
+ * Only then is it harmless to stop it: the signal has disturbed this call already, and the thread
+ * will wait at its exit. An exec would change its number. Global, so that it is verified once.
+ */
+__noinline int task_is_in_restartable_call(__u64 address)
+{
+	struct pt_regs regs;
+	__u32 flags = other_call_flags((void *)address, &regs);
+
+	return (call_result(&regs) == CALL_NO_RESULT || call_result(&regs) == -EINTR) &&
+	       (flags & (ROW_RESTARTS | ROW_EXECS)) == ROW_RESTARTS;
+}
+
+/*
+ * This runs under the lock that taking the signal needs. So a thread that gets to its exit before
+ * this offer is made finds the signal pending, and makes its own.
+ */
+TRACEPOINT_PROG("raw_tp/signal_generate", on_signal_kept, int signal, __u64 info,
+		struct task_struct *task, int to_group, int not_queued)
+{
+	struct task_struct___sys *receiver = more(task);
+	struct signal_struct___signals *group;
+	struct task_struct *chosen;
+
+	if (!restart.is_needed || !to_group || not_queued || !is_held(task) ||
+	    !signal_is_ignored((__u64)task, signal))
+		return 0;
+	group = (void *)BPF_CORE_READ(receiver, signal);
+	chosen = BPF_CORE_READ(group, curr_target);
+	if (was_woken_for(chosen, signal) && task_is_in_restartable_call((__u64)chosen))
+		restart_offer(task_tid(chosen));
+	holder_ring_both();
+	return 0;
+}
+
+/* Clears each signal in the set, up to the first that is not ignored. */
+static long drop_ignored(__u32 index, __u64 *set)
+{
+	__u64 bit = 1ULL << (index & 63);
+
+	if (*set & bit && !signal_is_ignored((__u64)current_task(), index + 1))
+		return true;
+	*set &= ~bit;
+	return !*set;
+}
+
+static __always_inline bool was_woken_in_vain(struct task_struct *task)
+{
+	struct signal_struct___signals *group = (void *)more(task)->signal;
+	struct task_struct___signals *current = (void *)task;
+	__u64 pending = (group->shared_pending.signal.sig[0] | more(task)->pending.signal.sig[0]) &
+			~current->blocked.sig[0];
+
+	if (!pending || current->jobctl || more(task)->ptrace)
+		return false;
+	bpf_loop(64, drop_ignored, &pending, 0);
+	return !pending;
+}
+
+struct restart_wait {
+	struct hold_slot *slot;
+	__u64 deadline;
+	__u32 tid;
+};
+
+static long restart_spin(__u32 round, struct restart_wait *wait)
+{
+	__u32 word = *(volatile __u32 *)&wait->slot->word;
+
+	return word == wait->tid || !is_offer_of(word, wait->tid) ||
+	       bpf_ktime_get_ns() >= wait->deadline;
+}
+
+/*
+ * Returns whether the holder has come, or has been woken on this CPU and so gets to run before the
+ * task is back in user space. Global, so that it is verified once.
+ */
+__noinline int restart_await(int failed)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct restart_wait wait = { .tid = current_tid() };
+	__u64 task_flags = more(task)->thread_info.flags;
+	__u32 word;
+
+	if (failed && was_woken_in_vain(task)) {
+		restart_offer(wait.tid);
+		holder_ring_both();
+	}
+	wait.slot = restart_slot(wait.tid);
+	if (!wait.slot || !is_offer_of(wait.slot->word, wait.tid))
+		return false;
+	if (!failed)
+		hold_withdraw(wait.slot, wait.tid);
+	wait.deadline = bpf_ktime_get_ns() + HOLDER_LATE_NS;
+	bpf_loop(HOLD_SPINS, restart_spin, &wait, 0);
+	word = wait.slot->word;
+	if (word == wait.tid)
+		return true;
+	return is_offer_of(word, wait.tid) && more(task)->thread_info.flags != task_flags;
+}
+
+/* At each exit. Returns whether the call will be made again. */
+static __always_inline bool restart_if_disturbed(struct task_struct *task)
+{
+	const struct pt_regs *regs;
+	bool failed;
+
+	if (!config.hold_above || !restart.is_needed)
+		return false;
+	regs = task_regs(task);
+	failed = call_result(regs) == -EINTR &&
+		 row_at(row_index(regs, call_number(regs), call_is_i386(task)))->flags &
+			 ROW_RESTARTS;
+	return restart_await(failed) && failed;
+}
+
+/* At each entry: what the slot says was about an earlier call. */
+static __always_inline void restart_end_offer(void)
+{
+	struct hold_slot *slot;
+	__u32 tid, word;
+
+	if (!config.hold_above || !restart.is_needed)
+		return;
+	tid = current_tid();
+	slot = restart_slot(tid);
+	word = slot ? slot->word : 0;
+	if (slot && (word & ~HOLD_WAITING) == tid && !more(bpf_get_current_task_btf())->ptrace)
+		__sync_val_compare_and_swap(&slot->word, word, 0);
+}

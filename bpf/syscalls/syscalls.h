@@ -1,0 +1,229 @@
+/* The BPF engine of `syscalls`: the settings and records that its two sides share. */
+#pragma once
+
+#include "bpf/lib/stream.h"
+#include "bpf/syscalls/lookup.h"
+
+#define SYS_REGISTERS 7 /* six arguments and the stack pointer */
+
+/* Each ABI has this many rows of plans and totals. Its last stands for every unknown number. */
+#define SYS_ROWS 577
+#define SYS_ROW_NUMBERS 512 /* the rows after these are the calls inside socketcall and ipc */
+#define SYS_ROW_ABIS 2
+
+enum sys_outcome {
+	OUTCOME_SUCCESS = 1 << 0,
+	OUTCOME_FAILURE = 1 << 1,
+};
+
+/* Fixed at load time, so that the verifier removes what does not apply. */
+struct sys_config {
+	__u64 signals; /* to be reported: bit N - 1 for signal N */
+	/* For `sifts`: a bit for the length, modulo 64, of the last name of each path of -P. */
+	__u64 name_lengths;
+	__u32 launched; /* the process that we started, or 0 */
+	/* Backlogs above which a task is held back (0: never), and new calls are dropped. */
+	__u32 hold_above, drop_above;
+	__u32 upper_cpus;    /* where the upper half of the holder's CPUs begins; 0 if it has one */
+	__u32 batch_below;   /* the backlog under which quick calls are batched; 0: never */
+	__u32 part_size;     /* a record that has grown past this is sent, and another begun */
+	__u32 parts;	     /* how many a call may take at entry, and again at exit */
+	__u32 stack_plan;    /* where the plan for a program's fresh stack starts */
+	__u8 outcomes;	     /* if not 0, only calls that end so are reported: enum sys_outcome */
+	__u8 named_threads;  /* only the threads in the map of that name are traced */
+	__u8 counts;	     /* totals in place of records of calls */
+	__u8 stages;	     /* a quick call takes one record */
+	__u8 cpu_time;	     /* a call's time is what it spent on a CPU */
+	__u8 comm, ip, pids; /* what records carry besides memory */
+	__u8 looks_up;	     /* and where paths lead */
+	__u8 sifts;   /* a call is reported only if one of its files has a name of such a length */
+	__u8 numbers; /* a task record has the number of the last call, selected or not */
+};
+
+/* The launched process runs ktrace's code, which is not shown, until its execve succeeds. */
+enum launch_state {
+	LAUNCH_OVER,
+	LAUNCH_PREPARING,
+	LAUNCH_IN_EXEC,
+};
+
+/* What changes during a run. The user side maps it. */
+struct sys_state {
+	__u64 root_dentry, root_vfsmount; /* ktrace's own root, where paths start as in /proc */
+	struct name_table names;
+	struct name_sample sample;
+	/* When a buffer passed `hold_above`; 0 once the reader has caught up. */
+	__u64 behind_since;
+	__u32 launch;	/* enum launch_state */
+	__u32 known;	/* living threads that have been heard of */
+	__u32 unpaired; /* a call has been lost because its entry or exit was missed */
+	__u32 crowded;	/* there was no room for a thread's state */
+	__u32 holder;	/* its pid: like ktrace, it is never traced */
+};
+
+enum sys_record_kind {
+	SYS_RECORD_ENTER, /* struct sys_enter_record */
+	SYS_RECORD_EXIT,  /* struct sys_exit_record */
+	/* The rest are struct sys_task_record. */
+	SYS_RECORD_BORN,
+	SYS_RECORD_RENUMBERED, /* by execve; `value` is the former tid */
+	SYS_RECORD_ENDED,      /* `value` is the status */
+	SYS_RECORD_SIGNAL,
+	SYS_RECORD_STOPPED, /* the whole process; `value` is the signal */
+};
+
+enum sys_record_flag {
+	SYS_I386 = 1 << 0,
+	SYS_MORE = 1 << 1,	  /* further chunks follow in another record */
+	SYS_INCOMPLETE = 1 << 2,  /* ENTER: a page was not in memory, so AGAIN will follow */
+	SYS_AGAIN = 1 << 3,	  /* ENTER: captured at the exit, for what was missing */
+	SYS_LATE = 1 << 4,	  /* with AGAIN: the entry itself was not seen */
+	SYS_NEW_STACK = 1 << 5,	  /* with AGAIN: the exec succeeded; see plan_new_stack() */
+	SYS_INTERPRETED = 1 << 6, /* with NEW_STACK: the kernel rewrote the start of argv */
+	SYS_KILLED = 1 << 7,	  /* EXIT: the task will not see the result */
+	SYS_EARLY = 1 << 8,	  /* SIGNAL: seen as it was sent, since it will not be delivered */
+	SYS_FATAL = 1 << 9,	  /* with EARLY */
+	SYS_LAST = 1 << 10,	  /* ENDED: so has the process, with `process_status` */
+	SYS_STASHED = 1 << 11,	  /* ENTER: sent only once the outcome was known; see CHUNK_TIME */
+	SYS_UNTRACED = 1 << 12,	  /* of a thread that is left out, but matters to its leader */
+	SYS_WHOLE = 1 << 13,	  /* ENTER: it has the exit too; see CHUNK_EXIT */
+};
+
+struct sys_record {
+	struct event event;
+	__u32 pid, tid;
+	__u32 serial; /* counts the thread's calls */
+	__s32 nr;
+};
+
+/* Chunks follow each of these two. */
+struct sys_enter_record {
+	struct sys_record head;
+	__u64 args[SYS_REGISTERS];
+};
+
+struct sys_exit_record {
+	struct sys_record head;
+	__s64 ret;
+	__u64 cpu_time;
+};
+
+#define KERNEL_SIGINFO_SIZE 48
+
+struct captured_pid {
+	__u32 own; /* in ktrace's namespace */
+	char comm[COMM_SIZE];
+};
+
+struct sys_task_record {
+	struct sys_record head;
+	__u64 ip, stack;
+	__u32 value, process_status;
+	char comm[COMM_SIZE];
+	union {
+		__s32 siginfo[KERNEL_SIGINFO_SIZE / 4];
+		__s32 last_call; /* ENDED: its number, whether or not it was seen */
+	};
+	struct captured_pid sender; /* SIGNAL: whom si_pid means */
+};
+
+enum chunk_kind {
+	CHUNK_MEMORY,  /* the bytes at address `key`, all within one page */
+	CHUNK_FAULT,   /* the page of address `key` is not mapped for reading */
+	CHUNK_FILE,    /* struct captured_file and the path, for descriptor `key` */
+	CHUNK_SOCKET,  /* struct captured_socket, for descriptor `key` */
+	CHUNK_PID,     /* struct captured_pid, for the id `key` */
+	CHUNK_LOOKUP,  /* struct captured_lookup and perhaps a path, for the one at address `key` */
+	CHUNK_BACKING, /* struct captured_backing and a path, for the absent page at `key` */
+	CHUNK_COMM,
+	CHUNK_EXIT, /* struct captured_exit */
+	/* `key` is the value. */
+	CHUNK_IP,
+	CHUNK_STACK,
+	CHUNK_TIME,
+};
+
+/* Followed by `size` bytes, and padding to a multiple of eight. */
+struct chunk {
+	__u64 key;
+	__u32 size, kind;
+};
+
+#define CHUNK_SPAN(size) (sizeof(struct chunk) + (((size) + 7) & ~7UL))
+
+struct captured_file {
+	__u32 mode, rdev;      /* the kernel's own encoding of the device */
+	__u32 pid;	       /* of a pidfd */
+	__u32 path_flags;      /* enum path_flags */
+	__u32 mount_namespace; /* of FD_ROOT */
+};
+
+struct captured_lookup {
+	__u64 link_inode;
+	__u64 end; /* enum lookup_end */
+};
+
+/* From the chunk's address up to `end`, the task sees what its file holds from `offset` on. */
+struct captured_backing {
+	__u64 end, offset;
+	__u64 inode, changed; /* its ctime, in ns */
+	__u64 time;	      /* of the capture */
+};
+
+struct captured_socket {
+	__u64 inode;
+	char protocol[32];
+	__u32 family; /* 0 if it has no endpoints yet */
+	union {
+		struct {
+			__u8 local[16], remote[16];
+			__u16 local_port, remote_port;
+		} inet;
+		struct {
+			__u64 peer;
+			__u32 name_size;
+			char name[108];
+		} local;
+		struct {
+			__u32 protocol, port;
+		} netlink;
+	};
+};
+
+/* In an entry's record, it parts the entry's chunks from the exit's. */
+struct captured_exit {
+	__s64 ret;
+	__u64 duration, cpu_time;
+};
+
+/*
+ * Each CPU has these to build records in. The kernel runs no program twice at once on a CPU, but
+ * where tracepoints can be preempted, one task's entry can come in the middle of another's exit.
+ */
+enum workspace_use {
+	WORK_STAGE,
+	WORK_ENTRY, /* while an exit has the staged entry */
+	WORK_EXIT,
+	WORKSPACES
+};
+
+/* One row of -c on one CPU. */
+struct sys_row_total {
+	__u64 calls, errors, time, shortest, longest;
+};
+
+/*
+ * Where a task waits for the holder: its tid, and one of these. The first slots are for restarts,
+ * and keep the bare tid once that is seized. Then each CPU has one, for a task that is to be held.
+ */
+#define RESTART_SLOTS 256
+#define HOLD_WAITING (1U << 30)
+#define HOLD_CLAIMED (1U << 31)
+
+/* The longest wait for a holder that is on its way. */
+#define HOLDER_LATE_NS 20000000
+
+struct hold_slot {
+	__u32 word;
+	__u32 padding[15];
+};

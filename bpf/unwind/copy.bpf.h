@@ -1,0 +1,247 @@
+/*
+ * Copying what is left of a stack, for user space to walk. Only pointers into code and into the
+ * stack are kept. That makes a copy small, and equal for equal stacks: a hot loop that runs before
+ * its tables are loaded sends one copy, and is counted in the kernel like any other.
+ */
+#pragma once
+
+#include "bpf/unwind/walk.bpf.h"
+
+#define COPY_BLOCK (UNWIND_SCAN_WORDS * sizeof(__u64))
+/* An interrupted function may have registers saved below its stack pointer. */
+#define COPY_RED_ZONE 128
+#define COPY_POINTER_MIN 4096
+/* From the address of the signal stack in a ucontext_t: to its size, and to the saved %rsp. */
+#define UCONTEXT_TO_SIZE(narrow) ((narrow) ? 8 : 16)
+#define UCONTEXT_TO_SP(narrow) ((narrow) ? 40 : 144)
+
+static __always_inline struct unwind_copy *copy_of(struct walk *walk)
+{
+	__u64 count = walk->event.frame_count;
+
+	barrier_var(count);
+	if (count > UNWIND_MAX_FRAMES)
+		count = UNWIND_MAX_FRAMES;
+	return (void *)&walk->event.frames[count];
+}
+
+/* Is this a pointer that a walk could use? If so, it becomes part of the stack's id. */
+static __always_inline bool copy_weigh(struct walk *walk, __u64 value)
+{
+	struct unwind_copy *copy;
+	struct region *region;
+
+	if (value < COPY_POINTER_MIN || value >> UNWIND_WORD_STEP_SHIFT)
+		return false;
+	copy = copy_of(walk);
+	if (value - copy->ranges[0].start > copy->ranges[0].size &&
+	    value - copy->ranges[1].start > copy->ranges[1].size) {
+		region = region_at(&walk->regions, value);
+		if (region->kind == REGION_DATA)
+			return false;
+		walk_mix(walk, region->key.inode ^ region->key.generation << 32);
+		walk_mix(walk, region->key.nanoseconds ^ region->key.size << 32);
+	}
+	walk_mix(walk, value);
+	return true;
+}
+
+/* The part in use of the stack that `sp` is on. */
+__noinline int copy_bound(struct walk *walk, __u32 which, __u64 sp, __u64 below)
+{
+	struct task_struct___unwind *task = walk_task();
+	/* Where the main stack, a thread's stack and the signal stack each end. */
+	__u64 tops[] = { BPF_CORE_READ(task, mm, start_stack), BPF_CORE_READ(task, thread.fsbase),
+			 BPF_CORE_READ(task, sas_ss_sp) + BPF_CORE_READ(task, sas_ss_size) };
+	struct region *region;
+	__u64 span = UNWIND_COPY_SPAN, size;
+
+	if (!walk)
+		return 0;
+	region = region_at(&walk->regions, sp);
+	if (!region->readable || sp - region->start <= COPY_RED_ZONE)
+		span = UNWIND_OVERFLOW_SPAN;
+	/* After an overflow, the stack is the next mapping, beyond a gap, a guard page or both. */
+	for (int i = 0; i < 2 && !region->readable; i++)
+		region = region_at(&walk->regions, region->start + region->size);
+	size = region->start + region->size - sp;
+	for (int i = 0; i < 3; i++)
+		if (tops[i] - sp < size)
+			size = tops[i] - sp;
+	size += below;
+	copy_of(walk)->ranges[which & 1] =
+		(struct unwind_range){ (sp - below) & ~3ULL, size < span ? size : span };
+	return 0;
+}
+
+/*
+ * A signal's context names the signal stack, and further up says where the thread's own was.
+ * Returns whether `addr` is in such a context, having set `interrupted_sp`.
+ */
+__noinline int copy_is_context(struct walk *walk, __u64 addr)
+{
+	struct task_struct___unwind *task = walk_task();
+	__u64 size = 0, sp = 0;
+	bool narrow;
+
+	if (!walk || walk->scan_range || addr < walk->cursor.regs[UNWIND_SP])
+		return false;
+	narrow = walk->cursor.narrow;
+	unwind_read(&walk->cursor, addr + UCONTEXT_TO_SIZE(narrow), narrow, &size);
+	unwind_read(&walk->cursor, addr + UCONTEXT_TO_SP(narrow), narrow, &sp);
+	walk->interrupted_sp = sp;
+	return size == BPF_CORE_READ(task, sas_ss_size) && sp - walk->signal_stack > size;
+}
+
+static __always_inline void copy_append(struct walk *walk, __u64 addr, __u64 value)
+{
+	struct unwind_copy *copy = copy_of(walk);
+	__u64 which = walk->scan_range & 1, count = copy->word_count;
+	struct unwind_range *range = &copy->ranges[which];
+	__u64 step = (addr - walk->last_kept) / 4 << UNWIND_WORD_STEP_SHIFT;
+
+	if (addr - range->start >= range->size)
+		return;
+	if (count >= UNWIND_COPY_WORDS) {
+		range->size = addr - range->start;
+		return;
+	}
+	copy->words[count] = which << UNWIND_WORD_RANGE_SHIFT | step | value;
+	walk->last_kept = addr;
+	copy->word_count = count + 1;
+}
+
+/*
+ * A zero beside a pointer is kept too, as it may be the frame pointer or the return address that
+ * ends the stack. More often it is some variable, so it is no part of the id.
+ */
+__noinline int copy_word(struct walk *walk, __u64 addr, __u64 value)
+{
+	const struct unwind_range *range;
+
+	if (!walk)
+		return 0;
+	range = &copy_of(walk)->ranges[walk->scan_range & 1];
+	if (addr - range->start >= range->size)
+		return 0;
+	if (value && value == walk->trampoline)
+		walk_restore_return(&value, addr);
+	if (value) {
+		if (!copy_weigh(walk, value))
+			return 0;
+		walk_mix(walk, addr);
+		walk->after_pointer = addr + (8 >> walk->cursor.narrow);
+		if (addr == walk->after_zero)
+			copy_append(walk, addr - (8 >> walk->cursor.narrow), 0);
+	}
+	copy_append(walk, addr, value);
+	return 0;
+}
+
+static __always_inline void copy_consider(struct walk *walk, __u64 addr, __u64 value)
+{
+	if (!value && addr != walk->after_pointer) {
+		walk->after_zero = addr + (8 >> walk->cursor.narrow);
+		return;
+	}
+	if (value && value == walk->signal_stack && copy_is_context(walk, addr))
+		copy_bound(walk, 1, walk->interrupted_sp, COPY_RED_ZONE);
+	copy_word(walk, addr, value);
+}
+
+/* Returns false if the range has ended, as it does early when the copy is full. */
+__noinline int copy_begin_block(struct walk *walk, __u64 addr)
+{
+	const struct unwind_range *range;
+
+	if (!walk)
+		return false;
+	range = &copy_of(walk)->ranges[walk->scan_range & 1];
+	if (addr >= range->start + range->size)
+		return false;
+	if (addr + 2 * COPY_BLOCK > walk->last_kept + 4ULL * UNWIND_WORD_STEP_MAX)
+		copy_append(walk, addr - sizeof(__u64) * 2, UNWIND_NO_POINTER);
+	return true;
+}
+
+/* A block that cannot be read, such as part of a large buffer that was never touched, is zeros. */
+static long copy_next_word(__u32 index, struct walk **context)
+{
+	struct walk *walk = *context;
+	__u64 at = index % UNWIND_SCAN_WORDS, addr = walk->scan_start + index * sizeof(__u64),
+	      value;
+
+	if (!at) {
+		if (!copy_begin_block(walk, addr))
+			return 1;
+		bpf_probe_read_user(walk->scan, COPY_BLOCK, (void *)addr);
+	}
+	value = walk->scan[at];
+	if (walk->cursor.narrow) {
+		copy_consider(walk, addr, (__u32)value);
+		addr += 4;
+		value >>= 32;
+	}
+	copy_consider(walk, addr, value);
+	return 0;
+}
+
+static __always_inline void copy_range(struct walk *walk, __u32 which)
+{
+	const struct unwind_range *range = &copy_of(walk)->ranges[which];
+	struct walk *context = walk;
+
+	walk->scan_range = which;
+	walk->last_kept = range->start;
+	walk->after_pointer = walk->after_zero = 0;
+	walk->scan_start = range->start & ~(COPY_BLOCK - 1);
+	bpf_loop((range->start + range->size - walk->scan_start + 7) / sizeof(__u64),
+		 copy_next_word, &context, 0);
+}
+
+__noinline int copy_register(struct walk *walk, int reg, __u64 value)
+{
+	if (walk && copy_weigh(walk, value))
+		walk_mix(walk, reg);
+	return 0;
+}
+
+/* Put a copy after the event's frames. Returns its size. */
+__noinline int copy_stack(struct walk *walk)
+{
+	struct task_struct___unwind *task = walk_task();
+	struct unwind_cursor *cursor;
+	struct unwind_copy *copy;
+	struct region *region;
+	__u64 value;
+
+	if (!walk)
+		return 0;
+	cursor = &walk->cursor;
+	/* The frames already walked are not copied, so fetch what was saved there. */
+	unwind_get(cursor, UNWIND_BP, &value);
+	unwind_get(cursor, UNWIND_BX, &value);
+	region = region_at(&walk->regions, unwind_address(cursor));
+	copy = copy_of(walk);
+	copy->cursor = *cursor;
+	copy->key = region->key;
+	copy->offset = unwind_address(cursor) + region->to_offset;
+	copy->word_count = 0;
+	/* In two, since the page before may not be there. */
+	bpf_probe_read_user(copy->code, UNWIND_CODE_REACH,
+			    (void *)(cursor->pc - UNWIND_CODE_REACH));
+	bpf_probe_read_user(copy->code + UNWIND_CODE_REACH, UNWIND_CODE_REACH, (void *)cursor->pc);
+	copy->ranges[1] = (struct unwind_range){};
+
+	walk->signal_stack = BPF_CORE_READ(task, sas_ss_sp);
+	if (bpf_core_field_exists(task->utask))
+		walk->trampoline = BPF_CORE_READ(task, mm, uprobes_state.xol_area, vaddr);
+	copy_bound(walk, 0, cursor->regs[UNWIND_SP], cursor->is_return ? 0 : COPY_RED_ZONE);
+	walk_mix_process(walk);
+	copy_register(walk, UNWIND_REGS, cursor->pc);
+	for (int reg = 0; reg < UNWIND_REGS; reg++)
+		copy_register(walk, reg, cursor->regs[reg] * (cursor->known >> reg & 1));
+	copy_range(walk, 0);
+	copy_range(walk, 1);
+	return sizeof(*copy) + copy->word_count * sizeof(copy->words[0]);
+}

@@ -1,0 +1,108 @@
+/*
+ * User stacks for any BPF program, whatever its type. unwind_user_stack() gives the current task's
+ * stack as a 64-bit id, to count or to put in an event. The first time that an id comes up, its
+ * frames go to user space in an event of their own; core/stack/user/user_stacks.h takes those.
+ */
+#pragma once
+
+#include "bpf/lib/stream.bpf.h"
+#include "bpf/unwind/copy.bpf.h"
+
+/* The ids whose frames have been sent. One that does not fit is merely sent again. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 1 << 17);
+	__type(key, __u64);
+	__type(value, bool);
+} unwind_sent SEC(".maps");
+
+#ifdef UNWIND_KEEPS_LATEST
+/* Each thread's latest id, whose event may be sent much later. User space removes ended threads. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 1 << 17);
+	__type(key, __u32);
+	__type(value, __u64);
+} unwind_latest SEC(".maps");
+
+__noinline int unwind_note_latest(__u64 id)
+{
+	__u32 tid = current_tid();
+	__u64 *latest = bpf_map_lookup_elem(&unwind_latest, &tid);
+
+	if (latest)
+		*latest = id;
+	else
+		bpf_map_update_elem(&unwind_latest, &tid, &id, BPF_ANY);
+	return 0;
+}
+#endif
+
+/* Not per CPU: a uprobe's program can be preempted by another run of itself. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__type(key, __u32);
+	__type(value, struct walk);
+} unwind_walks SEC(".maps");
+
+/* The position of a walk that is now ours, or -1. */
+__noinline int unwind_claim(void)
+{
+	__u32 at = bpf_get_smp_processor_id();
+
+	for (int spare = 0; spare <= UNWIND_SPARE_WALKS_MAX; spare++) {
+		struct walk *walk = array_at(&unwind_walks, at);
+
+		if (!walk)
+			break;
+		if (!__sync_val_compare_and_swap(&walk->busy, 0, 1))
+			return at;
+		at = unwind_config.cpu_count + spare;
+	}
+	return -1;
+}
+
+static __always_inline __u64 unwind_send(void *ctx, struct walk *walk)
+{
+	struct unwind_event *event = &walk->event;
+	__u64 size = sizeof(*event) + event->frame_count * sizeof(event->frames[0]);
+
+	if (event->end == UNWIND_GOING)
+		size += copy_stack(walk);
+	event->id = walk->hash | 1ULL << 63;
+	if (bpf_map_lookup_elem(&unwind_sent, &event->id))
+		return event->id;
+
+	event->event.kind = UNWIND_EVENT_KIND;
+	event->pid = current_pid();
+	barrier_var(size);
+	if (size > sizeof(*event) + sizeof(walk->room))
+		return UNWIND_ID_LOST;
+	barrier_var(size);
+	/* Without its frames the caller's event still counts, so this is no lost event. */
+	if (stream_send(ctx, &event->event, size, 0))
+		return UNWIND_ID_LOST;
+	bpf_map_update_elem(&unwind_sent, &event->id, &(bool){ true }, BPF_ANY);
+	return event->id;
+}
+
+/* `at_entry` says that the task is at a function's first instruction, as under most uprobes. */
+static __always_inline __u64 unwind_user_stack(void *ctx, bool at_entry)
+{
+	struct walk *walk = array_at(&unwind_walks, unwind_claim());
+	__u64 id;
+	int result;
+
+	if (!walk)
+		return UNWIND_ID_LOST;
+	result = walk_stack(walk, at_entry);
+	id = result == WALKED ? unwind_send(ctx, walk) : (__u32)result;
+	barrier();
+	walk->busy = 0;
+#ifdef UNWIND_KEEPS_LATEST
+	unwind_note_latest(id);
+#endif
+	return id;
+}

@@ -1,0 +1,289 @@
+/* Walking the current task's user stack, as far as the loaded tables reach. */
+#pragma once
+
+#include "bpf/arch/x86_64/unwind.h"
+#include "bpf/lib/target.bpf.h"
+#include "bpf/unwind/region.bpf.h"
+
+/* How many pending return probes are searched for a return address. */
+#define UNWIND_RETURN_PROBES_MAX 64
+#define UNWIND_SCAN_WORDS 64
+/* A read of user memory costs about the same up to this size, which spans several frames. */
+#define UNWIND_WINDOW 512
+#define NO_WINDOW 1
+
+struct CORE_TYPE xol_area___unwind {
+	unsigned long vaddr;
+};
+
+struct CORE_TYPE return_instance___unwind {
+	unsigned long stack, orig_ret_vaddr;
+	struct return_instance___unwind *next;
+};
+
+struct CORE_TYPE uprobe_task___unwind {
+	struct return_instance___unwind *return_instances;
+	unsigned long vaddr, xol_vaddr;
+};
+
+struct CORE_TYPE task_struct___unwind {
+	unsigned int flags;
+	struct mm_struct___unwind *mm;
+	struct uprobe_task___unwind *utask;
+	unsigned long sas_ss_sp, sas_ss_size;
+	struct CORE_TYPE thread_struct___unwind {
+		unsigned long fsbase;
+	} thread;
+};
+
+volatile struct unwind_config unwind_config SEC(".data.unwind");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__type(key, __u32);
+	__type(value, struct unwind_block);
+} unwind_cells SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(max_entries, UNWIND_MAX_RULES);
+	__type(key, __u32);
+	__type(value, struct unwind_rule);
+} unwind_rules SEC(".maps");
+
+/*
+ * All that a walk works on. Keeping it in memory, and each part of the walk in a global function,
+ * has the verifier check that part once rather than once for each frame. Calls nest four deep, of
+ * the eight that 6.1 allows.
+ */
+struct walk {
+	__u64 busy, hash;
+	struct unwind_cursor cursor;
+	struct unwind_rule rule;
+	struct regions regions;
+	__u64 window_start, window[UNWIND_WINDOW / 8];
+	__u64 scan[UNWIND_SCAN_WORDS];
+	__u64 scan_range, scan_start, after_pointer, after_zero, last_kept;
+	__u64 trampoline, signal_stack, interrupted_sp;
+	struct unwind_event event;
+	__u8 room[UNWIND_MAX_FRAMES * sizeof(struct unwind_frame) + sizeof(struct unwind_copy) +
+		  UNWIND_COPY_WORDS * sizeof(__u64)];
+};
+
+UNWIND_INLINE bool unwind_read(struct unwind_cursor *cursor, __u64 addr, bool narrow, __u64 *value)
+{
+	struct walk *walk = (void *)cursor - offsetof(struct walk, cursor);
+	__u64 start = addr & ~(UNWIND_WINDOW - 1ULL);
+
+	*value = 0;
+	if (addr & 7)
+		return !bpf_probe_read_user(value, narrow ? 4 : 8, (void *)addr);
+	if (start != walk->window_start) {
+		walk->window_start = NO_WINDOW;
+		if (bpf_probe_read_user(walk->window, UNWIND_WINDOW, (void *)start))
+			return false;
+		walk->window_start = start;
+	}
+	*value = walk->window[addr % UNWIND_WINDOW / 8] & (narrow ? ~0U : ~0ULL);
+	return true;
+}
+
+static __always_inline struct task_struct___unwind *walk_task(void)
+{
+	return (void *)current_task();
+}
+
+static __always_inline void walk_mix(struct walk *walk, __u64 value)
+{
+	__u64 hash = (walk->hash ^ value) * 0x9e3779b97f4a7c15;
+
+	walk->hash = hash ^ hash >> 29;
+}
+
+/* For a stack that means nothing outside this process. */
+static __always_inline void walk_mix_process(struct walk *walk)
+{
+	walk_mix(walk, walk->regions.mm);
+	walk_mix(walk, bpf_get_current_pid_tgid() >> 32);
+}
+
+/* Somebody's return probe has put its trampoline in place of a return address. Undo that. */
+__noinline int walk_restore_return(__u64 *addr, __u64 slot)
+{
+	struct task_struct___unwind *task = walk_task();
+	struct return_instance___unwind *probe;
+
+	if (!addr || !bpf_core_field_exists(task->utask))
+		return false;
+	probe = BPF_CORE_READ(task, utask, return_instances);
+	if (!probe || *addr != BPF_CORE_READ(task, mm, uprobes_state.xol_area, vaddr))
+		return false;
+	for (int i = 0; probe && i < UNWIND_RETURN_PROBES_MAX; i++) {
+		if (BPF_CORE_READ(probe, stack) == slot) {
+			*addr = BPF_CORE_READ(probe, orig_ret_vaddr);
+			return true;
+		}
+		probe = BPF_CORE_READ(probe, next);
+	}
+	return false;
+}
+
+static __always_inline union unwind_cell *walk_cell(__u32 at)
+{
+	struct unwind_block *block = array_at(&unwind_cells, at / UNWIND_BLOCK_CELLS);
+
+	return block ? &block->cells[at % UNWIND_BLOCK_CELLS] : NULL;
+}
+
+/* The number of the rule at an offset in a file, or -1 if its page is not loaded. */
+__noinline int walk_find_rule(__u32 directory, __u32 offset)
+{
+	union unwind_cell *cell = walk_cell(directory + offset / UNWIND_PAGE_SIZE);
+	__u32 first, count;
+
+	if (!cell || !(first = cell->number) || !(cell = walk_cell(first++)))
+		return -1;
+	count = cell->number;
+	offset %= UNWIND_PAGE_SIZE;
+	for (int round = 0; round < UNWIND_PAGE_SHIFT && count > 1; round++) {
+		__u32 half = count / 2;
+		__s32 beyond;
+
+		if (!(cell = walk_cell(first + half)))
+			return -1;
+		/* Without a branch: those mispredict, and multiply the verifier's paths. */
+		beyond = (__s32)(offset - cell->row.offset) >> 31;
+		barrier_var(beyond);
+		first += half & ~beyond;
+		count -= half;
+	}
+	cell = walk_cell(first);
+	return cell ? cell->row.rule : -1;
+}
+
+__noinline int walk_improvise(struct walk *walk)
+{
+	if (walk)
+		unwind_improvise(&walk->cursor, &walk->rule);
+	return 0;
+}
+
+__noinline int walk_step(struct walk *walk)
+{
+	return walk ? unwind_step(&walk->cursor, &walk->rule) : UNWIND_BAD_FRAME;
+}
+
+/* Set `rule`. False if user space has yet to load it. */
+static __always_inline bool walk_load_rule(struct walk *walk, const struct region *region)
+{
+	__u64 offset = unwind_address(&walk->cursor) + region->to_offset;
+	const struct unwind_rule *rule;
+
+	walk->rule = (struct unwind_rule){ .kind = RULE_NONE };
+	if (region->kind != REGION_FILE)
+		return true;
+	if (!region->file.id)
+		return false;
+	if (offset / UNWIND_PAGE_SIZE >= region->file.pages)
+		return true;
+	rule = array_at(&unwind_rules, walk_find_rule(region->file.directory, offset));
+	if (rule)
+		walk->rule = *rule;
+	return rule;
+}
+
+/* Add the cursor's frame and move on to its caller. Returns whether there is more to do. */
+__noinline int walk_frame(struct walk *walk)
+{
+	struct unwind_cursor *cursor;
+	struct unwind_frame *frame;
+	struct region *region;
+	__u64 count;
+
+	if (!walk)
+		return false;
+	cursor = &walk->cursor;
+	region = region_of_code(&walk->regions, unwind_address(cursor));
+	if (region->kind != REGION_FILE && cursor->is_return &&
+	    walk_restore_return(&cursor->pc, cursor->regs[UNWIND_SP] - (8 >> cursor->narrow)))
+		return true;
+	count = walk->event.frame_count;
+	if (region->kind == REGION_DATA && cursor->is_return) {
+		walk->event.end = unwind_astray(cursor);
+		return false;
+	}
+	if (count >= UNWIND_MAX_FRAMES) {
+		walk->event.end = UNWIND_TOO_DEEP;
+		return false;
+	}
+	if (!walk_load_rule(walk, region))
+		return false;
+
+	frame = &walk->event.frames[count];
+	frame->addr = cursor->pc;
+	frame->offset = cursor->pc + region->to_offset;
+	frame->file = region->file.id;
+	frame->is_return = cursor->is_return & !walk->rule.signal;
+	walk->event.frame_count = count + 1;
+	walk_mix(walk, (__u64)region->file.id << 32 | frame->offset);
+	if (!region->file.id)
+		walk_mix_process(walk);
+	if (!region->file.id || unwind_config.by_address)
+		walk_mix(walk, cursor->pc);
+
+	if (walk->rule.kind == RULE_NONE)
+		walk_improvise(walk);
+	frame->by_pointer = walk->rule.by_pointer;
+	walk->event.end = walk_step(walk);
+	return walk->event.end == UNWIND_GOING;
+}
+
+static long walk_next_frame(__u32 round, struct walk **walk)
+{
+	int more = walk_frame(*walk);
+
+	/* Or clang knows that it is 0 or 1, which the verifier does not, and just flips a bit. */
+	barrier_var(more);
+	return !more;
+}
+
+#define WALKED (-1)
+
+/* Returns WALKED, or the id of a stack without frames. An `end` of UNWIND_GOING asks for a copy. */
+__noinline int walk_stack(struct walk *walk, int at_entry)
+{
+	/* The verifier knows this pointer's type, so it can be followed without a helper. */
+	struct task_struct___unwind *task = (void *)bpf_get_current_task_btf();
+	struct mm_struct___unwind *mm = task->mm;
+	struct walk *context = walk;
+
+	if (!walk || task->flags & PF_KTHREAD)
+		return UNWIND_ID_NONE;
+	bpf_probe_read_kernel(walk->scan, sizeof(struct pt_regs),
+			      (void *)bpf_task_pt_regs((void *)task));
+	unwind_begin(&walk->cursor, walk->scan);
+	/* The kernel's own workers borrow an address space, but never run in it. */
+	if (!walk->cursor.regs[UNWIND_SP])
+		return UNWIND_ID_NONE;
+	/* In the midst of an exec, the registers are the old program's and the memory is not. */
+	if (!mm || !mm->start_code)
+		return UNWIND_ID_NO_MEMORY;
+	walk->cursor.at_entry = at_entry;
+	/* An instruction under a uprobe runs from a copy. */
+	if (bpf_core_field_exists(task->utask) && task->utask &&
+	    walk->cursor.pc == task->utask->xol_vaddr)
+		walk->cursor.pc = task->utask->vaddr;
+
+	walk->regions.mm = (__u64)mm;
+	walk->regions.found = 0;
+	walk->window_start = NO_WINDOW;
+	walk->regions.narrow = walk->cursor.narrow;
+	walk->hash = unwind_config.salt;
+	walk->event.frame_count = 0;
+	walk->event.end = UNWIND_GOING;
+	bpf_loop(UNWIND_MAX_FRAMES + UNWIND_RETURN_PROBES_MAX + 1, walk_next_frame, &context, 0);
+	walk_mix(walk, walk->event.end);
+	return WALKED;
+}

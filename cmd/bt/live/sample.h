@@ -1,0 +1,22 @@
+/* Where a running task is, from one tick of a timer. The task is not stopped. */
+#pragma once
+
+#include "cmd/bt/x86_64/regs.h"
+#include "core/base/mem.h"
+
+#define SAMPLE_FRAMES_MAX 256
+#define SAMPLE_STACK_MAX (48 << 10)
+
+struct sample {
+	size_t count; /* 0 if it was in user mode */
+	uint64_t addrs[SAMPLE_FRAMES_MAX];
+	bool has_user_regs;
+	struct kregs user_regs;
+	/* The user stack as it was then. */
+	struct mem stack;
+	size_t stack_size;
+	char stack_bytes[SAMPLE_STACK_MAX];
+};
+
+/* -ETIMEDOUT if it did not run for long enough. The caller frees the result. Does not log. */
+int sample_task(pid_t tid, struct sample **sample);

@@ -1,0 +1,282 @@
+#include "cmd/bt/unwind/callsite.h"
+
+#define JUMPS_MAX 4
+#define DIRECT_CALL_LENGTH 5
+#define UNNAMED_CODE_MAX (64 << 10)
+#define SWITCHED_INSNS_MAX 12
+#define ROUTES_KEPT 64
+
+/* The way back to user mode counts too: its last instructions have left the task's stack. */
+static bool starts_a_stack(const char *name)
+{
+	static const char *const starts[] = {
+		"secondary_startup_64",
+		"common_startup_64",
+		"rewind_stack_",
+		"asm_fred_entrypoint_user",
+		"entry_SYS",
+		"syscall_return_via_sysret",
+		"sysret32_from_system_call",
+		"common_interrupt_return",
+		"swapgs_restore_regs_and_return_to_usermode",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(starts); i++)
+		if (starts_with(name, starts[i]))
+			return true;
+	return false;
+}
+
+/* Trampolines have no symbol to decode from, so all that can be seen is a plain call. */
+static void examine_unnamed(struct kernel *kernel, struct site *site)
+{
+	const uint64_t start = site->key.addr - DIRECT_CALL_LENGTH;
+	uint8_t code[DIRECT_CALL_LENGTH];
+	struct insn insn;
+
+	/* A module whose symbols are lost can still be unwound. */
+	if (site->row.type != ORC_UNDEFINED && !kallsyms_at(kernel->symbols, site->key.addr)) {
+		site->is_code = true;
+		site->call = CALL_UNREAD;
+		return;
+	}
+	if (site->key.addr < KERNEL_BASE || kallsyms_at(kernel->symbols, site->key.addr) ||
+	    kernel_read_code(kernel, start, code, sizeof(code)) != sizeof(code)) {
+		/* A call through a bad pointer faults before anything more is pushed. */
+		site->depth = site->key.interrupted ? 0 : DEPTH_UNKNOWN;
+		return;
+	}
+	insn = insn_decode(code, sizeof(code), start);
+	site->is_code = site->key.interrupted;
+	if (insn.kind == INSN_CALL && function_at(kernel, insn.target)) {
+		site->is_code = true;
+		site->call = CALL_DIRECT;
+		site->target = insn.target;
+	}
+}
+
+static bool is_call(const struct insn *insn)
+{
+	return insn->kind == INSN_CALL || insn->kind == INSN_CALL_INDIRECT;
+}
+
+/* Only a few calls lie between the move to the interrupt stack and the way back. */
+static bool pops_stack_after(const struct function *function, const struct insn *insn)
+{
+	const struct insn *last = &function->insns.items[function->insns.count - 1];
+
+	for (int i = 0; i < SWITCHED_INSNS_MAX && insn < last; i++)
+		if ((++insn)->kind != INSN_PLAIN && !is_call(insn))
+			break;
+	return insn->kind == INSN_POP_STACK;
+}
+
+static void examine_return(struct kernel *kernel, struct site *site, const struct insn *insn)
+{
+	bool at_end = insn->addr + insn->length == site->key.addr;
+
+	/* At boot, an indirect call is often rewritten as a shorter one and a no-op. */
+	if (!at_end && (kernel->data || insn->kind != INSN_CALL_INDIRECT))
+		return;
+	site->depth = insn->depth;
+	if (!is_call(insn))
+		return;
+	site->call = insn->kind == INSN_CALL ? CALL_DIRECT : CALL_INDIRECT;
+	site->target = insn->target;
+	site->switch_stack = pops_stack_after(site->function, insn);
+}
+
+/* These are put on a stack by hand, so the code before them has nothing to do with them. */
+static bool is_planted(const struct kernel *kernel, uint64_t addr)
+{
+	return kernel_is_trampoline(kernel, addr) || (addr && addr == kernel->fork_return);
+}
+
+static void examine(struct kernel *kernel, struct site *site)
+{
+	const bool planted = !site->key.interrupted && is_planted(kernel, site->key.addr);
+	const uint64_t within = site->key.addr - (!site->key.interrupted && !planted);
+	struct function *function = site->function = function_at(kernel, within);
+	const struct insn *insn;
+
+	site->depth = DEPTH_UNKNOWN;
+	if (!site->key.addr && !site->key.interrupted) {
+		site->is_code = true;
+		site->call = CALL_UNREAD;
+		return;
+	}
+	site->row = kernel_orc(kernel, within);
+	if (!function) {
+		examine_unnamed(kernel, site);
+		return;
+	}
+	site->is_code = true;
+	site->in_entry = range_has(kernel->entry_text, within) ||
+			 starts_with(function->symbol->name, "asm_fred_entry");
+	site->is_bottom = starts_a_stack(function->symbol->name) ||
+			  function->symbol->addr == kernel->fork_return;
+	function_decode(kernel, function);
+	insn = function_insn(function, within);
+	if (planted)
+		site->row = (struct orc_row){};
+	else if (within < function->symbol->addr)
+		site->depth = site->key.interrupted ? 0 : DEPTH_UNKNOWN;
+	else if (!insn)
+		site->call = CALL_UNREAD;
+	else if (site->key.interrupted)
+		site->depth = insn->depth;
+	else
+		examine_return(kernel, site, insn);
+	/* Its labels are not the starts of functions. */
+	if (site->in_entry)
+		site->depth = DEPTH_UNKNOWN;
+}
+
+struct site *site_at(struct kernel *kernel, uint64_t addr, bool interrupted)
+{
+	const struct site_key key = { addr, interrupted };
+	struct site *site;
+
+	HASH_FIND(hh, kernel->sites, &key, sizeof(key), site);
+	if (!site) {
+		site = xnew(struct site);
+		site->key = key;
+		examine(kernel, site);
+		/* What follows no call is a pointer, perhaps to the very start of a function. */
+		site->frame = kallsyms_frame(kernel->symbols, addr,
+					     !interrupted && site->call != CALL_NONE);
+		HASH_ADD(hh, kernel->sites, key, sizeof(key), site);
+	}
+	return site;
+}
+
+int32_t site_depth(const struct site *site, bool use_orc)
+{
+	const struct orc_row *row = &site->row;
+
+	if (use_orc && row->type == ORC_CALL && row->frame_base == ORC_BASE_SP &&
+	    row->frame_offset >= 8)
+		return row->frame_offset - 8;
+	return site->depth;
+}
+
+/* Breadth first through the jumps out of `start`. */
+static enum route follow_jumps(struct kernel *kernel, struct function *start,
+			       const struct function *goal)
+{
+	_cleanup_(vec_deinitp) VEC(struct function *) queue = {};
+	const uint64_t search = start->visited = ++kernel->searches;
+	enum route route = ROUTE_NONE;
+	size_t next = 0;
+
+	vec_push(&queue, start);
+	for (int jumps = 0; jumps < JUMPS_MAX; jumps++) {
+		for (size_t end = queue.count; next < end; next++) {
+			struct function *function = queue.items[next];
+
+			function_decode(kernel, function);
+			if (function->jumps_indirectly)
+				route = ROUTE_TAIL_INDIRECT;
+			else if (!function->insns.count)
+				route = MIN(route, ROUTE_UNREAD);
+			vec_for_each(exit, &function->exits) {
+				struct function *reached = function_at(kernel, *exit);
+
+				if (!reached || reached->visited == search)
+					continue;
+				if (reached->whole == goal)
+					return ROUTE_TAIL;
+				reached->visited = search;
+				vec_push(&queue, reached);
+			}
+		}
+	}
+	return route;
+}
+
+static enum route find_route(struct kernel *kernel, const struct site *caller,
+			     const struct site *callee)
+{
+	struct function *called = function_at(kernel, caller->target);
+	const struct function *goal = callee->function ? callee->function->whole : NULL;
+
+	if (!called)
+		return !goal && callee->key.addr - caller->target < UNNAMED_CODE_MAX ?
+			       ROUTE_DIRECT :
+			       ROUTE_NONE;
+	if (called->whole == goal)
+		return ROUTE_DIRECT;
+	/* Any function may have ended with a jump to a thunk. */
+	if (goal && goal->role != ROLE_ORDINARY)
+		return ROUTE_TAIL_INDIRECT;
+	return follow_jumps(kernel, called, goal);
+}
+
+enum route site_route(struct kernel *kernel, struct site *caller, const struct site *callee)
+{
+	enum route route;
+
+	if (caller->call == CALL_NONE || callee->is_bottom)
+		return ROUTE_NONE;
+	if (caller->call != CALL_DIRECT)
+		return caller->call == CALL_INDIRECT ? ROUTE_INDIRECT : ROUTE_UNREAD;
+	vec_for_each(known, &caller->routes)
+		if (known->callee == callee)
+			return known->route;
+	route = find_route(kernel, caller, callee);
+	if (caller->routes.count < ROUTES_KEPT)
+		vec_push(&caller->routes, { callee, route });
+	return route;
+}
+
+struct detour {
+	struct kernel *kernel;
+	const struct function *goal;
+	struct range room;
+	long *budget;
+};
+
+/* `used` is what the frames before that of the function at `addr` have taken. */
+static bool find_detour(const struct detour *detour, uint64_t addr, uint64_t used)
+{
+	struct function *function = function_at(detour->kernel, addr);
+	const bool is_sized = detour->room.end - detour->room.start <= 2 * sizeof(uint64_t);
+
+	if (!function || *detour->budget <= 0)
+		return false;
+	function_decode(detour->kernel, function);
+	*detour->budget -= function->insns.count;
+	vec_for_each(insn, &function->insns) {
+		const uint64_t taken = used + insn->depth + sizeof(uint64_t);
+
+		if (!is_call(insn) || insn->depth == DEPTH_UNKNOWN || taken >= detour->room.end)
+			continue;
+		if (range_has(detour->room, taken) &&
+		    (insn->kind == INSN_CALL ?
+			     function_at(detour->kernel, insn->target) == detour->goal :
+			     is_sized && !used))
+			return true;
+		if (!used && insn->kind == INSN_CALL && find_detour(detour, insn->target, taken))
+			return true;
+	}
+	return false;
+}
+
+bool site_leads_through(struct kernel *kernel, const struct site *caller, const struct site *callee,
+			struct range room, long *budget)
+{
+	return caller->call == CALL_DIRECT && callee->function &&
+	       find_detour(&(struct detour){ kernel, callee->function->whole, room, budget },
+			   caller->target, 0);
+}
+
+static void site_free(struct site *site)
+{
+	vec_deinit(&site->routes);
+	free(site);
+}
+
+void sites_free(struct kernel *kernel)
+{
+	hash_release(kernel->sites, site_free);
+}

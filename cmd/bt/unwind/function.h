@@ -1,0 +1,35 @@
+/* A kernel function's instructions, with the depth of the stack at each, worked out from the code.
+ */
+#pragma once
+
+#include "cmd/bt/kernel/kernel.h"
+#include "cmd/bt/unwind/insn.h"
+#include "core/base/hash.h"
+
+#define DEPTH_UNKNOWN (-1)
+
+enum function_role {
+	ROLE_ORDINARY,
+	ROLE_FORWARDS, /* a retpoline or a static call: going to it is an indirect jump */
+	ROLE_RETURNS,  /* a return thunk: jumping to it is a return */
+};
+
+struct function {
+	const struct ksym *symbol;
+	enum function_role role;
+	struct function *whole; /* itself, or the function whose .cold part it is */
+	/* Filled by function_decode(). Without code, there are no instructions. */
+	bool decoded, jumps_indirectly;
+	VEC(struct insn) insns;
+	addrvec exits;	  /* where it jumps, other than into itself */
+	uint64_t visited; /* the search that last came by */
+	UT_hash_handle hh;
+};
+
+/* The function whose code, or whose padding in front, holds `addr`. NULL if there is none. */
+struct function *function_at(struct kernel *kernel, uint64_t addr);
+void function_decode(struct kernel *kernel, struct function *function);
+/* The decoded instruction that holds `addr`, or NULL. */
+const struct insn *function_insn(const struct function *function, uint64_t addr);
+
+void functions_free(struct kernel *kernel);

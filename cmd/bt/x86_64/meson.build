@@ -1,0 +1,8 @@
+sources += files(
+  'insn.c',
+  'paging.c',
+  'print.c',
+  'sample.c',
+  'scan.c',
+  'unwind.c',
+)

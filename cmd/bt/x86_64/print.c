@@ -1,0 +1,203 @@
+/* A back trace as text, laid out as crash lays it out. */
+#include "cmd/bt/paste/line.h"
+#include "cmd/bt/report.h"
+
+static void put_text(struct strbuf *buf, const char *text)
+{
+	strbuf_put_escaped(buf, text, strlen(text));
+}
+
+void print_task(struct strbuf *buf, const struct ktask *task)
+{
+	strbuf_printf(buf, "PID: %-7d  TASK: %016lx  CPU: %-3d  COMMAND: \"", task->tid, task->addr,
+		      task->cpu);
+	put_text(buf, task->comm);
+	strbuf_puts(buf, "\"\n");
+}
+
+static void put_register(struct strbuf *buf, const char *label, uint64_t value, unsigned int digits)
+{
+	strbuf_puts(buf, label);
+	strbuf_put_hex(buf, value, digits);
+}
+
+static void print_registers(struct strbuf *buf, const struct kregs *regs, enum saved_regs saved)
+{
+	const struct {
+		const char *label;
+		uint64_t value;
+	} general[] = {
+		{ "\n    RAX: ", regs->ax },  { "  RBX: ", regs->bx },
+		{ "  RCX: ", regs->cx },      { "\n    RDX: ", regs->dx },
+		{ "  RSI: ", regs->si },      { "  RDI: ", regs->di },
+		{ "\n    RBP: ", regs->bp },  { "   R8: ", regs->r8 },
+		{ "   R9: ", regs->r9 },      { "\n    R10: ", regs->r10 },
+		{ "  R11: ", regs->r11 },     { "  R12: ", regs->r12 },
+		{ "\n    R13: ", regs->r13 }, { "  R14: ", regs->r14 },
+		{ "  R15: ", regs->r15 },     { "\n    ORIG_RAX: ", regs->orig_ax },
+	};
+
+	put_register(buf, "    RIP: ", regs->ip, 16);
+	put_register(buf, "  RSP: ", regs->sp, 16);
+	put_register(buf, "  RFLAGS: ", regs->flags, 8);
+	for (size_t i = 0; saved == REGS_FULL && i < ARRAY_SIZE(general); i++)
+		put_register(buf, general[i].label, general[i].value, 16);
+	put_register(buf, saved == REGS_FULL ? "  CS: " : "\n    CS: ", (uint16_t)regs->cs, 4);
+	put_register(buf, "  SS: ", (uint16_t)regs->ss, 4);
+	strbuf_putc(buf, '\n');
+}
+
+void print_number(struct strbuf *buf, size_t number)
+{
+	strbuf_puts(buf, number < 10 ? " #" : "#");
+	strbuf_put_uint(buf, number);
+}
+
+static void print_source(struct strbuf *buf, const struct frame *frame)
+{
+	if (!frame->file)
+		return;
+	strbuf_puts(buf, "    ");
+	put_text(buf, frame->file);
+	strbuf_printf(buf, ": %u", frame->line);
+	if (frame->inlined) {
+		strbuf_puts(buf, " (inlined ");
+		put_text(buf, frame->name ?: "code");
+		strbuf_putc(buf, ')');
+	}
+	strbuf_putc(buf, '\n');
+}
+
+void print_sources(const struct bt_report *report, struct strbuf *buf, const struct kframe *frame)
+{
+	struct frame frames[RESOLVE_MAX_FRAMES];
+
+	for (size_t i = 0, count = bt_report_expand(report, frame, frames); i < count; i++)
+		print_source(buf, &frames[i]);
+}
+
+/* " [SLOT] NAME at ADDRESS [MODULE]" */
+static void print_place(const struct bt_report *report, struct strbuf *buf,
+			const struct kframe *kframe)
+{
+	const struct frame *frame = &kframe->frame;
+
+	if (!report->options->group && kframe->slot) {
+		put_register(buf, " [", kframe->slot, 16);
+		strbuf_putc(buf, ']');
+	}
+	strbuf_putc(buf, ' ');
+	put_text(buf, frame->name ?: "(unknown)");
+	if (frame->addr)
+		put_register(buf, " at ", frame->addr, 16);
+	else if (frame->name && !kframe->lacks_offset)
+		put_register(buf, "+0x", frame->offset, 1);
+	if (frame->object && strcmp(frame->object, "kernel")) {
+		strbuf_puts(buf, " [");
+		put_text(buf, frame->object);
+		strbuf_putc(buf, ']');
+	}
+}
+
+static void print_exception(struct strbuf *buf, const struct frame *frame)
+{
+	strbuf_puts(buf, "    [exception RIP: ");
+	put_text(buf, frame->name ?: "unknown or invalid address");
+	if (frame->name && frame->offset) {
+		strbuf_putc(buf, '+');
+		strbuf_put_uint(buf, frame->offset);
+	}
+	strbuf_putc(buf, ']');
+}
+
+static void print_frame(const struct bt_report *report, struct strbuf *buf,
+			const struct kframe *frame, size_t *number)
+{
+	if (frame->interrupted) {
+		print_exception(buf, &frame->frame);
+	} else {
+		print_number(buf, (*number)++);
+		print_place(report, buf, frame);
+	}
+	if (frame->link == LINK_UNVERIFIED)
+		strbuf_puts(buf, UNVERIFIED_MARK);
+	strbuf_putc(buf, '\n');
+	if (frame->saved && !report->options->group)
+		print_registers(buf, &frame->regs, frame->saved);
+	if (report->options->lines)
+		print_sources(report, buf, frame);
+	if (frame->last_on)
+		strbuf_printf(buf, "--- <%s stack> ---\n", frame->last_on);
+}
+
+static void print_dropped(const struct bt_report *report, struct strbuf *buf,
+			  const struct dropped_word *dropped)
+{
+	strbuf_puts(buf, " --");
+	print_place(report, buf, &dropped->word);
+	strbuf_puts(buf, DROPPED_MARK);
+	put_text(buf, dropped->reason);
+	strbuf_puts(buf, ")\n");
+}
+
+void print_incomplete(struct strbuf *buf, const char *why)
+{
+	if (why)
+		strbuf_printf(buf, "    " INCOMPLETE_MARK "%s)\n", why);
+}
+
+/* Each process has addresses of its own, so a group goes by names. */
+static void print_user(const struct bt_report *report, struct strbuf *buf,
+		       const struct user_trace *user, size_t number)
+{
+	size_t inlined = 0;
+
+	strbuf_puts(buf, "--- <user stack> ---\n");
+	vec_for_each(frame, &user->frames) {
+		if (frame->inlined) {
+			inlined++;
+			continue;
+		}
+		print_number(buf, number++);
+		strbuf_putc(buf, ' ');
+		frame_put_text(buf, frame, 0);
+		if (!report->options->group)
+			put_register(buf, " at ", frame->addr, 1);
+		if (frame->name && frame->object) {
+			strbuf_puts(buf, " [");
+			put_text(buf, basename(frame->object));
+			strbuf_putc(buf, ']');
+		}
+		strbuf_putc(buf, '\n');
+		for (const struct frame *source = frame - TAKE(inlined, 0); source <= frame;
+		     source++)
+			print_source(buf, source);
+	}
+	print_incomplete(buf, user->truncated);
+}
+
+void print_stack(const struct bt_report *report, struct strbuf *buf, const struct backtrace *trace,
+		 const struct user_trace *user)
+{
+	const bool explain = report->options->explain;
+	size_t number = 0, dropped = 0;
+
+	if (trace->task.on_cpu && !trace->frames.count && trace->has_user_regs)
+		strbuf_puts(buf, "    (running in user mode)\n");
+	else if (trace->task.on_cpu && report->timed && !trace->incomplete)
+		strbuf_puts(buf, "    (running)\n");
+	else if (!trace->frames.count && !trace->incomplete)
+		strbuf_puts(buf, "    (no stack)\n");
+	for (size_t i = 0; i <= trace->frames.count; i++) {
+		while (explain && dropped < trace->dropped.count &&
+		       trace->dropped.items[dropped].before == i)
+			print_dropped(report, buf, &trace->dropped.items[dropped++]);
+		if (i < trace->frames.count)
+			print_frame(report, buf, &trace->frames.items[i], &number);
+	}
+	print_incomplete(buf, trace->incomplete);
+	if (trace->has_user_regs && !report->options->group)
+		print_registers(buf, &trace->user_regs, REGS_FULL);
+	if (user)
+		print_user(report, buf, user, number);
+}

@@ -1,0 +1,104 @@
+#include "cmd/bt/live/sample.h"
+
+#include "cmd/bt/kernel/pages.h"
+#include "core/base/alloc.h"
+#include "core/os/perf_event.h"
+
+#include <asm/perf_regs.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+
+#define PERIOD_NS 250000
+#define WAIT_MS 20
+#define RING_BYTES (64 << 10)
+/* All but the data segments, which a 64-bit kernel does not offer. */
+#define WANTED_REGS (((1ULL << PERF_REG_X86_DS) - 1) | 0xffULL << PERF_REG_X86_R8)
+
+static ssize_t read_stack(struct mem *mem, uint64_t addr, void *buf, size_t size)
+{
+	const struct sample *sample = container_of(mem, struct sample, stack);
+	uint64_t at = addr - sample->user_regs.sp;
+
+	if (at >= sample->stack_size)
+		return -ENODATA;
+	size = MIN(size, sample->stack_size - at);
+	memcpy(buf, sample->stack_bytes + at, size);
+	return size;
+}
+
+static const uint64_t *take_regs(const uint64_t *word, struct kregs *regs)
+{
+	uint64_t *const order[] = {
+		&regs->ax,  &regs->bx,	&regs->cx,    &regs->dx,  &regs->si,  &regs->di,  &regs->bp,
+		&regs->sp,  &regs->ip,	&regs->flags, &regs->cs,  &regs->ss,  &regs->r8,  &regs->r9,
+		&regs->r10, &regs->r11, &regs->r12,   &regs->r13, &regs->r14, &regs->r15,
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(order); i++)
+		*order[i] = *word++;
+	regs->orig_ax = -1;
+	return word;
+}
+
+/* The call chain, the user's registers, and the user's stack, in that order. */
+static struct sample *parse(const uint64_t *word)
+{
+	struct sample *sample = xnew(struct sample);
+
+	sample->stack.read = read_stack;
+	for (uint64_t left = *word++; left; left--, word++)
+		if (*word < PERF_CONTEXT_MAX && sample->count < SAMPLE_FRAMES_MAX)
+			sample->addrs[sample->count++] = *word;
+	sample->has_user_regs = *word++ != PERF_SAMPLE_REGS_ABI_NONE;
+	if (sample->has_user_regs)
+		word = take_regs(word, &sample->user_regs);
+	if (*word) {
+		sample->stack_size = MIN(word[1 + *word / 8], SAMPLE_STACK_MAX);
+		memcpy(sample->stack_bytes, word + 1, sample->stack_size);
+	}
+	return sample;
+}
+
+int sample_task(pid_t tid, struct sample **sample)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_TASK_CLOCK,
+		.sample_period = PERIOD_NS,
+		.sample_type =
+			PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+		.sample_regs_user = WANTED_REGS,
+		.sample_stack_user = SAMPLE_STACK_MAX,
+		.exclude_callchain_user = true,
+		.disabled = true,
+		.wakeup_events = 1,
+	};
+	_cleanup_(closep) int fd = perf_open(&attr, tid, -1);
+	const struct perf_event_header *record;
+	struct perf_event_mmap_page *ring;
+	int err = -ETIMEDOUT;
+
+	if (fd < 0)
+		return fd;
+	ring = mmap(NULL, PAGE_BYTES + RING_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (ring == MAP_FAILED)
+		return -errno;
+	record = (const void *)((char *)ring + PAGE_BYTES);
+	/*
+	 * Not PERF_EVENT_IOC_REFRESH: from commit 18dbcbfabfff to eb3182ef0405, a
+	 * software clock that reaches its limit cancels its timer from within it, and hangs the
+	 * CPU.
+	 */
+	ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
+	poll(&(struct pollfd){ fd, POLLIN }, 1, WAIT_MS);
+	ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
+	if (__atomic_load_n(&ring->data_head, __ATOMIC_ACQUIRE) &&
+	    record->type == PERF_RECORD_SAMPLE) {
+		*sample = parse((const uint64_t *)(record + 1));
+		err = 0;
+	}
+	munmap(ring, PAGE_BYTES + RING_BYTES);
+	return err;
+}

@@ -1,0 +1,2 @@
+sources += files('command.c')
+sources += bpf_skeleton.process(bpf_dir / 'exit/exit.bpf.c')

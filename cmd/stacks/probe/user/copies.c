@@ -1,0 +1,191 @@
+/*
+ * Other files that the pattern's library turns out to stand for: a wrapper script's, a new
+ * container's, one that an upgrade has put in its place. They are probed as they are seen.
+ */
+#include "cmd/stacks/probe/user/user.h"
+#include "core/base/log.h"
+#include "symbols/process.h"
+
+#include <fcntl.h>
+
+/* The kernel holds each file that has a probe, even a deleted one. */
+#define COPIES_MAX 32
+/* Past this many mappings that have been looked into, no more are. */
+#define SEEN_MAX 4096
+
+struct probed_file {
+	struct library_identity identity;
+	char *path;
+};
+
+/* Copies that were handled alike. */
+struct copy_tally {
+	char *first;
+	unsigned int count;
+};
+
+struct user_copies {
+	const char *name;
+	VEC(struct probed_file) probed;
+	VEC(struct file_key) seen;
+	size_t added;
+	bool begun;
+	struct copy_tally late, passed_over;
+};
+
+static void tally(struct copy_tally *copies, const char *path)
+{
+	if (!copies->count++)
+		copies->first = xstrdup(path);
+}
+
+static void remember(struct user_copies *copies, const struct object *object)
+{
+	vec_push(&copies->probed, { library_identify(object), xstrdup(object->path) });
+}
+
+static bool has_the_name(const struct user_copies *copies, const struct mapping_info *info)
+{
+	_cleanup_(freep) char *path = xstrndup(info->path, process_path_length(info->path));
+
+	if (!strchr(copies->name, '/'))
+		return library_name_matches(copies->name, basename(path));
+	return !strcmp(path, copies->probed.items[0].path);
+}
+
+static bool is_new(const struct user_copies *copies, const struct mapping_info *info)
+{
+	vec_for_each(key, &copies->seen)
+		if (key->device == info->device && key->inode == info->inode)
+			return false;
+	vec_for_each(file, &copies->probed)
+		if (file->identity.status.st_dev == info->device &&
+		    file->identity.status.st_ino == info->inode)
+			return false;
+	return copies->seen.count < SEEN_MAX;
+}
+
+static bool is_probed(const struct user_copies *copies, const struct object *object)
+{
+	const struct library_identity identity = library_identify(object);
+
+	vec_for_each(file, &copies->probed)
+		if (library_is_same(&file->identity, &identity))
+			return true;
+	return false;
+}
+
+/* A probe keeps its mount busy, and a job or a stranger may want to unmount any but the root. */
+static bool may_hold(const struct target_options *scope, const struct object *object)
+{
+	struct statx file, root;
+
+	return scope->pids.count || scope->cgroup ||
+	       (!statx(object_fd(object), "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_MNT_ID,
+		       &file) &&
+		!statx(AT_FDCWD, "/", 0, STATX_MNT_ID, &root) &&
+		file.stx_mnt_id == root.stx_mnt_id);
+}
+
+static void probe_copy(struct probes *probes, struct object *object)
+{
+	struct user_probes *state = probes->state;
+	struct user_copies *copies = state->copies;
+	size_t first = probes->sites.count, attached = probes->attached, count;
+
+	state->add_sites(probes, object);
+	count = probes->sites.count - first;
+	if (count && count <= PROBES_MAX && copies->added < COPIES_MAX &&
+	    may_hold(probes->request.scope, object))
+		user_probes_place_file(probes, object);
+	if (probes->attached > attached) {
+		copies->added++;
+		remember(copies, object);
+		if (state->scope)
+			user_scope_spread(state->scope);
+		if (copies->begun)
+			tally(&copies->late, object->path);
+	} else if (count) {
+		tally(&copies->passed_over, object->path);
+	}
+	for (; probes->sites.count > first; probes->sites.count--) {
+		free(probes->sites.items[probes->sites.count - 1].name);
+		free(probes->sites.items[probes->sites.count - 1].path);
+	}
+	probes->attached = attached;
+}
+
+void user_copies_notice(struct probes *probes, pid_t pid, const struct mapping_info *info)
+{
+	struct user_copies *copies = ((struct user_probes *)probes->state)->copies;
+	_cleanup_(symbolizer_freep) struct symbolizer *symbolizer = NULL;
+	_cleanup_(space_freep) struct space *space = NULL;
+	const struct mapping *mapping;
+
+	if (!info->inode || !has_the_name(copies, info) || !is_new(copies, info) ||
+	    !target_has_process(probes->target, pid))
+		return;
+	vec_push(&copies->seen, { info->device, info->inode });
+	symbolizer = symbolizer_new(probes->request.symbolizer_flags);
+	space = space_new(symbolizer, pid);
+	mapping = space_add(space, info);
+	if (!mapping || !mapping->object)
+		tally(&copies->passed_over, info->path);
+	else if (!is_probed(copies, mapping->object))
+		probe_copy(probes, mapping->object);
+}
+
+/* Any other scope has been searched already. */
+static void search_machine(struct probes *probes)
+{
+	_cleanup_(vec_deinitp) pidvec pids = {};
+
+	procfs_list_processes(&pids);
+	vec_for_each(pid, &pids) {
+		_cleanup_(process_maps_deinit) struct process_maps maps = {};
+		struct mapping_info info;
+
+		if (process_maps_read(&maps, *pid))
+			continue;
+		while (process_maps_next(&maps, &info))
+			user_copies_notice(probes, *pid, &info);
+	}
+}
+
+void user_copies_begin(struct probes *probes)
+{
+	struct user_probes *state = probes->state;
+	struct user_copies *copies = state->copies = xnew(struct user_copies);
+
+	copies->name = state->libraries.in_libc ? "c" : probes->request.pattern->scope;
+	vec_for_each(object, &state->libraries.objects)
+		remember(copies, *object);
+	if (!probes->target->processes.count && probes->target->cgroup_fd < 0)
+		search_machine(probes);
+	copies->begun = true;
+}
+
+static void tell(struct copy_tally *copies, const char *what)
+{
+	if (copies->count == 1)
+		log_note("%s %s", copies->first, what);
+	else if (copies->count)
+		log_note("%s, like %u other files of that name, %s", copies->first,
+			 copies->count - 1, what);
+	free(copies->first);
+}
+
+void user_copies_free(struct user_copies *copies)
+{
+	if (!copies)
+		return;
+	tell(&copies->late,
+	     "was probed only once it had been loaded, so its first events may be missing. Give its path to count them all.");
+	tell(&copies->passed_over,
+	     "was in use too, and was not probed. Give its path, or its processes with -p or --cgroup.");
+	vec_for_each(file, &copies->probed)
+		free(file->path);
+	vec_deinit(&copies->probed);
+	vec_deinit(&copies->seen);
+	free(copies);
+}

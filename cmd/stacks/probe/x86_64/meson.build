@@ -1,0 +1,4 @@
+sources += files(
+  'avx.c',
+  'nop.c',
+)

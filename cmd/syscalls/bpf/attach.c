@@ -1,0 +1,145 @@
+#include "cmd/syscalls/bpf/attach.h"
+
+#include "cmd/syscalls/task/resident.h"
+#include "core/os/helper.h"
+#include "core/os/procfs.h"
+
+#include <fcntl.h>
+
+static struct sys_task_record describe(pid_t pid, pid_t tid, uint64_t now)
+{
+	struct sys_task_record task = { .head = { .event.time = now, .pid = pid, .tid = tid } };
+
+	procfs_comm(tid, task.comm);
+	return task;
+}
+
+void attach_launched(struct tracker *tracker, pid_t pid, uint64_t now)
+{
+	struct sys_task_record task = describe(pid, pid, now);
+
+	tracker_attach(tracker, &task, -1, NULL);
+}
+
+/* x86 only: a call returns to just after its instruction, and every i386 call to an int $0x80. */
+static bool find_abi(pid_t tid, uint64_t ip, enum abi *abi)
+{
+	char code[2];
+
+	if (resident_read(tid, ip - sizeof(code), code, sizeof(code)) != sizeof(code))
+		return false;
+	*abi = memcmp(code, "\xcd\x80", sizeof(code)) ? ABI_X86_64 : ABI_I386;
+	return true;
+}
+
+/* /proc has "NR ARG... SP IP" for a task that sleeps in a call. Reading it disturbs nothing. */
+static bool find_blocked_call(const struct sys_settings *settings, struct sys_task_record *task,
+			      struct sys_enter_record *call)
+{
+	_cleanup_(strbuf_deinit) struct strbuf text = {};
+	const struct sys_call *known;
+	enum abi abi;
+	char *at;
+
+	if (!sys_wants_calls(settings) || settings->filter.statuses != SYS_ANY_STATUS ||
+	    !strchr("SD", procfs_state(task->head.tid)) ||
+	    procfs_read(task->head.tid, "syscall", &text))
+		return false;
+	*call = (struct sys_enter_record){ task->head };
+	call->head.nr = strtol(strbuf_str(&text), &at, 10);
+	if (at == text.data || call->head.nr < 0)
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(call->args); i++)
+		call->args[i] = strtoull(at, &at, 16);
+	task->ip = strtoull(at, NULL, 16);
+	if (!find_abi(task->head.tid, task->ip, &abi))
+		return false;
+	call->head.event.flags = abi == ABI_I386 ? SYS_I386 : 0;
+
+	/* The kernel would send no exit for a call that is not selected. */
+	known = sys_call_by_number(abi, call->head.nr);
+	return known && call_set_has(&settings->filter.calls, abi,
+				     sys_subcall(abi, known, call->args[0])->index);
+}
+
+/* The signal that has stopped a process, until its parent has been told; or 0. */
+static int stopped_by(pid_t pid)
+{
+	uint64_t code;
+
+	return procfs_stat(pid, PROCFS_EXIT_CODE, &code) ? 0 : (int)code;
+}
+
+static void list_other_threads(pid_t tid, pidvec *tids)
+{
+	_cleanup_(vec_deinitp) pidvec all = {};
+
+	procfs_list_threads(tid, &all);
+	vec_for_each(other, &all)
+		if (*other != tid && procfs_is_alive(*other))
+			vec_push(tids, *other);
+}
+
+bool attach_has_threads(pid_t tid)
+{
+	_cleanup_(vec_deinitp) pidvec others = {};
+
+	if (procfs_is_alive(tid))
+		return true;
+	list_other_threads(tid, &others);
+	return others.count;
+}
+
+void attach_named(struct tracker *tracker, const struct sys_settings *settings, pid_t named,
+		  uint64_t now)
+{
+	_cleanup_(vec_deinitp) pidvec tids = {};
+	pid_t pid = procfs_process_of(named);
+
+	if (procfs_is_alive(named))
+		vec_push(&tids, named);
+	if (settings->follow)
+		list_other_threads(named, &tids);
+	vec_for_each(tid, &tids) {
+		struct sys_task_record task = describe(pid, *tid, now);
+		struct sys_enter_record call;
+		bool blocked = find_blocked_call(settings, &task, &call);
+
+		task.value = procfs_state(*tid) == 'T' ? stopped_by(pid) : 0;
+		tracker_attach(tracker, &task, tid == tids.items ? (int)tids.count - 1 : -1,
+			       blocked ? &call : NULL);
+	}
+}
+
+static void attach_if_blocked(struct tracker *tracker, const struct sys_settings *settings,
+			      pid_t tid, pid_t holder, uint64_t now)
+{
+	struct sys_task_record task = describe(procfs_process_of(tid), tid, now);
+	struct sys_enter_record call;
+
+	if (tid != getpid() && tid != holder && !helper_has_pid(tid) &&
+	    find_blocked_call(settings, &task, &call))
+		tracker_attach(tracker, &task, 0, &call);
+}
+
+void attach_cgroup(struct tracker *tracker, const struct sys_settings *settings, int cgroup_fd,
+		   pid_t holder, uint64_t now)
+{
+	_cleanup_(closep) int list = openat(cgroup_fd, "cgroup.threads", O_RDONLY | O_CLOEXEC);
+	_cleanup_(closedirp) DIR *folder = fdopendir(openat(cgroup_fd, ".", O_RDONLY | O_CLOEXEC));
+	_cleanup_(strbuf_deinit) struct strbuf text = {};
+	char *end;
+
+	strbuf_read_fd(&text, list, SIZE_MAX / 2);
+	for (char *at = strbuf_str(&text); (end = strchr(at, '\n')); at = end + 1)
+		attach_if_blocked(tracker, settings, strtol(at, NULL, 10), holder, now);
+	for (struct dirent *entry; folder && (entry = readdir(folder));) {
+		_cleanup_(closep) int below = -1;
+
+		if (entry->d_type != DT_DIR || !strcmp(entry->d_name, ".") ||
+		    !strcmp(entry->d_name, ".."))
+			continue;
+		below = openat(cgroup_fd, entry->d_name, O_RDONLY | O_CLOEXEC);
+		attach_cgroup(tracker, settings, below, holder, now);
+	}
+}

@@ -1,0 +1,18 @@
+sources += files(
+  'assemble.c',
+  'attach.c',
+  'backing.c',
+  'captured.c',
+  'engine.c',
+  'hold.c',
+  'name_table.c',
+  'newstack.c',
+  'plan.c',
+  'probes.c',
+  'stacks.c',
+  'threads.c',
+  'tracker.c',
+  'walks.c',
+)
+sources += bpf_skeleton.process(bpf_dir / 'syscalls/syscalls.bpf.c',
+  bpf_dir / 'syscalls/syscalls_files.bpf.c', bpf_dir / 'syscalls/syscalls_stacks.bpf.c')

@@ -1,0 +1,31 @@
+/* The kernel side of the BPF engine: set up from the settings, loaded, and read back. */
+#pragma once
+
+#include "bpf/syscalls/syscalls.h"
+#include "cmd/syscalls/bpf/stacks.h"
+
+/* Zero is closed. */
+struct sys_probes {
+	struct bpf_object *obj;
+	struct sys_config config;
+	volatile struct sys_state *state;
+	struct stream *stream;
+	struct stack_namer *stacks; /* NULL without -k */
+	struct links links;
+	uint64_t next_roll_call;
+};
+
+/* Load the programs and open their buffers, without attaching. Logs failures. */
+int sys_probes_load(struct sys_probes *probes, const struct sys_settings *settings,
+		    struct target *target);
+void sys_probes_deinit(struct sys_probes *probes);
+
+int sys_probes_map_fd(const struct sys_probes *probes, const char *name);
+
+/* See output_skipped(). */
+uint64_t sys_probes_skipped(const struct sys_probes *probes);
+/* Is a thread alive that has been heard of? */
+bool sys_probes_know_living(struct sys_probes *probes, uint64_t now);
+
+/* What the kernel has counted in one row, which is `abi` * SYS_ROWS + a call's index. */
+struct sys_total sys_probes_total(const struct sys_probes *probes, uint32_t row);

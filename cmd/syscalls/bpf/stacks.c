@@ -1,0 +1,55 @@
+#include "cmd/syscalls/bpf/stacks.h"
+
+#include "core/stack/user/user_stacks.h"
+#include "symbols/unwind/unwinder.h"
+
+struct stack_namer {
+	struct user_stacks *stacks;
+	framevec frames;
+	struct sys_stack stack;
+};
+
+int stack_namer_open(struct stack_namer **result, struct bpf_object *obj,
+		     const struct target *target, struct stream *stream,
+		     const struct sys_settings *settings)
+{
+	const struct user_stacks_options options = {
+		.by_address = true,
+		.resolve_flags = settings->format.source_lines ? RESOLVE_LINES : 0,
+	};
+	char **program = settings->common.target.program;
+	_cleanup_(freep) char *path = program ? spawn_find(program[0]) : NULL;
+	struct stack_namer *namer = *result = xnew(struct stack_namer);
+	int err = user_stacks_open(&namer->stacks, obj, target, stream, &options);
+
+	if (!err && path)
+		user_stacks_expect(namer->stacks, path);
+	return err;
+}
+
+void stack_namer_free(struct stack_namer *namer)
+{
+	if (!namer)
+		return;
+	user_stacks_free(namer->stacks);
+	vec_deinit(&namer->frames);
+	free(namer);
+}
+
+bool stack_namer_feed(struct stack_namer *namer, const struct record *record)
+{
+	if (user_stacks_tidy_is_due(namer->stacks))
+		user_stacks_tidy(namer->stacks);
+	return user_stacks_feed(namer->stacks, record);
+}
+
+const struct sys_stack *stack_namer_name(struct stack_namer *namer, uint64_t id)
+{
+	const struct known_stack *known = user_stacks_find(namer->stacks, id);
+
+	namer->frames.count = 0;
+	known_name(known, &namer->frames);
+	namer->stack = (struct sys_stack){ namer->frames.items, namer->frames.count,
+					   unwind_end_text(known->end) };
+	return &namer->stack;
+}

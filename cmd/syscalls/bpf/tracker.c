@@ -1,0 +1,351 @@
+#include "cmd/syscalls/bpf/tracker.h"
+
+#include "cmd/syscalls/bpf/newstack.h"
+#include "cmd/syscalls/bpf/threads.h"
+
+/* How long an entry waits for its missing pages, and a signal for an entry that is stashed. */
+#define PATIENCE_NS (40 * NS_PER_MS)
+/* More signals than this do not wait for the end of the call that they came in. */
+#define WAITING_SIGNALS_MAX 256
+/* A thread keeps no bigger buffer between calls. */
+#define KEPT_BUFFER_MAX (64 << 10)
+
+/*
+ * A handler that needs other events to come first owes them and returns, and is called
+ * with the same record again. Otherwise it takes the record.
+ */
+
+struct chunk_list {
+	const char *data;
+	size_t size;
+};
+
+/* Returns false while further parts of the record are to come. */
+static bool take_chunks(struct tracker *tracker, struct thread *thread, size_t header_size,
+			struct chunk_list *chunks)
+{
+	const struct record *record = TAKE_PTR(tracker->record);
+	const struct sys_record *head = record->data, *parted = &thread->parted;
+
+	/* The kernel pads a record by less than the alignment of a chunk. */
+	*chunks = (struct chunk_list){ (const char *)record->data + header_size,
+				       (record->size - header_size) & ~7UL };
+	if (likely(!((head->event.flags | parted->event.flags) & SYS_MORE))) {
+		if (unlikely(thread->parts.data))
+			strbuf_deinit(&thread->parts);
+		return true;
+	}
+	if (!(parted->event.flags & SYS_MORE) || parted->serial != head->serial ||
+	    parted->event.kind != head->event.kind ||
+	    (parted->event.flags ^ head->event.flags) & SYS_AGAIN)
+		thread->parts.len = 0;
+	thread->parted = *head;
+	strbuf_put(&thread->parts, chunks->data, chunks->size);
+	*chunks = (struct chunk_list){ thread->parts.data, thread->parts.len };
+	return !(head->event.flags & SYS_MORE);
+}
+
+static void open_call(struct tracker *tracker, struct thread *thread,
+		      const struct sys_enter_record *record, struct chunk_list chunks)
+{
+	const struct chunk *entered;
+
+	if (unlikely(thread->chunks.capacity > KEPT_BUFFER_MAX))
+		strbuf_deinit(&thread->chunks);
+	thread->state = CALL_DEFERRED;
+	thread->entry = *record;
+	thread->chunks.len = 0;
+	strbuf_put(&thread->chunks, chunks.data, chunks.size);
+	if (unlikely(record->head.event.flags & SYS_STASHED)) {
+		captured_set(&tracker->entry, thread->chunks.data, thread->chunks.len);
+		entered = captured_find(&tracker->entry, CHUNK_TIME, 0);
+		thread->entry.head.event.time = entered ? entered->key : tracker->time;
+		if (thread->signals.count &&
+		    thread->signals.items[0].head.event.time < thread->entry.head.event.time)
+			thread_owe(tracker, thread, OWES_SIGNALS);
+	}
+}
+
+/* What was captured at the entry stays in front, where it is found first. */
+static void complete_entry(struct tracker *tracker, struct thread *thread,
+			   const struct sys_enter_record *record, struct chunk_list chunks)
+{
+	_cleanup_(strbuf_deinit) struct strbuf found = {};
+	_cleanup_(captured_deinit) struct captured stack = {};
+
+	if (record->head.event.flags & SYS_NEW_STACK) {
+		captured_init(&stack, &tracker->context);
+		captured_set(&stack, chunks.data, chunks.size);
+		captured_set(&tracker->entry, thread->chunks.data, thread->chunks.len);
+		tracker->entry.live_tid = 0;
+		newstack_recover(&thread->entry, &tracker->entry.view.mem, record, &stack.view.mem,
+				 &found);
+		chunks = (struct chunk_list){ found.data, found.len };
+	} else {
+		/* /proc may have shown a later call of the same kind. */
+		memcpy(thread->entry.args, record->args, sizeof(record->args));
+	}
+	strbuf_put(&thread->chunks, chunks.data, chunks.size);
+	thread->entry.head.serial = record->head.serial;
+}
+
+static bool is_current_call(const struct thread *thread, const struct sys_record *head)
+{
+	const struct sys_record *entry = &thread->entry.head;
+
+	if (thread->state == CALL_NONE)
+		return false;
+	/* An entry that was read from /proc has no serial number. */
+	return entry->serial ? entry->serial == head->serial :
+			       head->event.flags & SYS_LATE && entry->nr == head->nr;
+}
+
+static const struct sys_event *handle_entry(struct tracker *tracker, struct thread *thread)
+{
+	const struct sys_enter_record *record = tracker->record->data;
+	unsigned int flags = record->head.event.flags;
+	bool again = flags & SYS_AGAIN && is_current_call(thread, &record->head);
+	struct chunk_list chunks;
+
+	if (unlikely(thread->state != CALL_NONE) && !again) {
+		/* What /proc showed may be this very call. */
+		if (thread->state == CALL_DEFERRED && !thread->entry.head.serial) {
+			thread->state = CALL_NONE;
+		} else {
+			thread_owe(tracker, thread, OWES_ENTRY | OWES_LOST_EXIT);
+			return NULL;
+		}
+	}
+	if (!take_chunks(tracker, thread, sizeof(*record), &chunks))
+		return NULL;
+	if (likely(flags & SYS_WHOLE) && !again)
+		return thread_whole_event(tracker, thread, record, chunks.data, chunks.size);
+	if (unlikely(again))
+		complete_entry(tracker, thread, record, chunks);
+	else if (!(flags & SYS_AGAIN) || flags & SYS_LATE)
+		open_call(tracker, thread, record, chunks);
+	if (thread->state != CALL_DEFERRED || flags & SYS_INCOMPLETE || thread->debts)
+		return NULL;
+	return thread_entry_event(tracker, thread);
+}
+
+static const struct sys_event *handle_exit(struct tracker *tracker, struct thread *thread)
+{
+	const struct sys_exit_record *record = tracker->record->data;
+	struct chunk_list chunks;
+
+	if (unlikely(thread->state == CALL_DEFERRED))
+		return thread_entry_event(tracker, thread);
+	if (!take_chunks(tracker, thread, sizeof(*record), &chunks) ||
+	    !is_current_call(thread, &record->head))
+		return NULL;
+	/* Under ptrace, only the thread that takes a fatal signal would have got this far. */
+	if (record->head.event.flags & SYS_KILLED && !thread->doomed)
+		return NULL;
+	captured_set(&tracker->exit, chunks.data, chunks.size);
+	return thread_exit_event(tracker, thread, record);
+}
+
+/* A signal takes effect between calls, so its line follows that of the call that it came in. */
+static void add_signal(struct tracker *tracker, struct thread *thread,
+		       const struct sys_task_record *record)
+{
+	bool early =
+		record->head.event.flags & SYS_EARLY || record->head.tid != (uint32_t)thread->tid;
+
+	vec_push(&thread->signals, *record);
+	thread->doomed |= record->head.event.flags & SYS_FATAL;
+	if (!early)
+		thread_owe(tracker, thread, OWES_ENTRY | OWES_LOST_EXIT | OWES_SIGNALS);
+	else if ((thread->state == CALL_NONE && !tracker->stashes) ||
+		 thread->signals.count > WAITING_SIGNALS_MAX)
+		thread_owe(tracker, thread, OWES_ENTRY | OWES_SIGNALS);
+}
+
+static bool is_ended_leader(const struct thread *thread)
+{
+	return thread->tid == thread->process->pid && thread->process->leader_ended;
+}
+
+static void handle_stop(struct tracker *tracker, const struct sys_task_record *record)
+{
+	for (struct thread *thread = tracker->threads; thread; thread = thread->hh.next)
+		if ((uint32_t)thread->process->pid == record->head.pid && !is_ended_leader(thread))
+			add_signal(tracker, thread, record);
+}
+
+static void handle_end(struct tracker *tracker, struct thread *thread,
+		       const struct sys_task_record *record)
+{
+	pid_t pid = record->head.pid;
+	struct process *process;
+
+	HASH_FIND_INT(tracker->processes, &pid, process);
+	if (!process)
+		return;
+	if (record->head.event.flags & SYS_LAST) {
+		process->ended = true;
+		process->status = record->process_status;
+	}
+	/* It has made another call since the one that is open. */
+	if (thread && thread->entry.head.nr != record->last_call)
+		thread_owe(tracker, thread, OWES_LOST_EXIT);
+	/* Signals that wait for a call which never returns would not have been delivered. */
+	if (thread && thread->state != CALL_NONE && !thread->doomed)
+		thread->signals.count = 0;
+	if (thread && thread->tid == pid) {
+		process->leader_ended = true;
+		thread->status = record->value;
+		thread_owe(tracker, thread, OWES_ENTRY | OWES_SIGNALS);
+	} else if (thread) {
+		thread_end(tracker, thread, record->value);
+	}
+	process_end_if_due(tracker, process);
+}
+
+/* A thread that calls execve takes the number of its leader, whose end is then never reported. */
+static const struct sys_event *handle_renumbering(struct tracker *tracker,
+						  const struct sys_task_record *record)
+{
+	struct thread *leader = thread_find(tracker, record->head.tid);
+	struct thread *thread = thread_find(tracker, record->value);
+
+	/* The printer knows the call by the former number. */
+	if (thread && thread->state == CALL_DEFERRED && thread != leader)
+		return thread_entry_event(tracker, thread);
+	tracker->record = NULL;
+	if (leader)
+		leader->process->leader_ended = leader->process->ended = false;
+	if (!thread || thread == leader) {
+		if (leader)
+			thread_owe(tracker, leader, OWES_LOST_EXIT);
+		return NULL;
+	}
+	if (leader)
+		thread_remove(tracker, leader);
+	HASH_DEL(tracker->threads, thread);
+	thread_list(tracker, thread, record->head.tid);
+	thread_event(tracker, thread, SYS_EV_SUPERSEDED)->former_tid = record->value;
+	return &tracker->event;
+}
+
+static const struct sys_event *handle_task(struct tracker *tracker, struct thread *thread)
+{
+	const struct sys_task_record *record = tracker->record->data;
+	enum sys_record_kind kind = record->head.event.kind;
+
+	if (kind == SYS_RECORD_RENUMBERED)
+		return handle_renumbering(tracker, record);
+	tracker->record = NULL;
+	if (thread) {
+		thread_set_comm(thread, record->comm);
+		thread->last_nr = record->head.nr < 0 ? thread->last_nr : record->head.nr;
+	}
+	if (kind == SYS_RECORD_ENDED)
+		handle_end(tracker, thread, record);
+	else if (kind == SYS_RECORD_STOPPED)
+		handle_stop(tracker, record);
+	else if (kind == SYS_RECORD_SIGNAL && thread)
+		add_signal(tracker, thread, record);
+	return NULL;
+}
+
+static const struct sys_event *handle_record(struct tracker *tracker)
+{
+	const struct sys_record *head = tracker->record->data;
+	const struct sys_task_record *task = tracker->record->data;
+	enum sys_record_kind kind = head->event.kind;
+	struct thread *thread = thread_find(tracker, head->tid);
+
+	if (unlikely(kind > SYS_RECORD_EXIT) &&
+	    (head->event.flags & SYS_UNTRACED || kind == SYS_RECORD_RENUMBERED))
+		return handle_task(tracker, NULL);
+	if (unlikely(!thread)) {
+		thread = thread_add(tracker, head);
+		if (kind > SYS_RECORD_EXIT)
+			thread_set_comm(thread, task->comm);
+		return NULL;
+	}
+	/* The end of the thread that had this number before was lost. */
+	if (unlikely(kind == SYS_RECORD_BORN && thread->heard)) {
+		thread_owe(tracker, thread, OWES_DETACH);
+		return NULL;
+	}
+	thread->heard = true;
+	if (kind == SYS_RECORD_ENTER)
+		return handle_entry(tracker, thread);
+	return kind == SYS_RECORD_EXIT ? handle_exit(tracker, thread) :
+					 handle_task(tracker, thread);
+}
+
+const struct sys_event *tracker_next(struct tracker *tracker)
+{
+	const struct sys_event *event = NULL;
+
+	while (!event && (tracker->record || tracker->debtors.count))
+		event = unlikely(tracker->debtors.count) ? threads_collect_debts(tracker) :
+							   handle_record(tracker);
+	return event;
+}
+
+void tracker_feed(struct tracker *tracker, const struct record *record)
+{
+	const struct event *event = record->data;
+
+	if (record->size < sizeof(*event) ||
+	    record->size < (event->kind == SYS_RECORD_ENTER ? sizeof(struct sys_enter_record) :
+			    event->kind == SYS_RECORD_EXIT  ? sizeof(struct sys_exit_record) :
+							      sizeof(struct sys_task_record)))
+		return;
+	tracker->record = record;
+	tracker->time = MAX(tracker->time, record->time);
+}
+
+void tracker_attach(struct tracker *tracker, const struct sys_task_record *task, int threads,
+		    const struct sys_enter_record *blocked)
+{
+	struct thread *thread;
+
+	if (thread_find(tracker, task->head.tid))
+		return;
+	tracker->time = task->head.event.time;
+	thread = thread_add(tracker, &task->head);
+	thread->attached_with = threads;
+	thread_set_comm(thread, task->comm);
+	if (task->value) {
+		vec_push(&thread->signals, *task);
+		thread->signals.items->head.event.kind = SYS_RECORD_STOPPED;
+		thread_owe(tracker, thread, OWES_SIGNALS);
+	}
+	if (blocked) {
+		open_call(tracker, thread, blocked, (struct chunk_list){});
+		chunks_add(&thread->chunks, CHUNK_IP, task->ip, NULL, 0);
+	}
+}
+
+void tracker_catch_up(struct tracker *tracker, uint64_t now)
+{
+	for (struct thread *thread = tracker->threads; thread; thread = thread->hh.next) {
+		if (thread->state == CALL_DEFERRED &&
+		    thread->entry.head.event.time + PATIENCE_NS < now) {
+			thread->blocked = true;
+			thread_owe(tracker, thread, OWES_ENTRY);
+		}
+		if (thread->state == CALL_NONE && thread->signals.count &&
+		    thread->signals.items[0].head.event.time + PATIENCE_NS < now)
+			thread_owe(tracker, thread, OWES_SIGNALS);
+	}
+}
+
+void tracker_leave(struct tracker *tracker, uint64_t now, bool all_ended)
+{
+	tracker->time = MAX(tracker->time, now);
+	for (struct thread *thread = tracker->threads; thread; thread = thread->hh.next) {
+		thread->blocked = thread->state == CALL_DEFERRED;
+		thread_owe(tracker, thread, OWES_ENTRY | OWES_SIGNALS);
+		if (is_ended_leader(thread))
+			thread_owe(tracker, thread, OWES_END);
+		else
+			thread_owe(tracker, thread, OWES_DETACH | (all_ended ? OWES_LOST_EXIT : 0));
+	}
+}

@@ -1,0 +1,18 @@
+sources += files(
+  'codes.c',
+  'constants.c',
+  'date.c',
+  'decode.c',
+  'descriptors.c',
+  'dump.c',
+  'memory.c',
+  'notes.c',
+  'pids.c',
+  'quote.c',
+  'regs.c',
+  'schema.c',
+  'sink.c',
+  'table.c',
+  'types.c',
+  'walk.c',
+)

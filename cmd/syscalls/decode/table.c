@@ -1,0 +1,123 @@
+#include "cmd/syscalls/decode/table.h"
+
+#include "core/base/macro.h"
+
+#include <string.h>
+
+/*
+ * The lines of numbers_ABI.def:
+ *
+ *	NUMBER(nr, name)			described by SYSCALL(name, ...)
+ *	NUMBER_AS(nr, name, row)		described by SYSCALL(row, ...)
+ *	PACKED(nr, name, row, count, at)	the same, with `count` arguments in memory
+ *	MULTIPLEXER(nr, name, base)		stands for one of the calls from `base` on
+ */
+#define NUMBER(nr, name) ENTRY(nr, #name, name)
+#define NUMBER_AS(nr, name, row) ENTRY(nr, #name, row)
+#define PACKED(nr, name, row, count, at) \
+	ENTRY(nr, #name, row, .packed_count = (count), .packed_at = (at))
+#define MULTIPLEXER(nr, name, base) ENTRY(nr, #name, name, .subcalls = (base))
+
+/* NOLINTBEGIN(readability-redundant-declaration, readability-duplicate-include) */
+#define ENTRY(nr, name, row, ...) extern const struct signature call_##row;
+#include "cmd/syscalls/x86_64/numbers_i386.def"
+#include "cmd/syscalls/x86_64/numbers_x86_64.def"
+#undef ENTRY
+
+#define ENTRY(nr, name, row, ...) [nr] = { name, &call_##row, nr, __VA_ARGS__ },
+static const struct sys_call calls_x86_64[SYS_INDEX_LIMIT] = {
+#include "cmd/syscalls/x86_64/numbers_x86_64.def"
+};
+
+static const struct sys_call calls_i386[SYS_INDEX_LIMIT] = {
+#include "cmd/syscalls/x86_64/numbers_i386.def"
+};
+/* NOLINTEND(readability-redundant-declaration, readability-duplicate-include) */
+
+const struct sys_call *sys_call_by_index(enum abi abi, unsigned int index)
+{
+	const struct sys_call *calls = abi == ABI_I386 ? calls_i386 : calls_x86_64;
+
+	return index < SYS_INDEX_LIMIT && calls[index].signature ? &calls[index] : NULL;
+}
+
+const struct sys_call *sys_call_by_number(enum abi abi, uint64_t nr)
+{
+	return nr < SYS_NR_LIMIT ? sys_call_by_index(abi, nr) : NULL;
+}
+
+const struct sys_call *sys_call_by_name(enum abi abi, const char *name)
+{
+	for (unsigned int index = 0; index < SYS_INDEX_LIMIT; index++) {
+		const struct sys_call *call = sys_call_by_index(abi, index);
+
+		if (call && !strcmp(call->name, name))
+			return call;
+	}
+	return NULL;
+}
+
+const struct sys_call *sys_subcall(enum abi abi, const struct sys_call *call, uint64_t selector)
+{
+	/* Only ipc has a version in the upper half. */
+	uint32_t which = call->subcalls == SYS_IPC_BASE ? (uint16_t)selector : (uint32_t)selector;
+
+	if (!call->subcalls || which >= SYS_IPC_BASE - SYS_SOCKETCALL_BASE)
+		return call;
+	return sys_call_by_index(abi, call->subcalls + which) ?: call;
+}
+
+static unsigned int params_end(const struct param *params, enum abi abi, unsigned int next);
+
+/* The register after the last that a parameter of this type may take. */
+static unsigned int type_end(const struct type *type, enum abi abi, unsigned int first)
+{
+	unsigned int end;
+
+	if (type->kind == KIND_PARAMS)
+		return params_end(type->params, abi, first);
+	if (type->kind != KIND_SWITCH)
+		return first == SYS_ARG_SP ? 0 : first + type_registers(type, abi);
+	end = type_end(type->target, abi, first);
+	for (const struct choice *choice = type->cases; choice->type; choice++) {
+		unsigned int case_end = type_end(choice->type, abi, first);
+
+		end = MAX(end, case_end);
+	}
+	return end;
+}
+
+static unsigned int params_end(const struct param *params, enum abi abi, unsigned int next)
+{
+	unsigned int end = next;
+
+	for (const struct param *param = params; param->type; param++) {
+		unsigned int first = param_register(param, abi, next);
+		unsigned int param_end = type_end(param->type, abi, first);
+
+		end = MAX(end, param_end);
+		next = first + type_registers(param->type, abi);
+	}
+	return end;
+}
+
+unsigned int sys_call_registers(const struct sys_call *call, enum abi abi)
+{
+	unsigned int end = params_end(call->signature->params, abi, 0);
+
+	return MIN(end, SYS_ARGS);
+}
+
+/* clang-format off */
+#define OLD_CLASS(name, bit) { "%" name, bit }, { name, bit }
+/* clang-format on */
+
+const struct names sys_class_names =
+	NAMES(NULL, OLD_CLASS("file", CLASS_FILE), OLD_CLASS("desc", CLASS_DESC),
+	      OLD_CLASS("network", CLASS_NETWORK), { "%net", CLASS_NETWORK },
+	      OLD_CLASS("process", CLASS_PROCESS), OLD_CLASS("signal", CLASS_SIGNAL),
+	      OLD_CLASS("ipc", CLASS_IPC), OLD_CLASS("memory", CLASS_MEMORY),
+	      { "%creds", CLASS_CREDS }, { "%clock", CLASS_CLOCK }, { "%pure", CLASS_PURE },
+	      { "%stat", CLASS_STAT }, { "%lstat", CLASS_LSTAT }, { "%fstat", CLASS_FSTAT },
+	      { "%%stat", CLASS_ANY_STAT }, { "%statfs", CLASS_STATFS },
+	      { "%fstatfs", CLASS_FSTATFS }, { "%%statfs", CLASS_ANY_STATFS });

@@ -1,0 +1,99 @@
+/*
+ * Inside the printer. printer.c decides what is written and when; a form, strace's lines or JSON
+ * records, decides how it looks.
+ */
+#pragma once
+
+#include "cmd/syscalls/failures/failures.h"
+#include "cmd/syscalls/print/destination.h"
+#include "cmd/syscalls/print/printer.h"
+#include "cmd/syscalls/print/summary.h"
+#include "core/base/hash.h"
+#include "core/os/procfs.h"
+
+enum call_state {
+	CALL_NONE,    /* the task is in no call that is shown */
+	CALL_HELD,    /* the first half waits in `held` */
+	CALL_WRITTEN, /* it is in the output; as "unfinished", unless the task has the open line */
+};
+
+struct shown_task {
+	pid_t tid, pid;
+	char comm[COMM_SIZE];
+	struct output *out;
+	enum abi abi;
+	uint64_t nr, ip; /* of the last event that had them */
+
+	enum call_state state;
+	uint64_t entry_time;
+	bool reported_blocked;
+	size_t column; /* how long the first half is */
+	struct sys_regs regs;
+	struct decoder decoder;
+	struct strbuf held, stack;
+	struct failure_task failures;
+	bool succeeded; /* it is a child whose process has exited with 0 */
+	UT_hash_handle hh;
+};
+
+struct printer {
+	const struct sys_settings *settings;
+	const struct engine *engine;
+	const struct form *form;
+	struct destination to;
+	struct decode_options decode;
+	bool shows_events; /* not only the reports at the end */
+	bool holds_calls;  /* a call is written when it has returned */
+	bool eager;	   /* output is flushed before the task goes on */
+	bool done;	   /* --syscall-limit is reached */
+
+	struct shown_task *tasks, *last;
+	struct shown_task *exiting; /* the last event was its entry to exit or exit_group */
+	uint64_t calls, next_sweep;
+	struct call_set seen;
+	struct sys_summary *summary;
+	struct failures *failures;
+
+	/* For lines. */
+	bool always_pid, colors;
+	struct shown_task *open_line; /* whose call the output ends in the middle of */
+	strvec notes;		      /* for stderr, once that line has ended */
+	uint64_t previous_time, clock_second;
+	char clock_text[24];
+};
+
+/* Those that take an event write to `task->out`, and leave committing it to the caller. */
+struct form {
+	/* The first half of a call: into `held` if that is its state. */
+	void (*enter)(struct printer *printer, struct shown_task *task,
+		      const struct sys_event *event);
+	/* The rest. `regs` has the result. */
+	void (*exit)(struct printer *printer, struct shown_task *task,
+		     const struct sys_event *event);
+	/* The rest of a call without a result: SYS_UNFINISHED, SYS_UNAVAILABLE or SYS_DETACHED. */
+	void (*abandon)(struct printer *printer, struct shown_task *task,
+			const struct sys_event *event, enum sys_status why);
+	/* A held call has not returned for a second. */
+	void (*blocked)(struct printer *printer, struct shown_task *task);
+	/* Append a stack to the task's own, which follows its next call or signal. */
+	void (*stack)(struct printer *printer, struct shown_task *task,
+		      const struct sys_stack *stack);
+	/* SIGNAL, STOPPED, ATTACHED, SUPERSEDED, ENDED or DETACHED. */
+	void (*other)(struct printer *printer, struct shown_task *task,
+		      const struct sys_event *event);
+};
+
+extern const struct form line_form, record_form;
+
+/* End the open line, if there is one, with `ending`. */
+void lines_interrupt(struct printer *printer, const char *ending);
+/* Say something of attaching or detaching on stderr, unless -q. Takes over `text`. */
+void lines_note(struct printer *printer, char *text);
+/* The task is about to make a call of another ABI than its last. */
+void lines_personality(struct printer *printer, struct shown_task *task,
+		       const struct sys_event *event);
+
+static inline uint64_t printer_wall_time(const struct printer *printer, uint64_t time)
+{
+	return timebase_to_wall(printer->engine->timebase, time);
+}

@@ -1,0 +1,482 @@
+#include "cmd/syscalls/hints.h"
+#include "cmd/syscalls/print/form.h"
+#include "cmd/syscalls/task/paths.h"
+#include "cmd/syscalls/task/symlinks.h"
+#include "core/base/log.h"
+#include "core/base/text.h"
+
+#include <inttypes.h>
+#include <sys/wait.h>
+
+#define BLOCKED_NS NS_PER_SEC
+#define SWEEP_NS (40 * NS_PER_MS)
+
+int printer_open(struct printer **result, const struct sys_settings *settings,
+		 const struct engine *engine)
+{
+	struct printer *printer = *result = xnew(struct printer);
+	const struct target_options *target = &settings->common.target;
+	const struct sys_format *format = &settings->format;
+	bool json = settings->common.output.json;
+	int err = destination_open(&printer->to, settings);
+
+	printer->settings = settings;
+	printer->engine = engine;
+	printer->form = json ? &record_form : &line_form;
+	printer->decode = (struct decode_options){
+		.json = json,
+		.string_limit = format->string_limit,
+		.hex = format->hex_strings,
+		.constants = format->constants,
+		.fd_details = format->fd_details,
+		.pid_comms = format->pid_details & SYS_PID_COMM,
+		.pid_namespaces = format->pid_details & SYS_PID_NAMESPACE,
+		.arg_names = format->arg_names,
+	};
+	printer->shows_events = sys_shows_events(settings);
+	printer->holds_calls =
+		json || format->whole_lines || settings->filter.statuses != SYS_ANY_STATUS;
+	printer->always_pid =
+		format->always_pid || (settings->common.output.path && !printer->to.separate &&
+				       (settings->follow || target->cgroup ||
+					target->pids.count + !!target->program > 1));
+	printer->colors = format->color == SYS_COLOR_ALWAYS ||
+			  (format->color == SYS_COLOR_AUTO && !printer->to.separate &&
+			   isatty(printer->to.out.fd) && !*(getenv("NO_COLOR") ?: ""));
+	if (settings->summary.wanted)
+		printer->summary = sys_summary_new(&settings->summary);
+	if (settings->failures)
+		printer->failures = failures_new();
+	return err;
+}
+
+static uint64_t time_of_day(const struct printer *printer)
+{
+	return printer_wall_time(printer, timebase_now(printer->engine->timebase));
+}
+
+static void task_free(struct printer *printer, struct shown_task *task)
+{
+	if (printer->open_line == task)
+		lines_interrupt(printer, "");
+	if (printer->last == task)
+		printer->last = NULL;
+	HASH_DEL(printer->tasks, task);
+	destination_put(&printer->to, task->out, time_of_day(printer));
+	decoder_deinit(&task->decoder);
+	if (printer->failures)
+		failures_end_task(printer->failures, &task->failures, task->succeeded);
+	strbuf_deinit(&task->held);
+	strbuf_deinit(&task->stack);
+	free(task);
+}
+
+void printer_free(struct printer *printer)
+{
+	while (printer->tasks)
+		task_free(printer, printer->tasks);
+	destination_deinit(&printer->to);
+	strvec_deinit(&printer->notes);
+	free(printer->summary);
+	if (printer->failures)
+		failures_free(printer->failures);
+	free(printer);
+}
+
+bool printer_start(struct printer *printer)
+{
+	printer->eager = printer->engine->stops && printer->to.shared;
+	return printer->to.separate || !output_start(&printer->to.out, time_of_day(printer));
+}
+
+static struct shown_task *find_task(struct printer *printer, pid_t tid)
+{
+	struct shown_task *task = printer->last;
+
+	if (!task || task->tid != tid)
+		HASH_FIND_INT(printer->tasks, &tid, task);
+	return task;
+}
+
+static struct shown_task *add_task(struct printer *printer, const struct sys_event *event)
+{
+	struct shown_task *task = xnew(struct shown_task);
+
+	task->tid = event->tid;
+	task->pid = task->failures.pid = event->pid;
+	task->decoder.options = &printer->decode;
+	task->out =
+		destination_get(&printer->to, task->tid, printer_wall_time(printer, event->time));
+	HASH_ADD_INT(printer->tasks, tid, task);
+	return task;
+}
+
+static void take_stack(struct printer *printer, struct shown_task *task, struct sys_view *view)
+{
+	uint64_t limit = printer->settings->format.frame_limit;
+	const struct sys_stack *stack;
+
+	if (!printer->settings->format.stacks || task->stack.len || !view || !view->stack)
+		return;
+	stack = view->stack(view);
+	if (stack && limit && stack->count > limit)
+		printer->form->stack(printer, task,
+				     &(struct sys_stack){ stack->frames, limit, "frame limit" });
+	else if (stack)
+		printer->form->stack(printer, task, stack);
+}
+
+static void end_call(struct printer *printer, struct shown_task *task, bool counts)
+{
+	task->state = CALL_NONE;
+	task->held.len = task->stack.len = 0;
+	if (!counts)
+		return;
+	task->out->events++;
+	if (++printer->calls != printer->settings->filter.limit)
+		return;
+	printer->done = true;
+	if (printer->form == &line_form)
+		lines_note(printer,
+			   xstrdup("System call limit has been reached, detaching tracees"));
+}
+
+static void abandon_call(struct printer *printer, struct shown_task *task,
+			 const struct sys_event *event, enum sys_status why)
+{
+	bool wanted = printer->settings->filter.statuses & why;
+
+	if (task->state == CALL_NONE)
+		return;
+	sys_regs_look(&task->regs, NULL);
+	if (wanted && printer->shows_events)
+		printer->form->abandon(printer, task, event, why);
+	end_call(printer, task, wanted);
+}
+
+static enum sys_status status_of(const struct shown_task *task, const struct sys_event *event)
+{
+	if (event->unavailable)
+		return SYS_UNAVAILABLE;
+	return sys_regs_error(&task->regs) ? SYS_FAILED : SYS_SUCCESSFUL;
+}
+
+static unsigned int show_flags(const struct sys_format *format, const struct sys_regs *regs)
+{
+	return (call_set_has_call(&format->raw, regs->abi, regs->call) ? SHOW_RAW : 0) |
+	       (call_set_has_call(&format->abbrev, regs->abi, regs->call) ? 0 : SHOW_FULL) |
+	       (call_set_has_call(&format->verbose, regs->abi, regs->call) ? 0 : SHOW_TERSE);
+}
+
+static bool never_returns(const struct sys_regs *regs, const struct sys_event *event)
+{
+	return sys_call_is(regs->call, CALL_EXITS) && !(event->marks & SYS_MARK_RESULT);
+}
+
+static void enter_call(struct printer *printer, struct shown_task *task,
+		       const struct sys_event *event)
+{
+	const struct sys_settings *settings = printer->settings;
+	struct sys_regs *regs = &task->regs;
+	bool whole = event->kind == SYS_EV_CALL;
+
+	/* Its exit was among events that were lost. */
+	abandon_call(printer, task, event, SYS_UNAVAILABLE);
+	task->nr = event->nr;
+	if (unlikely(task->abi != event->abi) && printer->form == &line_form)
+		lines_personality(printer, task, event);
+	task->abi = event->abi;
+	sys_event_regs(event, regs);
+	if (regs->call)
+		call_set_add(&printer->seen, regs->abi, regs->call->index);
+	if (printer->done || (!event->selected && !sys_selects(&settings->filter, regs)))
+		return;
+
+	regs->ret = event->ret;
+	regs->show = show_flags(&settings->format, regs);
+	task->state = printer->holds_calls ? CALL_HELD : CALL_WRITTEN;
+	task->entry_time = event->time;
+	task->reported_blocked = false;
+	if (event->resumes)
+		task->decoder.interrupted = event->resumes;
+	if (printer->failures)
+		failures_enter(printer->failures, &task->failures, regs);
+	if (!printer->shows_events ||
+	    (whole && !(settings->filter.statuses & status_of(task, event))))
+		return;
+	printer->form->enter(printer, task, event);
+	take_stack(printer, task, event->entry);
+}
+
+static void count_call(struct printer *printer, const struct sys_regs *regs,
+		       const struct sys_event *event)
+{
+	uint64_t wall = event->duration, failed = !!sys_regs_error(regs);
+	uint64_t time = printer->settings->summary.wall_clock ? wall : event->cpu_time;
+
+	sys_summary_add(printer->summary, regs->abi,
+			regs->call ? regs->call->index : SYS_INDEX_LIMIT,
+			&(struct sys_total){ 1, failed, time, time, time },
+			&(struct sys_total){ 1, failed, wall, wall, wall });
+}
+
+static void exit_call(struct printer *printer, struct shown_task *task,
+		      const struct sys_event *event)
+{
+	bool wanted;
+
+	if (task->state == CALL_NONE || (printer->done && task->state == CALL_HELD)) {
+		end_call(printer, task, false);
+		return;
+	}
+	if (event->unavailable) {
+		abandon_call(printer, task, event, SYS_UNAVAILABLE);
+		return;
+	}
+	task->regs.ret = event->ret;
+	sys_regs_look(&task->regs, event->exit);
+	wanted = printer->settings->filter.statuses & status_of(task, event);
+	if (printer->failures)
+		failures_exit(printer->failures, &task->failures, &task->regs,
+			      event->entry ?: event->exit);
+	if (wanted && printer->summary && !printer->engine->counts)
+		count_call(printer, &task->regs, event);
+	if (wanted && printer->shows_events) {
+		take_stack(printer, task, event->exit);
+		printer->form->exit(printer, task, event);
+	}
+	end_call(printer, task, wanted);
+}
+
+static bool shows_signal(const struct printer *printer, int signal)
+{
+	return printer->shows_events && !printer->done &&
+	       printer->settings->filter.signals >> ((signal - 1) & 63) & 1;
+}
+
+static void show_signal(struct printer *printer, struct shown_task *task,
+			const struct sys_event *event)
+{
+	struct strbuf of_call;
+
+	if (!shows_signal(printer, event->signal))
+		return;
+	of_call = TAKE(task->stack, (struct strbuf){});
+	take_stack(printer, task, event->entry);
+	printer->form->other(printer, task, event);
+	task->out->events++;
+	strbuf_deinit(&task->stack);
+	task->stack = of_call;
+}
+
+/* The thread's execve goes on under the leader's id, and in the leader's file. */
+static void supersede(struct printer *printer, struct shown_task *leader,
+		      const struct sys_event *event)
+{
+	struct shown_task *thread = find_task(printer, event->former_tid);
+	char ending[40];
+
+	abandon_call(printer, leader, event, SYS_UNFINISHED);
+	if (thread && thread != leader) {
+		snprintf(ending, sizeof(ending), " <pid changed to %d ...>", leader->tid);
+		if (printer->open_line == thread) {
+			lines_interrupt(printer, ending);
+		} else if (printer->to.separate && thread->state == CALL_WRITTEN &&
+			   !thread->reported_blocked && printer->shows_events) {
+			strbuf_printf(&thread->out->buf, "%s\n", ending);
+			thread->reported_blocked = true;
+		}
+		thread->out = TAKE(leader->out, thread->out);
+		task_free(printer, leader);
+		HASH_DEL(printer->tasks, thread);
+		thread->tid = thread->regs.tid = event->tid;
+		HASH_ADD_INT(printer->tasks, tid, thread);
+		leader = thread;
+	}
+	if (printer->shows_events && !(printer->settings->format.quiet & SYS_QUIET_SUPERSEDED))
+		printer->form->other(printer, leader, event);
+}
+
+static void end_task(struct printer *printer, struct shown_task *task,
+		     const struct sys_event *event)
+{
+	bool shown;
+
+	task->ip = 0;
+	task->succeeded = !event->status && task->tid == task->pid &&
+			  task->pid != printer->engine->program &&
+			  !pidvec_has(&printer->settings->common.target.pids, task->pid);
+	abandon_call(printer, task, event, SYS_UNFINISHED);
+	if (WIFSIGNALED(event->status))
+		shown = shows_signal(printer, WTERMSIG(event->status));
+	else
+		shown = printer->shows_events && !printer->done &&
+			!(printer->settings->format.quiet & SYS_QUIET_EXIT);
+	if (shown) {
+		printer->form->other(printer, task, event);
+		task->out->events++;
+	}
+	task_free(printer, task);
+}
+
+static void report_loss(struct printer *printer, const struct sys_event *event)
+{
+	struct shown_task *task = printer->to.separate ? find_task(printer, event->tid) : NULL;
+	const struct output_options *options = &printer->settings->common.output;
+	uint64_t time = printer_wall_time(printer, event->time);
+
+	lines_interrupt(printer, " <unfinished ...>");
+	/* Whoever reads the file later does not see stderr. */
+	if (!options->json && options->path && !printer->to.separate)
+		strbuf_printf(&printer->to.out.buf, "+++ lost %" PRIu64 " calls +++\n",
+			      event->lost);
+	else if (task && options->json)
+		output_lost(task->out, time, event->lost, "calls");
+	else if (task && task->state != CALL_WRITTEN)
+		strbuf_printf(&task->out->buf, "+++ lost %" PRIu64 " calls +++\n", event->lost);
+	output_lost(&printer->to.out, time, event->lost, "calls");
+}
+
+static void sweep(struct printer *printer, uint64_t now)
+{
+	bool reports = printer->shows_events && printer->holds_calls &&
+		       printer->settings->filter.statuses == SYS_ANY_STATUS;
+
+	printer->next_sweep = now + SWEEP_NS;
+	destination_check_reader(&printer->to);
+	if (!reports && !printer->to.separate)
+		return;
+	for (struct shown_task *task = printer->tasks; task; task = task->hh.next) {
+		if (reports && task->state == CALL_HELD && now >= task->entry_time + BLOCKED_NS &&
+		    !TAKE(task->reported_blocked, true))
+			printer->form->blocked(printer, task);
+		if (printer->to.separate)
+			printer->to.error = printer->to.error ?: output_flush(task->out);
+	}
+}
+
+static void task_event(struct printer *printer, const struct sys_event *event)
+{
+	struct shown_task *task = find_task(printer, event->tid);
+
+	if (!task && event->kind == SYS_EV_DETACHED)
+		return;
+	task = printer->last = task ?: add_task(printer, event);
+	if (event->comm)
+		strncpy(task->comm, event->comm, sizeof(task->comm) - 1);
+	task->ip = event->ip ?: task->ip;
+	if (!printer->engine->stops &&
+	    (event->kind == SYS_EV_SIGNAL || event->kind == SYS_EV_ENDED))
+		task->nr = event->nr;
+
+	switch (event->kind) {
+	case SYS_EV_ENTER:
+		enter_call(printer, task, event);
+		if (task->state != CALL_NONE && never_returns(&task->regs, event))
+			printer->exiting = task;
+		break;
+	case SYS_EV_CALL:
+		enter_call(printer, task, event);
+		exit_call(printer, task, event);
+		break;
+	case SYS_EV_EXIT:
+		exit_call(printer, task, event);
+		break;
+	case SYS_EV_SIGNAL:
+	case SYS_EV_STOPPED:
+		show_signal(printer, task, event);
+		break;
+	case SYS_EV_ATTACHED:
+		if (event->tid != printer->engine->program && event->threads >= 0)
+			printer->form->other(printer, task, event);
+		break;
+	case SYS_EV_SUPERSEDED:
+		supersede(printer, task, event);
+		return;
+	case SYS_EV_ENDED:
+		end_task(printer, task, event);
+		return;
+	default:
+		abandon_call(printer, task, event, SYS_DETACHED);
+		printer->form->other(printer, task, event);
+		task_free(printer, task);
+		return;
+	}
+	output_commit(task->out);
+}
+
+/* Half a line can wait for the rest, unless the call may write to the same place. */
+static bool may_wait(const struct printer *printer, const struct sys_event *event)
+{
+	const struct sys_call *call = event->kind == SYS_EV_ENTER ? printer->last->regs.call : NULL;
+
+	return call && !(call->signature->classes & (CALL_WRITES | CLASS_PROCESS)) &&
+	       !starts_with(call->name, "sendfile") && !strstr(call->name, "splice") &&
+	       strcmp(call->name, "copy_file_range") && strcmp(call->name, "tee");
+}
+
+/* Unless a seccomp filter has just refused it, the exit call entered last is taken as final. */
+static void settle_exit(struct printer *printer, const struct sys_event *event)
+{
+	struct shown_task *task = TAKE_PTR(printer->exiting);
+
+	if (task && (event->kind != SYS_EV_EXIT || event->tid != task->tid))
+		abandon_call(printer, task, event, SYS_UNFINISHED);
+}
+
+bool printer_event(struct printer *printer, const struct sys_event *event)
+{
+	settle_exit(printer, event);
+	switch (event->kind) {
+	case SYS_EV_IDLE:
+		if (event->time >= printer->next_sweep)
+			sweep(printer, event->time);
+		output_flush(&printer->to.out);
+		break;
+	case SYS_EV_LOST:
+		report_loss(printer, event);
+		break;
+	case SYS_EV_TOTAL:
+		if (printer->summary && event->total->calls) {
+			call_set_add(&printer->seen, event->abi, MIN(event->nr, CALL_SET_UNKNOWN));
+			sys_summary_add(printer->summary, event->abi, event->nr, event->total,
+					event->total);
+		}
+		break;
+	default:
+		task_event(printer, event);
+		if (printer->eager && !may_wait(printer, event))
+			output_flush(&printer->to.out);
+	}
+	return !printer->done && !destination_error(&printer->to);
+}
+
+int printer_finish(struct printer *printer)
+{
+	struct destination *to = &printer->to;
+	uint64_t now = timebase_now(printer->engine->timebase);
+	const struct sys_event end = { .kind = SYS_EV_DETACHED, .time = now };
+	int err;
+
+	settle_exit(printer, &end);
+	while (printer->tasks) {
+		struct shown_task *task = printer->tasks;
+
+		abandon_call(printer, task, &end, SYS_DETACHED);
+		task_free(printer, task);
+	}
+	now = printer_wall_time(printer, now);
+	if (printer->summary)
+		sys_summary_print(printer->summary, &to->out, now);
+	if (printer->failures)
+		failures_print(printer->failures, &to->out, now);
+	if (!output_flush(&to->out) && !printer->done && !to->error)
+		hints_at_end(printer->settings, &printer->seen, printer->engine->left_out_children);
+	symlinks_report();
+	output_skipped(&to->out, now, printer->engine->skipped);
+	/* Under -ff each file has had its own end record. */
+	if (to->separate && !to->out.lost)
+		return to->error;
+	err = output_finish(&to->out, now, printer->engine->loss_remedy ?: "");
+	return err ?: to->error;
+}

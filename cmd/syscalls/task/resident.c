@@ -1,0 +1,151 @@
+#include "cmd/syscalls/task/resident.h"
+
+#include "core/base/log.h"
+#include "core/os/helper.h"
+#include "core/os/procfs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/sysmacros.h>
+#include <sys/uio.h>
+
+#define PAGE 4096
+#define PAGE_PRESENT (1ULL << 63)
+/* As many as a slow disk can surely supply within the helper's time. */
+#define TOUCH_PAGES 16
+/* With the task's id, the place of its anonymous memory. No device has such a number. */
+#define PLACE_ANONYMOUS (1ULL << 63)
+
+struct region {
+	uint64_t start, end;
+	dev_t device; /* 0 if it is anonymous */
+};
+
+struct touch {
+	pid_t tid;
+	uint64_t addr, end;
+};
+
+void pagemap_close(struct pagemap *pagemap)
+{
+	if (TAKE(pagemap->tid, 0))
+		closep(&pagemap->fd);
+}
+
+/* Where the pages that are in memory end; `end` if that cannot be told. */
+static uint64_t skip_present(const struct pagemap *pagemap, uint64_t addr, uint64_t end)
+{
+	uint64_t entries[256];
+
+	while (addr < end) {
+		size_t count = MIN((end - 1) / PAGE - addr / PAGE + 1, ARRAY_SIZE(entries));
+		ssize_t got = pread(pagemap->fd, entries, count * sizeof(*entries),
+				    addr / PAGE * sizeof(*entries));
+
+		if (got <= 0)
+			break;
+		for (size_t i = 0; i < got / sizeof(*entries); i++, addr += PAGE - addr % PAGE)
+			if (!(entries[i] & PAGE_PRESENT))
+				return addr;
+	}
+	return end;
+}
+
+/* A line is "START-END PERMS OFFSET MAJOR:MINOR ...". */
+static bool find_region(pid_t tid, uint64_t addr, struct region *region)
+{
+	_cleanup_(strbuf_deinit) struct strbuf maps = {};
+	unsigned int major;
+
+	procfs_read(tid, "maps", &maps);
+	for (char *rest = strbuf_str(&maps), *at; (at = strsep(&rest, "\n")) && *at;) {
+		region->start = strtoull(at, &at, 16);
+		region->end = strtoull(at + 1, &at, 16);
+		if (addr >= region->end)
+			continue;
+		strtoull(at + strlen(" rwxp "), &at, 16);
+		major = strtoul(at, &at, 16);
+		region->device = makedev(major, strtoul(at + 1, NULL, 16));
+		return addr >= region->start;
+	}
+	return false;
+}
+
+/*
+ * Advances `addr`. Unlike /proc/TID/mem, this call lets go of the task's address space while it
+ * waits. If Yama refuses it to the helper, there is only the read itself to try.
+ */
+static int touch_pages(void *message, int unused)
+{
+	struct touch *touch = message;
+	char byte;
+
+	while (touch->addr < touch->end) {
+		const struct iovec local = { &byte, 1 }, remote = { (void *)touch->addr, 1 };
+
+		if (process_vm_readv(touch->tid, &local, 1, &remote, 1, 0) < 0 && errno == EFAULT)
+			break;
+		touch->addr = MIN(touch->addr + PAGE - touch->addr % PAGE, touch->end);
+	}
+	return 0;
+}
+
+/* Returns false if what backs the pages does not answer. */
+static bool have_touched(struct touch *touch, dev_t device)
+{
+	int err = helper_run(&(struct helper_call){ touch_pages, touch, sizeof(*touch), -1,
+						    device ?: PLACE_ANONYMOUS | touch->tid });
+
+	if (err == -ETIMEDOUT)
+		log_note(
+			"a page of process %d has not come in time. Until it does, others from the same place are not captured, and -P and --under miss paths in them.",
+			touch->tid);
+	if (err == -ETIMEDOUT || err == -EHOSTDOWN)
+		return false;
+	/* On a machine that has no process to spare, taking the risk beats knowing nothing. */
+	if (err)
+		touch->addr = touch->end;
+	return true;
+}
+
+ssize_t resident_prepare(struct pagemap *pagemap, pid_t tid, uint64_t addr, size_t size,
+			 enum resident_scope scope)
+{
+	uint64_t end = addr + MIN(size, UINT64_MAX - addr);
+	struct touch touch = { tid, addr };
+	struct region region = {};
+	bool answered = true;
+
+	if (pagemap->tid != tid) {
+		pagemap_close(pagemap);
+		*pagemap = (struct pagemap){ tid, -ENOENT };
+		if (procfs_finds_tasks())
+			pagemap->fd = procfs_open(tid, "pagemap", O_RDONLY);
+	}
+	while ((touch.addr = skip_present(pagemap, touch.addr, end)) < end) {
+		if (touch.addr >= region.end && !find_region(tid, touch.addr, &region))
+			break;
+		if (!region.device && scope == RESIDENT_FILES) {
+			touch.addr = region.end;
+			continue;
+		}
+		touch.end = MIN(MIN(end, region.end), touch.addr + TOUCH_PAGES * PAGE);
+		answered = have_touched(&touch, region.device);
+		if (touch.addr < touch.end)
+			break;
+	}
+	if (touch.addr > addr)
+		return touch.addr - addr;
+	return answered ? -EFAULT : -ENODATA;
+}
+
+ssize_t resident_read(pid_t tid, uint64_t addr, void *buf, size_t size)
+{
+	_cleanup_(pagemap_close) struct pagemap pagemap = {};
+	_cleanup_(closep) int fd = procfs_open(tid, "mem", O_RDONLY);
+	ssize_t got = resident_prepare(&pagemap, tid, addr, size, RESIDENT_FILES);
+
+	if (got > 0)
+		got = pread(fd, buf, got, addr);
+	return got > 0 ? got : -ENODATA;
+}

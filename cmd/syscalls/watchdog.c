@@ -1,0 +1,97 @@
+#include "cmd/syscalls/watchdog.h"
+
+#include "core/base/clock.h"
+#include "core/base/stall.h"
+
+#include <limits.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+
+/* Longer than the main thread's own waits; and, once no task is held, than those of a slow disk. */
+#define STUCK_SECONDS 3
+#define RELAXED_SECONDS 60
+#define STACK_SIZE (256 << 10)
+
+static struct {
+	clockid_t cpu_clock; /* of the main thread */
+	uint64_t deadline;
+	bool heeds_signals;
+	pthread_mutex_t lock; /* never released once the watchdog has given up */
+	int patience;	      /* in seconds */
+} watch = { .lock = PTHREAD_MUTEX_INITIALIZER };
+
+static bool is_to_end(void)
+{
+	static const int fatal[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
+	sigset_t pending;
+
+	sigpending(&pending);
+	for (size_t i = 0; watch.heeds_signals && i < ARRAY_SIZE(fatal); i++)
+		if (sigismember(&pending, fatal[i]))
+			return true;
+	return stall_is_ending() || clock_ns(CLOCK_MONOTONIC) >= watch.deadline;
+}
+
+/* It uses no stream of libc's, whose lock the main thread may be holding. */
+static void *keep_watch(void *context)
+{
+	struct engine *engine = context;
+	static const char message[] =
+		"ktrace: stuck on a file system that does not answer, so the trace ends here and "
+		"its last lines are lost.\n";
+	uint64_t used = 0;
+
+	for (int stuck = 0;; sleep(1)) {
+		uint64_t before = TAKE(used, clock_ns(watch.cpu_clock));
+
+		stuck = used == before && is_to_end() ? stuck + 1 : 0;
+		pthread_mutex_lock(&watch.lock);
+		if (stuck >= watch.patience)
+			break;
+		pthread_mutex_unlock(&watch.lock);
+	}
+	/* Our exit would do this, but a thread on a frozen file system outlasts even that. */
+	if (engine->let_go && watch.patience == STUCK_SECONDS)
+		engine->let_go(engine);
+	if (poll(&(struct pollfd){ STDERR_FILENO, POLLOUT }, 1, 0) > 0)
+		(void)!write(STDERR_FILENO, message, sizeof(message) - 1);
+	_exit(1);
+}
+
+void watchdog_start(const struct sys_settings *settings, struct engine *engine)
+{
+	uint64_t duration = settings->common.duration;
+	pthread_attr_t attributes;
+	pthread_t thread;
+	sigset_t all;
+
+	watch.patience = STUCK_SECONDS;
+	watch.deadline = duration ? clock_ns(CLOCK_MONOTONIC) + duration : UINT64_MAX;
+	watch.heeds_signals = sys_signal_ends_trace(settings, SI_USER);
+	pthread_getcpuclockid(pthread_self(), &watch.cpu_clock);
+	sigfillset(&all);
+	pthread_attr_init(&attributes);
+	pthread_attr_setsigmask_np(&attributes, &all);
+	pthread_attr_setstacksize(&attributes, STACK_SIZE);
+	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+	pthread_create(&thread, &attributes, keep_watch, engine);
+	pthread_attr_destroy(&attributes);
+}
+
+static void set_patience(int seconds)
+{
+	pthread_mutex_lock(&watch.lock);
+	watch.patience = seconds;
+	pthread_mutex_unlock(&watch.lock);
+}
+
+void watchdog_relax(void)
+{
+	set_patience(RELAXED_SECONDS);
+}
+
+void watchdog_stop(void)
+{
+	set_patience(INT_MAX);
+}

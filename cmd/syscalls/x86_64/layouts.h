@@ -1,0 +1,60 @@
+/* The structures that x86-64 and i386 do not even spell alike. Include layouts.h for them. */
+#pragma once
+
+#include "cmd/syscalls/x86_64/abi.h"
+
+struct stat_64 {
+	uint64_t st_dev, st_ino, st_nlink;
+	uint32_t st_mode, st_uid, st_gid;
+	uint64_t st_rdev, st_size, st_blksize, st_blocks;
+	uint64_t st_atime, st_atime_nsec, st_mtime, st_mtime_nsec, st_ctime, st_ctime_nsec;
+	uint64_t unused[3];
+};
+
+struct stat_32 {
+	uint32_t st_dev, st_ino;
+	uint16_t st_mode, st_nlink, st_uid, st_gid;
+	uint32_t st_rdev, st_size, st_blksize, st_blocks;
+	uint32_t st_atime, st_atime_nsec, st_mtime, st_mtime_nsec, st_ctime, st_ctime_nsec;
+	uint32_t unused[2];
+};
+
+struct stat64_32 {
+	packed_u64 st_dev;
+	uint32_t padding, short_ino, st_mode, st_nlink, st_uid, st_gid;
+	packed_u64 st_rdev;
+	uint32_t more_padding;
+	packed_u64 st_size;
+	uint32_t st_blksize;
+	packed_u64 st_blocks;
+	uint32_t st_atime, st_atime_nsec, st_mtime, st_mtime_nsec, st_ctime, st_ctime_nsec;
+	packed_u64 st_ino;
+};
+
+struct old_stat_32 {
+	uint16_t st_dev, st_ino, st_mode, st_nlink, st_uid, st_gid, st_rdev;
+	uint32_t st_size, st_atime, st_mtime, st_ctime;
+};
+
+struct old_sigaction_32 {
+	uint32_t handler, sa_mask, sa_flags, sa_restorer;
+};
+
+/* A signal frame as rt_sigreturn finds it, the return address popped. */
+struct signal_frame_64 {
+	uint64_t uc_flags, uc_link, uc_stack[3], uc_mcontext[32];
+	uint64_t mask;
+};
+
+struct signal_frame_32 {
+	uint32_t arguments[3], siginfo[32];
+	uint32_t uc_flags, uc_link, uc_stack[3], uc_mcontext[22];
+	packed_u64 mask;
+};
+
+/* The same for sigreturn, which has the mask in two halves. */
+struct old_signal_frame_32 {
+	uint32_t registers[20], oldmask, cr2;
+	uint32_t fpstate[156];
+	uint32_t extramask;
+};

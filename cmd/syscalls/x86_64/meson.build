@@ -1,0 +1,5 @@
+sources += files(
+  'calls.c',
+  'ptrace.c',
+  'tracee.c',
+)

@@ -1,0 +1,139 @@
+#include "core/event/loader.h"
+
+#include "core/base/log.h"
+#include "core/event/features.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+static int print_if_verbose(enum libbpf_print_level level, const char *format, va_list args)
+{
+	return log_verbose ? vfprintf(stderr, format, args) : 0;
+}
+
+void loader_init_log(void)
+{
+	libbpf_set_print(print_if_verbose);
+}
+
+int loader_check(void)
+{
+	const char *lack = feature_lacks_bpf() ?: feature_lacks_btf();
+
+	return lack ? log_error(-EPERM, "%s", lack) : 0;
+}
+
+/* libbpf does this only when it loads a skeleton, not an object. */
+static int share_variables(struct bpf_object *obj)
+{
+	struct bpf_map *bss = bpf_object__find_map_by_name(obj, ".bss");
+	void *private;
+	size_t size;
+
+	if (!bss || !(bpf_map__map_flags(bss) & BPF_F_MMAPABLE))
+		return 0;
+	private = (void *)bpf_map__initial_value(bss, &size);
+	if (mmap(private, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, bpf_map__fd(bss),
+		 0) == MAP_FAILED)
+		return log_errno("cannot map the probes' variables");
+	return 0;
+}
+
+int loader_load(struct bpf_object *obj, struct slim_types *types)
+{
+	int err = 0;
+
+	if (types) {
+		err = slim_types_fill(types, obj) ?: tracepoints_configure(obj, types);
+		slim_types_forget_kernel(types);
+	}
+	if (err)
+		return err;
+	err = bpf_object__load(obj);
+	if (err == -ENOMEM || err == -EMFILE)
+		return log_error(
+			err,
+			"cannot load the BPF programs: %s. Raise the limit (ulimit, or the cgroup's), or free some.",
+			strerror(-err));
+	if (err)
+		return log_error(
+			err,
+			"this kernel refused the BPF programs (%s). See 'ktrace doctor'; if that finds nothing, report it with the output of --debug-bpf.",
+			strerror(-err));
+	return share_variables(obj);
+}
+
+void *loader_map_memory(const struct bpf_object *obj, const char *name, size_t size)
+{
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED,
+			    bpf_object__find_map_fd_by_name(obj, name), 0);
+
+	return memory == MAP_FAILED ? NULL : memory;
+}
+
+static const char *hook_of(const struct bpf_program *program)
+{
+	const char *slash = strchr(bpf_program__section_name(program), '/');
+
+	return slash ? slash + 1 : NULL;
+}
+
+int loader_attach_program(struct bpf_object *obj, const struct bpf_program *program,
+			  struct links *links)
+{
+	struct bpf_link *link;
+
+	if (bpf_program__type(program) == BPF_PROG_TYPE_RAW_TRACEPOINT)
+		return tracepoint_attach(obj, program, hook_of(program), &links->tracepoints);
+	link = bpf_program__attach(program);
+	if (!link)
+		return -errno;
+	vec_push(&links->others, link);
+	return 0;
+}
+
+int loader_attach(struct bpf_object *obj, struct links *links)
+{
+	struct bpf_program *program;
+
+	bpf_object__for_each_program(program, obj) {
+		int err;
+
+		if (!hook_of(program) || !bpf_program__autoload(program) ||
+		    !bpf_program__autoattach(program))
+			continue;
+		err = loader_attach_program(obj, program, links);
+		if (err)
+			return log_error(
+				-EIO,
+				"this kernel refused a probe on %s (%s). See 'ktrace doctor'.",
+				hook_of(program), strerror(-err));
+	}
+	tracepoints_begin(obj);
+	return 0;
+}
+
+void loader_detach(struct links *links)
+{
+	vec_for_each(link, &links->others)
+		bpf_link__destroy(*link);
+	vec_deinit(&links->others);
+	tracepoints_detach(&links->tracepoints);
+}
+
+/* From Linux 6.1, which also brought this type of map. */
+bool loader_hashes_grow(void)
+{
+	static int answer = -1;
+
+	if (answer < 0)
+		answer = libbpf_probe_bpf_map_type(BPF_MAP_TYPE_USER_RINGBUF, NULL) == 1;
+	return answer;
+}
+
+void loader_size_hash(struct bpf_map *map, uint32_t capacity)
+{
+	bpf_map__set_max_entries(map, capacity);
+	if (loader_hashes_grow())
+		bpf_map__set_map_flags(map, BPF_F_NO_PREALLOC);
+}

@@ -1,0 +1,35 @@
+/* Loading a BPF object and holding its links, with failures put in the user's terms. */
+#pragma once
+
+#include "core/event/tracepoint.h"
+
+/* Keep libbpf's log for -v. Called once, before any other use of libbpf. */
+void loader_init_log(void);
+
+/* Fail, with the cause and the remedy, unless BPF tracing is possible here. */
+int loader_check(void);
+/*
+ * `types` gave the options that the object was opened with, or is NULL if it has no hooks. From
+ * here on, a skeleton's `bss` is the kernel's own memory.
+ */
+int loader_load(struct bpf_object *obj, struct slim_types *types);
+/* After loading: the first `size` bytes of a map, to be unmapped. NULL, with errno, on failure. */
+void *loader_map_memory(const struct bpf_object *obj, const char *name, size_t size);
+
+/* What keeps programs attached. Zero is none. */
+struct links {
+	fdvec tracepoints;
+	VEC(struct bpf_link *) others;
+};
+
+/* Attach a loaded program to the hook that its section names. Logs nothing. */
+int loader_attach_program(struct bpf_object *obj, const struct bpf_program *program,
+			  struct links *links);
+/* Do so for each such program whose autoattach is on, as the last step before tracing begins. */
+int loader_attach(struct bpf_object *obj, struct links *links);
+void loader_detach(struct links *links);
+
+/* Can a probe allocate a hash map's elements? If not, all of them are set aside beforehand. */
+bool loader_hashes_grow(void);
+/* Before loading. The map grows on demand where it can. */
+void loader_size_hash(struct bpf_map *map, uint32_t capacity);

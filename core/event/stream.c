@@ -1,0 +1,421 @@
+#include "core/event/stream.h"
+
+#include "core/base/alloc.h"
+#include "core/base/log.h"
+#include "core/event/features.h"
+#include "core/event/loader.h"
+#include "core/event/ring.h"
+#include "core/event/spill.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/mman.h>
+
+/* For the CPUs' clocks to agree, and for side-band records, which are not announced. */
+#define SLACK_NS (200 * NS_PER_US)
+/* A CPU stalled in mid-event holds the others back for no longer than this. */
+#define STALL_NS (100 * NS_PER_MS)
+/* Room for the mappings of some 500 programs that start on one CPU. */
+#define SIDEBAND_SIZE (512 << 10)
+
+struct lane {
+	struct ring ring;
+	/* The oldest unread record; of a side-band one, the header and the time. */
+	struct stream_sample next;
+	uint64_t horizon; /* nothing older than this is still to come */
+	uint32_t lost, lost_reported, unwired;
+	uint32_t consumed, published;
+	uint32_t batch_left; /* bytes of the batch that is being read */
+	uint64_t batch_number;
+};
+
+struct stream {
+	struct lane *lanes; /* one for each CPU's events, and then one for its side band */
+	unsigned int cpu_count, lane_count;
+	/* The lanes as a binary heap, by lane_time(). */
+	struct lane **heap;
+	volatile struct stream_cpu *cpus;
+	struct spill spill;
+	size_t ring_size, watermark;
+	int rings_fd, epoll_fd, flusher_fd;
+	bool rewired; /* and the reader has yet to be told */
+	uint64_t now;
+	struct record record;
+	uint64_t copy[(UINT16_MAX + 1 + SPILL_BLOCK) / sizeof(uint64_t)];
+};
+
+size_t stream_fit_size(size_t size, size_t floor, size_t budget)
+{
+	budget = MIN(budget, feature_lockable_memory());
+	while (size > floor && size * sysconf(_SC_NPROCESSORS_ONLN) > budget)
+		size /= 2;
+	return size;
+}
+
+bool stream_configure(struct bpf_object *obj)
+{
+	struct bpf_map *cpus = bpf_object__find_map_by_name(obj, "stream_cpus");
+
+	if (cpus)
+		bpf_map__set_max_entries(cpus, libbpf_num_possible_cpus());
+	return cpus;
+}
+
+static int wire_cpu(struct stream *stream, unsigned int cpu)
+{
+	struct epoll_event wake = { .events = EPOLLIN };
+	struct ring *ring = &stream->lanes[cpu].ring;
+	int err;
+
+	ring_close(ring);
+	ring_close(&stream->lanes[stream->cpu_count + cpu].ring);
+	err = ring_open(ring, cpu, stream->ring_size, stream->watermark);
+	if (err)
+		return err;
+	if (bpf_map_update_elem(stream->rings_fd, &cpu, &ring->fd, BPF_ANY) ||
+	    epoll_ctl(stream->epoll_fd, EPOLL_CTL_ADD, ring->fd, &wake))
+		return -errno;
+	return 0;
+}
+
+static int explain_wiring(const struct stream *stream, int err)
+{
+	if (err == -ENOMEM)
+		return log_error(
+			err,
+			"cannot lock a buffer of %zu KiB for each CPU. Lower --buffer-size, or raise 'ulimit -l'.",
+			stream->ring_size >> 10);
+	if (err == -EACCES || err == -EPERM)
+		return log_error(err, "%s", feature_lacks_perf_buffers() ?: strerror(-err));
+	return log_error(err, "cannot open a perf buffer: %s", strerror(-err));
+}
+
+int stream_open(struct stream **result, struct bpf_object *obj, size_t size, bool eager)
+{
+	struct stream *stream = *result = xnew(struct stream);
+
+	stream->cpu_count = libbpf_num_possible_cpus();
+	stream->lane_count = stream->cpu_count;
+	stream->lanes = xcalloc(2UL * stream->cpu_count, sizeof(*stream->lanes));
+	stream->heap = xcalloc(2UL * stream->cpu_count, sizeof(*stream->heap));
+	stream->rings_fd = bpf_object__find_map_fd_by_name(obj, "stream_rings");
+	for (stream->ring_size = getpagesize(); stream->ring_size < size;)
+		stream->ring_size *= 2;
+	stream->watermark = eager ? 1 : stream->ring_size / 8;
+
+	stream->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	stream->cpus =
+		loader_map_memory(obj, "stream_cpus", stream->cpu_count * sizeof(*stream->cpus));
+	if (stream->epoll_fd < 0 || !stream->cpus || !spill_open(&stream->spill, obj))
+		return log_errno("cannot set up the event stream");
+
+	for (unsigned int cpu = 0; cpu < stream->cpu_count; cpu++) {
+		int err = wire_cpu(stream, cpu);
+
+		if (err && err != -ENODEV)
+			return explain_wiring(stream, err);
+		stream->heap[cpu] = &stream->lanes[cpu];
+	}
+	return 0;
+}
+
+void stream_free(struct stream *stream)
+{
+	if (!stream)
+		return;
+	for (unsigned int at = 0; at < stream->lane_count; at++)
+		ring_close(&stream->lanes[at].ring);
+	if (stream->cpus)
+		munmap((void *)stream->cpus, stream->cpu_count * sizeof(*stream->cpus));
+	spill_close(&stream->spill);
+	closep(&stream->epoll_fd);
+	free(stream->heap);
+	free(stream->lanes);
+	free(stream);
+}
+
+void stream_set_flusher(struct stream *stream, int program_fd)
+{
+	stream->flusher_fd = program_fd;
+}
+
+int stream_poll_fd(const struct stream *stream)
+{
+	return stream->epoll_fd;
+}
+
+int stream_sideband_fd(struct stream *stream, unsigned int cpu)
+{
+	const struct ring *shared = &stream->lanes[cpu].ring;
+	struct ring *ring = &stream->lanes[stream->cpu_count + cpu].ring;
+
+	if (!shared->control)
+		return -ENODEV;
+	for (; stream->lane_count < 2 * stream->cpu_count; stream->lane_count++)
+		stream->heap[stream->lane_count] = &stream->lanes[stream->lane_count];
+	if (ring->control)
+		return ring->fd;
+	/* Where no more memory may be locked, the events' buffer serves for both. */
+	if (ring_open(ring, cpu, SIDEBAND_SIZE, MIN(stream->watermark, SIDEBAND_SIZE / 8)))
+		return shared->fd;
+	if (epoll_ctl(stream->epoll_fd, EPOLL_CTL_ADD, ring->fd, &(struct epoll_event){ EPOLLIN }))
+		return -errno;
+	return ring->fd;
+}
+
+static bool lane_empty(const struct lane *lane)
+{
+	return lane->ring.tail == lane->ring.head;
+}
+
+/*
+ * Runs one record behind, since `written` is raised only after the record is in the buffer. It is
+ * stored only now and then, because the writer reads it for each event.
+ */
+static void count_consumed(struct stream *stream, struct lane *lane, uint32_t size)
+{
+	if (lane->consumed - lane->published >= stream->ring_size / 64)
+		stream->cpus[lane - stream->lanes].consumed = lane->published = lane->consumed;
+	lane->consumed += size;
+}
+
+/* Step to the first event of a batch, or over a batch that was sent twice. */
+static void enter_batch(struct stream *stream, struct lane *lane)
+{
+	const struct stream_sample *batch = &lane->next;
+	bool again = TAKE(lane->batch_number, batch->event.time) == batch->event.time;
+
+	count_consumed(stream, lane, batch->header.size);
+	lane->batch_left = again ? 0 : batch->header.size - STREAM_FOOTPRINT(sizeof(batch->event));
+	ring_consume(&lane->ring, batch->header.size - lane->batch_left);
+}
+
+static void lane_peek(struct stream *stream, struct lane *lane)
+{
+	struct stream_sample *next = &lane->next;
+	uint64_t time = lane->horizon;
+
+	for (;; enter_batch(stream, lane)) {
+		if (lane_empty(lane))
+			return;
+		ring_copy(&lane->ring, 0, next, sizeof(*next));
+		if (unlikely(next->header.type != PERF_RECORD_SAMPLE))
+			break;
+		if (likely(next->event.kind != STREAM_BATCH_KIND))
+			return;
+	}
+	/* The kernel's notice of a full buffer has a time only if a side-band event wrote it. */
+	if (next->header.type == PERF_RECORD_LOST)
+		time = 0;
+	else
+		ring_copy(&lane->ring, next->header.size - sizeof(time), &time, sizeof(time));
+	next->event = (struct event){ .time = time, .lost = lane->lost_reported };
+}
+
+bool stream_settle(const struct stream *stream)
+{
+	for (unsigned int at = 0; at < stream->lane_count; at++)
+		if (!lane_empty(&stream->lanes[at])) {
+			usleep(SLACK_NS / NS_PER_US);
+			return true;
+		}
+	return false;
+}
+
+/* Events dropped after the last record that the lane holds. */
+static bool lane_lost_tail(const struct lane *lane)
+{
+	return lane_empty(lane) && (int32_t)(lane->lost - lane->lost_reported) > 0;
+}
+
+/* An empty lane stands for the oldest record that it may yet get. */
+static uint64_t lane_time(const struct lane *lane)
+{
+	if (!lane_empty(lane))
+		return lane->next.event.time;
+	return lane_lost_tail(lane) ? 0 : lane->horizon;
+}
+
+static void sift_down(struct stream *stream, unsigned int at)
+{
+	struct lane **heap = stream->heap, *moving = heap[at];
+	uint64_t time = lane_time(moving);
+
+	for (unsigned int child; (child = 2 * at + 1) < stream->lane_count; at = child) {
+		if (child + 1 < stream->lane_count &&
+		    lane_time(heap[child + 1]) < lane_time(heap[child]))
+			child++;
+		if (time <= lane_time(heap[child]))
+			break;
+		heap[at] = heap[child];
+	}
+	heap[at] = moving;
+}
+
+/* A task that stays on its CPU and makes no more calls would keep its batch for ever. */
+static void flush_batch(const struct stream *stream, unsigned int cpu)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, there, .flags = BPF_F_TEST_RUN_ON_CPU, .cpu = cpu);
+
+	bpf_prog_test_run_opts(stream->flusher_fd, &there);
+}
+
+/* The time before which a CPU has written all its events. */
+static uint64_t cpu_horizon(const struct stream *stream, unsigned int cpu)
+{
+	const volatile struct stream_cpu *shared = &stream->cpus[cpu];
+	uint64_t horizon = stream->now - SLACK_NS;
+
+	if (shared->batched && shared->batch_time < horizon)
+		flush_batch(stream, cpu);
+	if (shared->writing || (shared->batched && shared->batch_time < horizon))
+		return stream->now - STALL_NS;
+	return horizon;
+}
+
+static void refresh_lane(struct stream *stream, unsigned int cpu, bool last)
+{
+	const volatile struct stream_cpu *shared = &stream->cpus[cpu];
+	struct lane *lane = &stream->lanes[cpu];
+	uint64_t horizon = last ? UINT64_MAX : cpu_horizon(stream, cpu);
+	const bool unwired = shared->unwired != lane->unwired && !last;
+
+	/* Nothing may be written to a buffer between our last look at it and its closing. */
+	if (unwired)
+		bpf_map_delete_elem(stream->rings_fd, &cpu);
+	/* Read the counters before the head, so that they speak of nothing later than it. */
+	lane->lost = shared->lost;
+	lane->horizon = MAX(lane->horizon, horizon);
+	ring_refresh(&lane->ring);
+
+	/* A CPU that has been off line needs a new buffer. What it missed meanwhile is counted. */
+	if (unwired && lane_empty(lane)) {
+		stream->rewired |= !wire_cpu(stream, cpu);
+		lane->unwired = shared->unwired; /* with those that failed while it was made */
+	}
+	lane_peek(stream, lane);
+}
+
+/* With the probes off, wait for those that are still running. */
+static void finish_cpu(const struct stream *stream, unsigned int cpu)
+{
+	volatile struct stream_cpu *shared = &stream->cpus[cpu];
+
+	for (uint64_t waited = 0; waited < STALL_NS; waited += NS_PER_MS) {
+		if (shared->batched)
+			flush_batch(stream, cpu);
+		if (!shared->batched && !shared->writing)
+			return;
+		usleep(1000);
+	}
+	shared->lost += shared->batched / STREAM_BATCH_ONE;
+}
+
+void stream_refresh(struct stream *stream, uint64_t now, bool last)
+{
+	stream->now = now;
+	for (unsigned int cpu = 0; cpu < stream->cpu_count; cpu++) {
+		if (last)
+			finish_cpu(stream, cpu);
+		refresh_lane(stream, cpu, last);
+	}
+	for (unsigned int at = stream->cpu_count; at < stream->lane_count; at++) {
+		struct lane *lane = &stream->lanes[at];
+
+		lane->horizon = MAX(lane->horizon, last ? UINT64_MAX : now - SLACK_NS);
+		ring_refresh(&lane->ring);
+		lane_peek(stream, lane);
+	}
+	for (unsigned int at = stream->lane_count / 2; at--;)
+		sift_down(stream, at);
+}
+
+uint32_t stream_backlog(const struct stream *stream)
+{
+	uint32_t most = 0;
+
+	for (unsigned int cpu = 0; cpu < stream->cpu_count; cpu++)
+		most = MAX(most, ring_fill(&stream->lanes[cpu].ring));
+	return most + spill_bytes(&stream->spill);
+}
+
+/* Replace the stub that has just been copied with its event. */
+static void unspill(struct stream *stream)
+{
+	struct spill_stub stub;
+
+	memcpy(&stub, stream->copy, sizeof(stub));
+	stream->record.size = stub.size;
+	if (!spill_take(&stream->spill, stub, stream->copy)) {
+		stream->record.kind = RECORD_LOST;
+		stream->record.lost = 1;
+	}
+}
+
+static void take_record(struct stream *stream, struct lane *lane)
+{
+	struct record *record = &stream->record;
+	const struct stream_sample *next = &lane->next;
+
+	if (likely(next->header.type == PERF_RECORD_SAMPLE)) {
+		record->kind = RECORD_EVENT;
+		record->size = next->size;
+		ring_copy(&lane->ring, offsetof(struct stream_sample, event), stream->copy,
+			  record->size);
+		if (lane->batch_left)
+			lane->batch_left -= next->header.size;
+		else
+			count_consumed(stream, lane, next->header.size);
+		if (unlikely(next->event.kind == SPILL_STUB_KIND))
+			unspill(stream);
+	} else {
+		record->kind = RECORD_SIDEBAND;
+		record->size = next->header.size;
+		ring_copy(&lane->ring, 0, stream->copy, record->size);
+	}
+	/* An interrupt's event can overtake the one that it interrupted, by microseconds. */
+	record->time = MAX(record->time, next->event.time);
+	record->data = stream->copy;
+	lane->horizon = MAX(lane->horizon, next->event.time);
+	ring_consume(&lane->ring, next->header.size);
+	lane_peek(stream, lane);
+}
+
+static const struct record *tell_rewired(struct stream *stream)
+{
+	static const struct perf_event_header notice = { STREAM_REWIRED, .size = sizeof(notice) };
+
+	stream->rewired = false;
+	stream->record.kind = RECORD_SIDEBAND;
+	stream->record.data = &notice;
+	stream->record.size = sizeof(notice);
+	return &stream->record;
+}
+
+const struct record *stream_next(struct stream *stream)
+{
+	struct record *record = &stream->record;
+	struct lane *lane = stream->heap[0];
+	uint32_t lost = lane_empty(lane) ? lane->lost : lane->next.event.lost;
+
+	if (unlikely(stream->rewired))
+		return tell_rewired(stream);
+	record->cpu = lane - stream->lanes;
+	if (record->cpu >= stream->cpu_count)
+		record->cpu -= stream->cpu_count;
+	if (unlikely((int32_t)(lost - lane->lost_reported) > 0)) {
+		record->kind = RECORD_LOST;
+		record->lost = lost - lane->lost_reported;
+		/* A gap lies just after the record before it. */
+		record->time = record->time ?: MIN(lane_time(lane) ?: lane->horizon, stream->now);
+		lane->lost_reported = lost;
+	} else if (lane_empty(lane)) {
+		return NULL;
+	} else {
+		take_record(stream, lane);
+	}
+	sift_down(stream, 0);
+	return record;
+}

@@ -1,0 +1,7 @@
+sources += files(
+  'helper.c',
+  'orphan.c',
+  'perf_event.c',
+  'privilege.c',
+  'procfs.c',
+)

@@ -1,0 +1,22 @@
+/* The frames of a kernel stack that BPF took, without those that tracing itself put there. */
+#pragma once
+
+#include "bpf/stacks/probe.h"
+#include "core/base/vec.h"
+#include "core/stack/kernel_names.h"
+#include "symbols/kernel/vmlinux.h"
+
+/* Append the frames of `addrs`. `caller` is the word on top of the stack at a kprobe. */
+void kernel_stack_resolve(struct kernel_names *names, enum probe_hook hook, const __u64 *addrs,
+			  size_t depth, uint64_t caller, framevec *frames);
+
+/* The running kernel's DWARF, looked for when first needed. Leave all but the flags zero. */
+struct kernel_lines {
+	unsigned int symbolizer_flags;
+	struct symbolizer *symbolizer;
+	struct vmlinux vmlinux;
+};
+
+void kernel_lines_deinit(struct kernel_lines *lines);
+/* Add source lines and inlined calls to the frames of one stack, if there is a vmlinux. */
+void kernel_stack_add_lines(struct kernel_lines *lines, enum probe_hook hook, framevec *frames);

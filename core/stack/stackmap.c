@@ -1,0 +1,258 @@
+#include "core/stack/stackmap.h"
+
+#include "core/base/hash.h"
+#include "core/base/log.h"
+#include "core/event/maps.h"
+#include "symbols/unwind/unwinder.h"
+
+#include <bpf/bpf.h>
+
+#define GROWTH 8
+#define BATCH 4096
+
+const char stackmap_no_stack[] = "no stack";
+
+/* A stack under the kernel's id for it. */
+struct stack {
+	uint64_t id;
+	uint64_t count;		   /* that the profile has yet to get */
+	struct stack_event *event; /* NULL while it is still on its way */
+	bool sent_lately;
+	UT_hash_handle hh;
+};
+
+static struct stack *find_stack(struct stackmap *map, uint64_t id, bool may_add)
+{
+	struct stack *stack;
+
+	HASH_FIND(hh, map->stacks, &id, sizeof(id), stack);
+	if (stack || !may_add)
+		return stack;
+	stack = xnew(struct stack);
+	stack->id = id;
+	HASH_ADD(hh, map->stacks, id, sizeof(id), stack);
+	return stack;
+}
+
+static void stack_free(struct stack *stack)
+{
+	free(stack->event);
+	free(stack);
+}
+
+static struct stack *add_hits(struct stackmap *map, uint64_t id, uint64_t count)
+{
+	size_t known = HASH_COUNT(map->stacks) + map->profile.stacks.count;
+	struct stack *stack = find_stack(map, id, known < STACKMAP_MAX);
+
+	if (stack)
+		stack->count += count;
+	else
+		map->overflow += count;
+	return stack;
+}
+
+static int read_table(struct stackmap *map, int table)
+{
+	_cleanup_(freep) uint64_t *ids = xcalloc(2 * BATCH, sizeof(*ids));
+	uint64_t *counts = ids + BATCH;
+	uint32_t cursor, *from = NULL;
+
+	for (int err = 0; !err; from = &cursor) {
+		uint32_t size = BATCH;
+
+		err = map_lookup_batch(table, from, &cursor, ids, counts, &size);
+		if (err && err != -ENOENT)
+			return log_errno("cannot read the counts of the stacks");
+		for (uint32_t i = 0; i < size; i++)
+			if (counts[i])
+				add_hits(map, ids[i], counts[i]);
+	}
+	return 0;
+}
+
+/* Give the kernel an empty table, or none if `size` is 0, and add up the one that it had. */
+static int replace_table(struct stackmap *map, uint32_t size)
+{
+	_cleanup_(closep) int old = TAKE_FD(map->table_fd);
+	const uint32_t only = 0;
+	int err;
+
+	if (size) {
+		map->table_fd = bpf_map_create(BPF_MAP_TYPE_HASH, "stack_table", sizeof(uint64_t),
+					       sizeof(uint64_t), size, NULL);
+		err = MIN(map->table_fd, 0) ?:
+			      map_update(map->tables_fd, &only, &map->table_fd, BPF_ANY);
+	} else {
+		err = map_delete(map->tables_fd, &only);
+	}
+	if (err)
+		return log_error(
+			err,
+			"cannot make a table for %u stacks: %s. Free some memory, or narrow the scope.",
+			size, strerror(-err));
+	map->table_size = size;
+	map->table_used = 0;
+	return old < 0 ? 0 : read_table(map, old);
+}
+
+/* The kernel cuts a stack at this sysctl too, and does not say so. */
+static unsigned int kernel_depth_max(void)
+{
+	_cleanup_(strbuf_deinit) struct strbuf text = {};
+
+	if (strbuf_read_file(&text, "/proc/sys/kernel/perf_event_max_stack", 32))
+		return STACK_DEPTH_MAX;
+	return MIN(strtoul(strbuf_str(&text), NULL, 10), STACK_DEPTH_MAX);
+}
+
+int stackmap_init(struct stackmap *map, struct session *session, struct bpf_object *obj,
+		  struct probes *probes, struct user_stacks *user, struct profile_detail detail)
+{
+	*map = (struct stackmap){
+		.profile.detail = detail,
+		.session = session,
+		.probes = probes,
+		.user = user,
+		.kernel_lines.symbolizer_flags = probes->request.symbolizer_flags,
+		.kernel_depth_max = kernel_depth_max(),
+		.tables_fd = bpf_object__find_map_fd_by_name(obj, "stack_tables"),
+		.table_fd = -1,
+		.slot_misses_fd = bpf_object__find_map_fd_by_name(obj, ".data.slots"),
+	};
+	kernel_names_init(&map->kernel_names, obj);
+	return replace_table(map, STACKMAP_FIRST_SIZE);
+}
+
+void stackmap_deinit(struct stackmap *map)
+{
+	profile_deinit(&map->profile);
+	hash_release(map->stacks, stack_free);
+	kernel_names_forget(&map->kernel_names);
+	kernel_lines_deinit(&map->kernel_lines);
+	vec_deinit(&map->kernel);
+	if (map->session)
+		closep(&map->table_fd);
+}
+
+static void take_event(struct stackmap *map, const struct record *record)
+{
+	const struct stack_event *event = record->data;
+	struct stack *stack;
+
+	if (map->user && user_stacks_feed(map->user, record)) {
+		if (record->kind == RECORD_SIDEBAND)
+			probes_notice(map->probes, record);
+		return;
+	}
+	stack = add_hits(map, event->id, 1);
+	map->table_used++;
+	if (!stack)
+		return;
+	stack->sent_lately = true;
+	if (!stack->event)
+		stack->event = xmemdup(event, record->size);
+}
+
+static int commonest_first(const struct stack *a, const struct stack *b)
+{
+	return COMPARE(b->count, a->count);
+}
+
+static void add_to_profile(struct stackmap *map, const struct stack_event *event, uint64_t count)
+{
+	const struct known_stack *user = user_stacks_find(map->user, event->user);
+	struct profile_head head = { unwind_end_text(user->end), event->pid };
+
+	map->kernel.count = 0;
+	kernel_stack_resolve(&map->kernel_names, event->event.kind, event->frames,
+			     event->kernel_depth, event->caller, &map->kernel);
+	if (map->profile.detail.style & FRAME_LINES)
+		kernel_stack_add_lines(&map->kernel_lines, event->event.kind, &map->kernel);
+
+	if (event->event.flags & STACK_KERNEL_FAILED)
+		head.truncated = "the kernel gave no stack";
+	else if (event->kernel_depth && event->kernel_depth >= map->kernel_depth_max)
+		head.truncated = "kernel stack too deep";
+	else if (!head.truncated && !map->kernel.count && !user->count)
+		head.truncated = stackmap_no_stack;
+	memcpy(head.comm, event->comm, sizeof(head.comm));
+	profile_add(&map->profile, &head, &map->kernel, user, count);
+}
+
+/*
+ * An empty table makes the kernel send each stack again, so stacks need not be kept for long. But
+ * one sent just after the table was replaced has its further hits in the next one, if there is one.
+ */
+static void move_to_profile(struct stackmap *map)
+{
+	struct stack *stack, *next;
+
+	HASH_SORT(map->stacks, commonest_first);
+	HASH_ITER(hh, map->stacks, stack, next) {
+		if (!stack->event)
+			continue;
+		if (stack->count)
+			add_to_profile(map, stack->event, TAKE(stack->count, 0));
+		if (!TAKE(stack->sent_lately, false) || !map->table_size) {
+			HASH_DEL(map->stacks, stack);
+			stack_free(stack);
+		}
+	}
+	/* Modules may come and go before the next time. */
+	kernel_names_forget(&map->kernel_names);
+}
+
+/* The ids of user stacks differ from one short-lived process to the next, and are dropped. */
+static int tidy(struct stackmap *map)
+{
+	int err = replace_table(map, map->table_size);
+
+	move_to_profile(map);
+	user_stacks_tidy(map->user);
+	return err;
+}
+
+static void report_slot_misses(struct stackmap *map)
+{
+	uint64_t misses = map->slot_misses;
+
+	map_lookup(map->slot_misses_fd, &(uint32_t){ 0 }, &misses);
+	if (misses != map->slot_misses)
+		output_lost(
+			&map->session->out, map->time, misses - map->slot_misses,
+			"events that came while too many others were interrupted or preempted in the probe");
+	map->slot_misses = misses;
+}
+
+int stackmap_collect(struct stackmap *map)
+{
+	struct session *session = map->session;
+	enum session_step step;
+	int err = 0;
+
+	profile_deinit(&map->profile);
+	while (!err && (step = session_next(session)) == SESSION_RECORD) {
+		take_event(map, session->record);
+		if (map->table_used >= map->table_size && map->table_size < STACKMAP_MAX)
+			err = replace_table(map, map->table_size * GROWTH);
+		else if (map->user && user_stacks_tidy_is_due(map->user))
+			err = tidy(map);
+	}
+	if (!err)
+		err = replace_table(map, step == SESSION_END ? 0 : map->table_size);
+	if (!err) {
+		session_catch_up(session);
+		while (session_next(session) == SESSION_RECORD)
+			take_event(map, session->record);
+	}
+	map->time = session_time(session);
+	move_to_profile(map);
+	profile_finish(&map->profile);
+	report_slot_misses(map);
+	if (map->overflow)
+		output_lost(
+			&session->out, map->time, TAKE(map->overflow, 0),
+			"events, on stacks past the limit of 1048576 distinct ones in an interval");
+	return err ?: (int)step;
+}

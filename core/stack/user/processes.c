@@ -1,0 +1,264 @@
+#include "core/stack/user/processes.h"
+
+#include "core/base/hash.h"
+#include "core/os/procfs.h"
+#include "core/stack/user/sideband.h"
+
+#include <errno.h>
+#include <signal.h>
+
+/* A perf map is not held open, and may be deleted or go out of reach. */
+#define PERF_MAP_NS NS_PER_SEC
+
+/* A process can outlive its main thread, and its last events come after its exit record. */
+enum process_state {
+	PROCESS_LIVE,
+	PROCESS_ENDING,
+	PROCESS_GONE,
+	PROCESS_FORGOTTEN,
+};
+
+struct process {
+	pid_t pid;
+	UT_hash_handle hh;
+	uint64_t id;
+	struct space *space;
+	enum process_state state;
+	uint64_t gone_by;
+	unsigned int holders;
+	bool doubtful; /* records were lost since the space was last read */
+};
+
+struct processes {
+	struct symbolizer *symbolizer;
+	struct stream *stream;
+	struct sideband sideband;
+	struct process *by_pid;
+	struct timebase timebase;
+	uint64_t last_id, next_perf_maps;
+	bool everyone, follows;
+};
+
+struct space *process_space(const struct process *process)
+{
+	return process->space;
+}
+
+bool process_reread(struct process *process)
+{
+	process->doubtful = false;
+	return process->pid && !space_read_maps(process->space);
+}
+
+uint64_t process_id(const struct process *process)
+{
+	return process->id;
+}
+
+bool process_has_ended(const struct process *process)
+{
+	return process->state == PROCESS_FORGOTTEN;
+}
+
+static void follow_perf_map(struct process *process)
+{
+	if (process->holders > 1)
+		space_read_jit_names(process->space);
+}
+
+void process_hold(struct process *process)
+{
+	if (++process->holders == 2)
+		follow_perf_map(process);
+}
+
+void process_release(struct process *process)
+{
+	if (--process->holders)
+		return;
+	space_free(process->space);
+	free(process);
+}
+
+static struct process *find(const struct processes *processes, pid_t pid)
+{
+	struct process *process;
+
+	HASH_FIND_INT(processes->by_pid, &pid, process);
+	return process;
+}
+
+static void forget(struct processes *processes, struct process *process)
+{
+	HASH_DEL(processes->by_pid, process);
+	follow_perf_map(process);
+	space_end(process->space);
+	process->state = PROCESS_FORGOTTEN;
+	process_release(process);
+}
+
+/* In place of whatever had the pid. */
+static struct process *add(struct processes *processes, pid_t pid, struct space *space)
+{
+	struct process *process = find(processes, pid);
+
+	if (process)
+		forget(processes, process);
+	process = xnew(struct process);
+	*process = (struct process){ .pid = pid, .space = space, .holders = 1 };
+	process->id = ++processes->last_id;
+	HASH_ADD_INT(processes->by_pid, pid, process);
+	return process;
+}
+
+struct process *processes_get(struct processes *processes, pid_t pid)
+{
+	struct process *process = find(processes, pid);
+
+	if (!process) {
+		process = add(processes, pid, space_new(processes->symbolizer, pid));
+		process->doubtful = true;
+	}
+	if (process->doubtful && !process_reread(process) && pid)
+		process->state = MAX(process->state, PROCESS_ENDING);
+	return process;
+}
+
+int processes_open(struct processes **result, struct symbolizer *symbolizer,
+		   const struct target *target, struct stream *stream)
+{
+	struct processes *processes = *result = xnew(struct processes);
+	_cleanup_(vec_deinitp) pidvec pids = {};
+	int err = sideband_open(&processes->sideband, stream);
+
+	if (err)
+		return err;
+	processes->symbolizer = symbolizer;
+	processes->stream = stream;
+	processes->everyone = !target->processes.count;
+	processes->follows = target->follows;
+	timebase_init(&processes->timebase);
+
+	/* Now, since a process may be gone by the time that its first event is read. */
+	if (processes->everyone)
+		procfs_list_processes(&pids);
+	else
+		target_list_processes(target, &pids);
+	vec_for_each(pid, &pids)
+		processes_get(processes, *pid);
+	return 0;
+}
+
+void processes_free(struct processes *processes)
+{
+	if (!processes)
+		return;
+	sideband_close(&processes->sideband);
+	hash_release(processes->by_pid, process_release);
+	free(processes);
+}
+
+/* The process that a record speaks of, if it is ours to follow. 0 is outside our namespace. */
+static struct process *subject(struct processes *processes, pid_t pid)
+{
+	if (!pid)
+		return NULL;
+	return find(processes, pid) ?: processes->everyone ? processes_get(processes, pid) : NULL;
+}
+
+static void note_mmap(struct processes *processes, const struct sideband_mmap *record)
+{
+	struct process *process = subject(processes, record->pid);
+	const struct mapping_info info = sideband_mapping(record);
+
+	if (process)
+		space_add(process->space, &info);
+}
+
+static void note_exec(struct processes *processes, const struct sideband_comm *record)
+{
+	struct process *process = subject(processes, record->pid);
+
+	if (process)
+		add(processes, process->pid, space_after_exec(process->space));
+}
+
+static void note_fork(struct processes *processes, const struct sideband_task *record)
+{
+	struct process *parent = subject(processes, record->parent_pid);
+
+	if (parent && record->pid && record->pid != record->parent_pid &&
+	    (processes->everyone || processes->follows))
+		add(processes, record->pid, space_copy(parent->space, record->pid))->doubtful =
+			parent->doubtful;
+}
+
+static void note_exit(struct processes *processes, const struct sideband_task *record)
+{
+	struct process *process = find(processes, record->pid);
+
+	if (!process || record->tid != record->pid)
+		return;
+	process->state = MAX(process->state, PROCESS_ENDING);
+	follow_perf_map(process);
+	space_leave_root(process->space);
+}
+
+/* What was lost may have been any process's exec, mapping or exit. */
+static void note_loss(struct processes *processes)
+{
+	for (struct process *process = processes->by_pid; process; process = process->hh.next) {
+		process->doubtful = true;
+		process->state = MAX(process->state, PROCESS_ENDING);
+	}
+}
+
+/* A CPU is back on line. */
+static void note_rewired(struct processes *processes)
+{
+	sideband_open(&processes->sideband, processes->stream);
+	note_loss(processes);
+}
+
+static void sweep(struct processes *processes, uint64_t time)
+{
+	struct process *process, *next;
+
+	HASH_ITER(hh, processes->by_pid, process, next) {
+		if (process->state == PROCESS_GONE && time > process->gone_by) {
+			forget(processes, process);
+		} else if (process->state == PROCESS_ENDING && process->pid &&
+			   kill(process->pid, 0) && errno == ESRCH) {
+			process->state = PROCESS_GONE;
+			process->gone_by = timebase_now(&processes->timebase);
+		}
+	}
+}
+
+void processes_feed(struct processes *processes, const struct record *record)
+{
+	const struct perf_event_header *header = record->data;
+
+	if (header->type == PERF_RECORD_MMAP2)
+		note_mmap(processes, record->data);
+	else if (header->type == PERF_RECORD_COMM && header->misc & PERF_RECORD_MISC_COMM_EXEC)
+		note_exec(processes, record->data);
+	else if (header->type == PERF_RECORD_FORK)
+		note_fork(processes, record->data);
+	else if (header->type == PERF_RECORD_EXIT)
+		note_exit(processes, record->data);
+	else if (header->type == PERF_RECORD_LOST)
+		note_loss(processes);
+	else if (header->type == STREAM_REWIRED)
+		note_rewired(processes);
+}
+
+void processes_age(struct processes *processes, uint64_t time)
+{
+	sweep(processes, time);
+	if (time < processes->next_perf_maps)
+		return;
+	processes->next_perf_maps = time + PERF_MAP_NS;
+	for (struct process *process = processes->by_pid; process; process = process->hh.next)
+		follow_perf_map(process);
+}

@@ -1,0 +1,35 @@
+/*
+ * The address space of each traced process, as of the current place in the event stream: by the
+ * time that an event is read, /proc may show another program, or nothing.
+ */
+#pragma once
+
+#include "core/event/stream.h"
+#include "core/event/target.h"
+#include "symbols/space.h"
+
+struct processes;
+/* One program in one process: an exec makes another. */
+struct process;
+
+/* Start following the scope, and read what its processes have mapped so far. Logs failures. */
+int processes_open(struct processes **result, struct symbolizer *symbolizer,
+		   const struct target *target, struct stream *stream);
+void processes_free(struct processes *processes);
+
+/* Take in a RECORD_SIDEBAND. */
+void processes_feed(struct processes *processes, const struct record *record);
+/* A few times a second, with the stream's time: forget the processes that have ended. */
+void processes_age(struct processes *processes, uint64_t time);
+
+/* Valid until the next record, unless held. The space of an unknown process is empty. */
+struct process *processes_get(struct processes *processes, pid_t pid);
+struct space *process_space(const struct process *process);
+/* For a space that has proved wrong: ask /proc. False if the process has gone. */
+bool process_reread(struct process *process);
+/* Never given to another. */
+uint64_t process_id(const struct process *process);
+bool process_has_ended(const struct process *process);
+/* Holders have frames in its anonymous code, so its perf map is followed for them. */
+void process_hold(struct process *process);
+void process_release(struct process *process);

@@ -1,0 +1,320 @@
+#include "core/stack/user/user_stacks.h"
+
+#include "core/base/log.h"
+#include "core/event/maps.h"
+#include "core/stack/user/copy.h"
+#include "core/stack/user/kernel_tables.h"
+#include "symbols/unwind/gaps.h"
+#include "symbols/unwind/unwinder.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <sys/random.h>
+
+#define TRIM_NS (250 * NS_PER_MS)
+#define TIDY_NS (60 * NS_PER_SEC)
+/* Further ones are taken for lost. */
+#define ERA_STACKS_MAX (1 << 21)
+
+struct user_stacks {
+	struct user_stacks_options options;
+	struct symbolizer *symbolizer;
+	struct unwinder *unwinder;
+	struct unwind_tables *tables;
+	struct kernel_tables *loaded;
+	struct processes *processes;
+	struct site *sites;
+	struct known_stack *now, *before;
+	unsigned int era;
+	struct timebase timebase;
+	uint64_t time, next_trim, next_tidy; /* the stream's */
+	int config_fd, sent_fd, latest_fd;
+
+	/* The stack that is being put together. */
+	VEC(struct known_frame) frames;
+	struct user_stack rest;
+	struct gaps gaps;
+};
+
+void user_stacks_configure(struct bpf_object *obj, const struct target *target)
+{
+	const struct bpf_program *uprobe = bpf_object__find_program_by_name(obj, "on_uprobe");
+	int spares = uprobe && bpf_program__autoload(uprobe) ? UNWIND_SPARE_WALKS_MAX :
+							       UNWIND_SPARE_WALKS;
+
+	kernel_tables_configure(obj, !target->processes.count);
+	bpf_map__set_max_entries(bpf_object__find_map_by_name(obj, "unwind_walks"),
+				 libbpf_num_possible_cpus() + spares);
+}
+
+/* The salt is secret, so that no traced program can make its stack pass for another. */
+static int begin_ids(struct user_stacks *stacks)
+{
+	struct unwind_config config = { .cpu_count = libbpf_num_possible_cpus(),
+					.by_address = stacks->options.by_address };
+
+	if (getrandom(&config.salt, sizeof(config.salt), GRND_INSECURE) < 0 ||
+	    map_update(stacks->config_fd, &(uint32_t){ 0 }, &config, BPF_ANY))
+		return log_errno("cannot set up the unwinder");
+	return 0;
+}
+
+int user_stacks_open(struct user_stacks **result, struct bpf_object *obj,
+		     const struct target *target, struct stream *stream,
+		     const struct user_stacks_options *options)
+{
+	struct user_stacks *stacks = *result = xnew(struct user_stacks);
+	int err;
+
+	stacks->options = *options;
+	stacks->symbolizer = symbolizer_new(options->symbolizer_flags |
+					    symbolizer_flags_for_run(options->resolve_flags));
+	timebase_init(&stacks->timebase);
+	stacks->unwinder = unwinder_new();
+	stacks->tables = unwinder_tables(stacks->unwinder);
+	stacks->config_fd = bpf_object__find_map_fd_by_name(obj, ".data.unwind");
+	stacks->sent_fd = bpf_object__find_map_fd_by_name(obj, "unwind_sent");
+	stacks->latest_fd = bpf_object__find_map_fd_by_name(obj, "unwind_latest");
+	err = begin_ids(stacks) ?: kernel_tables_open(&stacks->loaded, obj, stacks->tables);
+	return err ?: processes_open(&stacks->processes, stacks->symbolizer, target, stream);
+}
+
+void user_stacks_expect(struct user_stacks *stacks, const char *path)
+{
+	struct object *object;
+
+	object_open(stacks->symbolizer, path, &object);
+}
+
+void user_stacks_free(struct user_stacks *stacks)
+{
+	if (!stacks)
+		return;
+	known_release(&stacks->now);
+	known_release(&stacks->before);
+	sites_trim(&stacks->sites);
+	vec_deinit(&stacks->frames);
+	processes_free(stacks->processes);
+	kernel_tables_free(stacks->loaded);
+	unwinder_free(stacks->unwinder);
+	symbolizer_free(stacks->symbolizer);
+	free(stacks);
+}
+
+const struct known_stack *user_stacks_find(const struct user_stacks *stacks, uint64_t id)
+{
+	static const struct known_stack frameless[] = {
+		[UNWIND_ID_NONE] = { UNWIND_COMPLETE },
+		[UNWIND_ID_LOST] = { UNWIND_LOST },
+		[UNWIND_ID_NO_MEMORY] = { UNWIND_NO_MEMORY },
+	};
+
+	if (id < ARRAY_SIZE(frameless))
+		return &frameless[id];
+	return known_find(stacks->now, id)	      ?:
+		       known_find(stacks->before, id) ?:
+							&frameless[UNWIND_ID_LOST];
+}
+
+/* `place` has its object, if there is one, and its flags. */
+static void add_site(struct user_stacks *stacks, struct process *process, uint64_t addr,
+		     struct site_place place, bool by_pointer)
+{
+	gaps_examine(&stacks->gaps, (struct gap_frame){ place.object, place.addr,
+							place.flags & RESOLVE_RETURN, by_pointer });
+	if (!place.object)
+		place = (struct site_place){ NULL, process, addr, place.flags, stacks->era };
+	place.flags |= stacks->options.resolve_flags;
+	vec_push(&stacks->frames, { sites_add(&stacks->sites, &place), addr });
+}
+
+static void add_kernel_frame(struct user_stacks *stacks, struct process *process,
+			     const struct unwind_frame *frame)
+{
+	struct object *object = kernel_tables_object(stacks->loaded, frame->file);
+	struct site_place place = { .flags = frame->is_return ? RESOLVE_RETURN : 0 };
+
+	if (object &&
+	    tables_address(stacks->tables, object, frame->offset - frame->is_return, &place.addr)) {
+		place.object = object;
+		place.addr += frame->is_return;
+	}
+	add_site(stacks, process, frame->addr, place, frame->by_pointer);
+}
+
+/* The kernel will want the same page when it gets this far. */
+static void add_host_frame(struct user_stacks *stacks, struct process *process,
+			   const struct user_frame *frame)
+{
+	uint64_t inside = frame->addr - !!(frame->flags & RESOLVE_RETURN), offset;
+	const struct mapping *mapping = space_find(process_space(process), inside);
+	struct site_place place = { .flags = frame->flags };
+
+	if (mapping && mapping->object) {
+		place.object = mapping->object;
+		place.addr = frame->addr - mapping->bias;
+		if (object_file_offset(mapping->object, inside - mapping->bias, &offset))
+			kernel_tables_load(stacks->loaded, mapping->object, offset);
+	}
+	add_site(stacks, process, frame->addr == UNWIND_NO_POINTER ? 0 : frame->addr, place,
+		 frame->by_pointer);
+}
+
+/* Under an overlay, stat() may give another device and inode than the kernel's own. */
+static bool is_file_of(const struct unwind_file_key *key, const struct object *object)
+{
+	if (!key->inode)
+		return !strcmp(object_path(object), "[vdso]") &&
+		       key->size == (object_machine(object) == EM_386 ? 4 : 8);
+	return object_had_contents(object, key->size,
+				   (struct timespec){ (time_t)key->seconds, key->nanoseconds });
+}
+
+/*
+ * The mapping that the kernel stopped in, if the space agrees with it on what is there. Where that
+ * has an object, `*offset` is set to the place in its file.
+ */
+static const struct mapping *mapping_wanted(const struct space *space,
+					    const struct unwind_copy *copy, uint64_t *offset)
+{
+	uint64_t inside = copy->cursor.pc - copy->cursor.is_return;
+	const struct mapping *mapping = space_find(space, inside);
+	bool anonymous = copy->key.device == UNWIND_NO_DEVICE;
+
+	if (!mapping || !mapping->object)
+		return anonymous ? mapping : NULL;
+	if (!object_file_offset(mapping->object, inside - mapping->bias, offset))
+		return NULL;
+	/* The kernel reports no mremap(), so the space may still have the file itself there. */
+	if (anonymous || mapping->moved)
+		return mapping;
+	return is_file_of(&copy->key, mapping->object) && *offset == copy->offset ? mapping : NULL;
+}
+
+/* Is there a file at that address that a live process lets us open, but that is no object? */
+static bool is_opaque(const struct space *space, const struct unwind_copy *copy)
+{
+	const struct mapping *mapping = space_find(space, copy->cursor.pc - copy->cursor.is_return);
+
+	return mapping && mapping->path && !mapping->object;
+}
+
+/* Finish the kernel's walk, and give it the tables to get as far by itself next time. */
+static enum unwind_end add_copied_frames(struct user_stacks *stacks, struct process *process,
+					 const struct unwind_copy *copy)
+{
+	const struct space *space = process_space(process);
+	struct user_stack *rest = &stacks->rest;
+	size_t walked = stacks->frames.count;
+	uint64_t offset = 0;
+	const struct mapping *mapping = mapping_wanted(space, copy, &offset);
+	struct object *object;
+	struct copy_mem mem;
+
+	if (!mapping && process_reread(process)) {
+		mapping = mapping_wanted(space, copy, &offset);
+		if (!mapping && is_opaque(space, copy))
+			kernel_tables_link(stacks->loaded, &copy->key, NULL, 0);
+	}
+	if (!mapping && !is_opaque(space, copy)) {
+		add_site(stacks, process, copy->cursor.pc, (struct site_place){}, false);
+		return UNWIND_NO_FILE;
+	}
+	object = mapping ? mapping->object : NULL;
+
+	copy_mem_init(&mem, copy, space);
+	rest->count = walked;
+	unwinder_resume(stacks->unwinder, space, &mem.mem, &copy->cursor, rest);
+	for (size_t i = walked; i < rest->count; i++)
+		add_host_frame(stacks, process, &rest->frames[i]);
+	if (object)
+		kernel_tables_load(stacks->loaded, object, offset);
+	if (mapping)
+		kernel_tables_link(stacks->loaded, &copy->key, object,
+				   object ? offset - copy->offset : 0);
+	return rest->end;
+}
+
+static void define_stack(struct user_stacks *stacks, const struct unwind_event *event)
+{
+	struct process *process = processes_get(stacks->processes, event->pid);
+	enum unwind_end end = event->end;
+
+	stacks->frames.count = 0;
+	stacks->gaps = (struct gaps){ process_space(process) };
+	for (size_t i = 0; i < event->frame_count; i++)
+		add_kernel_frame(stacks, process, &event->frames[i]);
+	if (end == UNWIND_GOING)
+		end = add_copied_frames(stacks, process,
+					(const void *)&event->frames[event->frame_count]);
+	known_add(&stacks->now, event->id, gaps_end(&stacks->gaps, end), stacks->frames.items,
+		  stacks->frames.count);
+}
+
+/* Name what was seen in the files that nothing maps any more, so that they can be closed. */
+static void trim(struct user_stacks *stacks, const struct record *record)
+{
+	stacks->next_trim = record->time + TRIM_NS;
+	processes_age(stacks->processes, record->time);
+	if (!unwinder_trim(stacks->unwinder, stacks->symbolizer))
+		return;
+	kernel_tables_retire(stacks->loaded, record->time, timebase_now(&stacks->timebase));
+	sites_trim(&stacks->sites);
+}
+
+bool user_stacks_feed(struct user_stacks *stacks, const struct record *record)
+{
+	const struct unwind_event *event = record->data;
+
+	stacks->time = record->time;
+	stacks->next_tidy = stacks->next_tidy ?: record->time + TIDY_NS;
+	if (record->time >= stacks->next_trim)
+		trim(stacks, record);
+	if (record->kind == RECORD_SIDEBAND) {
+		processes_feed(stacks->processes, record);
+		return true;
+	}
+	if (record->kind != RECORD_EVENT || event->event.kind != UNWIND_EVENT_KIND)
+		return false;
+	if (HASH_COUNT(stacks->now) < ERA_STACKS_MAX && !known_find(stacks->now, event->id))
+		define_stack(stacks, event);
+	return true;
+}
+
+bool user_stacks_tidy_is_due(const struct user_stacks *stacks)
+{
+	return stacks->time > stacks->next_tidy;
+}
+
+/* A thread can wait in a call for days, and the call's event with it. */
+static void keep_latest(struct user_stacks *stacks)
+{
+	_cleanup_(vec_deinitp) pidvec tids = {};
+	uint64_t id;
+
+	for (pid_t tid, *last = NULL; !bpf_map_get_next_key(stacks->latest_fd, last, &tid);
+	     last = &tids.items[tids.count - 1])
+		vec_push(&tids, tid);
+	vec_for_each(tid, &tids) {
+		if (!map_lookup(stacks->latest_fd, tid, &id))
+			known_move(&stacks->before, &stacks->now, id);
+		if (!procfs_is_alive(*tid))
+			map_delete(stacks->latest_fd, tid);
+	}
+}
+
+void user_stacks_tidy(struct user_stacks *stacks)
+{
+	stacks->next_tidy = MAX(stacks->time, timebase_now(&stacks->timebase)) + TIDY_NS;
+	if (begin_ids(stacks))
+		return;
+	for (struct known_stack *stack = stacks->now; stack; stack = stack->hh.next)
+		map_delete(stacks->sent_fd, &stack->id);
+	if (stacks->latest_fd >= 0)
+		keep_latest(stacks);
+	known_release(&stacks->before);
+	stacks->before = TAKE_PTR(stacks->now);
+	stacks->era++;
+	kernel_tables_renew(stacks->loaded);
+	sites_trim(&stacks->sites);
+}

@@ -1,0 +1,46 @@
+/*
+ * The user-space half of bpf/unwind/unwind.bpf.h: it turns the ids of user stacks into frames.
+ *
+ *	user_stacks_configure()		before the object is loaded
+ *	user_stacks_open()		after that, and before tracing is switched on
+ *	user_stacks_feed()...		each record of the stream, side-band ones included
+ *	user_stacks_find()		any id that a record so far has carried
+ *
+ * With an eager stream, files are opened and tables loaded without delay.
+ */
+#pragma once
+
+#include "bpf/unwind/unwind.h"
+#include "core/stack/user/known.h"
+
+struct bpf_object;
+struct user_stacks;
+
+struct user_stacks_options {
+	/* Give each layout its own stacks. Else the addresses are those of the first one seen. */
+	bool by_address;
+	unsigned int resolve_flags, symbolizer_flags;
+};
+
+void user_stacks_configure(struct bpf_object *obj, const struct target *target);
+/* `*result` is to be freed even on failure. Logs failures. */
+int user_stacks_open(struct user_stacks **result, struct bpf_object *obj,
+		     const struct target *target, struct stream *stream,
+		     const struct user_stacks_options *options);
+void user_stacks_free(struct user_stacks *stacks);
+DEFINE_CLEANUP(struct user_stacks *, user_stacks_free);
+
+/* Fetch a file that is about to run, in case it is deleted before its mapping is heard of. */
+void user_stacks_expect(struct user_stacks *stacks, const char *path);
+
+/* Returns whether the record was the unwinder's own, and so is of no use to the caller. */
+bool user_stacks_feed(struct user_stacks *stacks, const struct record *record);
+/* Never NULL. UNWIND_ID_NONE is complete and has no frames, and needs no `stacks`. */
+const struct known_stack *user_stacks_find(const struct user_stacks *stacks, uint64_t id);
+
+/*
+ * These keep a long run from growing without bound. Once a minute it is time to have the kernel
+ * give every stack a new id, and to drop those from before the last time.
+ */
+bool user_stacks_tidy_is_due(const struct user_stacks *stacks);
+void user_stacks_tidy(struct user_stacks *stacks);

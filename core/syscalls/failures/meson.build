@@ -1,5 +1,0 @@
-sources += files(
-  'failures.c',
-  'subject.c',
-  'suspects.c',
-)

@@ -1,6 +1,0 @@
-/* The long lists of names that video devices have. */
-#pragma once
-
-#include "core/syscalls/families/ioctl.h"
-
-extern const struct names video_formats, video_controls, video_control_classes;

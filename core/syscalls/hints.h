@@ -1,9 +1,0 @@
-/* Advice, on stderr, for the mistakes that otherwise give an empty trace and no reason. */
-#pragma once
-
-#include "core/syscalls/settings.h"
-
-void hints_at_start(const struct sys_settings *settings);
-/* `seen` has the calls that were made. */
-void hints_at_end(const struct sys_settings *settings, const struct call_set *seen,
-		  bool left_out_children);

@@ -1,0 +1,117 @@
+/*
+ * A compiler puts other instructions, even calls, before and among those of a prologue. So each
+ * instruction is judged by the next one on its path that touches the stack.
+ */
+#include "symbols/x86_64/prologue.h"
+
+#include "symbols/x86_64/code.h"
+
+#define WORD 4
+#define PATH_MAX_STEPS 256
+
+/* What an instruction shows of the stack just before it. */
+enum evidence {
+	SHOWS_NOTHING,
+	SHOWS_BARE,   /* only the return address is there */
+	SHOWS_PUSHED, /* and the caller's frame pointer */
+	SHOWS_FRAME,
+};
+
+struct step {
+	uint64_t addr, size, next;
+	enum evidence evidence;
+};
+
+typedef VEC(struct step) stepvec;
+
+static bool is_register(const ZydisDecodedOperand *operand, ZydisRegister which)
+{
+	return operand->type == ZYDIS_OPERAND_TYPE_REGISTER && operand->reg.value == which;
+}
+
+static enum evidence evidence_of(const struct code_walk *walk)
+{
+	const ZydisDecodedOperand *to = &walk->operands[0], *from = &walk->operands[1];
+
+	switch (walk->instruction.mnemonic) {
+	case ZYDIS_MNEMONIC_RET:
+		return SHOWS_BARE;
+	case ZYDIS_MNEMONIC_PUSH:
+		return is_register(to, ZYDIS_REGISTER_EBP) ? SHOWS_BARE : SHOWS_FRAME;
+	case ZYDIS_MNEMONIC_POP:
+	case ZYDIS_MNEMONIC_LEAVE:
+	case ZYDIS_MNEMONIC_UD2:
+	case ZYDIS_MNEMONIC_INT3:
+		return SHOWS_FRAME;
+	case ZYDIS_MNEMONIC_MOV:
+		if (is_register(to, ZYDIS_REGISTER_EBP) && is_register(from, ZYDIS_REGISTER_ESP))
+			return SHOWS_PUSHED;
+		break;
+	default:
+		break;
+	}
+	return walk->instruction.operand_count_visible && is_register(to, ZYDIS_REGISTER_ESP) ?
+		       SHOWS_FRAME :
+		       SHOWS_NOTHING;
+}
+
+static void read_steps(const struct elf_file *file, const GElf_Shdr *text, stepvec *steps)
+{
+	struct code_walk walk;
+
+	for (uint64_t at = 0, size; at < text->sh_size; at += size) {
+		struct step step = { text->sh_addr + at, 1, .evidence = SHOWS_FRAME };
+
+		code_walk_init(&walk, file, step.addr,
+			       MIN(text->sh_size - at, ZYDIS_MAX_INSTRUCTION_LENGTH));
+		if (code_walk_next(&walk)) {
+			step.size = walk.instruction.length;
+			step.evidence = evidence_of(&walk);
+			step.next = walk.instruction.mnemonic == ZYDIS_MNEMONIC_JMP ?
+					    code_walk_relative(&walk, walk.operands) :
+					    step.addr + step.size;
+		}
+		size = step.size;
+		vec_push(steps, step);
+	}
+}
+
+static int compare_steps(const void *addr, const void *step)
+{
+	return COMPARE(*(const uint64_t *)addr, ((const struct step *)step)->addr);
+}
+
+static enum evidence follow(const stepvec *steps, const struct step *step)
+{
+	for (int taken = 0; step && taken < PATH_MAX_STEPS; taken++) {
+		if (step->evidence)
+			return step->evidence;
+		step = bsearch(&step->next, steps->items, steps->count, sizeof(*step),
+			       compare_steps);
+	}
+	return SHOWS_NOTHING;
+}
+
+void prologue_find_frameless(const struct elf_file *file, frameless_spans *spans)
+{
+	_cleanup_(vec_deinitp) stepvec steps = {};
+	struct unwind_rule rule = {
+		.kind = RULE_OFFSET,
+		.reg = UNWIND_SP,
+		.ra = { .how = PLACE_AT_CFA, .offset = -WORD },
+		.bp = { .how = PLACE_IN_REG, .reg = UNWIND_BP },
+		.bx = { .how = PLACE_IN_REG, .reg = UNWIND_BX },
+	};
+	GElf_Shdr text;
+
+	if (!elf_section_named(file->elf, ".text", &text))
+		return;
+	read_steps(file, &text, &steps);
+	vec_for_each(step, &steps) {
+		enum evidence evidence = follow(&steps, step);
+
+		rule.offset = evidence == SHOWS_BARE ? WORD : 2 * WORD;
+		if (evidence == SHOWS_BARE || evidence == SHOWS_PUSHED)
+			vec_push(spans, { step->addr, step->size, rule });
+	}
+}

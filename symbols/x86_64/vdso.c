@@ -1,0 +1,92 @@
+#include "symbols/vdso.h"
+#include "core/os/procfs.h"
+
+#include "core/base/vec.h"
+#include "symbols/elf/elffile.h"
+#include "symbols/process.h"
+
+#include <asm/prctl.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#define VDSO_MAX (1 << 20)
+
+int vdso_copy_own(void)
+{
+	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+
+	if (!header)
+		return -ENOENT;
+	/* The section headers come last. */
+	return elf_image_fd(header, header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr));
+}
+
+static int copy_from(pid_t thread)
+{
+	_cleanup_(process_maps_deinit) struct process_maps maps = {};
+	_cleanup_(closep) int fd = procfs_open(thread, "mem", O_RDONLY);
+	_cleanup_(freep) void *image = xmalloc(VDSO_MAX);
+	struct mapping_info info;
+
+	if (fd < 0 || process_maps_read(&maps, thread))
+		return -ESRCH;
+	while (process_maps_next(&maps, &info)) {
+		ssize_t size = MIN(info.end - info.start, VDSO_MAX);
+
+		if (!strcmp(info.path, "[vdso]") && pread(fd, image, size, info.start) == size &&
+		    ((const uint8_t *)image)[EI_CLASS] == ELFCLASS32)
+			return elf_image_fd(image, size);
+	}
+	return -ENOENT;
+}
+
+/* In a child. The kernel maps a vDSO on request, but only for a process that has none. */
+static _Noreturn void swap_vdso_and_stop(char *maps)
+{
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	for (char *line; (line = strsep(&maps, "\n"));) {
+		if (strstr(line, " [vdso]") || strstr(line, " [vvar")) {
+			uint64_t start = strtoull(line, &line, 16);
+
+			munmap((void *)start, strtoull(line + 1, NULL, 16) - start);
+		}
+	}
+	if (syscall(SYS_arch_prctl, ARCH_MAP_VDSO_32, 0) > 0)
+		kill(getpid(), SIGSTOP);
+	_exit(0);
+}
+
+static int copy_from_kernel(void)
+{
+	_cleanup_(strbuf_deinit) struct strbuf maps = {};
+	int status, fd = strbuf_read_file(&maps, "/proc/self/maps", SIZE_MAX / 2);
+	pid_t child;
+
+	if (fd)
+		return fd;
+	strbuf_str(&maps);
+	/* With no exit signal, the child is invisible to our other waits for children. */
+	child = syscall(SYS_clone, 0, NULL, NULL, NULL, 0);
+	if (!child)
+		swap_vdso_and_stop(maps.data);
+	if (child < 0 || TEMP_FAILURE_RETRY(waitpid(child, &status, WUNTRACED | __WCLONE)) < 0)
+		return -errno;
+	if (!WIFSTOPPED(status))
+		return -EOPNOTSUPP;
+	fd = copy_from(child);
+	kill(child, SIGKILL);
+	TEMP_FAILURE_RETRY(waitpid(child, &status, __WCLONE));
+	return fd;
+}
+
+int vdso_copy_narrow(pid_t thread)
+{
+	int fd = copy_from_kernel();
+
+	return fd < 0 ? copy_from(thread) : fd;
+}
