@@ -187,6 +187,11 @@ static int report_intervals(struct session *session, struct probes *probes, stru
 	return err ?: step;
 }
 
+static void notice_sideband(void *probes, const struct record *record)
+{
+	probes_notice(probes, record);
+}
+
 static int count_stacks(const struct stacks_options *options, const struct probe_request *request)
 {
 	const struct session_rules rules = {
@@ -196,13 +201,18 @@ static int count_stacks(const struct stacks_options *options, const struct probe
 		/* A timer cannot flood the buffers while it waits for tables. */
 		.eager = !options->kernel_only && options->pattern,
 	};
-	const struct profile_detail detail = report_detail(options);
 	_cleanup_(bpf_object__closep) struct bpf_object *obj = NULL;
 	_cleanup_(session_freep) struct session *session = NULL;
 	_cleanup_(user_stacks_freep) struct user_stacks *user = NULL;
 	_cleanup_(probes_deinit) struct probes probes = {};
 	_cleanup_(stackmap_deinit) struct stackmap map = {};
 	_cleanup_(report_deinit) struct report report = {};
+	const struct stackmap_options counting = {
+		.detail = report_detail(options),
+		.symbolizer_flags = options->symbolizer_flags,
+		.sideband = notice_sideband,
+		.context = &probes,
+	};
 	int err = session_open(&session, &options->common, &rules);
 
 	err = err ?: report_init(&report, options, &session->out, &map.profile);
@@ -211,7 +221,7 @@ static int count_stacks(const struct stacks_options *options, const struct probe
 	err = err ?: probes_configure(&probes, obj, &session->target);
 	err = err ?: load_object(session, obj, options, &user);
 	err = err ?: print_listing(options, &session->out, obj);
-	err = err ?: stackmap_init(&map, session, obj, &probes, user, detail);
+	err = err ?: stackmap_init(&map, session, obj, user, &counting);
 	err = err ?: start(session, &probes, obj, user);
 	if (err)
 		return err;

@@ -1,8 +1,9 @@
 #include "core/stack/kernel_stack.h"
 
-#include "cmd/stacks/probe/pattern.h"
+#include "core/base/text.h"
 #include "symbols/kernel/kallsyms.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 /* Tracing adds no more frames than this. */
@@ -10,7 +11,13 @@
 
 static bool is_named(const struct frame *frame, const char *wildcard)
 {
-	return frame->name && wildcard_matches(wildcard, frame->name);
+	return frame->name && !fnmatch(wildcard, frame->name, 0);
+}
+
+/* Below an interrupt's entry lies the very instruction that was interrupted. */
+static bool is_interrupt_entry(const struct frame *frame)
+{
+	return frame->name && starts_with(frame->name, "asm_");
 }
 
 static bool is_bpf(const struct frame *frame)
@@ -63,8 +70,7 @@ void kernel_stack_resolve(struct kernel_names *names, enum probe_hook hook, cons
 							is_return && (i || hook != HOOK_KPROBE));
 
 		vec_push(frames, frame);
-		/* Below an interrupt's entry lies the very instruction that was interrupted. */
-		is_return = !is_named(&frame, "asm_*");
+		is_return = !is_interrupt_entry(&frame);
 		if (hook != HOOK_KPROBE || i || (depth > 1 && addrs[1] == caller))
 			continue;
 		frame = kernel_names_frame(names, caller, true);
@@ -115,6 +121,6 @@ void kernel_stack_add_lines(struct kernel_lines *lines, enum probe_hook hook, fr
 		count = vmlinux_lines(&lines->vmlinux, is_return, found, ARRAY_SIZE(found));
 		for (size_t i = 0; i < count; i++)
 			vec_push(frames, found[i]);
-		is_return = !is_named(frame, "asm_*");
+		is_return = !is_interrupt_entry(frame);
 	}
 }

@@ -107,14 +107,14 @@ static unsigned int kernel_depth_max(void)
 }
 
 int stackmap_init(struct stackmap *map, struct session *session, struct bpf_object *obj,
-		  struct probes *probes, struct user_stacks *user, struct profile_detail detail)
+		  struct user_stacks *user, const struct stackmap_options *options)
 {
 	*map = (struct stackmap){
-		.profile.detail = detail,
+		.profile.detail = options->detail,
 		.session = session,
-		.probes = probes,
+		.options = *options,
 		.user = user,
-		.kernel_lines.symbolizer_flags = probes->request.symbolizer_flags,
+		.kernel_lines.symbolizer_flags = options->symbolizer_flags,
 		.kernel_depth_max = kernel_depth_max(),
 		.tables_fd = bpf_object__find_map_fd_by_name(obj, "stack_tables"),
 		.table_fd = -1,
@@ -141,8 +141,8 @@ static void take_event(struct stackmap *map, const struct record *record)
 	struct stack *stack;
 
 	if (map->user && user_stacks_feed(map->user, record)) {
-		if (record->kind == RECORD_SIDEBAND)
-			probes_notice(map->probes, record);
+		if (record->kind == RECORD_SIDEBAND && map->options.sideband)
+			map->options.sideband(map->options.context, record);
 		return;
 	}
 	stack = add_hits(map, event->id, 1);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "bpf/stack/stackmap.h"
-#include "cmd/stacks/probe/probe.h"
 #include "core/event/session.h"
 #include "core/stack/kernel_stack.h"
 #include "core/stack/profile.h"
@@ -14,6 +13,14 @@
 /* The reason why a stack with no frame at all is not complete. */
 extern const char stackmap_no_stack[];
 
+struct stackmap_options {
+	struct profile_detail detail;
+	unsigned int symbolizer_flags; /* for finding the kernel's DWARF */
+	/* Optional. Is shown each RECORD_SIDEBAND. */
+	void (*sideband)(void *context, const struct record *record);
+	void *context;
+};
+
 /* Zero may be deinitialised. */
 struct stackmap {
 	struct profile profile; /* of the last interval */
@@ -22,7 +29,7 @@ struct stackmap {
 	/* The rest is private. */
 	struct stack *stacks;
 	struct session *session;
-	struct probes *probes;
+	struct stackmap_options options;
 	struct user_stacks *user;
 	struct kernel_names kernel_names;
 	struct kernel_lines kernel_lines;
@@ -35,7 +42,7 @@ struct stackmap {
 
 /* After session_load(). `user`, unless NULL, is given the records that are its own. */
 int stackmap_init(struct stackmap *map, struct session *session, struct bpf_object *obj,
-		  struct probes *probes, struct user_stacks *user, struct profile_detail detail);
+		  struct user_stacks *user, const struct stackmap_options *options);
 void stackmap_deinit(struct stackmap *map);
 
 /* Run the session to the end of an interval. Returns SESSION_TICK, SESSION_END or an errno. */
