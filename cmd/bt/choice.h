@@ -1,7 +1,7 @@
 /* Which of a kernel's tasks the user has asked for. */
 #pragma once
 
-#include "cmd/bt/bt.h"
+#include "cmd/bt/options.h"
 
 /* Set `options` and leave the rest zero. */
 struct choice {

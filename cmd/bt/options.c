@@ -1,8 +1,8 @@
 /* The command line of `ktrace bt`. */
 #include "cmd/options.h"
-#include "cmd/bt/bt.h"
 #include "cmd/bt/dump/dumpfile.h"
 #include "cmd/bt/live/live.h"
+#include "cmd/bt/options.h"
 #include "core/base/parse.h"
 #include "core/event/features.h"
 

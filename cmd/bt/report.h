@@ -1,8 +1,8 @@
 /* Where back traces go: to text or JSON, one by one or grouped, and to a flame graph. */
 #pragma once
 
-#include "cmd/bt/bt.h"
-#include "core/out/flamegraph.h"
+#include "cmd/bt/options.h"
+#include "core/stack/format/flamegraph.h"
 #include "symbols/kernel/vmlinux.h"
 
 struct user_trace {

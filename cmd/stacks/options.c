@@ -1,4 +1,4 @@
-#include "cmd/stacks/stacks.h"
+#include "cmd/stacks/options.h"
 #include "core/base/parse.h"
 #include "core/out/frames.h"
 #include "symbols/object.h"

@@ -1,9 +1,9 @@
 /* The report of an interval: its stacks, by count. */
 #pragma once
 
-#include "cmd/stacks/stacks.h"
+#include "cmd/stacks/options.h"
 #include "cmd/stacks/tally.h"
-#include "core/out/flamegraph.h"
+#include "core/stack/format/flamegraph.h"
 #include "core/stack/profile.h"
 
 /* Zero may be deinitialised. */

@@ -3,11 +3,13 @@ sources += files(
   'kernel_stack.c',
   'profile.c',
   'stackmap.c',
+  'format/flamegraph.c',
   'user/copy.c',
   'user/kernel_tables.c',
   'user/known.c',
+  'user/locations.c',
   'user/processes.c',
   'user/sideband.c',
-  'user/sites.c',
   'user/user_stacks.c',
 )
+sources += embed.process('format/flamegraph.css', 'format/flamegraph.js')

@@ -2,7 +2,7 @@
  * flame FILE: draw folded stacks from standard input, for test_flamegraph.py. The first frame of a
  * line is a label, and a frame that ends in "_[k]" is the kernel's.
  */
-#include "core/out/flamegraph.h"
+#include "core/stack/format/flamegraph.h"
 
 int main(int argc, char **argv)
 {

@@ -4,7 +4,7 @@
 #include "bpf/unwind/rule.h"
 #include "core/base/hash.h"
 #include "core/out/frames.h"
-#include "core/stack/user/sites.h"
+#include "core/stack/user/locations.h"
 
 struct known_frame {
 	struct site *site;

@@ -1,4 +1,4 @@
-#include "core/out/flamegraph.h"
+#include "core/stack/format/flamegraph.h"
 
 #include "core/base/hash.h"
 #include "core/base/text.h"

@@ -1,4 +1,4 @@
-#include "core/stack/user/sites.h"
+#include "core/stack/user/locations.h"
 
 #include "core/base/hash.h"
 
