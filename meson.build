@@ -5,9 +5,17 @@ project('ktrace', 'c',
   default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'],
 )
 
+# Each processor has folders of its name (core/arch/arch.h). The value is libbpf's name for it.
+processors = {'x86_64': 'x86'}
+arch = host_machine.cpu_family()
+if arch not in processors
+  error('ktrace runs on @0@, not on @1@. core/arch/arch.h lists what a port must add.'.format(
+    ', '.join(processors.keys()), arch))
+endif
+
 cc = meson.get_compiler('c')
 add_project_arguments(
-  '-D_GNU_SOURCE', '-DKTRACE_VERSION="@0@"'.format(meson.project_version()),
+  '-D_GNU_SOURCE', '-DARCH=' + arch, '-DKTRACE_VERSION="@0@"'.format(meson.project_version()),
   '-Wformat=2', '-Wmissing-prototypes', '-Wshadow', '-Wstrict-prototypes', '-Wundef', '-Wvla',
   '-Wno-format-nonliteral', '-Wno-missing-field-initializers', '-Wno-unused-parameter',
   '-fstack-protector-strong',

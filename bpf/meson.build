@@ -12,6 +12,7 @@ bpf_skeleton = generator(find_program('make-skeleton'),
   output: '@BASENAME@.skel.h',
   depfile: '@BASENAME@.d',
   arguments: [clang.full_path(), bpftool.full_path(), '@INPUT@', '@OUTPUT@', '@DEPFILE@',
+              '-DARCH=' + arch, '-D__TARGET_ARCH_' + processors[arch],
               '-ffile-prefix-map=' + meson.project_source_root() + '/=',
               get_option('werror') ? '-Werror' : '-Wno-error', bpf_include],
 )

@@ -43,4 +43,4 @@ deps += [
   zydis,
 ]
 
-subdir('x86_64')
+subdir(arch)

@@ -4,12 +4,14 @@
  */
 #pragma once
 
-#include "bpf/arch/x86_64/user_regs.bpf.h"
 #include "bpf/exit/cgroup.bpf.h"
 #include "bpf/exit/exit.h"
 #include "bpf/lib/target.bpf.h"
+#include "core/arch/arch.h"
 
 #include <asm/signal.h>
+
+#include ARCH_BPF(user_regs.bpf.h)
 
 #define SEND_SIG_NOINFO 0
 #define SEND_SIG_PRIV 1

@@ -1,8 +1,10 @@
 /* What is to be said of an address that cannot be read. BPF cannot fault a page in. */
 #pragma once
 
-#include "bpf/arch/x86_64/syscall.bpf.h"
 #include "bpf/syscalls/file.bpf.h"
+#include "core/arch/arch.h"
+
+#include ARCH_BPF(syscall.bpf.h)
 
 #define VM_READ_OR_WRITE 0x3
 /* Of FUSE, but not of virtiofs, which only root can mount. */

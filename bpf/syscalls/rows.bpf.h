@@ -1,7 +1,9 @@
 /* Finding a call's row in the table of plans. */
 #pragma once
 
-#include "bpf/arch/x86_64/syscall.bpf.h"
+#include "core/arch/arch.h"
+
+#include ARCH_BPF(syscall.bpf.h)
 
 const volatile struct plan_row plan_rows[SYS_ROW_ABIS * SYS_ROWS] SEC(".rodata.rows");
 

@@ -1,9 +1,11 @@
 /* Walking the current task's user stack, as far as the loaded tables reach. */
 #pragma once
 
-#include "bpf/arch/x86_64/unwind.h"
 #include "bpf/lib/target.bpf.h"
 #include "bpf/unwind/region.bpf.h"
+#include "core/arch/arch.h"
+
+#include ARCH_BPF(unwind.h)
 
 /* How many pending return probes are searched for a return address. */
 #define UNWIND_RETURN_PROBES_MAX 64

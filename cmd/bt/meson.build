@@ -46,4 +46,4 @@ if cc.has_header('libkdumpfile/kdumpfile.h')
   add_project_arguments('-DHAVE_KDUMPFILE', language: 'c')
 endif
 
-subdir('x86_64')
+subdir(arch)

@@ -38,12 +38,9 @@ static bool find_space(struct user_reader *reader, pid_t pid)
 
 static void walk(struct user_reader *reader, struct mem *mem, const struct kregs *saved)
 {
-	struct user_regs_struct regs = {};
-
-	memcpy(&regs, saved, sizeof(*saved));
 	reader->unwinder = reader->unwinder ?: unwinder_new();
 	reader->stack = reader->stack ?: xnew(struct user_stack);
-	unwinder_walk(reader->unwinder, reader->space, mem, &regs, reader->stack);
+	unwinder_walk(reader->unwinder, reader->space, mem, saved, reader->stack);
 }
 
 static ssize_t read_sampled(struct mem *mem, uint64_t addr, void *buf, size_t size)

@@ -24,4 +24,4 @@ sources += files(
 sources += bpf_skeleton.process(bpf_dir / 'stacks/stacks.bpf.c',
   bpf_dir / 'stacks/stacks_user.bpf.c')
 
-subdir('probe/x86_64')
+subdir('probe' / arch)

@@ -42,4 +42,4 @@ sources += files(
 subdir('bpf')
 subdir('decode')
 subdir('table')
-subdir('x86_64')
+subdir(arch)

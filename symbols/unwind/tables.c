@@ -1,11 +1,13 @@
 #include "symbols/unwind/tables.h"
 
+#include "core/arch/arch.h"
 #include "core/base/hash.h"
 #include "core/base/vec.h"
 #include "symbols/symbolizer.h"
 #include "symbols/unwind/budget.h"
-#include "symbols/x86_64/cfi.h"
-#include "symbols/x86_64/prologue.h"
+
+#include ARCH_SYMBOLS(cfi.h)
+#include ARCH_SYMBOLS(prologue.h)
 
 /* Code is looked for in this many segments, and within 32 bits of file offset. */
 #define SEGMENTS_MAX 64

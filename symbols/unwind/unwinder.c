@@ -1,9 +1,11 @@
 #include "symbols/unwind/unwinder.h"
 
-#include "bpf/arch/x86_64/unwind.h"
+#include "core/arch/arch.h"
 #include "core/base/alloc.h"
 #include "symbols/unwind/gaps.h"
 #include "symbols/unwind/tables.h"
+
+#include ARCH_BPF(unwind.h)
 
 struct unwinder {
 	struct unwind_tables *tables;
@@ -99,7 +101,7 @@ void unwinder_resume(struct unwinder *unwinder, const struct space *space, struc
 }
 
 void unwinder_walk(struct unwinder *unwinder, const struct space *space, struct mem *mem,
-		   const struct user_regs_struct *regs, struct user_stack *stack)
+		   const struct kregs *regs, struct user_stack *stack)
 {
 	struct gaps gaps = { space };
 	struct unwind_cursor cursor;

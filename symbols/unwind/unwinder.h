@@ -9,10 +9,9 @@
 #pragma once
 
 #include "bpf/unwind/rule.h"
+#include "core/arch/arch.h"
 #include "core/base/mem.h"
 #include "symbols/space.h"
-
-#include <sys/user.h>
 
 /* The tables made so far. One serves every space of a symbolizer. */
 struct unwinder;
@@ -41,7 +40,7 @@ struct user_stack {
  * first 21 words. `mem` is read a word at a time, so it should cache what is slow to fetch.
  */
 void unwinder_walk(struct unwinder *unwinder, const struct space *space, struct mem *mem,
-		   const struct user_regs_struct *regs, struct user_stack *stack);
+		   const struct kregs *regs, struct user_stack *stack);
 
 /* Go on with a walk that was begun elsewhere, adding to the frames that `stack` has. It is for the
  * caller to look for gaps. */

@@ -41,10 +41,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			tables_page(unwinder_tables(unwinder), object, index);
 
 		for (size_t i = 0; i < page->count; i++) {
-			struct user_regs_struct regs = {
-				.rip = index * UNWIND_PAGE_SIZE + page->rows[i].offset,
-				.rsp = size / 2 & ~7,
-				.rbp = size / 2 & ~7,
+			struct kregs regs = {
+				.ip = index * UNWIND_PAGE_SIZE + page->rows[i].offset,
+				.sp = size / 2 & ~7,
+				.bp = size / 2 & ~7,
 			};
 
 			unwinder_walk(unwinder, space, &input.mem, &regs, &stack);

@@ -36,12 +36,12 @@ def test_clang_format():
 
 
 def test_clang_tidy():
-    bpf = ["-target", "bpf", "-D__TARGET_ARCH_x86", "-O2", "-g", f"-I{ROOT}", "-idirafter",
+    bpf = ["-target", "bpf", "-DARCH=x86_64", "-D__TARGET_ARCH_x86", "-O2", "-g", f"-I{ROOT}", "-idirafter",
            "/usr/include/x86_64-linux-gnu", "-w"]
     check_each([["clang-tidy", "--quiet", "-p", BUILD, entry["file"]] for entry in compiled()] +
                [["clang-tidy", "--quiet", ROOT / name, "--", *bpf] for name in tracked("bpf/*.c")] +
                [["clang-tidy", "--quiet", ROOT / name, "--", "-w"] for name in tracked("test/programs/*.c")] +
-               [["clang-tidy", "--quiet", ROOT / name, "--", "-w", "-D_GNU_SOURCE", f"-I{ROOT}"]
+               [["clang-tidy", "--quiet", ROOT / name, "--", "-w", "-D_GNU_SOURCE", "-DARCH=x86_64", f"-I{ROOT}"]
                 for name in tracked("test/fuzz/*.c")])
 
 
@@ -66,7 +66,7 @@ def test_mypy():
 
 
 LAYERS = {"cmd": 7, "core/stack": 6, "core/event": 5, "core/out": 4, "symbols": 3, "core/os": 2, "core/base": 1,
-          "bpf": 0}
+          "bpf": 0, "core/arch": -1}
 
 
 def layer(path):

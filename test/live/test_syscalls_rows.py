@@ -128,5 +128,5 @@ def test_what_real_calls_give_back(engine, bits, options, tmp_path):
 
 @pytest.mark.parametrize("bits", ["-m64", "-m32"])
 def test_layouts_are_those_of_the_kernels_headers(bits):
-    result = run("gcc", bits, "-fsyntax-only", f"-I{ROOT}", ROOT / "test/unit/layouts.h")
+    result = run("gcc", bits, "-fsyntax-only", "-DARCH=x86_64", f"-I{ROOT}", ROOT / "test/unit/layouts.h")
     assert result.returncode == 0, result.stderr

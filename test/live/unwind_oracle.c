@@ -15,6 +15,7 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <sys/ptrace.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 
 struct oracle {
@@ -76,15 +77,15 @@ static int print_frame(Dwfl_Frame *frame, void *context)
 static void print_stop(struct oracle *oracle, pid_t tid, bool ours_too)
 {
 	static struct user_stack stack;
-	struct user_regs_struct regs;
+	struct kregs regs;
 	bool whole;
 
-	ptrace(PTRACE_GETREGS, tid, NULL, &regs);
-	if (!oracle->dwfl || (long)regs.orig_rax >= 0)
+	ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &(struct iovec){ &regs, sizeof(regs) });
+	if (!oracle->dwfl || (long)regs.orig_ax >= 0)
 		follow_mappings(oracle);
 	oracle->frames = 0;
 	printf("{\"type\":\"stop\",\"pid\":%d,\"call\":%d,\"theirs\":[", oracle->pid,
-	       (int)regs.orig_rax);
+	       (int)regs.orig_ax);
 	whole = !dwfl_getthread_frames(oracle->dwfl, tid, print_frame, oracle);
 	printf("],\"theirs_whole\":%s", whole ? "true" : "false");
 	if (ours_too) {

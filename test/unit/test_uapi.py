@@ -56,9 +56,10 @@ def in_one_spelling(members):
 
 def test_each_member_lies_where_the_headers_put_it(tmp_path):
     """Headers may add members, and take them out of padding, but never move one."""
-    for number, path in enumerate(path for path in DECODER if "syscalls/uapi/" in path.read_text()):
+    for number, path in enumerate(path for path in DECODER if "/uapi" in path.read_text()):
         (tmp_path / f"{number}.c").write_text("\n".join(re.findall(r"^#include .*", path.read_text(), re.M)))
-    result = run("gcc", "-g", "-w", "-r", "-D_GNU_SOURCE", "-fno-eliminate-unused-debug-types", f"-I{ROOT}",
+    result = run("gcc", "-g", "-w", "-r", "-D_GNU_SOURCE", "-DARCH=x86_64",
+                 "-fno-eliminate-unused-debug-types", f"-I{ROOT}",
                  f"-I{headers()}", f"-I{headers()}/x86_64-linux-gnu", *tmp_path.glob("*.c"), "-o", tmp_path / "types")
     assert result.returncode == 0, result.stderr
     ours = {tag: re.sub("^uapi_(?=user_cap)", "__", tag).removeprefix("uapi_")

@@ -3,7 +3,9 @@
 
 #include "bpf/lib/kernel_limits.h"
 #include "cmd/bt/kernel/segments.h"
-#include "cmd/bt/x86_64/regs.h"
+#include "core/arch/arch.h"
+
+#include ARCH_BT(regs.h)
 
 struct dump_cpu {
 	struct kregs regs;

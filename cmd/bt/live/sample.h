@@ -1,8 +1,10 @@
 /* Where a running task is, from one tick of a timer. The task is not stopped. */
 #pragma once
 
-#include "cmd/bt/x86_64/regs.h"
+#include "core/arch/arch.h"
 #include "core/base/mem.h"
+
+#include ARCH_BT(regs.h)
 
 #define SAMPLE_FRAMES_MAX 256
 #define SAMPLE_STACK_MAX (48 << 10)

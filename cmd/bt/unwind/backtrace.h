@@ -3,7 +3,9 @@
 
 #include "cmd/bt/kernel/tasks.h"
 #include "cmd/bt/unwind/callsite.h"
-#include "cmd/bt/x86_64/regs.h"
+#include "core/arch/arch.h"
+
+#include ARCH_BT(regs.h)
 
 enum link {
 	LINK_TOP,

@@ -1,13 +1,10 @@
-/* The registers that the x86-64 kernel saves on entry: its struct pt_regs. */
+/* What the x86-64 kernel saves on its stacks, besides struct kregs. */
 #pragma once
+
+#include "core/arch/arch.h"
 
 #include <stdbool.h>
 #include <stdint.h>
-
-struct kregs {
-	uint64_t r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di, orig_ax;
-	uint64_t ip, cs, flags, sp, ss; /* pushed by the CPU */
-};
 
 /* What a task that is off its CPU has at thread.sp: the kernel's struct inactive_task_frame. */
 struct switch_frame {

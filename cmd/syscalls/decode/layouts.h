@@ -4,9 +4,11 @@
  */
 #pragma once
 
-#include "cmd/syscalls/x86_64/abi.h"
+#include "core/arch/arch.h"
 
 #include <stddef.h>
+
+#include ARCH_SYSCALLS(abi.h)
 
 #define LAYOUT_SIZE(abi, tag) \
 	((abi) == ABI_I386 ? sizeof(struct tag##_32) : sizeof(struct tag##_64))
@@ -33,4 +35,4 @@
 #undef ulong_t
 #undef u64_t
 
-#include "cmd/syscalls/x86_64/layouts.h"
+#include ARCH_SYSCALLS(layouts.h)

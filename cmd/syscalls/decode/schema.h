@@ -10,10 +10,12 @@
 #pragma once
 
 #include "cmd/syscalls/decode/each.h"
-#include "cmd/syscalls/x86_64/abi.h"
+#include "core/arch/arch.h"
 
 #include <stdbool.h>
 #include <stddef.h>
+
+#include ARCH_SYSCALLS(abi.h)
 
 struct decoder;
 

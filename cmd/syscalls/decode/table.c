@@ -1,5 +1,6 @@
 #include "cmd/syscalls/decode/table.h"
 
+#include "core/arch/arch.h"
 #include "core/base/macro.h"
 
 #include <string.h>
@@ -20,17 +21,17 @@
 
 /* NOLINTBEGIN(readability-redundant-declaration, readability-duplicate-include) */
 #define ENTRY(nr, name, row, ...) extern const struct signature call_##row;
-#include "cmd/syscalls/x86_64/numbers_i386.def"
-#include "cmd/syscalls/x86_64/numbers_x86_64.def"
+#include ARCH_SYSCALLS(numbers_i386.def)
+#include ARCH_SYSCALLS(numbers_x86_64.def)
 #undef ENTRY
 
 #define ENTRY(nr, name, row, ...) [nr] = { name, &call_##row, nr, __VA_ARGS__ },
 static const struct sys_call calls_x86_64[SYS_INDEX_LIMIT] = {
-#include "cmd/syscalls/x86_64/numbers_x86_64.def"
+#include ARCH_SYSCALLS(numbers_x86_64.def)
 };
 
 static const struct sys_call calls_i386[SYS_INDEX_LIMIT] = {
-#include "cmd/syscalls/x86_64/numbers_i386.def"
+#include ARCH_SYSCALLS(numbers_i386.def)
 };
 /* NOLINTEND(readability-redundant-declaration, readability-duplicate-include) */
 

@@ -2,7 +2,7 @@
 #include "cmd/syscalls/ptrace/attach.h"
 #include "cmd/syscalls/ptrace/stacks.h"
 #include "cmd/syscalls/ptrace/tracer.h"
-#include "cmd/syscalls/x86_64/tracee.h"
+#include "core/arch/arch.h"
 #include "core/base/log.h"
 #include "core/base/stall.h"
 
@@ -10,6 +10,8 @@
 #include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
+
+#include ARCH_SYSCALLS(tracee.h)
 
 #define IDLE_NS (50 * NS_PER_MS)
 #define QUIET_IDLE_NS (100 * NS_PER_MS)

@@ -4,6 +4,7 @@
 #include "symbols/unwind/unwinder.h"
 
 #include <sys/ptrace.h>
+#include <sys/uio.h>
 
 struct process {
 	pid_t pid;
@@ -128,9 +129,9 @@ const struct sys_stack *stack_reader_walk(struct stack_reader *reader, pid_t pid
 					  struct mem *mem)
 {
 	struct process *process = find_process(reader, pid);
-	struct user_regs_struct regs;
+	struct kregs regs;
 
-	if (ptrace(PTRACE_GETREGS, tid, NULL, &regs))
+	if (ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &(struct iovec){ &regs, sizeof(regs) }))
 		return NULL;
 	if (!process) {
 		process = xnew(struct process);

@@ -1,10 +1,12 @@
 #include "cmd/syscalls/ptrace/tamper.h"
 
 #include "cmd/syscalls/decode/layouts.h"
-#include "cmd/syscalls/x86_64/tracee.h"
+#include "core/arch/arch.h"
 #include "core/base/log.h"
 
 #include <sys/uio.h>
+
+#include ARCH_SYSCALLS(tracee.h)
 
 void tamper_deinit(struct tamper *tamper)
 {

@@ -1,0 +1,60 @@
+/*
+ * The one way from portable code to what differs by processor. It needs no libc, so BPF programs
+ * include it too. All is settled at compile time: meson defines ARCH as the name of a folder.
+ *
+ * Only files in a folder of that name may name a register, an instruction or an ABI, or assume a
+ * size of pages or of addresses. Code elsewhere does one of three things:
+ *
+ *  - It uses what core/arch/ARCH/cpu.h defines for all layers; see the checklist.
+ *  - It declares a function in a header of its own, and its layer's ARCH folder defines it.
+ *  - Where it needs a type, a constant or inline code, it includes this header and then one of
+ *    its layer's ARCH folder:
+ *
+ *	#include "core/arch/arch.h"
+ *
+ *	#include ARCH_SYSCALLS(abi.h)
+ *
+ * Porting checklist. Add the processor to `processors` in meson.build, and write these folders:
+ *
+ * core/arch/ARCH/cpu.h
+ *	ARCH_PAGE_MIN		the smallest page: for sizes of arrays, and for cutting a read into
+ *				pieces of which none crosses a page
+ *	arch_page_size()	the page of the running kernel
+ *	ARCH_ELF_MACHINE	e_machine of the kernel and of native programs
+ *	ARCH_ELF_MACHINE_COMPAT	that of 32-bit programs, or EM_NONE
+ *	struct kregs		the registers that the kernel saves on entry, as NT_PRSTATUS begins;
+ *				portable code reads `ip` and `sp`, kregs_fp() and kregs_lr()
+ * bpf/arch/ARCH/
+ *	syscall.bpf.h		a call's number, arguments and result
+ *	user_regs.bpf.h		where a task's registers are saved
+ *	unwind.h		one step of the user unwinder, for BPF and the host
+ * symbols/ARCH/
+ *	cfi.h, prologue.h	unwind rules from DWARF, and for code that has none
+ *	and the functions of symbols/vdso.h, elf/plt.h, elf/ifunc.h and unwind/gaps.h
+ * cmd/syscalls/ARCH/
+ *	abi.h, layouts.h	the ABIs, and the structures that differ between them
+ *	numbers_ABI.def		the calls' numbers
+ *	tracee.h		a stopped task's registers
+ * cmd/stacks/probe/ARCH/
+ *	the instructions on which a uprobe is unsafe or slow
+ * cmd/bt/ARCH/
+ *	regs.h			the frame of a task that is off its CPU
+ *	the printing of registers, and the functions of dump/paging.h, live/sample.h,
+ *	unwind/insn.h and unwind/unwind.h
+ */
+#pragma once
+
+#define ARCH_QUOTE(path) #path
+#define ARCH_PATH(path) ARCH_QUOTE(path)
+
+/* clang-format off */
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define ARCH_CORE(file)		ARCH_PATH(core/arch/ARCH/file)
+#define ARCH_BPF(file)		ARCH_PATH(bpf/arch/ARCH/file)
+#define ARCH_SYMBOLS(file)	ARCH_PATH(symbols/ARCH/file)
+#define ARCH_SYSCALLS(file)	ARCH_PATH(cmd/syscalls/ARCH/file)
+#define ARCH_BT(file)		ARCH_PATH(cmd/bt/ARCH/file)
+/* NOLINTEND(bugprone-macro-parentheses) */
+/* clang-format on */
+
+#include ARCH_CORE(cpu.h)

@@ -1,0 +1,29 @@
+/* What every layer needs to know of x86-64. core/arch/arch.h says what each name means. */
+#pragma once
+
+#define ARCH_PAGE_MIN 4096
+
+static inline unsigned long arch_page_size(void)
+{
+	return ARCH_PAGE_MIN;
+}
+
+#define ARCH_ELF_MACHINE EM_X86_64
+#define ARCH_ELF_MACHINE_COMPAT EM_386
+
+/* The kernel's struct pt_regs. */
+struct kregs {
+	unsigned long r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di, orig_ax;
+	unsigned long ip, cs, flags, sp, ss; /* pushed by the CPU */
+};
+
+static inline unsigned long kregs_fp(const struct kregs *regs)
+{
+	return regs->bp;
+}
+
+/* There is no link register: a call pushes its return address. */
+static inline unsigned long kregs_lr(const struct kregs *regs)
+{
+	return 0;
+}
