@@ -3,5 +3,5 @@ sources += files(
   'frames.c',
   'json.c',
   'output.c',
-  'table.c',
+  'text.c',
 )
