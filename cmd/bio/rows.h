@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cmd/bio/files.h"
-#include "core/out/table.h"
+#include "core/out/sink.h"
 
 /* For the table's `shown`. */
 enum {

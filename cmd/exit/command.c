@@ -3,7 +3,7 @@
 #include "cmd/options.h"
 #include "core/base/names.h"
 #include "core/event/features.h"
-#include "core/out/table.h"
+#include "core/out/sink.h"
 #include "exit.bpf.skel.h"
 
 #include <bpf/btf.h>

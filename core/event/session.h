@@ -14,7 +14,7 @@
 
 #include "core/event/loader.h"
 #include "core/event/waiter.h"
-#include "core/out/output.h"
+#include "core/out/status.h"
 
 /* What the user chose through the shared options. */
 struct session_options {

@@ -7,7 +7,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/stat.h>
-#include <sys/utsname.h>
 
 int output_open(struct output *out, const struct output_options *options, int default_fd)
 {
@@ -119,66 +118,4 @@ int output_record_end(struct output *out)
 {
 	strbuf_puts(&out->buf, "}\n");
 	return output_commit(out);
-}
-
-int output_start(struct output *out, uint64_t time)
-{
-	struct utsname machine;
-	struct json *json;
-
-	if (out->options.json) {
-		uname(&machine);
-		json = output_record_begin(out, "start", time);
-		json_string(json, "version", KTRACE_VERSION);
-		json_string(json, "command", out->options.command);
-		json_string(json, "host", machine.nodename);
-		json_string(json, "kernel", machine.release);
-		output_record_end(out);
-	}
-	return output_flush(out);
-}
-
-void output_lost(struct output *out, uint64_t time, uint64_t count, const char *what)
-{
-	out->lost += count;
-	if (out->options.json) {
-		json_uint(output_record_begin(out, "lost", time), "count", count);
-		output_record_end(out);
-	} else if (!output_flush(out)) {
-		log_note("lost %" PRIu64 " %s", count, what);
-	}
-}
-
-void output_skipped(struct output *out, uint64_t time, uint64_t count)
-{
-	if (!count)
-		return;
-	if (out->options.json) {
-		json_uint(output_record_begin(out, "skipped", time), "count", count);
-		output_record_end(out);
-	} else if (!output_flush(out)) {
-		log_note(
-			"the kernel skipped a probe up to %" PRIu64
-			" times, in traced tasks or others, because BPF was busy on that CPU. "
-			"Events may be missing; other BPF tools on this machine make that likelier.",
-			count);
-	}
-}
-
-int output_finish(struct output *out, uint64_t time, const char *remedy)
-{
-	struct json *json;
-	int err;
-
-	if (out->options.json) {
-		json = output_record_begin(out, "end", time);
-		json_uint(json, "events", out->events);
-		json_uint(json, "lost", out->lost);
-		output_record_end(out);
-	}
-	err = output_close(out);
-	if (!out->error && out->lost && !out->options.json)
-		log_note("%" PRIu64 " of %" PRIu64 " events were lost in total. %s", out->lost,
-			 out->events + out->lost, remedy);
-	return err;
 }

@@ -14,19 +14,27 @@
 #define OUTPUT_STDOUT "/dev/stdout"
 
 struct output_options {
-	const char *command; /* the subcommand's name */
-	const char *path;    /* NULL for the default descriptor */
-	const char *label;   /* NULL for none */
+	const char *command;  /* the subcommand's name */
+	const char *path;     /* NULL for the default descriptor */
+	const char *label;    /* NULL for none */
+	const char *timeline; /* the path of --timeline, or NULL */
 	bool json;
 	bool append;	  /* keep what the file has */
 	int *first_error; /* shared by outputs that fail together, with one message; may be NULL */
 };
+
+/* Does any sink show the columns that have a key? If not, their cells need not be worked out. */
+static inline bool output_wants_keys(const struct output_options *options)
+{
+	return options->json || options->timeline;
+}
 
 struct output {
 	struct strbuf buf;
 	struct json json; /* writes to `buf` */
 	struct output_options options;
 	struct out_file file;
+	struct sink *also; /* gets each record too, for a file of its own; may be NULL */
 	int fd;
 	bool owns_fd;
 	bool stale; /* the file still holds what it had */
@@ -69,12 +77,3 @@ int output_close(struct output *out);
 /* Open a JSON record with its time (of day, in ns), type and label; then close and commit it. */
 struct json *output_record_begin(struct output *out, const char *type, uint64_t time);
 int output_record_end(struct output *out);
-
-/* Tracing is live: write the `start` record, if JSON, and flush. */
-int output_start(struct output *out, uint64_t time);
-/* Report a gap here. In text, `what` names the things lost, in the plural. */
-void output_lost(struct output *out, uint64_t time, uint64_t count, const char *what);
-/* Runs of a probe that the kernel left out, not knowing whether they were of traced tasks. */
-void output_skipped(struct output *out, uint64_t time, uint64_t count);
-/* Write the `end` record, or for text the total loss followed by `remedy`, and close. */
-int output_finish(struct output *out, uint64_t time, const char *remedy);

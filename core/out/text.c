@@ -1,8 +1,6 @@
-#include "core/out/table.h"
-
+/* The text sink: aligned columns under their titles, or the layout that a table brings. */
 #include "core/base/clock.h"
-
-#include <assert.h>
+#include "core/out/sink.h"
 
 #define ELAPSED_WIDTH 11
 #define CLOCK_WIDTH 12
@@ -48,15 +46,13 @@ static struct tm *broken_down(const struct table *table, time_t second, struct t
 	return table->time == TABLE_TIME_UTC ? gmtime_r(&second, date) : localtime_r(&second, date);
 }
 
-void table_header(struct table *table)
+static void text_header(struct table *table)
 {
 	struct strbuf *buf = &table->out->buf;
 	const char *label = table->out->options.label;
 	char title[32] = "TIME-UTC";
 	struct tm date;
 
-	if (table->out->options.json)
-		return;
 	if (table->time == TABLE_TIME_LOCAL)
 		strftime(title, sizeof(title), "TIME-%Z", broken_down(table, time(NULL), &date));
 	if (table->time == TABLE_TIME_ELAPSED)
@@ -96,11 +92,6 @@ static void put_time(struct table *table, uint64_t time)
 	strbuf_putc(buf, ' ');
 }
 
-static size_t list_word_len(const struct cell *cell, size_t at)
-{
-	return strnlen(cell->text + at, cell->size - at);
-}
-
 /* Words that a space would not tell apart are put in single quotes. */
 static void put_words(struct strbuf *buf, const struct cell *cell)
 {
@@ -108,7 +99,7 @@ static void put_words(struct strbuf *buf, const struct cell *cell)
 		const char *word = cell->text + at, *quote;
 		bool quoted;
 
-		len = list_word_len(cell, at);
+		len = cell_word_size(cell, at);
 		quoted = !len || memchr(word, ' ', len) || memchr(word, '\'', len);
 		strbuf_fill(buf, ' ', at > 0);
 		strbuf_fill(buf, '\'', quoted);
@@ -174,79 +165,16 @@ static void put_text_cell(struct strbuf *buf, const struct column *column, const
 	end_field(buf, start, buf->len - start, column->width);
 }
 
-/* Begin a member; its value then goes in as an array's first element would. */
-static void put_key(struct json *json, const struct column *column, struct table_key *key)
-{
-	char *out = strbuf_reserve(json->buf, 1 + sizeof(*key));
-	bool comma = TAKE(json->after_value, false);
-
-	if (unlikely(!key->size))
-		key->size = snprintf(key->text, sizeof(key->text), "\"%.27s\":", column->key);
-	*out = ',';
-	memcpy(out + comma, key, sizeof(*key));
-	json->buf->len += comma + key->size;
-}
-
-static void put_json_cell(struct json *json, const struct column *column, struct table_key *key,
-			  const struct cell *cell)
-{
-	put_key(json, column, key);
-	switch (cell->kind) {
-	case CELL_UNKNOWN:
-		strbuf_puts(json->buf, "null");
-		break;
-	case CELL_INT:
-		strbuf_put_int(json->buf, cell->sint);
-		break;
-	case CELL_UINT:
-		if (column->json_scaled)
-			strbuf_put_fixed(json->buf, cell->uint, column->scale, column->scale);
-		else
-			strbuf_put_uint(json->buf, cell->uint);
-		break;
-	case CELL_ADDRESS:
-		json_hex(json, NULL, cell->uint);
-		break;
-	case CELL_BOOL:
-		if (cell->uint)
-			strbuf_puts(json->buf, "true");
-		else
-			strbuf_puts(json->buf, "false");
-		break;
-	case CELL_TEXT:
-		json_put_quoted(json->buf, cell->text, cell->size);
-		break;
-	case CELL_LIST:
-		json_open_array(json, NULL);
-		for (size_t at = 0; at < cell->size; at += list_word_len(cell, at) + 1)
-			json_bytes(json, NULL, cell->text + at, list_word_len(cell, at));
-		json_close_array(json);
-		break;
-	case CELL_OBJECT:
-		json_open_object(json, NULL);
-		for (size_t i = 1; i <= column->members; i++)
-			put_json_cell(json, column + i, key + i, cell + i);
-		json_close_object(json);
-		break;
-	}
-	json->after_value = true;
-}
-
-void table_row(struct table *table, uint64_t time, const struct cell *cells)
+static void text_row(struct sink *sink, struct table *table, uint64_t time,
+		     const struct cell *cells)
 {
 	struct output *out = table->out;
 
-	if (out->options.json) {
-		struct json *json = output_record_begin(out, table->type, time);
-
-		assert(table->count <= TABLE_COLUMNS_MAX);
-		for (size_t i = 0; i < table->count; i += 1 + table->columns[i].members)
-			if (table->columns[i].key)
-				put_json_cell(json, &table->columns[i], &table->keys[i], &cells[i]);
-		output_record_end(out);
+	if (table->layout) {
+		table->layout(table, cells);
+		output_commit(out);
 		return;
 	}
-
 	if (table->time != TABLE_TIME_NONE)
 		put_time(table, time);
 	if (out->options.label)
@@ -256,3 +184,5 @@ void table_row(struct table *table, uint64_t time, const struct cell *cells)
 			put_text_cell(&out->buf, &table->columns[i], &cells[i]);
 	end_line(out);
 }
+
+struct sink text_sink = { .header = text_header, .row = text_row };

@@ -4,6 +4,7 @@
 #include "core/base/clock.h"
 #include "core/base/log.h"
 #include "core/event/loader.h"
+#include "core/out/status.h"
 
 #include <bpf/libbpf.h>
 #include <string.h>

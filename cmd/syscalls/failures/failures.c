@@ -5,7 +5,7 @@
 #include "core/base/hash.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
-#include "core/out/table.h"
+#include "core/out/sink.h"
 
 #include <inttypes.h>
 
