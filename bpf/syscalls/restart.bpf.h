@@ -11,8 +11,8 @@
  */
 #pragma once
 
-#include "bpf/syscalls/holder.bpf.h"
 #include "bpf/syscalls/rows.bpf.h"
+#include "bpf/syscalls/throttler.bpf.h"
 
 #define ERESTARTNOHAND 514
 #define SIGNAL_UNKILLABLE 0x40

@@ -6,8 +6,8 @@
 
 #include "bpf/syscalls/capture.bpf.h"
 #include "bpf/syscalls/cputime.bpf.h"
-#include "bpf/syscalls/hold.bpf.h"
 #include "bpf/syscalls/life.bpf.h"
+#include "bpf/syscalls/throttle.bpf.h"
 
 #define MAX_ERRNO 4095
 

@@ -1,7 +1,7 @@
 /* The BPF engine: starting, reading the stream in batches, and leaving. */
 #include "cmd/syscalls/bpf/attach.h"
-#include "cmd/syscalls/bpf/hold.h"
 #include "cmd/syscalls/bpf/probes.h"
+#include "cmd/syscalls/bpf/throttle.h"
 #include "cmd/syscalls/watchdog.h"
 #include "core/base/log.h"
 #include "core/base/stall.h"

@@ -1,9 +1,9 @@
 #include "cmd/syscalls/bpf/probes.h"
 
 #include "bpf/syscalls/plan.h"
-#include "cmd/syscalls/bpf/hold.h"
-#include "cmd/syscalls/bpf/name_table.h"
+#include "cmd/syscalls/bpf/dcache.h"
 #include "cmd/syscalls/bpf/plan.h"
+#include "cmd/syscalls/bpf/throttle.h"
 #include "core/base/log.h"
 #include "core/event/maps.h"
 #include "core/event/spill.h"

@@ -1,6 +1,6 @@
 #include "cmd/syscalls/failures/failures.h"
 
-#include "cmd/syscalls/failures/suspects.h"
+#include "cmd/syscalls/failures/latest.h"
 #include "cmd/syscalls/options/words.h"
 #include "core/base/hash.h"
 #include "core/base/log.h"

@@ -1,6 +1,6 @@
 /*
  * The holder: a helper process that stops traced tasks when they get too far ahead of the reader.
- * bpf/syscalls/hold.bpf.h is the other half.
+ * bpf/syscalls/throttle.bpf.h is the other half.
  *
  * A task is under ptrace only while it is held, and no signal is involved. If the holder ends, as
  * it does when ktrace does, the kernel lets every held task run on. It is a process of its own so

@@ -1,4 +1,4 @@
-#include "cmd/syscalls/bpf/name_table.h"
+#include "cmd/syscalls/bpf/dcache.h"
 
 #include "core/base/log.h"
 #include "core/os/procfs.h"

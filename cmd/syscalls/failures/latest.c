@@ -1,4 +1,4 @@
-#include "cmd/syscalls/failures/suspects.h"
+#include "cmd/syscalls/failures/latest.h"
 
 #include "core/base/hash.h"
 

@@ -1,5 +1,6 @@
 /*
- * Holding a task back until the reader has caught up. cmd/syscalls/bpf/hold.c is the other half.
+ * Holding a task back until the reader has caught up. cmd/syscalls/bpf/throttle.c is the other
+ * half.
  *
  * BPF cannot put a task to sleep, and ptrace can, but interrupts whatever call it finds the task
  * in. So the task waits here, at the exit of a call, for the moment that it takes the holder to

@@ -1,4 +1,4 @@
-#include "cmd/syscalls/bpf/hold.h"
+#include "cmd/syscalls/bpf/throttle.h"
 
 #include "bpf/lib/kernel_limits.h"
 #include "bpf/syscalls/syscalls.h"

@@ -1,4 +1,5 @@
-/* Making an offer to the holder of cmd/syscalls/bpf/hold.c: a slot to wait in, and its bells. */
+/* Making an offer to the holder of cmd/syscalls/bpf/throttle.c: a slot to wait in, and its bells.
+ */
 #pragma once
 
 #include "bpf/syscalls/task.bpf.h"
