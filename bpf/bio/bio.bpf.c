@@ -162,7 +162,7 @@ static __always_inline void place_mark(const struct bio_io *io, __u64 sector, __
 {
 	struct place place = place_of(io->disk, sector, op);
 
-	link_put(&places, &places_held, &place, &bio);
+	link_put(&places, &place_count, &place, &bio);
 }
 
 /* The volume's bio at a place, if it is still in flight there. */
@@ -191,10 +191,10 @@ static __always_inline void volume_issue(struct bio_io *io, struct bio *bio)
 		place_mark(io, 0, BIO_OP_FLUSH, bio);
 }
 
-static __always_inline void herald_put(struct bio *bio, const struct herald *herald)
+static __always_inline void origin_put(struct bio *bio, const struct origin *origin)
 {
-	link_put(&heralds, &heralds_held, &bio, herald);
-	if (heralds_held > LINKS_SURE)
+	link_put(&origins, &origin_count, &bio, origin);
+	if (origin_count > LINKS_SAFE)
 		__sync_fetch_and_add(&overflows.links, 1);
 }
 
@@ -210,7 +210,7 @@ TRACEPOINT_PROG("raw_tp/block_bio_remap", bio_remapped)
 	struct bio *bio = (void *)block_argument(ctx, bio_follows_queue, 0);
 	__u32 from = block_argument(ctx, bio_follows_queue, 1);
 	__u64 sector = block_argument(ctx, bio_follows_queue, 2);
-	struct herald herald = { .target = bio_target(bio), .is_remapped = true };
+	struct origin origin = { .target = bio_target(bio), .is_remapped = true };
 	struct place place;
 
 	/* From a partition to its disk it is the same bio. */
@@ -218,15 +218,15 @@ TRACEPOINT_PROG("raw_tp/block_bio_remap", bio_remapped)
 		return 0;
 	place = place_of(from, sector,
 			 op_of(BPF_CORE_READ(bio, bi_opf), BPF_CORE_READ(bio, bi_iter.bi_size)));
-	herald.upper = may_be_parity(bio, from, sector) ? 0 : place_find(&place);
+	origin.upper = may_be_parity(bio, from, sector) ? 0 : place_find(&place);
 	/* It is handed over as it is, and will not be queued again. */
-	if (herald.upper == (__u64)bio) {
-		link_drop(&places, &places_held, &place);
+	if (origin.upper == (__u64)bio) {
+		link_drop(&places, &place_count, &place);
 		return 0;
 	}
-	if (!herald.upper && places_held > LINKS_SURE)
+	if (!origin.upper && place_count > LINKS_SAFE)
 		__sync_fetch_and_add(&overflows.links, 1);
-	herald_put(bio, &herald);
+	origin_put(bio, &origin);
 	return 0;
 }
 
@@ -242,7 +242,7 @@ static __always_inline int volume_completed(void *ctx, struct bio *bio)
 		io_report(ctx, io);
 		place = place_of(io->disk, io->row.sector, io->row.op);
 		if (place_find(&place) == (__u64)bio)
-			link_drop(&places, &places_held, &place);
+			link_drop(&places, &place_count, &place);
 	} else if (io->row.issued || io->handed.disk) {
 		/* NVMe multipath announces the end of a bio just before that of its request. */
 		return 0;
@@ -258,16 +258,16 @@ static __always_inline int volume_completed(void *ctx, struct bio *bio)
 SEC("kprobe")
 int BPF_KPROBE(bio_throttled, struct bio *bio)
 {
-	struct herald herald = { .target = bio_target(bio),
+	struct origin origin = { .target = bio_target(bio),
 				 .task = bpf_get_current_task(),
 				 .writer = writer_current_id() };
-	const struct herald *known = bpf_map_lookup_elem(&heralds, &(__u64){ (__u64)bio });
+	const struct origin *known = bpf_map_lookup_elem(&origins, &(__u64){ (__u64)bio });
 
 	/* The rest of a split bio comes by again, but is not queued again. */
-	if (!target_enabled() || io_at(bio) || (known && known->target == herald.target))
+	if (!target_enabled() || io_at(bio) || (known && known->target == origin.target))
 		return 0;
-	writer_remember(herald.writer);
-	herald_put(bio, &herald);
+	writer_remember(origin.writer);
+	origin_put(bio, &origin);
 	return 0;
 }
 
@@ -288,26 +288,26 @@ static __noinline bool io_inherit(struct bio_io *io, const struct writer *submit
 	return true;
 }
 
-/* Take in the bio's herald, if it has one. Returns whether that has given it a cause. */
-static __noinline bool heed_herald(struct submission *submission, __u64 address)
+/* Apply the bio's origin, if one was noted. Returns whether that has given it a cause. */
+static __noinline bool apply_origin(struct submission *submission, __u64 address)
 {
-	const struct herald *herald = bpf_map_lookup_elem(&heralds, &address);
+	const struct origin *origin = bpf_map_lookup_elem(&origins, &address);
 	const struct writer *writer;
 	bool inherited = false;
 
-	if (!herald)
+	if (!origin)
 		return false;
-	if (herald->target != bio_target((struct bio *)address)) {
+	if (origin->target != bio_target((struct bio *)address)) {
 		/* Its bio failed before it was queued. */
-	} else if (herald->is_remapped) {
+	} else if (origin->is_remapped) {
 		submission->io.row.event.flags |= BIO_STACKED;
 		inherited =
-			io_inherit(&submission->io, &submission->submitter.writer, herald->upper);
-	} else if ((writer = bpf_map_lookup_elem(&writers, &herald->writer))) {
+			io_inherit(&submission->io, &submission->submitter.writer, origin->upper);
+	} else if ((writer = bpf_map_lookup_elem(&writers, &origin->writer))) {
 		submission->submitter.writer = *writer;
-		submission->submitter.task = herald->task;
+		submission->submitter.task = origin->task;
 	}
-	link_drop(&heralds, &heralds_held, &address);
+	link_drop(&origins, &origin_count, &address);
 	return inherited;
 }
 
@@ -355,7 +355,7 @@ TRACEPOINT_PROG("raw_tp/block_bio_queue", bio_submitted)
 		return 0;
 	io = &submission->io;
 	submission_describe(submission, (__u64)bio);
-	if (!heed_herald(submission, (__u64)bio))
+	if (!apply_origin(submission, (__u64)bio))
 		cause_find(io, &submission->submitter, &source, (__u64)bio);
 	if (name_files && source.dentry)
 		io->row.cause.file = name_dentry(ctx, NAME_AT_SUBMIT, (void *)source.dentry);

@@ -6,7 +6,7 @@
 /* A thread's place follows from its id. Of two that meet there, the later is kept. */
 #define FSYNC_PLACES 32
 /* One whose return we have missed must not own the journal's flushes for ever. */
-#define FSYNC_BELIEVED_NS (60 * 1000000000ULL)
+#define FSYNC_EXPIRY_NS (60 * 1000000000ULL)
 
 struct fsyncs {
 	struct fsync {
@@ -40,7 +40,7 @@ __noinline int fsync_waiter(__u32 device)
 			writer = all->places[i].writer;
 		}
 	}
-	return bpf_ktime_get_ns() - latest < FSYNC_BELIEVED_NS ? writer : WRITER_NONE;
+	return bpf_ktime_get_ns() - latest < FSYNC_EXPIRY_NS ? writer : WRITER_NONE;
 }
 
 static __always_inline struct fsync *fsync_place(__u32 device, __u32 thread)

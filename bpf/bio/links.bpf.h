@@ -5,7 +5,7 @@
 
 #define LINKS_MAX 8192
 /* An LRU map may begin to evict before it is full, and never says so. */
-#define LINKS_SURE (LINKS_MAX / 2)
+#define LINKS_SAFE (LINKS_MAX / 2)
 
 /* Where a volume was asked for an I/O. That is all that block_bio_remap says of the original. */
 struct place {
@@ -22,7 +22,7 @@ struct {
 } places SEC(".maps");
 
 /* What is known of a bio before block_bio_queue sees it, possibly in another task. */
-struct herald {
+struct origin {
 	__u64 target; /* to tell it from a later bio at the same address */
 	__u64 upper;  /* if remapped: the volume's bio, or 0 */
 	__u64 task;   /* if throttled: the submitter, */
@@ -34,22 +34,22 @@ struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
 	__uint(max_entries, LINKS_MAX);
 	__type(key, __u64);
-	__type(value, struct herald);
-} heralds SEC(".maps");
+	__type(value, struct origin);
+} origins SEC(".maps");
 
 /* How many entries each would have if none had been evicted. */
-__s64 places_held, heralds_held;
+__s64 place_count, origin_count;
 
-static __always_inline void link_put(void *map, __s64 *held, const void *key, const void *value)
+static __always_inline void link_put(void *map, __s64 *count, const void *key, const void *value)
 {
 	if (bpf_map_update_elem(map, key, value, BPF_NOEXIST))
 		bpf_map_update_elem(map, key, value, BPF_ANY);
 	else
-		__sync_fetch_and_add(held, 1);
+		__sync_fetch_and_add(count, 1);
 }
 
-static __always_inline void link_drop(void *map, __s64 *held, const void *key)
+static __always_inline void link_drop(void *map, __s64 *count, const void *key)
 {
 	if (!bpf_map_delete_elem(map, key))
-		__sync_fetch_and_add(held, -1);
+		__sync_fetch_and_add(count, -1);
 }

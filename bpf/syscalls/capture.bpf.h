@@ -112,7 +112,7 @@ static long capture_next_part(__u32 round, struct capture_context *context)
 	long err;
 
 	/* Without room for more, this part becomes the last, and the line shows what it lacks. */
-	if (stream_backlog() + (config.hold_above ? 0 : capture->used) > config.drop_above)
+	if (stream_backlog() + (config.throttle_above ? 0 : capture->used) > config.drop_above)
 		return true;
 	capture->head.event.flags |= SYS_MORE;
 	err = capture_send(context->ctx, capture, 0);

@@ -77,8 +77,8 @@ static __always_inline struct file *file_of(int fd)
 }
 
 /* These two return the size of what they write, which is at most PATH_MAX. */
-static __always_inline __u32 spell_place(struct workspace *space, __u64 dentry, __u64 vfsmount,
-					 void *to)
+static __always_inline __u32 format_dentry(struct workspace *space, __u64 dentry, __u64 vfsmount,
+					   void *to)
 {
 	space->walk.root_dentry = state.root_dentry;
 	space->walk.root_vfsmount = state.root_vfsmount;
@@ -86,10 +86,10 @@ static __always_inline __u32 spell_place(struct workspace *space, __u64 dentry, 
 	return path_copy(&space->walk, to, PATH_MAX);
 }
 
-static __always_inline __u32 spell_path(struct workspace *space, const struct path *path, void *to)
+static __always_inline __u32 format_path(struct workspace *space, const struct path *path, void *to)
 {
-	return spell_place(space, (__u64)BPF_CORE_READ(path, dentry),
-			   (__u64)BPF_CORE_READ(path, mnt), to);
+	return format_dentry(space, (__u64)BPF_CORE_READ(path, dentry),
+			     (__u64)BPF_CORE_READ(path, mnt), to);
 }
 
 static __always_inline void put_inet(struct captured_socket *to, struct sock *sock, int family)
@@ -183,7 +183,7 @@ static __always_inline bool path_is_wanted(const struct path *path)
 {
 	struct dentry *dentry;
 
-	if (!config.sifts)
+	if (!config.prefilters)
 		return true;
 	dentry = BPF_CORE_READ(path, dentry);
 	return name_is_wanted(BPF_CORE_READ(dentry, d_name.len)) ||
@@ -205,7 +205,7 @@ static __always_inline void put_file(struct workspace *space, int fd, struct fil
 		return;
 	space->capture.touches = true;
 	to = (void *)(chunk + 1);
-	size = spell_path(space, path, to + 1);
+	size = format_path(space, path, to + 1);
 	*to = (struct captured_file){ .mode = mode, .path_flags = space->walk.flags };
 	if (S_ISCHR(mode) || S_ISBLK(mode))
 		to->rdev = BPF_CORE_READ(file, f_inode, i_rdev);
@@ -237,7 +237,7 @@ __noinline int capture_file(struct workspace *space, int fd, unsigned int wants)
 /* The most that is kept of what could not be looked up. */
 #define LOOKUP_REST_MAX 448
 
-/* Most paths lead where they say, and to spell one takes longer than to look it up. */
+/* Most paths lead where they say, and to format one takes longer than to look it up. */
 static __always_inline bool is_plain(const struct lookup *lookup)
 {
 	return lookup->end == LOOKUP_DONE && !lookup->links && !lookup->went_up &&
@@ -264,7 +264,7 @@ __noinline int capture_lookup(struct workspace *space, int dir, __u64 address, u
 	if (!is_plain(lookup) || name_is_wanted(lookup->last_length)) {
 		space->capture.touches = true;
 		/* The folder was passed over if its own name is of no interest. */
-		if (config.sifts && !lookup->absolute)
+		if (config.prefilters && !lookup->absolute)
 			capture_file(space, dir, WANT_PATH | WANT_ANY_NAME);
 	}
 	if (lookup->end == LOOKUP_UNCACHED && !(how & LOOKUP_LAST_TRY)) {
@@ -283,7 +283,7 @@ __noinline int capture_lookup(struct workspace *space, int dir, __u64 address, u
 		return 0;
 	}
 	text = (char *)(to + 1);
-	size = spell_place(space, lookup->at.dentry, lookup->at.vfsmount, text);
+	size = format_dentry(space, lookup->at.dentry, lookup->at.vfsmount, text);
 	barrier_var(size);
 	if (to->end == LOOKUP_GOES_ON || space->walk.flags & PATH_CUT || size > PATH_MAX)
 		return 0;

@@ -1,5 +1,5 @@
 /*
- * Where a path leads at this moment, symlinks included, read from the kernel's cache of names.
+ * Where a path leads at this moment, symlinks included, read from the dentry cache.
  *
  * No helper looks a path up, and by the time that the reader could, a link may have changed. This
  * only reads, takes no lock, and asks no file system: it stops at a name that is not cached, and at
@@ -76,7 +76,7 @@ struct place {
 
 /* Too big for the stack. Its kernel pointers are plain numbers. */
 struct lookup {
-	struct name_table table;
+	struct dcache_table table;
 	struct place root, at;
 	__u64 sibling; /* while the mounts below `at`'s are searched for one on it: the last tried
 			*/
@@ -405,7 +405,7 @@ static __always_inline void lookup_path(struct lookup *lookup, int dir, __u64 ad
  * names hang. Going back along a chain, the first link that is not itself in a node is the bucket.
  */
 static __always_inline void lookup_sample(struct lookup *lookup, struct dentry *dentry,
-					  struct name_sample *sample)
+					  struct dcache_sample *sample)
 {
 	struct hlist_bl_node *node = &dentry->d_hash;
 	__u32 length = BPF_CORE_READ(dentry, d_name.len);

@@ -3,13 +3,13 @@
 
 #include <linux/types.h>
 
-/* The kernel's hash table of cached names: one with hash H hangs from bucket H >> shift. */
-struct name_table {
+/* The dentry cache's hash table: a name with hash H hangs from bucket H >> shift. */
+struct dcache_table {
 	__u64 buckets; /* 0 if it could not be found */
 	__u32 shift;
 };
 
-struct name_sample {
+struct dcache_sample {
 	__u64 bucket;
 	__u32 hash;
 };

@@ -85,7 +85,7 @@ static __always_inline void put_backing(struct workspace *space, __u64 address,
 	to->changed = change_time((void *)inode);
 	to->time = bpf_ktime_get_ns();
 	chunk_end(&space->capture, chunk, CHUNK_BACKING, address,
-		  sizeof(*to) + spell_path(space, &file->f_path, to + 1));
+		  sizeof(*to) + format_path(space, &file->f_path, to + 1));
 }
 
 /* Returns whether the address is bad. Global, so that it is verified once. */

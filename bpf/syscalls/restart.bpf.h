@@ -4,10 +4,10 @@
  * The kernel does not discard an ignored signal that is addressed to a task under ptrace, and a
  * signal for a process is addressed to its leader, or for SIGCHLD to the thread that forked. If
  * that task is held, another thread is woken for the signal, and a call such as epoll_wait() fails
- * with EINTR. That thread waits here, at the call's exit, for the holder to have it restarted.
+ * with EINTR. That thread waits here, at the call's exit, for the throttler to have it restarted.
  *
- * The sender makes the offer for it and wakes both of the holder's threads. So one of them runs,
- * whichever CPU the thread waits on, and even where a probe's own wake-ups come only after it.
+ * The sender makes the request for it and wakes both of the throttler's threads. So one of them
+ * runs, whichever CPU the thread waits on, and even where a probe's own wakeups wait for its end.
  */
 #pragma once
 
@@ -66,24 +66,24 @@ __noinline int signal_is_ignored(__u64 address, __u32 signal)
 	       BPF_CORE_READ(more((void *)address), signal, flags) & SIGNAL_UNKILLABLE;
 }
 
-static __always_inline struct hold_slot *restart_slot(__u32 tid)
+static __always_inline struct throttle_slot *restart_slot(__u32 tid)
 {
-	return array_at(&hold_slots, tid % RESTART_SLOTS);
+	return array_at(&throttle_slots, tid % RESTART_SLOTS);
 }
 
-static __always_inline bool is_offer_of(__u32 word, __u32 tid)
+static __always_inline bool is_request_of(__u32 word, __u32 tid)
 {
-	return (word & ~(HOLD_WAITING | HOLD_CLAIMED)) == tid;
+	return (word & ~(SLOT_WAITING | SLOT_CLAIMED)) == tid;
 }
 
 /* Global, so that it is verified once. */
-__noinline int restart_offer(__u32 tid)
+__noinline int restart_request(__u32 tid)
 {
-	struct hold_slot *slot = restart_slot(tid);
+	struct throttle_slot *slot = restart_slot(tid);
 	__u32 word = slot ? slot->word : 0;
 
-	if (slot && word != tid && !(word & (HOLD_WAITING | HOLD_CLAIMED)))
-		__sync_val_compare_and_swap(&slot->word, word, tid | HOLD_WAITING);
+	if (slot && word != tid && !(word & (SLOT_WAITING | SLOT_CLAIMED)))
+		__sync_val_compare_and_swap(&slot->word, word, tid | SLOT_WAITING);
 	return 0;
 }
 
@@ -91,7 +91,7 @@ static __always_inline bool is_held(struct task_struct *task)
 {
 	struct task_struct___signals *tracee = (void *)task;
 
-	return task_pid(BPF_CORE_READ(tracee, parent)) == state.holder;
+	return task_pid(BPF_CORE_READ(tracee, parent)) == state.throttler;
 }
 
 /* If no thread wanted the signal, the kernel's choice is still that for an earlier one. */
@@ -120,7 +120,7 @@ __noinline int task_is_in_restartable_call(__u64 address)
 
 /*
  * This runs under the lock that taking the signal needs. So a thread that gets to its exit before
- * this offer is made finds the signal pending, and makes its own.
+ * this request is made finds the signal pending, and makes its own.
  */
 TRACEPOINT_PROG("raw_tp/signal_generate", on_signal_kept, int signal, __u64 info,
 		struct task_struct *task, int to_group, int not_queued)
@@ -135,8 +135,8 @@ TRACEPOINT_PROG("raw_tp/signal_generate", on_signal_kept, int signal, __u64 info
 	group = (void *)BPF_CORE_READ(receiver, signal);
 	chosen = BPF_CORE_READ(group, curr_target);
 	if (was_woken_for(chosen, signal) && task_is_in_restartable_call((__u64)chosen))
-		restart_offer(task_tid(chosen));
-	holder_ring_both();
+		restart_request(task_tid(chosen));
+	throttler_wake_both();
 	return 0;
 }
 
@@ -151,7 +151,7 @@ static long drop_ignored(__u32 index, __u64 *set)
 	return !*set;
 }
 
-static __always_inline bool was_woken_in_vain(struct task_struct *task)
+static __always_inline bool was_woken_spuriously(struct task_struct *task)
 {
 	struct signal_struct___signals *group = (void *)more(task)->signal;
 	struct task_struct___signals *current = (void *)task;
@@ -165,7 +165,7 @@ static __always_inline bool was_woken_in_vain(struct task_struct *task)
 }
 
 struct restart_wait {
-	struct hold_slot *slot;
+	struct throttle_slot *slot;
 	__u64 deadline;
 	__u32 tid;
 };
@@ -174,13 +174,13 @@ static long restart_spin(__u32 round, struct restart_wait *wait)
 {
 	__u32 word = *(volatile __u32 *)&wait->slot->word;
 
-	return word == wait->tid || !is_offer_of(word, wait->tid) ||
+	return word == wait->tid || !is_request_of(word, wait->tid) ||
 	       bpf_ktime_get_ns() >= wait->deadline;
 }
 
 /*
- * Returns whether the holder has come, or has been woken on this CPU and so gets to run before the
- * task is back in user space. Global, so that it is verified once.
+ * Returns whether the throttler has come, or has been woken on this CPU and so gets to run before
+ * the task is back in user space. Global, so that it is verified once.
  */
 __noinline int restart_await(int failed)
 {
@@ -189,21 +189,21 @@ __noinline int restart_await(int failed)
 	__u64 task_flags = more(task)->thread_info.flags;
 	__u32 word;
 
-	if (failed && was_woken_in_vain(task)) {
-		restart_offer(wait.tid);
-		holder_ring_both();
+	if (failed && was_woken_spuriously(task)) {
+		restart_request(wait.tid);
+		throttler_wake_both();
 	}
 	wait.slot = restart_slot(wait.tid);
-	if (!wait.slot || !is_offer_of(wait.slot->word, wait.tid))
+	if (!wait.slot || !is_request_of(wait.slot->word, wait.tid))
 		return false;
 	if (!failed)
-		hold_withdraw(wait.slot, wait.tid);
-	wait.deadline = bpf_ktime_get_ns() + HOLDER_LATE_NS;
-	bpf_loop(HOLD_SPINS, restart_spin, &wait, 0);
+		slot_cancel(wait.slot, wait.tid);
+	wait.deadline = bpf_ktime_get_ns() + THROTTLER_TIMEOUT_NS;
+	bpf_loop(THROTTLE_SPINS, restart_spin, &wait, 0);
 	word = wait.slot->word;
 	if (word == wait.tid)
 		return true;
-	return is_offer_of(word, wait.tid) && more(task)->thread_info.flags != task_flags;
+	return is_request_of(word, wait.tid) && more(task)->thread_info.flags != task_flags;
 }
 
 /* At each exit. Returns whether the call will be made again. */
@@ -212,7 +212,7 @@ static __always_inline bool restart_if_disturbed(struct task_struct *task)
 	const struct pt_regs *regs;
 	bool failed;
 
-	if (!config.hold_above || !restart.is_needed)
+	if (!config.throttle_above || !restart.is_needed)
 		return false;
 	regs = task_regs(task);
 	failed = call_result(regs) == -EINTR &&
@@ -222,16 +222,16 @@ static __always_inline bool restart_if_disturbed(struct task_struct *task)
 }
 
 /* At each entry: what the slot says was about an earlier call. */
-static __always_inline void restart_end_offer(void)
+static __always_inline void restart_cancel_request(void)
 {
-	struct hold_slot *slot;
+	struct throttle_slot *slot;
 	__u32 tid, word;
 
-	if (!config.hold_above || !restart.is_needed)
+	if (!config.throttle_above || !restart.is_needed)
 		return;
 	tid = current_tid();
 	slot = restart_slot(tid);
 	word = slot ? slot->word : 0;
-	if (slot && (word & ~HOLD_WAITING) == tid && !more(bpf_get_current_task_btf())->ptrace)
+	if (slot && (word & ~SLOT_WAITING) == tid && !more(bpf_get_current_task_btf())->ptrace)
 		__sync_val_compare_and_swap(&slot->word, word, 0);
 }

@@ -130,7 +130,7 @@ static __always_inline enum call_state report_entry(void *ctx, struct thread *th
 		chunk_put_value(capture, CHUNK_STACK, stack);
 	if (capture->at)
 		capture_part(space);
-	if (config.sifts && !capture->touches && !capture->missing && !capture->at)
+	if (config.prefilters && !capture->touches && !capture->missing && !capture->at)
 		return CALL_DROPPED;
 	if (config.outcomes) {
 		note_missing(capture, thread);
@@ -157,7 +157,7 @@ SYSCALL_PROG("sys_enter", on_enter, SYSCALL_ENTER, current_is_wanted())
 	__u32 row = row_index(regs, nr, i386), flags = row_at(row)->flags;
 	struct thread *thread;
 
-	hold_end_offer();
+	throttle_cancel_request();
 	if (is_launching())
 		state.launch = flags & ROW_EXECS ? LAUNCH_IN_EXEC : LAUNCH_PREPARING;
 	if (!(flags & ROW_WANTED || config.numbers) ||
@@ -409,5 +409,5 @@ SYSCALL_PROG("sys_exit", on_exit, SYSCALL_EXIT, current_is_wanted())
 
 	handle_exit(ctx, task, restarts, by_perf);
 	if (!restarts)
-		hold_if_behind(task);
+		throttle_if_behind(task);
 }

@@ -19,12 +19,12 @@ enum sys_outcome {
 /* Fixed at load time, so that the verifier removes what does not apply. */
 struct sys_config {
 	__u64 signals; /* to be reported: bit N - 1 for signal N */
-	/* For `sifts`: a bit for the length, modulo 64, of the last name of each path of -P. */
+	/* For `prefilters`: a bit for the length, modulo 64, of each basename of -P. */
 	__u64 name_lengths;
 	__u32 launched; /* the process that we started, or 0 */
 	/* Backlogs above which a task is held back (0: never), and new calls are dropped. */
-	__u32 hold_above, drop_above;
-	__u32 upper_cpus;    /* where the upper half of the holder's CPUs begins; 0 if it has one */
+	__u32 throttle_above, drop_above;
+	__u32 upper_cpus; /* where the upper half of the throttler's CPUs begins; 0 if it has one */
 	__u32 batch_below;   /* the backlog under which quick calls are batched; 0: never */
 	__u32 part_size;     /* a record that has grown past this is sent, and another begun */
 	__u32 parts;	     /* how many a call may take at entry, and again at exit */
@@ -36,8 +36,8 @@ struct sys_config {
 	__u8 cpu_time;	     /* a call's time is what it spent on a CPU */
 	__u8 comm, ip, pids; /* what records carry besides memory */
 	__u8 looks_up;	     /* and where paths lead */
-	__u8 sifts;   /* a call is reported only if one of its files has a name of such a length */
-	__u8 numbers; /* a task record has the number of the last call, selected or not */
+	__u8 prefilters;     /* a call is reported only if a file's name has such a length */
+	__u8 numbers;	     /* a task record has the number of the last call, selected or not */
 };
 
 /* The launched process runs ktrace's code, which is not shown, until its execve succeeds. */
@@ -50,15 +50,15 @@ enum launch_state {
 /* What changes during a run. The user side maps it. */
 struct sys_state {
 	__u64 root_dentry, root_vfsmount; /* ktrace's own root, where paths start as in /proc */
-	struct name_table names;
-	struct name_sample sample;
-	/* When a buffer passed `hold_above`; 0 once the reader has caught up. */
+	struct dcache_table names;
+	struct dcache_sample sample;
+	/* When a buffer passed `throttle_above`; 0 once the reader has caught up. */
 	__u64 behind_since;
-	__u32 launch;	/* enum launch_state */
-	__u32 known;	/* living threads that have been heard of */
-	__u32 unpaired; /* a call has been lost because its entry or exit was missed */
-	__u32 crowded;	/* there was no room for a thread's state */
-	__u32 holder;	/* its pid: like ktrace, it is never traced */
+	__u32 launch;	    /* enum launch_state */
+	__u32 known;	    /* living threads that have been seen */
+	__u32 unpaired;	    /* a call has been lost because its entry or exit was missed */
+	__u32 threads_full; /* there was no room for a thread's state */
+	__u32 throttler;    /* its pid: like ktrace, it is never traced */
 };
 
 enum sys_record_kind {
@@ -213,17 +213,18 @@ struct sys_row_total {
 };
 
 /*
- * Where a task waits for the holder: its tid, and one of these. The first slots are for restarts,
- * and keep the bare tid once that is seized. Then each CPU has one, for a task that is to be held.
+ * Where a task waits for the throttler: its tid, and one of these. The first slots are for
+ * restarts, and keep the bare tid once that is seized. Then each CPU has one, for a task to
+ * throttle.
  */
 #define RESTART_SLOTS 256
-#define HOLD_WAITING (1U << 30)
-#define HOLD_CLAIMED (1U << 31)
+#define SLOT_WAITING (1U << 30)
+#define SLOT_CLAIMED (1U << 31)
 
-/* The longest wait for a holder that is on its way. */
-#define HOLDER_LATE_NS 20000000
+/* The longest wait for a throttler that is on its way. */
+#define THROTTLER_TIMEOUT_NS 20000000
 
-struct hold_slot {
+struct throttle_slot {
 	__u32 word;
 	__u32 padding[15];
 };

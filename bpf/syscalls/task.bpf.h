@@ -156,7 +156,7 @@ static __always_inline void thread_set_known(__u32 tid, bool known)
 /* For a thread of a process that is in the scope. One outside our namespace has no number. */
 static __always_inline bool thread_is_left_out(__u32 pid, __u32 tid)
 {
-	return !tid || pid == target_config.self || pid == state.holder ||
+	return !tid || pid == target_config.self || pid == state.throttler ||
 	       (config.named_threads && !bpf_map_lookup_elem(&named_threads, &tid));
 }
 
@@ -199,7 +199,7 @@ __noinline int thread_create(void)
 	bpf_map_update_elem(&threads, &key, spill.blank, BPF_NOEXIST);
 	thread = thread_find(task);
 	if (!thread) {
-		state.crowded = true;
+		state.threads_full = true;
 		return 0;
 	}
 	thread->kernel_pid = task->tgid;

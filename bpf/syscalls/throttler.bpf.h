@@ -1,58 +1,58 @@
-/* Making an offer to the holder of cmd/syscalls/bpf/throttle.c: a slot to wait in, and its bells.
+/* Requests to the throttler of cmd/syscalls/bpf/throttle.c: a slot to wait in, and a wakeup.
  */
 #pragma once
 
 #include "bpf/syscalls/task.bpf.h"
 
 /* The most that bpf_loop() allows. The clock ends a wait long before. */
-#define HOLD_SPINS (1 << 23)
+#define THROTTLE_SPINS (1 << 23)
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(map_flags, BPF_F_MMAPABLE);
 	__uint(max_entries, 1);
 	__type(key, __u32);
-	__type(value, struct hold_slot);
-} hold_slots SEC(".maps");
+	__type(value, struct throttle_slot);
+} throttle_slots SEC(".maps");
 
-/* The holder has a thread on the lower half of its CPUs, and one on the upper or only. */
+/* The throttler has a thread on the lower half of its CPUs, and one on the upper or only. */
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 	__uint(max_entries, 4096);
-} hold_bell_lower SEC(".maps"), hold_bell_upper SEC(".maps");
+} wakeups_lower SEC(".maps"), wakeups_upper SEC(".maps");
 
-static __always_inline bool holder_has_one_cpu(void)
+static __always_inline bool throttler_has_one_cpu(void)
 {
 	return !config.upper_cpus;
 }
 
 /*
- * Only a bell that was silent wakes anybody. That matters on a real-time kernel, where the waking
- * takes this CPU from the task, so that it is the task's next offer that is taken up.
+ * A ring buffer wakes its reader only if it was empty. That matters on a real-time kernel, where
+ * the wakeup takes this CPU from the task, so that it is the task's next request that is served.
  */
-static __always_inline void holder_ring(void *bell)
+static __always_inline void throttler_wake(void *wakeups)
 {
-	bpf_ringbuf_output(bell, &(__u32){ 0 }, sizeof(__u32), 0);
+	bpf_ringbuf_output(wakeups, &(__u32){ 0 }, sizeof(__u32), 0);
 }
 
 /* Wake the thread that can run while this task waits. */
-static __always_inline void holder_ring_other_half(void)
+static __always_inline void throttler_wake_other_half(void)
 {
-	if (holder_has_one_cpu() || bpf_get_smp_processor_id() < config.upper_cpus)
-		holder_ring(&hold_bell_upper);
+	if (throttler_has_one_cpu() || bpf_get_smp_processor_id() < config.upper_cpus)
+		throttler_wake(&wakeups_upper);
 	else
-		holder_ring(&hold_bell_lower);
+		throttler_wake(&wakeups_lower);
 }
 
-static __always_inline void holder_ring_both(void)
+static __always_inline void throttler_wake_both(void)
 {
-	holder_ring(&hold_bell_lower);
-	holder_ring(&hold_bell_upper);
+	throttler_wake(&wakeups_lower);
+	throttler_wake(&wakeups_upper);
 }
 
-/* Returns false if the holder has got in first. */
-static __always_inline bool hold_withdraw(struct hold_slot *slot, __u32 tid)
+/* Returns false if the throttler has got in first. */
+static __always_inline bool slot_cancel(struct throttle_slot *slot, __u32 tid)
 {
-	return __sync_val_compare_and_swap(&slot->word, tid | HOLD_WAITING, 0) !=
-	       (tid | HOLD_CLAIMED);
+	return __sync_val_compare_and_swap(&slot->word, tid | SLOT_WAITING, 0) !=
+	       (tid | SLOT_CLAIMED);
 }

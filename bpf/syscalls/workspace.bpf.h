@@ -13,7 +13,7 @@
 #include "bpf/syscalls/lookup.bpf.h"
 #endif
 
-/* See syscalls_stage.bpf.h. */
+/* See stage.bpf.h. */
 enum stage {
 	STAGE_FREE,
 	STAGE_WAITING,

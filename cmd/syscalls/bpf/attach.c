@@ -112,18 +112,18 @@ void attach_named(struct tracker *tracker, const struct sys_settings *settings, 
 }
 
 static void attach_if_blocked(struct tracker *tracker, const struct sys_settings *settings,
-			      pid_t tid, pid_t holder, uint64_t now)
+			      pid_t tid, pid_t throttler, uint64_t now)
 {
 	struct sys_task_record task = describe(procfs_process_of(tid), tid, now);
 	struct sys_enter_record call;
 
-	if (tid != getpid() && tid != holder && !helper_has_pid(tid) &&
+	if (tid != getpid() && tid != throttler && !helper_has_pid(tid) &&
 	    find_blocked_call(settings, &task, &call))
 		tracker_attach(tracker, &task, 0, &call);
 }
 
 void attach_cgroup(struct tracker *tracker, const struct sys_settings *settings, int cgroup_fd,
-		   pid_t holder, uint64_t now)
+		   pid_t throttler, uint64_t now)
 {
 	_cleanup_(closep) int list = openat(cgroup_fd, "cgroup.threads", O_RDONLY | O_CLOEXEC);
 	_cleanup_(closedirp) DIR *folder = fdopendir(openat(cgroup_fd, ".", O_RDONLY | O_CLOEXEC));
@@ -132,7 +132,7 @@ void attach_cgroup(struct tracker *tracker, const struct sys_settings *settings,
 
 	strbuf_read_fd(&text, list, SIZE_MAX / 2);
 	for (char *at = strbuf_str(&text); (end = strchr(at, '\n')); at = end + 1)
-		attach_if_blocked(tracker, settings, strtol(at, NULL, 10), holder, now);
+		attach_if_blocked(tracker, settings, strtol(at, NULL, 10), throttler, now);
 	for (struct dirent *entry; folder && (entry = readdir(folder));) {
 		_cleanup_(closep) int below = -1;
 
@@ -140,6 +140,6 @@ void attach_cgroup(struct tracker *tracker, const struct sys_settings *settings,
 		    !strcmp(entry->d_name, ".."))
 			continue;
 		below = openat(cgroup_fd, entry->d_name, O_RDONLY | O_CLOEXEC);
-		attach_cgroup(tracker, settings, below, holder, now);
+		attach_cgroup(tracker, settings, below, throttler, now);
 	}
 }

@@ -12,4 +12,4 @@ void attach_named(struct tracker *tracker, const struct sys_settings *settings, 
 		  uint64_t now);
 /* Of a cgroup and those below it, only blocked threads: the others make themselves known. */
 void attach_cgroup(struct tracker *tracker, const struct sys_settings *settings, int cgroup_fd,
-		   pid_t holder, uint64_t now);
+		   pid_t throttler, uint64_t now);

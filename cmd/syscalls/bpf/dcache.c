@@ -12,13 +12,13 @@ static const char *const names[] = { "fd",	"status",  "mountinfo", "oom_score_ad
 
 #define SAMPLES ARRAY_SIZE(names)
 
-static uint64_t first_bucket(const struct name_sample *sample, unsigned int shift)
+static uint64_t first_bucket(const struct dcache_sample *sample, unsigned int shift)
 {
 	return sample->bucket - (uint64_t)(sample->hash >> shift) * sizeof(uint64_t);
 }
 
 /* Another name may be put into a chain just as that is read, so one sample may disagree. */
-static bool agrees(const struct name_sample *samples, const struct name_table *table)
+static bool agrees(const struct dcache_sample *samples, const struct dcache_table *table)
 {
 	size_t count = 0;
 
@@ -28,9 +28,9 @@ static bool agrees(const struct name_sample *samples, const struct name_table *t
 	return count >= SAMPLES - 1;
 }
 
-int name_table_find(volatile struct sys_state *state, int sampler)
+int dcache_find(volatile struct sys_state *state, int sampler)
 {
-	struct name_sample samples[SAMPLES];
+	struct dcache_sample samples[SAMPLES];
 
 	for (size_t i = 0; i < SAMPLES; i++) {
 		_cleanup_(closep) int fd = procfs_open(getpid(), names[i], O_PATH);
@@ -44,7 +44,7 @@ int name_table_find(volatile struct sys_state *state, int sampler)
 	}
 	for (unsigned int shift = 0; shift < 32; shift++) {
 		for (size_t i = 0; i < 2; i++) {
-			struct name_table table = { first_bucket(&samples[i], shift), shift };
+			struct dcache_table table = { first_bucket(&samples[i], shift), shift };
 
 			if (agrees(samples, &table)) {
 				state->names = table;

@@ -35,7 +35,7 @@ struct bpf_engine {
 	struct target target;
 	pidvec missing; /* named by -p, but not there */
 	struct sys_probes probes;
-	struct holder *holder; /* NULL if calls are dropped instead */
+	struct throttler *throttler; /* NULL if calls are dropped instead */
 	struct tracker *tracker;
 	struct waiter waiter;
 
@@ -55,15 +55,15 @@ static struct bpf_engine *engine_of(struct engine *engine)
 	return container_of(engine, struct bpf_engine, engine);
 }
 
-static int start_holder(struct bpf_engine *self)
+static int start_throttler(struct bpf_engine *self)
 {
 	struct sys_probes *probes = &self->probes;
 	int err;
 
-	if (!probes->config.hold_above)
+	if (!probes->config.throttle_above)
 		return 0;
-	err = holder_start(&self->holder, probes->obj, probes->config.upper_cpus);
-	probes->state->holder = holder_pid(self->holder);
+	err = throttler_start(&self->throttler, probes->obj, probes->config.upper_cpus);
+	probes->state->throttler = throttler_pid(self->throttler);
 	return err;
 }
 
@@ -74,15 +74,15 @@ static void engine_stop(struct engine *engine)
 
 static const char *loss_remedy(const struct bpf_engine *self)
 {
-	if (self->probes.state->crowded)
+	if (self->probes.state->threads_full)
 		return "There was no room for the state of every thread. "
 		       "Trace fewer threads, or free some memory.";
 	if (self->probes.state->unpaired)
 		return "The kernel skipped some of their entries or exits while BPF was busy. "
 		       "Stop other BPF tools, or use --engine=ptrace.";
-	if (!self->holder)
+	if (!self->throttler)
 		return "Use --on-overflow=wait, raise --buffer-size, or trace fewer calls.";
-	return holder_remedy(self->holder) ?:
+	return throttler_remedy(self->throttler) ?:
 		       "There was no room left before the program could be held back. "
 		       "Raise --buffer-size, and detach any debugger.";
 }
@@ -95,7 +95,7 @@ static void switch_off(struct bpf_engine *self)
 	watchdog_relax();
 	self->engine.loss_remedy = loss_remedy(self);
 	/* A thread that is to be restarted waits only while the probes are on. */
-	holder_free(TAKE_PTR(self->holder));
+	throttler_free(TAKE_PTR(self->throttler));
 	self->error = target_enable(&self->target, false);
 	self->engine.skipped = sys_probes_skipped(&self->probes);
 	self->engine.left_out_children = self->target.left_out_children;
@@ -105,7 +105,7 @@ static void engine_let_go(struct engine *engine)
 {
 	struct bpf_engine *self = engine_of(engine);
 
-	holder_dismiss(self->holder);
+	throttler_stop(self->throttler);
 	target_enable(&self->target, false);
 }
 
@@ -124,18 +124,18 @@ static bool release_if_room(struct bpf_engine *self)
 	volatile struct sys_state *state = self->probes.state;
 	uint64_t backlog;
 
-	if (!self->holder || !(state->behind_since || holder_holds(self->holder))) {
+	if (!self->throttler || !(state->behind_since || throttler_has_tasks(self->throttler))) {
 		self->read_since_release = 0;
 		return false;
 	}
 	backlog = stream_backlog(self->probes.stream);
-	if (backlog <= self->probes.config.hold_above / 2)
+	if (backlog <= self->probes.config.throttle_above / 2)
 		state->behind_since = 0;
 	/* Tasks that are only slowed may take all the room that is made. The others get a turn. */
 	else if (self->read_since_release < 2 * backlog)
 		return true;
 	self->read_since_release = 0;
-	holder_release(self->holder);
+	throttler_release(self->throttler);
 	return state->behind_since;
 }
 
@@ -180,7 +180,7 @@ static int engine_start(struct engine *engine)
 	uint64_t now;
 	int err;
 
-	err = start_holder(self);
+	err = start_throttler(self);
 	err = err ?: waiter_init(&self->waiter, &self->target, probes->stream, SIGQUIT);
 	signal(SIGTTOU, SIG_IGN);
 	now = timebase_now(&self->timebase);
@@ -200,7 +200,7 @@ static int engine_start(struct engine *engine)
 		attach_named(self->tracker, settings, *pid, now);
 	if (settings->common.target.cgroup && !self->target.processes.count)
 		attach_cgroup(self->tracker, settings, self->target.cgroup_fd,
-			      probes->state->holder, now);
+			      probes->state->throttler, now);
 	if (probes->config.named_threads && tracker_is_empty(self->tracker))
 		return log_error(-ESRCH, "the thread that -p names has exited. "
 					 "Add -f to trace the other threads of its process.");
@@ -216,7 +216,7 @@ static bool all_have_ended(struct bpf_engine *self)
 	    tracker_is_empty(self->tracker))
 		return true;
 	return target->processes.count && !target->running &&
-	       !sys_probes_know_living(&self->probes, self->refreshed);
+	       !sys_probes_any_alive(&self->probes, self->refreshed);
 }
 
 static void wait_for_records(struct bpf_engine *self)
@@ -346,7 +346,7 @@ static void engine_free(struct engine *engine)
 	struct bpf_engine *self = engine_of(engine);
 
 	stall_unwatch();
-	holder_free(self->holder);
+	throttler_free(self->throttler);
 	tracker_free(self->tracker);
 	sys_probes_deinit(&self->probes);
 	target_deinit(&self->target);

@@ -32,7 +32,7 @@
 /* Without a stash, an entry is sent at once and the printer drops it. */
 #define STASHES_SET_ASIDE (1 << 10)
 
-static bool holds_back(const struct sys_settings *settings)
+static bool throttles(const struct sys_settings *settings)
 {
 	return settings->overflow == SYS_OVERFLOW_DEFAULT ? !!settings->common.target.program :
 							    settings->overflow == SYS_OVERFLOW_WAIT;
@@ -40,7 +40,7 @@ static bool holds_back(const struct sys_settings *settings)
 
 static size_t buffer_size(const struct sys_settings *settings)
 {
-	size_t size = holds_back(settings) ? BUFFER_IF_HOLDING : BUFFER_IF_DROPPING;
+	size_t size = throttles(settings) ? BUFFER_IF_HOLDING : BUFFER_IF_DROPPING;
 	size_t rounded = BUFFER_MIN;
 
 	if (!sys_wants_calls(settings))
@@ -73,9 +73,8 @@ static uint32_t small_spill_mark(size_t buffer)
 	return buffer / 8 * 5;
 }
 
-/* With -P alone, paths are only compared, and most differ already in the length of the last name.
- */
-static bool sifts(const struct sys_settings *settings)
+/* With -P alone, paths are only compared, and most differ in the length of the last name. */
+static bool prefilters(const struct sys_settings *settings)
 {
 	const struct sys_filter *filter = &settings->filter;
 
@@ -98,7 +97,6 @@ static struct sys_config configure(const struct sys_settings *settings, const st
 	uint32_t part_size = spill ? PART_SIZE_MAX : MIN(buffer / 64, PART_SIZE_MAX);
 	/* Of a call's entry, and again of its exit. In the spill it still takes room for stubs. */
 	size_t capture_limit = MAX(buffer / 8, MIN(buffer * 8, spill / 16));
-	bool holds = holds_back(settings);
 	bool stages = sys_wants_calls(settings) && !outcomes(settings);
 	/* With -k, side-band records would overtake a batch. */
 	bool batches = stages && !settings->format.stacks;
@@ -106,7 +104,7 @@ static struct sys_config configure(const struct sys_settings *settings, const st
 	return (struct sys_config){
 		.signals = settings->summary.only ? 0 : settings->filter.signals,
 		.launched = target->spawn.pid,
-		.hold_above = holds ? buffer / 8 * 3 : 0,
+		.throttle_above = throttles(settings) ? buffer / 8 * 3 : 0,
 		.drop_above = buffer / 8 * 7,
 		.batch_below = batches ? small_spill_mark(buffer) - STREAM_BATCH_MAX : 0,
 		.part_size = part_size,
@@ -120,10 +118,10 @@ static struct sys_config configure(const struct sys_settings *settings, const st
 		.ip = settings->format.ip,
 		.pids = settings->format.pid_details || settings->format.fd_details,
 		.name_lengths = name_lengths(&settings->filter),
-		.sifts = sifts(settings),
+		.prefilters = prefilters(settings),
 		.looks_up = sys_filters_paths(&settings->filter),
 		.numbers = settings->format.number,
-		.upper_cpus = holds ? holder_upper_cpus() : 0,
+		.upper_cpus = throttles(settings) ? throttler_upper_cpus() : 0,
 	};
 }
 
@@ -154,13 +152,13 @@ static int shape(struct sys_probes *probes, const struct sys_settings *settings,
 	bpf_program__set_autoload(program(probes, "on_switch"), config->stages);
 	bpf_program__set_autoload(program(probes, "on_signal"), config->signals);
 	bpf_program__set_autoload(program(probes, "on_signal_sent"), config->signals);
-	bpf_program__set_autoload(program(probes, "on_signal_kept"), config->hold_above);
+	bpf_program__set_autoload(program(probes, "on_signal_kept"), config->throttle_above);
 	bpf_program__set_autoload(program(probes, "learn_root"), sys_wants_calls(settings));
 	if (config->looks_up)
 		bpf_program__set_autoload(program(probes, "sample_name"), true);
 	bpf_map__set_max_entries(map(probes, "plan_ops"), plans->ops.count);
 	bpf_map__set_max_entries(map(probes, "workspaces"), WORKSPACES * cpus);
-	bpf_map__set_max_entries(map(probes, "hold_slots"), RESTART_SLOTS + cpus);
+	bpf_map__set_max_entries(map(probes, "throttle_slots"), RESTART_SLOTS + cpus);
 	bpf_map__set_max_entries(map(probes, "named_threads"),
 				 settings->common.target.pids.count + 1);
 	loader_size_hash(map(probes, "threads"),
@@ -211,7 +209,7 @@ static int fill(struct sys_probes *probes, const struct sys_settings *settings,
 		return log_errno("cannot prepare the syscall probes");
 	if (!probes->config.looks_up)
 		return 0;
-	return name_table_find(probes->state, bpf_program__fd(program(probes, "sample_name")));
+	return dcache_find(probes->state, bpf_program__fd(program(probes, "sample_name")));
 }
 
 int sys_probes_load(struct sys_probes *probes, const struct sys_settings *settings,
@@ -221,7 +219,7 @@ int sys_probes_load(struct sys_probes *probes, const struct sys_settings *settin
 	_cleanup_(slim_types_deinit) struct slim_types types = {};
 	bool stacks = settings->format.stacks && !settings->summary.only;
 	size_t buffer = buffer_size(settings), size;
-	size_t spill = holds_back(settings) && sys_wants_calls(settings) ? spill_capacity() : 0;
+	size_t spill = throttles(settings) && sys_wants_calls(settings) ? spill_capacity() : 0;
 	const void *image = stacks			 ? syscalls_stacks_bpf__elf_bytes(&size) :
 			    sys_wants_fd_paths(settings) ? syscalls_files_bpf__elf_bytes(&size) :
 							   syscalls_bpf__elf_bytes(&size);
@@ -235,7 +233,7 @@ int sys_probes_load(struct sys_probes *probes, const struct sys_settings *settin
 	if (stacks)
 		user_stacks_configure(probes->obj, target);
 	if (spill)
-		spill_configure(probes->obj, spill, probes->config.hold_above,
+		spill_configure(probes->obj, spill, probes->config.throttle_above,
 				small_spill_mark(buffer));
 
 	err = shape(probes, settings, plans) ?: target_configure(target, probes->obj);
@@ -280,10 +278,10 @@ static bool any_known_is_alive(const struct sys_probes *probes)
 }
 
 /* A thread whose end the kernel has skipped would stay known for ever. */
-bool sys_probes_know_living(struct sys_probes *probes, uint64_t now)
+bool sys_probes_any_alive(struct sys_probes *probes, uint64_t now)
 {
-	if (probes->state->known && now >= probes->next_roll_call) {
-		probes->next_roll_call = now + NS_PER_SEC;
+	if (probes->state->known && now >= probes->next_liveness_check) {
+		probes->next_liveness_check = now + NS_PER_SEC;
 		if (sys_probes_skipped(probes) && !any_known_is_alive(probes))
 			probes->state->known = 0;
 	}

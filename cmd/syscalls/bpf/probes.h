@@ -12,7 +12,7 @@ struct sys_probes {
 	struct stream *stream;
 	struct stack_namer *stacks; /* NULL without -k */
 	struct links links;
-	uint64_t next_roll_call;
+	uint64_t next_liveness_check;
 };
 
 /* Load the programs and open their buffers, without attaching. Logs failures. */
@@ -24,8 +24,8 @@ int sys_probes_map_fd(const struct sys_probes *probes, const char *name);
 
 /* See output_skipped(). */
 uint64_t sys_probes_skipped(const struct sys_probes *probes);
-/* Is a thread alive that has been heard of? */
-bool sys_probes_know_living(struct sys_probes *probes, uint64_t now);
+/* Is a thread alive that has been seen? */
+bool sys_probes_any_alive(struct sys_probes *probes, uint64_t now);
 
 /* What the kernel has counted in one row, which is `abi` * SYS_ROWS + a call's index. */
 struct sys_total sys_probes_total(const struct sys_probes *probes, uint32_t row);

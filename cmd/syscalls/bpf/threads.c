@@ -1,49 +1,5 @@
 #include "cmd/syscalls/bpf/threads.h"
 
-struct tracker *tracker_new(const struct sys_settings *settings, bool stashes,
-			    struct stack_namer *stacks)
-{
-	struct tracker *tracker = xnew(struct tracker);
-
-	tracker->wants_comm = sys_wants_comm(settings);
-	tracker->stashes = stashes;
-	tracker->wants_ip = settings->format.ip;
-	tracker->context.files = fdinfo_cache_new();
-	tracker->context.stacks = stacks;
-	captured_init(&tracker->entry, &tracker->context);
-	captured_init(&tracker->exit, &tracker->context);
-	tracker->exit.earlier = &tracker->entry;
-	tracker->exit.view.stack = NULL;
-	return tracker;
-}
-
-static void thread_free(struct thread *thread)
-{
-	strbuf_deinit(&thread->chunks);
-	strbuf_deinit(&thread->parts);
-	vec_deinit(&thread->signals);
-	free(thread);
-}
-
-void tracker_free(struct tracker *tracker)
-{
-	if (!tracker)
-		return;
-	hash_release(tracker->threads, thread_free);
-	hash_release(tracker->processes, free);
-	vec_deinit(&tracker->debtors);
-	strbuf_deinit(&tracker->signal_chunks);
-	captured_deinit(&tracker->entry);
-	captured_deinit(&tracker->exit);
-	fdinfo_cache_free(tracker->context.files);
-	free(tracker);
-}
-
-bool tracker_is_empty(const struct tracker *tracker)
-{
-	return !tracker->threads;
-}
-
 /* Threads */
 
 struct thread *thread_find(struct tracker *tracker, pid_t tid)
@@ -60,11 +16,11 @@ void thread_list(struct tracker *tracker, struct thread *thread, pid_t tid)
 	HASH_ADD_BYHASHVALUE(hh, tracker->threads, tid, sizeof(tid), (unsigned int)tid, thread);
 }
 
-void thread_owe(struct tracker *tracker, struct thread *thread, unsigned int debts)
+void thread_queue(struct tracker *tracker, struct thread *thread, unsigned int events)
 {
-	if (!thread->debts)
-		vec_push(&tracker->debtors, thread->tid);
-	thread->debts |= debts;
+	if (!thread->pending)
+		vec_push(&tracker->queue, thread->tid);
+	thread->pending |= events;
 }
 
 struct thread *thread_add(struct tracker *tracker, const struct sys_record *head)
@@ -80,14 +36,14 @@ struct thread *thread_add(struct tracker *tracker, const struct sys_record *head
 	}
 	thread->process->threads++;
 	thread_list(tracker, thread, head->tid);
-	thread_owe(tracker, thread, OWES_ATTACH);
+	thread_queue(tracker, thread, PENDING_ATTACH);
 	return thread;
 }
 
 void thread_end(struct tracker *tracker, struct thread *thread, int status)
 {
 	thread->status = status;
-	thread_owe(tracker, thread, OWES_ENTRY | OWES_SIGNALS | OWES_END);
+	thread_queue(tracker, thread, PENDING_ENTRY | PENDING_SIGNALS | PENDING_END);
 }
 
 void process_end_if_due(struct tracker *tracker, struct process *process)
@@ -109,7 +65,10 @@ void thread_remove(struct tracker *tracker, struct thread *thread)
 	tracker->recent = NULL;
 	if (thread->tid == process->pid)
 		process->leader_ended = false;
-	thread_free(thread);
+	strbuf_deinit(&thread->chunks);
+	strbuf_deinit(&thread->parts);
+	vec_deinit(&thread->signals);
+	free(thread);
 	if (--process->threads) {
 		process_end_if_due(tracker, process);
 	} else {
@@ -199,7 +158,7 @@ const struct sys_event *thread_whole_event(struct tracker *tracker, struct threa
 	event->duration = exit->duration;
 	event->cpu_time = exit->cpu_time;
 	if (unlikely(thread->signals.count))
-		thread_owe(tracker, thread, OWES_SIGNALS);
+		thread_queue(tracker, thread, PENDING_SIGNALS);
 	return event;
 }
 
@@ -228,7 +187,7 @@ const struct sys_event *thread_exit_event(struct tracker *tracker, struct thread
 		event->cpu_time = record->cpu_time;
 	}
 	if (thread->signals.count)
-		thread_owe(tracker, thread, OWES_SIGNALS);
+		thread_queue(tracker, thread, PENDING_SIGNALS);
 	return event;
 }
 
@@ -257,51 +216,51 @@ static const struct sys_event *signal_event(struct tracker *tracker, struct thre
 	/* Those that came in a stashed call wait for it. */
 	if (thread->signals.count && (thread->state != CALL_DEFERRED ||
 				      record->head.event.time < thread->entry.head.event.time))
-		thread->debts |= OWES_SIGNALS;
+		thread->pending |= PENDING_SIGNALS;
 	return event;
 }
 
-/* Settle the first of a thread's debts. That may take no event. */
-static const struct sys_event *pay(struct tracker *tracker, struct thread *thread)
+/* Take the first of a thread's pending bits. It may need no event after all. */
+static const struct sys_event *take_pending(struct tracker *tracker, struct thread *thread)
 {
-	enum debt debt = thread->debts & -thread->debts;
+	enum pending first = thread->pending & -thread->pending;
 	struct sys_event *event;
 
-	thread->debts &= ~debt;
-	switch (debt) {
-	case OWES_ATTACH:
+	thread->pending &= ~first;
+	switch (first) {
+	case PENDING_ATTACH:
 		event = thread_event(tracker, thread, SYS_EV_ATTACHED);
 		event->threads = thread->attached_with;
 		return event;
-	case OWES_ENTRY:
+	case PENDING_ENTRY:
 		return thread->state == CALL_DEFERRED ? thread_entry_event(tracker, thread) : NULL;
-	case OWES_LOST_EXIT:
+	case PENDING_LOST_EXIT:
 		captured_set(&tracker->exit, NULL, 0);
 		return thread->state == CALL_SHOWN ? thread_exit_event(tracker, thread, NULL) :
 						     NULL;
-	case OWES_SIGNALS:
+	case PENDING_SIGNALS:
 		return thread->signals.count ? signal_event(tracker, thread) : NULL;
 	default:
 		event = thread_event(tracker, thread,
-				     debt == OWES_END ? SYS_EV_ENDED : SYS_EV_DETACHED);
+				     first == PENDING_END ? SYS_EV_ENDED : SYS_EV_DETACHED);
 		event->status = thread->status;
 		thread_remove(tracker, thread);
 		return event;
 	}
 }
 
-const struct sys_event *threads_collect_debts(struct tracker *tracker)
+const struct sys_event *threads_next_pending(struct tracker *tracker)
 {
-	while (tracker->debtors_paid < tracker->debtors.count) {
+	while (tracker->queue_at < tracker->queue.count) {
 		struct thread *thread =
-			thread_find(tracker, tracker->debtors.items[tracker->debtors_paid]);
+			thread_find(tracker, tracker->queue.items[tracker->queue_at]);
 		const struct sys_event *event;
 
-		if (!thread || !thread->debts)
-			tracker->debtors_paid++;
-		else if ((event = pay(tracker, thread)))
+		if (!thread || !thread->pending)
+			tracker->queue_at++;
+		else if ((event = take_pending(tracker, thread)))
 			return event;
 	}
-	tracker->debtors_paid = tracker->debtors.count = 0;
+	tracker->queue_at = tracker->queue.count = 0;
 	return NULL;
 }

@@ -1,10 +1,10 @@
 /*
  * Inside the tracker: the threads that it knows, and their events. A record can call for several,
- * so a thread runs up debts, and they are paid one event at a time.
+ * so they are marked as pending on their thread, and handed out one at a time.
  */
 #pragma once
 
-#include "cmd/syscalls/bpf/tracker.h"
+#include "cmd/syscalls/bpf/captured.h"
 #include "core/base/hash.h"
 
 enum call_state {
@@ -13,14 +13,14 @@ enum call_state {
 	CALL_SHOWN,
 };
 
-/* The events that a thread owes before the next record is looked at, in their order. */
-enum debt {
-	OWES_ATTACH = 1 << 0,
-	OWES_ENTRY = 1 << 1,
-	OWES_LOST_EXIT = 1 << 2,
-	OWES_SIGNALS = 1 << 3,
-	OWES_END = 1 << 4,
-	OWES_DETACH = 1 << 5,
+/* A thread's events that come before the next record is looked at, in their order. */
+enum pending {
+	PENDING_ATTACH = 1 << 0,
+	PENDING_ENTRY = 1 << 1,
+	PENDING_LOST_EXIT = 1 << 2,
+	PENDING_SIGNALS = 1 << 3,
+	PENDING_END = 1 << 4,
+	PENDING_DETACH = 1 << 5,
 };
 
 struct process {
@@ -35,18 +35,18 @@ struct process {
 struct thread {
 	pid_t tid;
 	struct process *process;
-	unsigned int debts; /* enum debt */
+	unsigned int pending; /* enum pending */
 	int attached_with, status;
 	int last_nr; /* for -n */
 	char comm[COMM_SIZE + 1];
-	bool heard;   /* a record has come from it */
-	bool doomed;  /* it has been sent a signal that kills it */
+	bool seen;    /* a record has come from it */
+	bool dying;   /* it has been sent a signal that kills it */
 	bool blocked; /* it is still in its call, so /proc has what the entry lacks */
 
 	enum call_state state;
 	struct sys_enter_record entry;
-	struct strbuf chunks;	  /* of the entry */
-	struct sys_record parted; /* the record that `parts` belong to */
+	struct strbuf chunks;	      /* of the entry */
+	struct sys_record parts_head; /* the record that `parts` belong to */
 	struct strbuf parts;
 	VEC(struct sys_task_record) signals; /* and stops */
 	UT_hash_handle hh;
@@ -55,8 +55,8 @@ struct thread {
 struct tracker {
 	struct thread *threads, *recent;
 	struct process *processes;
-	VEC(pid_t) debtors;
-	size_t debtors_paid;
+	VEC(pid_t) queue; /* the threads that have events pending */
+	size_t queue_at;
 	const struct record *record; /* NULL once it has been dealt with */
 	uint64_t time;
 	bool stashes, wants_comm, wants_ip;
@@ -72,7 +72,7 @@ struct tracker {
 
 struct thread *thread_find(struct tracker *tracker, pid_t tid);
 void thread_list(struct tracker *tracker, struct thread *thread, pid_t tid);
-void thread_owe(struct tracker *tracker, struct thread *thread, unsigned int debts);
+void thread_queue(struct tracker *tracker, struct thread *thread, unsigned int events);
 struct thread *thread_add(struct tracker *tracker, const struct sys_record *head);
 void thread_end(struct tracker *tracker, struct thread *thread, int status);
 void process_end_if_due(struct tracker *tracker, struct process *process);
@@ -88,4 +88,4 @@ const struct sys_event *thread_entry_event(struct tracker *tracker, struct threa
 /* `record` is NULL if the exit was lost. The exit's view has been set. */
 const struct sys_event *thread_exit_event(struct tracker *tracker, struct thread *thread,
 					  const struct sys_exit_record *record);
-const struct sys_event *threads_collect_debts(struct tracker *tracker);
+const struct sys_event *threads_next_pending(struct tracker *tracker);

@@ -29,7 +29,7 @@
 #define WATCH_MS 50
 #define RETRY_MS 1
 /* At the end, how long a thread that is to be restarted may take to stop. */
-#define PARTING_MS 100
+#define EXIT_WAIT_MS 100
 
 enum half {
 	LOWER,
@@ -42,10 +42,11 @@ struct cpus {
 };
 
 /* In memory that both processes share. */
-struct holder {
+struct throttler {
 	pid_t pid;
-	int orders[HALVES]; /* a byte on a socket releases its tasks; its closing ends the holder */
-	bool holds;
+	int control[HALVES]; /* a byte on a socket releases its tasks; its closing ends the
+				throttler */
+	bool has_tasks;
 	const char *_Atomic remedy;
 	/*
 	 * Locked by ktrace. When it is killed the kernel gives this up first, and the socket only
@@ -56,11 +57,11 @@ struct holder {
 
 /* One thread of the helper process. */
 struct helper {
-	struct holder *shared;
-	struct hold_slot *slots;
+	struct throttler *shared;
+	struct throttle_slot *slots;
 	unsigned int slot_count;
 	struct cpus cpus;
-	int orders, bell;
+	int control, wakeups; /* a socket from ktrace, and a ring buffer from BPF */
 	pidvec held;
 	pidvec restarting; /* to be let go as soon as they have stopped */
 	bool releasing;
@@ -89,7 +90,7 @@ static struct cpus half_of(struct cpus cpus, enum half half, unsigned int upper_
 	return cpus;
 }
 
-unsigned int holder_upper_cpus(void)
+unsigned int throttler_upper_cpus(void)
 {
 	struct cpus allowed = choose_cpus();
 	unsigned int lower, cpu;
@@ -113,37 +114,37 @@ static void reap(int signal)
 	errno = saved;
 }
 
-static bool swap_word(struct hold_slot *slot, uint32_t from, uint32_t to)
+static bool swap_word(struct throttle_slot *slot, uint32_t from, uint32_t to)
 {
 	return __atomic_compare_exchange_n(&slot->word, &from, to, false, __ATOMIC_SEQ_CST,
 					   __ATOMIC_SEQ_CST);
 }
 
 /* A task whose slot is claimed waits at the exit of its call, unless we take very long. */
-static void take_offer(struct helper *helper, struct hold_slot *slot, bool restart)
+static void serve_request(struct helper *helper, struct throttle_slot *slot, bool restart)
 {
 	uint32_t word = __atomic_load_n(&slot->word, __ATOMIC_RELAXED);
-	pid_t tid = word & ~HOLD_WAITING;
+	pid_t tid = word & ~SLOT_WAITING;
 	bool seized, in_time;
 
-	if (!(word & HOLD_WAITING) || !swap_word(slot, word, tid | HOLD_CLAIMED))
+	if (!(word & SLOT_WAITING) || !swap_word(slot, word, tid | SLOT_CLAIMED))
 		return;
 	seized = !ptrace(PTRACE_SEIZE, tid, 0, 0) && !ptrace(PTRACE_INTERRUPT, tid, 0, 0);
 	if (!seized && !restart && errno == EPERM)
 		helper->shared->remedy = "Holding a program back needs the right to ptrace it. "
 					 "Run as root, or raise --buffer-size.";
-	in_time = swap_word(slot, tid | HOLD_CLAIMED, seized && restart ? tid : 0);
+	in_time = swap_word(slot, tid | SLOT_CLAIMED, seized && restart ? tid : 0);
 	if (seized && (restart || !in_time)) {
 		vec_push(&helper->restarting, tid);
 	} else if (seized) {
 		vec_push(&helper->held, tid);
 		helper->releasing = false;
-		__atomic_store_n(&helper->shared->holds, true, __ATOMIC_SEQ_CST);
+		__atomic_store_n(&helper->shared->has_tasks, true, __ATOMIC_SEQ_CST);
 	}
 }
 
 /* The slots say what is wanted. */
-static int hear_bell(void *context, void *data, size_t size)
+static int discard_wakeup(void *context, void *data, size_t size)
 {
 	return 0;
 }
@@ -181,10 +182,10 @@ static void close_all_but(const struct helper *helpers)
 	int highest = 0;
 
 	for (enum half half = 0; half < HALVES; half++)
-		highest = MAX(highest, MAX(helpers[half].orders, helpers[half].bell));
+		highest = MAX(highest, MAX(helpers[half].control, helpers[half].wakeups));
 	for (int fd = 0; fd < highest; fd++)
-		if (fd != helpers[LOWER].orders && fd != helpers[LOWER].bell &&
-		    fd != helpers[UPPER].orders && fd != helpers[UPPER].bell)
+		if (fd != helpers[LOWER].control && fd != helpers[LOWER].wakeups &&
+		    fd != helpers[UPPER].control && fd != helpers[UPPER].wakeups)
 			close(fd);
 	closefrom(highest + 1);
 }
@@ -207,21 +208,21 @@ static void become_helper(const struct helper *helpers)
 		setpriority(PRIO_PROCESS, 0, PRIO_MIN);
 }
 
-static void take_offers(struct helper *helper, unsigned int slot_count)
+static void serve_requests(struct helper *helper, unsigned int slot_count)
 {
 	uint64_t deadline;
 
 	for (unsigned int i = 0; i < slot_count; i++)
-		take_offer(helper, &helper->slots[i], i < RESTART_SLOTS);
+		serve_request(helper, &helper->slots[i], i < RESTART_SLOTS);
 	/* The other thread may be seizing a task that has given up, and is next on this CPU. */
-	deadline = clock_ns(CLOCK_MONOTONIC) + HOLDER_LATE_NS;
+	deadline = clock_ns(CLOCK_MONOTONIC) + THROTTLER_TIMEOUT_NS;
 	for (unsigned int i = 0; i < RESTART_SLOTS; i++)
-		while (__atomic_load_n(&helper->slots[i].word, __ATOMIC_RELAXED) & HOLD_CLAIMED &&
+		while (__atomic_load_n(&helper->slots[i].word, __ATOMIC_RELAXED) & SLOT_CLAIMED &&
 		       clock_ns(CLOCK_MONOTONIC) < deadline)
 			;
 }
 
-static bool ktrace_is_alive(struct holder *shared)
+static bool ktrace_is_alive(struct throttler *shared)
 {
 	int err = pthread_mutex_trylock(&shared->alive);
 
@@ -232,12 +233,12 @@ static bool ktrace_is_alive(struct holder *shared)
 }
 
 /* The kernel would let all go as we exit, but restart nothing. */
-static void part(struct helper *helper)
+static void release_at_exit(struct helper *helper)
 {
-	for (int waited = 0; waited < PARTING_MS; waited += RETRY_MS) {
+	for (int waited = 0; waited < EXIT_WAIT_MS; waited += RETRY_MS) {
 		bool held = let_all_go(&helper->held, false);
 
-		take_offers(helper, RESTART_SLOTS);
+		serve_requests(helper, RESTART_SLOTS);
 		if (!let_all_go(&helper->restarting, true) && !held)
 			return;
 		poll(NULL, 0, RETRY_MS);
@@ -247,26 +248,26 @@ static void part(struct helper *helper)
 static void *serve(void *context)
 {
 	struct helper *helper = context;
-	struct pollfd waits[] = { { helper->orders, POLLIN }, { helper->bell, POLLIN } };
-	struct ring_buffer *bell = ring_buffer__new(helper->bell, hear_bell, NULL, NULL);
+	struct pollfd waits[] = { { helper->control, POLLIN }, { helper->wakeups, POLLIN } };
+	struct ring_buffer *ring = ring_buffer__new(helper->wakeups, discard_wakeup, NULL, NULL);
 	char bytes[64];
 
 	sched_setaffinity(0, sizeof(helper->cpus), helper->cpus.sets);
-	while (bell && ktrace_is_alive(helper->shared)) {
+	while (ring && ktrace_is_alive(helper->shared)) {
 		bool due = helper->releasing || helper->restarting.count;
 		int timeout = due ? RETRY_MS : helper->held.count ? WATCH_MS : -1;
 
 		if (poll(waits, ARRAY_SIZE(waits), timeout) < 0)
 			continue;
-		if (waits[0].revents && read(helper->orders, bytes, sizeof(bytes)) <= 0)
+		if (waits[0].revents && read(helper->control, bytes, sizeof(bytes)) <= 0)
 			break;
 		if (waits[0].revents || helper->releasing)
 			helper->releasing = let_all_go(&helper->held, false);
-		if (ring_buffer__consume(bell))
-			take_offers(helper, helper->slot_count);
+		if (ring_buffer__consume(ring))
+			serve_requests(helper, helper->slot_count);
 		let_all_go(&helper->restarting, true);
 	}
-	part(helper);
+	release_at_exit(helper);
 	return NULL;
 }
 
@@ -278,8 +279,9 @@ _Noreturn static void run_helpers(struct helper *helpers)
 	become_helper(helpers);
 	if (both && pthread_create(&lower, NULL, serve, &helpers[LOWER])) {
 		both = false;
-		helpers->shared->remedy = "The helper that holds the program back could not start "
-					  "a thread. Raise the limit on processes.";
+		helpers->shared->remedy =
+			"The helper that has_tasks the program back could not start "
+			"a thread. Raise the limit on processes.";
 	}
 	serve(&helpers[UPPER]);
 	if (both)
@@ -298,98 +300,98 @@ static void lock_while_alive(pthread_mutex_t *mutex)
 	pthread_mutex_lock(mutex);
 }
 
-int holder_start(struct holder **result, struct bpf_object *obj, unsigned int upper_cpus)
+int throttler_start(struct throttler **result, struct bpf_object *obj, unsigned int upper_cpus)
 {
-	static const char *const bells[HALVES] = { "hold_bell_lower", "hold_bell_upper" };
+	static const char *const wakeups[HALVES] = { "wakeups_lower", "wakeups_upper" };
 	unsigned int slot_count = RESTART_SLOTS + libbpf_num_possible_cpus();
-	size_t slots_size = slot_count * sizeof(struct hold_slot);
-	struct hold_slot *slots = loader_map_memory(obj, "hold_slots", slots_size);
-	struct holder *holder = mmap(NULL, sizeof(*holder), PROT_READ | PROT_WRITE,
-				     MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	size_t slots_size = slot_count * sizeof(struct throttle_slot);
+	struct throttle_slot *slots = loader_map_memory(obj, "throttle_slots", slots_size);
+	struct throttler *throttler = mmap(NULL, sizeof(*throttler), PROT_READ | PROT_WRITE,
+					   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	struct cpus cpus = choose_cpus();
 	struct helper helpers[HALVES];
 	bool ready = slots;
 	int err;
 	pid_t pid;
 
-	if (holder == MAP_FAILED)
+	if (throttler == MAP_FAILED)
 		out_of_memory();
-	*result = holder;
-	lock_while_alive(&holder->alive);
+	*result = throttler;
+	lock_while_alive(&throttler->alive);
 	for (enum half half = 0; half < HALVES; half++) {
 		int ends[2] = { -1, -1 };
 
 		ready = ready &&
 			!socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends);
-		holder->orders[half] = ends[1];
+		throttler->control[half] = ends[1];
 		helpers[half] = (struct helper){
-			.shared = holder,
+			.shared = throttler,
 			.slots = slots,
 			.slot_count = slot_count,
 			.cpus = half_of(cpus, half, upper_cpus),
-			.orders = ends[0],
-			.bell = bpf_object__find_map_fd_by_name(obj, bells[half]),
+			.control = ends[0],
+			.wakeups = bpf_object__find_map_fd_by_name(obj, wakeups[half]),
 		};
 	}
 
 	pid = ready ? fork() : -1;
 	if (!pid)
 		run_helpers(helpers);
-	err = pid < 0 ? log_errno("cannot start the process that holds the program back") : 0;
-	holder->pid = MAX(pid, 0);
+	err = pid < 0 ? log_errno("cannot start the process that has_tasks the program back") : 0;
+	throttler->pid = MAX(pid, 0);
 	for (enum half half = 0; half < HALVES; half++)
-		closep(&helpers[half].orders);
+		closep(&helpers[half].control);
 	if (slots)
 		munmap(slots, slots_size);
 	return err;
 }
 
-void holder_dismiss(const struct holder *holder)
+void throttler_stop(const struct throttler *throttler)
 {
-	if (!holder)
+	if (!throttler)
 		return;
 	/* Closing is not enough: the helper that reads files may have a copy. */
 	for (enum half half = 0; half < HALVES; half++)
-		shutdown(holder->orders[half], SHUT_RDWR);
-	if (holder->pid) {
-		_cleanup_(closep) int pidfd = syscall(SYS_pidfd_open, holder->pid, 0);
+		shutdown(throttler->control[half], SHUT_RDWR);
+	if (throttler->pid) {
+		_cleanup_(closep) int pidfd = syscall(SYS_pidfd_open, throttler->pid, 0);
 
-		poll(&(struct pollfd){ pidfd, POLLIN }, 1, 2 * PARTING_MS);
-		kill(holder->pid, SIGKILL);
+		poll(&(struct pollfd){ pidfd, POLLIN }, 1, 2 * EXIT_WAIT_MS);
+		kill(throttler->pid, SIGKILL);
 	}
 }
 
-void holder_free(struct holder *holder)
+void throttler_free(struct throttler *throttler)
 {
-	if (!holder)
+	if (!throttler)
 		return;
-	holder_dismiss(holder);
+	throttler_stop(throttler);
 	for (enum half half = 0; half < HALVES; half++)
-		closep(&holder->orders[half]);
-	if (holder->pid)
-		TEMP_FAILURE_RETRY(waitpid(holder->pid, NULL, 0));
-	pthread_mutex_unlock(&holder->alive);
-	munmap(holder, sizeof(*holder));
+		closep(&throttler->control[half]);
+	if (throttler->pid)
+		TEMP_FAILURE_RETRY(waitpid(throttler->pid, NULL, 0));
+	pthread_mutex_unlock(&throttler->alive);
+	munmap(throttler, sizeof(*throttler));
 }
 
-pid_t holder_pid(const struct holder *holder)
+pid_t throttler_pid(const struct throttler *throttler)
 {
-	return holder->pid;
+	return throttler->pid;
 }
 
-bool holder_holds(const struct holder *holder)
+bool throttler_has_tasks(const struct throttler *throttler)
 {
-	return __atomic_load_n(&holder->holds, __ATOMIC_RELAXED);
+	return __atomic_load_n(&throttler->has_tasks, __ATOMIC_RELAXED);
 }
 
-void holder_release(struct holder *holder)
+void throttler_release(struct throttler *throttler)
 {
-	__atomic_store_n(&holder->holds, false, __ATOMIC_SEQ_CST);
+	__atomic_store_n(&throttler->has_tasks, false, __ATOMIC_SEQ_CST);
 	for (enum half half = 0; half < HALVES; half++)
-		send(holder->orders[half], "", 1, MSG_NOSIGNAL);
+		send(throttler->control[half], "", 1, MSG_NOSIGNAL);
 }
 
-const char *holder_remedy(const struct holder *holder)
+const char *throttler_remedy(const struct throttler *throttler)
 {
-	return holder->remedy;
+	return throttler->remedy;
 }

@@ -4,14 +4,14 @@
 #include "cmd/syscalls/bpf/threads.h"
 
 /* How long an entry waits for its missing pages, and a signal for an entry that is stashed. */
-#define PATIENCE_NS (40 * NS_PER_MS)
+#define DEFER_MAX_NS (40 * NS_PER_MS)
 /* More signals than this do not wait for the end of the call that they came in. */
 #define WAITING_SIGNALS_MAX 256
 /* A thread keeps no bigger buffer between calls. */
 #define KEPT_BUFFER_MAX (64 << 10)
 
 /*
- * A handler that needs other events to come first owes them and returns, and is called
+ * A handler that needs other events to come first queues them and returns, and is called
  * with the same record again. Otherwise it takes the record.
  */
 
@@ -25,21 +25,21 @@ static bool take_chunks(struct tracker *tracker, struct thread *thread, size_t h
 			struct chunk_list *chunks)
 {
 	const struct record *record = TAKE_PTR(tracker->record);
-	const struct sys_record *head = record->data, *parted = &thread->parted;
+	const struct sys_record *head = record->data, *parts_head = &thread->parts_head;
 
 	/* The kernel pads a record by less than the alignment of a chunk. */
 	*chunks = (struct chunk_list){ (const char *)record->data + header_size,
 				       (record->size - header_size) & ~7UL };
-	if (likely(!((head->event.flags | parted->event.flags) & SYS_MORE))) {
+	if (likely(!((head->event.flags | parts_head->event.flags) & SYS_MORE))) {
 		if (unlikely(thread->parts.data))
 			strbuf_deinit(&thread->parts);
 		return true;
 	}
-	if (!(parted->event.flags & SYS_MORE) || parted->serial != head->serial ||
-	    parted->event.kind != head->event.kind ||
-	    (parted->event.flags ^ head->event.flags) & SYS_AGAIN)
+	if (!(parts_head->event.flags & SYS_MORE) || parts_head->serial != head->serial ||
+	    parts_head->event.kind != head->event.kind ||
+	    (parts_head->event.flags ^ head->event.flags) & SYS_AGAIN)
 		thread->parts.len = 0;
-	thread->parted = *head;
+	thread->parts_head = *head;
 	strbuf_put(&thread->parts, chunks->data, chunks->size);
 	*chunks = (struct chunk_list){ thread->parts.data, thread->parts.len };
 	return !(head->event.flags & SYS_MORE);
@@ -62,7 +62,7 @@ static void open_call(struct tracker *tracker, struct thread *thread,
 		thread->entry.head.event.time = entered ? entered->key : tracker->time;
 		if (thread->signals.count &&
 		    thread->signals.items[0].head.event.time < thread->entry.head.event.time)
-			thread_owe(tracker, thread, OWES_SIGNALS);
+			thread_queue(tracker, thread, PENDING_SIGNALS);
 	}
 }
 
@@ -112,7 +112,7 @@ static const struct sys_event *handle_entry(struct tracker *tracker, struct thre
 		if (thread->state == CALL_DEFERRED && !thread->entry.head.serial) {
 			thread->state = CALL_NONE;
 		} else {
-			thread_owe(tracker, thread, OWES_ENTRY | OWES_LOST_EXIT);
+			thread_queue(tracker, thread, PENDING_ENTRY | PENDING_LOST_EXIT);
 			return NULL;
 		}
 	}
@@ -124,7 +124,7 @@ static const struct sys_event *handle_entry(struct tracker *tracker, struct thre
 		complete_entry(tracker, thread, record, chunks);
 	else if (!(flags & SYS_AGAIN) || flags & SYS_LATE)
 		open_call(tracker, thread, record, chunks);
-	if (thread->state != CALL_DEFERRED || flags & SYS_INCOMPLETE || thread->debts)
+	if (thread->state != CALL_DEFERRED || flags & SYS_INCOMPLETE || thread->pending)
 		return NULL;
 	return thread_entry_event(tracker, thread);
 }
@@ -140,7 +140,7 @@ static const struct sys_event *handle_exit(struct tracker *tracker, struct threa
 	    !is_current_call(thread, &record->head))
 		return NULL;
 	/* Under ptrace, only the thread that takes a fatal signal would have got this far. */
-	if (record->head.event.flags & SYS_KILLED && !thread->doomed)
+	if (record->head.event.flags & SYS_KILLED && !thread->dying)
 		return NULL;
 	captured_set(&tracker->exit, chunks.data, chunks.size);
 	return thread_exit_event(tracker, thread, record);
@@ -154,12 +154,12 @@ static void add_signal(struct tracker *tracker, struct thread *thread,
 		record->head.event.flags & SYS_EARLY || record->head.tid != (uint32_t)thread->tid;
 
 	vec_push(&thread->signals, *record);
-	thread->doomed |= record->head.event.flags & SYS_FATAL;
+	thread->dying |= record->head.event.flags & SYS_FATAL;
 	if (!early)
-		thread_owe(tracker, thread, OWES_ENTRY | OWES_LOST_EXIT | OWES_SIGNALS);
+		thread_queue(tracker, thread, PENDING_ENTRY | PENDING_LOST_EXIT | PENDING_SIGNALS);
 	else if ((thread->state == CALL_NONE && !tracker->stashes) ||
 		 thread->signals.count > WAITING_SIGNALS_MAX)
-		thread_owe(tracker, thread, OWES_ENTRY | OWES_SIGNALS);
+		thread_queue(tracker, thread, PENDING_ENTRY | PENDING_SIGNALS);
 }
 
 static bool is_ended_leader(const struct thread *thread)
@@ -189,14 +189,14 @@ static void handle_end(struct tracker *tracker, struct thread *thread,
 	}
 	/* It has made another call since the one that is open. */
 	if (thread && thread->entry.head.nr != record->last_call)
-		thread_owe(tracker, thread, OWES_LOST_EXIT);
+		thread_queue(tracker, thread, PENDING_LOST_EXIT);
 	/* Signals that wait for a call which never returns would not have been delivered. */
-	if (thread && thread->state != CALL_NONE && !thread->doomed)
+	if (thread && thread->state != CALL_NONE && !thread->dying)
 		thread->signals.count = 0;
 	if (thread && thread->tid == pid) {
 		process->leader_ended = true;
 		thread->status = record->value;
-		thread_owe(tracker, thread, OWES_ENTRY | OWES_SIGNALS);
+		thread_queue(tracker, thread, PENDING_ENTRY | PENDING_SIGNALS);
 	} else if (thread) {
 		thread_end(tracker, thread, record->value);
 	}
@@ -218,7 +218,7 @@ static const struct sys_event *handle_renumbering(struct tracker *tracker,
 		leader->process->leader_ended = leader->process->ended = false;
 	if (!thread || thread == leader) {
 		if (leader)
-			thread_owe(tracker, leader, OWES_LOST_EXIT);
+			thread_queue(tracker, leader, PENDING_LOST_EXIT);
 		return NULL;
 	}
 	if (leader)
@@ -267,11 +267,11 @@ static const struct sys_event *handle_record(struct tracker *tracker)
 		return NULL;
 	}
 	/* The end of the thread that had this number before was lost. */
-	if (unlikely(kind == SYS_RECORD_BORN && thread->heard)) {
-		thread_owe(tracker, thread, OWES_DETACH);
+	if (unlikely(kind == SYS_RECORD_BORN && thread->seen)) {
+		thread_queue(tracker, thread, PENDING_DETACH);
 		return NULL;
 	}
-	thread->heard = true;
+	thread->seen = true;
 	if (kind == SYS_RECORD_ENTER)
 		return handle_entry(tracker, thread);
 	return kind == SYS_RECORD_EXIT ? handle_exit(tracker, thread) :
@@ -282,9 +282,9 @@ const struct sys_event *tracker_next(struct tracker *tracker)
 {
 	const struct sys_event *event = NULL;
 
-	while (!event && (tracker->record || tracker->debtors.count))
-		event = unlikely(tracker->debtors.count) ? threads_collect_debts(tracker) :
-							   handle_record(tracker);
+	while (!event && (tracker->record || tracker->queue.count))
+		event = unlikely(tracker->queue.count) ? threads_next_pending(tracker) :
+							 handle_record(tracker);
 	return event;
 }
 
@@ -315,7 +315,7 @@ void tracker_attach(struct tracker *tracker, const struct sys_task_record *task,
 	if (task->value) {
 		vec_push(&thread->signals, *task);
 		thread->signals.items->head.event.kind = SYS_RECORD_STOPPED;
-		thread_owe(tracker, thread, OWES_SIGNALS);
+		thread_queue(tracker, thread, PENDING_SIGNALS);
 	}
 	if (blocked) {
 		open_call(tracker, thread, blocked, (struct chunk_list){});
@@ -327,13 +327,13 @@ void tracker_catch_up(struct tracker *tracker, uint64_t now)
 {
 	for (struct thread *thread = tracker->threads; thread; thread = thread->hh.next) {
 		if (thread->state == CALL_DEFERRED &&
-		    thread->entry.head.event.time + PATIENCE_NS < now) {
+		    thread->entry.head.event.time + DEFER_MAX_NS < now) {
 			thread->blocked = true;
-			thread_owe(tracker, thread, OWES_ENTRY);
+			thread_queue(tracker, thread, PENDING_ENTRY);
 		}
 		if (thread->state == CALL_NONE && thread->signals.count &&
-		    thread->signals.items[0].head.event.time + PATIENCE_NS < now)
-			thread_owe(tracker, thread, OWES_SIGNALS);
+		    thread->signals.items[0].head.event.time + DEFER_MAX_NS < now)
+			thread_queue(tracker, thread, PENDING_SIGNALS);
 	}
 }
 
@@ -342,10 +342,47 @@ void tracker_leave(struct tracker *tracker, uint64_t now, bool all_ended)
 	tracker->time = MAX(tracker->time, now);
 	for (struct thread *thread = tracker->threads; thread; thread = thread->hh.next) {
 		thread->blocked = thread->state == CALL_DEFERRED;
-		thread_owe(tracker, thread, OWES_ENTRY | OWES_SIGNALS);
+		thread_queue(tracker, thread, PENDING_ENTRY | PENDING_SIGNALS);
 		if (is_ended_leader(thread))
-			thread_owe(tracker, thread, OWES_END);
+			thread_queue(tracker, thread, PENDING_END);
 		else
-			thread_owe(tracker, thread, OWES_DETACH | (all_ended ? OWES_LOST_EXIT : 0));
+			thread_queue(tracker, thread,
+				     PENDING_DETACH | (all_ended ? PENDING_LOST_EXIT : 0));
 	}
+}
+
+bool tracker_is_empty(const struct tracker *tracker)
+{
+	return !tracker->threads;
+}
+
+struct tracker *tracker_new(const struct sys_settings *settings, bool stashes,
+			    struct stack_namer *stacks)
+{
+	struct tracker *tracker = xnew(struct tracker);
+
+	tracker->wants_comm = sys_wants_comm(settings);
+	tracker->stashes = stashes;
+	tracker->wants_ip = settings->format.ip;
+	tracker->context.files = fdinfo_cache_new();
+	tracker->context.stacks = stacks;
+	captured_init(&tracker->entry, &tracker->context);
+	captured_init(&tracker->exit, &tracker->context);
+	tracker->exit.earlier = &tracker->entry;
+	tracker->exit.view.stack = NULL;
+	return tracker;
+}
+
+void tracker_free(struct tracker *tracker)
+{
+	if (!tracker)
+		return;
+	while (tracker->threads)
+		thread_remove(tracker, tracker->threads);
+	vec_deinit(&tracker->queue);
+	strbuf_deinit(&tracker->signal_chunks);
+	captured_deinit(&tracker->entry);
+	captured_deinit(&tracker->exit);
+	fdinfo_cache_free(tracker->context.files);
+	free(tracker);
 }

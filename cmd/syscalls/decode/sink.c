@@ -6,7 +6,7 @@
 enum level_state {
 	HAS_ITEM = 1 << 0,
 	AWAITS_VALUE = 1 << 1, /* the separator and the key are out */
-	WAS_CUT = 1 << 2,      /* JSON owes the current member its KEY_truncated */
+	WAS_CUT = 1 << 2,      /* in JSON, the current member's KEY_truncated is to come */
 	LACKS_MEMBERS = 1 << 3,
 };
 

@@ -20,7 +20,7 @@
 struct failure {
 	uint64_t count, last;
 	uint64_t found;	      /* when the missing file was last seen to exist */
-	unsigned int pending; /* misses that are not yet counted or excused */
+	unsigned int pending; /* misses that are not yet counted or left out */
 	const char *calls[4]; /* the first few different ones */
 	UT_hash_handle hh;
 	struct failure_key {
@@ -35,7 +35,7 @@ struct failures {
 	struct failure *table; /* the one that occurred longest ago comes first */
 	uint64_t clock, searched, swept, forgotten;
 	struct strbuf key;
-	struct suspects *suspects;
+	struct latest *latest;
 	struct peers peers;
 };
 
@@ -43,7 +43,7 @@ struct failures *failures_new(void)
 {
 	struct failures *failures = xnew(struct failures);
 
-	failures->suspects = suspects_new();
+	failures->latest = latest_new();
 	return failures;
 }
 
@@ -51,7 +51,7 @@ void failures_free(struct failures *failures)
 {
 	hash_release(failures->table, free);
 	strbuf_deinit(&failures->key);
-	suspects_free(failures->suspects);
+	latest_free(failures->latest);
 	peers_deinit(&failures->peers);
 	free(failures);
 }
@@ -152,30 +152,30 @@ static void count(struct failures *failures, const struct failure_task *task,
 	failure->count++;
 	failure->last = MAX(failure->last, when);
 	if (!is_optional(&failure->key))
-		suspects_add(failures->suspects, task->pid, name, when);
+		latest_add(failures->latest, task->pid, name, when);
 }
 
 /* Searches */
 
-static void settle(struct failures *failures, const struct failure_task *task,
-		   const struct failure_miss *miss, bool excused)
+static void resolve_miss(struct failures *failures, const struct failure_task *task,
+			 const struct failure_miss *miss, bool was_found)
 {
 	miss->failure->pending--;
-	if (excused || miss->when < miss->failure->found)
+	if (was_found || miss->when < miss->failure->found)
 		failures->searched++;
 	else
 		count(failures, task, miss->failure, miss->when);
 	drop_if_unused(failures, miss->failure);
 }
 
-static void settle_oldest(struct failures *failures, struct failure_task *task, size_t number)
+static void resolve_oldest(struct failures *failures, struct failure_task *task, size_t number)
 {
 	struct failure_miss *misses = task->misses.items;
 
 	if (!number)
 		return;
 	for (size_t i = 0; i < number; i++)
-		settle(failures, task, &misses[i], false);
+		resolve_miss(failures, task, &misses[i], false);
 	task->misses.count -= number;
 	memmove(misses, misses + number, task->misses.count * sizeof(*misses));
 }
@@ -192,7 +192,7 @@ static void record(struct failures *failures, struct failure_task *task,
 	failure->pending++;
 	vec_push(&task->misses, { failure, ++failures->clock, task->successes });
 	if (task->misses.count == 2 * SEARCH_MISSES)
-		settle_oldest(failures, task, SEARCH_MISSES);
+		resolve_oldest(failures, task, SEARCH_MISSES);
 }
 
 static bool is_folder_of(const char *folder, const char *path)
@@ -226,7 +226,7 @@ static bool is_of_exec(const struct failure *failure)
 	return false;
 }
 
-static void excuse(struct failures *failures, struct failure *failure)
+static void mark_found(struct failures *failures, struct failure *failure)
 {
 	failure->found = ++failures->clock;
 	failures->searched += TAKE(failure->count, 0);
@@ -234,28 +234,28 @@ static void excuse(struct failures *failures, struct failure *failure)
 }
 
 /* The file exists. That explains recent misses of its name, and of the folders that they tried. */
-static void excuse_search(struct failures *failures, struct failure_task *task,
-			  const struct subject *file, bool ran)
+static void end_search(struct failures *failures, struct failure_task *task,
+		       const struct subject *file, bool ran)
 {
-	_cleanup_(freep) char *excused = xstrdup("");
+	_cleanup_(freep) char *last_match = xstrdup("");
 	const char *name = basename(file->text.data);
 	struct failure *same = find(failures, file, ENOENT);
 	const struct failure *unrun = same && !ran && is_of_exec(same) ? same : NULL;
 	size_t kept = 0;
 
 	if (same && !unrun)
-		excuse(failures, same);
+		mark_found(failures, same);
 	vec_for_each(miss, &task->misses) {
 		const char *path = miss->failure->key.text;
 
 		if (miss->failure == unrun ||
 		    task->successes - miss->successes > SEARCH_SUCCESSES) {
-			settle(failures, task, miss, false);
+			resolve_miss(failures, task, miss, false);
 		} else if (would_do_for(name, basename(path))) {
-			free(TAKE(excused, xstrdup(path)));
-			settle(failures, task, miss, true);
-		} else if (is_folder_of(path, excused)) {
-			settle(failures, task, miss, true);
+			free(TAKE(last_match, xstrdup(path)));
+			resolve_miss(failures, task, miss, true);
+		} else if (is_folder_of(path, last_match)) {
+			resolve_miss(failures, task, miss, true);
 		} else {
 			task->misses.items[kept++] = *miss;
 		}
@@ -268,10 +268,10 @@ static void excuse_search(struct failures *failures, struct failure_task *task,
 static bool sweeps_descriptors(struct failure_task *task, const struct sys_regs *regs)
 {
 	const char *name = regs->call ? regs->call->name : "";
-	bool tidies = !strcmp(name, "close") || starts_with(name, "fcntl");
-	int64_t step = (int64_t)(int)regs->args[0] - TAKE(task->tidied, (int)regs->args[0]);
+	bool sweeps = !strcmp(name, "close") || starts_with(name, "fcntl");
+	int64_t step = (int64_t)(int)regs->args[0] - TAKE(task->swept_fd, (int)regs->args[0]);
 
-	return TAKE(task->tidying, tidies) && tidies && llabs(step) == 1;
+	return TAKE(task->sweeping, sweeps) && sweeps && llabs(step) == 1;
 }
 
 void failures_exit(struct failures *failures, struct failure_task *task,
@@ -290,24 +290,24 @@ void failures_exit(struct failures *failures, struct failure_task *task,
 		record(failures, task, subjects->list, error, call);
 	if (error)
 		return;
-	suspects_saw(failures->suspects, task->pid, regs, &failures->clock);
+	latest_saw(failures->latest, task->pid, regs, &failures->clock);
 	for (size_t i = 0; i < subjects->count; i++)
 		if (subjects->list[i].kind == SUBJECT_PATH)
-			excuse_search(failures, task, &subjects->list[i],
-				      sys_call_is(regs->call, CALL_EXECS));
+			end_search(failures, task, &subjects->list[i],
+				   sys_call_is(regs->call, CALL_EXECS));
 	if (subjects->count < 2)
 		return;
 	subjects_join(subjects);
 	missed = find(failures, subjects->list, ENOENT);
 	if (missed)
-		excuse(failures, missed);
+		mark_found(failures, missed);
 }
 
 void failures_end_task(struct failures *failures, struct failure_task *task, bool succeeded)
 {
-	settle_oldest(failures, task, task->misses.count);
+	resolve_oldest(failures, task, task->misses.count);
 	if (succeeded)
-		suspects_clear(failures->suspects, task->pid);
+		latest_clear(failures->latest, task->pid);
 	vec_deinit(&task->misses);
 	subjects_deinit(&task->subjects);
 }
@@ -364,7 +364,7 @@ static void print_digest(const struct failures *failures, struct strbuf *buf)
 	size_t shown = 0;
 
 	if (count_rows(failures, NULL) > DIGEST_AFTER)
-		suspects_list(failures->suspects, &names);
+		latest_list(failures->latest, &names);
 	vec_for_each(name, &names) {
 		size_t rows = shown < DIGEST_NAMES ? count_rows(failures, *name) : 0;
 

@@ -21,8 +21,8 @@ struct failure_task {
 	struct subjects subjects;
 	uint64_t successes;
 	VEC(struct failure_miss) misses;
-	bool tidying; /* its last call was a close() or an fcntl() of this descriptor */
-	int tidied;
+	bool sweeping; /* its last call was a close() or an fcntl() of this descriptor */
+	int swept_fd;
 };
 
 struct failures *failures_new(void);

@@ -7,24 +7,24 @@
 /* A process whose parent is not traced is never waited for. */
 #define PROCESSES_MAX 65536
 
-struct suspect {
+struct recent {
 	char *name;
 	uint64_t when; /* 0 for none */
 };
 
 struct process {
 	pid_t pid;
-	struct suspect last[NAMES_KEPT];
+	struct recent last[NAMES_KEPT];
 	UT_hash_handle hh;
 };
 
-struct suspects {
+struct latest {
 	struct process *processes;
 };
 
-struct suspects *suspects_new(void)
+struct latest *latest_new(void)
 {
-	return xnew(struct suspects);
+	return xnew(struct latest);
 }
 
 static void process_free(struct process *process)
@@ -34,40 +34,40 @@ static void process_free(struct process *process)
 	free(process);
 }
 
-void suspects_free(struct suspects *suspects)
+void latest_free(struct latest *latest)
 {
-	hash_release(suspects->processes, process_free);
-	free(suspects);
+	hash_release(latest->processes, process_free);
+	free(latest);
 }
 
-static struct process *take(struct suspects *suspects, pid_t pid)
+static struct process *take(struct latest *latest, pid_t pid)
 {
 	struct process *process;
 
-	HASH_FIND_INT(suspects->processes, &pid, process);
+	HASH_FIND_INT(latest->processes, &pid, process);
 	if (process)
-		HASH_DEL(suspects->processes, process);
+		HASH_DEL(latest->processes, process);
 	return process;
 }
 
-void suspects_clear(struct suspects *suspects, pid_t pid)
+void latest_clear(struct latest *latest, pid_t pid)
 {
-	struct process *process = take(suspects, pid);
+	struct process *process = take(latest, pid);
 
 	if (process)
 		process_free(process);
 }
 
-void suspects_add(struct suspects *suspects, pid_t pid, const char *name, uint64_t when)
+void latest_add(struct latest *latest, pid_t pid, const char *name, uint64_t when)
 {
-	struct process *process = take(suspects, pid) ?: xnew(struct process);
-	struct suspect *place = process->last;
+	struct process *process = take(latest, pid) ?: xnew(struct process);
+	struct recent *place = process->last;
 
-	if (HASH_COUNT(suspects->processes) == PROCESSES_MAX)
-		suspects_clear(suspects, suspects->processes->pid);
+	if (HASH_COUNT(latest->processes) == PROCESSES_MAX)
+		latest_clear(latest, latest->processes->pid);
 	process->pid = pid;
-	HASH_ADD_INT(suspects->processes, pid, process);
-	for (struct suspect *other = process->last; other < process->last + NAMES_KEPT; other++) {
+	HASH_ADD_INT(latest->processes, pid, process);
+	for (struct recent *other = process->last; other < process->last + NAMES_KEPT; other++) {
 		if (other->name && !strcmp(other->name, name)) {
 			other->when = MAX(other->when, when);
 			return;
@@ -76,13 +76,13 @@ void suspects_add(struct suspects *suspects, pid_t pid, const char *name, uint64
 	}
 	if (place->when < when) {
 		free(place->name);
-		*place = (struct suspect){ xstrdup(name), when };
+		*place = (struct recent){ xstrdup(name), when };
 	}
 }
 
 static int compare_times(const void *left, const void *right)
 {
-	return COMPARE(((const struct suspect *)left)->when, ((const struct suspect *)right)->when);
+	return COMPARE(((const struct recent *)left)->when, ((const struct recent *)right)->when);
 }
 
 /* As the waiting task numbers it; 0 if this call has waited for none. */
@@ -99,17 +99,16 @@ static pid_t awaited_child(const struct sys_regs *regs)
 	return pid;
 }
 
-void suspects_saw(struct suspects *suspects, pid_t pid, const struct sys_regs *regs,
-		  uint64_t *clock)
+void latest_saw(struct latest *latest, pid_t pid, const struct sys_regs *regs, uint64_t *clock)
 {
-	struct process *child = take(suspects, awaited_child(regs));
+	struct process *child = take(latest, awaited_child(regs));
 
 	if (!child)
 		return;
 	qsort(child->last, NAMES_KEPT, sizeof(*child->last), compare_times);
 	for (size_t i = 0; i < NAMES_KEPT; i++)
 		if (child->last[i].name)
-			suspects_add(suspects, pid, child->last[i].name, ++*clock);
+			latest_add(latest, pid, child->last[i].name, ++*clock);
 	process_free(child);
 }
 
@@ -121,12 +120,11 @@ static bool is_listed(const strvec *names, const char *name)
 	return false;
 }
 
-void suspects_list(const struct suspects *suspects, strvec *names)
+void latest_list(const struct latest *latest, strvec *names)
 {
-	_cleanup_(vec_deinitp) VEC(struct suspect) all = {};
+	_cleanup_(vec_deinitp) VEC(struct recent) all = {};
 
-	for (const struct process *process = suspects->processes; process;
-	     process = process->hh.next)
+	for (const struct process *process = latest->processes; process; process = process->hh.next)
 		for (size_t i = 0; i < NAMES_KEPT; i++)
 			if (process->last[i].name)
 				vec_push(&all, process->last[i]);

@@ -7,16 +7,15 @@
 
 #include "cmd/syscalls/engine.h"
 
-struct suspects;
+struct latest;
 
-struct suspects *suspects_new(void);
-void suspects_free(struct suspects *suspects);
+struct latest *latest_new(void);
+void latest_free(struct latest *latest);
 
 /* `when` is on the caller's own clock, and may be earlier than that of the call before. */
-void suspects_add(struct suspects *suspects, pid_t pid, const char *name, uint64_t when);
-void suspects_clear(struct suspects *suspects, pid_t pid);
+void latest_add(struct latest *latest, pid_t pid, const char *name, uint64_t when);
+void latest_clear(struct latest *latest, pid_t pid);
 /* Process `pid` has made this call, with success. `clock` is advanced for what it takes over. */
-void suspects_saw(struct suspects *suspects, pid_t pid, const struct sys_regs *regs,
-		  uint64_t *clock);
+void latest_saw(struct latest *latest, pid_t pid, const struct sys_regs *regs, uint64_t *clock);
 /* Append the names, each once, the latest first. */
-void suspects_list(const struct suspects *suspects, strvec *names);
+void latest_list(const struct latest *latest, strvec *names);

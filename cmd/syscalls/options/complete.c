@@ -3,26 +3,27 @@
 #include "cmd/syscalls/options/options.h"
 #include "core/base/text.h"
 
-/* Each offer is the whole argument: what is already typed, then one more word. */
-struct offers {
+/* Each candidate is the whole argument: what is already typed, then one more word. */
+struct candidates {
 	const char *typed;
 	strvec *words;
 };
 
-static void offer(const struct offers *offers, const char *at, const char *word, const char *suffix)
+static void suggest(const struct candidates *candidates, const char *at, const char *word,
+		    const char *suffix)
 {
 	if (word && starts_with(word, at))
-		vec_push(offers->words, xasprintf("%.*s%s%s", (int)(at - offers->typed),
-						  offers->typed, word, suffix));
+		vec_push(candidates->words, xasprintf("%.*s%s%s", (int)(at - candidates->typed),
+						      candidates->typed, word, suffix));
 }
 
 /* Synonyms are left out. */
-static void offer_words(const struct offers *offers, const char *at, const struct word *words,
-			const char *suffix)
+static void suggest_words(const struct candidates *candidates, const char *at,
+			  const struct word *words, const char *suffix)
 {
 	for (const struct word *word = words; word && word->text; word++)
 		if (word == words || word->value != word[-1].value)
-			offer(offers, at, word->text, suffix);
+			suggest(candidates, at, word->text, suffix);
 }
 
 static const char *last_member(const char *set)
@@ -33,78 +34,79 @@ static const char *last_member(const char *set)
 	return set + strspn(set, "!?");
 }
 
-static void offer_calls(const struct offers *offers, const char *at)
+static void suggest_calls(const struct candidates *candidates, const char *at)
 {
 	for (const struct name *class = sys_class_names.list; class->text; class ++)
 		if (*class->text == '%')
-			offer(offers, at, class->text, "");
+			suggest(candidates, at, class->text, "");
 	sys_for_each_call(call, ABI_X86_64)
-		offer(offers, at, call->name, "");
+		suggest(candidates, at, call->name, "");
 	sys_for_each_call(call, ABI_I386)
 		if (!sys_call_by_name(ABI_X86_64, call->name))
-			offer(offers, at, call->name, "");
+			suggest(candidates, at, call->name, "");
 }
 
-static void offer_signals(const struct offers *offers, const char *at)
+static void suggest_signals(const struct candidates *candidates, const char *at)
 {
 	for (int signal = 1; signal <= SIGNAL_MAX; signal++) {
 		const char *name = sys_signal_name(signal);
 
-		offer(offers, at, name, "");
+		suggest(candidates, at, name, "");
 		if (name && *at)
-			offer(offers, at, name + strlen("SIG"), "");
+			suggest(candidates, at, name + strlen("SIG"), "");
 	}
 }
 
-static void offer_rule(const struct offers *offers, const char *rule)
+static void suggest_rule(const struct candidates *candidates, const char *rule)
 {
 	const char *part = strrchr(rule, ':'), *value = part ? strchr(part, '=') : NULL;
 
 	if (!part) {
-		offer_calls(offers, last_member(rule));
+		suggest_calls(candidates, last_member(rule));
 	} else if (!value) {
-		offer_words(offers, part + 1, inject_keys, "=");
+		suggest_words(candidates, part + 1, inject_keys, "=");
 	} else if (starts_with(part, ":signal=")) {
-		offer_signals(offers, value + 1);
+		suggest_signals(candidates, value + 1);
 	} else if (starts_with(part, ":error=")) {
 		for (int error = 1; error <= ERRNO_MAX; error++)
-			offer(offers, value + 1, sys_errno_name(error), "");
+			suggest(candidates, value + 1, sys_errno_name(error), "");
 	}
 }
 
-static void offer_set(const struct offers *offers, enum qualifier qualifier, const char *set)
+static void suggest_set(const struct candidates *candidates, enum qualifier qualifier,
+			const char *set)
 {
 	switch (qualifier) {
 	case QUALIFY_TRACE:
 	case QUALIFY_ABBREV:
 	case QUALIFY_VERBOSE:
 	case QUALIFY_RAW:
-		offer_calls(offers, last_member(set));
+		suggest_calls(candidates, last_member(set));
 		break;
 	case QUALIFY_SIGNAL:
-		offer_signals(offers, last_member(set));
+		suggest_signals(candidates, last_member(set));
 		break;
 	case QUALIFY_FAULT:
 	case QUALIFY_INJECT:
-		offer_rule(offers, set);
+		suggest_rule(candidates, set);
 		break;
 	default:
-		offer_words(offers, last_member(set), qualifier_members(qualifier), "");
+		suggest_words(candidates, last_member(set), qualifier_members(qualifier), "");
 	}
 }
 
-static void offer_expression(const struct offers *offers, const char *expression)
+static void suggest_expression(const struct candidates *candidates, const char *expression)
 {
 	const char *equals = strchrnul(expression, '=');
 	_cleanup_(freep) char *name = xstrndup(expression, equals - expression);
 	const struct word *qualifier = word_find(qualifier_words, name);
 
 	if (!*equals) {
-		offer_words(offers, expression, qualifier_words, "=");
+		suggest_words(candidates, expression, qualifier_words, "=");
 		if (*expression)
-			offer_set(offers, QUALIFY_TRACE, expression);
+			suggest_set(candidates, QUALIFY_TRACE, expression);
 	} else if (qualifier) {
-		offer_set(offers, qualifier->value, equals + 1);
+		suggest_set(candidates, qualifier->value, equals + 1);
 	}
 }
 
@@ -116,18 +118,18 @@ void syscalls_complete(const char *placeholder, const char *prefix, strvec *word
 		{ "FD-DETAILS", QUALIFY_DECODE_FDS }, { "ID-DETAILS", QUALIFY_DECODE_PIDS },
 		{ "RULE", QUALIFY_INJECT },	      {},
 	};
-	const struct offers offers = { prefix, words };
+	const struct candidates candidates = { prefix, words };
 	const struct word *set;
 
 	if (!placeholder)
 		return;
 	set = word_find(sets, placeholder);
 	if (set)
-		offer_set(&offers, set->value, prefix);
+		suggest_set(&candidates, set->value, prefix);
 	else if (!strcmp(placeholder, "EXPR"))
-		offer_expression(&offers, prefix);
+		suggest_expression(&candidates, prefix);
 	else if (starts_with(placeholder, "COLUMN"))
-		offer_words(&offers, last_member(prefix), summary_columns, "");
+		suggest_words(&candidates, last_member(prefix), summary_columns, "");
 	else if (!strcmp(placeholder, "execve"))
-		offer(&offers, prefix, placeholder, "");
+		suggest(&candidates, prefix, placeholder, "");
 }
