@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+struct location;
+
 struct frame {
 	uint64_t addr;
 	const char *name;	/* NULL if no symbol covers the address */
@@ -15,6 +17,8 @@ struct frame {
 	const char *file;	/* with --lines; NULL if unknown */
 	unsigned int line;
 	bool inlined; /* this function was inlined into the next frame, at the same address */
+	/* Only on the way to a profile: code of a JIT, to be named later. */
+	struct location *pending;
 };
 
 typedef VEC(struct frame) framevec;

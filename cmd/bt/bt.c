@@ -5,6 +5,7 @@
 #include "cmd/bt/filter.h"
 #include "cmd/bt/user.h"
 #include "core/base/log.h"
+#include "core/event/features.h"
 
 static struct unwind_options unwinding(const struct bt_options *options)
 {
@@ -36,7 +37,7 @@ static int show_live(struct bt_report *report, struct choice *choice, struct liv
 	int status = choice_check(choice, &live->tasks);
 
 	vec_for_each(task, &live->tasks) {
-		const struct user_trace *user_trace = NULL;
+		const struct stack *user_stack = NULL;
 		bool there;
 
 		if (!choice_has(choice, task))
@@ -45,7 +46,7 @@ static int show_live(struct bt_report *report, struct choice *choice, struct liv
 		if (there && !choice_has_state(choice, task))
 			continue;
 		if (there && options->user)
-			there = user_backtrace(&user, live, task, &how, &trace, &user_trace);
+			there = user_backtrace(&user, live, task, &how, &trace, &user_stack);
 		else if (there)
 			there = live_backtrace(live, task, &how, &trace);
 		if (there)
@@ -54,7 +55,7 @@ static int show_live(struct bt_report *report, struct choice *choice, struct liv
 			status = log_error(-ESRCH, "task %d ended before it could be read.",
 					   task->tid);
 		if (there && choice_has_state(choice, &trace.task) &&
-		    bt_report_trace(report, &trace, user_trace))
+		    bt_report_trace(report, &trace, user_stack))
 			break;
 	}
 	return status;
@@ -172,7 +173,7 @@ static int run_text(const struct bt_options *options, struct kernel *kernel, con
 	return err && !report.out.begun && !report.out.events ? err : finish(&report, err);
 }
 
-int bt_run(const void *opts)
+static int bt_run(const void *opts)
 {
 	const struct bt_options *options = opts;
 	_cleanup_(image_freep) struct image *image = NULL;
@@ -189,3 +190,29 @@ int bt_run(const void *opts)
 		return run_text(options, &dump->kernel, options->core);
 	return run_text(options, image ? &image->kernel : NULL, options->image);
 }
+
+static const char *lacks_live_tasks(void)
+{
+	return live_lacks_memory() ?: feature_lacks_btf() ?: feature_lacks_kernel_symbols();
+}
+
+/* Text and ELF dumps need nothing. */
+static const struct need bt_needs[] = {
+	{ "live tasks, through BPF or /proc/kcore", lacks_live_tasks, .optional = true,
+	  .trial = "%d" },
+	{ "compressed dumps", dumpfile_lacks_kdump, .optional = true },
+	{},
+};
+
+const struct command bt_command = {
+	.name = "bt",
+	.summary = "Where is it stuck, or where did the kernel crash? Back traces",
+	.alias = "btx",
+	.alias_args = (const char *const[]){ "--text", "-", NULL },
+	.argp = &bt_argp,
+	.options_size = sizeof(struct bt_options),
+	.run = bt_run,
+	.options_deinit = bt_options_deinit,
+	.needs = bt_needs,
+	.complete = bt_complete,
+};

@@ -12,8 +12,7 @@ struct group {
 	UT_hash_handle hh;
 };
 
-void group_add(struct bt_report *report, const struct backtrace *trace,
-	       const struct user_trace *user)
+void group_add(struct bt_report *report, const struct backtrace *trace, const struct stack *user)
 {
 	struct strbuf key = {};
 	struct group *group;

@@ -1,10 +1,6 @@
 /* The command line of `ktrace bt`. */
-#include "cmd/options.h"
-#include "cmd/bt/dump/dumpfile.h"
-#include "cmd/bt/live/live.h"
 #include "cmd/bt/options.h"
 #include "core/base/parse.h"
-#include "core/event/features.h"
 
 #include <ctype.h>
 #include <limits.h>
@@ -206,7 +202,7 @@ static error_t bt_parse(int key, char *arg, struct argp_state *state)
 	}
 }
 
-static const struct argp bt_argp = {
+const struct argp bt_argp = {
 	.options = bt_option_table,
 	.parser = bt_parse,
 	.args_doc = "[PID...]",
@@ -219,40 +215,14 @@ static const struct argp bt_argp = {
 	       "  btx --kernel vmlinuz <bt.txt          the same for crash's output",
 };
 
-static void bt_options_deinit(void *options)
+void bt_options_deinit(void *options)
 {
 	vec_deinit(&((struct bt_options *)options)->tids);
 }
 
-static void bt_complete(const char *placeholder, const char *prefix, strvec *words)
+void bt_complete(const char *placeholder, const char *prefix, strvec *words)
 {
 	for (const char *letter = state_letters; !strcmp(placeholder ?: "", "STATE") && *letter;
 	     letter++)
 		vec_push(words, xstrndup(letter, 1));
 }
-
-static const char *lacks_live_tasks(void)
-{
-	return live_lacks_memory() ?: feature_lacks_btf() ?: feature_lacks_kernel_symbols();
-}
-
-/* Text and ELF dumps need nothing. */
-static const struct need bt_needs[] = {
-	{ "live tasks, through BPF or /proc/kcore", lacks_live_tasks, .optional = true,
-	  .trial = "%d" },
-	{ "compressed dumps", dumpfile_lacks_kdump, .optional = true },
-	{},
-};
-
-const struct command bt_command = {
-	.name = "bt",
-	.summary = "Where is it stuck, or where did the kernel crash? Back traces",
-	.alias = "btx",
-	.alias_args = (const char *const[]){ "--text", "-", NULL },
-	.argp = &bt_argp,
-	.options_size = sizeof(struct bt_options),
-	.run = bt_run,
-	.options_deinit = bt_options_deinit,
-	.needs = bt_needs,
-	.complete = bt_complete,
-};

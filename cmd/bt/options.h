@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cmd/bt/unwind/unwind.h"
-#include "core/event/session.h"
+#include "cmd/options.h"
 
 struct bt_options {
 	struct session_options common; /* its pids are those of -p: whole processes */
@@ -18,4 +18,7 @@ static inline bool names_tasks(const struct bt_options *options)
 	return options->tids.count || options->common.target.pids.count;
 }
 
-int bt_run(const void *opts);
+extern const struct argp bt_argp;
+
+void bt_options_deinit(void *options);
+void bt_complete(const char *placeholder, const char *prefix, strvec *words);

@@ -97,22 +97,15 @@ static void put_dropped(const struct bt_report *report, struct json *json,
 	json_close_array(json);
 }
 
-static void put_user(const struct bt_report *report, struct json *json,
-		     const struct user_trace *user)
+static void put_user(const struct bt_report *report, struct json *json, const struct stack *user)
 {
-	json_open_array(json, "user");
-	vec_for_each(frame, &user->frames) {
-		json_open_object(json, NULL);
-		frame_put_json(json, frame,
-			       style_of(report) | (report->options->group ? FRAME_NO_ADDRESS : 0));
-		json_close_object(json);
-	}
-	json_close_array(json);
+	frames_put_json(json, "user", &user->user,
+			style_of(report) | (report->options->group ? FRAME_NO_ADDRESS : 0));
 	json_string(json, "user_truncated", user->truncated);
 }
 
 void record_stack(const struct bt_report *report, struct json *json, const struct backtrace *trace,
-		  const struct user_trace *user)
+		  const struct stack *user)
 {
 	json_bytes(json, "state", trace->task.state ? &trace->task.state : NULL, 1);
 	if (report->options->text)

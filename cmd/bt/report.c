@@ -13,6 +13,7 @@ int bt_report_open(struct bt_report *report, const struct bt_options *options)
 	int err = output_open(&report->out, &options->common.output, STDOUT_FILENO);
 
 	report->options = options;
+	report->profile.detail.style = options->lines ? FRAME_LINES : 0;
 	report->timed = !options->core && !options->text;
 	if (!err && options->flamegraph)
 		err = flamegraph_open(&report->flamegraph, options->flamegraph);
@@ -71,27 +72,28 @@ int bt_report_panic(struct bt_report *report, const struct kernel *kernel, const
 }
 
 void bt_report_count(struct bt_report *report, const struct backtrace *trace,
-		     const struct user_trace *user)
+		     const struct stack *user)
 {
-	const unsigned int style = report->options->lines ? FRAME_LINES : 0;
+	const bool incomplete =
+		user ? !!user->truncated : trace->incomplete && !report->options->text;
+	const struct profile_key key = {
+		.labels = { incomplete ? "[incomplete]" : NULL,
+			    !trace->frames.count && !user ? "[no kernel stack]" : NULL },
+	};
+	struct stack stack = { .user = user ? user->user : (framevec){} };
 	struct frame frames[RESOLVE_MAX_FRAMES];
 
 	if (!report->flamegraph)
 		return;
-	if (user ? user->truncated != NULL : trace->incomplete && !report->options->text)
-		flamegraph_push_label(report->flamegraph, "[incomplete]");
-	for (size_t i = user ? user->frames.count : 0; i--;)
-		flamegraph_push(report->flamegraph, FLAME_USER, &user->frames.items[i], style);
-	for (size_t i = trace->frames.count; i--;)
-		for (size_t k = bt_report_expand(report, &trace->frames.items[i], frames); k--;)
-			flamegraph_push(report->flamegraph, FLAME_KERNEL, &frames[k], style);
-	if (!trace->frames.count && !user)
-		flamegraph_push_label(report->flamegraph, "[no kernel stack]");
-	flamegraph_count(report->flamegraph, 1);
+	vec_for_each(frame, &trace->frames)
+		for (size_t i = 0, count = bt_report_expand(report, frame, frames); i < count; i++)
+			vec_push(&stack.kernel, frames[i]);
+	profile_add(&report->profile, &stack, &key, 1, 1);
+	vec_deinit(&stack.kernel);
 }
 
 int bt_report_trace(struct bt_report *report, const struct backtrace *trace,
-		    const struct user_trace *user)
+		    const struct stack *user)
 {
 	struct output *out = &report->out;
 	struct json *json;
@@ -125,14 +127,17 @@ int bt_report_finish(struct bt_report *report)
 	if (report->incomplete)
 		log_note("%zu %s incomplete.", report->incomplete,
 			 report->incomplete == 1 ? "back trace is" : "back traces are");
-	if (!err && report->flamegraph)
-		err = flamegraph_write(report->flamegraph, "Kernel back traces", "tasks");
-	return err;
+	if (err || !report->flamegraph)
+		return err;
+	profile_finish(&report->profile);
+	flamegraph_add(report->flamegraph, &report->profile);
+	return flamegraph_write(report->flamegraph, "Kernel back traces", "tasks");
 }
 
 void bt_report_deinit(struct bt_report *report)
 {
 	groups_free(report);
+	profile_deinit(&report->profile);
 	flamegraph_freep(&report->flamegraph);
 	symbolizer_freep(&report->symbolizer);
 	output_deinit(&report->out);

@@ -5,11 +5,6 @@
 #include "core/stack/format/flamegraph.h"
 #include "symbols/kernel/vmlinux.h"
 
-struct user_trace {
-	VEC(struct frame) frames;
-	const char *truncated; /* why; NULL if it is whole */
-};
-
 struct bt_report {
 	const struct bt_options *options;
 	struct output out;
@@ -17,6 +12,7 @@ struct bt_report {
 	struct symbolizer *symbolizer;
 	struct vmlinux vmlinux;
 	struct flamegraph *flamegraph;
+	struct profile profile; /* for the flame graph */
 	struct group *groups;
 	size_t incomplete;
 };
@@ -28,10 +24,10 @@ void bt_report_find_lines(struct bt_report *report, const struct kernel *kernel,
 int bt_report_panic(struct bt_report *report, const struct kernel *kernel, const char *message);
 /* `user` is NULL without --user. */
 int bt_report_trace(struct bt_report *report, const struct backtrace *trace,
-		    const struct user_trace *user);
+		    const struct stack *user);
 /* The part of bt_report_trace() that remains for a caller that has printed the trace itself. */
 void bt_report_count(struct bt_report *report, const struct backtrace *trace,
-		     const struct user_trace *user);
+		     const struct stack *user);
 int bt_report_finish(struct bt_report *report);
 void bt_report_deinit(struct bt_report *report);
 
@@ -44,9 +40,9 @@ size_t bt_report_expand(const struct bt_report *report, const struct kframe *fra
 
 /* A trace without its task. With --group, also without whatever differs between equal stacks. */
 void print_stack(const struct bt_report *report, struct strbuf *buf, const struct backtrace *trace,
-		 const struct user_trace *user);
+		 const struct stack *user);
 void record_stack(const struct bt_report *report, struct json *json, const struct backtrace *trace,
-		  const struct user_trace *user);
+		  const struct stack *user);
 void print_task(struct strbuf *buf, const struct ktask *task);
 void record_task(struct json *json, const struct ktask *task);
 /* A line for each source position of the frame. */
@@ -56,7 +52,6 @@ void print_incomplete(struct strbuf *buf, const char *why);
 /* "#N", aligned as crash aligns it. */
 void print_number(struct strbuf *buf, size_t number);
 
-void group_add(struct bt_report *report, const struct backtrace *trace,
-	       const struct user_trace *user);
+void group_add(struct bt_report *report, const struct backtrace *trace, const struct stack *user);
 void groups_write(struct bt_report *report);
 void groups_free(struct bt_report *report);

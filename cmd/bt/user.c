@@ -39,8 +39,8 @@ static bool find_space(struct user_reader *reader, pid_t pid)
 static void walk(struct user_reader *reader, struct mem *mem, const struct kregs *saved)
 {
 	reader->unwinder = reader->unwinder ?: unwinder_new();
-	reader->stack = reader->stack ?: xnew(struct user_stack);
-	unwinder_walk(reader->unwinder, reader->space, mem, saved, reader->stack);
+	reader->walked = reader->walked ?: xnew(struct user_stack);
+	unwinder_walk(reader->unwinder, reader->space, mem, saved, reader->walked);
 }
 
 static ssize_t read_sampled(struct mem *mem, uint64_t addr, void *buf, size_t size)
@@ -93,24 +93,8 @@ static bool walk_resting(struct user_reader *reader, struct live *live, struct m
 	if (live_refresh(live, &after) && !after.on_cpu && after.switches == trace->task.switches)
 		return true;
 	/* Only the first frame, which came from the registers, is still sure. */
-	reader->stack->count = MIN(reader->stack->count, 1);
+	reader->walked->count = MIN(reader->walked->count, 1);
 	return false;
-}
-
-static void name_frames(struct user_reader *reader)
-{
-	const unsigned int flags = reader->report->options->lines ? RESOLVE_LINES : 0;
-	const struct user_stack *stack = reader->stack;
-	struct frame frames[RESOLVE_MAX_FRAMES];
-
-	for (size_t i = 0; i < stack->count; i++) {
-		size_t count =
-			space_resolve(reader->space, stack->frames[i].addr,
-				      stack->frames[i].flags | flags, frames, ARRAY_SIZE(frames));
-
-		for (size_t k = 0; k < count; k++)
-			vec_push(&reader->trace.frames, frames[k]);
-	}
 }
 
 /* Returns false if the task moved meanwhile, so that another attempt may give more. */
@@ -121,29 +105,30 @@ static bool read_stack(struct user_reader *reader, struct live *live, const stru
 	struct mem *mem;
 	bool steady;
 
-	reader->trace.frames.count = 0;
+	reader->stack.user.count = 0;
 	if (!find_space(reader, trace->task.pid)) {
-		reader->trace.truncated = "its mappings cannot be read";
+		reader->stack.truncated = "its mappings cannot be read";
 		return true;
 	}
 	if (fd < 0 && !live->sample) {
-		reader->trace.truncated = "its memory cannot be read";
+		reader->stack.truncated = "its memory cannot be read";
 		return true;
 	}
 	mem = pages_new(read_page, &fd, 16);
 	steady = live->sample ? walk_sampled(reader, live->sample, mem, earlier) :
 				walk_resting(reader, live, mem, trace);
 	pages_free(mem);
-	name_frames(reader);
-	reader->trace.truncated =
-		steady ? unwind_end_text(reader->stack->end) : "it ran while its stack was read";
+	stack_set_user(&reader->stack, reader->space, reader->walked,
+		       reader->report->options->lines ? RESOLVE_LINES : 0);
+	if (!steady)
+		reader->stack.truncated = "it ran while its stack was read";
 	return steady;
 }
 
 /* The first walk reads the program's files. Later ones are quick, and every other is a sample's. */
 bool user_backtrace(struct user_reader *reader, struct live *live, const struct ktask *task,
 		    const struct unwind_options *options, struct backtrace *trace,
-		    const struct user_trace **user)
+		    const struct stack **user)
 {
 	_cleanup_(vec_deinitp) wordvec earlier = {};
 	bool there = true;
@@ -151,7 +136,7 @@ bool user_backtrace(struct user_reader *reader, struct live *live, const struct 
 	for (int i = 0; i < ATTEMPTS; i++) {
 		live->prefers_samples = i % 2 && i > 1;
 		there = live_backtrace(live, task, options, trace);
-		*user = there && trace->has_user_regs ? &reader->trace : NULL;
+		*user = there && trace->has_user_regs ? &reader->stack : NULL;
 		if (!*user || read_stack(reader, live, trace, &earlier))
 			break;
 	}
@@ -161,8 +146,8 @@ bool user_backtrace(struct user_reader *reader, struct live *live, const struct 
 
 void user_reader_deinit(struct user_reader *reader)
 {
-	vec_deinit(&reader->trace.frames);
-	free(reader->stack);
+	stack_deinit(&reader->stack);
+	free(reader->walked);
 	space_freep(&reader->space);
 	unwinder_freep(&reader->unwinder);
 }

@@ -10,8 +10,8 @@ struct user_reader {
 	struct unwinder *unwinder;
 	struct space *space;
 	pid_t space_pid;
-	struct user_stack *stack;
-	struct user_trace trace;
+	struct user_stack *walked;
+	struct stack stack;
 };
 
 /*
@@ -20,5 +20,5 @@ struct user_reader {
  */
 bool user_backtrace(struct user_reader *reader, struct live *live, const struct ktask *task,
 		    const struct unwind_options *options, struct backtrace *trace,
-		    const struct user_trace **user);
+		    const struct stack **user);
 void user_reader_deinit(struct user_reader *reader);

@@ -1,4 +1,4 @@
-/* ktrace stacks: what its parts share. */
+/* What the user asked of `ktrace stacks`. */
 #pragma once
 
 #include "cmd/options.h"

@@ -4,7 +4,6 @@
 #include "cmd/stacks/options.h"
 #include "cmd/stacks/tally.h"
 #include "core/stack/format/flamegraph.h"
-#include "core/stack/profile.h"
 
 /* Zero may be deinitialised. */
 struct report {
@@ -13,9 +12,6 @@ struct report {
 	const struct profile *profile;
 	struct flamegraph *graph;
 	struct tally tally;
-	/* The stack in hand. */
-	framevec kernel, user;
-	const struct profile_head *head;
 };
 
 /* What the report will show of each stack. */

@@ -109,6 +109,7 @@ static int load_object(struct session *session, struct bpf_object *obj,
 {
 	const struct user_stacks_options wanted = {
 		.by_address = options->per_process || options->style & FRAME_ADDRESS,
+		.defer_jit = true,
 		.resolve_flags = options->style & FRAME_LINES ? RESOLVE_LINES : 0,
 		.symbolizer_flags = options->symbolizer_flags,
 	};

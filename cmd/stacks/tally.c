@@ -9,7 +9,7 @@ void tally_deinit(struct tally *tally)
 	vec_deinit(&tally->reasons);
 }
 
-void tally_add(struct tally *tally, const char *truncated, uint64_t count)
+static void add_stack(struct tally *tally, const char *truncated, uint64_t count)
 {
 	tally->total += count;
 	if (!truncated) {
@@ -23,6 +23,18 @@ void tally_add(struct tally *tally, const char *truncated, uint64_t count)
 		}
 	}
 	vec_push(&tally->reasons, { truncated, count });
+}
+
+uint64_t tally_add(struct tally *tally, const struct profile *profile)
+{
+	_cleanup_(profile_sample_deinit) struct profile_sample sample = {};
+	uint64_t before = tally->total;
+
+	for (size_t i = 0; i < profile_size(profile); i++) {
+		profile_read(profile, i, &sample);
+		add_stack(tally, sample.stack.truncated, sample.count);
+	}
+	return tally->total - before;
 }
 
 static int compare_reasons(const void *left, const void *right)

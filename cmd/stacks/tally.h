@@ -1,8 +1,8 @@
 /* How many of the counted stacks are complete, and why the others are not. */
 #pragma once
 
-#include "core/base/vec.h"
 #include "core/out/output.h"
+#include "core/stack/profile.h"
 
 struct tally_reason {
 	const char *text;
@@ -16,7 +16,7 @@ struct tally {
 };
 
 void tally_deinit(struct tally *tally);
-/* `truncated` is NULL, or a string constant. */
-void tally_add(struct tally *tally, const char *truncated, uint64_t count);
+/* Returns how many events the profile has. */
+uint64_t tally_add(struct tally *tally, const struct profile *profile);
 /* A record for JSON; else a line on stderr. */
 void tally_print(struct tally *tally, struct output *out, uint64_t time);

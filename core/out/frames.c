@@ -57,3 +57,14 @@ void frame_put_json(struct json *json, const struct frame *frame, unsigned int s
 		json_bool(json, "inlined", frame->inlined);
 	}
 }
+
+void frames_put_json(struct json *json, const char *key, const framevec *frames, unsigned int style)
+{
+	json_open_array(json, key);
+	vec_for_each(frame, frames) {
+		json_open_object(json, NULL);
+		frame_put_json(json, frame, style);
+		json_close_object(json);
+	}
+	json_close_array(json);
+}

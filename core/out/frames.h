@@ -17,3 +17,6 @@ enum frame_style {
 void frame_put_text(struct strbuf *buf, const struct frame *frame, unsigned int style);
 /* The members of a frame, into an object that the caller opens and may add to. */
 void frame_put_json(struct json *json, const struct frame *frame, unsigned int style);
+/* An array of frames. */
+void frames_put_json(struct json *json, const char *key, const framevec *frames,
+		     unsigned int style);

@@ -53,7 +53,7 @@ void kernel_names_init(struct kernel_names *names, const struct bpf_object *obj)
 
 void kernel_names_forget(struct kernel_names *names)
 {
-	hash_release(names->known, free);
+	hash_release(names->cache, free);
 	kallsyms_freep(&names->table);
 	names->table = NULL;
 }
@@ -100,24 +100,24 @@ static struct frame look_up(struct kernel_names *names, uint64_t addr, bool is_r
 struct frame kernel_names_frame(struct kernel_names *names, uint64_t addr, bool is_return)
 {
 	uint64_t inside = addr - is_return;
-	struct named_address *known;
+	struct named_address *cached;
 	struct frame frame;
 
 	if (!names->describe)
 		return look_up(names, addr, is_return);
-	HASH_FIND(hh, names->known, &inside, sizeof(inside), known);
-	if (!known) {
+	HASH_FIND(hh, names->cache, &inside, sizeof(inside), cached);
+	if (!cached) {
 		struct kernel_name name;
 		size_t length = names->describe(names, inside, &name) ?
 					strnlen(name.text, sizeof(name.text)) :
 					0;
 
-		known = xcalloc(1, sizeof(*known) + length + 1);
-		known->addr = inside;
-		known->frame = parse(memcpy(known->text, name.text, length));
-		HASH_ADD(hh, names->known, addr, sizeof(inside), known);
+		cached = xcalloc(1, sizeof(*cached) + length + 1);
+		cached->addr = inside;
+		cached->frame = parse(memcpy(cached->text, name.text, length));
+		HASH_ADD(hh, names->cache, addr, sizeof(inside), cached);
 	}
-	frame = known->frame;
+	frame = cached->frame;
 	frame.addr = addr;
 	frame.offset += frame.name && is_return;
 	return frame;

@@ -15,12 +15,11 @@ struct kernel_names {
 	/* Returns false on failure. NULL if the kernel cannot be asked. */
 	bool (*describe)(const struct kernel_names *names, uint64_t addr, struct kernel_name *name);
 	int program_fd, result_fd;
-	struct named_address *known;
+	struct named_address *cache;
 	struct kallsyms *table; /* without `describe` */
 };
 
-/* `obj` includes bpf/stack/kernel_names.bpf.h. The first is called before it is loaded, and logs.
- */
+/* Before loading `obj`, which includes bpf/stack/kernel_names.bpf.h. Logs failures. */
 int kernel_names_configure(struct bpf_object *obj);
 void kernel_names_init(struct kernel_names *names, const struct bpf_object *obj);
 /* Drop the frames made so far, as when modules may have come or gone. `names` stays usable. */

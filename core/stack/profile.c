@@ -1,5 +1,8 @@
 #include "core/stack/profile.h"
 
+#include "core/base/hash.h"
+#include "core/stack/user/locations.h"
+
 #include <sys/random.h>
 
 /* A struct frame without its address, and with numbers for its texts. */
@@ -15,18 +18,28 @@ struct packed_frame {
  */
 struct frame_ref {
 	uint32_t number : 30;
-	uint32_t is_site : 1; /* it has no name yet: a JIT may write its names late */
+	uint32_t is_pending : 1; /* it has no name yet: a JIT may write its names late */
 	uint32_t next_bias : 1;
 };
 
 typedef VEC(struct frame_ref) refvec;
 
+/* All of a stack but its frames. */
+struct head {
+	const char *truncated;
+	struct profile_key key;
+};
+
+struct packed_sample {
+	uint64_t count, weight;
+	uint32_t head, kernel, user, biases;
+};
+
 /* A stack on its way in. */
 struct packing {
-	struct profile_head head;
 	refvec kernel, user;
 	VEC(uint64_t) biases;
-	uint64_t digest; /* of how it reads */
+	uint64_t digest; /* of what is shown of it */
 };
 
 static void packing_deinit(struct packing *packing)
@@ -36,22 +49,22 @@ static void packing_deinit(struct packing *packing)
 	vec_deinit(&packing->biases);
 }
 
-static struct site *site_at(const struct profile *profile, uint32_t number)
+static struct location *location_at(const struct profile *profile, uint32_t number)
 {
-	return *(struct site *const *)intern_at(&profile->sites, number, NULL);
+	return *(struct location *const *)intern_at(&profile->locations, number, NULL);
 }
 
 void profile_deinit(struct profile *profile)
 {
-	for (size_t i = 0; i < profile->sites.ends.count; i++)
-		site_release(site_at(profile, i));
-	vec_deinit(&profile->stacks);
+	for (size_t i = 0; i < profile->locations.ends.count; i++)
+		location_release(location_at(profile, i));
+	vec_deinit(&profile->samples);
 	intern_deinit(&profile->digests);
 	intern_deinit(&profile->heads);
 	intern_deinit(&profile->lists);
 	intern_deinit(&profile->frames);
 	intern_deinit(&profile->texts);
-	intern_deinit(&profile->sites);
+	intern_deinit(&profile->locations);
 }
 
 static uint32_t pack_text(struct profile *profile, const char *text)
@@ -64,13 +77,13 @@ static const char *text_at(const struct profile *profile, uint32_t number)
 	return number ? intern_at(&profile->texts, number - 1, NULL) : NULL;
 }
 
-static uint32_t pack_site(struct profile *profile, struct site *site)
+static uint32_t pack_location(struct profile *profile, struct location *location)
 {
-	size_t known = profile->sites.ends.count;
-	uint32_t number = intern_add(&profile->sites, &site, sizeof(struct site *));
+	size_t known = profile->locations.ends.count;
+	uint32_t number = intern_add(&profile->locations, &location, sizeof(struct location *));
 
 	if (number == known)
-		site_hold(site);
+		location_hold(location);
 	return number;
 }
 
@@ -81,7 +94,7 @@ static void mix(struct packing *packing, uint64_t word)
 
 /* Returns its number, having mixed into the digest what is shown of it. */
 static uint32_t pack_frame(struct profile *profile, struct packing *packing,
-			   const struct frame *frame, uint64_t addr)
+			   const struct frame *frame)
 {
 	const struct profile_detail *detail = &profile->detail;
 	const struct packed_frame packed = {
@@ -103,7 +116,7 @@ static uint32_t pack_frame(struct profile *profile, struct packing *packing,
 	if (by_object || (frame->name && detail->style & FRAME_OFFSET))
 		mix(packing, frame->offset);
 	if (detail->style & FRAME_ADDRESS)
-		mix(packing, addr);
+		mix(packing, frame->addr);
 	return intern_add(&profile->frames, &packed, sizeof(packed));
 }
 
@@ -114,95 +127,76 @@ static void pack_kernel(struct profile *profile, struct packing *packing, const 
 		struct frame frame = *each;
 
 		frame.object_offset = frame.addr;
-		vec_push(&packing->kernel, { pack_frame(profile, packing, &frame, frame.addr) });
+		vec_push(&packing->kernel, { pack_frame(profile, packing, &frame) });
 	}
 }
 
-static void add_user_ref(struct packing *packing, uint32_t number, bool is_site, uint64_t bias)
+static void pack_user(struct profile *profile, struct packing *packing, const framevec *frames)
 {
-	size_t count = packing->biases.count;
-	bool next_bias = !count || bias != packing->biases.items[count - 1];
+	vec_for_each(frame, frames) {
+		uint64_t bias = frame->addr - frame->object_offset;
+		size_t biases = packing->biases.count;
+		struct frame_ref ref = {
+			.is_pending = !!frame->pending,
+			.next_bias = !biases || bias != packing->biases.items[biases - 1],
+		};
 
-	if (next_bias)
-		vec_push(&packing->biases, bias);
-	vec_push(&packing->user, { number, is_site, next_bias });
-}
-
-static void pack_user_frame(struct profile *profile, struct packing *packing,
-			    const struct frame *frame, uint64_t addr)
-{
-	add_user_ref(packing, pack_frame(profile, packing, frame, addr), false,
-		     addr - frame->object_offset);
-}
-
-static void pack_named_site(struct profile *profile, struct packing *packing, struct site *site,
-			    uint64_t addr)
-{
-	const struct frame *frame;
-
-	for (size_t count = site_frames(site, &frame); count--; frame++)
-		pack_user_frame(profile, packing, frame, addr);
-}
-
-static void pack_user(struct profile *profile, struct packing *packing,
-		      const struct known_stack *user)
-{
-	for (const struct known_frame *at = user->frames; at < user->frames + user->count; at++) {
-		if (site_is_pending(at->site)) {
-			uint32_t number = pack_site(profile, at->site);
-
-			mix(packing, ~(uint64_t)number);
-			add_user_ref(packing, number, true, at->addr);
+		if (frame->pending) {
+			ref.number = pack_location(profile, frame->pending);
+			mix(packing, ~(uint64_t)ref.number);
 		} else {
-			pack_named_site(profile, packing, at->site, at->addr);
+			ref.number = pack_frame(profile, packing, frame);
 		}
+		if (ref.next_bias)
+			vec_push(&packing->biases, bias);
+		vec_push(&packing->user, ref);
 	}
 }
 
-static struct packing packing_begin(struct profile *profile, const struct profile_head *head)
+static struct packing packing_begin(struct profile *profile, const struct head *head)
 {
 	uint64_t words[COMM_SIZE / sizeof(uint64_t)] = {};
-	struct packing packing = { *head };
+	struct packing packing = {};
 
 	/* It is secret, so that no traced program can make its stack pass for another. */
 	if (!profile->salt)
 		(void)!getrandom(&profile->salt, sizeof(profile->salt), GRND_INSECURE);
 	packing.digest = profile->salt;
-	memcpy(words, head->comm, strnlen(head->comm, COMM_SIZE));
+	if (profile->detail.comms)
+		memcpy(words, head->key.comm, strnlen(head->key.comm, COMM_SIZE));
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
 		mix(&packing, words[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(head->key.labels); i++)
+		mix(&packing, (uintptr_t)head->key.labels[i]);
 	mix(&packing, (uintptr_t)head->truncated);
-	mix(&packing, profile->detail.pids ? head->pid : 0);
+	mix(&packing, profile->detail.pids ? head->key.pid : 0);
 	return packing;
 }
 
 #define INTERN_LIST(profile, list) \
 	intern_add(&(profile)->lists, (list)->items, (list)->count * sizeof(*(list)->items))
 
-static void merge(struct profile *profile, const struct packing *packing, uint64_t count)
+void profile_add(struct profile *profile, const struct stack *stack, const struct profile_key *key,
+		 uint64_t count, uint64_t weight)
 {
-	uint32_t number = intern_add(&profile->digests, &packing->digest, sizeof(packing->digest));
+	const struct head head = { stack->truncated, *key };
+	_cleanup_(packing_deinit) struct packing packing = packing_begin(profile, &head);
+	uint32_t number;
 
-	if (number == profile->stacks.count) {
-		struct profile_stack stack = {};
+	pack_kernel(profile, &packing, &stack->kernel);
+	pack_user(profile, &packing, &stack->user);
+	number = intern_add(&profile->digests, &packing.digest, sizeof(packing.digest));
+	if (number == profile->samples.count) {
+		struct packed_sample sample = {};
 
-		stack.head = intern_add(&profile->heads, &packing->head, sizeof(packing->head));
-		stack.kernel = INTERN_LIST(profile, &packing->kernel);
-		stack.user = INTERN_LIST(profile, &packing->user);
-		stack.biases = INTERN_LIST(profile, &packing->biases);
-		vec_push(&profile->stacks, stack);
+		sample.head = intern_add(&profile->heads, &head, sizeof(head));
+		sample.kernel = INTERN_LIST(profile, &packing.kernel);
+		sample.user = INTERN_LIST(profile, &packing.user);
+		sample.biases = INTERN_LIST(profile, &packing.biases);
+		vec_push(&profile->samples, sample);
 	}
-	profile->stacks.items[number].count += count;
-}
-
-void profile_add(struct profile *profile, const struct profile_head *head, const framevec *kernel,
-		 const struct known_stack *user, uint64_t count)
-{
-	_cleanup_(packing_deinit) struct packing packing = packing_begin(profile, head);
-
-	pack_kernel(profile, &packing, kernel);
-	pack_user(profile, &packing, user);
-	merge(profile, &packing, count);
+	profile->samples.items[number].count += count;
+	profile->samples.items[number].weight += weight;
 }
 
 static struct frame frame_at(const struct profile *profile, uint32_t number, uint64_t bias)
@@ -231,65 +225,72 @@ static void unpack(const struct profile *profile, uint32_t list, const uint64_t 
 	for (frames->count = 0; size; size -= sizeof(*ref), ref++) {
 		if (biases && ref->next_bias)
 			bias = *biases++;
-		if (ref->is_site)
-			site_name(site_at(profile, ref->number), bias, frames);
+		if (ref->is_pending)
+			location_name(location_at(profile, ref->number), bias, frames);
 		else
 			vec_push(frames, frame_at(profile, ref->number, bias));
 	}
 }
 
-const struct profile_head *profile_read(const struct profile *profile,
-					const struct profile_stack *stack, framevec *kernel,
-					framevec *user)
+void profile_read(const struct profile *profile, size_t index, struct profile_sample *sample)
 {
-	unpack(profile, stack->kernel, NULL, kernel);
-	unpack(profile, stack->user, intern_at(&profile->lists, stack->biases, NULL), user);
-	return intern_at(&profile->heads, stack->head, NULL);
+	const struct packed_sample *packed = &profile->samples.items[index];
+	const struct head *head = intern_at(&profile->heads, packed->head, NULL);
+
+	unpack(profile, packed->kernel, NULL, &sample->stack.kernel);
+	unpack(profile, packed->user, intern_at(&profile->lists, packed->biases, NULL),
+	       &sample->stack.user);
+	sample->stack.truncated = head->truncated;
+	sample->key = head->key;
+	sample->count = packed->count;
+	sample->weight = packed->weight;
 }
 
-static bool has_sites(const struct profile *profile, const struct profile_stack *stack)
+void profile_sample_deinit(struct profile_sample *sample)
+{
+	stack_deinit(&sample->stack);
+}
+
+static bool has_pending(const struct profile *profile, const struct packed_sample *sample)
 {
 	size_t size;
-	const struct frame_ref *ref = intern_at(&profile->lists, stack->user, &size);
+	const struct frame_ref *ref = intern_at(&profile->lists, sample->user, &size);
 
 	for (; size; size -= sizeof(*ref), ref++)
-		if (ref->is_site)
+		if (ref->is_pending)
 			return true;
 	return false;
 }
 
 /* The frames' texts are in the profile, so it must have all of them before any is pointed to. */
-static void name_sites(struct profile *profile)
+static void name_locations(struct profile *profile)
 {
-	for (size_t i = 0; i < profile->sites.ends.count; i++) {
-		_cleanup_(packing_deinit) struct packing unused = {};
+	_cleanup_(packing_deinit) struct packing unused = {};
+	_cleanup_(vec_deinitp) framevec frames = {};
 
-		pack_named_site(profile, &unused, site_at(profile, i), 0);
+	for (size_t i = 0; i < profile->locations.ends.count; i++) {
+		frames.count = 0;
+		location_name(location_at(profile, i), 0, &frames);
+		vec_for_each(frame, &frames)
+			pack_frame(profile, &unused, frame);
 	}
-}
-
-static void add_again(struct profile *profile, struct profile_stack *stack)
-{
-	_cleanup_(vec_deinitp) framevec kernel = {}, user = {};
-	_cleanup_(packing_deinit) struct packing packing =
-		packing_begin(profile, profile_read(profile, stack, &kernel, &user));
-
-	pack_kernel(profile, &packing, &kernel);
-	vec_for_each(frame, &user)
-		pack_user_frame(profile, &packing, frame, frame->addr);
-	merge(profile, &packing, TAKE(stack->count, 0));
 }
 
 void profile_finish(struct profile *profile)
 {
+	_cleanup_(profile_sample_deinit) struct profile_sample named = {};
 	size_t kept = 0;
 
-	name_sites(profile);
-	for (size_t i = 0, count = profile->stacks.count; i < count; i++)
-		if (has_sites(profile, &profile->stacks.items[i]))
-			add_again(profile, &profile->stacks.items[i]);
-	vec_for_each(stack, &profile->stacks)
-		if (stack->count)
-			profile->stacks.items[kept++] = *stack;
-	profile->stacks.count = kept;
+	name_locations(profile);
+	for (size_t i = 0, count = profile->samples.count; i < count; i++) {
+		if (!has_pending(profile, &profile->samples.items[i]))
+			continue;
+		profile_read(profile, i, &named);
+		profile->samples.items[i].count = profile->samples.items[i].weight = 0;
+		profile_add(profile, &named.stack, &named.key, named.count, named.weight);
+	}
+	vec_for_each(sample, &profile->samples)
+		if (sample->count || sample->weight)
+			profile->samples.items[kept++] = *sample;
+	profile->samples.count = kept;
 }

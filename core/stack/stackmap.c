@@ -3,17 +3,14 @@
 #include "core/base/hash.h"
 #include "core/base/log.h"
 #include "core/event/maps.h"
-#include "symbols/unwind/unwinder.h"
 
 #include <bpf/bpf.h>
 
 #define GROWTH 8
 #define BATCH 4096
 
-const char stackmap_no_stack[] = "no stack";
-
 /* A stack under the kernel's id for it. */
-struct stack {
+struct counted_stack {
 	uint64_t id;
 	uint64_t count;		   /* that the profile has yet to get */
 	struct stack_event *event; /* NULL while it is still on its way */
@@ -21,29 +18,29 @@ struct stack {
 	UT_hash_handle hh;
 };
 
-static struct stack *find_stack(struct stackmap *map, uint64_t id, bool may_add)
+static struct counted_stack *find_stack(struct stackmap *map, uint64_t id, bool may_add)
 {
-	struct stack *stack;
+	struct counted_stack *stack;
 
 	HASH_FIND(hh, map->stacks, &id, sizeof(id), stack);
 	if (stack || !may_add)
 		return stack;
-	stack = xnew(struct stack);
+	stack = xnew(struct counted_stack);
 	stack->id = id;
 	HASH_ADD(hh, map->stacks, id, sizeof(id), stack);
 	return stack;
 }
 
-static void stack_free(struct stack *stack)
+static void stack_free(struct counted_stack *stack)
 {
 	free(stack->event);
 	free(stack);
 }
 
-static struct stack *add_hits(struct stackmap *map, uint64_t id, uint64_t count)
+static struct counted_stack *add_hits(struct stackmap *map, uint64_t id, uint64_t count)
 {
-	size_t known = HASH_COUNT(map->stacks) + map->profile.stacks.count;
-	struct stack *stack = find_stack(map, id, known < STACKMAP_MAX);
+	size_t distinct = HASH_COUNT(map->stacks) + profile_size(&map->profile);
+	struct counted_stack *stack = find_stack(map, id, distinct < STACKMAP_MAX);
 
 	if (stack)
 		stack->count += count;
@@ -130,7 +127,7 @@ void stackmap_deinit(struct stackmap *map)
 	hash_release(map->stacks, stack_free);
 	kernel_names_forget(&map->kernel_names);
 	kernel_lines_deinit(&map->kernel_lines);
-	vec_deinit(&map->kernel);
+	stack_deinit(&map->named);
 	if (map->session)
 		closep(&map->table_fd);
 }
@@ -138,7 +135,7 @@ void stackmap_deinit(struct stackmap *map)
 static void take_event(struct stackmap *map, const struct record *record)
 {
 	const struct stack_event *event = record->data;
-	struct stack *stack;
+	struct counted_stack *stack;
 
 	if (map->user && user_stacks_feed(map->user, record)) {
 		if (record->kind == RECORD_SIDEBAND && map->options.sideband)
@@ -154,30 +151,31 @@ static void take_event(struct stackmap *map, const struct record *record)
 		stack->event = xmemdup(event, record->size);
 }
 
-static int commonest_first(const struct stack *a, const struct stack *b)
+static int commonest_first(const struct counted_stack *a, const struct counted_stack *b)
 {
 	return COMPARE(b->count, a->count);
 }
 
 static void add_to_profile(struct stackmap *map, const struct stack_event *event, uint64_t count)
 {
-	const struct known_stack *user = user_stacks_find(map->user, event->user);
-	struct profile_head head = { unwind_end_text(user->end), event->pid };
+	struct profile_key key = { .pid = event->pid };
+	struct stack *stack = &map->named;
 
-	map->kernel.count = 0;
+	user_stacks_read(map->user, event->user, stack);
+	stack->kernel.count = 0;
 	kernel_stack_resolve(&map->kernel_names, event->event.kind, event->frames,
-			     event->kernel_depth, event->caller, &map->kernel);
+			     event->kernel_depth, event->caller, &stack->kernel);
 	if (map->profile.detail.style & FRAME_LINES)
-		kernel_stack_add_lines(&map->kernel_lines, event->event.kind, &map->kernel);
+		kernel_stack_add_lines(&map->kernel_lines, event->event.kind, &stack->kernel);
 
 	if (event->event.flags & STACK_KERNEL_FAILED)
-		head.truncated = "the kernel gave no stack";
+		stack->truncated = "the kernel gave no stack";
 	else if (event->kernel_depth && event->kernel_depth >= map->kernel_depth_max)
-		head.truncated = "kernel stack too deep";
-	else if (!head.truncated && !map->kernel.count && !user->count)
-		head.truncated = stackmap_no_stack;
-	memcpy(head.comm, event->comm, sizeof(head.comm));
-	profile_add(&map->profile, &head, &map->kernel, user, count);
+		stack->truncated = "kernel stack too deep";
+	else if (!stack->truncated && !stack->kernel.count && !stack->user.count)
+		stack->truncated = stack_none;
+	memcpy(key.comm, event->comm, sizeof(key.comm));
+	profile_add(&map->profile, stack, &key, count, count);
 }
 
 /*
@@ -186,7 +184,7 @@ static void add_to_profile(struct stackmap *map, const struct stack_event *event
  */
 static void move_to_profile(struct stackmap *map)
 {
-	struct stack *stack, *next;
+	struct counted_stack *stack, *next;
 
 	HASH_SORT(map->stacks, commonest_first);
 	HASH_ITER(hh, map->stacks, stack, next) {

@@ -10,9 +10,6 @@
 /* Distinct stacks in one interval. Hits on further ones are counted as lost. */
 #define STACKMAP_MAX (1 << 20)
 
-/* The reason why a stack with no frame at all is not complete. */
-extern const char stackmap_no_stack[];
-
 struct stackmap_options {
 	struct profile_detail detail;
 	unsigned int symbolizer_flags; /* for finding the kernel's DWARF */
@@ -27,13 +24,13 @@ struct stackmap {
 	uint64_t time;		/* of its end */
 
 	/* The rest is private. */
-	struct stack *stacks;
+	struct counted_stack *stacks;
 	struct session *session;
 	struct stackmap_options options;
 	struct user_stacks *user;
 	struct kernel_names kernel_names;
 	struct kernel_lines kernel_lines;
-	framevec kernel; /* of the stack in hand */
+	struct stack named; /* room for the stack that is being added */
 	unsigned int kernel_depth_max;
 	int slot_misses_fd, tables_fd, table_fd;
 	uint32_t table_size, table_used;

@@ -7,25 +7,31 @@
 int main(int argc, char **argv)
 {
 	_cleanup_(flamegraph_freep) struct flamegraph *graph = NULL;
+	_cleanup_(profile_deinit) struct profile profile = {};
+	_cleanup_(strvec_deinit) strvec lines = {}; /* the profile keeps pointers to the labels */
 	_cleanup_(freep) char *line = NULL;
 	size_t capacity = 0;
 
 	if (flamegraph_open(&graph, argv[1]))
 		return 1;
 	while (getline(&line, &capacity, stdin) > 0) {
-		char *rest = line, *count = strrchr(line, ' ');
+		_cleanup_(stack_deinit) struct stack stack = {};
+		char *label = xstrdup(line), *weight = strrchr(label, ' ');
 
-		*count++ = '\0';
-		flamegraph_push_label(graph, strsep(&rest, ";"));
-		for (char *name; (name = strsep(&rest, ";"));) {
+		vec_push(&lines, label);
+		*weight++ = '\0';
+		for (char *name; (name = strrchr(label, ';'));) {
 			char *mark = strstr(name, "_[k]");
 
+			*name++ = '\0';
 			if (mark)
 				*mark = '\0';
-			flamegraph_push(graph, mark ? FLAME_KERNEL : FLAME_USER,
-					&(struct frame){ .name = name }, 0);
+			vec_push(mark ? &stack.kernel : &stack.user, { .name = name });
 		}
-		flamegraph_count(graph, strtoull(count, NULL, 10));
+		profile_add(&profile, &stack, &(struct profile_key){ .labels = { label } }, 1,
+			    strtoull(weight, NULL, 10));
 	}
+	profile_finish(&profile);
+	flamegraph_add(graph, &profile);
 	return flamegraph_write(graph, "c:<malloc> & co", "calls") ? 1 : 0;
 }

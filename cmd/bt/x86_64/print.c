@@ -147,13 +147,13 @@ void print_incomplete(struct strbuf *buf, const char *why)
 }
 
 /* Each process has addresses of its own, so a group goes by names. */
-static void print_user(const struct bt_report *report, struct strbuf *buf,
-		       const struct user_trace *user, size_t number)
+static void print_user(const struct bt_report *report, struct strbuf *buf, const struct stack *user,
+		       size_t number)
 {
 	size_t inlined = 0;
 
 	strbuf_puts(buf, "--- <user stack> ---\n");
-	vec_for_each(frame, &user->frames) {
+	vec_for_each(frame, &user->user) {
 		if (frame->inlined) {
 			inlined++;
 			continue;
@@ -177,7 +177,7 @@ static void print_user(const struct bt_report *report, struct strbuf *buf,
 }
 
 void print_stack(const struct bt_report *report, struct strbuf *buf, const struct backtrace *trace,
-		 const struct user_trace *user)
+		 const struct stack *user)
 {
 	const bool explain = report->options->explain;
 	size_t number = 0, dropped = 0;

@@ -253,7 +253,7 @@ static bool looked_up(struct sys_view *view, uint64_t address, struct lookup_res
 	return true;
 }
 
-static const struct sys_stack *stack(struct sys_view *view)
+static const struct stack *stack(struct sys_view *view)
 {
 	const struct captured *captured = container_of(view, struct captured, view);
 	const struct chunk *id = captured_find(captured, CHUNK_STACK, 0);

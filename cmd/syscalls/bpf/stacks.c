@@ -1,12 +1,10 @@
 #include "cmd/syscalls/bpf/stacks.h"
 
 #include "core/stack/user/user_stacks.h"
-#include "symbols/unwind/unwinder.h"
 
 struct stack_namer {
 	struct user_stacks *stacks;
-	framevec frames;
-	struct sys_stack stack;
+	struct stack stack;
 };
 
 int stack_namer_open(struct stack_namer **result, struct bpf_object *obj,
@@ -32,7 +30,7 @@ void stack_namer_free(struct stack_namer *namer)
 	if (!namer)
 		return;
 	user_stacks_free(namer->stacks);
-	vec_deinit(&namer->frames);
+	stack_deinit(&namer->stack);
 	free(namer);
 }
 
@@ -43,13 +41,8 @@ bool stack_namer_feed(struct stack_namer *namer, const struct record *record)
 	return user_stacks_feed(namer->stacks, record);
 }
 
-const struct sys_stack *stack_namer_name(struct stack_namer *namer, uint64_t id)
+const struct stack *stack_namer_name(struct stack_namer *namer, uint64_t id)
 {
-	const struct known_stack *known = user_stacks_find(namer->stacks, id);
-
-	namer->frames.count = 0;
-	known_name(known, &namer->frames);
-	namer->stack = (struct sys_stack){ namer->frames.items, namer->frames.count,
-					   unwind_end_text(known->end) };
+	user_stacks_read(namer->stacks, id, &namer->stack);
 	return &namer->stack;
 }

@@ -14,4 +14,4 @@ void stack_namer_free(struct stack_namer *namer);
 /* Must see every record. Returns whether it was one of the unwinder's own. */
 bool stack_namer_feed(struct stack_namer *namer, const struct record *record);
 /* Valid until the next call. */
-const struct sys_stack *stack_namer_name(struct stack_namer *namer, uint64_t id);
+const struct stack *stack_namer_name(struct stack_namer *namer, uint64_t id);

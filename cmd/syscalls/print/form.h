@@ -76,8 +76,7 @@ struct form {
 	/* A held call has not returned for a second. */
 	void (*blocked)(struct printer *printer, struct shown_task *task);
 	/* Append a stack to the task's own, which follows its next call or signal. */
-	void (*stack)(struct printer *printer, struct shown_task *task,
-		      const struct sys_stack *stack);
+	void (*stack)(struct printer *printer, struct shown_task *task, const struct stack *stack);
 	/* SIGNAL, STOPPED, ATTACHED, SUPERSEDED, ENDED or DETACHED. */
 	void (*other)(struct printer *printer, struct shown_task *task,
 		      const struct sys_event *event);

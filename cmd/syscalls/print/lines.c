@@ -340,11 +340,10 @@ static void write_frame(struct strbuf *buf, const struct frame *frame)
 	strbuf_puts(buf, frame->inlined ? " (inlined)\n" : "\n");
 }
 
-static void line_stack(struct printer *printer, struct shown_task *task,
-		       const struct sys_stack *stack)
+static void line_stack(struct printer *printer, struct shown_task *task, const struct stack *stack)
 {
-	for (size_t i = 0; i < stack->count; i++)
-		write_frame(&task->stack, &stack->frames[i]);
+	vec_for_each(frame, &stack->user)
+		write_frame(&task->stack, frame);
 	if (stack->truncated)
 		strbuf_printf(&task->stack, " > [truncated: %s]\n", stack->truncated);
 }

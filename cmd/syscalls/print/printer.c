@@ -114,14 +114,15 @@ static struct shown_task *add_task(struct printer *printer, const struct sys_eve
 static void take_stack(struct printer *printer, struct shown_task *task, struct sys_view *view)
 {
 	uint64_t limit = printer->settings->format.frame_limit;
-	const struct sys_stack *stack;
+	const struct stack *stack;
 
 	if (!printer->settings->format.stacks || task->stack.len || !view || !view->stack)
 		return;
 	stack = view->stack(view);
-	if (stack && limit && stack->count > limit)
+	if (stack && limit && stack->user.count > limit)
 		printer->form->stack(printer, task,
-				     &(struct sys_stack){ stack->frames, limit, "frame limit" });
+				     &(struct stack){ .user = { stack->user.items, limit },
+						      .truncated = "frame limit" });
 	else if (stack)
 		printer->form->stack(printer, task, stack);
 }

@@ -90,18 +90,12 @@ static void record_blocked(struct printer *printer, struct shown_task *task)
 }
 
 static void record_stack(struct printer *printer, struct shown_task *task,
-			 const struct sys_stack *stack)
+			 const struct stack *stack)
 {
 	struct json json = { .buf = &task->stack, .after_value = true };
 	unsigned int style = printer->settings->format.source_lines ? FRAME_LINES : 0;
 
-	json_open_array(&json, "stack");
-	for (size_t i = 0; i < stack->count; i++) {
-		json_open_object(&json, NULL);
-		frame_put_json(&json, &stack->frames[i], style);
-		json_close_object(&json);
-	}
-	json_close_array(&json);
+	frames_put_json(&json, "stack", &stack->user, style);
 	json_string(&json, "truncated", stack->truncated);
 }
 

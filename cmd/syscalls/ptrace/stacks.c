@@ -20,8 +20,7 @@ struct stack_reader {
 	struct call_set unmapping;
 	struct process *processes;
 	struct user_stack walked;
-	VEC(struct frame) frames;
-	struct sys_stack stack;
+	struct stack stack;
 };
 
 /* New code is noticed when a stack leads into it. These take away or replace what was there. */
@@ -61,7 +60,7 @@ void stack_reader_free(struct stack_reader *reader)
 	hash_release(reader->processes, process_free);
 	unwinder_free(reader->unwinder);
 	symbolizer_free(reader->symbolizer);
-	vec_deinit(&reader->frames);
+	stack_deinit(&reader->stack);
 	free(reader);
 }
 
@@ -106,27 +105,8 @@ static bool leaves_known_code(const struct user_stack *stack, const struct space
 	       stack->count < UNWIND_MAX_FRAMES;
 }
 
-static void name_frames(struct stack_reader *reader, struct space *space)
-{
-	struct frame named[RESOLVE_MAX_FRAMES];
-
-	reader->frames.count = 0;
-	space_expect_jit_names(space);
-	for (size_t i = 0; i < reader->walked.count; i++) {
-		const struct user_frame *frame = &reader->walked.frames[i];
-		size_t count =
-			space_resolve(space, frame->addr, frame->flags | reader->resolve_flags,
-				      named, ARRAY_SIZE(named));
-
-		for (size_t j = 0; j < count; j++)
-			vec_push(&reader->frames, named[j]);
-	}
-	reader->stack = (struct sys_stack){ reader->frames.items, reader->frames.count,
-					    unwind_end_text(reader->walked.end) };
-}
-
-const struct sys_stack *stack_reader_walk(struct stack_reader *reader, pid_t pid, pid_t tid,
-					  struct mem *mem)
+const struct stack *stack_reader_walk(struct stack_reader *reader, pid_t pid, pid_t tid,
+				      struct mem *mem)
 {
 	struct process *process = find_process(reader, pid);
 	struct kregs regs;
@@ -145,6 +125,7 @@ const struct sys_stack *stack_reader_walk(struct stack_reader *reader, pid_t pid
 		unwinder_trim(reader->unwinder, reader->symbolizer);
 		unwinder_walk(reader->unwinder, process->space, mem, &regs, &reader->walked);
 	}
-	name_frames(reader, process->space);
+	space_expect_jit_names(process->space);
+	stack_set_user(&reader->stack, process->space, &reader->walked, reader->resolve_flags);
 	return &reader->stack;
 }

@@ -9,8 +9,8 @@ struct stack_reader *stack_reader_new(bool source_lines);
 void stack_reader_free(struct stack_reader *reader);
 
 /* Valid until the next call. NULL if the task has gone. */
-const struct sys_stack *stack_reader_walk(struct stack_reader *reader, pid_t pid, pid_t tid,
-					  struct mem *mem);
+const struct stack *stack_reader_walk(struct stack_reader *reader, pid_t pid, pid_t tid,
+				      struct mem *mem);
 
 /* Add the calls that stack_reader_saw() must be told of, traced or not. */
 void stack_reader_needs(struct call_set *calls);

@@ -90,7 +90,7 @@ static bool describe_pid(struct sys_view *view, int pid, struct pidinfo *info)
 	return pidns_describe(&live->pids, live->tid, pid, info);
 }
 
-static const struct sys_stack *read_stack(struct sys_view *view)
+static const struct stack *read_stack(struct sys_view *view)
 {
 	struct live_view *live = container_of(view, struct live_view, view);
 

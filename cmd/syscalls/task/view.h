@@ -3,17 +3,11 @@
 
 #include "bpf/lib/kernel_limits.h"
 #include "core/base/mem.h"
+#include "core/stack/stack.h"
 
 #include <stdbool.h>
 
 struct fdinfo;
-struct frame;
-
-struct sys_stack {
-	const struct frame *frames; /* leaf first */
-	size_t count;
-	const char *truncated; /* why it ends early, or NULL */
-};
 
 /* A task, a process group or a session. */
 struct pidinfo {
@@ -48,5 +42,5 @@ struct sys_view {
 	 * For -k; NULL if this view has none. A call shows the stack of its entry if there is one,
 	 * else that of its exit.
 	 */
-	const struct sys_stack *(*stack)(struct sys_view *view);
+	const struct stack *(*stack)(struct sys_view *view);
 };

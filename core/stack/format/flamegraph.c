@@ -26,13 +26,20 @@ static const char script[] = {
 #include "flamegraph.js.inc"
 };
 
+enum flame_kind {
+	FLAME_USER,
+	FLAME_KERNEL,
+	FLAME_LABEL, /* not code: a process's name, or the mark of a cut stack */
+};
+
 struct name {
 	uint32_t index; /* in the order of first use */
 	UT_hash_handle hh;
 	char key[]; /* the kind as a digit, then the text, already escaped for a terminal */
 };
 
-struct stack {
+/* A stack, as the names of its boxes. */
+struct flame {
 	size_t first, depth; /* in `frames` */
 	uint64_t count;
 };
@@ -49,8 +56,8 @@ struct flamegraph {
 	struct name *by_key;
 	VEC(struct name *) names;
 	VEC(uint32_t) frames; /* the indexes of names, for all stacks, each from its root */
-	VEC(struct stack) stacks;
-	size_t pushed, depth;
+	VEC(struct flame) stacks;
+	size_t depth;
 	uint64_t total;
 	const char *unit;
 };
@@ -95,31 +102,58 @@ static void push_name(struct flamegraph *graph)
 		vec_push(&graph->names, name);
 	}
 	vec_push(&graph->frames, name->index);
-	graph->pushed++;
 }
 
-void flamegraph_push(struct flamegraph *graph, enum flame_kind kind, const struct frame *frame,
-		     unsigned int style)
+static void push_label(struct flamegraph *graph, const char *text)
 {
-	frame_put_text(begin_name(graph, kind), frame, style);
-	push_name(graph);
-}
-
-void flamegraph_push_label(struct flamegraph *graph, const char *text)
-{
+	if (!text)
+		return;
 	strbuf_put_escaped(begin_name(graph, FLAME_LABEL), text, strlen(text));
 	push_name(graph);
 }
 
-void flamegraph_count(struct flamegraph *graph, uint64_t count)
+static void push_frames(struct flamegraph *graph, enum flame_kind kind, const framevec *frames,
+			unsigned int style)
 {
-	size_t depth = TAKE(graph->pushed, 0);
+	for (size_t i = frames->count; i--;) {
+		frame_put_text(begin_name(graph, kind), &frames->items[i], style & ~FRAME_ADDRESS);
+		push_name(graph);
+	}
+}
 
-	if (!count)
-		return;
-	vec_push(&graph->stacks, (struct stack){ graph->frames.count - depth, depth, count });
-	graph->depth = MAX(graph->depth, depth);
-	graph->total += count;
+static void add_sample(struct flamegraph *graph, const struct profile_sample *sample,
+		       const struct profile_detail *detail)
+{
+	_cleanup_(freep) char *mark = stack_truncation_mark(&sample->stack);
+	struct flame flame = { .first = graph->frames.count, .count = sample->weight };
+	const struct profile_key *key = &sample->key;
+	char process[64];
+
+	if (detail->comms) {
+		snprintf(process, sizeof(process), "%.*s [%" PRIu64 "]", COMM_SIZE, key->comm,
+			 key->pid);
+		push_label(graph, process);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(key->labels); i++)
+		push_label(graph, key->labels[i]);
+	push_label(graph, mark);
+	push_frames(graph, FLAME_USER, &sample->stack.user, detail->style);
+	push_frames(graph, FLAME_KERNEL, &sample->stack.kernel, detail->style);
+	flame.depth = graph->frames.count - flame.first;
+	vec_push(&graph->stacks, flame);
+	graph->depth = MAX(graph->depth, flame.depth);
+	graph->total += flame.count;
+}
+
+void flamegraph_add(struct flamegraph *graph, const struct profile *profile)
+{
+	_cleanup_(profile_sample_deinit) struct profile_sample sample = {};
+
+	for (size_t i = 0; i < profile_size(profile); i++) {
+		profile_read(profile, i, &sample);
+		if (sample.weight)
+			add_sample(graph, &sample, &profile->detail);
+	}
 }
 
 static int compare_names(const void *left, const void *right)
@@ -129,7 +163,7 @@ static int compare_names(const void *left, const void *right)
 	return strcmp(a->key + 1, b->key + 1) ?: COMPARE(a->key[0], b->key[0]);
 }
 
-static size_t shared_depth(const uint32_t *frames, const struct stack *a, const struct stack *b)
+static size_t shared_depth(const uint32_t *frames, const struct flame *a, const struct flame *b)
 {
 	size_t depth = 0;
 
@@ -142,7 +176,7 @@ static size_t shared_depth(const uint32_t *frames, const struct stack *a, const 
 /* A stack follows those that extend it, so a function's own count is on its right. */
 static int compare_stacks(const void *left, const void *right, void *context)
 {
-	const struct stack *a = left, *b = right;
+	const struct flame *a = left, *b = right;
 	const uint32_t *frames = context;
 	size_t depth = shared_depth(frames, a, b);
 
@@ -162,7 +196,7 @@ static void sort(struct flamegraph *graph)
 	vec_for_each(frame, &graph->frames)
 		*frame = ranks[*frame];
 	if (graph->stacks.count)
-		qsort_r(graph->stacks.items, graph->stacks.count, sizeof(struct stack),
+		qsort_r(graph->stacks.items, graph->stacks.count, sizeof(struct flame),
 			compare_stacks, graph->frames.items);
 }
 
@@ -239,14 +273,14 @@ static void draw(struct flamegraph *graph, const char *key, size_t row, uint64_t
 static void put_boxes(struct flamegraph *graph)
 {
 	_cleanup_(freep) struct box *open = xcalloc(graph->depth, sizeof(*open));
-	const struct stack none = {}, *last = &none;
+	const struct flame none = {}, *last = &none;
 	uint64_t at = 0;
 
 	strbuf_puts(&graph->out.buf, "<g id=\"boxes\">\n");
 	if (graph->total)
 		draw(graph, "2all", 0, 0, graph->total);
 	for (size_t i = 0; i <= graph->stacks.count; i++) {
-		const struct stack *stack =
+		const struct flame *stack =
 			i < graph->stacks.count ? &graph->stacks.items[i] : &none;
 		size_t shared = shared_depth(graph->frames.items, last, stack);
 
@@ -267,7 +301,7 @@ static void put_boxes(struct flamegraph *graph)
  */
 static void put_data(struct flamegraph *graph)
 {
-	const struct stack none = {}, *last = &none;
+	const struct flame none = {}, *last = &none;
 	struct strbuf *out = &graph->out.buf;
 
 	strbuf_puts(out, "<metadata id=\"names\">");

@@ -1,16 +1,7 @@
-/*
- * Counted stacks as one self-contained SVG, with zoom, search and tooltips. Push the frames of a
- * stack from its root to its leaf, then count it. Equal stacks add up.
- */
+/* Profiles as one self-contained SVG, with zoom, search and tooltips. */
 #pragma once
 
-#include "core/out/frames.h"
-
-enum flame_kind {
-	FLAME_USER,
-	FLAME_KERNEL,
-	FLAME_LABEL, /* not code: a process's name, or the mark of a cut stack */
-};
+#include "core/stack/profile.h"
 
 struct flamegraph;
 
@@ -22,12 +13,7 @@ int flamegraph_open(struct flamegraph **graph, const char *path);
 void flamegraph_free(struct flamegraph *graph);
 DEFINE_CLEANUP(struct flamegraph *, flamegraph_free);
 
-/* `style` is a set of frame_style. Nothing that is passed in need outlive the call. */
-void flamegraph_push(struct flamegraph *graph, enum flame_kind kind, const struct frame *frame,
-		     unsigned int style);
-/* Any bytes, as a FLAME_LABEL. */
-void flamegraph_push_label(struct flamegraph *graph, const char *text);
-void flamegraph_count(struct flamegraph *graph, uint64_t count);
-
-/* Call once. `unit` names what was counted, in the plural. Logs failures. */
+/* A stack is as wide as its weight. The profile need not outlive the call. */
+void flamegraph_add(struct flamegraph *graph, const struct profile *profile);
+/* Call once. `unit` names what the weights measure, in the plural. Logs failures. */
 int flamegraph_write(struct flamegraph *graph, const char *title, const char *unit);

@@ -2,14 +2,14 @@
 
 #include "core/base/hash.h"
 
-struct site_key {
+struct location_key {
 	uint64_t addr;
 	uint64_t owner; /* the id of the object or of the process */
-	uint32_t flags, era;
+	uint32_t flags, generation;
 };
 
-struct site {
-	struct site_key key;
+struct location {
+	struct location_key key;
 	UT_hash_handle hh;
 	struct object *object;
 	struct process *process;
@@ -19,57 +19,57 @@ struct site {
 
 #define OWNER_IS_PROCESS (1ULL << 63)
 
-struct site *sites_add(struct site **sites, const struct site_place *place)
+struct location *locations_add(struct location **set, const struct location_spec *spec)
 {
-	const struct site_key key = {
-		.addr = place->addr,
-		.owner = place->object ? object_id(place->object) :
-					 process_id(place->process) | OWNER_IS_PROCESS,
-		.flags = place->flags,
-		.era = place->object ? 0 : place->era,
+	const struct location_key key = {
+		.addr = spec->addr,
+		.owner = spec->object ? object_id(spec->object) :
+					process_id(spec->process) | OWNER_IS_PROCESS,
+		.flags = spec->flags,
+		.generation = spec->object ? 0 : spec->generation,
 	};
 	unsigned int hash = (key.addr + (key.owner << 24)) * 0x9e3779b97f4a7c15 >> 32;
-	struct site *site;
+	struct location *location;
 
-	HASH_FIND_BYHASHVALUE(hh, *sites, &key, sizeof(key), hash, site);
-	if (site)
-		return site;
-	site = xnew(struct site);
-	site->key = key;
-	if (place->object)
-		object_hold(site->object = place->object);
+	HASH_FIND_BYHASHVALUE(hh, *set, &key, sizeof(key), hash, location);
+	if (location)
+		return location;
+	location = xnew(struct location);
+	location->key = key;
+	if (spec->object)
+		object_hold(location->object = spec->object);
 	else
-		process_hold(site->process = place->process);
-	HASH_ADD_BYHASHVALUE(hh, *sites, key, sizeof(key), hash, site);
-	return site;
+		process_hold(location->process = spec->process);
+	HASH_ADD_BYHASHVALUE(hh, *set, key, sizeof(key), hash, location);
+	return location;
 }
 
-void site_hold(struct site *site)
+void location_hold(struct location *location)
 {
-	site->users++;
+	location->users++;
 }
 
-void site_release(struct site *site)
+void location_release(struct location *location)
 {
-	site->users--;
+	location->users--;
 }
 
-static void let_go(struct site *site)
+static void let_go(struct location *location)
 {
-	object_release(TAKE_PTR(site->object));
-	if (site->process)
-		process_release(TAKE_PTR(site->process));
+	object_release(TAKE_PTR(location->object));
+	if (location->process)
+		process_release(TAKE_PTR(location->process));
 }
 
-static size_t resolve(const struct site *site, struct frame *out, size_t max)
+static size_t resolve(const struct location *location, struct frame *out, size_t max)
 {
-	const struct site_key *key = &site->key;
+	const struct location_key *key = &location->key;
 	const struct mapping *mapping;
 	struct space *space;
 
-	if (site->object)
-		return object_resolve(site->object, key->addr, key->flags, out, max);
-	space = process_space(site->process);
+	if (location->object)
+		return object_resolve(location->object, key->addr, key->flags, out, max);
+	space = process_space(location->process);
 	mapping = space_find(space, key->addr - !!(key->flags & RESOLVE_RETURN));
 	space_expect_jit_names(space);
 	if (!mapping || !mapping->object)
@@ -95,62 +95,54 @@ static const char *move_text(char **room, const char *text)
 }
 
 /* The frames and their strings are one allocation. */
-static void name(struct site *site)
+static void name(struct location *location)
 {
 	struct frame found[RESOLVE_MAX_FRAMES];
-	size_t count = resolve(site, found, ARRAY_SIZE(found)), size = count * sizeof(*found);
+	size_t count = resolve(location, found, ARRAY_SIZE(found)), size = count * sizeof(*found);
 	char *room;
 
 	for (size_t i = 0; i < count; i++)
 		size += text_size(found[i].name) + text_size(found[i].object) +
 			text_size(found[i].file);
-	site->frames = xmalloc(size);
-	site->count = count;
-	room = (char *)(site->frames + count);
+	location->frames = xmalloc(size);
+	location->count = count;
+	room = (char *)(location->frames + count);
 	for (size_t i = 0; i < count; i++) {
-		site->frames[i] = found[i];
-		site->frames[i].name = move_text(&room, found[i].name);
-		site->frames[i].object = move_text(&room, found[i].object);
-		site->frames[i].file = move_text(&room, found[i].file);
+		location->frames[i] = found[i];
+		location->frames[i].name = move_text(&room, found[i].name);
+		location->frames[i].object = move_text(&room, found[i].object);
+		location->frames[i].file = move_text(&room, found[i].file);
 	}
-	let_go(site);
+	let_go(location);
 }
 
-void sites_trim(struct site **sites)
+void locations_trim(struct location **set)
 {
-	struct site *site, *next;
+	struct location *location, *next;
 
-	HASH_ITER(hh, *sites, site, next) {
-		if (!site->users) {
-			HASH_DEL(*sites, site);
-			let_go(site);
-			free(site->frames);
-			free(site);
-		} else if (site->object && object_is_unwanted(site->object)) {
-			name(site);
+	HASH_ITER(hh, *set, location, next) {
+		if (!location->users) {
+			HASH_DEL(*set, location);
+			let_go(location);
+			free(location->frames);
+			free(location);
+		} else if (location->object && object_is_unwanted(location->object)) {
+			name(location);
 		}
 	}
 }
 
-size_t site_frames(struct site *site, const struct frame **frames)
+void location_name(struct location *location, uint64_t addr, framevec *frames)
 {
-	if (!site->frames)
-		name(site);
-	*frames = site->frames;
-	return site->count;
-}
-
-void site_name(struct site *site, uint64_t addr, framevec *frames)
-{
-	const struct frame *named;
-
-	for (size_t count = site_frames(site, &named); count--;) {
-		vec_push(frames, *named++);
+	if (!location->frames)
+		name(location);
+	for (size_t i = 0; i < location->count; i++) {
+		vec_push(frames, location->frames[i]);
 		frames->items[frames->count - 1].addr = addr;
 	}
 }
 
-bool site_is_pending(const struct site *site)
+bool location_is_pending(const struct location *location)
 {
-	return site->process && !process_has_ended(site->process);
+	return location->process && !process_has_ended(location->process);
 }

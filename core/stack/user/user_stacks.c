@@ -1,9 +1,11 @@
 #include "core/stack/user/user_stacks.h"
 
+#include "core/base/hash.h"
 #include "core/base/log.h"
 #include "core/event/maps.h"
 #include "core/stack/user/copy.h"
 #include "core/stack/user/kernel_tables.h"
+#include "core/stack/user/locations.h"
 #include "symbols/unwind/gaps.h"
 #include "symbols/unwind/unwinder.h"
 
@@ -14,7 +16,21 @@
 #define TRIM_NS (250 * NS_PER_MS)
 #define TIDY_NS (60 * NS_PER_SEC)
 /* Further ones are taken for lost. */
-#define ERA_STACKS_MAX (1 << 21)
+#define GENERATION_STACKS_MAX (1 << 21)
+
+struct cached_frame {
+	struct location *location;
+	uint64_t addr;
+};
+
+/* The stack behind one of the kernel's ids. */
+struct cached_stack {
+	enum unwind_end end;
+	unsigned int count;
+	uint64_t id;
+	UT_hash_handle hh;
+	struct cached_frame frames[]; /* leaf first */
+};
 
 struct user_stacks {
 	struct user_stacks_options options;
@@ -23,18 +39,39 @@ struct user_stacks {
 	struct unwind_tables *tables;
 	struct kernel_tables *loaded;
 	struct processes *processes;
-	struct site *sites;
-	struct known_stack *now, *before;
-	unsigned int era;
+	struct location *locations;
+	struct cached_stack *now, *before; /* by id: of this generation, and of the last */
+	unsigned int generation;
 	struct timebase timebase;
 	uint64_t time, next_trim, next_tidy; /* the stream's */
 	int config_fd, sent_fd, latest_fd;
 
 	/* The stack that is being put together. */
-	VEC(struct known_frame) frames;
+	VEC(struct cached_frame) frames;
 	struct user_stack rest;
 	struct gaps gaps;
 };
+
+/* An id is a hash already. */
+static struct cached_stack *cache_find(struct cached_stack *cache, uint64_t id)
+{
+	struct cached_stack *stack;
+
+	HASH_FIND_BYHASHVALUE(hh, cache, &id, sizeof(id), (unsigned int)id, stack);
+	return stack;
+}
+
+static void cache_add(struct cached_stack **cache, struct cached_stack *stack)
+{
+	HASH_ADD_BYHASHVALUE(hh, *cache, id, sizeof(stack->id), (unsigned int)stack->id, stack);
+}
+
+static void cached_stack_free(struct cached_stack *stack)
+{
+	for (size_t i = 0; i < stack->count; i++)
+		location_release(stack->frames[i].location);
+	free(stack);
+}
 
 void user_stacks_configure(struct bpf_object *obj, const struct target *target)
 {
@@ -90,9 +127,9 @@ void user_stacks_free(struct user_stacks *stacks)
 {
 	if (!stacks)
 		return;
-	known_release(&stacks->now);
-	known_release(&stacks->before);
-	sites_trim(&stacks->sites);
+	hash_release(stacks->now, cached_stack_free);
+	hash_release(stacks->before, cached_stack_free);
+	locations_trim(&stacks->locations);
 	vec_deinit(&stacks->frames);
 	processes_free(stacks->processes);
 	kernel_tables_free(stacks->loaded);
@@ -101,45 +138,59 @@ void user_stacks_free(struct user_stacks *stacks)
 	free(stacks);
 }
 
-const struct known_stack *user_stacks_find(const struct user_stacks *stacks, uint64_t id)
+static const struct cached_stack *find_stack(const struct user_stacks *stacks, uint64_t id)
 {
-	static const struct known_stack frameless[] = {
+	static const struct cached_stack frameless[] = {
 		[UNWIND_ID_NONE] = { UNWIND_COMPLETE },
 		[UNWIND_ID_LOST] = { UNWIND_LOST },
 		[UNWIND_ID_NO_MEMORY] = { UNWIND_NO_MEMORY },
 	};
+	const struct cached_stack *stack;
 
 	if (id < ARRAY_SIZE(frameless))
 		return &frameless[id];
-	return known_find(stacks->now, id)	      ?:
-		       known_find(stacks->before, id) ?:
-							&frameless[UNWIND_ID_LOST];
+	stack = cache_find(stacks->now, id) ?: cache_find(stacks->before, id);
+	return stack ?: &frameless[UNWIND_ID_LOST];
 }
 
-/* `place` has its object, if there is one, and its flags. */
-static void add_site(struct user_stacks *stacks, struct process *process, uint64_t addr,
-		     struct site_place place, bool by_pointer)
+void user_stacks_read(const struct user_stacks *stacks, uint64_t id, struct stack *stack)
 {
-	gaps_examine(&stacks->gaps, (struct gap_frame){ place.object, place.addr,
-							place.flags & RESOLVE_RETURN, by_pointer });
-	if (!place.object)
-		place = (struct site_place){ NULL, process, addr, place.flags, stacks->era };
-	place.flags |= stacks->options.resolve_flags;
-	vec_push(&stacks->frames, { sites_add(&stacks->sites, &place), addr });
+	const struct cached_stack *found = find_stack(stacks, id);
+
+	stack->user.count = 0;
+	stack->truncated = unwind_end_text(found->end);
+	for (const struct cached_frame *at = found->frames; at < found->frames + found->count; at++)
+		if (stacks->options.defer_jit && location_is_pending(at->location))
+			vec_push(&stack->user, { .addr = at->addr, .pending = at->location });
+		else
+			location_name(at->location, at->addr, &stack->user);
+}
+
+/* `spec` has its object, if there is one, and its flags. */
+static void add_location(struct user_stacks *stacks, struct process *process, uint64_t addr,
+			 struct location_spec spec, bool by_pointer)
+{
+	gaps_examine(&stacks->gaps, (struct gap_frame){ spec.object, spec.addr,
+							spec.flags & RESOLVE_RETURN, by_pointer });
+	if (!spec.object)
+		spec = (struct location_spec){ NULL, process, addr, spec.flags,
+					       stacks->generation };
+	spec.flags |= stacks->options.resolve_flags;
+	vec_push(&stacks->frames, { locations_add(&stacks->locations, &spec), addr });
 }
 
 static void add_kernel_frame(struct user_stacks *stacks, struct process *process,
 			     const struct unwind_frame *frame)
 {
 	struct object *object = kernel_tables_object(stacks->loaded, frame->file);
-	struct site_place place = { .flags = frame->is_return ? RESOLVE_RETURN : 0 };
+	struct location_spec spec = { .flags = frame->is_return ? RESOLVE_RETURN : 0 };
 
 	if (object &&
-	    tables_address(stacks->tables, object, frame->offset - frame->is_return, &place.addr)) {
-		place.object = object;
-		place.addr += frame->is_return;
+	    tables_address(stacks->tables, object, frame->offset - frame->is_return, &spec.addr)) {
+		spec.object = object;
+		spec.addr += frame->is_return;
 	}
-	add_site(stacks, process, frame->addr, place, frame->by_pointer);
+	add_location(stacks, process, frame->addr, spec, frame->by_pointer);
 }
 
 /* The kernel will want the same page when it gets this far. */
@@ -148,16 +199,16 @@ static void add_host_frame(struct user_stacks *stacks, struct process *process,
 {
 	uint64_t inside = frame->addr - !!(frame->flags & RESOLVE_RETURN), offset;
 	const struct mapping *mapping = space_find(process_space(process), inside);
-	struct site_place place = { .flags = frame->flags };
+	struct location_spec spec = { .flags = frame->flags };
 
 	if (mapping && mapping->object) {
-		place.object = mapping->object;
-		place.addr = frame->addr - mapping->bias;
+		spec.object = mapping->object;
+		spec.addr = frame->addr - mapping->bias;
 		if (object_file_offset(mapping->object, inside - mapping->bias, &offset))
 			kernel_tables_load(stacks->loaded, mapping->object, offset);
 	}
-	add_site(stacks, process, frame->addr == UNWIND_NO_POINTER ? 0 : frame->addr, place,
-		 frame->by_pointer);
+	add_location(stacks, process, frame->addr == UNWIND_NO_POINTER ? 0 : frame->addr, spec,
+		     frame->by_pointer);
 }
 
 /* Under an overlay, stat() may give another device and inode than the kernel's own. */
@@ -217,7 +268,7 @@ static enum unwind_end add_copied_frames(struct user_stacks *stacks, struct proc
 			kernel_tables_link(stacks->loaded, &copy->key, NULL, 0);
 	}
 	if (!mapping && !is_opaque(space, copy)) {
-		add_site(stacks, process, copy->cursor.pc, (struct site_place){}, false);
+		add_location(stacks, process, copy->cursor.pc, (struct location_spec){}, false);
 		return UNWIND_NO_FILE;
 	}
 	object = mapping ? mapping->object : NULL;
@@ -239,6 +290,7 @@ static void define_stack(struct user_stacks *stacks, const struct unwind_event *
 {
 	struct process *process = processes_get(stacks->processes, event->pid);
 	enum unwind_end end = event->end;
+	struct cached_stack *stack;
 
 	stacks->frames.count = 0;
 	stacks->gaps = (struct gaps){ process_space(process) };
@@ -247,8 +299,14 @@ static void define_stack(struct user_stacks *stacks, const struct unwind_event *
 	if (end == UNWIND_GOING)
 		end = add_copied_frames(stacks, process,
 					(const void *)&event->frames[event->frame_count]);
-	known_add(&stacks->now, event->id, gaps_end(&stacks->gaps, end), stacks->frames.items,
-		  stacks->frames.count);
+
+	stack = xmalloc(sizeof(*stack) + stacks->frames.count * sizeof(*stack->frames));
+	*stack = (struct cached_stack){ .end = gaps_end(&stacks->gaps, end), .id = event->id };
+	vec_for_each(frame, &stacks->frames) {
+		stack->frames[stack->count++] = *frame;
+		location_hold(frame->location);
+	}
+	cache_add(&stacks->now, stack);
 }
 
 /* Name what was seen in the files that nothing maps any more, so that they can be closed. */
@@ -259,7 +317,7 @@ static void trim(struct user_stacks *stacks, const struct record *record)
 	if (!unwinder_trim(stacks->unwinder, stacks->symbolizer))
 		return;
 	kernel_tables_retire(stacks->loaded, record->time, timebase_now(&stacks->timebase));
-	sites_trim(&stacks->sites);
+	locations_trim(&stacks->locations);
 }
 
 bool user_stacks_feed(struct user_stacks *stacks, const struct record *record)
@@ -276,7 +334,7 @@ bool user_stacks_feed(struct user_stacks *stacks, const struct record *record)
 	}
 	if (record->kind != RECORD_EVENT || event->event.kind != UNWIND_EVENT_KIND)
 		return false;
-	if (HASH_COUNT(stacks->now) < ERA_STACKS_MAX && !known_find(stacks->now, event->id))
+	if (HASH_COUNT(stacks->now) < GENERATION_STACKS_MAX && !cache_find(stacks->now, event->id))
 		define_stack(stacks, event);
 	return true;
 }
@@ -296,8 +354,14 @@ static void keep_latest(struct user_stacks *stacks)
 	     last = &tids.items[tids.count - 1])
 		vec_push(&tids, tid);
 	vec_for_each(tid, &tids) {
-		if (!map_lookup(stacks->latest_fd, tid, &id))
-			known_move(&stacks->before, &stacks->now, id);
+		struct cached_stack *stack = NULL;
+
+		if (!map_lookup(stacks->latest_fd, tid, &id) && !cache_find(stacks->now, id))
+			stack = cache_find(stacks->before, id);
+		if (stack) {
+			HASH_DEL(stacks->before, stack);
+			cache_add(&stacks->now, stack);
+		}
 		if (!procfs_is_alive(*tid))
 			map_delete(stacks->latest_fd, tid);
 	}
@@ -308,13 +372,13 @@ void user_stacks_tidy(struct user_stacks *stacks)
 	stacks->next_tidy = MAX(stacks->time, timebase_now(&stacks->timebase)) + TIDY_NS;
 	if (begin_ids(stacks))
 		return;
-	for (struct known_stack *stack = stacks->now; stack; stack = stack->hh.next)
+	for (struct cached_stack *stack = stacks->now; stack; stack = stack->hh.next)
 		map_delete(stacks->sent_fd, &stack->id);
 	if (stacks->latest_fd >= 0)
 		keep_latest(stacks);
-	known_release(&stacks->before);
+	hash_release(stacks->before, cached_stack_free);
 	stacks->before = TAKE_PTR(stacks->now);
-	stacks->era++;
+	stacks->generation++;
 	kernel_tables_renew(stacks->loaded);
-	sites_trim(&stacks->sites);
+	locations_trim(&stacks->locations);
 }

@@ -4,14 +4,17 @@
  *	user_stacks_configure()		before the object is loaded
  *	user_stacks_open()		after that, and before tracing is switched on
  *	user_stacks_feed()...		each record of the stream, side-band ones included
- *	user_stacks_find()		any id that a record so far has carried
+ *	user_stacks_read()		any id that a record so far has carried
  *
  * With an eager stream, files are opened and tables loaded without delay.
  */
 #pragma once
 
 #include "bpf/unwind/unwind.h"
-#include "core/stack/user/known.h"
+#include "core/event/stream.h"
+#include "core/event/target.h"
+#include "core/stack/stack.h"
+#include "symbols/object.h"
 
 struct bpf_object;
 struct user_stacks;
@@ -19,6 +22,8 @@ struct user_stacks;
 struct user_stacks_options {
 	/* Give each layout its own stacks. Else the addresses are those of the first one seen. */
 	bool by_address;
+	/* For a profile: leave the frames of a live JIT pending, since it may name them late. */
+	bool defer_jit;
 	unsigned int resolve_flags, symbolizer_flags;
 };
 
@@ -35,8 +40,11 @@ void user_stacks_expect(struct user_stacks *stacks, const char *path);
 
 /* Returns whether the record was the unwinder's own, and so is of no use to the caller. */
 bool user_stacks_feed(struct user_stacks *stacks, const struct record *record);
-/* Never NULL. UNWIND_ID_NONE is complete and has no frames, and needs no `stacks`. */
-const struct known_stack *user_stacks_find(const struct user_stacks *stacks, uint64_t id);
+/*
+ * Replace the user half of `stack`, with names that last until the next record. UNWIND_ID_NONE is
+ * complete and has no frames, and needs no `stacks`.
+ */
+void user_stacks_read(const struct user_stacks *stacks, uint64_t id, struct stack *stack);
 
 /*
  * These keep a long run from growing without bound. Once a minute it is time to have the kernel
