@@ -19,7 +19,6 @@ sources += files(
   'elf/usdt.c',
   'kernel/kallsyms.c',
   'kernel/kallsyms_packed.c',
-  'kernel/orc.c',
   'kernel/vmlinux.c',
   'unwind/budget.c',
   'unwind/tables.c',

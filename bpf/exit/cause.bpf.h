@@ -11,7 +11,7 @@
 
 #include <asm/signal.h>
 
-#include ARCH_BPF(user_regs.bpf.h)
+#include ARCH_BPF(task.bpf.h)
 
 #define SEND_SIG_NOINFO 0
 #define SEND_SIG_PRIV 1

@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "bpf/lib/dentry.h"
 #include "bpf/lib/kernel.bpf.h"
-#include "bpf/lib/path.h"
 
 #include <linux/limits.h>
 

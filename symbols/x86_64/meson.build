@@ -3,6 +3,7 @@ sources += files(
   'code.c',
   'gaps.c',
   'ifunc.c',
+  'orc.c',
   'plt.c',
   'prologue.c',
   'vdso.c',

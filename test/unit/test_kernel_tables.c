@@ -3,7 +3,7 @@
 #include "cmd/bt/kernel/tasks.h"
 #include "core/base/strbuf.h"
 #include "symbols/kernel/kallsyms_packed.h"
-#include "symbols/kernel/orc.h"
+#include "symbols/x86_64/orc.h"
 #include "test/unit/flat_mem.h"
 #include "test/unit/unit.h"
 

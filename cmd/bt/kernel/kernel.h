@@ -7,7 +7,7 @@
 #include "core/base/vec.h"
 #include "symbols/elf/elffile.h"
 #include "symbols/kernel/kallsyms.h"
-#include "symbols/kernel/orc.h"
+#include "symbols/x86_64/orc.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 #include "cmd/bt/paste/paste.h"
 
-#include "cmd/bt/paste/lane.h"
 #include "cmd/bt/paste/text.h"
 #include "cmd/bt/paste/wrap.h"
+#include "cmd/bt/paste/writer.h"
 
 #define MAGIC_BYTES 16
 #define LANES_MAX 512

@@ -1,4 +1,5 @@
 sources += files(
+  'bzimage.c',
   'insn.c',
   'paging.c',
   'print.c',

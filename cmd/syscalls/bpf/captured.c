@@ -1,6 +1,6 @@
 #include "cmd/syscalls/bpf/captured.h"
 
-#include "bpf/lib/path.h"
+#include "bpf/lib/dentry.h"
 #include "cmd/syscalls/bpf/backing.h"
 #include "cmd/syscalls/task/resident.h"
 

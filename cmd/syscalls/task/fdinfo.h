@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "bpf/lib/path.h"
+#include "bpf/lib/dentry.h"
 #include "core/base/strbuf.h"
 
 #include <limits.h>

@@ -1,4 +1,4 @@
-#include "cmd/bt/kernel/bzimage.h"
+#include "cmd/bt/kernel/vmlinuz.h"
 
 #include "core/base/log.h"
 

@@ -1,4 +1,4 @@
-#include "cmd/bt/paste/lane.h"
+#include "cmd/bt/paste/writer.h"
 
 #include "cmd/bt/unwind/chain.h"
 
