@@ -1,7 +1,7 @@
 /* -k: the named frames of the stacks that the kernel has unwound. */
 #pragma once
 
-#include "cmd/syscalls/engine.h"
+#include "cmd/syscalls/event.h"
 
 struct stack_namer;
 

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "cmd/syscalls/engine.h"
+#include "cmd/syscalls/event.h"
 
 struct latest;
 

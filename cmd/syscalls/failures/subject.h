@@ -1,7 +1,7 @@
 /* Whether a call has really failed, and on what: a file, an address, a descriptor or nothing. */
 #pragma once
 
-#include "cmd/syscalls/engine.h"
+#include "cmd/syscalls/event.h"
 
 enum subject_kind {
 	SUBJECT_NONE, /* the text is the call's name */

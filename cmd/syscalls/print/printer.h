@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "cmd/syscalls/engine.h"
+#include "cmd/syscalls/event.h"
 
 struct printer;
 

@@ -1,7 +1,7 @@
 /* -c: time, calls and errors for each system call. */
 #pragma once
 
-#include "cmd/syscalls/engine.h"
+#include "cmd/syscalls/event.h"
 
 struct sys_summary;
 

@@ -1,7 +1,7 @@
 /* -k: the named stack of a stopped task, and the address spaces that it takes to name one. */
 #pragma once
 
-#include "cmd/syscalls/engine.h"
+#include "cmd/syscalls/event.h"
 
 struct stack_reader;
 

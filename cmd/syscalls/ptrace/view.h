@@ -1,7 +1,7 @@
 /* A stopped task, as the printer reads it: its memory, its descriptors and its stack. */
 #pragma once
 
-#include "cmd/syscalls/engine.h"
+#include "cmd/syscalls/event.h"
 #include "cmd/syscalls/task/pidns.h"
 #include "cmd/syscalls/task/resident.h"
 

@@ -1,7 +1,7 @@
 /* The files that a call touches: for -P, --under, -e trace-fds and --failures. */
 #pragma once
 
-#include "cmd/syscalls/engine.h"
+#include "cmd/syscalls/event.h"
 
 /*
  * Add the argument of -P or --under to its list, in each form that a call might give:
