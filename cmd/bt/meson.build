@@ -4,6 +4,7 @@ sources += files(
   'filter.c',
   'group.c',
   'options.c',
+  'print.c',
   'record.c',
   'report.c',
   'user.c',
