@@ -7,21 +7,18 @@
 #define NAMES_SHOWN 8
 
 struct group {
-	struct strbuf key; /* the state's letter, then the stack as it will be written */
+	struct strbuf key; /* the stack as it will be written, then the state's letter */
 	ktaskvec tasks;
 	UT_hash_handle hh;
 };
 
-void group_add(struct bt_report *report, const struct backtrace *trace, const struct stack *user)
+void group_add(struct bt_report *report, const struct ktask *task, const struct strbuf *stack)
 {
 	struct strbuf key = {};
 	struct group *group;
 
-	strbuf_putc(&key, trace->task.state);
-	if (report->out.options.json)
-		record_stack(report, &(struct json){ &key, .after_value = true }, trace, user);
-	else
-		print_stack(report, &key, trace, user);
+	strbuf_put(&key, stack->data, stack->len);
+	strbuf_putc(&key, task->state);
 	HASH_FIND(hh, report->groups, key.data, key.len, group);
 	if (group) {
 		strbuf_deinit(&key);
@@ -30,7 +27,7 @@ void group_add(struct bt_report *report, const struct backtrace *trace, const st
 		group->key = key;
 		HASH_ADD_KEYPTR(hh, report->groups, key.data, key.len, group);
 	}
-	vec_push(&group->tasks, trace->task);
+	vec_push(&group->tasks, *task);
 }
 
 static int compare_names(const void *left, const void *right)
@@ -56,40 +53,27 @@ static size_t print_namesakes(struct strbuf *buf, const struct ktask *first, siz
 	return count;
 }
 
-static void print_members(struct strbuf *buf, struct group *group)
+void print_group(struct strbuf *buf, const ktaskvec *tasks)
 {
-	const size_t count = group->tasks.count;
+	const size_t count = tasks->count;
 	size_t done = 0;
 
 	strbuf_printf(buf, "%zu %s", count, count == 1 ? "task" : "tasks");
-	if (group->key.data[0]) {
+	if (tasks->items->state) {
 		strbuf_puts(buf, " in state ");
-		strbuf_put_escaped(buf, group->key.data, 1);
+		strbuf_put_escaped(buf, &tasks->items->state, 1);
 	}
-	vec_sort(&group->tasks, compare_names);
+	vec_sort(tasks, compare_names);
 	/* Text may not say whose a trace is. Those sort first. */
-	while (done < count && group->tasks.items[done].tid < 0)
+	while (done < count && tasks->items[done].tid < 0)
 		done++;
 	for (size_t names = 0; done < count && names < NAMES_SHOWN; names++) {
 		strbuf_puts(buf, names ? ", " : ": ");
-		done += print_namesakes(buf, group->tasks.items + done, count - done);
+		done += print_namesakes(buf, tasks->items + done, count - done);
 	}
 	if (done < count)
 		strbuf_printf(buf, ", and %zu more", count - done);
 	strbuf_putc(buf, '\n');
-}
-
-static void record_members(struct json *json, const struct group *group)
-{
-	record_task(json, group->tasks.items);
-	json_uint(json, "count", group->tasks.count);
-	json_open_array(json, "tasks");
-	vec_for_each(task, &group->tasks) {
-		json_open_object(json, NULL);
-		record_task(json, task);
-		json_close_object(json);
-	}
-	json_close_array(json);
 }
 
 static int compare_sizes(const struct group *a, const struct group *b)
@@ -99,23 +83,12 @@ static int compare_sizes(const struct group *a, const struct group *b)
 
 void groups_write(struct bt_report *report)
 {
-	struct output *out = &report->out;
-
 	HASH_SORT(report->groups, compare_sizes);
-	for (struct group *group = report->groups; group; group = group->hh.next) {
-		if (out->options.json) {
-			record_members(
-				output_record_begin(out, "backtrace", bt_report_time(report)),
-				group);
-		} else {
-			strbuf_puts(&out->buf, out->events ? "\n" : "");
-			print_members(&out->buf, group);
-		}
-		out->events++;
-		strbuf_put(&out->buf, group->key.data + 1, group->key.len - 1);
-		if (out->options.json ? output_record_end(out) : output_commit(out))
+	for (struct group *group = report->groups; group; group = group->hh.next)
+		if (record_write(
+			    report, group->tasks.items, &group->tasks,
+			    &(struct strbuf){ .data = group->key.data, .len = group->key.len - 1 }))
 			return;
-	}
 }
 
 static void group_free(struct group *group)

@@ -1,5 +1,6 @@
 /* A back trace as text, laid out as crash lays it out. */
 #include "cmd/bt/paste/line.h"
+#include "cmd/bt/registers.h"
 #include "cmd/bt/report.h"
 
 static void put_text(struct strbuf *buf, const char *text)
@@ -13,38 +14,6 @@ void print_task(struct strbuf *buf, const struct ktask *task)
 		      task->cpu);
 	put_text(buf, task->comm);
 	strbuf_puts(buf, "\"\n");
-}
-
-static void put_register(struct strbuf *buf, const char *label, uint64_t value, unsigned int digits)
-{
-	strbuf_puts(buf, label);
-	strbuf_put_hex(buf, value, digits);
-}
-
-static void print_registers(struct strbuf *buf, const struct kregs *regs, enum saved_regs saved)
-{
-	const struct {
-		const char *label;
-		uint64_t value;
-	} general[] = {
-		{ "\n    RAX: ", regs->ax },  { "  RBX: ", regs->bx },
-		{ "  RCX: ", regs->cx },      { "\n    RDX: ", regs->dx },
-		{ "  RSI: ", regs->si },      { "  RDI: ", regs->di },
-		{ "\n    RBP: ", regs->bp },  { "   R8: ", regs->r8 },
-		{ "   R9: ", regs->r9 },      { "\n    R10: ", regs->r10 },
-		{ "  R11: ", regs->r11 },     { "  R12: ", regs->r12 },
-		{ "\n    R13: ", regs->r13 }, { "  R14: ", regs->r14 },
-		{ "  R15: ", regs->r15 },     { "\n    ORIG_RAX: ", regs->orig_ax },
-	};
-
-	put_register(buf, "    RIP: ", regs->ip, 16);
-	put_register(buf, "  RSP: ", regs->sp, 16);
-	put_register(buf, "  RFLAGS: ", regs->flags, 8);
-	for (size_t i = 0; saved == REGS_FULL && i < ARRAY_SIZE(general); i++)
-		put_register(buf, general[i].label, general[i].value, 16);
-	put_register(buf, saved == REGS_FULL ? "  CS: " : "\n    CS: ", (uint16_t)regs->cs, 4);
-	put_register(buf, "  SS: ", (uint16_t)regs->ss, 4);
-	strbuf_putc(buf, '\n');
 }
 
 void print_number(struct strbuf *buf, size_t number)
@@ -83,15 +52,15 @@ static void print_place(const struct bt_report *report, struct strbuf *buf,
 	const struct frame *frame = &kframe->frame;
 
 	if (!report->options->group && kframe->slot) {
-		put_register(buf, " [", kframe->slot, 16);
+		put_hex(buf, " [", kframe->slot, 16);
 		strbuf_putc(buf, ']');
 	}
 	strbuf_putc(buf, ' ');
 	put_text(buf, frame->name ?: "(unknown)");
 	if (frame->addr)
-		put_register(buf, " at ", frame->addr, 16);
+		put_hex(buf, " at ", frame->addr, 16);
 	else if (frame->name && !kframe->lacks_offset)
-		put_register(buf, "+0x", frame->offset, 1);
+		put_hex(buf, "+0x", frame->offset, 1);
 	if (frame->object && strcmp(frame->object, "kernel")) {
 		strbuf_puts(buf, " [");
 		put_text(buf, frame->object);
@@ -123,7 +92,7 @@ static void print_frame(const struct bt_report *report, struct strbuf *buf,
 		strbuf_puts(buf, UNVERIFIED_MARK);
 	strbuf_putc(buf, '\n');
 	if (frame->saved && !report->options->group)
-		print_registers(buf, &frame->regs, frame->saved);
+		registers_put_text(buf, &frame->regs, frame->saved);
 	if (report->options->lines)
 		print_sources(report, buf, frame);
 	if (frame->last_on)
@@ -162,7 +131,7 @@ static void print_user(const struct bt_report *report, struct strbuf *buf, const
 		strbuf_putc(buf, ' ');
 		frame_put_text(buf, frame, 0);
 		if (!report->options->group)
-			put_register(buf, " at ", frame->addr, 1);
+			put_hex(buf, " at ", frame->addr, 1);
 		if (frame->name && frame->object) {
 			strbuf_puts(buf, " [");
 			put_text(buf, basename(frame->object));
@@ -197,7 +166,7 @@ void print_stack(const struct bt_report *report, struct strbuf *buf, const struc
 	}
 	print_incomplete(buf, trace->incomplete);
 	if (trace->has_user_regs && !report->options->group)
-		print_registers(buf, &trace->user_regs, REGS_FULL);
+		registers_put_text(buf, &trace->user_regs, REGS_FULL);
 	if (user)
 		print_user(report, buf, user, number);
 }

@@ -1,48 +1,7 @@
-/* A back trace as the members of a JSON record. */
+/* The `backtrace` record: one task or a group of them, and their stack. */
+#include "cmd/bt/registers.h"
 #include "cmd/bt/report.h"
-
-static void put_id(struct json *json, const char *key, int id)
-{
-	if (id < 0)
-		json_null(json, key);
-	else
-		json_int(json, key, id);
-}
-
-static void put_address(struct json *json, const char *key, uint64_t addr, bool known)
-{
-	if (known)
-		json_hex(json, key, addr);
-	else
-		json_null(json, key);
-}
-
-void record_task(struct json *json, const struct ktask *task)
-{
-	put_id(json, "pid", task->pid);
-	put_id(json, "tid", task->tid);
-	json_string(json, "comm", task->addr || *task->comm ? task->comm : NULL);
-	put_address(json, "task", task->addr, task->addr);
-	put_id(json, "cpu", task->cpu);
-}
-
-static void put_registers(struct json *json, const char *key, const struct kregs *regs,
-			  enum saved_regs saved)
-{
-	static const char *const names[] = { "r15",    "r14", "r13", "r12",	 "rbp", "rbx",
-					     "r11",    "r10", "r9",  "r8",	 "rax", "rcx",
-					     "rdx",    "rsi", "rdi", "orig_rax", "rip", "cs",
-					     "rflags", "rsp", "ss" };
-	uint64_t values[ARRAY_SIZE(names)];
-
-	_Static_assert(sizeof(values) == sizeof(*regs), "a name for each register");
-	memcpy(values, regs, sizeof(values));
-	json_open_object(json, key);
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		put_address(json, names[i], values[i],
-			    saved == REGS_FULL || i >= offsetof(struct kregs, ip) / 8);
-	json_close_object(json);
-}
+#include "core/out/sink.h"
 
 static unsigned int style_of(const struct bt_report *report)
 {
@@ -59,7 +18,7 @@ static void put_place(const struct bt_report *report, struct json *json,
 	if (kframe->lacks_offset)
 		style |= FRAME_NO_OFFSET;
 	frame_put_json(json, frame, style);
-	put_address(json, "slot", kframe->slot, kframe->slot && !report->options->group);
+	json_hex_if(json, "slot", kframe->slot, kframe->slot && !report->options->group);
 }
 
 static void put_frames(const struct bt_report *report, struct json *json,
@@ -75,7 +34,7 @@ static void put_frames(const struct bt_report *report, struct json *json,
 			put_place(report, json, frame, &frames[i]);
 			json_string(json, "link", link_name(frame->link));
 			if (frame->saved && i + 1 == count && !report->options->group)
-				put_registers(json, "regs", &frame->regs, frame->saved);
+				registers_put_json(json, "regs", &frame->regs, frame->saved);
 			json_close_object(json);
 		}
 	}
@@ -104,8 +63,8 @@ static void put_user(const struct bt_report *report, struct json *json, const st
 	json_string(json, "user_truncated", user->truncated);
 }
 
-void record_stack(const struct bt_report *report, struct json *json, const struct backtrace *trace,
-		  const struct stack *user)
+static void put_members(const struct bt_report *report, struct json *json,
+			const struct backtrace *trace, const struct stack *user)
 {
 	json_bytes(json, "state", trace->task.state ? &trace->task.state : NULL, 1);
 	if (report->options->text)
@@ -117,9 +76,107 @@ void record_stack(const struct bt_report *report, struct json *json, const struc
 	json_bool(json, "complete", !trace->incomplete);
 	json_string(json, "truncated", trace->incomplete);
 	if (trace->has_user_regs && !report->options->group)
-		put_registers(json, "user_regs", &trace->user_regs, REGS_FULL);
+		registers_put_json(json, "user_regs", &trace->user_regs, REGS_FULL);
 	else
 		json_null(json, "user_regs");
 	if (user)
 		put_user(report, json, user);
+}
+
+void record_put_stack(const struct bt_report *report, struct strbuf *buf,
+		      const struct backtrace *trace, const struct stack *user)
+{
+	if (report->out.options.json)
+		put_members(report, &(struct json){ buf, .after_value = true }, trace, user);
+	else
+		print_stack(report, buf, trace, user);
+}
+
+static void put_tasks(struct json *json, const char *key, const void *value);
+
+static void put_stack(struct json *json, const char *key, const void *value)
+{
+	const struct strbuf *stack = value;
+
+	strbuf_put(json->buf, stack->data, stack->len);
+}
+
+enum {
+	COLUMN_COUNT = 5,
+	COLUMN_TASKS,
+	COLUMN_STACK,
+	COLUMN_TASK,
+	COLUMNS
+};
+
+/* Those before COLUMN_COUNT describe a task. */
+static const struct column columns[COLUMNS] = {
+	{ "pid" },
+	{ "tid" },
+	{ "comm" },
+	{ "task" },
+	{ "cpu" },
+	[COLUMN_COUNT] = { "count" },
+	[COLUMN_TASKS] = { "tasks", .nested = put_tasks },
+	[COLUMN_STACK] = { "state", .nested = put_stack },
+};
+
+static struct cell cell_id(int id)
+{
+	return id < 0 ? CELL_NONE : cell_int(id);
+}
+
+static void describe_task(struct cell *cells, const struct ktask *task)
+{
+	*cells++ = cell_id(task->pid);
+	*cells++ = cell_id(task->tid);
+	*cells++ = cell_string(task->addr || *task->comm ? task->comm : NULL);
+	*cells++ = task->addr ? cell_address(task->addr) : CELL_NONE;
+	*cells++ = cell_id(task->cpu);
+}
+
+static void put_tasks(struct json *json, const char *key, const void *value)
+{
+	struct table table = { .columns = columns, .count = COLUMN_COUNT };
+	struct cell cells[COLUMN_COUNT];
+
+	json_open_array(json, key);
+	vec_for_each(task, (const ktaskvec *)value) {
+		describe_task(cells, task);
+		json_open_object(json, NULL);
+		json_put_cells(json, &table, cells);
+		json_close_object(json);
+	}
+	json_close_array(json);
+}
+
+static void lay_out(struct table *table, const struct cell *cells)
+{
+	const struct strbuf *stack = cells[COLUMN_STACK].nested;
+	struct strbuf *buf = &table->out->buf;
+
+	if (table->out->events)
+		strbuf_putc(buf, '\n');
+	if (cells[COLUMN_TASKS].kind == CELL_NESTED)
+		print_group(buf, cells[COLUMN_TASKS].nested);
+	else
+		print_task(buf, cells[COLUMN_TASK].nested);
+	strbuf_put(buf, stack->data, stack->len);
+}
+
+int record_write(struct bt_report *report, const struct ktask *task, const ktaskvec *group,
+		 const struct strbuf *stack)
+{
+	struct table table = { TABLE(&report->out, "backtrace", columns), .layout = lay_out };
+	struct cell cells[COLUMNS] = {
+		[COLUMN_COUNT] = group ? cell_uint(group->count) : CELL_LEFT_OUT,
+		[COLUMN_TASKS] = group ? cell_nested(group) : CELL_LEFT_OUT,
+		[COLUMN_STACK] = cell_nested(stack),
+		[COLUMN_TASK] = cell_nested(task),
+	};
+
+	describe_task(cells, task);
+	table_row(&table, bt_report_time(report), cells);
+	report->out.events++;
+	return report->out.error;
 }

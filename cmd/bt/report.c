@@ -2,6 +2,7 @@
 
 #include "core/base/clock.h"
 #include "core/base/log.h"
+#include "core/out/sink.h"
 
 uint64_t bt_report_time(const struct bt_report *report)
 {
@@ -54,21 +55,20 @@ size_t bt_report_expand(const struct bt_report *report, const struct kframe *fra
 	return count;
 }
 
-int bt_report_panic(struct bt_report *report, const struct kernel *kernel, const char *message)
+static void lay_out_panic(struct table *table, const struct cell *cells)
 {
-	struct output *out = &report->out;
-	struct json *json;
+	strbuf_puts(&table->out->buf, "PANIC: \"");
+	strbuf_put_escaped(&table->out->buf, cells->text, cells->size);
+	strbuf_puts(&table->out->buf, "\"\n\n");
+}
 
-	if (out->options.json) {
-		json = output_record_begin(out, "panic", OUTPUT_NO_TIME);
-		json_string(json, "message", message);
-		json_string(json, "kernel", kernel->release);
-		return output_record_end(out);
-	}
-	strbuf_puts(&out->buf, "PANIC: \"");
-	strbuf_put_escaped(&out->buf, message, strlen(message));
-	strbuf_puts(&out->buf, "\"\n\n");
-	return output_commit(out);
+void bt_report_panic(struct bt_report *report, const struct kernel *kernel, const char *message)
+{
+	static const struct column columns[] = { { "message" }, { "kernel" } };
+	struct table table = { TABLE(&report->out, "panic", columns), .layout = lay_out_panic };
+
+	table_row(&table, OUTPUT_NO_TIME,
+		  (struct cell[]){ cell_string(message), cell_string(kernel->release) });
 }
 
 void bt_report_count(struct bt_report *report, const struct backtrace *trace,
@@ -95,27 +95,15 @@ void bt_report_count(struct bt_report *report, const struct backtrace *trace,
 int bt_report_trace(struct bt_report *report, const struct backtrace *trace,
 		    const struct stack *user)
 {
-	struct output *out = &report->out;
-	struct json *json;
+	_cleanup_(strbuf_deinit) struct strbuf stack = {};
 
 	bt_report_count(report, trace, user);
 	report->incomplete += trace->incomplete && !report->options->text;
-	if (report->options->group) {
-		group_add(report, trace, user);
-		return 0;
-	}
-	if (out->options.json) {
-		out->events++;
-		json = output_record_begin(out, "backtrace", bt_report_time(report));
-		record_task(json, &trace->task);
-		record_stack(report, json, trace, user);
-		return output_record_end(out);
-	}
-	if (out->events++)
-		strbuf_putc(&out->buf, '\n');
-	print_task(&out->buf, &trace->task);
-	print_stack(report, &out->buf, trace, user);
-	return output_commit(out);
+	record_put_stack(report, &stack, trace, user);
+	if (!report->options->group)
+		return record_write(report, &trace->task, NULL, &stack);
+	group_add(report, &trace->task, &stack);
+	return 0;
 }
 
 int bt_report_finish(struct bt_report *report)

@@ -21,7 +21,7 @@ struct bt_report {
 int bt_report_open(struct bt_report *report, const struct bt_options *options);
 /* For --lines: look for the debug information of `kernel`. */
 void bt_report_find_lines(struct bt_report *report, const struct kernel *kernel, bool running);
-int bt_report_panic(struct bt_report *report, const struct kernel *kernel, const char *message);
+void bt_report_panic(struct bt_report *report, const struct kernel *kernel, const char *message);
 /* `user` is NULL without --user. */
 int bt_report_trace(struct bt_report *report, const struct backtrace *trace,
 		    const struct stack *user);
@@ -38,13 +38,21 @@ uint64_t bt_report_time(const struct bt_report *report);
 size_t bt_report_expand(const struct bt_report *report, const struct kframe *frame,
 			struct frame out[RESOLVE_MAX_FRAMES]);
 
-/* A trace without its task. With --group, also without whatever differs between equal stacks. */
+/*
+ * A trace without its task, in the output's format. With --group it is also without whatever
+ * differs between equal stacks, and tells groups apart: the proofs of the frames count too.
+ */
+void record_put_stack(const struct bt_report *report, struct strbuf *buf,
+		      const struct backtrace *trace, const struct stack *user);
+/* `stack` is from the above. `group` is NULL, or the tasks of which `task` is the first. */
+int record_write(struct bt_report *report, const struct ktask *task, const ktaskvec *group,
+		 const struct strbuf *stack);
+
 void print_stack(const struct bt_report *report, struct strbuf *buf, const struct backtrace *trace,
 		 const struct stack *user);
-void record_stack(const struct bt_report *report, struct json *json, const struct backtrace *trace,
-		  const struct stack *user);
 void print_task(struct strbuf *buf, const struct ktask *task);
-void record_task(struct json *json, const struct ktask *task);
+/* The line that names the tasks. It sorts them. */
+void print_group(struct strbuf *buf, const ktaskvec *tasks);
 /* A line for each source position of the frame. */
 void print_sources(const struct bt_report *report, struct strbuf *buf, const struct kframe *frame);
 /* Nothing if `why` is NULL. */
@@ -52,6 +60,6 @@ void print_incomplete(struct strbuf *buf, const char *why);
 /* "#N", aligned as crash aligns it. */
 void print_number(struct strbuf *buf, size_t number);
 
-void group_add(struct bt_report *report, const struct backtrace *trace, const struct stack *user);
+void group_add(struct bt_report *report, const struct ktask *task, const struct strbuf *stack);
 void groups_write(struct bt_report *report);
 void groups_free(struct bt_report *report);

@@ -19,3 +19,9 @@ struct stacks_options {
 };
 
 extern const struct argp stacks_argp;
+
+/* Is the output bcc's layout, which is for people to read? */
+static inline bool prints_blocks(const struct stacks_options *options)
+{
+	return !options->folded && !options->common.output.json;
+}

@@ -53,9 +53,7 @@ static void print_heading(const struct report *report, uint64_t time)
 /* A flame graph takes the place of the stacks, unless they were asked for in some other way. */
 static bool only_draws(const struct stacks_options *options)
 {
-	const struct output_options *output = &options->common.output;
-
-	return options->flamegraph && !options->folded && !output->json && !output->path;
+	return options->flamegraph && prints_blocks(options) && !options->common.output.path;
 }
 
 void report_print(struct report *report, uint64_t time)
@@ -67,7 +65,7 @@ void report_print(struct report *report, uint64_t time)
 		flamegraph_add(report->graph, report->profile);
 	if (only_draws(options))
 		return;
-	if (!options->folded && !options->common.output.json)
+	if (prints_blocks(options))
 		print_heading(report, time);
 	profile_print(report->profile, options->folded ? &profile_folded : &profile_blocks,
 		      report->out, time);

@@ -7,6 +7,7 @@
 #include "core/event/features.h"
 #include "core/event/reader.h"
 #include "core/os/helper.h"
+#include "core/out/sink.h"
 #include "core/stack/stackmap.h"
 #include "stacks.bpf.skel.h"
 #include "stacks_user.bpf.skel.h"
@@ -20,38 +21,36 @@ static const char *syscall_name(unsigned int number)
 	return call ? call->name : NULL;
 }
 
+static void lay_out_probe(struct table *table, const struct cell *cells)
+{
+	strbuf_put_escaped(&table->out->buf, cells->text, cells->size);
+	strbuf_putc(&table->out->buf, '\n');
+}
+
 static int list_probes(const struct stacks_options *options, const struct probe_request *request)
 {
+	static const struct column columns[] = { { "name" }, { "object" } };
 	_cleanup_(probes_deinit) struct probes probes = {};
 	_cleanup_(output_deinit) struct output out = {};
+	struct table table = { TABLE(&out, "probe", columns), .layout = lay_out_probe };
 	int err = probes_resolve(&probes, request);
 
 	err = err ?: output_open(&out, &options->common.output, STDOUT_FILENO);
 	if (err)
 		return err;
-	vec_for_each(site, &probes.sites) {
-		if (out.options.json) {
-			struct json *json =
-				output_record_begin(&out, "probe", clock_ns(CLOCK_REALTIME));
-
-			json_string(json, "name", site->name);
-			json_string(json, "object", site->object);
-			output_record_end(&out);
-		} else {
-			strbuf_put_escaped(&out.buf, site->name, strlen(site->name));
-			strbuf_putc(&out.buf, '\n');
-		}
-	}
+	vec_for_each(site, &probes.sites)
+		table_row(&table, clock_ns(CLOCK_REALTIME),
+			  (struct cell[]){ cell_string(site->name), cell_string(site->object) });
 	return output_close(&out);
 }
 
 /* Words for people go with plain text, and to stderr where the output is for a program. */
 static void say(const struct stacks_options *options, struct output *out, struct strbuf *words)
 {
-	if (options->folded || out->options.json)
-		fputs(strbuf_str(words), stderr);
-	else
+	if (prints_blocks(options))
 		strbuf_put(&out->buf, words->data, words->len);
+	else
+		fputs(strbuf_str(words), stderr);
 }
 
 static int print_listing(const struct stacks_options *options, struct output *out,
@@ -182,7 +181,7 @@ static int report_intervals(struct session *session, struct probes *probes, stru
 	err = report_finish(report, session_time(session));
 	if (!step && !session->out.events && !session->out.lost && !output_flush(&session->out))
 		probes_explain_silence(probes);
-	if (!options->folded && !options->common.output.json)
+	if (prints_blocks(options))
 		strbuf_puts(&session->out.buf, "Detaching...\n");
 	step = MIN(step, 0) ?: session_finish(session);
 	return err ?: step;

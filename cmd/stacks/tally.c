@@ -1,6 +1,7 @@
 #include "cmd/stacks/tally.h"
 
 #include "core/base/log.h"
+#include "core/out/sink.h"
 
 #include <inttypes.h>
 
@@ -44,17 +45,14 @@ static int compare_reasons(const void *left, const void *right)
 	return COMPARE(b->count, a->count) ?: strcmp(a->text, b->text);
 }
 
-static void print_record(const struct tally *tally, struct output *out, uint64_t time)
+static void put_reasons(struct json *json, const char *key, const void *value)
 {
-	struct json *json = output_record_begin(out, "summary", time);
+	const struct tally *tally = value;
 
-	json_uint(json, "events", tally->total);
-	json_uint(json, "complete", tally->complete);
-	json_open_object(json, "truncated");
+	json_open_object(json, key);
 	vec_for_each(reason, &tally->reasons)
 		json_uint(json, reason->text, reason->count);
 	json_close_object(json);
-	output_record_end(out);
 }
 
 static void print_line(const struct tally *tally)
@@ -75,9 +73,14 @@ static void print_line(const struct tally *tally)
 
 void tally_print(struct tally *tally, struct output *out, uint64_t time)
 {
+	static const struct column columns[] = { { "events" },
+						 { "complete" },
+						 { "truncated", .nested = put_reasons } };
+	const struct cell cells[] = { cell_uint(tally->total), cell_uint(tally->complete),
+				      cell_nested(tally) };
+
 	vec_sort(&tally->reasons, compare_reasons);
-	if (out->options.json)
-		print_record(tally, out, time);
-	else if (tally->total && !output_flush(out))
+	if (table_row_or_note(&(struct table){ TABLE(out, "summary", columns) }, time, cells) &&
+	    tally->total)
 		print_line(tally);
 }

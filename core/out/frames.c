@@ -43,10 +43,7 @@ void frame_put_text(struct strbuf *buf, const struct frame *frame, unsigned int 
 
 void frame_put_json(struct json *json, const struct frame *frame, unsigned int style)
 {
-	if (style & FRAME_NO_ADDRESS)
-		json_null(json, "addr");
-	else
-		json_hex(json, "addr", frame->addr);
+	json_hex_if(json, "addr", frame->addr, !(style & FRAME_NO_ADDRESS));
 	json_string(json, "name", frame->name);
 	json_uint_if(json, "offset", frame->offset,
 		     (frame->name || frame->object) && !(style & FRAME_NO_OFFSET));

@@ -92,6 +92,14 @@ void json_hex(struct json *json, const char *key, uint64_t value)
 	strbuf_putc(json->buf, '"');
 }
 
+void json_hex_if(struct json *json, const char *key, uint64_t value, bool known)
+{
+	if (known)
+		json_hex(json, key, value);
+	else
+		json_null(json, key);
+}
+
 static void put_escape(struct strbuf *buf, ucs4_t c)
 {
 	static const char letters[] = {

@@ -29,6 +29,7 @@ void json_uint(struct json *json, const char *key, uint64_t value);
 void json_uint_if(struct json *json, const char *key, uint64_t value, bool known);
 /* An address, as the string "0x...". */
 void json_hex(struct json *json, const char *key, uint64_t value);
+void json_hex_if(struct json *json, const char *key, uint64_t value, bool known);
 
 /*
  * Any bytes, or null for NULL. A byte 0xNN that is not part of valid UTF-8 becomes the lone

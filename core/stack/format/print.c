@@ -1,5 +1,7 @@
 #include "core/stack/format/print.h"
 
+#include "core/out/sink.h"
+
 struct entry {
 	size_t index; /* in the profile */
 	uint64_t weight;
@@ -13,20 +15,36 @@ static int compare_entries(const void *left, const void *right)
 	return COMPARE(a->weight, b->weight) ?: strcmp(a->text, b->text);
 }
 
-static void print_record(struct output *out, uint64_t time, const struct profile_sample *sample,
-			 const struct profile_detail *detail)
-{
-	struct json *json = output_record_begin(out, "stack", time);
-	const struct profile_key *key = &sample->key;
+/* The stack of a record, for either of its forms. */
+struct shown {
+	const struct stack *stack;
+	unsigned int style;
+	const struct entry *entry;
+	const struct profile_layout *layout;
+};
 
-	json_uint_if(json, "pid", key->pid, key->pid);
-	json_null(json, "tid");
-	json_bytes(json, "comm", detail->comms ? key->comm : NULL, strnlen(key->comm, COMM_SIZE));
-	json_uint(json, "count", sample->count);
-	frames_put_json(json, "kernel", &sample->stack.kernel, detail->style);
-	frames_put_json(json, "user", &sample->stack.user, detail->style);
-	json_string(json, "truncated", sample->stack.truncated);
-	output_record_end(out);
+static void put_stack(struct json *json, const char *key, const void *value)
+{
+	const struct shown *shown = value;
+
+	frames_put_json(json, key, &shown->stack->kernel, shown->style);
+	frames_put_json(json, "user", &shown->stack->user, shown->style);
+	json_string(json, "truncated", shown->stack->truncated);
+}
+
+static const struct column columns[] = {
+	{ "pid" }, { "tid" }, { "comm" }, { "count" }, { "kernel", .nested = put_stack },
+};
+
+static void lay_out(struct table *table, const struct cell *cells)
+{
+	const struct shown *shown = cells[table->count - 1].nested;
+	struct strbuf *buf = &table->out->buf;
+
+	strbuf_puts(buf, shown->entry->text);
+	strbuf_puts(buf, shown->layout->before_weight);
+	strbuf_put_uint(buf, shown->entry->weight);
+	strbuf_puts(buf, shown->layout->after_weight);
 }
 
 void profile_print(const struct profile *profile, const struct profile_layout *layout,
@@ -35,6 +53,8 @@ void profile_print(const struct profile *profile, const struct profile_layout *l
 	_cleanup_(profile_sample_deinit) struct profile_sample sample = {};
 	_cleanup_(vec_deinitp) VEC(struct entry) entries = {};
 	_cleanup_(strbuf_deinit) struct strbuf text = {};
+	struct table table = { TABLE(out, "stack", columns), .layout = lay_out };
+	const struct profile_key *key = &sample.key;
 
 	for (size_t i = 0; i < profile_size(profile); i++) {
 		profile_read(profile, i, &sample);
@@ -44,16 +64,17 @@ void profile_print(const struct profile *profile, const struct profile_layout *l
 	}
 	vec_sort(&entries, compare_entries);
 	vec_for_each(entry, &entries) {
-		if (out->options.json) {
-			profile_read(profile, entry->index, &sample);
-			print_record(out, time, &sample, &profile->detail);
-		} else {
-			strbuf_puts(&out->buf, entry->text);
-			strbuf_puts(&out->buf, layout->before_weight);
-			strbuf_put_uint(&out->buf, entry->weight);
-			strbuf_puts(&out->buf, layout->after_weight);
-			output_commit(out);
-		}
+		const struct shown shown = { &sample.stack, profile->detail.style, entry, layout };
+
+		profile_read(profile, entry->index, &sample);
+		table_row(&table, time,
+			  (struct cell[]){
+				  key->pid ? cell_uint(key->pid) : CELL_NONE,
+				  CELL_NONE,
+				  cell_chars(profile->detail.comms ? key->comm : NULL, COMM_SIZE),
+				  cell_uint(sample.count),
+				  cell_nested(&shown),
+			  });
 		free(entry->text);
 	}
 }

@@ -1,5 +1,6 @@
 #include "core/stack/user/user_stacks.h"
 
+#include "core/arch/arch.h"
 #include "core/base/hash.h"
 #include "core/base/log.h"
 #include "core/event/maps.h"
@@ -216,7 +217,7 @@ static bool is_file_of(const struct unwind_file_key *key, const struct object *o
 {
 	if (!key->inode)
 		return !strcmp(object_path(object), "[vdso]") &&
-		       key->size == (object_machine(object) == EM_386 ? 4 : 8);
+		       key->size == (object_machine(object) == ARCH_ELF_MACHINE_COMPAT ? 4 : 8);
 	return object_had_contents(object, key->size,
 				   (struct timespec){ (time_t)key->seconds, key->nanoseconds });
 }

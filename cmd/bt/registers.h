@@ -1,0 +1,17 @@
+/* Showing saved registers. The processor's folder defines the two forms. */
+#pragma once
+
+#include "cmd/bt/unwind/backtrace.h"
+#include "core/out/json.h"
+
+static inline void put_hex(struct strbuf *buf, const char *label, uint64_t value,
+			   unsigned int digits)
+{
+	strbuf_puts(buf, label);
+	strbuf_put_hex(buf, value, digits);
+}
+
+/* Whole lines, as crash lays them out. */
+void registers_put_text(struct strbuf *buf, const struct kregs *regs, enum saved_regs saved);
+void registers_put_json(struct json *json, const char *key, const struct kregs *regs,
+			enum saved_regs saved);

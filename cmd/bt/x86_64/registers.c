@@ -1,0 +1,45 @@
+#include "cmd/bt/registers.h"
+
+void registers_put_text(struct strbuf *buf, const struct kregs *regs, enum saved_regs saved)
+{
+	const struct {
+		const char *label;
+		uint64_t value;
+	} general[] = {
+		{ "\n    RAX: ", regs->ax },  { "  RBX: ", regs->bx },
+		{ "  RCX: ", regs->cx },      { "\n    RDX: ", regs->dx },
+		{ "  RSI: ", regs->si },      { "  RDI: ", regs->di },
+		{ "\n    RBP: ", regs->bp },  { "   R8: ", regs->r8 },
+		{ "   R9: ", regs->r9 },      { "\n    R10: ", regs->r10 },
+		{ "  R11: ", regs->r11 },     { "  R12: ", regs->r12 },
+		{ "\n    R13: ", regs->r13 }, { "  R14: ", regs->r14 },
+		{ "  R15: ", regs->r15 },     { "\n    ORIG_RAX: ", regs->orig_ax },
+	};
+
+	put_hex(buf, "    RIP: ", regs->ip, 16);
+	put_hex(buf, "  RSP: ", regs->sp, 16);
+	put_hex(buf, "  RFLAGS: ", regs->flags, 8);
+	for (size_t i = 0; saved == REGS_FULL && i < ARRAY_SIZE(general); i++)
+		put_hex(buf, general[i].label, general[i].value, 16);
+	put_hex(buf, saved == REGS_FULL ? "  CS: " : "\n    CS: ", (uint16_t)regs->cs, 4);
+	put_hex(buf, "  SS: ", (uint16_t)regs->ss, 4);
+	strbuf_putc(buf, '\n');
+}
+
+void registers_put_json(struct json *json, const char *key, const struct kregs *regs,
+			enum saved_regs saved)
+{
+	static const char *const names[] = { "r15",    "r14", "r13", "r12",	 "rbp", "rbx",
+					     "r11",    "r10", "r9",  "r8",	 "rax", "rcx",
+					     "rdx",    "rsi", "rdi", "orig_rax", "rip", "cs",
+					     "rflags", "rsp", "ss" };
+	uint64_t values[ARRAY_SIZE(names)];
+
+	_Static_assert(sizeof(values) == sizeof(*regs), "a name for each register");
+	memcpy(values, regs, sizeof(values));
+	json_open_object(json, key);
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		json_hex_if(json, names[i], values[i],
+			    saved == REGS_FULL || i >= offsetof(struct kregs, ip) / 8);
+	json_close_object(json);
+}
