@@ -1,6 +1,7 @@
 /* A window on the kernel's tasks and memory. Nothing is attached to any event. */
 #include "bpf/bt/bt.h"
 #include "bpf/lib/target.bpf.h"
+#include "core/arch/arch.h"
 
 struct CORE_TYPE bpf_iter_meta {
 	struct seq_file *seq;
@@ -11,7 +12,7 @@ struct CORE_TYPE bpf_iter__task {
 	struct task_struct *task;
 };
 
-__u8 page[BT_PAGE];
+__u8 page[ARCH_PAGE_MIN];
 
 SEC("iter/task")
 int list_tasks(struct bpf_iter__task *context)

@@ -3,8 +3,6 @@
 
 #include <linux/types.h>
 
-#define BT_PAGE 4096
-
 /* The iterator writes one for each task that our PID namespace can see. */
 struct bt_task {
 	__u64 addr;

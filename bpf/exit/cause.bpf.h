@@ -40,18 +40,7 @@
 /* Shells, Java and many servers add the signal that made them exit to this. */
 #define SIGNAL_CODE_BASE 128
 
-struct CORE_TYPE list_head___cause {
-	struct list_head___cause *next;
-};
-
-struct CORE_TYPE signal_struct___cause {
-	atomic_t live;
-	struct list_head___cause thread_head;
-};
-
 struct CORE_TYPE task_struct___cause {
-	struct signal_struct___cause *signal;
-	struct list_head___cause thread_node;
 	unsigned int __state;
 	unsigned long sas_ss_sp, sas_ss_size;
 	__u64 self_exec_id;
@@ -410,24 +399,21 @@ static __always_inline const struct handler *exiting_handler(void)
 {
 	struct task_struct *current = current_task();
 	struct task_key key = thread_key(current);
-	struct list_head___cause *head, *node;
-	struct signal_struct___cause *group;
+	struct list_head *head, *node;
+	struct signal_struct *group;
 
 	if (chose_to_exit(current))
 		return bpf_map_lookup_elem(&handlers, &key);
-	group = BPF_CORE_READ((struct task_struct___cause *)current, signal);
+	group = BPF_CORE_READ(current, signal);
 	if (BPF_CORE_READ(group, live.counter))
 		return NULL;
 	head = node = &group->thread_head;
 	for (int i = 0; i < ENDING_THREADS_MAX; i++) {
+		struct task_struct *thread = next_thread(&node, head);
 		const struct handler *handler;
-		struct task_struct *thread;
 
-		node = BPF_CORE_READ(node, next);
-		if (node == head)
+		if (!thread)
 			break;
-		thread = (void *)node -
-			 bpf_core_field_offset(struct task_struct___cause, thread_node);
 		key = thread_key(thread);
 		handler = bpf_map_lookup_elem(&handlers, &key);
 		if (handler && chose_to_exit(thread))

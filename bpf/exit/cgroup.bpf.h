@@ -1,30 +1,10 @@
 /* The memory cgroups behind an OOM kill: the victim's, and the one whose limit was reached. */
 #pragma once
 
-#include "bpf/lib/kernel.bpf.h"
+#include "bpf/lib/cgroup.bpf.h"
 
 /* From a tracepoint's arguments up to the caller of out_of_memory(), with room to spare. */
 #define OOM_SEARCH_WORDS 384
-
-struct CORE_TYPE kernfs_node {
-	const char *name;
-};
-
-struct CORE_TYPE cgroup_subsys_state {
-	struct cgroup *cgroup;
-	struct cgroup_subsys_state *parent;
-};
-
-struct CORE_TYPE cgroup {
-	struct cgroup_subsys_state self;
-	struct kernfs_node *kn;
-	struct cgroup_subsys_state *subsys[1];
-};
-
-struct CORE_TYPE css_set {
-	struct cgroup_subsys_state *subsys[1];
-	struct cgroup *dfl_cgrp;
-};
 
 enum cgroup_subsys_id {
 	memory_cgrp_id

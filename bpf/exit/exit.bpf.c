@@ -6,12 +6,6 @@
 
 #define CGROUP_ROOM (EXIT_CGROUP_MAX + NAME_MAX + 1)
 
-struct CORE_TYPE task_struct___exit {
-	struct signal_struct *signal;
-	struct css_set *cgroups;
-	int exit_code;
-};
-
 const volatile bool failed_only, per_thread, details;
 /* Does sched_process_exit say that the thread is the last? Since 6.16. */
 const volatile bool has_group_dead;
@@ -35,11 +29,6 @@ struct {
 	__type(key, __u32);
 	__type(value, struct scratch);
 } scratch SEC(".maps");
-
-static __always_inline struct task_struct___exit *more(struct task_struct *task)
-{
-	return (void *)task;
-}
 
 /* Write a cgroup's names at `offset` in the event's data. Returns their size, or 0. */
 __noinline int put_cgroup(__u64 address, __u32 offset)
@@ -78,7 +67,6 @@ static __always_inline void put_signal(struct exit_event *event, struct task_str
 				       bool last)
 {
 	struct task_key key = process_key(task, event->status & 0x7f);
-	struct task_struct___exit *exiting = more(task);
 	struct exit_signal *note = bpf_map_lookup_elem(&signals, &key);
 
 	event->signal = note ? *note : (struct exit_signal){};
@@ -86,7 +74,7 @@ static __always_inline void put_signal(struct exit_event *event, struct task_str
 		bpf_map_delete_elem(&signals, &key);
 	/* A task that somebody else killed first can be marked too, to hurry it along. */
 	if (key.signal == SIGKILL && event->signal.origin != ORIGIN_PROCESS &&
-	    BPF_CORE_READ(exiting, signal, oom_mm))
+	    BPF_CORE_READ(task, signal, oom_mm))
 		event->signal.origin = ORIGIN_OOM;
 }
 
@@ -94,8 +82,7 @@ static __always_inline void put_signal(struct exit_event *event, struct task_str
 static __always_inline __u64 put_details(struct scratch *buffer, struct task_struct *task,
 					 bool last)
 {
-	struct task_struct___exit *exiting = more(task);
-	struct css_set *set = BPF_CORE_READ(exiting, cgroups);
+	struct css_set *set = BPF_CORE_READ(task, cgroups);
 	struct exit_event *event = &buffer->event;
 	struct mm_struct *mm = BPF_CORE_READ(task, mm);
 	__u64 start = BPF_CORE_READ(mm, arg_start), size = BPF_CORE_READ(mm, arg_end) - start, used;
@@ -126,12 +113,11 @@ static __always_inline __u64 put_details(struct scratch *buffer, struct task_str
 /* What wait() will give for the process, or what this one thread ended with. */
 static __always_inline __u32 exit_status(struct task_struct *task, struct task_struct *shown)
 {
-	struct task_struct___exit *exiting = more(task), *reporting = more(shown);
-	struct signal_struct *group = BPF_CORE_READ(exiting, signal);
+	struct signal_struct *group = BPF_CORE_READ(task, signal);
 
 	if (BPF_CORE_READ(group, flags) & SIGNAL_GROUP_EXIT)
 		return BPF_CORE_READ(group, group_exit_code);
-	return BPF_CORE_READ(reporting, exit_code);
+	return BPF_CORE_READ(shown, exit_code);
 }
 
 /* The pid that the process has in its own, innermost namespace. */
@@ -174,10 +160,9 @@ static __always_inline int report(void *ctx, bool last)
 static __always_inline bool claim_report(void)
 {
 	struct task_struct *task = current_task();
-	struct task_struct___exit *exiting = more(task);
 	struct task_key key;
 
-	if (!per_thread && BPF_CORE_READ(exiting, signal, live.counter))
+	if (!per_thread && BPF_CORE_READ(task, signal, live.counter))
 		return false;
 	key = per_thread ? thread_key(task) : process_key(task, 0);
 	/* Before 6.4 only the low half of the result is set. */
@@ -186,12 +171,12 @@ static __always_inline bool claim_report(void)
 
 __noinline int look_for_handler(void)
 {
-	struct task_struct___exit *exiting = more(current_task());
+	struct task_struct *task = current_task();
 	__u32 status = exit_status(current_task(), current_task());
 
 	/* Older kernels do not set the flag for a process of one thread. */
-	if (!(BPF_CORE_READ(exiting, signal, flags) & SIGNAL_GROUP_EXIT) &&
-	    BPF_CORE_READ(exiting, signal, live.counter))
+	if (!(BPF_CORE_READ(task, signal, flags) & SIGNAL_GROUP_EXIT) &&
+	    BPF_CORE_READ(task, signal, live.counter))
 		forget_handler();
 	else if (!(status & 0x7f))
 		note_exit(status);

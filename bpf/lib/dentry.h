@@ -1,4 +1,4 @@
-/* What bpf/lib/path.bpf.h says about a path that it has made. */
+/* What bpf/lib/dentry.bpf.h and path.bpf.h say about a path that they have made. */
 #pragma once
 
 /* Stands for a task's root, as AT_FDCWD does for its working directory. */

@@ -1,7 +1,7 @@
 /*
  * What every BPF program includes: the helpers, and the kernel types that several of them read.
  * Only the members in use are declared; libbpf finds their offsets in the running kernel's BTF.
- * A program that needs more declares a flavour of its own, such as `struct task_struct___exit`.
+ * A program that needs more declares a flavour of its own, such as `struct task_struct___cause`.
  */
 #pragma once
 
@@ -48,11 +48,16 @@ typedef struct CORE_TYPE {
 	int counter;
 } atomic_t;
 
+struct CORE_TYPE list_head {
+	struct list_head *next;
+};
+
 struct CORE_TYPE signal_struct {
 	atomic_t live;
 	int group_exit_code;
 	unsigned int flags;
 	struct mm_struct *oom_mm;
+	struct list_head thread_head;
 };
 
 #define SIGNAL_GROUP_EXIT 0x4
@@ -66,14 +71,28 @@ struct CORE_TYPE task_struct {
 	__u64 start_time;
 	char comm[16];
 	struct bio_list *bio_list;
+	struct signal_struct *signal;
+	struct list_head children, thread_node;
+	struct css_set *cgroups;
+	int exit_code;
 };
 
 #define PF_KTHREAD 0x00200000
-#define TS_COMPAT 0x2
 
 static __always_inline struct task_struct *current_task(void)
 {
 	return (struct task_struct *)bpf_get_current_task();
+}
+
+/* Advance `*node` in the list of threads at `head`. Returns the thread there, or NULL at the end.
+ */
+static __always_inline struct task_struct *next_thread(struct list_head **node,
+						       const struct list_head *head)
+{
+	bpf_probe_read_kernel(node, sizeof(*node), *node);
+	if (!*node || *node == head)
+		return NULL;
+	return (void *)*node - bpf_core_field_offset(struct task_struct, thread_node);
 }
 
 /* The element of an array map, or of this CPU in a per-CPU one. */

@@ -1,16 +1,10 @@
 /* The event stream: what bpf/lib/stream.bpf.h and core/event/stream.c share. */
 #pragma once
 
+#include "bpf/lib/event.h"
 #include "bpf/lib/kernel_limits.h"
 
 #include <linux/perf_event.h>
-
-/* The first member of every event. stream_emit() fills in `time` and `lost`. */
-struct event {
-	__u64 time;	   /* on the kernel's monotonic clock */
-	__u32 lost;	   /* this CPU's count so far, which places a gap among the events */
-	__u16 kind, flags; /* the subcommand's own, but for those of a spill's stub and a batch */
-};
 
 /*
  * A record of this kind is a batch, whose `time` is its number. Its events follow within it, from

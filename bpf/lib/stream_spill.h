@@ -1,7 +1,7 @@
 /* The stream's spill: what bpf/lib/stream_spill.bpf.h and core/event/spill.c share. */
 #pragma once
 
-#include "bpf/lib/stream.h"
+#include "bpf/lib/event.h"
 
 /* With the kernel's own header, a block fills a page. */
 #define SPILL_BLOCK 4000

@@ -5,6 +5,9 @@
 #include "bpf/lib/syscall_hook.bpf.h"
 #include "bpf/stacks/probe.h"
 #include "bpf/stacks/scope.bpf.h"
+#include "core/arch/arch.h"
+
+#include ARCH_BPF(task.bpf.h)
 
 /* The includer defines these two. */
 static bool probe_wants_current(void);
@@ -14,14 +17,6 @@ static int probe_hit(void *ctx, enum probe_hook hook);
 #include "bpf/stacks/timer.bpf.h"
 
 const volatile struct probe_filter probe_filter SEC(".rodata.probe");
-
-struct CORE_TYPE task_struct___probe {
-	struct CORE_TYPE thread_info___probe {
-		unsigned long flags;
-		__u32 status;
-	} thread_info;
-	struct signal_struct *signal;
-};
 
 /* The processes in the scope that have outlived their main thread. */
 struct {
@@ -68,15 +63,14 @@ int on_uprobe(void *ctx)
 /* Like the kernel's own tracepoints for system calls, these leave out 32-bit calls. */
 static __always_inline bool probe_wants_syscall(void *ctx, enum syscall_phase phase, bool by_perf)
 {
-	struct task_struct___probe *task = (void *)current_task();
+	struct task_struct *task = current_task();
 	__u64 *words = ctx, number = words[1];
 
 	/* The raw exit has the result there. */
 	if (phase == SYSCALL_EXIT && !by_perf)
-		bpf_probe_read_kernel(&number, sizeof(number),
-				      &((struct pt_regs *)words[0])->orig_rax);
+		read_call_number(&number, (void *)words[0]);
 	return number < PROBE_SYSCALLS && probe_filter.wanted[phase][number] &&
-	       !(BPF_CORE_READ(task, thread_info.status) & TS_COMPAT);
+	       !task_in_compat_call(task);
 }
 
 SYSCALL_PROG("sys_enter", on_sys_enter, SYSCALL_ENTER, target_wants_current())
@@ -94,7 +88,7 @@ SYSCALL_PROG("sys_exit", on_sys_exit, SYSCALL_EXIT, target_wants_current())
 /* The main thread left by itself, or was swept away by another's exec. */
 TRACEPOINT_PROG("?raw_tp", on_thread_exit)
 {
-	struct task_struct___probe *task = (void *)current_task();
+	struct task_struct *task = current_task();
 	__u64 ids = bpf_get_current_pid_tgid();
 	__u32 pid = current_pid();
 

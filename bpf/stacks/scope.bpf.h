@@ -1,6 +1,7 @@
 /* Telling cmd/stacks/probe/user/scope.c of the tasks that inherit no user probes. */
 #pragma once
 
+#include "bpf/lib/cgroup.bpf.h"
 #include "bpf/lib/target.bpf.h"
 #include "bpf/stacks/scope.h"
 
@@ -18,27 +19,8 @@ struct CORE_TYPE perf_event_context___scope {
 	void *parent_ctx;
 };
 
-struct CORE_TYPE kernfs_node___scope {
-	__u64 id;
-};
-
-struct CORE_TYPE cgroup_subsys_state___scope {
-	struct cgroup___scope *cgroup;
-	struct cgroup_subsys_state___scope *parent;
-};
-
-struct CORE_TYPE cgroup___scope {
-	struct cgroup_subsys_state___scope self;
-	struct kernfs_node___scope *kn;
-};
-
-struct CORE_TYPE css_set___scope {
-	struct cgroup___scope *dfl_cgrp;
-};
-
 struct CORE_TYPE task_struct___scope {
 	struct perf_event_context___scope *perf_event_ctxp;
-	struct css_set___scope *cgroups;
 };
 
 /* Before 6.2, hardware and software events have a context each. */
@@ -55,12 +37,7 @@ static __always_inline struct perf_event_context___scope *scope_context(void *ta
 	return BPF_CORE_READ((struct task_struct___scope *)task, perf_event_ctxp);
 }
 
-static __always_inline struct cgroup___scope *scope_cgroup_of(void *task)
-{
-	return BPF_CORE_READ((struct task_struct___scope *)task, cgroups, dfl_cgrp);
-}
-
-static __always_inline bool scope_has_cgroup(struct cgroup___scope *cgroup)
+static __always_inline bool scope_has_cgroup(struct cgroup *cgroup)
 {
 	for (int depth = 0; cgroup && depth < SCOPE_CGROUP_DEPTH; depth++) {
 		if (BPF_CORE_READ(cgroup, kn, id) == scope_config.cgroup)
@@ -92,7 +69,7 @@ TRACEPOINT_PROG("?raw_tp", scope_fork, struct task_struct *parent, struct task_s
 	bool thread = BPF_CORE_READ(child, pid) != BPF_CORE_READ(child, tgid);
 	struct perf_event_context___scope *context;
 
-	if (scope_config.cgroup ? !scope_has_cgroup(scope_cgroup_of(child)) :
+	if (scope_config.cgroup ? !scope_has_cgroup(BPF_CORE_READ(child, cgroups, dfl_cgrp)) :
 				  !scope_has_current() || !(thread || scope_config.follows))
 		return 0;
 	context = scope_context(child);
@@ -111,10 +88,10 @@ TRACEPOINT_PROG("?raw_tp", scope_exec, struct task_struct *task)
 	return 0;
 }
 
-TRACEPOINT_PROG("?raw_tp", scope_move, struct cgroup___scope *to, const char *path,
+TRACEPOINT_PROG("?raw_tp", scope_move, struct cgroup *to, const char *path,
 		struct task_struct *task)
 {
-	if (to == scope_cgroup_of(task) && scope_has_cgroup(to))
+	if (to == BPF_CORE_READ(task, cgroups, dfl_cgrp) && scope_has_cgroup(to))
 		scope_report(SCOPE_ARRIVED, task);
 	return 0;
 }

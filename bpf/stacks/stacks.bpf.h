@@ -23,8 +23,7 @@ static __always_inline void take_kernel_half(void *ctx, enum probe_hook hook,
 	else
 		stack->kernel_depth = (__u64)size / sizeof(slot->frames[0]);
 	if (hook == HOOK_KPROBE)
-		bpf_probe_read_kernel(&stack->caller, sizeof(stack->caller),
-				      (void *)PT_REGS_SP((struct pt_regs *)ctx));
+		read_return_address(&stack->caller, ctx);
 }
 
 static __always_inline bool probe_wants_current(void)

@@ -3,6 +3,9 @@
 
 #include "bpf/lib/kernel.bpf.h"
 #include "bpf/stacks/timer.h"
+#include "core/arch/arch.h"
+
+#include ARCH_BPF(task.bpf.h)
 
 #define TIMER_THROTTLED (~0ULL) /* the kernel's MAX_INTERRUPTS */
 /* The idle task uses less of its stack than this, and every other stack is further away. */
@@ -39,22 +42,13 @@ struct CORE_TYPE bpf_perf_event_data_kern___timer {
 	struct perf_event___timer *event;
 };
 
-struct CORE_TYPE thread_struct___timer {
-	unsigned long sp;
-};
-
-struct CORE_TYPE task_struct___timer {
-	struct thread_struct___timer thread;
-};
-
 /* Softirqs borrow the idle task, but run on the interrupt stack. */
 static __always_inline bool timer_found_idle_at_work(struct pt_regs *regs)
 {
-	struct task_struct___timer *task = (void *)current_task();
+	struct task_struct *task = current_task();
 
 	return timer_config.samples_idle && !bpf_get_current_pid_tgid() &&
-	       PT_REGS_SP(regs) - BPF_CORE_READ(task, thread.sp) + IDLE_STACK_REACH >
-		       2 * IDLE_STACK_REACH;
+	       PT_REGS_SP(regs) - task_saved_sp(task) + IDLE_STACK_REACH > 2 * IDLE_STACK_REACH;
 }
 
 /* A busy CPU's timer starts again at the next tick, so any more of the pause was idle. */

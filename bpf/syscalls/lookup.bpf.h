@@ -31,10 +31,6 @@ enum dentry_flags {
 	DCACHE_MOUNTED,
 };
 
-struct CORE_TYPE list_head {
-	struct list_head *next;
-};
-
 struct CORE_TYPE mount___lookup {
 	struct list_head mnt_mounts, mnt_child;
 };

@@ -8,21 +8,12 @@
 
 struct CORE_TYPE task_struct___sibling {
 	unsigned int __state;
-	struct {
-		void *next;
-	} CORE_TYPE children, thread_node;
-};
-
-struct CORE_TYPE signal_struct___sibling {
-	struct {
-		void *next;
-	} CORE_TYPE thread_head;
 };
 
 /* Signals for a process are addressed to its leader, and SIGCHLD to the thread that forked. */
 static __always_inline bool signals_would_go_to_siblings(struct task_struct *task)
 {
-	struct task_struct___sibling *parent = (void *)current_task();
+	struct task_struct *parent = current_task();
 
 	return more(task)->signal->live.counter > 1 &&
 	       (task->pid == task->tgid ||
@@ -46,18 +37,17 @@ __noinline int task_is_in_transfer(__u64 address)
 }
 
 struct sibling_search {
-	void *head, *node;
+	struct list_head *head, *node;
 	int found;
 };
 
 static long search_next_sibling(__u32 index, struct sibling_search *search)
 {
-	bpf_probe_read_kernel(&search->node, sizeof(search->node), search->node);
-	if (!search->node || search->node == search->head)
+	struct task_struct *sibling = next_thread(&search->node, search->head);
+
+	if (!sibling)
 		return true;
-	search->found = task_is_in_transfer(
-		(__u64)search->node -
-		bpf_core_field_offset(struct task_struct___sibling, thread_node));
+	search->found = task_is_in_transfer((__u64)sibling);
 	/* The compiler knows that this is 0 or 1, but the verifier does not. */
 	barrier();
 	return !!search->found;
@@ -65,7 +55,7 @@ static long search_next_sibling(__u32 index, struct sibling_search *search)
 
 static __always_inline bool a_sibling_is_in_transfer(void)
 {
-	struct signal_struct___sibling *group = (void *)BPF_CORE_READ(more(current_task()), signal);
+	struct signal_struct *group = BPF_CORE_READ(current_task(), signal);
 	struct sibling_search search = { .head = &group->thread_head, .node = &group->thread_head };
 
 	bpf_loop(SIBLINGS_MAX, search_next_sibling, &search, 0);

@@ -8,12 +8,6 @@
 #include "bpf/unwind/walk.bpf.h"
 
 #define COPY_BLOCK (UNWIND_SCAN_WORDS * sizeof(__u64))
-/* An interrupted function may have registers saved below its stack pointer. */
-#define COPY_RED_ZONE 128
-#define COPY_POINTER_MIN 4096
-/* From the address of the signal stack in a ucontext_t: to its size, and to the saved %rsp. */
-#define UCONTEXT_TO_SIZE(narrow) ((narrow) ? 8 : 16)
-#define UCONTEXT_TO_SP(narrow) ((narrow) ? 40 : 144)
 
 static __always_inline struct unwind_copy *copy_of(struct walk *walk)
 {
@@ -31,7 +25,7 @@ static __always_inline bool copy_weigh(struct walk *walk, __u64 value)
 	struct unwind_copy *copy;
 	struct region *region;
 
-	if (value < COPY_POINTER_MIN || value >> UNWIND_WORD_STEP_SHIFT)
+	if (value < ARCH_PAGE_MIN || value >> UNWIND_WORD_STEP_SHIFT)
 		return false;
 	copy = copy_of(walk);
 	if (value - copy->ranges[0].start > copy->ranges[0].size &&
@@ -51,7 +45,7 @@ __noinline int copy_bound(struct walk *walk, __u32 which, __u64 sp, __u64 below)
 {
 	struct task_struct___unwind *task = walk_task();
 	/* Where the main stack, a thread's stack and the signal stack each end. */
-	__u64 tops[] = { BPF_CORE_READ(task, mm, start_stack), BPF_CORE_READ(task, thread.fsbase),
+	__u64 tops[] = { BPF_CORE_READ(task, mm, start_stack), task_thread_pointer(task),
 			 BPF_CORE_READ(task, sas_ss_sp) + BPF_CORE_READ(task, sas_ss_size) };
 	struct region *region;
 	__u64 span = UNWIND_COPY_SPAN, size;
@@ -59,7 +53,7 @@ __noinline int copy_bound(struct walk *walk, __u32 which, __u64 sp, __u64 below)
 	if (!walk)
 		return 0;
 	region = region_at(&walk->regions, sp);
-	if (!region->readable || sp - region->start <= COPY_RED_ZONE)
+	if (!region->readable || sp - region->start <= UNWIND_RED_ZONE)
 		span = UNWIND_OVERFLOW_SPAN;
 	/* After an overflow, the stack is the next mapping, beyond a gap, a guard page or both. */
 	for (int i = 0; i < 2 && !region->readable; i++)
@@ -145,7 +139,7 @@ static __always_inline void copy_consider(struct walk *walk, __u64 addr, __u64 v
 		return;
 	}
 	if (value && value == walk->signal_stack && copy_is_context(walk, addr))
-		copy_bound(walk, 1, walk->interrupted_sp, COPY_RED_ZONE);
+		copy_bound(walk, 1, walk->interrupted_sp, UNWIND_RED_ZONE);
 	copy_word(walk, addr, value);
 }
 
@@ -219,8 +213,8 @@ __noinline int copy_stack(struct walk *walk)
 		return 0;
 	cursor = &walk->cursor;
 	/* The frames already walked are not copied, so fetch what was saved there. */
-	unwind_get(cursor, UNWIND_BP, &value);
-	unwind_get(cursor, UNWIND_BX, &value);
+	unwind_get(cursor, UNWIND_FP, &value);
+	unwind_get(cursor, UNWIND_BASE, &value);
 	region = region_at(&walk->regions, unwind_address(cursor));
 	copy = copy_of(walk);
 	copy->cursor = *cursor;
@@ -236,7 +230,7 @@ __noinline int copy_stack(struct walk *walk)
 	walk->signal_stack = BPF_CORE_READ(task, sas_ss_sp);
 	if (bpf_core_field_exists(task->utask))
 		walk->trampoline = BPF_CORE_READ(task, mm, uprobes_state.xol_area, vaddr);
-	copy_bound(walk, 0, cursor->regs[UNWIND_SP], cursor->is_return ? 0 : COPY_RED_ZONE);
+	copy_bound(walk, 0, cursor->regs[UNWIND_SP], cursor->is_return ? 0 : UNWIND_RED_ZONE);
 	walk_mix_process(walk);
 	copy_register(walk, UNWIND_REGS, cursor->pc);
 	for (int reg = 0; reg < UNWIND_REGS; reg++)

@@ -9,11 +9,13 @@
 
 #include "bpf/lib/kernel.bpf.h"
 #include "bpf/unwind/unwind.h"
+#include "core/arch/arch.h"
+
+#include ARCH_BPF(task.bpf.h)
 
 #define UNWIND_VM_READ 0x1
 #define UNWIND_VM_EXEC 0x4
 #define UNWIND_VM_MAYSHARE 0x80
-#define UNWIND_PAGE_BITS 12
 
 /* A node is its parent, then its pivots, then its slots. Its pointer's low byte holds its type. */
 #define MAPLE_NODE_WORDS 32
@@ -56,7 +58,6 @@ struct CORE_TYPE mm_struct___unwind {
 	} mm_mt;
 	struct CORE_TYPE {
 		void *vdso;
-		__u64 ctx_id;
 	} context;
 	struct CORE_TYPE uprobes_state___unwind {
 		struct xol_area___unwind *xol_area;
@@ -171,7 +172,7 @@ static __always_inline void region_describe(struct regions *regions, struct regi
 	region->kind = REGION_FILE;
 	region->to_offset = -region->start;
 	if (file) {
-		region->to_offset += BPF_CORE_READ(vma, vm_pgoff) << UNWIND_PAGE_BITS;
+		region->to_offset += BPF_CORE_READ(vma, vm_pgoff) * arch_page_size();
 		region_read_key(&region->key, file);
 	} else if (region->start == (__u64)BPF_CORE_READ(mm, context.vdso)) {
 		region->key.size = regions->narrow ? 4 : 8;
@@ -179,7 +180,7 @@ static __always_inline void region_describe(struct regions *regions, struct regi
 		region->key.device = UNWIND_NO_DEVICE;
 		region->key.inode = region->start;
 		region->key.size = region->size;
-		region->key.generation = BPF_CORE_READ(mm, context.ctx_id);
+		region->key.generation = mm_unique_id(mm);
 		if (region->start >= BPF_CORE_READ(mm, end_code) ||
 		    region->start + region->size <= BPF_CORE_READ(mm, start_code))
 			region->kind = REGION_ANONYMOUS;

@@ -1,6 +1,8 @@
 /* How to get from a frame to its caller: the tables that BPF and the host both read. */
 #pragma once
 
+#include "core/arch/arch.h"
+
 #include <linux/types.h>
 
 #define UNWIND_MAX_FRAMES 1024
@@ -52,12 +54,15 @@ struct unwind_rule {
 	__s32 offset;
 	__s16 extra;
 	__u8 kind, reg;
-	struct unwind_place ra, bp, bx;
+	struct unwind_place ra, fp, base;
 	__u16 signal;	  /* the caller was interrupted, so its address is not a return address */
 	__u16 by_pointer; /* made up for code that has no rule */
 };
 
-/* A file's rows come in pages, by file offset, so that each can be made when it is first needed. */
+/*
+ * A file's rows come in pages, by file offset, so that each can be made when it is first needed.
+ * These are the tables' own pages, whatever the size of the processor's.
+ */
 #define UNWIND_PAGE_SHIFT 12
 #define UNWIND_PAGE_SIZE (1U << UNWIND_PAGE_SHIFT)
 /* Rules are shared by all files. Rule 0 is RULE_NONE. */
@@ -68,23 +73,14 @@ struct unwind_row {
 	__u16 offset, rule;
 };
 
-/* Registers go by their x86-64 DWARF numbers, in 32-bit code too. */
-enum {
-	UNWIND_AX = 0,
-	UNWIND_BX = 3,
-	UNWIND_BP = 6,
-	UNWIND_SP = 7,
-	UNWIND_REGS = 16
-};
-
 /* Where a walk stands. */
 struct unwind_cursor {
 	__u64 pc;
 	__u64 regs[UNWIND_REGS];
-	__u16 known;
-	__u16 spilled;	 /* these hold the address of their value, which is seldom needed */
-	__u8 narrow;	 /* words have 32 bits */
-	__u8 is_return;	 /* `pc` follows a call, and is looked up less one */
-	__u8 by_pointer; /* the last step followed a frame pointer */
-	__u8 at_entry;	 /* `pc` is known to be a function's first instruction */
+	unwind_reg_set known;
+	unwind_reg_set spilled; /* these hold the address of their value, which is seldom needed */
+	__u8 narrow;		/* words have 32 bits */
+	__u8 is_return;		/* `pc` follows a call, and is looked up less one */
+	__u8 by_pointer;	/* the last step followed a frame pointer */
+	__u8 at_entry;		/* `pc` is known to be a function's first instruction */
 };

@@ -75,8 +75,8 @@ struct unwind_frame {
  * bits. A gap that is too long for that is bridged by words that hold UNWIND_NO_POINTER.
  */
 #define UNWIND_WORD_RANGE_SHIFT 63
-#define UNWIND_WORD_STEP_SHIFT 47
-#define UNWIND_WORD_STEP_MAX 0xffff
+#define UNWIND_WORD_STEP_SHIFT ARCH_USER_BITS
+#define UNWIND_WORD_STEP_MAX ((1 << (UNWIND_WORD_RANGE_SHIFT - ARCH_USER_BITS)) - 1)
 /* Stands for a word that was left out. It is no address, and not the 0 that ends a stack. */
 #define UNWIND_NO_POINTER 1
 

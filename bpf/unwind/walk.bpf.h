@@ -33,9 +33,6 @@ struct CORE_TYPE task_struct___unwind {
 	struct mm_struct___unwind *mm;
 	struct uprobe_task___unwind *utask;
 	unsigned long sas_ss_sp, sas_ss_size;
-	struct CORE_TYPE thread_struct___unwind {
-		unsigned long fsbase;
-	} thread;
 };
 
 volatile struct unwind_config unwind_config SEC(".data.unwind");
@@ -209,7 +206,7 @@ __noinline int walk_frame(struct walk *walk)
 	cursor = &walk->cursor;
 	region = region_of_code(&walk->regions, unwind_address(cursor));
 	if (region->kind != REGION_FILE && cursor->is_return &&
-	    walk_restore_return(&cursor->pc, cursor->regs[UNWIND_SP] - (8 >> cursor->narrow)))
+	    walk_restore_return(&cursor->pc, unwind_return_slot(cursor)))
 		return true;
 	count = walk->event.frame_count;
 	if (region->kind == REGION_DATA && cursor->is_return) {

@@ -12,7 +12,7 @@
 /* A register by the number that rules use; false for one that they do not have. */
 static bool take_register(Dwarf_Word number, bool narrow, __u8 *reg)
 {
-	static const __u8 from_i386[] = { 0, 2, 1, UNWIND_BX, UNWIND_SP, UNWIND_BP, 4, 5 };
+	static const __u8 from_i386[] = { 0, 2, 1, UNWIND_BASE, UNWIND_SP, UNWIND_FP, 4, 5 };
 
 	if (number >= (narrow ? ARRAY_SIZE(from_i386) : UNWIND_REGS))
 		return false;
@@ -115,7 +115,7 @@ static struct unwind_place preserved(Dwarf_Frame *frame, int number, bool narrow
 static bool follow_switch(Dwarf_Frame *frame, bool narrow, struct unwind_rule *rule)
 {
 	struct unwind_place sp = preserved(frame, narrow ? I386_SP : UNWIND_SP, narrow);
-	struct unwind_place *places[] = { &rule->ra, &rule->bp, &rule->bx };
+	struct unwind_place *places[] = { &rule->ra, &rule->fp, &rule->base };
 
 	if (sp.how != PLACE_AT_CFA && (sp.how != PLACE_IN_REG || sp.reg == UNWIND_SP))
 		return true;
@@ -154,8 +154,8 @@ struct unwind_rule cfi_condense(Dwarf_Frame *frame, bool narrow)
 	rule.ra = place_of(ops, count, narrow);
 	if (!rule.ra.how || !take_cfa(frame, narrow, &rule))
 		return unsupported;
-	rule.bp = preserved(frame, narrow ? I386_BP : UNWIND_BP, narrow);
-	rule.bx = preserved(frame, narrow ? I386_BX : UNWIND_BX, narrow);
+	rule.fp = preserved(frame, narrow ? I386_BP : UNWIND_FP, narrow);
+	rule.base = preserved(frame, narrow ? I386_BX : UNWIND_BASE, narrow);
 	rule.signal = signal;
 	if ((signal || rule.reg != UNWIND_SP) && !follow_switch(frame, narrow, &rule))
 		return unsupported;

@@ -99,8 +99,8 @@ void prologue_find_frameless(const struct elf_file *file, frameless_spans *spans
 		.kind = RULE_OFFSET,
 		.reg = UNWIND_SP,
 		.ra = { .how = PLACE_AT_CFA, .offset = -WORD },
-		.bp = { .how = PLACE_IN_REG, .reg = UNWIND_BP },
-		.bx = { .how = PLACE_IN_REG, .reg = UNWIND_BX },
+		.fp = { .how = PLACE_IN_REG, .reg = UNWIND_FP },
+		.base = { .how = PLACE_IN_REG, .reg = UNWIND_BASE },
 	};
 	GElf_Shdr text;
 

@@ -1,6 +1,7 @@
 /* Where x86-64 and i386 keep a call's number, arguments and result. */
 #pragma once
 
+#include "bpf/arch/x86_64/task.bpf.h"
 #include "bpf/syscalls/task.bpf.h"
 
 #define USER32_CS 0x23
@@ -14,12 +15,9 @@ static __always_inline const struct pt_regs *task_regs(struct task_struct *curre
 static __always_inline const struct pt_regs *other_task_regs(struct task_struct *task)
 {
 	struct task_struct___sys *other = more(task), *current = more(current_task());
-	const struct pt_regs *volatile own = task_regs(bpf_get_current_task_btf());
-	__u64 address;
+	__u64 own = address_of(task_regs(bpf_get_current_task_btf()));
 
-	/* The verifier allows no arithmetic on the pointer itself. */
-	bpf_probe_read_kernel(&address, sizeof(address), (void *)&own);
-	return BPF_CORE_READ(other, stack) + (address - (__u64)BPF_CORE_READ(current, stack));
+	return BPF_CORE_READ(other, stack) + (own - (__u64)BPF_CORE_READ(current, stack));
 }
 
 /* Of this call, not of the program: 64-bit code may use int $0x80. */
@@ -30,7 +28,7 @@ static __always_inline bool call_is_i386(struct task_struct *task)
 
 static __always_inline bool other_call_is_i386(struct task_struct *task)
 {
-	return BPF_CORE_READ(more(task), thread_info.status) & TS_COMPAT;
+	return task_in_compat_call(task);
 }
 
 /* `regs` may be any task's. */

@@ -1,13 +1,46 @@
-/* The registers that a task saved on its way into the kernel, on any kernel from 5.10. */
+/* What the x86-64 kernel keeps of a task's state, on any kernel from 5.10. */
 #pragma once
 
 #include "bpf/lib/kernel.bpf.h"
 
 #define KERNEL_STACK_BYTES (16 << 10)
+#define TS_COMPAT 0x2
 
-struct CORE_TYPE task_struct___stack {
+struct CORE_TYPE task_struct___arch {
 	void *stack;
+	struct {
+		__u32 status;
+	} CORE_TYPE thread_info;
+	struct {
+		unsigned long sp, fsbase;
+	} CORE_TYPE thread;
 };
+
+struct CORE_TYPE mm_struct___arch {
+	struct {
+		__u64 ctx_id;
+	} CORE_TYPE context;
+};
+
+/* Is it in a 32-bit system call? 64-bit code can make one too, by int $0x80. */
+#define task_in_compat_call(task) \
+	(BPF_CORE_READ((struct task_struct___arch *)(task), thread_info.status) & TS_COMPAT)
+/* Its kernel stack pointer when it last left a CPU. */
+#define task_saved_sp(task) BPF_CORE_READ((struct task_struct___arch *)(task), thread.sp)
+#define task_thread_pointer(task) BPF_CORE_READ((struct task_struct___arch *)(task), thread.fsbase)
+/* A number that no other address space has had. */
+#define mm_unique_id(mm) BPF_CORE_READ((struct mm_struct___arch *)(mm), context.ctx_id)
+
+/* `regs` are those of a probe on a kernel function's first instruction. */
+static __always_inline void read_return_address(__u64 *addr, const struct pt_regs *regs)
+{
+	bpf_probe_read_kernel(addr, sizeof(*addr), (void *)regs->rsp);
+}
+
+static __always_inline void read_call_number(__u64 *number, const struct pt_regs *regs)
+{
+	bpf_probe_read_kernel(number, sizeof(*number), &regs->orig_rax);
+}
 
 /* The verifier allows no arithmetic on some pointers, but does on a copy. */
 static __always_inline __u64 address_of(const void *pointer)
@@ -18,10 +51,10 @@ static __always_inline __u64 address_of(const void *pointer)
 	return address;
 }
 
-/* Where the current task keeps them, for as long as it lives. */
+/* Where the current task keeps its user registers, for as long as it lives. */
 static __always_inline __u64 user_regs_address(void)
 {
-	struct task_struct___stack *task = (void *)current_task();
+	struct task_struct___arch *task = (void *)current_task();
 
 	/* Since commit dd6e10fbd9fb, 5.15. */
 	if (bpf_core_enum_value_exists(enum bpf_func_id, BPF_FUNC_task_pt_regs))

@@ -16,8 +16,13 @@ UNWIND_INLINE bool unwind_read(struct unwind_cursor *cursor, __u64 addr, bool na
 /* A frame pointer further above the stack pointer than this is taken for something else. */
 #define UNWIND_FRAME_MAX (1 << 20)
 #define UNWIND_USER32_CS 0x23
+/* An interrupted function may have registers saved below its stack pointer. */
+#define UNWIND_RED_ZONE 128
+/* From the address of the signal stack in a ucontext_t: to its size, and to the saved %rsp. */
+#define UCONTEXT_TO_SIZE(narrow) ((narrow) ? 8 : 16)
+#define UCONTEXT_TO_SP(narrow) ((narrow) ? 40 : 144)
 
-/* `saved` is a struct pt_regs, or the struct user_regs_struct that begins like one. */
+/* `saved` is a struct kregs. */
 UNWIND_INLINE void unwind_begin(struct unwind_cursor *cursor, const __u64 *saved)
 {
 	/* clang-format off */
@@ -37,6 +42,12 @@ UNWIND_INLINE void unwind_begin(struct unwind_cursor *cursor, const __u64 *saved
 UNWIND_INLINE __u64 unwind_address(const struct unwind_cursor *cursor)
 {
 	return cursor->pc - cursor->is_return;
+}
+
+/* How the kernel's record of a return probe names the call that the cursor has returned from. */
+UNWIND_INLINE __u64 unwind_return_slot(const struct unwind_cursor *cursor)
+{
+	return cursor->regs[UNWIND_SP] - (8 >> cursor->narrow);
 }
 
 /* Why the walk ends, if the cursor's address is not in any code. */
@@ -130,14 +141,14 @@ UNWIND_INLINE enum unwind_end unwind_step(struct unwind_cursor *cursor,
 	if (ra.value == cursor->pc && cfa == cursor->regs[UNWIND_SP])
 		return UNWIND_BAD_FRAME;
 
-	unwind_locate(cursor, &rule->bp, cfa, &bp);
-	unwind_locate(cursor, &rule->bx, cfa, &bx);
+	unwind_locate(cursor, &rule->fp, cfa, &bp);
+	unwind_locate(cursor, &rule->base, cfa, &bx);
 	cursor->pc = ra.value;
 	cursor->regs[UNWIND_SP] = cfa;
-	cursor->regs[UNWIND_BP] = bp.value;
-	cursor->regs[UNWIND_BX] = bx.value;
-	cursor->known = 1 << UNWIND_SP | bp.known << UNWIND_BP | bx.known << UNWIND_BX;
-	cursor->spilled = bp.spilled << UNWIND_BP | bx.spilled << UNWIND_BX;
+	cursor->regs[UNWIND_FP] = bp.value;
+	cursor->regs[UNWIND_BASE] = bx.value;
+	cursor->known = 1 << UNWIND_SP | bp.known << UNWIND_FP | bx.known << UNWIND_BASE;
+	cursor->spilled = bp.spilled << UNWIND_FP | bx.spilled << UNWIND_BASE;
 	cursor->is_return = !rule->signal;
 	cursor->by_pointer = rule->by_pointer;
 	cursor->at_entry = false;
@@ -169,7 +180,7 @@ UNWIND_INLINE enum unwind_stage unwind_stage(struct unwind_cursor *cursor)
 	if (cursor->is_return)
 		return STAGE_BODY;
 	/* A call through NULL has done nothing but push. */
-	if (cursor->at_entry || cursor->pc < UNWIND_PAGE_SIZE)
+	if (cursor->at_entry || cursor->pc < ARCH_PAGE_MIN)
 		return STAGE_BARE;
 	if (unwind_read(cursor, cursor->pc, true, &code)) {
 		if ((__u8)code == CODE_PUSH_BP || (__u8)code == CODE_RET ||
@@ -199,8 +210,8 @@ UNWIND_INLINE void unwind_improvise(struct unwind_cursor *cursor, struct unwind_
 		.reg = UNWIND_SP,
 		.offset = stage == STAGE_BARE ? word : 2 * word,
 		.ra = { .how = PLACE_AT_CFA, .offset = -word },
-		.bp = { .how = PLACE_IN_REG, .reg = UNWIND_BP },
-		.bx = { .how = PLACE_IN_REG, .reg = UNWIND_BX },
+		.fp = { .how = PLACE_IN_REG, .reg = UNWIND_FP },
+		.base = { .how = PLACE_IN_REG, .reg = UNWIND_BASE },
 	};
 	if (stage == STAGE_NEW_THREAD)
 		rule->kind = RULE_OUTERMOST;
@@ -208,10 +219,10 @@ UNWIND_INLINE void unwind_improvise(struct unwind_cursor *cursor, struct unwind_
 		return;
 
 	rule->by_pointer = true;
-	rule->reg = UNWIND_BP;
-	rule->bp = (struct unwind_place){ .how = PLACE_AT_CFA, .offset = -2 * word };
-	rule->bx.how = PLACE_UNKNOWN;
-	if (unwind_get(cursor, UNWIND_BP, &bp) != UNWIND_GOING)
+	rule->reg = UNWIND_FP;
+	rule->fp = (struct unwind_place){ .how = PLACE_AT_CFA, .offset = -2 * word };
+	rule->base.how = PLACE_UNKNOWN;
+	if (unwind_get(cursor, UNWIND_FP, &bp) != UNWIND_GOING)
 		rule->kind = RULE_NONE;
 	else if (!bp && cursor->by_pointer)
 		rule->kind = RULE_OUTERMOST;

@@ -2,6 +2,7 @@
 #pragma once
 
 #define ARCH_PAGE_MIN 4096
+#define ARCH_USER_BITS 47
 
 static inline unsigned long arch_page_size(void)
 {
@@ -27,3 +28,14 @@ static inline unsigned long kregs_lr(const struct kregs *regs)
 {
 	return 0;
 }
+
+/* DWARF's numbers, in 32-bit code too. Frames are based on %rsp, %rbp or, once realigned, %rbx. */
+enum {
+	UNWIND_AX = 0,
+	UNWIND_BASE = 3,
+	UNWIND_FP = 6,
+	UNWIND_SP = 7,
+	UNWIND_REGS = 16
+};
+
+typedef unsigned short unwind_reg_set;
