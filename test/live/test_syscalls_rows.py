@@ -34,7 +34,7 @@ def names_of(abi):
 
 NEVER_RETURN = {"exit", "exit_group"}  # real programs test these
 ALL_NAMES = (names_of("x86_64") | names_of("i386")) - {"uretprobe", "uprobe"} - NEVER_RETURN
-FAMILIES = rows_of("table/families/*.c", "table/ioctl/*.c", "table/net*/*.c", "x86_64/ptrace.c") & ALL_NAMES
+FAMILIES = rows_of("table/families/*.c", "table/ioctl/*.c", "table/net*/*.c") & ALL_NAMES
 
 
 @functools.cache

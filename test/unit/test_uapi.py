@@ -8,7 +8,7 @@ from harness import ROOT, run
 from harness.compare import strace_words
 from harness.uapi import constants, evaluate, headers
 
-UAPI = [*(ROOT / "cmd/syscalls/table/uapi").iterdir(), ROOT / "cmd/syscalls/x86_64/uapi_ptrace.h"]
+UAPI = [*(ROOT / "cmd/syscalls/table/uapi").iterdir(), ROOT / "cmd/syscalls/x86_64/uapi.h"]
 DECODER = [path for folder in ("decode", "table", "x86_64") for path in (ROOT / "cmd/syscalls" / folder).rglob("*.[ch]")
            if path not in UAPI and path.stem != "tracee"]
 # What the decoder passes to libc, and does not decode.

@@ -3,7 +3,7 @@
 #include "bpf/lib/kernel_limits.h"
 #include "bpf/syscalls/syscalls.h"
 #include "cmd/syscalls/decode/codes.h"
-#include "core/arch/arch.h"
+#include "cmd/syscalls/task/tracee.h"
 #include "core/base/clock.h"
 #include "core/base/log.h"
 #include "core/event/loader.h"
@@ -22,8 +22,6 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
-
-#include ARCH_SYSCALLS(tracee.h)
 
 /* While tasks are held, how often to look for ktrace's death, and for a stop that is due. */
 #define WATCH_MS 50

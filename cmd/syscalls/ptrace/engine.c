@@ -2,7 +2,7 @@
 #include "cmd/syscalls/ptrace/attach.h"
 #include "cmd/syscalls/ptrace/stacks.h"
 #include "cmd/syscalls/ptrace/tracer.h"
-#include "core/arch/arch.h"
+#include "cmd/syscalls/task/tracee.h"
 #include "core/base/log.h"
 #include "core/base/stall.h"
 
@@ -10,8 +10,6 @@
 #include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
-
-#include ARCH_SYSCALLS(tracee.h)
 
 #define IDLE_NS (50 * NS_PER_MS)
 #define QUIET_IDLE_NS (100 * NS_PER_MS)

@@ -1,7 +1,7 @@
 #include "cmd/syscalls/ptrace/restart.h"
 
 #include "cmd/syscalls/decode/codes.h"
-#include "core/arch/arch.h"
+#include "cmd/syscalls/task/tracee.h"
 #include "core/base/clock.h"
 #include "core/base/mem.h"
 #include "core/os/procfs.h"
@@ -9,8 +9,6 @@
 #include <linux/io_uring.h>
 #include <signal.h>
 #include <sys/ptrace.h>
-
-#include ARCH_SYSCALLS(tracee.h)
 
 #define IGNORED_BY_DEFAULT \
 	(signal_bit(SIGCHLD) | signal_bit(SIGCONT) | signal_bit(SIGURG) | signal_bit(SIGWINCH))

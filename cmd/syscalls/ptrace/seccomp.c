@@ -1,13 +1,11 @@
 #include "cmd/syscalls/ptrace/seccomp.h"
 
-#include "core/arch/arch.h"
+#include "cmd/syscalls/task/tracee.h"
 
 #include <errno.h>
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
-
-#include ARCH_SYSCALLS(tracee.h)
 
 #define emit(program, ...) vec_push(program, (struct sock_filter)__VA_ARGS__)
 #define LOAD(member) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, member))

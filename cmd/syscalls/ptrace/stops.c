@@ -2,13 +2,11 @@
 #include "cmd/syscalls/ptrace/stacks.h"
 #include "cmd/syscalls/ptrace/tracer.h"
 #include "cmd/syscalls/task/paths.h"
-#include "core/arch/arch.h"
+#include "cmd/syscalls/task/tracee.h"
 #include "core/base/log.h"
 
 #include <sys/ptrace.h>
 #include <sys/wait.h>
-
-#include ARCH_SYSCALLS(tracee.h)
 
 /* Another thread may rename a task through /proc, unseen. */
 #define COMM_LIFETIME (20 * NS_PER_MS)

@@ -1,12 +1,10 @@
 #include "cmd/syscalls/ptrace/tamper.h"
 
 #include "cmd/syscalls/decode/layouts.h"
-#include "core/arch/arch.h"
+#include "cmd/syscalls/task/tracee.h"
 #include "core/base/log.h"
 
 #include <sys/uio.h>
-
-#include ARCH_SYSCALLS(tracee.h)
 
 void tamper_deinit(struct tamper *tamper)
 {

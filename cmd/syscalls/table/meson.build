@@ -24,6 +24,7 @@ sources += files(
   'families/io_uring.c',
   'families/keyctl.c',
   'families/perf.c',
+  'families/ptrace.c',
   'families/quota.c',
   'ioctl/block.c',
   'ioctl/btrfs.c',

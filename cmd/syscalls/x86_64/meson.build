@@ -1,5 +1,4 @@
 sources += files(
   'calls.c',
-  'ptrace.c',
   'tracee.c',
 )

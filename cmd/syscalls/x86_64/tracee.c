@@ -1,4 +1,4 @@
-#include "cmd/syscalls/x86_64/tracee.h"
+#include "cmd/syscalls/task/tracee.h"
 
 #include "cmd/syscalls/decode/codes.h"
 #include "core/base/macro.h"

@@ -27,7 +27,7 @@ static const struct {
 	int here;
 	const char *name;
 } requests[] = {
-#include "../../../cmd/syscalls/table/ioctl/names.inc"
+#include "../../../cmd/syscalls/x86_64/ioctl_names.inc"
 };
 
 static void mapper(void)

@@ -1,5 +1,5 @@
 /* The names of input events and their codes. */
-#include "cmd/syscalls/table/ioctl/input.h"
+#include "cmd/syscalls/table/ioctl/input_names.h"
 
 #include <linux/input.h>
 

@@ -1,5 +1,5 @@
 /* ioctl: the names of requests, and which table has their arguments. */
-#include "cmd/syscalls/table/ioctl/input.h"
+#include "cmd/syscalls/table/ioctl/input_names.h"
 
 #include <linux/input.h>
 
@@ -15,7 +15,7 @@ static const struct request {
 	uint8_t abis;
 	char name[51];
 } requests[] = {
-#include "cmd/syscalls/table/ioctl/names.inc"
+#include "cmd/syscalls/x86_64/ioctl_names.inc"
 };
 
 static const struct request *first_at_least(uint32_t number)

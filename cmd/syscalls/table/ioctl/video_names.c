@@ -1,5 +1,5 @@
 /* The names of video formats and controls. */
-#include "cmd/syscalls/table/ioctl/video.h"
+#include "cmd/syscalls/table/ioctl/video_names.h"
 
 #include <linux/videodev2.h>
 

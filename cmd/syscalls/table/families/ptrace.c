@@ -1,6 +1,6 @@
 /* The ptrace call, with the registers of x86. */
 #include "cmd/syscalls/table/families/filter.h"
-#include "cmd/syscalls/x86_64/uapi_ptrace.h"
+#include "cmd/syscalls/x86_64/uapi.h"
 
 #include <elf.h>
 #include <sys/user.h>
