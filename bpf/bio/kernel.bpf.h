@@ -7,10 +7,11 @@
 
 #include "bpf/bio/bio.h"
 #include "bpf/lib/dentry.bpf.h"
+#include "core/arch/arch.h"
 
 #include <linux/stat.h>
 
-#define PAGE_SIZE 4096
+#define PAGE_SIZE ((__u32)arch_page_size())
 #define SECTOR_SIZE 512
 
 #define PF_IO_WORKER 0x00000010

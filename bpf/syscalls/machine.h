@@ -7,13 +7,16 @@
 #pragma once
 
 #include "bpf/syscalls/plan.h"
+#include "core/arch/arch.h"
 
+#include <linux/limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 
-#define CAPTURE_PAGE 4096
 /* The most that one step adds: a path of PATH_MAX and a socket. */
-#define CAPTURE_STEP_MAX (CAPTURE_PAGE + 512)
+#define CAPTURE_STEP_MAX (PATH_MAX + 512)
+
+_Static_assert(ARCH_PAGE_MIN <= PATH_MAX, "a step copies up to a page");
 
 struct capture {
 	__u64 regs[PLAN_REGISTERS];
@@ -77,7 +80,7 @@ MACHINE_INLINE __u32 machine_copy(struct capture *capture, const struct plan_op 
 {
 	struct chunk *chunk = chunk_begin(capture);
 	__u64 copied = capture->copied, address = from + copied;
-	__u64 size = CAPTURE_PAGE - address % CAPTURE_PAGE;
+	__u64 size = ARCH_PAGE_MIN - address % ARCH_PAGE_MIN;
 
 	capture->copied = 0;
 	capture->regs[REG_SCRATCH] = copied;
@@ -86,7 +89,7 @@ MACHINE_INLINE __u32 machine_copy(struct capture *capture, const struct plan_op 
 	if (!chunk || !from || !size)
 		return op->target;
 	MACHINE_OPAQUE(size);
-	if (size > CAPTURE_PAGE)
+	if (size > ARCH_PAGE_MIN)
 		return op->target;
 
 	if (op->code == OP_STRING) {

@@ -49,7 +49,8 @@ static long note_area(struct task_struct *task, struct vm_area_struct *vma, stru
 	area->flags = BPF_CORE_READ(vma, vm_flags);
 	area->file = BPF_CORE_READ(vma, anon_vma) ? 0 : (__u64)BPF_CORE_READ(vma, vm_file);
 	area->end = BPF_CORE_READ(vma, vm_end);
-	area->offset = BPF_CORE_READ(vma, vm_pgoff) * CAPTURE_PAGE - BPF_CORE_READ(vma, vm_start);
+	area->offset =
+		BPF_CORE_READ(vma, vm_pgoff) * arch_page_size() - BPF_CORE_READ(vma, vm_start);
 	return 0;
 }
 

@@ -216,7 +216,7 @@ static __always_inline bool restart_if_disturbed(struct task_struct *task)
 		return false;
 	regs = task_regs(task);
 	failed = call_result(regs) == -EINTR &&
-		 row_at(row_index(regs, call_number(regs), call_is_i386(task)))->flags &
+		 row_at(row_index(regs, call_number(regs), call_is_compat(task)))->flags &
 			 ROW_RESTARTS;
 	return restart_await(failed) && failed;
 }

@@ -13,11 +13,11 @@ static __always_inline const volatile struct plan_row *row_at(__u64 index)
 	return &plan_rows[index < SYS_ROW_ABIS * SYS_ROWS ? index : 0];
 }
 
-static __always_inline __u32 row_index(const struct pt_regs *regs, __u32 nr, bool i386)
+static __always_inline __u32 row_index(const struct pt_regs *regs, __u32 nr, bool compat)
 {
 	__u32 index = nr < SYS_ROW_NUMBERS ? nr : SYS_ROWS - 1, subcalls, selector;
 
-	if (!i386)
+	if (!compat)
 		return index;
 	subcalls = row_at(SYS_ROWS + index)->subcalls;
 	selector = call_selector(regs);
@@ -28,5 +28,5 @@ static __always_inline __u32 row_index(const struct pt_regs *regs, __u32 nr, boo
 static __always_inline __u32 other_call_flags(struct task_struct *task, struct pt_regs *regs)
 {
 	bpf_probe_read_kernel(regs, sizeof(*regs), other_task_regs(task));
-	return row_at(row_index(regs, call_number(regs), other_call_is_i386(task)))->flags;
+	return row_at(row_index(regs, call_number(regs), other_call_is_compat(task)))->flags;
 }

@@ -31,7 +31,7 @@ __noinline int task_is_in_transfer(__u64 address)
 	if (!(BPF_CORE_READ(task, __state) & TASK_INTERRUPTIBLE))
 		return false;
 	flags = other_call_flags((void *)task, &regs);
-	call_arguments(args, &regs, other_call_is_i386((void *)task));
+	call_arguments(args, &regs, other_call_is_compat((void *)task));
 	return flags & ROW_SENDS || (flags & ROW_RECEIVES && args[3] & MSG_WAITALL) ||
 	       (flags & ROW_RECEIVES_MESSAGE && args[2] & MSG_WAITALL);
 }

@@ -23,15 +23,15 @@ struct {
 } totals SEC(".maps");
 
 static __always_inline void open_call(struct thread *thread, const struct pt_regs *regs, int nr,
-				      bool i386, __u32 row)
+				      bool compat, __u32 row)
 {
 	thread->serial++;
 	thread->state = CALL_OPEN;
 	thread->returned = false;
-	thread->flags = i386 ? SYS_I386 : 0;
+	thread->flags = compat ? SYS_COMPAT : 0;
 	thread->row = row;
 	thread->nr = nr;
-	call_arguments(thread->args, regs, i386);
+	call_arguments(thread->args, regs, compat);
 }
 
 static __always_inline void put_task_details(struct capture *capture, const struct pt_regs *regs)
@@ -152,9 +152,9 @@ SYSCALL_PROG("sys_enter", on_enter, SYSCALL_ENTER, current_is_wanted())
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	const struct pt_regs *regs = task_regs(task);
-	bool i386 = call_is_i386(task);
+	bool compat = call_is_compat(task);
 	int nr = call_number(regs);
-	__u32 row = row_index(regs, nr, i386), flags = row_at(row)->flags;
+	__u32 row = row_index(regs, nr, compat), flags = row_at(row)->flags;
 	struct thread *thread;
 
 	throttle_cancel_request();
@@ -173,7 +173,7 @@ SYSCALL_PROG("sys_enter", on_enter, SYSCALL_ENTER, current_is_wanted())
 	thread->nr = nr;
 	if (!(flags & ROW_WANTED))
 		return;
-	open_call(thread, regs, nr, i386, row);
+	open_call(thread, regs, nr, compat, row);
 	if (!config.counts)
 		thread->state = report_entry(ctx, thread, regs);
 	if (config.cpu_time)
@@ -285,7 +285,7 @@ static __always_inline void close_call(void *ctx, struct task_struct *task, stru
 {
 	bool failed, wanted;
 
-	if (thread->flags & SYS_I386)
+	if (thread->flags & SYS_COMPAT)
 		ret = (__s32)ret;
 	failed = ret < 0 && ret >= -MAX_ERRNO;
 	wanted = !config.outcomes || config.outcomes & (failed ? OUTCOME_FAILURE : OUTCOME_SUCCESS);
@@ -321,7 +321,7 @@ static __always_inline bool has_same_arguments(const struct thread *thread,
 {
 	__u64 args[SYS_REGISTERS], differences = 0;
 
-	call_arguments(args, regs, thread->flags & SYS_I386);
+	call_arguments(args, regs, thread->flags & SYS_COMPAT);
 	for (int i = 0; i < SYS_REGISTERS; i++)
 		differences |= args[i] ^ thread->args[i];
 	return !differences;
@@ -374,9 +374,9 @@ static __always_inline void handle_exit(void *ctx, struct task_struct *task, boo
 {
 	const struct pt_regs *regs = task_regs(task);
 	long ret = restarts ? -ERESTARTNOHAND : call_result(regs);
-	bool i386 = call_is_i386(task);
+	bool compat = call_is_compat(task);
 	int nr = call_number(regs);
-	__u32 row = row_index(regs, nr, i386), flags = row_at(row)->flags;
+	__u32 row = row_index(regs, nr, compat), flags = row_at(row)->flags;
 	struct thread *thread;
 
 	if (!(flags & (ROW_WANTED | ROW_RENUMBERED)) ||
@@ -392,7 +392,7 @@ static __always_inline void handle_exit(void *ctx, struct task_struct *task, boo
 	} else if (exit_is_stray(task, thread, nr, flags, by_perf)) {
 		lose_call(thread);
 	} else if (thread->state == CALL_NONE) {
-		open_call(thread, regs, nr, i386, row);
+		open_call(thread, regs, nr, compat, row);
 		thread->flags |= SYS_LATE;
 	}
 	if (thread->state != CALL_NONE)

@@ -73,7 +73,7 @@ enum sys_record_kind {
 };
 
 enum sys_record_flag {
-	SYS_I386 = 1 << 0,
+	SYS_COMPAT = 1 << 0,
 	SYS_MORE = 1 << 1,	  /* further chunks follow in another record */
 	SYS_INCOMPLETE = 1 << 2,  /* ENTER: a page was not in memory, so AGAIN will follow */
 	SYS_AGAIN = 1 << 3,	  /* ENTER: captured at the exit, for what was missing */

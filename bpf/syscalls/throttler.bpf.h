@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bpf/syscalls/task.bpf.h"
+#include "core/arch/arch.h"
 
 /* The most that bpf_loop() allows. The clock ends a wait long before. */
 #define THROTTLE_SPINS (1 << 23)
@@ -18,7 +19,7 @@ struct {
 /* The throttler has a thread on the lower half of its CPUs, and one on the upper or only. */
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
-	__uint(max_entries, 4096);
+	__uint(max_entries, ARCH_PAGE_MIN);
 } wakeups_lower SEC(".maps"), wakeups_upper SEC(".maps");
 
 static __always_inline bool throttler_has_one_cpu(void)

@@ -16,7 +16,7 @@ DEFINE_CLEANUP(struct bpf_object *, bpf_object__close);
 
 static const char *syscall_name(unsigned int number)
 {
-	const struct sys_call *call = sys_call_by_number(ABI_X86_64, number);
+	const struct sys_call *call = sys_call_by_number(ABI_NATIVE, number);
 
 	return call ? call->name : NULL;
 }

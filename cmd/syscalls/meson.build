@@ -37,6 +37,7 @@ sources += files(
   'task/resident.c',
   'task/sockdiag.c',
   'task/symlinks.c',
+  'task/tracee.c',
 )
 
 subdir('bpf')

@@ -34,7 +34,10 @@
  * cmd/syscalls/ARCH/
  *	abi.h, layouts.h	the ABIs, and the structures that differ between them
  *	numbers_ABI.def		the calls' numbers
- *	tracee.h		a stopped task's registers
+ *	ptrace.h, uapi.h	the registers and requests that the ptrace call has here
+ *	ioctl_names.inc		made by table/ioctl/make-ioctl-names
+ *	calls.c, kvm.c		the calls and KVM requests that only this processor has
+ *	and the arch_ functions of task/tracee.h
  * cmd/stacks/probe/ARCH/
  *	the instructions on which a uprobe is unsafe or slow
  * cmd/bt/ARCH/

@@ -69,8 +69,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		.constants = (data[0] >> 2 & 3) % 3,
 	};
 	struct sys_regs regs = {
-		.abi = ABI_X86_64,
-		.call = sys_call_by_name(ABI_X86_64, "sendmsg"),
+		.abi = ABI_NATIVE,
+		.call = sys_call_by_name(ABI_NATIVE, "sendmsg"),
 		.args = { 3, HEADERS },
 		.show = data[0] & 16 ? SHOW_FULL : 0,
 		.mem = &task.mem,

@@ -88,7 +88,7 @@ static void call_i386(uint64_t nr, const uint64_t *args)
 static bool is_wanted(enum abi abi, const struct sys_call *call, char **names)
 {
 	/* The kernel exempts these two from seccomp, and kills whoever calls the first. */
-	if (abi == ABI_X86_64 &&
+	if (abi == ABI_NATIVE &&
 	    (!strcmp(call->name, "uretprobe") || !strcmp(call->name, "uprobe")))
 		return false;
 	for (char **name = names; *name; name++)
@@ -134,7 +134,8 @@ int main(int argc, char **argv)
 			     left--) {
 				invent_call(&v, abi, call);
 				shared->ret = v.regs.ret;
-				(abi == ABI_I386 ? call_i386 : call_x86_64)(v.regs.nr, v.regs.args);
+				(abi == ABI_COMPAT ? call_i386 : call_x86_64)(v.regs.nr,
+									      v.regs.args);
 			}
 		}
 	}

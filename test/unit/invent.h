@@ -330,10 +330,10 @@ static void multiplex(struct invention *v, const struct sys_call *call)
 		regs->args[call->packed_at] = addr;
 	}
 	if (call->index >= SYS_IPC_BASE) {
-		regs->nr = sys_call_by_name(ABI_I386, "ipc")->index;
+		regs->nr = sys_call_by_name(ABI_COMPAT, "ipc")->index;
 		regs->args[0] = (call->index - SYS_IPC_BASE) | (regs->args[0] & 1 << 16);
 	} else if (call->index >= SYS_SOCKETCALL_BASE) {
-		regs->nr = sys_call_by_name(ABI_I386, "socketcall")->index;
+		regs->nr = sys_call_by_name(ABI_COMPAT, "socketcall")->index;
 		regs->args[0] = call->index - SYS_SOCKETCALL_BASE;
 	}
 }
@@ -359,7 +359,7 @@ static void invent_call(struct invention *v, enum abi abi, const struct sys_call
 		v->regs.args[i] = plain_number(v);
 	invent_params(v, call->signature->params, 0);
 	multiplex(v, call);
-	for (int i = 0; abi == ABI_I386 && i <= SYS_ARG_SP; i++)
+	for (int i = 0; abi == ABI_COMPAT && i <= SYS_ARG_SP; i++)
 		v->regs.args[i] = (uint32_t)v->regs.args[i];
 }
 

@@ -151,7 +151,7 @@ static void check(const char *name, const uint64_t args[SYS_ARGS], int64_t ret, 
 	_cleanup_(strbuf_deinit) struct strbuf out = {};
 	struct decode_options options = { .string_limit = 8 };
 	struct task task = { .arena = (char *)memory, .captured = captured };
-	struct sys_regs regs = { .nr = sys_call_by_name(ABI_X86_64, name)->index, .ret = ret };
+	struct sys_regs regs = { .nr = sys_call_by_name(ABI_NATIVE, name)->index, .ret = ret };
 
 	memcpy(regs.args, args, SYS_ARGS * sizeof(*args));
 	assert_string_equal(decode(&options, regs, &task, &out), text);
@@ -196,8 +196,8 @@ static void test_json_is_nested_as_the_data_is(void **state)
 static void test_calls_newer_than_the_headers(void **state)
 {
 	for (unsigned int nr = 424; nr <= 472; nr++)
-		assert_string_equal(sys_call_by_number(ABI_X86_64, nr)->name,
-				    sys_call_by_number(ABI_I386, nr)->name);
+		assert_string_equal(sys_call_by_number(ABI_NATIVE, nr)->name,
+				    sys_call_by_number(ABI_COMPAT, nr)->name);
 	check("cachestat", ARGS(3, ARENA_BASE), 0, (long[]){ 0x1000, 9 }, 16,
 	      "cachestat(3, {off=0x1000, len=9}, NULL, 0) = 0",
 	      "{\"args\":{\"fd\":3,\"range\":{\"off\":4096,\"len\":9},\"cstat\":null,\"flags\":0},\"ret\":0,\"errno\":null}");
@@ -213,7 +213,7 @@ static void check_entry(const char *name, const uint64_t args[SYS_ARGS], const v
 	struct task task = { .mem.read = read_arena,
 			     .arena = (char *)memory,
 			     .captured = captured };
-	struct sys_regs regs = { .nr = sys_call_by_name(ABI_X86_64, name)->index,
+	struct sys_regs regs = { .nr = sys_call_by_name(ABI_NATIVE, name)->index,
 				 .mem = &task.mem };
 
 	memcpy(regs.args, args, SYS_ARGS * sizeof(*args));
@@ -238,7 +238,7 @@ static void test_a_dump_says_that_its_vector_was_not_captured(void **state)
 	_cleanup_(strbuf_deinit) struct strbuf out = {};
 	struct decoder d = {};
 	struct task task = { .mem.read = read_arena };
-	struct sys_regs regs = { .nr = sys_call_by_name(ABI_X86_64, "writev")->index,
+	struct sys_regs regs = { .nr = sys_call_by_name(ABI_NATIVE, "writev")->index,
 				 .args = { 1, ARENA_BASE, 2 },
 				 .tid = 7,
 				 .mem = &task.mem };

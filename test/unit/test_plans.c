@@ -11,7 +11,7 @@
 #include <sys/socket.h>
 
 #define BASE 0x10000
-#define SIZE (2 * CAPTURE_PAGE)
+#define SIZE (2 * ARCH_PAGE_MIN)
 #define OPEN_FDS 40
 #define NETLINK_FD 3
 #define STEPS_MAX 5000
@@ -78,7 +78,7 @@ static void fill_memory(enum abi abi)
 		memcpy(world.memory + at, &word, abi_word(abi));
 	}
 	/* Strings that are longer than -s, and that cross a page. */
-	memset(world.memory + CAPTURE_PAGE - 200, 'x', 400);
+	memset(world.memory + ARCH_PAGE_MIN - 200, 'x', 400);
 }
 
 /* The machine */
@@ -282,7 +282,7 @@ static unsigned int make_call(enum abi abi, const struct sys_call *known, struct
 			args[0] = known->index - outer->subcalls;
 		}
 	}
-	for (size_t i = 0; abi == ABI_I386 && i < SYS_REGISTERS; i++)
+	for (size_t i = 0; abi == ABI_COMPAT && i < SYS_REGISTERS; i++)
 		args[i] = (uint32_t)args[i];
 	return cases;
 }

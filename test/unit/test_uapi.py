@@ -43,7 +43,8 @@ def declared(paths):
 
 
 def test_the_decoder_takes_no_structure_from_the_headers():
-    own = declared([*DECODER, *(ROOT / "core").rglob("*.h")])
+    own = declared([*DECODER, *(path for folder in ("core", "cmd/syscalls", "bpf/syscalls")
+                                for path in (ROOT / folder).rglob("*.h"))])
     used = {tag for path in DECODER for tag in re.findall(r"\b(?:struct|union) (\w+)\b(?!#)", code(path))}
     assert {tag for tag in used - own if not tag.endswith(("_32", "_64"))} == LIBC
 
@@ -56,7 +57,7 @@ def in_one_spelling(members):
 
 def test_each_member_lies_where_the_headers_put_it(tmp_path):
     """Headers may add members, and take them out of padding, but never move one."""
-    for number, path in enumerate(path for path in DECODER if "/uapi" in path.read_text()):
+    for number, path in enumerate(path for path in DECODER if path.suffix == ".c" and "/uapi" in path.read_text()):
         (tmp_path / f"{number}.c").write_text("\n".join(re.findall(r"^#include .*", path.read_text(), re.M)))
     result = run("gcc", "-g", "-w", "-r", "-D_GNU_SOURCE", "-DARCH=x86_64",
                  "-fno-eliminate-unused-debug-types", f"-I{ROOT}",
@@ -90,7 +91,8 @@ def stated_in(text):
 
 def test_each_stated_constant_is_the_kernels():
     """The compiler checks N(). A name that only the kernel's private headers have must at least be one of strace's."""
-    stated = [pair for path in DECODER if path.suffix == ".c" for pair in stated_in(code(path))]
+    stated = [pair for path in DECODER if path.suffix == ".c" or path.name == "abi.h"
+              for pair in stated_in(code(path))]
     known = constants(name for name, _ in stated)
     public = [(name, value) for name, value in stated if known[name] is not None and not name.startswith(REORDERED)]
     assert len(public) > len(stated) / 2

@@ -21,12 +21,12 @@ static __always_inline const struct pt_regs *other_task_regs(struct task_struct 
 }
 
 /* Of this call, not of the program: 64-bit code may use int $0x80. */
-static __always_inline bool call_is_i386(struct task_struct *task)
+static __always_inline bool call_is_compat(struct task_struct *task)
 {
 	return more(task)->thread_info.status & TS_COMPAT;
 }
 
-static __always_inline bool other_call_is_i386(struct task_struct *task)
+static __always_inline bool other_call_is_compat(struct task_struct *task)
 {
 	return task_in_compat_call(task);
 }
@@ -40,7 +40,7 @@ static __always_inline void describe_user_state(struct sys_task_record *record,
 	bpf_probe_read_kernel(&segment, sizeof(segment), &regs->cs);
 	bpf_probe_read_kernel(&record->ip, sizeof(record->ip), &regs->rip);
 	if (segment == USER32_CS)
-		record->head.event.flags |= SYS_I386;
+		record->head.event.flags |= SYS_COMPAT;
 }
 
 /* At an exit this is -1 after a return from a signal, and execve's after any exec. */

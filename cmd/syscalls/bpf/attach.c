@@ -1,6 +1,6 @@
 #include "cmd/syscalls/bpf/attach.h"
 
-#include "cmd/syscalls/task/resident.h"
+#include "cmd/syscalls/task/tracee.h"
 #include "core/os/helper.h"
 #include "core/os/procfs.h"
 
@@ -19,17 +19,6 @@ void attach_launched(struct tracker *tracker, pid_t pid, uint64_t now)
 	struct sys_task_record task = describe(pid, pid, now);
 
 	tracker_attach(tracker, &task, -1, NULL);
-}
-
-/* x86 only: a call returns to just after its instruction, and every i386 call to an int $0x80. */
-static bool find_abi(pid_t tid, uint64_t ip, enum abi *abi)
-{
-	char code[2];
-
-	if (resident_read(tid, ip - sizeof(code), code, sizeof(code)) != sizeof(code))
-		return false;
-	*abi = memcmp(code, "\xcd\x80", sizeof(code)) ? ABI_X86_64 : ABI_I386;
-	return true;
 }
 
 /* /proc has "NR ARG... SP IP" for a task that sleeps in a call. Reading it disturbs nothing. */
@@ -52,9 +41,9 @@ static bool find_blocked_call(const struct sys_settings *settings, struct sys_ta
 	for (size_t i = 0; i < ARRAY_SIZE(call->args); i++)
 		call->args[i] = strtoull(at, &at, 16);
 	task->ip = strtoull(at, NULL, 16);
-	if (!find_abi(task->head.tid, task->ip, &abi))
+	if (!arch_sleeping_abi(task->head.tid, task->ip, &abi))
 		return false;
-	call->head.event.flags = abi == ABI_I386 ? SYS_I386 : 0;
+	call->head.event.flags = abi == ABI_COMPAT ? SYS_COMPAT : 0;
 
 	/* The kernel would send no exit for a call that is not selected. */
 	known = sys_call_by_number(abi, call->head.nr);

@@ -7,7 +7,6 @@
 #include <sys/socket.h>
 #include <sys/sysmacros.h>
 
-#define PAGE 4096
 /* A record up to this size is searched without an index. */
 #define SMALL_RECORD 4096
 #define KERNEL_MINOR_BITS 20
@@ -27,14 +26,14 @@ static bool chunk_has(const struct chunk *chunk, enum chunk_kind kind, uint64_t 
 	if (kind == CHUNK_MEMORY)
 		return chunk->kind == kind && key - chunk->key < chunk->size;
 	if (kind == CHUNK_FAULT)
-		return chunk->kind == kind && key / PAGE == chunk->key / PAGE;
+		return chunk->kind == kind && key / ARCH_PAGE_MIN == chunk->key / ARCH_PAGE_MIN;
 	return chunk->kind == kind && chunk->key == key;
 }
 
 /* The page or the descriptor that a chunk is about. */
 static uint64_t subject(enum chunk_kind kind, uint64_t key)
 {
-	return kind <= CHUNK_FAULT ? key / PAGE : ~(uint64_t)(uint32_t)key;
+	return kind <= CHUNK_FAULT ? key / ARCH_PAGE_MIN : ~(uint64_t)(uint32_t)key;
 }
 
 static int compare_chunks(const void *left, const void *right)
@@ -105,7 +104,9 @@ void chunks_add(struct strbuf *chunks, enum chunk_kind kind, uint64_t key, const
 {
 	do {
 		struct chunk chunk = { key,
-				       kind == CHUNK_MEMORY ? MIN(size, PAGE - key % PAGE) : size,
+				       kind == CHUNK_MEMORY ?
+					       MIN(size, ARCH_PAGE_MIN - key % ARCH_PAGE_MIN) :
+					       size,
 				       kind };
 
 		strbuf_put(chunks, &chunk, sizeof(chunk));
@@ -147,7 +148,7 @@ static ssize_t read_memory(struct mem *mem, uint64_t addr, void *buf, size_t siz
 	if (done || !size)
 		return done;
 	/* Plans do not try the null page. */
-	if (addr < PAGE || search(captured, CHUNK_FAULT, addr))
+	if (addr < ARCH_PAGE_MIN || search(captured, CHUNK_FAULT, addr))
 		return -EFAULT;
 	if (captured->earlier)
 		return read_memory(&captured->earlier->view.mem, addr, buf, size);

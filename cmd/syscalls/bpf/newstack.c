@@ -58,7 +58,7 @@ static void restore_list(const struct recovery *recovery, uint64_t list, uint64_
 void newstack_recover(const struct sys_enter_record *entry, struct mem *before,
 		      const struct sys_enter_record *again, struct mem *stack, struct strbuf *found)
 {
-	enum abi abi = entry->head.event.flags & SYS_I386 ? ABI_I386 : ABI_X86_64;
+	enum abi abi = entry->head.event.flags & SYS_COMPAT ? ABI_COMPAT : ABI_NATIVE;
 	const struct recovery recovery = { before, stack, abi_word(abi), found };
 	const struct sys_call *call = sys_call_by_number(abi, entry->head.nr);
 	bool at_directory = call && !strcmp(call->name, "execveat");

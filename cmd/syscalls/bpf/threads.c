@@ -97,7 +97,7 @@ struct sys_event *thread_event(struct tracker *tracker, const struct thread *thr
 
 static enum abi record_abi(const struct sys_record *head)
 {
-	return head->event.flags & SYS_I386 ? ABI_I386 : ABI_X86_64;
+	return head->event.flags & SYS_COMPAT ? ABI_COMPAT : ABI_NATIVE;
 }
 
 void thread_set_comm(struct thread *thread, const char *comm)
@@ -120,7 +120,7 @@ static struct sys_event *describe_call(struct tracker *tracker, struct thread *t
 	if (tracker->wants_ip && (chunk = captured_find(view, CHUNK_IP, 0)))
 		event->ip = chunk->key;
 	event->abi = record_abi(call);
-	event->nr = event->abi == ABI_I386 ? (uint32_t)call->nr : (uint64_t)(int64_t)call->nr;
+	event->nr = event->abi == ABI_COMPAT ? (uint32_t)call->nr : (uint64_t)(int64_t)call->nr;
 	return event;
 }
 
@@ -205,7 +205,7 @@ static const struct sys_event *signal_event(struct tracker *tracker, struct thre
 	if (!stop)
 		event->siginfo = memcpy(tracker->siginfo, record->siginfo, sizeof(record->siginfo));
 	chunks->len = 0;
-	chunks_add(chunks, CHUNK_PID, record->siginfo[SIGINFO_PID_AT(ABI_X86_64) / 4],
+	chunks_add(chunks, CHUNK_PID, record->siginfo[SIGINFO_PID_AT(ABI_NATIVE) / 4],
 		   &record->sender, sizeof(record->sender));
 	if (record->stack)
 		chunks_add(chunks, CHUNK_STACK, record->stack, NULL, 0);

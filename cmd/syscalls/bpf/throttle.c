@@ -153,7 +153,7 @@ static bool let_go(pid_t tid, bool restart)
 	siginfo_t info;
 
 	if (!ptrace(PTRACE_GETSIGINFO, tid, 0, &info)) {
-		if (restart && arch_can_restart(tid))
+		if (restart && tracee_can_restart(tid))
 			arch_set_result(tid, -ERESTARTNOHAND);
 		/* A signal that got in before our stop is passed on. */
 		if (!ptrace(PTRACE_DETACH, tid, 0,

@@ -233,7 +233,7 @@ void walk_netlink(struct assembler *a, uint8_t address, struct amount size, unsi
 		uint32_t skip = asm_label(a);
 
 		skip_other_types(a, &items, carrier->first, carrier->last, skip);
-		walk_attrs(a, &items, NLMSG_SPACE(message->header->size[ABI_X86_64]),
+		walk_attrs(a, &items, NLMSG_SPACE(message->header->size[ABI_NATIVE]),
 			   message->attrs, wants, skip);
 		asm_place(a, skip);
 	}

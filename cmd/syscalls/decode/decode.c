@@ -241,7 +241,7 @@ void decode_result(struct decoder *d, const struct sys_regs *regs, struct strbuf
 void decode_siginfo(const struct decode_options *options, struct sys_view *view, int tid,
 		    const void *siginfo, struct strbuf *out)
 {
-	const struct sys_regs regs = { .abi = ABI_X86_64, .tid = tid, .view = view };
+	const struct sys_regs regs = { .abi = ABI_NATIVE, .tid = tid, .view = view };
 	struct decoder d = { .options = options, .regs = &regs };
 
 	sink_start(&d, out, GROUP_TEXT);

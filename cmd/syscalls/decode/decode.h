@@ -65,7 +65,7 @@ struct sys_regs {
 };
 
 /*
- * Once, at entry: set `call`, cut i386's registers to 32 bits, see through socketcall and ipc,
+ * Once, at entry: set `call`, cut compat registers to 32 bits, see through socketcall and ipc,
  * and fetch arguments that are passed in memory.
  */
 void sys_regs_resolve(struct sys_regs *regs);
@@ -165,7 +165,7 @@ const char *sys_regs_name(const struct sys_regs *regs, char buf[32]);
 
 /* The native siginfo that task `tid` got, as {si_signo=...} or in JSON. `view` may be NULL. */
 #define SIGINFO_SIZE 128
-#define SIGINFO_PID_AT(abi) ((abi) == ABI_I386 ? 12 : 16)
+#define SIGINFO_PID_AT(abi) ((abi) == ABI_COMPAT ? 12 : 16)
 void decode_siginfo(const struct decode_options *options, struct sys_view *view, int tid,
 		    const void *siginfo, struct strbuf *out);
 

@@ -1,19 +1,18 @@
 /*
  * The structures that differ between the ABIs, as `struct NAME_64` and `struct NAME_32`.
- * test/programs/layouts.c checks both against the kernel's headers.
+ * test/unit/layouts.h checks both against the kernel's headers.
  */
 #pragma once
 
-#include "core/arch/arch.h"
+#include "cmd/syscalls/decode/abi.h"
 
 #include <stddef.h>
 
-#include ARCH_SYSCALLS(abi.h)
-
 #define LAYOUT_SIZE(abi, tag) \
-	((abi) == ABI_I386 ? sizeof(struct tag##_32) : sizeof(struct tag##_64))
-#define LAYOUT_OFFSET(abi, tag, member) \
-	((abi) == ABI_I386 ? offsetof(struct tag##_32, member) : offsetof(struct tag##_64, member))
+	((abi) == ABI_COMPAT ? sizeof(struct tag##_32) : sizeof(struct tag##_64))
+#define LAYOUT_OFFSET(abi, tag, member)                            \
+	((abi) == ABI_COMPAT ? offsetof(struct tag##_32, member) : \
+			       offsetof(struct tag##_64, member))
 
 #define ABI(name) name##_64
 #define long_t int64_t
@@ -28,7 +27,7 @@
 #define ABI(name) name##_32
 #define long_t int32_t
 #define ulong_t uint32_t
-#define u64_t packed_u64
+#define u64_t compat_u64
 #include "cmd/syscalls/decode/layouts.def" /* NOLINT(readability-duplicate-include) */
 #undef ABI
 #undef long_t

@@ -25,7 +25,7 @@ void sys_regs_resolve(struct sys_regs *regs)
 
 	regs->call = sys_call_by_number(regs->abi, regs->nr);
 	regs->args_unread = false;
-	if (regs->abi != ABI_I386)
+	if (regs->abi != ABI_COMPAT)
 		return;
 	for (unsigned int i = 0; i < ARRAY_SIZE(regs->args); i++)
 		regs->args[i] = (uint32_t)regs->args[i];
@@ -40,7 +40,7 @@ void sys_regs_resolve(struct sys_regs *regs)
 
 int sys_regs_error(const struct sys_regs *regs)
 {
-	int64_t ret = regs->abi == ABI_I386 ? (int32_t)regs->ret : regs->ret;
+	int64_t ret = abi_long(regs->abi, regs->ret);
 
 	return ret < 0 && ret >= -ERRNO_MAX ? -ret : 0;
 }

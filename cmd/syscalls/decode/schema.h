@@ -9,13 +9,11 @@
  */
 #pragma once
 
+#include "cmd/syscalls/decode/abi.h"
 #include "cmd/syscalls/decode/each.h"
-#include "core/arch/arch.h"
 
 #include <stdbool.h>
 #include <stddef.h>
-
-#include ARCH_SYSCALLS(abi.h)
 
 struct decoder;
 
@@ -216,7 +214,7 @@ struct choice {
 	uint8_t abis;		     /* 1 << abi for each that has this case; 0: all */
 };
 
-/* A parameter takes the next register, and on i386 two if it has 64 bits. */
+/* A parameter takes the next register, and a compat one of 64 bits takes two. */
 struct param {
 	const char *name;
 	const struct type *type;

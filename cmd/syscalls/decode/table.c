@@ -1,6 +1,5 @@
 #include "cmd/syscalls/decode/table.h"
 
-#include "core/arch/arch.h"
 #include "core/base/macro.h"
 
 #include <string.h>
@@ -21,23 +20,23 @@
 
 /* NOLINTBEGIN(readability-redundant-declaration, readability-duplicate-include) */
 #define ENTRY(nr, name, row, ...) extern const struct signature call_##row;
-#include ARCH_SYSCALLS(numbers_i386.def)
-#include ARCH_SYSCALLS(numbers_x86_64.def)
+#include COMPAT_NUMBERS
+#include NATIVE_NUMBERS
 #undef ENTRY
 
 #define ENTRY(nr, name, row, ...) [nr] = { name, &call_##row, nr, __VA_ARGS__ },
-static const struct sys_call calls_x86_64[SYS_INDEX_LIMIT] = {
-#include ARCH_SYSCALLS(numbers_x86_64.def)
+static const struct sys_call native_calls[SYS_INDEX_LIMIT] = {
+#include NATIVE_NUMBERS
 };
 
-static const struct sys_call calls_i386[SYS_INDEX_LIMIT] = {
-#include ARCH_SYSCALLS(numbers_i386.def)
+static const struct sys_call compat_calls[SYS_INDEX_LIMIT] = {
+#include COMPAT_NUMBERS
 };
 /* NOLINTEND(readability-redundant-declaration, readability-duplicate-include) */
 
 const struct sys_call *sys_call_by_index(enum abi abi, unsigned int index)
 {
-	const struct sys_call *calls = abi == ABI_I386 ? calls_i386 : calls_x86_64;
+	const struct sys_call *calls = abi == ABI_COMPAT ? compat_calls : native_calls;
 
 	return index < SYS_INDEX_LIMIT && calls[index].signature ? &calls[index] : NULL;
 }

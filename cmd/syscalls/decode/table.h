@@ -5,7 +5,7 @@
 
 /* The kernel's numbers lie below this. */
 #define SYS_NR_LIMIT 512
-/* The calls inside i386's socketcall and ipc follow them, at numbers that no kernel has. */
+/* The calls inside the compat socketcall and ipc follow them, at numbers that no kernel has. */
 #define SYS_SOCKETCALL_BASE SYS_NR_LIMIT
 #define SYS_IPC_BASE (SYS_SOCKETCALL_BASE + 32)
 #define SYS_INDEX_LIMIT (SYS_IPC_BASE + 32)
@@ -28,7 +28,7 @@ static inline bool sys_call_is(const struct sys_call *call, uint32_t classes)
 
 /* The call that the kernel knows by this number, or NULL. */
 const struct sys_call *sys_call_by_number(enum abi abi, uint64_t nr);
-/* The same for any index below SYS_INDEX_LIMIT. Two may share a name, as i386's "socket" do. */
+/* The same for any index below SYS_INDEX_LIMIT. Two may share a name, as the compat "socket" do. */
 const struct sys_call *sys_call_by_index(enum abi abi, unsigned int index);
 /* The first of this name, or NULL. */
 const struct sys_call *sys_call_by_name(enum abi abi, const char *name);

@@ -35,7 +35,7 @@ int64_t load_int(const void *data, size_t size);
 bool all_zero(const void *data, size_t size);
 
 /* Members of `struct tag_64` or `struct tag_32` at `data`, by the ABI of the call. */
-#define BY_ABI(d, wide, narrow) ((d)->regs->abi == ABI_I386 ? (narrow) : (wide))
+#define BY_ABI(d, wide, narrow) ((d)->regs->abi == ABI_COMPAT ? (narrow) : (wide))
 #define ABI_SIZE(d, tag) LAYOUT_SIZE((d)->regs->abi, tag)
 #define ABI_AT(d, tag, data, member) \
 	((const char *)(data) + LAYOUT_OFFSET((d)->regs->abi, tag, member))

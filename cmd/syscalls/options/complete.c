@@ -39,10 +39,10 @@ static void suggest_calls(const struct candidates *candidates, const char *at)
 	for (const struct name *class = sys_class_names.list; class->text; class ++)
 		if (*class->text == '%')
 			suggest(candidates, at, class->text, "");
-	sys_for_each_call(call, ABI_X86_64)
+	sys_for_each_call(call, ABI_NATIVE)
 		suggest(candidates, at, call->name, "");
-	sys_for_each_call(call, ABI_I386)
-		if (!sys_call_by_name(ABI_X86_64, call->name))
+	sys_for_each_call(call, ABI_COMPAT)
+		if (!sys_call_by_name(ABI_NATIVE, call->name))
 			suggest(candidates, at, call->name, "");
 }
 

@@ -59,7 +59,7 @@ static int parse_result(struct inject_rule *rule, const char *text)
 static int parse_substitute(struct inject_rule *rule, const char *name)
 {
 	const struct sys_call *call =
-		sys_call_by_name(ABI_X86_64, name) ?: sys_call_by_name(ABI_I386, name);
+		sys_call_by_name(ABI_NATIVE, name) ?: sys_call_by_name(ABI_COMPAT, name);
 
 	if (!call || !(call->signature->classes & CLASS_PURE))
 		return log_usage("syscall= takes a call of the class %%pure, such as getpid, "

@@ -127,9 +127,8 @@ static int refuse_call(const char *member)
 
 static int add_calls(char *member, void *set)
 {
-	/* x32 calls are not told apart, so that ABI selects nothing. */
 	static const struct word abi_words[] = {
-		{ "64", 1 << ABI_X86_64 }, { "32", 1 << ABI_I386 }, { "x32", 0 }, {}
+		{ "64", 1 << ABI_NATIVE }, { "32", 1 << ABI_COMPAT }, { OTHER_PERSONALITY, 0 }, {}
 	};
 	size_t optional = strspn(member, "?");
 	char *suffix = strrchr(member, '@');
@@ -171,7 +170,8 @@ static int add_calls(char *member, void *set)
 		regfree(&pattern);
 	if (found || optional || !abis)
 		return 0;
-	if (suffix && (sys_call_by_name(ABI_X86_64, member) || sys_call_by_name(ABI_I386, member)))
+	if (suffix &&
+	    (sys_call_by_name(ABI_NATIVE, member) || sys_call_by_name(ABI_COMPAT, member)))
 		return log_usage("there is no %s-bit call '%s'. Leave out @%s.", suffix, member,
 				 suffix);
 	return refuse_call(member);

@@ -256,7 +256,7 @@ static void leave(struct tracer *tracer)
 	HASH_ITER(hh, tracer->tasks, task, next) {
 		if (task->state == TASK_DELAYED)
 			end_delay(tracer, task);
-		else if (arch_can_restart(task->tid)) /* stopped, and handled in its turn */
+		else if (tracee_can_restart(task->tid)) /* stopped, and handled in its turn */
 			tracer_find_waker(tracer, task);
 		else if (task->state != TASK_RUNNING || wait_is_over(tracer, task))
 			continue;

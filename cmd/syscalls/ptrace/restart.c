@@ -39,7 +39,7 @@ static const struct timed_wait {
 	{ "rt_sigtimedwait", { 2, 2 }, IN_TIMESPEC, -EAGAIN },
 	{ "rt_sigtimedwait_time64", { 2, 2 }, IN_TIMESPEC64, -EAGAIN },
 	{ "semop", .form = NO_TIMEOUT },
-	{ "semtimedop", { 3, 5 }, IN_TIMESPEC, -EAGAIN }, /* i386 has it only inside ipc() */
+	{ "semtimedop", { 3, 5 }, IN_TIMESPEC, -EAGAIN }, /* compat: only inside ipc() */
 	{ "semtimedop_time64", { 3, 3 }, IN_TIMESPEC64, -EAGAIN },
 };
 
@@ -105,7 +105,7 @@ static bool read_timeout(const struct timed_wait *wait, const struct sys_regs *r
 	     mem_read(regs->mem, argument + offsetof(struct io_uring_getevents_arg, ts), &argument,
 		      sizeof(argument))))
 		return false;
-	if (wait->form == IN_TIMESPEC && regs->abi == ABI_I386) {
+	if (wait->form == IN_TIMESPEC && regs->abi == ABI_COMPAT) {
 		if (!argument || mem_read(regs->mem, argument, narrow, sizeof(narrow)))
 			return false;
 		wide[0] = narrow[0];
@@ -137,7 +137,7 @@ void restart_enter(struct restart *restart)
 void restart_exit(struct restart *restart, struct sys_regs *regs, uint64_t entered, uint64_t now)
 {
 	if (!restart->deadline || now < restart->deadline) {
-		if (!regs->call || !arch_can_restart(regs->tid) ||
+		if (!regs->call || !tracee_can_restart(regs->tid) ||
 		    !are_all_in(restart->waker, restart->ignored))
 			return;
 		if (!restart->deadline)
@@ -165,7 +165,7 @@ bool restart_unfollowed(pid_t tid, int signal)
 	struct signals signals;
 
 	/* SIGCONT follows a stop, which fails a wait under no tracer too. */
-	if (signal == SIGCONT || !arch_can_restart(tid))
+	if (signal == SIGCONT || !tracee_can_restart(tid))
 		return false;
 	signals = signals_of(tid);
 	if (!are_all_in(signals.pending | (signal ? signal_bit(signal) : 0), signals.ignored))
@@ -179,7 +179,7 @@ void restart_interrupted(pid_t tid)
 	const struct timed_wait *wait;
 	struct sys_regs regs;
 
-	if (!arch_read_restartable(tid, &regs))
+	if (!tracee_read_restartable(tid, &regs))
 		return;
 	wait = find_timed_wait(regs.call);
 	/* With this code the kernel restarts, unless a signal handler runs: then it is EINTR. */

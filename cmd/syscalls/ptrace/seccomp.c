@@ -1,7 +1,5 @@
 #include "cmd/syscalls/ptrace/seccomp.h"
 
-#include "cmd/syscalls/task/tracee.h"
-
 #include <errno.h>
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
@@ -46,7 +44,7 @@ void seccomp_compile(seccomp_program *program, const struct call_set *calls)
 		size_t start;
 
 		/* A conditional jump reaches only 255 instructions. */
-		emit(program, BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, arch_of_abi(abi), 1, 0));
+		emit(program, BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, abi_audit_arch(abi), 1, 0));
 		emit(program, BPF_STMT(BPF_JMP | BPF_JA, 0));
 		start = program->count;
 		compile_abi(program, calls, abi);

@@ -111,7 +111,7 @@ static bool handle_entry(struct tracer *tracer, struct task *task, const syscall
 	event->nr = info->entry.nr;
 	memcpy(event->args, info->entry.args, sizeof(info->entry.args));
 	event->args[SYS_ARG_SP] = info->stack_pointer;
-	event->abi = arch_abi(info->arch);
+	event->abi = abi_of_audit_arch(info->arch);
 	event->ip = info->instruction_pointer;
 	event->resumes = TAKE_PTR(task->resumes);
 	event->entry = focus(tracer, task, true);
@@ -173,7 +173,7 @@ static bool handle_exit(struct tracer *tracer, struct task *task, const syscall_
 
 	if (!TAKE(task->in_call, false))
 		return false;
-	regs->ret = regs->abi == ABI_I386 ? (int32_t)info->exit.rval : info->exit.rval;
+	regs->ret = abi_long(regs->abi, info->exit.rval);
 	/* A signal that we have injected is meant to interrupt. */
 	if (regs->ret == -EINTR && (!task->tamper.plan.signal || task->restart.deadline)) {
 		tracer_find_waker(tracer, task);
@@ -235,7 +235,7 @@ static bool handle_signal(struct tracer *tracer, struct task *task, enum sys_eve
 	event->signal = WSTOPSIG(task->status);
 	event->entry = focus(tracer, task, true);
 	if (read_info(tracer, task, &info)) {
-		event->abi = arch_abi(info.arch);
+		event->abi = abi_of_audit_arch(info.arch);
 		event->ip = info.instruction_pointer;
 	}
 	if (kind == SYS_EV_SIGNAL && !ptrace(PTRACE_GETSIGINFO, task->tid, NULL, &tracer->siginfo))
@@ -345,7 +345,7 @@ bool tracer_handle(struct tracer *tracer, struct task *task)
 	case PTRACE_EVENT_STOP:
 		task->group_stopped = WSTOPSIG(task->status) != SIGTRAP;
 		if (interrupted)
-			task->resumes = arch_interrupted_call(task->tid);
+			task->resumes = tracee_interrupted_call(task->tid);
 		if (interrupted && !task->group_stopped)
 			restart_interrupted(task->tid);
 		return task->group_stopped && handle_signal(tracer, task, SYS_EV_STOPPED);

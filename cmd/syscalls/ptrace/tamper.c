@@ -189,7 +189,7 @@ void tamper_exit(struct tamper *tamper, struct sys_regs *regs, struct live_view 
 		apply_poke(plan, *poke, regs, live);
 	tamper->exit_pokes.count = 0;
 	if (plan->marks & SYS_MARK_RESULT) {
-		regs->ret = regs->abi == ABI_I386 ? (int32_t)plan->result : plan->result;
+		regs->ret = abi_long(regs->abi, plan->result);
 		arch_set_result(regs->tid, regs->ret);
 	}
 }

@@ -1,5 +1,6 @@
 #include "cmd/syscalls/task/resident.h"
 
+#include "core/arch/arch.h"
 #include "core/base/log.h"
 #include "core/os/helper.h"
 #include "core/os/procfs.h"
@@ -9,7 +10,6 @@
 #include <sys/sysmacros.h>
 #include <sys/uio.h>
 
-#define PAGE 4096
 #define PAGE_PRESENT (1ULL << 63)
 /* As many as a slow disk can surely supply within the helper's time. */
 #define TOUCH_PAGES 16
@@ -35,16 +35,17 @@ void pagemap_close(struct pagemap *pagemap)
 /* Where the pages that are in memory end; `end` if that cannot be told. */
 static uint64_t skip_present(const struct pagemap *pagemap, uint64_t addr, uint64_t end)
 {
+	const uint64_t page = arch_page_size();
 	uint64_t entries[256];
 
 	while (addr < end) {
-		size_t count = MIN((end - 1) / PAGE - addr / PAGE + 1, ARRAY_SIZE(entries));
+		size_t count = MIN((end - 1) / page - addr / page + 1, ARRAY_SIZE(entries));
 		ssize_t got = pread(pagemap->fd, entries, count * sizeof(*entries),
-				    addr / PAGE * sizeof(*entries));
+				    addr / page * sizeof(*entries));
 
 		if (got <= 0)
 			break;
-		for (size_t i = 0; i < got / sizeof(*entries); i++, addr += PAGE - addr % PAGE)
+		for (size_t i = 0; i < got / sizeof(*entries); i++, addr += page - addr % page)
 			if (!(entries[i] & PAGE_PRESENT))
 				return addr;
 	}
@@ -77,6 +78,7 @@ static bool find_region(pid_t tid, uint64_t addr, struct region *region)
  */
 static int touch_pages(void *message, int unused)
 {
+	const uint64_t page = arch_page_size();
 	struct touch *touch = message;
 	char byte;
 
@@ -85,7 +87,7 @@ static int touch_pages(void *message, int unused)
 
 		if (process_vm_readv(touch->tid, &local, 1, &remote, 1, 0) < 0 && errno == EFAULT)
 			break;
-		touch->addr = MIN(touch->addr + PAGE - touch->addr % PAGE, touch->end);
+		touch->addr = MIN(touch->addr + page - touch->addr % page, touch->end);
 	}
 	return 0;
 }
@@ -129,7 +131,7 @@ ssize_t resident_prepare(struct pagemap *pagemap, pid_t tid, uint64_t addr, size
 			touch.addr = region.end;
 			continue;
 		}
-		touch.end = MIN(MIN(end, region.end), touch.addr + TOUCH_PAGES * PAGE);
+		touch.end = MIN(MIN(end, region.end), touch.addr + TOUCH_PAGES * arch_page_size());
 		answered = have_touched(&touch, region.device);
 		if (touch.addr < touch.end)
 			break;

@@ -1,25 +1,24 @@
-/* The calling conventions of an x86-64 kernel. Each call has its own: 64-bit code may int $0x80. */
+/* x86-64 and i386, whose calls even 64-bit code can make, with int $0x80. See decode/abi.h. */
 #pragma once
 
 #include <stdint.h>
 
-enum abi {
-	ABI_X86_64,
-	ABI_I386,
-	ABI_COUNT,
-};
+#define NATIVE_NAME "x86_64"
+#define NATIVE_AUDIT_ARCH AUDIT_ARCH_X86_64
+#define NATIVE_NUMBERS "cmd/syscalls/x86_64/numbers_x86_64.def"
 
-/* The size of a long or a pointer. */
-static inline unsigned int abi_word(enum abi abi)
-{
-	return abi == ABI_I386 ? 4 : 8;
-}
+#define COMPAT_NAME "i386"
+#define COMPAT_AUDIT_ARCH AUDIT_ARCH_I386
+#define COMPAT_NUMBERS "cmd/syscalls/x86_64/numbers_i386.def"
 
-/* As JSON names it. */
-static inline const char *abi_name(enum abi abi)
-{
-	return abi == ABI_I386 ? "i386" : "x86_64";
-}
+/* One that strace takes after an @. Its calls are not told apart, so it selects nothing. */
+#define OTHER_PERSONALITY "x32"
+
+/* Entries among mmap's flags. */
+#define ARCH_MAP_FLAGS N(MAP_32BIT), V(MAP_ABOVE4G, 0x80)
+
+/* x86-64 keeps the layout of struct epoll_event that i386 has. */
+#define ARCH_EPOLL_PACKED __attribute__((packed))
 
 /* i386 aligns 64-bit members to four bytes. */
-typedef uint64_t __attribute__((aligned(4))) packed_u64;
+typedef uint64_t __attribute__((aligned(4))) compat_u64;

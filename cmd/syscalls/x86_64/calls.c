@@ -1,6 +1,6 @@
 /* The calls that only x86 has. */
 #include "cmd/syscalls/table/calls/calls.h"
-#include "cmd/syscalls/table/uapi/calls.h"
+#include "cmd/syscalls/x86_64/uapi.h"
 
 #include <asm/ldt.h>
 #include <asm/prctl.h>
@@ -15,7 +15,7 @@ static void put_descriptor(struct decoder *d, const struct uapi_user_desc *desc)
 	put_uint(member(d, "limit_in_pages"), desc->limit_in_pages);
 	put_uint(member(d, "seg_not_present"), desc->seg_not_present);
 	put_uint(member(d, "useable"), desc->useable);
-	if (d->regs->abi == ABI_X86_64)
+	if (d->regs->abi == ABI_NATIVE)
 		put_uint(member(d, "lm"), desc->lm);
 }
 
@@ -29,10 +29,11 @@ static void show_user_desc(struct decoder *d, const void *data, size_t size)
 	put_close(d);
 }
 
-const struct type t_user_desc = OPAQUE(struct uapi_user_desc, show_user_desc);
+static const struct type t_user_desc = OPAQUE(struct uapi_user_desc, show_user_desc);
+const struct type t_backwards_tls = OUT(t_user_desc);
 const struct type t_tls = TYPE(.kind = KIND_SWITCH, LENGTH(CONST(0)), .target = &t_addr,
 			       .cases = (const struct choice[]){
-				       CASE(, 0, IN(t_user_desc), .abis = 1 << ABI_I386), {} });
+				       CASE(, 0, IN(t_user_desc), .abis = 1 << ABI_COMPAT), {} });
 
 static void show_queried_desc(struct decoder *d, uint64_t addr)
 {

@@ -1,4 +1,4 @@
-/* The structures that x86-64 and i386 do not even spell alike. Include layouts.h for them. */
+/* The structures that each processor spells in its own way. Include decode/layouts.h for them. */
 #pragma once
 
 #include "cmd/syscalls/x86_64/abi.h"
@@ -20,15 +20,15 @@ struct stat_32 {
 };
 
 struct stat64_32 {
-	packed_u64 st_dev;
+	compat_u64 st_dev;
 	uint32_t padding, short_ino, st_mode, st_nlink, st_uid, st_gid;
-	packed_u64 st_rdev;
+	compat_u64 st_rdev;
 	uint32_t more_padding;
-	packed_u64 st_size;
+	compat_u64 st_size;
 	uint32_t st_blksize;
-	packed_u64 st_blocks;
+	compat_u64 st_blocks;
 	uint32_t st_atime, st_atime_nsec, st_mtime, st_mtime_nsec, st_ctime, st_ctime_nsec;
-	packed_u64 st_ino;
+	compat_u64 st_ino;
 };
 
 struct old_stat_32 {
@@ -40,6 +40,16 @@ struct old_sigaction_32 {
 	uint32_t handler, sa_mask, sa_flags, sa_restorer;
 };
 
+struct semid64_ds_64 {
+	struct ipc64_perm_64 sem_perm;
+	uint64_t sem_otime, otime_high, sem_ctime, ctime_high, sem_nsems, unused[2];
+};
+
+struct semid64_ds_32 {
+	struct ipc64_perm_32 sem_perm;
+	uint32_t sem_otime, otime_high, sem_ctime, ctime_high, sem_nsems, unused[2];
+};
+
 /* A signal frame as rt_sigreturn finds it, the return address popped. */
 struct signal_frame_64 {
 	uint64_t uc_flags, uc_link, uc_stack[3], uc_mcontext[32];
@@ -49,7 +59,7 @@ struct signal_frame_64 {
 struct signal_frame_32 {
 	uint32_t arguments[3], siginfo[32];
 	uint32_t uc_flags, uc_link, uc_stack[3], uc_mcontext[22];
-	packed_u64 mask;
+	compat_u64 mask;
 };
 
 /* The same for sigreturn, which has the mask in two halves. */

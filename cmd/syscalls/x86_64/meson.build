@@ -1,4 +1,6 @@
 sources += files(
   'calls.c',
+  'kvm.c',
+  'ptrace.c',
   'tracee.c',
 )

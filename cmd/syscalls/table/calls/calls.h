@@ -9,10 +9,10 @@
 #define MIN(a, b) (((a) < (b)) ? (a) : (b))
 
 extern const struct type t_at_flags, t_whence, t_rusage, t_sigevent;
-extern const struct type t_user_desc, t_capability, t_file_system;
-extern const struct type t_tls;		 /* what CLONE_SETTLS takes */
-extern const struct type t_pid_or_group; /* a group if it is negative */
-extern const struct type t_time;	 /* seconds since 1970, with the date */
+extern const struct type t_capability, t_file_system;
+extern const struct type t_tls, t_backwards_tls; /* of clone3 and clone; from ARCH/calls.c */
+extern const struct type t_pid_or_group;	 /* a group if it is negative */
+extern const struct type t_time;		 /* seconds since 1970, with the date */
 
 extern const struct result r_address, r_signal;
 

@@ -21,7 +21,7 @@ SYSCALL(setpgid, 0, r_int, (pid, t_pid), (pgid, t_pgid));
 SYSCALL(getsid, 0, r_session, (pid, t_pid));
 SYSCALL(setsid, 0, r_session);
 
-/* For users and for groups, and on i386 with 16 bits as well as 32. */
+/* For users and for groups, and for compat with 16 bits as well as 32. */
 #define ID_CALLS(x, suffix, id)                                                             \
 	SYSCALL(get##x##suffix, CLASS_CREDS | CLASS_PURE, r_int);                           \
 	SYSCALL(gete##x##suffix, CLASS_CREDS | CLASS_PURE, r_int);                          \

@@ -211,7 +211,7 @@ SYSCALL(shmat, SHARED_MEMORY, r_address, (shmid, t_int), (shmaddr, t_addr),
 SYSCALL(shmdt, SHARED_MEMORY, r_int, (shmaddr, t_addr));
 SYSCALL(shmctl, CLASS_IPC, r_int, (shmid, t_int), (cmd, t_shm_command), (buf, SHM_BUFFER(1)));
 
-/* The same through i386's ipc(call, first, second, third, ptr, fifth). */
+/* The same through the compat ipc(call, first, second, third, ptr, fifth). */
 
 /* ipc's shmat returns 0, and stores the address where `third` points. */
 static void show_attached(struct decoder *d, uint64_t unused)

@@ -6,8 +6,6 @@
 #include <linux/mempolicy.h>
 #include <linux/mman.h>
 
-#define PAGE 4096
-
 const struct result r_address = { &LONG(FORMAT_ADDRESS, .show = put_hex) };
 static const struct type t_protection =
 	FLAGS_LONG(NAMES("PROT_???", N(PROT_NONE), N(PROT_READ), N(PROT_WRITE), N(PROT_EXEC),
@@ -15,9 +13,9 @@ static const struct type t_protection =
 static const struct names map_kinds = NAMES("MAP_???", N(MAP_FILE), N(MAP_SHARED), N(MAP_PRIVATE),
 					    N(MAP_SHARED_VALIDATE), V(MAP_DROPPABLE, 8));
 static const struct names map_flags = NAMES(
-	NULL, N(MAP_FIXED), N(MAP_ANONYMOUS), N(MAP_32BIT), V(MAP_ABOVE4G, 0x80), N(MAP_NORESERVE),
-	N(MAP_POPULATE), N(MAP_NONBLOCK), N(MAP_GROWSDOWN), N(MAP_DENYWRITE), N(MAP_EXECUTABLE),
-	N(MAP_LOCKED), N(MAP_STACK), N(MAP_HUGETLB), N(MAP_SYNC), N(MAP_FIXED_NOREPLACE));
+	NULL, N(MAP_FIXED), N(MAP_ANONYMOUS), ARCH_MAP_FLAGS, N(MAP_NORESERVE), N(MAP_POPULATE),
+	N(MAP_NONBLOCK), N(MAP_GROWSDOWN), N(MAP_DENYWRITE), N(MAP_EXECUTABLE), N(MAP_LOCKED),
+	N(MAP_STACK), N(MAP_HUGETLB), N(MAP_SYNC), N(MAP_FIXED_NOREPLACE));
 
 void put_huge_size(struct decoder *d, uint64_t flags, const char *shift_name)
 {
@@ -41,7 +39,7 @@ static void show_map_flags(struct decoder *d, uint64_t flags)
 
 static void show_page_offset(struct decoder *d, uint64_t pages)
 {
-	put_hex(d, pages * PAGE);
+	put_hex(d, pages << 12); /* mmap2's unit, whatever the size of a page */
 }
 
 static const struct type t_map_flags = CUSTOM(32, show_map_flags);
@@ -81,12 +79,12 @@ static const struct type t_resident = CUSTOM(8, show_resident);
 
 static void show_residence(struct decoder *d, uint64_t addr)
 {
-	uint64_t length = d->regs->args[1];
+	uint64_t length = d->regs->args[1], page = arch_page_size();
 
 	if (d->error)
 		put_unread(d, addr, 0);
 	else
-		put_array_at(d, &t_resident, addr, length / PAGE + !!(length % PAGE));
+		put_array_at(d, &t_resident, addr, length / page + !!(length % page));
 }
 
 /* The shape overstates the vector, which has one byte for each page. */

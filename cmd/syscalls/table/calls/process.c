@@ -45,7 +45,7 @@ static void show_clone_flags(struct decoder *d, uint64_t flags)
 	TYPE(CASES(ARG(0), __VA_ARGS__, (0, t_none)), .mask = (bits), .flags = TYPE_LATE_COMMA)
 #define AT_EXIT_ADDRESS LONG(FORMAT_ADDRESS, .direction = DIR_OUT)
 
-/* i386 swaps the last two registers, and describes its thread pointer in a structure. */
+/* Kernels with CONFIG_CLONE_BACKWARDS swap the last two registers. */
 #define CLONE(name, tls_type, tls_at, child_tid_at)                                    \
 	SYSCALL(name, CLASS_PROCESS | CALL_FORKS, r_tid,                               \
 		(child_stack, t_addr, AT(1), .labelled = true),                        \
@@ -60,7 +60,7 @@ static void show_clone_flags(struct decoder *d, uint64_t flags)
 		 AT(child_tid_at), .labelled = true))
 
 CLONE(clone, AT_EXIT_ADDRESS, 4, 3);
-CLONE(clone_i386, OUT(t_user_desc), 3, 4);
+CLONE(clone_backwards, t_backwards_tls, 3, 4);
 SYSCALL(fork, CLASS_PROCESS | CALL_FORKS, r_pid);
 SYSCALL(vfork, CLASS_PROCESS | CALL_FORKS, r_pid);
 

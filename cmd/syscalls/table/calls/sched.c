@@ -210,7 +210,7 @@ static void show_limit64(struct decoder *d, uint64_t limit)
 
 static void show_limit(struct decoder *d, uint64_t limit)
 {
-	if (d->regs->abi == ABI_I386)
+	if (d->regs->abi == ABI_COMPAT)
 		put_limit(d, limit, UINT32_MAX, "RLIM_INFINITY");
 	else
 		show_limit64(d, limit);

@@ -81,7 +81,7 @@ static const struct type t_timerfd_flags =
 
 SYSCALL(nanosleep, 0, r_int, (req, IN(t_timespec)), (rem, REMAINING(t_timespec)));
 
-/* i386 has each of these twice: with the times of its own long, and with 64 bits. */
+/* Compat has each of these twice: with the times of its own long, and with 64 bits. */
 #define CLOCK_CALLS(gettime, settime, getres, sleep, timespec)                         \
 	SYSCALL(gettime, CLASS_CLOCK, r_int, (clockid, t_clock), (tp, OUT(timespec))); \
 	SYSCALL(settime, CLASS_CLOCK, r_int, (clockid, t_clock), (tp, IN(timespec)));  \

@@ -195,11 +195,11 @@ const struct type t_audit_arch = ENUM(architectures);
 
 void put_syscall_number(struct decoder *d, uint32_t arch, uint64_t nr)
 {
-	enum abi abi = arch == AUDIT_ARCH_I386 ? ABI_I386 : ABI_X86_64;
+	enum abi abi = abi_of_audit_arch(arch);
 	const struct sys_call *call = NULL;
 	char name[64];
 
-	if (arch == AUDIT_ARCH_I386 || arch == AUDIT_ARCH_X86_64)
+	if (arch == abi_audit_arch(abi))
 		call = sys_call_by_number(abi, nr);
 	if (call && abi == d->regs->abi) {
 		snprintf(name, sizeof(name), "__NR_%s", call->name);

@@ -1,26 +1,25 @@
-/* The ptrace call, with the registers of x86. */
+/* The ptrace call. */
+#include "cmd/syscalls/table/uapi/ptrace.h"
 #include "cmd/syscalls/table/families/filter.h"
-#include "cmd/syscalls/x86_64/uapi.h"
 
 #include <elf.h>
-#include <sys/user.h>
+
+#include ARCH_SYSCALLS(ptrace.h)
 
 #include <linux/ptrace.h>
 
 static const struct names requests = NAMES(
 	"PTRACE_???", N(PTRACE_TRACEME), N(PTRACE_PEEKTEXT), N(PTRACE_PEEKDATA),
 	V(PTRACE_PEEKUSER, 3), N(PTRACE_POKETEXT), N(PTRACE_POKEDATA), V(PTRACE_POKEUSER, 6),
-	N(PTRACE_CONT), N(PTRACE_KILL), N(PTRACE_SINGLESTEP), N(PTRACE_GETREGS), N(PTRACE_SETREGS),
-	N(PTRACE_GETFPREGS), N(PTRACE_SETFPREGS), N(PTRACE_ATTACH), N(PTRACE_DETACH),
-	N(PTRACE_GETFPXREGS), N(PTRACE_SETFPXREGS), N(PTRACE_OLDSETOPTIONS), N(PTRACE_SYSCALL),
-	N(PTRACE_GET_THREAD_AREA), N(PTRACE_SET_THREAD_AREA), N(PTRACE_ARCH_PRCTL),
-	N(PTRACE_SYSEMU), N(PTRACE_SYSEMU_SINGLESTEP), N(PTRACE_SINGLEBLOCK), N(PTRACE_SETOPTIONS),
+	N(PTRACE_CONT), N(PTRACE_KILL), N(PTRACE_SINGLESTEP), N(PTRACE_ATTACH), N(PTRACE_DETACH),
+	N(PTRACE_SYSCALL), N(PTRACE_SYSEMU), N(PTRACE_SYSEMU_SINGLESTEP), N(PTRACE_SETOPTIONS),
 	N(PTRACE_GETEVENTMSG), N(PTRACE_GETSIGINFO), N(PTRACE_SETSIGINFO), N(PTRACE_GETREGSET),
 	N(PTRACE_SETREGSET), N(PTRACE_SEIZE), N(PTRACE_INTERRUPT), N(PTRACE_LISTEN),
 	N(PTRACE_PEEKSIGINFO), N(PTRACE_GETSIGMASK), N(PTRACE_SETSIGMASK),
 	N(PTRACE_SECCOMP_GET_FILTER), N(PTRACE_SECCOMP_GET_METADATA), N(PTRACE_GET_SYSCALL_INFO),
 	N(PTRACE_GET_RSEQ_CONFIGURATION), V(PTRACE_SET_SYSCALL_USER_DISPATCH_CONFIG, 0x4210),
-	V(PTRACE_GET_SYSCALL_USER_DISPATCH_CONFIG, 0x4211), V(PTRACE_SET_SYSCALL_INFO, 0x4212));
+	V(PTRACE_GET_SYSCALL_USER_DISPATCH_CONFIG, 0x4211), V(PTRACE_SET_SYSCALL_INFO, 0x4212),
+	ARCH_REQUEST_NAMES);
 static const struct names options =
 	NAMES("PTRACE_O_???", N(PTRACE_O_TRACESYSGOOD), N(PTRACE_O_TRACEFORK),
 	      N(PTRACE_O_TRACEVFORK), N(PTRACE_O_TRACECLONE), N(PTRACE_O_TRACEEXEC),
@@ -56,123 +55,31 @@ static const struct names register_sets = NAMES(
 	V(NT_RISCV_VECTOR, 0x901), V(NT_RISCV_TAGGED_ADDR_CTRL, 0x902), V(NT_RISCV_USER_CFI, 0x903),
 	V(NT_LOONGARCH_HW_BREAK, 0xa05), V(NT_LOONGARCH_HW_WATCH, 0xa06));
 
-/* clang-format off */
-#define REGISTER(name, member) { "8*" #name, offsetof(struct uapi_user_regs_struct, member) }
-#define USER(member) { "offsetof(struct user, " #member ")", offsetof(struct uapi_user, member) }
-/* clang-format on */
-
-static const struct name user_area[] = {
-	REGISTER(R15, r15),
-	REGISTER(R14, r14),
-	REGISTER(R13, r13),
-	REGISTER(R12, r12),
-	REGISTER(RBP, rbp),
-	REGISTER(RBX, rbx),
-	REGISTER(R11, r11),
-	REGISTER(R10, r10),
-	REGISTER(R9, r9),
-	REGISTER(R8, r8),
-	REGISTER(RAX, rax),
-	REGISTER(RCX, rcx),
-	REGISTER(RDX, rdx),
-	REGISTER(RSI, rsi),
-	REGISTER(RDI, rdi),
-	REGISTER(ORIG_RAX, orig_rax),
-	REGISTER(RIP, rip),
-	REGISTER(CS, cs),
-	REGISTER(EFL, eflags),
-	REGISTER(RSP, rsp),
-	REGISTER(SS, ss),
-	USER(u_fpvalid),
-	USER(i387),
-	USER(u_tsize),
-	USER(u_dsize),
-	USER(u_ssize),
-	USER(start_code),
-	USER(start_stack),
-	USER(signal),
-	USER(reserved),
-	USER(u_ar0),
-	USER(u_fpstate),
-	USER(magic),
-	USER(u_comm),
-	USER(u_debugreg),
-	{ "sizeof(struct user)", sizeof(struct uapi_user) },
-};
-
-static void show_user_offset(struct decoder *d, uint64_t offset)
-{
-	const struct name *below = &user_area[ARRAY_SIZE(user_area) - 1];
-
-	/* These names would be wrong for the struct user of i386. */
-	if (offset > below->value || d->regs->abi == ABI_I386) {
-		put_addr(d, offset);
-		return;
-	}
-	while (below->value > offset)
-		below--;
-	if (!put_symbolic(d, GROUP_TEXT, offset, FORMAT_ADDRESS))
-		return;
-	put_raw(d, below->text);
-	if (offset > below->value)
-		put_rawf(d, "+%u", (unsigned int)(offset - below->value));
-	put_close(d);
-}
-
-struct i386_registers {
-	uint32_t ebx, ecx, edx, esi, edi, ebp, eax, xds, xes, xfs, xgs, orig_eax, eip, xcs, eflags,
-		esp, xss;
-};
-
-struct i386_fpu {
-	uint32_t cwd, swd, twd, fip, fcs, foo, fos, st_space[20];
-};
-
-#define HEX(name) (name, t_hex)
-
-static const struct type registers[ABI_COUNT] = {
-	STRUCT(struct uapi_user_regs_struct, HEX(r15), HEX(r14), HEX(r13), HEX(r12), HEX(rbp),
-	       HEX(rbx), HEX(r11), HEX(r10), HEX(r9), HEX(r8), HEX(rax), HEX(rcx), HEX(rdx),
-	       HEX(rsi), HEX(rdi), HEX(orig_rax), HEX(rip), HEX(cs), HEX(eflags), HEX(rsp), HEX(ss),
-	       HEX(fs_base), HEX(gs_base), HEX(ds), HEX(es), HEX(fs), HEX(gs)),
-	STRUCT(struct i386_registers, HEX(ebx), HEX(ecx), HEX(edx), HEX(esi), HEX(edi), HEX(ebp),
-	       HEX(eax), HEX(xds), HEX(xes), HEX(xfs), HEX(xgs), HEX(orig_eax), HEX(eip), HEX(xcs),
-	       HEX(eflags), HEX(esp), HEX(xss)),
-};
-
-static const struct type fpu[ABI_COUNT] = {
-	STRUCT(struct uapi_user_fpregs_struct, HEX(cwd), HEX(swd), HEX(ftw), HEX(fop), HEX(rip),
-	       HEX(rdp), HEX(mxcsr), HEX(mxcr_mask), (st_space, t_reserved),
-	       (xmm_space, t_reserved), (padding, t_reserved)),
-	STRUCT(struct i386_fpu, HEX(cwd), HEX(swd), HEX(twd), HEX(fip), HEX(fcs), HEX(foo),
-	       HEX(fos), (st_space, t_reserved)),
-};
-
 static void put_register_set(struct decoder *d, uint64_t addr, uint64_t size)
 {
 	uint64_t set = d->regs->args[2];
-	const struct type *type = &(set == NT_PRSTATUS ? registers : fpu)[d->regs->abi];
+	const struct type *type =
+		&(set == NT_PRSTATUS ? ptrace_registers : ptrace_fp_registers)[d->regs->abi];
 	size_t known = type_size(type, d->regs->abi);
-	struct uapi_user_fpregs_struct data;
+	char data[REGISTER_SET_MAX];
 
 	if ((set != NT_PRSTATUS && set != NT_FPREGSET) || !size || size % decode_word(d)) {
 		put_addr(d, addr);
-	} else if (decode_fetch(d, addr, &data, MIN(size, known))) {
+	} else if (decode_fetch(d, addr, data, MIN(size, known))) {
 		put_open(d, GROUP_STRUCT);
-		put_fields(d, type, &data, MIN(size, known));
+		put_fields(d, type, data, MIN(size, known));
 		for (const struct field *field = type->fields; field->type; field++)
 			if (field->offset[0] < size && size < field->offset[0] + field->size[0])
 				put_data(member(d, field->name), field->type,
-					 (char *)&data + field->offset[0], size - field->offset[0]);
+					 data + field->offset[0], size - field->offset[0]);
 		if (size > known)
 			put_more(d);
 		put_close(d);
 	}
 }
 
-static const struct type t_vector =
-	ABI_STRUCT(range, (iov_base, IN(OPAQUE_BYTES(ABI_SIBLING(range, iov_len),
-						     sizeof(struct uapi_user_fpregs_struct)))));
+static const struct type t_vector = ABI_STRUCT(
+	range, (iov_base, IN(OPAQUE_BYTES(ABI_SIBLING(range, iov_len), REGISTER_SET_MAX))));
 
 /* The kernel lowers the length to that of the set. */
 static void show_vector(struct decoder *d, uint64_t addr)
@@ -261,11 +168,6 @@ static const struct type t_metadata =
 	       FILLED(flags, SWITCH(RET(), t_seccomp_flags, (0, t_none), (8, t_none))));
 
 #define REQUEST(address, value) PARAMS((pid, t_tid), (addr, address), (data, value))
-#define REGISTERS(request, pointer, table)                                                        \
-	(request, PARAMS((pid, t_tid), (addr, t_none), (data, pointer(table[ABI_X86_64]))),       \
-	 .abis = 1 << ABI_X86_64),                                                                \
-		(request, PARAMS((pid, t_tid), (addr, t_none), (data, pointer(table[ABI_I386]))), \
-		 .abis = 1 << ABI_I386)
 #define MASK(pointer) REQUEST(t_ulong, SWITCH(ARG(2), t_addr, (8, pointer(t_sigset))))
 
 static const struct type t_task = PARAMS((pid, t_tid));
@@ -285,21 +187,16 @@ static const struct type t_arguments = SWITCH(ARG(0), REQUEST(t_addr, t_addr),
 	(PTRACE_CONT, t_resume),
 	(PTRACE_SYSCALL, t_resume),
 	(PTRACE_SINGLESTEP, t_resume),
-	(PTRACE_SINGLEBLOCK, t_resume),
 	(PTRACE_SYSEMU, t_resume),
 	(PTRACE_SYSEMU_SINGLESTEP, t_resume),
 	(PTRACE_DETACH, t_resume),
 	(PTRACE_SEIZE, t_options),
 	(PTRACE_SETOPTIONS, t_options),
-	(PTRACE_OLDSETOPTIONS, t_options),
 	(PTRACE_PEEKTEXT, REQUEST(t_addr, OUT(t_addr))),
 	(PTRACE_PEEKDATA, REQUEST(t_addr, OUT(t_addr))),
 	(PTRACE_PEEKUSR, REQUEST(t_offset, OUT(t_addr))),
 	(PTRACE_POKEUSR, REQUEST(t_offset, t_addr)),
-	REGISTERS(PTRACE_GETREGS, OUT, registers),
-	REGISTERS(PTRACE_SETREGS, IN, registers),
-	REGISTERS(PTRACE_GETFPREGS, OUT, fpu),
-	REGISTERS(PTRACE_SETFPREGS, IN, fpu),
+	ARCH_REQUEST_CASES,
 	(PTRACE_GETREGSET, t_register_set),
 	(PTRACE_SETREGSET, t_register_set),
 	(PTRACE_GETEVENTMSG, REQUEST(t_addr, OUT(t_ulong))),

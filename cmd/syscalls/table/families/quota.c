@@ -49,10 +49,10 @@ static void show_command(struct decoder *d, uint64_t command)
 		DETAIL(dqb_btime, t_u64), DETAIL(dqb_itime, t_u64),                       \
 		DETAIL(dqb_valid, FLAGS(limit_fields))
 
-/* i386 does not pad it to a multiple of eight. */
+/* The compat ABI need not pad it to a multiple of eight. */
 struct limits {
-	packed_u64 dqb_bhardlimit, dqb_bsoftlimit, dqb_curspace, dqb_ihardlimit, dqb_isoftlimit;
-	packed_u64 dqb_curinodes, dqb_btime, dqb_itime;
+	compat_u64 dqb_bhardlimit, dqb_bsoftlimit, dqb_curspace, dqb_ihardlimit, dqb_isoftlimit;
+	compat_u64 dqb_curinodes, dqb_btime, dqb_itime;
 	uint32_t dqb_valid;
 };
 
@@ -71,7 +71,7 @@ struct limits {
 	}
 
 XFS_STRUCTS(64, uint64_t);
-XFS_STRUCTS(32, packed_u64);
+XFS_STRUCTS(32, compat_u64);
 
 #define GRACES                                                                 \
 	DETAIL(qs_btimelimit, t_int), DETAIL(qs_itimelimit, t_int),            \

@@ -38,7 +38,7 @@
 	}
 
 BLOCK_STRUCTS(64, uint64_t, uint64_t, uint64_t);
-BLOCK_STRUCTS(32, uint32_t, packed_u64, uint16_t);
+BLOCK_STRUCTS(32, uint32_t, compat_u64, uint16_t);
 
 static const struct names partition_actions = NAMES(
 	"BLKPG_???", N(BLKPG_ADD_PARTITION), N(BLKPG_DEL_PARTITION), N(BLKPG_RESIZE_PARTITION));

@@ -4,8 +4,8 @@
 #include <linux/input.h>
 
 enum {
-	IOCTL_64 = 1 << ABI_X86_64,
-	IOCTL_32 = 1 << ABI_I386,
+	IOCTL_64 = 1 << ABI_NATIVE,
+	IOCTL_32 = 1 << ABI_COMPAT,
 	IOCTL_ANY = IOCTL_64 | IOCTL_32,
 };
 
@@ -15,7 +15,7 @@ static const struct request {
 	uint8_t abis;
 	char name[51];
 } requests[] = {
-#include "cmd/syscalls/x86_64/ioctl_names.inc"
+#include ARCH_SYSCALLS(ioctl_names.inc)
 };
 
 static const struct request *first_at_least(uint32_t number)

@@ -8,8 +8,8 @@
 #define REQUESTS(otherwise, ...) SWITCH(ARG32(1), otherwise, __VA_ARGS__)
 
 /* For a request whose number holds the size of a long or a pointer. */
-#define ONLY_64 .abis = 1 << ABI_X86_64
-#define ONLY_32 .abis = 1 << ABI_I386
+#define ONLY_64 .abis = 1 << ABI_NATIVE
+#define ONLY_32 .abis = 1 << ABI_COMPAT
 #define SIZED(request, size) (((request) & ~IOCSIZE_MASK) | (size) << IOCSIZE_SHIFT)
 #define BY_WORD(request, type) (request, type, ONLY_64), (SIZED(request, 4), type, ONLY_32)
 
@@ -28,3 +28,4 @@ extern const struct type t_ioctl_btrfs, t_ioctl_dm, t_ioctl_kvm, t_ioctl_input, 
 	t_ioctl_video;
 extern const struct type t_ioctl_flash, t_ioctl_clock, t_ioctl_ptp, t_ioctl_infrared, t_ioctl_nbd;
 extern const struct type t_ioctl_other;
+extern const struct type t_ioctl_kvm_arch; /* from ARCH/kvm.c */

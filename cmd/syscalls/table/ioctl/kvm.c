@@ -91,9 +91,6 @@ static const struct names capabilities = NAMES(
 	V(KVM_CAP_PPC_COMPAT_CAPS, 0xfa), V(KVM_CAP_ARM_PMU_V3_STRICT, 0xfb));
 static const struct names memory_flags = NAMES("KVM_MEM_???", N(KVM_MEM_LOG_DIRTY_PAGES),
 					       N(KVM_MEM_READONLY), V(KVM_MEM_GUEST_MEMFD, 4));
-static const struct names leaf_flags =
-	NAMES("KVM_CPUID_FLAG_???", N(KVM_CPUID_FLAG_SIGNIFCANT_INDEX),
-	      N(KVM_CPUID_FLAG_STATEFUL_FUNC), N(KVM_CPUID_FLAG_STATE_READ_NEXT));
 static const struct names states =
 	NAMES("KVM_MP_STATE_???", N(KVM_MP_STATE_RUNNABLE), N(KVM_MP_STATE_UNINITIALIZED),
 	      N(KVM_MP_STATE_INIT_RECEIVED), N(KVM_MP_STATE_HALTED), N(KVM_MP_STATE_SIPI_RECEIVED),
@@ -117,66 +114,6 @@ static const struct type t_region = STRUCT(struct uapi_kvm_userspace_memory_regi
 					   (flags, FLAGS(memory_flags)), (guest_phys_addr, t_hex),
 					   (memory_size, t_u64), (userspace_addr, t_hex));
 
-/* Without -v the text marks each run of registers that it leaves out. */
-static void show_registers(struct decoder *d, const void *data, size_t size)
-{
-	static const char names[][7] = { "rax", "rbx", "rcx", "rdx", "rsi", "rdi",
-					 "rsp", "rbp", "r8",  "r9",  "r10", "r11",
-					 "r12", "r13", "r14", "r15", "rip", "rflags" };
-	const unsigned int always = 1 << 0 | 3 << 6 | 3 << 16;
-
-	put_open(d, GROUP_STRUCT);
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-		if (decode_full(d) || always >> i & 1)
-			put_hex(member(d, names[i]), ((const uint64_t *)data)[i]);
-		else if (always >> (i - 1) & 1)
-			put_more(d);
-	}
-	put_close(d);
-}
-
-static const struct type t_registers = OPAQUE(struct uapi_kvm_regs, show_registers);
-static const struct type t_segment =
-	STRUCT(struct uapi_kvm_segment, (base, t_hex), (limit, t_uint), (selector, t_uint),
-	       (type, t_uint), (present, t_uint), (dpl, t_uint), (db, t_uint), (s, t_uint),
-	       (l, t_uint), (g, t_uint), (avl, t_uint));
-static const struct type t_table = STRUCT(struct uapi_kvm_dtable, (base, t_hex), (limit, t_uint));
-static const struct type t_special = STRUCT(
-	struct uapi_kvm_sregs, (cs, t_segment), VERBOSE(ds, t_segment), VERBOSE(es, t_segment),
-	VERBOSE(fs, t_segment), VERBOSE(gs, t_segment), VERBOSE(ss, t_segment),
-	VERBOSE(tr, t_segment), VERBOSE(ldt, t_segment), VERBOSE(gdt, t_table),
-	VERBOSE(idt, t_table), VERBOSE(cr0, t_u64), VERBOSE(cr2, t_u64), VERBOSE(cr3, t_u64),
-	VERBOSE(cr4, t_u64), VERBOSE(cr8, t_u64), VERBOSE(efer, t_u64), VERBOSE(apic_base, t_hex),
-	VERBOSE(interrupt_bitmap, t_reserved64));
-
-static const struct type t_leaf =
-	STRUCT(struct uapi_kvm_cpuid_entry2, (function, t_hex), (index, t_hex),
-	       (flags, FLAGS(leaf_flags)), (eax, t_hex), (ebx, t_hex), (ecx, t_hex), (edx, t_hex));
-
-static void show_leaves(struct decoder *d, const void *data, size_t size)
-{
-	const struct uapi_kvm_cpuid2 *list = data;
-
-	put_open(d, GROUP_STRUCT);
-	put_uint(member(d, "nent"), list->nent);
-	member(d, "entries");
-	if (decode_full(d) || !list->nent) {
-		put_array_at(d, &t_leaf, d->addr + size, list->nent);
-	} else {
-		put_open(d, GROUP_ARRAY);
-		put_more(d);
-		put_close(d);
-	}
-	put_close(d);
-}
-
-static const struct type t_leaves = TYPE(
-	FIELDS(struct uapi_kvm_cpuid2, (nent, t_uint)),
-	.target = &ARRAY(t_leaf, SIBLING(struct uapi_kvm_cpuid2, nent)), .show_data = show_leaves);
-static const struct type t_msr = STRUCT(struct uapi_kvm_msr_entry, (index, t_hex), (data, t_hex));
-static const struct type t_msrs =
-	TYPE(FIELDS(struct uapi_kvm_msrs, (nmsrs, t_uint), TRAILER(nmsrs, entries)),
-	     .target = &ARRAY(t_msr, SIBLING(struct uapi_kvm_msrs, nmsrs)));
 static const struct type t_state = STRUCT(struct uapi_kvm_mp_state, (mp_state, ENUM(states)));
 static const struct type t_line = STRUCT(struct uapi_kvm_irq_level, (irq, t_uint), (level, t_uint));
 static const struct type t_msi =
@@ -195,23 +132,13 @@ static const struct type t_device =
 	       FILLED(fd, t_fd));
 
 /* clang-format off */
-const struct type t_ioctl_kvm = REQUESTS(t_ioctl_unknown,
+const struct type t_ioctl_kvm = REQUESTS(t_ioctl_kvm_arch,
 	(KVM_CHECK_EXTENSION, ENUM(capabilities)),
 	(KVM_ENABLE_CAP, IN(t_enable)),
 	(KVM_CREATE_VM, t_hex_long, &r_fd),
 	(KVM_CREATE_VCPU, t_uint, &r_fd),
 	(KVM_CREATE_DEVICE, INOUT(t_device)),
 	(KVM_SET_USER_MEMORY_REGION, IN(t_region)),
-	(KVM_GET_REGS, OUT(t_registers)),
-	(KVM_SET_REGS, IN(t_registers)),
-	(KVM_GET_SREGS, OUT(t_special)),
-	(KVM_SET_SREGS, IN(t_special)),
-	(KVM_GET_SUPPORTED_CPUID, OUT(t_leaves)),
-	(KVM_GET_EMULATED_CPUID, OUT(t_leaves)),
-	(KVM_GET_CPUID2, OUT(t_leaves)),
-	(KVM_SET_CPUID2, IN(t_leaves)),
-	(KVM_GET_MSRS, OUT(t_msrs)),
-	(KVM_SET_MSRS, IN(t_msrs)),
 	(KVM_GET_MP_STATE, OUT(t_state)),
 	(KVM_SET_MP_STATE, IN(t_state)),
 	(KVM_IRQ_LINE, IN(t_line)),

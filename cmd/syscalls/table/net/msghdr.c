@@ -23,7 +23,7 @@ static struct mmsghdr_64 widen(const struct decoder *d, const struct mmsghdr_64 
 	struct mmsghdr_32 narrow;
 	const struct msghdr_32 *hdr = &narrow.msg_hdr;
 
-	if (d->regs->abi != ABI_I386)
+	if (d->regs->abi != ABI_COMPAT)
 		return *raw;
 	memcpy(&narrow, raw, sizeof(narrow));
 	return (struct mmsghdr_64){ { hdr->msg_name, hdr->msg_namelen, hdr->msg_iov,

@@ -1,7 +1,7 @@
 /* The structures of the calls in cmd/syscalls/table/calls, as of Linux 6.1. */
 #pragma once
 
-#include <stdint.h>
+#include "cmd/syscalls/decode/abi.h"
 
 struct uapi_io_event {
 	uint64_t data, obj;
@@ -64,7 +64,7 @@ struct uapi_mount_attr {
 struct uapi_epoll_event {
 	uint32_t events;
 	uint64_t data;
-} __attribute__((packed));
+} ARCH_EPOLL_PACKED;
 
 struct uapi_pollfd {
 	int32_t fd;
@@ -131,9 +131,4 @@ struct uapi_oldold_utsname {
 
 struct uapi_timezone {
 	int32_t tz_minuteswest, tz_dsttime;
-};
-
-struct uapi_user_desc {
-	uint32_t entry_number, base_addr, limit, seg_32bit : 1, contents : 2, read_exec_only : 1,
-		limit_in_pages : 1, seg_not_present : 1, useable : 1, lm : 1;
 };

@@ -1,0 +1,39 @@
+#include "cmd/syscalls/task/tracee.h"
+
+#include "core/base/mem.h"
+
+#include <errno.h>
+#include <sys/ptrace.h>
+
+static ssize_t read_nothing(struct mem *mem, uint64_t addr, void *buf, size_t size)
+{
+	return -ENODATA;
+}
+
+static bool has_failed_with(pid_t tid, int error, struct sys_regs *call)
+{
+	static struct mem no_memory = { read_nothing };
+	struct __ptrace_syscall_info info;
+
+	if (ptrace(PTRACE_GET_SYSCALL_INFO, tid, sizeof(info), &info) <= 0)
+		return false;
+	*call = (struct sys_regs){ abi_of_audit_arch(info.arch), .tid = tid, .mem = &no_memory };
+	return arch_read_call(call) && sys_regs_error(call) == error;
+}
+
+const struct sys_call *tracee_interrupted_call(pid_t tid)
+{
+	struct sys_regs call;
+
+	if (!has_failed_with(tid, ERESTART_RESTARTBLOCK, &call))
+		return NULL;
+	return sys_call_by_number(call.abi, call.nr);
+}
+
+bool tracee_read_restartable(pid_t tid, struct sys_regs *call)
+{
+	if (!has_failed_with(tid, EINTR, call))
+		return false;
+	sys_regs_resolve(call);
+	return call->call && !sys_call_is(call->call, CALL_NO_RESTART);
+}
