@@ -18,6 +18,7 @@
 struct tracer {
 	const struct bio_options *options;
 	struct session *session;
+	struct source *source;
 	struct bio_bpf *bpf;
 	struct files files;
 	struct rows rows;
@@ -36,13 +37,6 @@ static void tracer_deinit(struct tracer *tracer)
 	vec_deinit(&tracer->stuck_rows);
 	session_freep(&tracer->session);
 	bio_bpf__destroy(tracer->bpf);
-}
-
-static bool is_scoped(const struct bio_options *options)
-{
-	const struct target_options *target = &options->common.target;
-
-	return target->pids.count || target->cgroup || target->program;
 }
 
 /* More memory holds more dirty files, and goes with more disks: an entry for each `bytes` of it. */
@@ -72,40 +66,6 @@ static void configure(struct bio_bpf *bpf, const struct bio_options *options)
 		bpf_map__set_max_entries(bpf->maps.heads, 1);
 }
 
-static int tracer_start(struct tracer *tracer)
-{
-	static const struct session_rules rules = { .buffer_size = 4 << 20,
-						    .interval = TICK_NS,
-						    .covers_misses = true };
-	const struct bio_options *options = tracer->options;
-	int err = session_open(&tracer->session, &options->common, &rules);
-	struct session *session = tracer->session;
-	struct bio_bpf *bpf;
-
-	if (err)
-		return err;
-	bpf = tracer->bpf = bio_bpf__open_opts(session->open_options);
-	if (!bpf)
-		return log_errno("cannot open the block I/O probes");
-	configure(bpf, options);
-	err = hooks_configure(bpf) ?: session_load(session, bpf->obj);
-	if (err)
-		return err;
-	hooks_attach_optional(bpf, &session->links);
-
-	rows_init(&tracer->rows, &session->out, options->shown,
-		  options->time ?: TABLE_TIME_ELAPSED);
-	if (bpf->rodata->name_files)
-		files_init(&tracer->files, &bpf->bss->name_epoch);
-	tracer->summary.counts_stacked = options->device;
-	tracer->stuck.limit = options->stuck;
-	tracer->stuck.ios_fd = bpf_map__fd(bpf->maps.ios);
-	if (options->stuck && !is_scoped(options))
-		stuck_watch_earlier(&tracer->stuck, options->device,
-				    timebase_now(&session->timebase));
-	return session_start(session);
-}
-
 /*
  * The stream lags the clock a little. Stuck rows wait for the first completion after them, or for
  * the next tick, so that time never runs backwards.
@@ -113,7 +73,7 @@ static int tracer_start(struct tracer *tracer)
 static void print_stuck(struct tracer *tracer)
 {
 	vec_for_each(io, &tracer->stuck_rows) {
-		uint64_t time = timebase_to_wall(&tracer->session->timebase, io->event.time);
+		uint64_t time = session_time_of_day(tracer->session, io->event.time);
 
 		rows_print_stuck(&tracer->rows, time, io,
 				 files_find(&tracer->files, io->cause.file, time));
@@ -121,8 +81,10 @@ static void print_stuck(struct tracer *tracer)
 	tracer->stuck_rows.count = 0;
 }
 
-static void handle_tick(struct tracer *tracer)
+static void handle_tick(void *context)
 {
+	struct tracer *tracer = context;
+
 	print_stuck(tracer);
 	if (tracer->files.epoch)
 		files_check_mounts(&tracer->files);
@@ -131,10 +93,10 @@ static void handle_tick(struct tracer *tracer)
 			   &tracer->stuck_rows);
 }
 
-static void handle_record(struct tracer *tracer)
+static void handle_record(void *context, const struct record *record)
 {
-	const struct record *record = tracer->session->record;
-	uint64_t time = session_record_time(tracer->session);
+	struct tracer *tracer = context;
+	uint64_t time = session_time_of_day(tracer->session, record->time);
 	const struct bio_event *io = record->data;
 	const struct file_name *file;
 
@@ -154,22 +116,53 @@ static void handle_record(struct tracer *tracer)
 	tracer->session->out.events++;
 }
 
+static int tracer_start(struct tracer *tracer)
+{
+	static const struct source_ops ops = { .event = handle_record,
+					       .tick = handle_tick,
+					       .covers_misses = true };
+	const struct bio_options *options = tracer->options;
+	int err = session_open(&tracer->session, &options->common);
+	struct session *session = tracer->session;
+	struct bio_bpf *bpf;
+
+	if (err)
+		return err;
+	tracer->source = session_add(session, &ops, tracer);
+	tracer->source->interval = TICK_NS;
+	bpf = tracer->bpf = bio_bpf__open_opts(source_open_options(tracer->source));
+	if (!bpf)
+		return log_errno("cannot open the block I/O probes");
+	configure(bpf, options);
+	err = hooks_configure(bpf) ?:
+		      source_load(tracer->source, bpf->obj, session_buffer_size(session, 4 << 20),
+				  false);
+	if (err)
+		return err;
+	hooks_attach_optional(bpf, &tracer->source->links);
+
+	rows_init(&tracer->rows, &session->out, options->shown,
+		  options->time ?: TABLE_TIME_ELAPSED);
+	if (bpf->rodata->name_files)
+		files_init(&tracer->files, &bpf->bss->name_epoch);
+	tracer->summary.counts_stacked = options->device;
+	tracer->stuck.limit = options->stuck;
+	tracer->stuck.ios_fd = bpf_map__fd(bpf->maps.ios);
+	if (options->stuck && target_is_everything(&session->target))
+		stuck_watch_earlier(&tracer->stuck, options->device,
+				    timebase_now(&session->timebase));
+	return session_start(session);
+}
+
 static void report_overflow(struct session *session, const char *table, uint64_t count,
 			    const char *effect)
 {
-	struct output *out = &session->out;
-	struct json *json;
+	static const struct column columns[] = { { "table" }, { "count" } };
 
-	if (!count)
-		return;
-	if (out->options.json) {
-		json = output_record_begin(out, "overflow", session_time(session));
-		json_string(json, "table", table);
-		json_uint(json, "count", count);
-		output_record_end(out);
-	} else if (!output_flush(out)) {
+	if (count && table_row_or_note(&(struct table){ TABLE(&session->out, "overflow", columns) },
+				       session_time(session),
+				       (struct cell[]){ cell_string(table), cell_uint(count) }))
 		log_note("%" PRIu64 " %s", count, effect);
-	}
 }
 
 /* The kernel side notices a missed end only when the address is used again. */
@@ -180,7 +173,8 @@ static void report_missed_ends(struct tracer *tracer)
 	uint64_t left = 0;
 
 	/* Where tracepoints are not preemptible, the spares see every end. */
-	if (bpf->rodata_preempt->preempt_config.preemptible && session->links.tracepoints.count)
+	if (bpf->rodata_preempt->preempt_config.preemptible &&
+	    tracer->source->links.tracepoints.count)
 		left = flight_count_missed(bpf_map__fd(bpf->maps.ios),
 					   timebase_now(&session->timebase));
 	if (left)
@@ -210,9 +204,9 @@ static int tracer_finish(struct tracer *tracer)
 	report_overflow(
 		session, "links", bpf->bss->overflows.links,
 		"I/Os may have lost their owner, because too many waited at once in volumes or on cgroup limits.");
-	if (is_scoped(options) && bpf->bss->dirtied_in_scope && !tracer->saw_writeback &&
-	    !options->device && !options->min_latency && !options->common.output.json &&
-	    !output_flush(&session->out))
+	if (!target_is_everything(&session->target) && bpf->bss->dirtied_in_scope &&
+	    !tracer->saw_writeback && !options->device && !options->min_latency &&
+	    !options->common.output.json && !output_flush(&session->out))
 		log_note(
 			"buffered writes are not shown until they reach the disk. Run sync before the trace ends to see them.");
 	return session_finish(session);
@@ -221,7 +215,6 @@ static int tracer_finish(struct tracer *tracer)
 int bio_run(const void *options)
 {
 	_cleanup_(tracer_deinit) struct tracer tracer = { .options = options };
-	enum session_step step;
 	int err = tracer_start(&tracer);
 
 	if (err)
@@ -231,11 +224,6 @@ int bio_run(const void *options)
 		table_header(&tracer.rows.table);
 	else if (!tracer.options->common.output.json)
 		strbuf_puts(&tracer.session->out.buf, "Tracing block I/O... Hit Ctrl-C to end.\n");
-	while ((step = session_next(tracer.session))) {
-		if (step == SESSION_RECORD)
-			handle_record(&tracer);
-		else
-			handle_tick(&tracer);
-	}
+	session_run(tracer.session);
 	return tracer_finish(&tracer);
 }

@@ -85,6 +85,7 @@ static const struct column exit_columns[COLUMNS] = {
 };
 
 struct printer {
+	struct session *session;
 	struct table table;
 	bool details;
 	/* The launched program was forked long before it was let run. */
@@ -225,8 +226,10 @@ static void fill_status(struct printer *printer, const struct exit_event *event,
 	cells[COL_REASON] = cell_chars(text->data, text->len);
 }
 
-static void print_exit(struct printer *printer, uint64_t time, const struct exit_event *event)
+static void print_exit(void *context, const struct record *record)
 {
+	struct printer *printer = context;
+	const struct exit_event *event = record->data;
 	uint64_t start =
 		MAX(event->start_time, event->pid == printer->launched ? printer->launch_time : 0);
 	struct cell cells[COLUMNS] = {
@@ -242,7 +245,7 @@ static void print_exit(struct printer *printer, uint64_t time, const struct exit
 	if (printer->details)
 		fill_details(printer, event, cells);
 	fill_status(printer, event, cells);
-	table_row(&printer->table, time, cells);
+	table_row(&printer->table, session_time_of_day(printer->session, record->time), cells);
 	printer->table.out->events++;
 }
 
@@ -283,7 +286,7 @@ static void choose_probes(struct exit_bpf *bpf, const struct exit_options *optio
 
 static int exit_run(const void *opts)
 {
-	static const struct session_rules rules = { .buffer_size = 2 << 20, .covers_misses = true };
+	static const struct source_ops ops = { .event = print_exit, .covers_misses = true };
 	const struct exit_options *options = opts;
 	_cleanup_(exit_bpf__destroyp) struct exit_bpf *bpf = NULL;
 	_cleanup_(session_freep) struct session *session = NULL;
@@ -295,24 +298,27 @@ static int exit_run(const void *opts)
 			   .time = options->time },
 		.details = options->long_rows || options->common.output.json,
 	};
-	int err = session_open(&session, &options->common, &rules);
+	int err = session_open(&session, &options->common);
+	struct source *source;
 
 	if (err)
 		return err;
-	bpf = exit_bpf__open_opts(session->open_options);
+	source = session_add(session, &ops, &printer);
+	bpf = exit_bpf__open_opts(source_open_options(source));
 	if (!bpf)
 		return log_errno("cannot open the exit probe");
 	choose_probes(bpf, options, printer.details);
-	err = session_load(session, bpf->obj) ?: session_start(session);
+	err = source_load(source, bpf->obj, session_buffer_size(session, 2 << 20), false) ?:
+		      session_start(session);
 	if (err)
 		return err;
 
+	printer.session = session;
 	printer.table.out = &session->out;
 	printer.launched = session->target.spawn.pid;
 	printer.launch_time = printer.launched ? timebase_now(&session->timebase) : 0;
 	table_header(&printer.table);
-	while (session_next(session))
-		print_exit(&printer, session_record_time(session), session->record->data);
+	session_run(session);
 	return session_finish(session);
 }
 

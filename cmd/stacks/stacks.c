@@ -12,7 +12,25 @@
 #include "stacks.bpf.skel.h"
 #include "stacks_user.bpf.skel.h"
 
-DEFINE_CLEANUP(struct bpf_object *, bpf_object__close);
+/* Zero may be deinitialised. */
+struct counter {
+	struct session *session;
+	struct bpf_object *obj;
+	struct user_stacks *user; /* NULL with -K */
+	struct probes probes;
+	struct stackmap map;
+	struct report report;
+};
+
+static void counter_deinit(struct counter *counter)
+{
+	report_deinit(&counter->report);
+	stackmap_deinit(&counter->map);
+	probes_deinit(&counter->probes);
+	user_stacks_freep(&counter->user);
+	session_freep(&counter->session);
+	bpf_object__close(counter->obj);
+}
 
 static const char *syscall_name(unsigned int number)
 {
@@ -102,9 +120,16 @@ static int open_object(struct bpf_object **obj, const struct stacks_options *opt
 	return 0;
 }
 
-/* `*user` stays NULL with -K. */
-static int load_object(struct session *session, struct bpf_object *obj,
-		       const struct stacks_options *options, struct user_stacks **user)
+/* A program that starts up under a probe sends a burst of new stacks, and of copies. */
+static size_t buffer_size(const struct stacks_options *options)
+{
+	size_t size = options->pattern && !options->kernel_only ? 8 << 20 : 2 << 20;
+
+	return stream_fit_size(size, 2 << 20, 32 << 20);
+}
+
+static int load_object(struct counter *counter, struct source *source,
+		       const struct stacks_options *options)
 {
 	const struct user_stacks_options wanted = {
 		.by_address = options->per_process || options->style & FRAME_ADDRESS,
@@ -112,13 +137,18 @@ static int load_object(struct session *session, struct bpf_object *obj,
 		.resolve_flags = options->style & FRAME_LINES ? RESOLVE_LINES : 0,
 		.symbolizer_flags = options->symbolizer_flags,
 	};
-	int err = kernel_names_configure(obj);
+	/* A timer cannot flood the buffers while it waits for tables. */
+	bool eager = !options->kernel_only && options->pattern;
+	size_t size = session_buffer_size(counter->session, buffer_size(options));
+	int err = kernel_names_configure(counter->obj);
 
+	if (!options->kernel_only)
+		user_stacks_configure(counter->obj, source->target);
+	err = err ?: source_load(source, counter->obj, size, eager);
 	if (err || options->kernel_only)
-		return err ?: session_load(session, obj);
-	user_stacks_configure(obj, &session->target);
-	return session_load(session, obj) ?:
-		       user_stacks_open(user, obj, &session->target, session->stream, &wanted);
+		return err;
+	return user_stacks_open(&counter->user, counter->obj, source->target, source->stream,
+				&wanted);
 }
 
 static bool is_user_pattern(const struct pattern *pattern)
@@ -138,14 +168,14 @@ static void expect_files(struct user_stacks *user, const struct probes *probes)
 			user_stacks_expect(user, site->object);
 }
 
-static int start(struct session *session, struct probes *probes, struct bpf_object *obj,
-		 struct user_stacks *user)
+static int start(struct counter *counter)
 {
+	struct probes *probes = &counter->probes;
 	int err;
 
-	if (user && probes->request.scope->program)
-		expect_files(user, probes);
-	err = probes_attach(probes, obj);
+	if (counter->user && probes->request.scope->program)
+		expect_files(counter->user, probes);
+	err = probes_attach(probes, counter->obj);
 	if (err)
 		return err;
 	if (is_user_pattern(probes->request.pattern))
@@ -153,81 +183,82 @@ static int start(struct session *session, struct probes *probes, struct bpf_obje
 	reader_raise_priority();
 	/* The next one takes after us in both. */
 	helper_dismiss();
-	session->chore = probes_tend;
-	session->chore_context = probes;
-	return session_start(session);
+	return session_start(counter->session);
 }
 
-/* A program that starts up under a probe sends a burst of new stacks, and of copies. */
-static size_t buffer_size(const struct stacks_options *options)
+static void take_record(void *context, const struct record *record)
 {
-	size_t size = options->pattern && !options->kernel_only ? 8 << 20 : 2 << 20;
+	struct counter *counter = context;
 
-	return stream_fit_size(size, 2 << 20, 32 << 20);
+	stackmap_feed(&counter->map, record);
+	if (record->kind == RECORD_SIDEBAND && counter->user)
+		probes_notice(&counter->probes, record);
 }
 
-static int report_intervals(struct session *session, struct probes *probes, struct stackmap *map,
-			    struct report *report)
+static uint64_t poll_probes(void *context, uint64_t now)
 {
-	const struct stacks_options *options = report->options;
-	int step, err;
+	probes_poll(&((struct counter *)context)->probes);
+	return UINT64_MAX;
+}
 
-	do {
-		step = stackmap_collect(map);
-		session->loss_remedy = probes_tell_losses(probes, &session->out, map->time) ?:
-					       session->loss_remedy;
-		report_print(report, map->time);
-	} while (step == SESSION_TICK);
-	err = report_finish(report, session_time(session));
-	if (!step && !session->out.events && !session->out.lost && !output_flush(&session->out))
-		probes_explain_silence(probes);
+static void report_interval(void *context)
+{
+	struct counter *counter = context;
+	struct session *session = counter->session;
+
+	stackmap_collect(&counter->map);
+	session->loss_remedy =
+		probes_tell_losses(&counter->probes, &session->out, counter->map.time) ?:
+			session->loss_remedy;
+	report_print(&counter->report, counter->map.time);
+	profile_deinit(&counter->map.profile);
+}
+
+static int finish(struct counter *counter, const struct stacks_options *options)
+{
+	struct output *out = &counter->session->out;
+	int err, status;
+
+	report_interval(counter);
+	err = report_finish(&counter->report, session_time(counter->session));
+	if (!counter->session->error && !out->events && !out->lost && !output_flush(out))
+		probes_explain_silence(&counter->probes);
 	if (prints_blocks(options))
-		strbuf_puts(&session->out.buf, "Detaching...\n");
-	step = MIN(step, 0) ?: session_finish(session);
-	return err ?: step;
-}
-
-static void notice_sideband(void *probes, const struct record *record)
-{
-	probes_notice(probes, record);
+		strbuf_puts(&out->buf, "Detaching...\n");
+	status = session_finish(counter->session);
+	return err ?: status;
 }
 
 static int count_stacks(const struct stacks_options *options, const struct probe_request *request)
 {
-	const struct session_rules rules = {
-		.buffer_size = buffer_size(options),
-		.interval = options->interval,
-		.sideband = !options->kernel_only,
-		/* A timer cannot flood the buffers while it waits for tables. */
-		.eager = !options->kernel_only && options->pattern,
-	};
-	_cleanup_(bpf_object__closep) struct bpf_object *obj = NULL;
-	_cleanup_(session_freep) struct session *session = NULL;
-	_cleanup_(user_stacks_freep) struct user_stacks *user = NULL;
-	_cleanup_(probes_deinit) struct probes probes = {};
-	_cleanup_(stackmap_deinit) struct stackmap map = {};
-	_cleanup_(report_deinit) struct report report = {};
-	const struct stackmap_options counting = {
-		.detail = report_detail(options),
-		.symbolizer_flags = options->symbolizer_flags,
-		.sideband = notice_sideband,
-		.context = &probes,
-	};
-	int err = session_open(&session, &options->common, &rules);
+	static const struct source_ops ops = { .event = take_record,
+					       .sideband = take_record,
+					       .poll = poll_probes,
+					       .tick = report_interval };
+	const struct stackmap_options counting = { report_detail(options),
+						   options->symbolizer_flags };
+	_cleanup_(counter_deinit) struct counter counter = {};
+	int err = session_open(&counter.session, &options->common);
+	struct session *session = counter.session;
+	struct source *source = session_add(session, &ops, &counter);
 
-	err = err ?: report_init(&report, options, &session->out, &map.profile);
-	err = err ?: probes_resolve(&probes, request);
-	err = err ?: open_object(&obj, options, request->pattern, *session->open_options);
-	err = err ?: probes_configure(&probes, obj, &session->target);
-	err = err ?: load_object(session, obj, options, &user);
-	err = err ?: print_listing(options, &session->out, obj);
-	err = err ?: stackmap_init(&map, session, obj, user, &counting);
-	err = err ?: start(session, &probes, obj, user);
+	source->interval = options->interval;
+	err = err ?: report_init(&counter.report, options, &session->out, &counter.map.profile);
+	err = err ?: probes_resolve(&counter.probes, request);
+	err = err   ?:
+		      open_object(&counter.obj, options, request->pattern,
+				  *source_open_options(source));
+	err = err ?: probes_configure(&counter.probes, counter.obj, &session->target);
+	err = err ?: load_object(&counter, source, options);
+	err = err ?: print_listing(options, &session->out, counter.obj);
+	err = err ?: stackmap_init(&counter.map, session, counter.obj, counter.user, &counting);
+	err = err ?: start(&counter);
 	if (err)
 		return err;
 	if (!options->common.output.json)
-		print_banner(options, &session->out, &probes);
-	return report_intervals(session, &probes, &map, &report);
+		print_banner(options, &session->out, &counter.probes);
+	session_run(session);
+	return finish(&counter, options);
 }
 
 /* Where the kernel cannot take user stacks, its own are still worth having. */

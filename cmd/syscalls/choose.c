@@ -1,5 +1,5 @@
 /* Which engine does the work. */
-#include "cmd/syscalls/event.h"
+#include "cmd/syscalls/engine.h"
 #include "cmd/syscalls/print/destination.h"
 #include "cmd/syscalls/ptrace/attach.h"
 #include "core/base/log.h"

@@ -1,7 +1,7 @@
 /* ktrace syscalls: strace's options and strace's lines, from either engine. */
 #include "cmd/syscalls/options/options.h"
 
-#include "cmd/syscalls/event.h"
+#include "cmd/syscalls/engine.h"
 #include "cmd/syscalls/ptrace/attach.h"
 #include "cmd/syscalls/ptrace/seccomp.h"
 #include "cmd/syscalls/trace.h"

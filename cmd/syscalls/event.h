@@ -1,14 +1,4 @@
-/*
- * What an engine gives the printer. An engine finds out what the traced tasks do and hands it out
- * as events, in the order of the lines. It prints nothing but its own errors.
- *
- *	sys_*_open()	check the scope and fork the program, held
- *	start()		make tracing live; the output is open by now
- *	next()...	the first call releases the program
- *	finish()	the exit status
- *
- * The printer applies every filter of struct sys_filter, so an engine filters only to save work.
- */
+/* What an engine gives the printer. */
 #pragma once
 
 #include "cmd/syscalls/options/settings.h"
@@ -55,12 +45,12 @@ struct sys_total {
 	uint64_t time, shortest, longest;
 };
 
-/* Valid, with its views, until the next call of next(). What does not apply is zero. */
+/* Valid, with its views, only while it is being printed. What does not apply is zero. */
 struct sys_event {
 	enum sys_event_kind kind;
 	pid_t pid, tid;	  /* as numbered in our PID namespace */
 	const char *comm; /* needed only if sys_wants_comm() */
-	uint64_t time;	  /* on the engine's timebase; for CALL, of the entry */
+	uint64_t time;	  /* on the session's timebase; for CALL, of the entry */
 	uint64_t ip;	  /* for -i; 0 if unknown */
 
 	/* ENTER, EXIT and CALL; `abi` also for SIGNAL, for TOTAL, `nr` is a call's index. */
@@ -90,28 +80,9 @@ struct sys_event {
 	const struct sys_total *total; /* TOTAL */
 };
 
-struct engine {
-	int (*start)(struct engine *engine);
-	/* Returns 1 with `*event` set, 0 at the end, or a negative errno that has been logged. */
-	int (*next)(struct engine *engine, const struct sys_event **event);
-	/* End early and leave the tasks running. next() hands out what is left, then returns 0. */
-	void (*stop)(struct engine *engine);
-	/* As waiter_program_status(). */
-	int (*finish)(struct engine *engine, bool lingers);
-	void (*free)(struct engine *engine);
-	/* Optional. For the watchdog: let the tasks go while the main thread is stuck. */
-	void (*let_go)(struct engine *engine);
-
-	/* Set by the time that start() returns. */
-	const struct timebase *timebase;
-	pid_t program;		 /* the launched process, or 0 */
-	bool stops;		 /* tasks wait while their events are printed */
-	bool counts;		 /* -c is fed by TOTAL events alone, not by the calls */
-	uint64_t skipped;	 /* see output_skipped(); set by the time that next() returns 0 */
-	bool left_out_children;	 /* of what -p names; likewise */
-	const char *loss_remedy; /* a sentence that follows the total of LOST */
-
-	int interrupted; /* the signal that ended the trace, or 0 */
+struct engine_traits {
+	bool stops;  /* tasks wait while their events are printed */
+	bool counts; /* -c is fed by TOTAL events alone, not by the calls */
 };
 
 /* Have the decoder read the task through `view`, which may be NULL. */
@@ -129,18 +100,3 @@ static inline void sys_event_regs(const struct sys_event *event, struct sys_regs
 	memcpy(regs->args, event->args, sizeof(regs->args));
 	sys_regs_resolve(regs);
 }
-
-/* NULL if the BPF engine is worth a try here, else the cause and the remedy. */
-const char *sys_bpf_lacks(void);
-
-/* `*engine`, if set, is to be freed even on failure. The settings outlive it. */
-int sys_ptrace_open(struct engine **engine, const struct sys_settings *settings);
-/*
- * If BPF is `optional` and the kernel refuses any of it, this logs nothing and returns
- * SYS_BPF_REFUSED. Nothing has been run or traced then.
- */
-int sys_bpf_open(struct engine **engine, const struct sys_settings *settings, bool optional);
-#define SYS_BPF_REFUSED 1
-
-/* Open the engine that --engine names or, for `auto`, the fastest that can do what is asked. */
-int sys_engine_open(struct engine **engine, const struct sys_settings *settings);

@@ -1,7 +1,6 @@
 #include "cmd/syscalls/trace.h"
 
 #include "cmd/syscalls/hints.h"
-#include "cmd/syscalls/print/printer.h"
 #include "cmd/syscalls/watchdog.h"
 #include "core/event/reader.h"
 #include "core/os/helper.h"
@@ -29,25 +28,6 @@ static void settle_in(void)
 	reader_settle_in();
 }
 
-/* `fatal` is set to the signal that killed the program, if one did. */
-static int pump(struct engine *engine, struct printer *printer, int *fatal)
-{
-	bool wanted = printer_start(printer), stopped = false;
-	const struct sys_event *event;
-	int result;
-
-	for (;;) {
-		if (unlikely(!wanted) && !TAKE(stopped, true))
-			engine->stop(engine);
-		result = engine->next(engine, &event);
-		if (result <= 0)
-			return result;
-		if (event->kind == SYS_EV_ENDED && event->tid == engine->program)
-			*fatal = WIFSIGNALED(event->status) ? WTERMSIG(event->status) : 0;
-		wanted = printer_event(printer, event);
-	}
-}
-
 /* Until then its id cannot have gone to another process. */
 static bool is_unreaped(pid_t child)
 {
@@ -56,35 +36,42 @@ static bool is_unreaped(pid_t child)
 	return !waitid(P_PID, child, &unused, WEXITED | WNOHANG | WNOWAIT);
 }
 
+/* `fatal` is set to the signal that this process should die of, if any. */
 static int run(const struct sys_settings *settings, int *fatal)
 {
 	_cleanup_(engine_freep) struct engine *engine = NULL;
 	_cleanup_(printer_freep) struct printer *printer = NULL;
-	int err = sys_engine_open(&engine, settings) ?: printer_open(&printer, settings, engine);
-	int written, status;
+	int err = sys_engine_open(&engine, settings), status;
+	struct session *session;
+	pid_t program;
 
+	err = err ?: printer_open(&printer, settings, engine->session, engine->traits);
 	if (err)
 		return err;
+	engine->printer = printer;
+	session = engine->session;
+	program = session->target.spawn.pid;
 	settle_in();
-	err = engine->start(engine);
+	err = session_start(session);
 	if (err)
 		return err;
 	watchdog_start(settings, engine);
 	hints_at_start(settings);
-	err = pump(engine, printer, fatal);
-	written = printer_finish(printer);
+	session_run(session);
+	err = printer_finish(printer);
+	err = session_close_output(session) ?: err;
 	watchdog_stop();
-	status = engine->finish(engine, output_broke(written));
+	status = session_status(session, err);
 
-	if (err || written || status != 128 + *fatal)
-		*fatal = 0;
+	if (status == 128 + printer_fatal_signal(printer))
+		*fatal = printer_fatal_signal(printer);
 	/* Scripts expect strace to pass on the signal that ends it, and to die of it. */
-	if (settings->as_strace && engine->interrupted) {
-		*fatal = engine->interrupted;
-		if (engine->program && is_unreaped(engine->program))
-			kill(engine->program, *fatal);
+	if (settings->as_strace && session->signal) {
+		*fatal = session->signal;
+		if (program && is_unreaped(program))
+			kill(program, *fatal);
 	}
-	return err ?: written ?: status;
+	return status;
 }
 
 static void die_of(int fatal)

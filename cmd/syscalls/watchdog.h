@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "cmd/syscalls/event.h"
+#include "cmd/syscalls/engine.h"
 
 /* Call once tracing is live and the signals that end it are blocked. */
 void watchdog_start(const struct sys_settings *settings, struct engine *engine);

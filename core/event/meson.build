@@ -7,6 +7,7 @@ sources += files(
   'ring.c',
   'session.c',
   'slim_types.c',
+  'source.c',
   'spawn.c',
   'spill.c',
   'stream.c',

@@ -3,99 +3,181 @@
 #include "core/base/log.h"
 #include "core/base/stall.h"
 #include "core/event/reader.h"
+#include "core/out/sink.h"
 
 /* Default buffers shrink, down to the floor, so that all of them together fit the budget. */
 #define BUFFER_BUDGET (64 << 20)
 #define BUFFER_FLOOR (256 << 10)
+/* A ptracer's waits last microseconds, so not each can be preceded by a write. */
+#define FLUSH_NS (STREAM_REFRESH_NS - 10 * NS_PER_MS)
 
-int session_open(struct session **result, const struct session_options *options,
-		 const struct session_rules *rules)
+#define for_each_source(source, session)                                                       \
+	for (struct source **each_ = (session)->sources.items, *source;                        \
+	     each_ < (session)->sources.items + (session)->sources.count && (source = *each_); \
+	     each_++)
+
+int session_open_scope(struct session **result, const struct session_options *options,
+		       const struct target_options *scope, const struct target_rules *rules)
 {
 	struct session *session = *result = xnew(struct session);
-	int err;
 
 	session->options = options;
-	session->rules = *rules;
-	err = target_init(&session->target, &options->target, &(struct target_rules){ FOLLOW_LAUNCHED }) ?:
-		      loader_check();
+	sigemptyset(&session->signals);
+	sigaddset(&session->signals, SIGHUP);
+	sigaddset(&session->signals, SIGINT);
+	sigaddset(&session->signals, SIGTERM);
+	timebase_init(&session->timebase);
+	return target_init(&session->target, scope, rules);
+}
+
+int session_open_output(struct session *session, const struct output_options *options,
+			int default_fd)
+{
+	const char *timeline = options->timeline;
+	const char *path = options->path		       ?:
+				   default_fd == STDOUT_FILENO ? OUTPUT_STDOUT :
+								 "/dev/stderr";
+	int err = output_open(&session->out, options, default_fd);
+
+	if (err || !timeline)
+		return err;
+	if (!strcmp(timeline, path) || out_file_is(timeline, path))
+		return log_usage(
+			"the timeline and the output would both go to %s. Give each its own file.",
+			timeline);
+	return timeline_open(&session->out.also, timeline);
+}
+
+int session_open(struct session **result, const struct session_options *options)
+{
+	int err = session_open_scope(result, options, &options->target,
+				     &(struct target_rules){ FOLLOW_LAUNCHED });
+
 	/* The held process would find out too, but only once the output file is emptied. */
-	err = err ?: spawn_check(options->target.program);
+	err = err ?: loader_check() ?: spawn_check(options->target.program);
 	if (err)
 		return err;
-
 	reader_settle_in();
-	session->open_options = slim_types_init(&session->types);
-	timebase_init(&session->timebase);
-	return output_open(&session->out, &options->output, STDOUT_FILENO);
+	return session_open_output(*result, &options->output, STDOUT_FILENO);
 }
 
 void session_free(struct session *session)
 {
 	stall_unwatch();
-	loader_detach(&session->links);
-	stream_free(session->stream);
+	for_each_source(source, session)
+		source_free(source);
+	vec_deinit(&session->sources);
 	target_deinit(&session->target);
+	if (session->out.also)
+		session->out.also->free(session->out.also);
 	output_deinit(&session->out);
-	slim_types_deinit(&session->types);
 	waiter_deinit(&session->waiter);
 	free(session);
 }
 
-static size_t buffer_size(const struct session *session)
+struct source *session_add(struct session *session, const struct source_ops *ops, void *context)
 {
-	size_t fitted = stream_fit_size(session->rules.buffer_size, BUFFER_FLOOR, BUFFER_BUDGET);
+	struct source *source = xnew(struct source);
 
-	return session->options->buffer_size ?: fitted;
+	*source = (struct source){ .ops = ops, .context = context, .target = &session->target };
+	vec_push(&session->sources, source);
+	return source;
 }
 
-int session_load(struct session *session, struct bpf_object *obj)
+size_t session_buffer_size(const struct session *session, size_t wanted)
 {
-	bool streams = stream_configure(obj);
-	int err;
-
-	session->obj = obj;
-	err = target_configure(&session->target, obj) ?: loader_load(obj, &session->types);
-	slim_types_deinit(&session->types);
-	err = err ?: target_fill(&session->target, obj);
-	if (!err && streams)
-		err = stream_open(&session->stream, obj, buffer_size(session),
-				  session->rules.eager);
-	return err;
+	return session->options->buffer_size ?:
+					       stream_fit_size(wanted, BUFFER_FLOOR, BUFFER_BUDGET);
 }
 
-/* Switch tracing off, if it is over. */
-static void heed(struct session *session, struct wakes wakes)
+static uint64_t now_of(const struct session *session)
 {
-	const struct target *target = &session->target;
-	bool late = timebase_now(&session->timebase) >= session->deadline;
+	return timebase_now(&session->timebase);
+}
+
+uint64_t session_time(const struct session *session)
+{
+	return session_time_of_day(session, now_of(session));
+}
+
+void session_stop(struct session *session, int err)
+{
+	session->error = session->error ?: err;
+	if (TAKE(session->over, true))
+		return;
+	session->next_wake = 0;
+	for_each_source(source, session)
+		if (source->ops->stop)
+			source->ops->stop(source->context);
+	err = target_enable(&session->target, false);
+	session->error = session->error ?: err;
+	for_each_source(source, session)
+		if (source->obj)
+			source->skipped = tracepoints_skipped(source->obj);
+}
+
+static bool scope_has_ended(const struct session *session)
+{
+	for_each_source(source, session)
+		if (source->ops->ends_itself)
+			return false;
+	return target_has_ended(&session->target);
+}
+
+static bool signal_ends_trace(const struct session *session, struct wakeup wakeup)
+{
+	bool ends = wakeup.signal;
+
+	for_each_source(source, session)
+		if (ends && source->ops->signal)
+			ends = source->ops->signal(source->context, wakeup.signal, wakeup.code);
+	return ends;
+}
+
+/* Stop if a signal, the deadline or the end of the scope says so. Returns that signal, or 0. */
+static int check_for_end(struct session *session, struct wakeup wakeup)
+{
+	int signal = signal_ends_trace(session, wakeup) ? wakeup.signal : 0;
+	bool late = now_of(session) >= session->deadline;
 
 	if (session->waiter.program_ended)
 		spawn_reap(&session->target.spawn);
-	if (wakes.signal || late)
-		stall_note_ending(wakes.signal, wakes.signal_code);
+	if (signal || late)
+		stall_note_ending(signal, wakeup.code);
 	if (late)
 		session->deadline = UINT64_MAX;
-	if (session->over)
-		return;
-	session->signal = wakes.signal;
-	session->interrupted = wakes.signal || wakes.reader_gone;
-	session->over = session->interrupted || late || session->out.error ||
-			(target->processes.count && !target->running);
-	if (!session->over)
-		return;
-	session->error = target_enable(&session->target, false);
-	session->skipped = tracepoints_skipped(session->obj);
+	if (!session->over && (signal || late || scope_has_ended(session))) {
+		session->signal = signal;
+		session_stop(session, 0);
+	}
+	return signal;
 }
 
-/* Called from inside writes. */
-static bool attend(void *context)
+static bool tell_blocked(const struct session *session)
+{
+	bool defer = false;
+
+	for_each_source(source, session)
+		defer |= source->ops->blocked && source->ops->blocked(source->context);
+	return defer;
+}
+
+static void detach_all(struct session *session)
+{
+	for_each_source(source, session)
+		loader_detach(&source->links);
+}
+
+static bool during_write(void *context)
 {
 	struct session *session = context;
 
-	heed(session, waiter_peek(&session->waiter));
+	check_for_end(session, waiter_peek(&session->waiter));
+	if (tell_blocked(session))
+		return true;
 	/* Even a probe that is switched off costs something, and this wait may be long. */
 	if (session->over && stall_is_waiting()) {
-		loader_detach(&session->links);
+		detach_all(session);
 		spawn_release(&session->target.spawn);
 	}
 	return false;
@@ -103,137 +185,219 @@ static bool attend(void *context)
 
 int session_start(struct session *session)
 {
-	int err = loader_attach(session->obj, &session->links);
-	uint64_t now = timebase_now(&session->timebase);
+	uint64_t duration = session->options->duration, now;
+	int err = 0;
 
-	err = err ?: waiter_init(&session->waiter, &session->target, session->stream, 0);
-	err = err ?: waiter_watch_reader(&session->waiter, session->out.fd);
-	err = err ?: target_enable(&session->target, true);
+	for_each_source(source, session)
+		if (!err && source->ops->attach)
+			err = source->ops->attach(source->context);
+		else if (!err && source->obj)
+			err = loader_attach(source->obj, &source->links);
 	if (err)
 		return err;
-	session->deadline =
-		session->options->duration ? now + session->options->duration : UINT64_MAX;
-	session->next_tick = session->rules.interval ? now + session->rules.interval : UINT64_MAX;
-	stall_watch(attend, session);
-	output_start(&session->out, timebase_to_wall(&session->timebase, now));
-	return 0;
+	waiter_init(&session->waiter, &session->target, &session->signals);
+	for_each_source(source, session)
+		if (!err && source->stream)
+			err = waiter_watch(&session->waiter, stream_poll_fd(source->stream));
+	session->start_time = now = now_of(session);
+	session->deadline = duration ? now + duration : UINT64_MAX;
+	err = err					       ?:
+		      waiter_watch_processes(&session->waiter) ?:
+		      target_enable(&session->target, true);
+	for_each_source(source, session) {
+		source->next_tick = source->interval ? now + source->interval : UINT64_MAX;
+		if (!err && source->ops->start)
+			err = source->ops->start(source->context);
+	}
+	if (!err)
+		stall_watch(during_write, session);
+	return err;
 }
 
-uint64_t session_time(const struct session *session)
+/* The source whose next record, or the oldest that it may yet get, comes first. */
+static struct source *earliest(const struct session *session)
 {
-	return timebase_to_wall(&session->timebase, timebase_now(&session->timebase));
+	struct source *first = NULL;
+
+	for_each_source(source, session)
+		if (source->stream &&
+		    (!first || stream_next_time(source->stream) < stream_next_time(first->stream)))
+			first = source;
+	return first;
 }
 
-/* session_next() hands out what is left, then SESSION_END. */
-static void begin_draining(struct session *session)
+static void dispatch(struct session *session, struct source *source, const struct record *record)
 {
-	session->state = SESSION_DRAINING;
-	session->tick_due = false;
-	session->deadline = UINT64_MAX;
-	if (session->stream)
-		stream_refresh(session->stream, timebase_now(&session->timebase), true);
+	const struct source_ops *ops = source->ops;
+
+	if (likely(record->kind == RECORD_EVENT)) {
+		ops->event(source->context, record);
+	} else if (record->kind == RECORD_SIDEBAND) {
+		if (ops->sideband)
+			ops->sideband(source->context, record);
+	} else if (ops->lost) {
+		ops->lost(source->context, record);
+	} else {
+		session->loss_remedy =
+			"Raise --buffer-size, narrow the scope, or write to a faster file.";
+		output_lost(&session->out, session_time_of_day(session, record->time), record->lost,
+			    "events");
+	}
+}
+
+static void read_streams(struct session *session, uint64_t now)
+{
+	const struct record *record;
+	struct source *first;
+
+	for_each_source(source, session)
+		if (source->stream)
+			stream_refresh(source->stream, now, session->over);
+	while ((first = earliest(session)) && (record = stream_next(first->stream)))
+		dispatch(session, first, record);
 }
 
 void session_catch_up(struct session *session)
 {
-	stream_refresh(session->stream, timebase_now(&session->timebase),
-		       session->state == SESSION_DRAINING);
-	session->tick_due = true;
+	read_streams(session, now_of(session));
 }
 
-static uint64_t longest_wait(const struct session *session)
+/* Returns when the source wants its next turn. */
+static uint64_t give_turn(struct session *session, struct source *source, uint64_t now)
 {
-	uint64_t now = timebase_now(&session->timebase);
-	uint64_t until = MIN(session->deadline, session->next_tick);
+	uint64_t next = UINT64_MAX;
 
-	if (session->rules.eager && stream_settle(session->stream))
-		return 0;
-	return MIN(until - MIN(until, now), session->stream ? STREAM_REFRESH_NS : 60 * NS_PER_SEC);
+	if (source->ops->poll)
+		next = source->ops->poll(source->context, now);
+	if (session->over)
+		return next;
+	if (now >= source->next_tick) {
+		source->next_tick += roundup(now + 1 - source->next_tick, source->interval);
+		source->ops->tick(source->context);
+		session->next_flush = 0;
+	}
+	if (source->stream)
+		next = MIN(next, stream_settle(source->stream) ? 0 : now + STREAM_REFRESH_NS);
+	return MIN(next, source->next_tick);
 }
 
 static void wait_for_work(struct session *session)
 {
-	struct wakes wakes = {};
-	uint64_t now;
+	uint64_t now = now_of(session), until;
 
-	if (!output_flush(&session->out) && !session->over) {
-		if (TAKE(session->state, SESSION_RUNNING) == SESSION_READY)
-			spawn_release(&session->target.spawn);
-		wakes = waiter_wait(&session->waiter, longest_wait(session));
+	if (now >= session->next_flush) {
+		session->next_flush = now + FLUSH_NS;
+		if (output_flush(&session->out) ?: output_check_reader(&session->out))
+			session_stop(session, 0);
+		now = now_of(session);
 	}
-	heed(session, wakes);
+	if (!session->over)
+		spawn_release(&session->target.spawn);
+	until = MIN(session->next_wake, session->deadline);
+	check_for_end(session, waiter_wait(&session->waiter, until - MIN(until, now)));
 	timebase_sync(&session->timebase);
-	now = timebase_now(&session->timebase);
-	if (session->over) {
-		begin_draining(session);
-		return;
-	}
-	if (session->chore)
-		session->chore(session->chore_context);
-	if (session->stream)
-		stream_refresh(session->stream, now, false);
-	if (now >= session->next_tick) {
-		session->tick_due = true;
-		session->next_tick +=
-			roundup(now + 1 - session->next_tick, session->rules.interval);
-	}
 }
 
-/* Returns whether the record is for the caller. */
-static bool handle_record(struct session *session)
+static bool is_running(const struct session *session)
 {
-	const struct record *record = session->record;
-
-	if (likely(record->kind == RECORD_EVENT))
-		return true;
-	if (record->kind == RECORD_SIDEBAND)
-		return session->rules.sideband;
-	session->loss_remedy = "Raise --buffer-size, narrow the scope, or write to a faster file.";
-	output_lost(&session->out, session_record_time(session), record->lost, "events");
-	return false;
+	for_each_source(source, session)
+		if (source->has_tracees)
+			return true;
+	return !session->over;
 }
 
-enum session_step session_next(struct session *session)
+void session_run(struct session *session)
 {
-	for (;;) {
-		while (session->stream && (session->record = stream_next(session->stream)))
-			if (handle_record(session))
-				return SESSION_RECORD;
-		if (TAKE(session->tick_due, false))
-			return SESSION_TICK;
-		if (session->state == SESSION_DRAINING)
-			return SESSION_END;
+	output_start(&session->out, session_time_of_day(session, session->start_time));
+	while (is_running(session)) {
+		uint64_t now, next = UINT64_MAX;
+
 		wait_for_work(session);
+		now = now_of(session);
+		if (!session->over)
+			read_streams(session, now);
+		for_each_source(source, session)
+			if (!session->over || source->has_tracees)
+				next = MIN(next, give_turn(session, source, now));
+		session->next_wake = session->over ? MIN(next, now + FLUSH_NS) : next;
 	}
+	session->deadline = UINT64_MAX;
+	session_catch_up(session);
+	for_each_source(source, session)
+		if (source->ops->drained)
+			source->ops->drained(source->context);
 }
 
 static void report_skipped(struct session *session, uint64_t now)
 {
-	struct skipped skipped = session->skipped;
+	uint64_t nested = 0, preempted = 0;
 
-	if (session->rules.covers_misses)
-		skipped.nested = 0;
-	if (skipped.nested && !session->target.processes.count && session->target.cgroup_fd < 0)
-		output_lost(&session->out, now, TAKE(skipped.nested, 0),
+	for_each_source(source, session) {
+		nested += source->ops->covers_misses ? 0 : source->skipped.nested;
+		preempted += source->skipped.preempted;
+	}
+	if (nested && target_is_everything(&session->target))
+		output_lost(&session->out, now, TAKE(nested, 0),
 			    "events that came while BPF was busy on their CPU");
-	output_skipped(&session->out, now, skipped.nested + skipped.preempted);
+	output_skipped(&session->out, now, nested + preempted);
 }
 
-int session_finish(struct session *session)
+int session_close_output(struct session *session)
 {
-	struct spawn *spawn = &session->target.spawn;
+	struct sink *also = session->out.also;
 	uint64_t now = session_time(session);
-	int status, err;
+	int err;
 
 	report_skipped(session, now);
 	err = output_finish(&session->out, now,
 			    session->loss_remedy ?: "Narrow the scope, or choose a rarer event.");
-	loader_detach(&session->links);
-	status = waiter_program_status(&session->waiter, session->signal, output_broke(err));
-	if (spawn->pid && spawn->gate < 0 && !session->waiter.program_ended &&
-	    !session->interrupted && !session->out.error)
+	return (also ? also->finish(also) : 0) ?: err;
+}
+
+static bool program_has_ended(const struct session *session)
+{
+	return session->waiter.program_ended || session->target.spawn.reaped;
+}
+
+/* Until the time `until`, or a signal that would end a trace. */
+static void await_program(struct session *session, uint64_t until)
+{
+	for (uint64_t now; !program_has_ended(session) && (now = now_of(session)) < until;) {
+		tell_blocked(session);
+		if (!program_has_ended(session) &&
+		    check_for_end(session,
+				  waiter_wait(&session->waiter, MIN(until - now, NS_PER_SEC))))
+			return;
+	}
+}
+
+int session_status(struct session *session, int output_error)
+{
+	struct spawn *spawn = &session->target.spawn;
+	bool awaitable = spawn->pid && spawn->gate < 0 && !session->target.rules.in_place;
+	int status = 0;
+
+	detach_all(session);
+	if (awaitable && session->signal)
+		await_program(session, now_of(session) + SPAWN_GRACE_NS);
+	else if (awaitable && output_broke(output_error))
+		await_program(session, UINT64_MAX);
+	if (program_has_ended(session))
+		status = spawn_wait(spawn);
+	else if (spawn->pid && session->signal)
+		status = 128 + session->signal;
+	return output_error ?: session->error ?: status;
+}
+
+int session_finish(struct session *session)
+{
+	const struct spawn *spawn = &session->target.spawn;
+	int status = session_status(session, session_close_output(session));
+
+	if (spawn->pid && spawn->gate < 0 && !program_has_ended(session) && !session->signal &&
+	    !session->out.error)
 		log_note("tracing has ended; the program runs on as process %d", spawn->pid);
 	if (session->target.left_out_children)
 		target_hint_at_children();
-	return err ?: session->error ?: status;
+	return status;
 }

@@ -20,7 +20,7 @@
 /* Room for the mappings of some 500 programs that start on one CPU. */
 #define SIDEBAND_SIZE (512 << 10)
 
-struct lane {
+struct cpu_buffer {
 	struct ring ring;
 	/* The oldest unread record; of a side-band one, the header and the time. */
 	struct stream_sample next;
@@ -32,14 +32,15 @@ struct lane {
 };
 
 struct stream {
-	struct lane *lanes; /* one for each CPU's events, and then one for its side band */
-	unsigned int cpu_count, lane_count;
-	/* The lanes as a binary heap, by lane_time(). */
-	struct lane **heap;
+	struct cpu_buffer *buffers; /* one for each CPU's events, and then one for its side band */
+	unsigned int cpu_count, buffer_count;
+	/* The buffers as a binary heap, by buffer_time(). */
+	struct cpu_buffer **heap;
 	volatile struct stream_cpu *cpus;
 	struct spill spill;
 	size_t ring_size, watermark;
 	int rings_fd, epoll_fd, flusher_fd;
+	bool eager;
 	bool rewired; /* and the reader has yet to be told */
 	uint64_t now;
 	struct record record;
@@ -54,23 +55,20 @@ size_t stream_fit_size(size_t size, size_t floor, size_t budget)
 	return size;
 }
 
-bool stream_configure(struct bpf_object *obj)
+void stream_configure(struct bpf_object *obj)
 {
-	struct bpf_map *cpus = bpf_object__find_map_by_name(obj, "stream_cpus");
-
-	if (cpus)
-		bpf_map__set_max_entries(cpus, libbpf_num_possible_cpus());
-	return cpus;
+	bpf_map__set_max_entries(bpf_object__find_map_by_name(obj, "stream_cpus"),
+				 libbpf_num_possible_cpus());
 }
 
 static int wire_cpu(struct stream *stream, unsigned int cpu)
 {
 	struct epoll_event wake = { .events = EPOLLIN };
-	struct ring *ring = &stream->lanes[cpu].ring;
+	struct ring *ring = &stream->buffers[cpu].ring;
 	int err;
 
 	ring_close(ring);
-	ring_close(&stream->lanes[stream->cpu_count + cpu].ring);
+	ring_close(&stream->buffers[stream->cpu_count + cpu].ring);
 	err = ring_open(ring, cpu, stream->ring_size, stream->watermark);
 	if (err)
 		return err;
@@ -97,12 +95,13 @@ int stream_open(struct stream **result, struct bpf_object *obj, size_t size, boo
 	struct stream *stream = *result = xnew(struct stream);
 
 	stream->cpu_count = libbpf_num_possible_cpus();
-	stream->lane_count = stream->cpu_count;
-	stream->lanes = xcalloc(2UL * stream->cpu_count, sizeof(*stream->lanes));
+	stream->buffer_count = stream->cpu_count;
+	stream->buffers = xcalloc(2UL * stream->cpu_count, sizeof(*stream->buffers));
 	stream->heap = xcalloc(2UL * stream->cpu_count, sizeof(*stream->heap));
 	stream->rings_fd = bpf_object__find_map_fd_by_name(obj, "stream_rings");
 	for (stream->ring_size = getpagesize(); stream->ring_size < size;)
 		stream->ring_size *= 2;
+	stream->eager = eager;
 	stream->watermark = eager ? 1 : stream->ring_size / 8;
 
 	stream->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
@@ -116,7 +115,7 @@ int stream_open(struct stream **result, struct bpf_object *obj, size_t size, boo
 
 		if (err && err != -ENODEV)
 			return explain_wiring(stream, err);
-		stream->heap[cpu] = &stream->lanes[cpu];
+		stream->heap[cpu] = &stream->buffers[cpu];
 	}
 	return 0;
 }
@@ -125,14 +124,14 @@ void stream_free(struct stream *stream)
 {
 	if (!stream)
 		return;
-	for (unsigned int at = 0; at < stream->lane_count; at++)
-		ring_close(&stream->lanes[at].ring);
+	for (unsigned int at = 0; at < stream->buffer_count; at++)
+		ring_close(&stream->buffers[at].ring);
 	if (stream->cpus)
 		munmap((void *)stream->cpus, stream->cpu_count * sizeof(*stream->cpus));
 	spill_close(&stream->spill);
 	closep(&stream->epoll_fd);
 	free(stream->heap);
-	free(stream->lanes);
+	free(stream->buffers);
 	free(stream);
 }
 
@@ -148,13 +147,13 @@ int stream_poll_fd(const struct stream *stream)
 
 int stream_sideband_fd(struct stream *stream, unsigned int cpu)
 {
-	const struct ring *shared = &stream->lanes[cpu].ring;
-	struct ring *ring = &stream->lanes[stream->cpu_count + cpu].ring;
+	const struct ring *shared = &stream->buffers[cpu].ring;
+	struct ring *ring = &stream->buffers[stream->cpu_count + cpu].ring;
 
 	if (!shared->control)
 		return -ENODEV;
-	for (; stream->lane_count < 2 * stream->cpu_count; stream->lane_count++)
-		stream->heap[stream->lane_count] = &stream->lanes[stream->lane_count];
+	for (; stream->buffer_count < 2 * stream->cpu_count; stream->buffer_count++)
+		stream->heap[stream->buffer_count] = &stream->buffers[stream->buffer_count];
 	if (ring->control)
 		return ring->fd;
 	/* Where no more memory may be locked, the events' buffer serves for both. */
@@ -165,42 +164,44 @@ int stream_sideband_fd(struct stream *stream, unsigned int cpu)
 	return ring->fd;
 }
 
-static bool lane_empty(const struct lane *lane)
+static bool buffer_empty(const struct cpu_buffer *buffer)
 {
-	return lane->ring.tail == lane->ring.head;
+	return buffer->ring.tail == buffer->ring.head;
 }
 
 /*
  * Runs one record behind, since `written` is raised only after the record is in the buffer. It is
  * stored only now and then, because the writer reads it for each event.
  */
-static void count_consumed(struct stream *stream, struct lane *lane, uint32_t size)
+static void count_consumed(struct stream *stream, struct cpu_buffer *buffer, uint32_t size)
 {
-	if (lane->consumed - lane->published >= stream->ring_size / 64)
-		stream->cpus[lane - stream->lanes].consumed = lane->published = lane->consumed;
-	lane->consumed += size;
+	if (buffer->consumed - buffer->published >= stream->ring_size / 64)
+		stream->cpus[buffer - stream->buffers].consumed = buffer->published =
+			buffer->consumed;
+	buffer->consumed += size;
 }
 
 /* Step to the first event of a batch, or over a batch that was sent twice. */
-static void enter_batch(struct stream *stream, struct lane *lane)
+static void enter_batch(struct stream *stream, struct cpu_buffer *buffer)
 {
-	const struct stream_sample *batch = &lane->next;
-	bool again = TAKE(lane->batch_number, batch->event.time) == batch->event.time;
+	const struct stream_sample *batch = &buffer->next;
+	bool again = TAKE(buffer->batch_number, batch->event.time) == batch->event.time;
 
-	count_consumed(stream, lane, batch->header.size);
-	lane->batch_left = again ? 0 : batch->header.size - STREAM_FOOTPRINT(sizeof(batch->event));
-	ring_consume(&lane->ring, batch->header.size - lane->batch_left);
+	count_consumed(stream, buffer, batch->header.size);
+	buffer->batch_left =
+		again ? 0 : batch->header.size - STREAM_FOOTPRINT(sizeof(batch->event));
+	ring_consume(&buffer->ring, batch->header.size - buffer->batch_left);
 }
 
-static void lane_peek(struct stream *stream, struct lane *lane)
+static void buffer_peek(struct stream *stream, struct cpu_buffer *buffer)
 {
-	struct stream_sample *next = &lane->next;
-	uint64_t time = lane->horizon;
+	struct stream_sample *next = &buffer->next;
+	uint64_t time = buffer->horizon;
 
-	for (;; enter_batch(stream, lane)) {
-		if (lane_empty(lane))
+	for (;; enter_batch(stream, buffer)) {
+		if (buffer_empty(buffer))
 			return;
-		ring_copy(&lane->ring, 0, next, sizeof(*next));
+		ring_copy(&buffer->ring, 0, next, sizeof(*next));
 		if (unlikely(next->header.type != PERF_RECORD_SAMPLE))
 			break;
 		if (likely(next->event.kind != STREAM_BATCH_KIND))
@@ -210,44 +211,44 @@ static void lane_peek(struct stream *stream, struct lane *lane)
 	if (next->header.type == PERF_RECORD_LOST)
 		time = 0;
 	else
-		ring_copy(&lane->ring, next->header.size - sizeof(time), &time, sizeof(time));
-	next->event = (struct event){ .time = time, .lost = lane->lost_reported };
+		ring_copy(&buffer->ring, next->header.size - sizeof(time), &time, sizeof(time));
+	next->event = (struct event){ .time = time, .lost = buffer->lost_reported };
 }
 
 bool stream_settle(const struct stream *stream)
 {
-	for (unsigned int at = 0; at < stream->lane_count; at++)
-		if (!lane_empty(&stream->lanes[at])) {
+	for (unsigned int at = 0; stream->eager && at < stream->buffer_count; at++)
+		if (!buffer_empty(&stream->buffers[at])) {
 			usleep(SLACK_NS / NS_PER_US);
 			return true;
 		}
 	return false;
 }
 
-/* Events dropped after the last record that the lane holds. */
-static bool lane_lost_tail(const struct lane *lane)
+/* Events dropped after the last record that the buffer holds. */
+static bool buffer_lost_tail(const struct cpu_buffer *buffer)
 {
-	return lane_empty(lane) && (int32_t)(lane->lost - lane->lost_reported) > 0;
+	return buffer_empty(buffer) && (int32_t)(buffer->lost - buffer->lost_reported) > 0;
 }
 
-/* An empty lane stands for the oldest record that it may yet get. */
-static uint64_t lane_time(const struct lane *lane)
+/* An empty buffer stands for the oldest record that it may yet get. */
+static uint64_t buffer_time(const struct cpu_buffer *buffer)
 {
-	if (!lane_empty(lane))
-		return lane->next.event.time;
-	return lane_lost_tail(lane) ? 0 : lane->horizon;
+	if (!buffer_empty(buffer))
+		return buffer->next.event.time;
+	return buffer_lost_tail(buffer) ? 0 : buffer->horizon;
 }
 
 static void sift_down(struct stream *stream, unsigned int at)
 {
-	struct lane **heap = stream->heap, *moving = heap[at];
-	uint64_t time = lane_time(moving);
+	struct cpu_buffer **heap = stream->heap, *moving = heap[at];
+	uint64_t time = buffer_time(moving);
 
-	for (unsigned int child; (child = 2 * at + 1) < stream->lane_count; at = child) {
-		if (child + 1 < stream->lane_count &&
-		    lane_time(heap[child + 1]) < lane_time(heap[child]))
+	for (unsigned int child; (child = 2 * at + 1) < stream->buffer_count; at = child) {
+		if (child + 1 < stream->buffer_count &&
+		    buffer_time(heap[child + 1]) < buffer_time(heap[child]))
 			child++;
-		if (time <= lane_time(heap[child]))
+		if (time <= buffer_time(heap[child]))
 			break;
 		heap[at] = heap[child];
 	}
@@ -275,27 +276,27 @@ static uint64_t cpu_horizon(const struct stream *stream, unsigned int cpu)
 	return horizon;
 }
 
-static void refresh_lane(struct stream *stream, unsigned int cpu, bool last)
+static void refresh_buffer(struct stream *stream, unsigned int cpu, bool last)
 {
 	const volatile struct stream_cpu *shared = &stream->cpus[cpu];
-	struct lane *lane = &stream->lanes[cpu];
+	struct cpu_buffer *buffer = &stream->buffers[cpu];
 	uint64_t horizon = last ? UINT64_MAX : cpu_horizon(stream, cpu);
-	const bool unwired = shared->unwired != lane->unwired && !last;
+	const bool unwired = shared->unwired != buffer->unwired && !last;
 
 	/* Nothing may be written to a buffer between our last look at it and its closing. */
 	if (unwired)
 		bpf_map_delete_elem(stream->rings_fd, &cpu);
 	/* Read the counters before the head, so that they speak of nothing later than it. */
-	lane->lost = shared->lost;
-	lane->horizon = MAX(lane->horizon, horizon);
-	ring_refresh(&lane->ring);
+	buffer->lost = shared->lost;
+	buffer->horizon = MAX(buffer->horizon, horizon);
+	ring_refresh(&buffer->ring);
 
 	/* A CPU that has been off line needs a new buffer. What it missed meanwhile is counted. */
-	if (unwired && lane_empty(lane)) {
+	if (unwired && buffer_empty(buffer)) {
 		stream->rewired |= !wire_cpu(stream, cpu);
-		lane->unwired = shared->unwired; /* with those that failed while it was made */
+		buffer->unwired = shared->unwired; /* with those that failed while it was made */
 	}
-	lane_peek(stream, lane);
+	buffer_peek(stream, buffer);
 }
 
 /* With the probes off, wait for those that are still running. */
@@ -319,16 +320,16 @@ void stream_refresh(struct stream *stream, uint64_t now, bool last)
 	for (unsigned int cpu = 0; cpu < stream->cpu_count; cpu++) {
 		if (last)
 			finish_cpu(stream, cpu);
-		refresh_lane(stream, cpu, last);
+		refresh_buffer(stream, cpu, last);
 	}
-	for (unsigned int at = stream->cpu_count; at < stream->lane_count; at++) {
-		struct lane *lane = &stream->lanes[at];
+	for (unsigned int at = stream->cpu_count; at < stream->buffer_count; at++) {
+		struct cpu_buffer *buffer = &stream->buffers[at];
 
-		lane->horizon = MAX(lane->horizon, last ? UINT64_MAX : now - SLACK_NS);
-		ring_refresh(&lane->ring);
-		lane_peek(stream, lane);
+		buffer->horizon = MAX(buffer->horizon, last ? UINT64_MAX : now - SLACK_NS);
+		ring_refresh(&buffer->ring);
+		buffer_peek(stream, buffer);
 	}
-	for (unsigned int at = stream->lane_count / 2; at--;)
+	for (unsigned int at = stream->buffer_count / 2; at--;)
 		sift_down(stream, at);
 }
 
@@ -337,7 +338,7 @@ uint32_t stream_backlog(const struct stream *stream)
 	uint32_t most = 0;
 
 	for (unsigned int cpu = 0; cpu < stream->cpu_count; cpu++)
-		most = MAX(most, ring_fill(&stream->lanes[cpu].ring));
+		most = MAX(most, ring_fill(&stream->buffers[cpu].ring));
 	return most + spill_bytes(&stream->spill);
 }
 
@@ -354,33 +355,33 @@ static void unspill(struct stream *stream)
 	}
 }
 
-static void take_record(struct stream *stream, struct lane *lane)
+static void take_record(struct stream *stream, struct cpu_buffer *buffer)
 {
 	struct record *record = &stream->record;
-	const struct stream_sample *next = &lane->next;
+	const struct stream_sample *next = &buffer->next;
 
 	if (likely(next->header.type == PERF_RECORD_SAMPLE)) {
 		record->kind = RECORD_EVENT;
 		record->size = next->size;
-		ring_copy(&lane->ring, offsetof(struct stream_sample, event), stream->copy,
+		ring_copy(&buffer->ring, offsetof(struct stream_sample, event), stream->copy,
 			  record->size);
-		if (lane->batch_left)
-			lane->batch_left -= next->header.size;
+		if (buffer->batch_left)
+			buffer->batch_left -= next->header.size;
 		else
-			count_consumed(stream, lane, next->header.size);
+			count_consumed(stream, buffer, next->header.size);
 		if (unlikely(next->event.kind == SPILL_STUB_KIND))
 			unspill(stream);
 	} else {
 		record->kind = RECORD_SIDEBAND;
 		record->size = next->header.size;
-		ring_copy(&lane->ring, 0, stream->copy, record->size);
+		ring_copy(&buffer->ring, 0, stream->copy, record->size);
 	}
 	/* An interrupt's event can overtake the one that it interrupted, by microseconds. */
 	record->time = MAX(record->time, next->event.time);
 	record->data = stream->copy;
-	lane->horizon = MAX(lane->horizon, next->event.time);
-	ring_consume(&lane->ring, next->header.size);
-	lane_peek(stream, lane);
+	buffer->horizon = MAX(buffer->horizon, next->event.time);
+	ring_consume(&buffer->ring, next->header.size);
+	buffer_peek(stream, buffer);
 }
 
 static const struct record *tell_rewired(struct stream *stream)
@@ -394,27 +395,33 @@ static const struct record *tell_rewired(struct stream *stream)
 	return &stream->record;
 }
 
+uint64_t stream_next_time(const struct stream *stream)
+{
+	return buffer_time(stream->heap[0]);
+}
+
 const struct record *stream_next(struct stream *stream)
 {
 	struct record *record = &stream->record;
-	struct lane *lane = stream->heap[0];
-	uint32_t lost = lane_empty(lane) ? lane->lost : lane->next.event.lost;
+	struct cpu_buffer *buffer = stream->heap[0];
+	uint32_t lost = buffer_empty(buffer) ? buffer->lost : buffer->next.event.lost;
 
 	if (unlikely(stream->rewired))
 		return tell_rewired(stream);
-	record->cpu = lane - stream->lanes;
+	record->cpu = buffer - stream->buffers;
 	if (record->cpu >= stream->cpu_count)
 		record->cpu -= stream->cpu_count;
-	if (unlikely((int32_t)(lost - lane->lost_reported) > 0)) {
+	if (unlikely((int32_t)(lost - buffer->lost_reported) > 0)) {
 		record->kind = RECORD_LOST;
-		record->lost = lost - lane->lost_reported;
+		record->lost = lost - buffer->lost_reported;
 		/* A gap lies just after the record before it. */
-		record->time = record->time ?: MIN(lane_time(lane) ?: lane->horizon, stream->now);
-		lane->lost_reported = lost;
-	} else if (lane_empty(lane)) {
+		record->time =
+			record->time ?: MIN(buffer_time(buffer) ?: buffer->horizon, stream->now);
+		buffer->lost_reported = lost;
+	} else if (buffer_empty(buffer)) {
 		return NULL;
 	} else {
-		take_record(stream, lane);
+		take_record(stream, buffer);
 	}
 	sift_down(stream, 0);
 	return record;

@@ -44,8 +44,8 @@ struct record {
 /* Halve a default size, down to `floor`, until all CPUs' buffers fit `budget` and may be locked. */
 size_t stream_fit_size(size_t size, size_t floor, size_t budget);
 
-/* Before loading. Returns false if the object does not include bpf/lib/stream.bpf.h. */
-bool stream_configure(struct bpf_object *obj);
+/* Before loading. */
+void stream_configure(struct bpf_object *obj);
 /*
  * After loading. `size` is per CPU and is rounded up to a power of two. An `eager` stream wakes its
  * reader for each record, which makes one cost the traced program ten times more.
@@ -68,10 +68,12 @@ uint32_t stream_backlog(const struct stream *stream);
 
 /* Take in what was written before `now`. With `last`, the probes are off: take in everything. */
 void stream_refresh(struct stream *stream, uint64_t now, bool last);
+/* No record that is still to be handed out is older than this. */
+uint64_t stream_next_time(const struct stream *stream);
 /* The next record taken in, or NULL. */
 const struct record *stream_next(struct stream *stream);
 /*
- * After stream_next() has run dry. If records are left that were too young to be put in order,
- * sleep the moment that they need, and return true.
+ * After stream_next() has run dry. If an eager stream has records left that were too young to be
+ * put in order, sleep the moment that they need, and return true.
  */
 bool stream_settle(const struct stream *stream);

@@ -25,15 +25,25 @@ static int explain_pid(pid_t pid, int err)
 					  "");
 }
 
+static bool has_exited(int pidfd)
+{
+	return poll(&(struct pollfd){ .fd = pidfd, .events = POLLIN }, 1, 0) > 0;
+}
+
 static int add_process(struct target *target, pid_t pid)
 {
-	int pidfd = syscall(SYS_pidfd_open, pid, 0);
+	int pidfd;
 
+	if (target->rules.ptraced) {
+		vec_push(&target->processes, { .pid = pid, .pidfd = -1 });
+		return 0;
+	}
+	pidfd = syscall(SYS_pidfd_open, pid, 0);
 	if (pidfd < 0)
 		return explain_pid(pid, -errno);
 	vec_push(&target->processes, { .pid = pid, .pidfd = pidfd });
 	target->running++;
-	if (poll(&(struct pollfd){ .fd = pidfd, .events = POLLIN }, 1, 0) > 0)
+	if (has_exited(pidfd))
 		return log_error(
 			-ESRCH,
 			"process %d has already exited and is a zombie. Give the pid of a live one.",
@@ -53,8 +63,8 @@ int target_init(struct target *target, const struct target_options *options,
 	target->follows = rules->follow == FOLLOW_ALL || (rules->follow == FOLLOW_LAUNCHED &&
 							  (options->program || options->children));
 	if (options->program) {
-		err = spawn_hold(&target->spawn, options->program, rules->before_exec,
-				 rules->context);
+		err = (rules->in_place ? spawn_hold_self : spawn_hold)(
+			&target->spawn, options->program, rules->before_exec, rules->context);
 		err = err ?: add_process(target, target->spawn.pid);
 		if (err)
 			return err;
@@ -83,6 +93,17 @@ void target_deinit(struct target *target)
 		munmap(target->pids, TARGET_PID_LIMIT / 8);
 }
 
+static int share_maps(const struct target *target, struct bpf_object *obj)
+{
+	static const char *const names[] = { "target_pids", "target_cgroup", ".data.target" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (bpf_map__reuse_fd(bpf_object__find_map_by_name(obj, names[i]),
+				      bpf_object__find_map_fd_by_name(target->owner, names[i])))
+			return -errno;
+	return 0;
+}
+
 int target_configure(struct target *target, struct bpf_object *obj)
 {
 	ino_t namespace = procfs_pid_namespace();
@@ -100,14 +121,16 @@ int target_configure(struct target *target, struct bpf_object *obj)
 			-ENOENT,
 			"/proc is not mounted for this PID namespace. Run: mount -t proc proc /proc");
 	bpf_program__set_autoload(bpf_object__find_program_by_name(obj, "target_fork"),
-				  config.by_pid && (target->follows || target->named));
+				  !target->owner && config.by_pid &&
+					  (target->follows || target->named));
 	bpf_program__set_autoload(bpf_object__find_program_by_name(obj, "target_exec"),
-				  config.launched);
+				  !target->owner && config.launched);
 	if (config.by_pid)
 		bpf_map__set_max_entries(bpf_object__find_map_by_name(obj, "target_pids"),
 					 TARGET_PID_LIMIT / 64);
 	if (bpf_map__set_initial_value(bpf_object__find_map_by_name(obj, ".rodata.target"), &config,
-				       sizeof(config)))
+				       sizeof(config)) ||
+	    (target->owner && share_maps(target, obj)))
 		return log_errno("cannot set the scope");
 	return 0;
 }
@@ -136,7 +159,7 @@ static bool watch_process(struct target *target, pid_t pid)
 
 	if (pidfd < 0)
 		return false;
-	if (poll(&(struct pollfd){ .fd = pidfd, .events = POLLIN }, 1, 0) > 0) {
+	if (has_exited(pidfd)) {
 		close(pidfd);
 		return false;
 	}
@@ -174,6 +197,9 @@ static bool select_descendants(struct target *target)
 
 int target_fill(struct target *target, struct bpf_object *obj)
 {
+	if (target->owner)
+		return 0;
+	target->owner = obj;
 	target->switch_fd = bpf_object__find_map_fd_by_name(obj, ".data.target");
 	if (target->processes.count) {
 		target->pids = loader_map_memory(obj, "target_pids", TARGET_PID_LIMIT / 8);
@@ -205,6 +231,8 @@ int target_enable(struct target *target, bool enabled)
 {
 	struct target_switch value = {};
 
+	if (!target->owner)
+		return 0;
 	/* The probe on forks is in place by now, so this comes to an end. */
 	while (enabled && target->adopts && select_descendants(target))
 		;

@@ -24,6 +24,8 @@ enum target_follow {
 struct target_rules {
 	enum target_follow follow;
 	bool see_launch; /* trace the launched process from its release, execve included */
+	bool ptraced;  /* a ptracer checks the processes and sees them end, so they get no pidfd */
+	bool in_place; /* see spawn_hold_self() */
 	void (*before_exec)(void *context); /* see spawn_hold() */
 	void *context;
 };
@@ -41,8 +43,9 @@ struct target {
 	pidvec descendants; /* with `children`: those that were there before the probe on forks */
 	size_t running;
 	bool follows, adopts, named;
-	bool left_out_children; /* known once tracing is off */
-	uint64_t *pids;		/* the kernel's bitmap */
+	bool left_out_children;	  /* known once tracing is off */
+	uint64_t *pids;		  /* the kernel's bitmap */
+	struct bpf_object *owner; /* of that and the other maps, which later objects share */
 	int cgroup_fd, switch_fd;
 };
 
@@ -55,6 +58,16 @@ void target_deinit(struct target *target);
 int target_configure(struct target *target, struct bpf_object *obj);
 int target_fill(struct target *target, struct bpf_object *obj);
 int target_enable(struct target *target, bool enabled);
+
+static inline bool target_is_everything(const struct target *target)
+{
+	return !target->processes.count && target->cgroup_fd < 0;
+}
+
+static inline bool target_has_ended(const struct target *target)
+{
+	return target->processes.count && !target->running;
+}
 
 /* Append the living processes of a scope by pid, with the descendants that it takes in. */
 void target_list_processes(const struct target *target, pidvec *pids);

@@ -1,72 +1,27 @@
 #include "core/event/waiter.h"
 
+#include "core/base/clock.h"
 #include "core/base/log.h"
 
-#include <poll.h>
-#include <signal.h>
 #include <sys/epoll.h>
 #include <sys/signalfd.h>
-#include <sys/stat.h>
 
-/* Values from SOURCE_PROCESS on are positions in the target's list. */
-enum source {
-	SOURCE_STREAM,
-	SOURCE_SIGNAL,
-	SOURCE_READER,
-	SOURCE_PROCESS
+/* Values from TAG_PROCESS on are positions in the target's list. */
+enum tag {
+	TAG_STREAM,
+	TAG_SIGNAL,
+	TAG_PROCESS
 };
 
-static int watch(struct waiter *waiter, int fd, uint32_t events, uint64_t source)
-{
-	struct epoll_event event = { .events = events, .data.u64 = source };
-
-	if (epoll_ctl(waiter->epoll_fd, EPOLL_CTL_ADD, fd, &event))
-		return log_errno("cannot wait for events");
-	return 0;
-}
-
-/* The target's list can grow. */
-static int watch_processes(struct waiter *waiter)
-{
-	const struct target *target = waiter->target;
-	int err = 0;
-
-	/* Closing a pidfd does not end its reports while a helper that we forked still has it. */
-	for (; !err && waiter->watched < target->processes.count; waiter->watched++)
-		err = watch(waiter, target->processes.items[waiter->watched].pidfd,
-			    EPOLLIN | EPOLLONESHOT, SOURCE_PROCESS + waiter->watched);
-	return err;
-}
-
-static int block_signals(int extra)
+void waiter_init(struct waiter *waiter, struct target *target, const sigset_t *signals)
 {
 	struct sigaction hangup;
-	sigset_t signals;
 
-	sigemptyset(&signals);
-	sigaddset(&signals, SIGINT);
-	sigaddset(&signals, SIGTERM);
-	if (extra)
-		sigaddset(&signals, extra);
+	*waiter = (struct waiter){ target, *signals, .epoll_fd = -1, .signal_fd = -1 };
 	sigaction(SIGHUP, NULL, &hangup);
-	if (hangup.sa_handler != SIG_IGN)
-		sigaddset(&signals, SIGHUP);
-	sigprocmask(SIG_BLOCK, &signals, NULL);
-	return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
-}
-
-int waiter_init(struct waiter *waiter, struct target *target, const struct stream *stream,
-		int extra_signal)
-{
-	int err;
-
-	*waiter = (struct waiter){ .target = target,
-				   .epoll_fd = epoll_create1(EPOLL_CLOEXEC),
-				   .signal_fd = block_signals(extra_signal) };
-	err = watch(waiter, waiter->signal_fd, EPOLLIN, SOURCE_SIGNAL);
-	if (!err && stream)
-		err = watch(waiter, stream_poll_fd(stream), EPOLLIN, SOURCE_STREAM);
-	return err ?: watch_processes(waiter);
+	if (hangup.sa_handler == SIG_IGN)
+		sigdelset(&waiter->signals, SIGHUP);
+	sigprocmask(SIG_BLOCK, &waiter->signals, NULL);
 }
 
 void waiter_deinit(struct waiter *waiter)
@@ -77,68 +32,93 @@ void waiter_deinit(struct waiter *waiter)
 	closep(&waiter->signal_fd);
 }
 
-int waiter_watch_reader(struct waiter *waiter, int fd)
+static int add(const struct waiter *waiter, int fd, uint32_t events, uint64_t tag)
 {
-	struct stat file;
+	struct epoll_event event = { .events = events, .data.u64 = tag };
 
-	if (fstat(fd, &file) || !S_ISFIFO(file.st_mode))
-		return 0;
-	return watch(waiter, fd, EPOLLERR, SOURCE_READER);
+	if (epoll_ctl(waiter->epoll_fd, EPOLL_CTL_ADD, fd, &event))
+		return log_errno("cannot wait for events");
+	return 0;
 }
 
-static void take_wake(struct waiter *waiter, uint64_t source, struct wakes *wakes)
+static int watch(struct waiter *waiter, int fd, uint32_t events, uint64_t tag)
+{
+	int err = 0;
+
+	if (waiter->epoll_fd < 0) {
+		waiter->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+		waiter->signal_fd = signalfd(-1, &waiter->signals, SFD_CLOEXEC | SFD_NONBLOCK);
+		err = add(waiter, waiter->signal_fd, EPOLLIN, TAG_SIGNAL);
+	}
+	return err ?: add(waiter, fd, events, tag);
+}
+
+int waiter_watch(struct waiter *waiter, int fd)
+{
+	return watch(waiter, fd, EPOLLIN, TAG_STREAM);
+}
+
+int waiter_watch_processes(struct waiter *waiter)
+{
+	const struct target *target = waiter->target;
+	int err = 0;
+
+	/* Closing a pidfd does not end its reports while a helper that we forked still has it. */
+	for (; !err && !target->rules.ptraced && waiter->watched < target->processes.count;
+	     waiter->watched++)
+		err = watch(waiter, target->processes.items[waiter->watched].pidfd,
+			    EPOLLIN | EPOLLONESHOT, TAG_PROCESS + waiter->watched);
+	return err;
+}
+
+static struct wakeup take_signal(const struct waiter *waiter, uint64_t ns)
+{
+	const struct timespec limit = { ns / NS_PER_SEC, ns % NS_PER_SEC };
+	siginfo_t info;
+	int signal = sigtimedwait(&waiter->signals, &info, &limit);
+
+	return signal < 0 || signal == SIGCHLD ? (struct wakeup){} :
+						 (struct wakeup){ signal, info.si_code };
+}
+
+struct wakeup waiter_wait(struct waiter *waiter, uint64_t ns)
 {
 	struct target *target = waiter->target;
-	struct target_process *process;
-	struct signalfd_siginfo info;
-
-	if (source >= SOURCE_PROCESS) {
-		process = &target->processes.items[source - SOURCE_PROCESS];
-		waiter->program_ended |= process->pid == target->spawn.pid;
-		target_process_ended(target, process);
-	} else if (source == SOURCE_SIGNAL && read(waiter->signal_fd, &info, sizeof(info)) > 0) {
-		wakes->signal = info.ssi_signo;
-		wakes->signal_code = info.ssi_code;
-	} else if (source == SOURCE_READER) {
-		wakes->reader_gone = true;
-	}
-}
-
-struct wakes waiter_wait(struct waiter *waiter, uint64_t ns)
-{
 	struct epoll_event ready[16];
-	int timeout = TAKE(waiter->peeked, false) ? 0 : howmany(ns, NS_PER_MS);
-	struct wakes wakes = {};
+	struct wakeup wakeup = {};
 	int count;
 
-	watch_processes(waiter);
-	spawn_reap_siblings(&waiter->target->spawn);
-	count = epoll_wait(waiter->epoll_fd, ready, ARRAY_SIZE(ready), timeout);
-	for (int i = 0; i < count; i++)
-		take_wake(waiter, ready[i].data.u64, &wakes);
-	return wakes;
-}
+	if (TAKE(waiter->peeked, false))
+		ns = 0;
+	waiter_watch_processes(waiter);
+	/* A ptracer collects its children itself. */
+	if (!target->rules.ptraced)
+		spawn_reap_siblings(&target->spawn);
+	/* One call in place of two, and a timeout that is finer than a millisecond. */
+	if (waiter->epoll_fd < 0)
+		return take_signal(waiter, ns);
 
-int waiter_program_status(struct waiter *waiter, int signal, bool lingers)
-{
-	struct target *target = waiter->target;
-	struct pollfd sources[] = { { waiter->signal_fd, POLLIN }, { -1, POLLIN } };
+	count = epoll_wait(waiter->epoll_fd, ready, ARRAY_SIZE(ready), howmany(ns, NS_PER_MS));
+	for (int i = 0; i < count; i++) {
+		uint64_t tag = ready[i].data.u64;
 
-	if (!target->spawn.pid)
-		return 0;
-	if (!waiter->program_ended && target->spawn.gate < 0 && (signal || lingers)) {
-		sources[1].fd = target->processes.items[0].pidfd;
-		poll(sources, ARRAY_SIZE(sources), signal ? (int)(SPAWN_GRACE_NS / NS_PER_MS) : -1);
+		if (tag == TAG_SIGNAL) {
+			wakeup = take_signal(waiter, 0);
+		} else if (tag >= TAG_PROCESS) {
+			struct target_process *process =
+				&target->processes.items[tag - TAG_PROCESS];
+
+			waiter->program_ended |= process->pid == target->spawn.pid;
+			target_process_ended(target, process);
+		}
 	}
-	if (waiter->program_ended || sources[1].revents)
-		return spawn_wait(&target->spawn);
-	return signal ? 128 + signal : 0;
+	return wakeup;
 }
 
-struct wakes waiter_peek(struct waiter *waiter)
+struct wakeup waiter_peek(struct waiter *waiter)
 {
-	struct wakes wakes = waiter_wait(waiter, 0);
+	struct wakeup wakeup = waiter_wait(waiter, 0);
 
 	waiter->peeked = true;
-	return wakes;
+	return wakeup;
 }

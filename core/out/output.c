@@ -6,6 +6,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <sys/stat.h>
 
 int output_open(struct output *out, const struct output_options *options, int default_fd)
@@ -15,19 +16,18 @@ int output_open(struct output *out, const struct output_options *options, int de
 	*out = (struct output){ .json.buf = &out->buf, .options = *options, .fd = default_fd };
 	if (options->label && !*options->label)
 		out->options.label = options->command;
-	if (!options->path)
-		return 0;
-	/* Opening stdout afresh would empty a file that the shell has opened for appending. */
-	if (!strcmp(options->path, OUTPUT_STDOUT)) {
+	if (options->path && !strcmp(options->path, OUTPUT_STDOUT)) {
+		/* Opening it afresh would empty a file that the shell has opened for appending. */
 		out->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
 		out->error = out->fd < 0 ? log_errno("cannot write to the output") : 0;
-	} else {
+	} else if (options->path) {
 		out->fd = out_file_open(&out->file, options->path, options->append);
 		out->error = MIN(out->fd, 0);
 		out->stale = out->fd >= 0 && !options->append && !fstat(out->fd, &file) &&
 			     S_ISREG(file.st_mode) && file.st_size;
 	}
-	out->owns_fd = !out->error;
+	out->owns_fd = options->path && !out->error;
+	out->is_pipe = !fstat(out->fd, &file) && S_ISFIFO(file.st_mode);
 	return out->error;
 }
 
@@ -62,6 +62,16 @@ int output_flush(struct output *out)
 	if (TAKE(out->stale, false) && ftruncate(out->fd, 0))
 		return fail(out, -errno);
 	return fail(out, stall_write(out->fd, out->buf.data, size));
+}
+
+int output_check_reader(struct output *out)
+{
+	struct pollfd pipe = { .fd = out->fd };
+
+	if (out->is_pipe && !out->options.secondary && !out->error && poll(&pipe, 1, 0) > 0 &&
+	    pipe.revents & POLLERR)
+		out->error = -EPIPE;
+	return out->error;
 }
 
 int output_close(struct output *out)

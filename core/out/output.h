@@ -19,6 +19,8 @@ struct output_options {
 	const char *label;    /* NULL for none */
 	const char *timeline; /* the path of --timeline, or NULL */
 	bool json;
+	bool secondary;	  /* others have the events: it has no start record, and an end only after
+			     loss */
 	bool append;	  /* keep what the file has */
 	int *first_error; /* shared by outputs that fail together, with one message; may be NULL */
 };
@@ -37,6 +39,7 @@ struct output {
 	struct sink *also; /* gets each record too, for a file of its own; may be NULL */
 	int fd;
 	bool owns_fd;
+	bool is_pipe;
 	bool stale; /* the file still holds what it had */
 	bool begun; /* it has been flushed */
 	/* The first failed write, after which output is discarded. -EPIPE is never logged. */
@@ -54,8 +57,10 @@ struct output {
 int output_open(struct output *out, const struct output_options *options, int default_fd);
 void output_deinit(struct output *out);
 
-/* Both return `error`. */
+/* These three return `error`. */
 int output_flush(struct output *out);
+/* Notice a reader that has gone while there was nothing to write. */
+int output_check_reader(struct output *out);
 
 static inline int output_commit(struct output *out)
 {

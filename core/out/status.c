@@ -13,6 +13,8 @@ int output_start(struct output *out, uint64_t time)
 	};
 	struct utsname machine;
 
+	if (out->options.secondary)
+		return output_flush(out);
 	uname(&machine);
 	table_row_or_note(
 		&(struct table){ TABLE(out, "start", columns) }, time,
@@ -50,6 +52,7 @@ int output_finish(struct output *out, uint64_t time, const char *remedy)
 {
 	static const struct column columns[] = { { "events" }, { "lost" } };
 	bool note =
+		(out->lost || !out->options.secondary) &&
 		table_row_or_note(&(struct table){ TABLE(out, "end", columns) }, time,
 				  (struct cell[]){ cell_uint(out->events), cell_uint(out->lost) });
 	int err = output_close(out);

@@ -109,7 +109,6 @@ int stackmap_init(struct stackmap *map, struct session *session, struct bpf_obje
 	*map = (struct stackmap){
 		.profile.detail = options->detail,
 		.session = session,
-		.options = *options,
 		.user = user,
 		.kernel_lines.symbolizer_flags = options->symbolizer_flags,
 		.kernel_depth_max = kernel_depth_max(),
@@ -137,11 +136,8 @@ static void take_event(struct stackmap *map, const struct record *record)
 	const struct stack_event *event = record->data;
 	struct counted_stack *stack;
 
-	if (map->user && user_stacks_feed(map->user, record)) {
-		if (record->kind == RECORD_SIDEBAND && map->options.sideband)
-			map->options.sideband(map->options.context, record);
+	if ((map->user && user_stacks_feed(map->user, record)) || record->kind != RECORD_EVENT)
 		return;
-	}
 	stack = add_hits(map, event->id, 1);
 	map->table_used++;
 	if (!stack)
@@ -223,27 +219,32 @@ static void report_slot_misses(struct stackmap *map)
 	map->slot_misses = misses;
 }
 
-int stackmap_collect(struct stackmap *map)
+void stackmap_feed(struct stackmap *map, const struct record *record)
 {
-	struct session *session = map->session;
-	enum session_step step;
 	int err = 0;
 
-	profile_deinit(&map->profile);
-	while (!err && (step = session_next(session)) == SESSION_RECORD) {
-		take_event(map, session->record);
-		if (map->table_used >= map->table_size && map->table_size < STACKMAP_MAX)
-			err = replace_table(map, map->table_size * GROWTH);
-		else if (map->user && user_stacks_tidy_is_due(map->user))
-			err = tidy(map);
-	}
-	if (!err)
-		err = replace_table(map, step == SESSION_END ? 0 : map->table_size);
-	if (!err) {
-		session_catch_up(session);
-		while (session_next(session) == SESSION_RECORD)
-			take_event(map, session->record);
-	}
+	take_event(map, record);
+	if (map->collecting || map->table_fd < 0)
+		return;
+	if (map->table_used >= map->table_size && map->table_size < STACKMAP_MAX)
+		err = replace_table(map, map->table_size * GROWTH);
+	else if (map->user && user_stacks_tidy_is_due(map->user))
+		err = tidy(map);
+	if (err)
+		session_stop(map->session, err);
+}
+
+void stackmap_collect(struct stackmap *map)
+{
+	struct session *session = map->session;
+	int err = replace_table(map, session->over ? 0 : map->table_size);
+
+	if (err)
+		session_stop(session, err);
+	/* The first hits of the stacks that the old table has counted may be on their way. */
+	map->collecting = true;
+	session_catch_up(session);
+	map->collecting = false;
 	map->time = session_time(session);
 	move_to_profile(map);
 	profile_finish(&map->profile);
@@ -252,5 +253,4 @@ int stackmap_collect(struct stackmap *map)
 		output_lost(
 			&session->out, map->time, TAKE(map->overflow, 0),
 			"events, on stacks past the limit of 1048576 distinct ones in an interval");
-	return err ?: (int)step;
 }

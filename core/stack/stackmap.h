@@ -13,9 +13,6 @@
 struct stackmap_options {
 	struct profile_detail detail;
 	unsigned int symbolizer_flags; /* for finding the kernel's DWARF */
-	/* Optional. Is shown each RECORD_SIDEBAND. */
-	void (*sideband)(void *context, const struct record *record);
-	void *context;
 };
 
 /* Zero may be deinitialised. */
@@ -26,7 +23,6 @@ struct stackmap {
 	/* The rest is private. */
 	struct counted_stack *stacks;
 	struct session *session;
-	struct stackmap_options options;
 	struct user_stacks *user;
 	struct kernel_names kernel_names;
 	struct kernel_lines kernel_lines;
@@ -34,13 +30,16 @@ struct stackmap {
 	unsigned int kernel_depth_max;
 	int slot_misses_fd, tables_fd, table_fd;
 	uint32_t table_size, table_used;
+	bool collecting;
 	uint64_t overflow, slot_misses;
 };
 
-/* After session_load(). `user`, unless NULL, is given the records that are its own. */
+/* Once the object is loaded. `user`, unless NULL, is given the records that are its own. */
 int stackmap_init(struct stackmap *map, struct session *session, struct bpf_object *obj,
 		  struct user_stacks *user, const struct stackmap_options *options);
 void stackmap_deinit(struct stackmap *map);
 
-/* Run the session to the end of an interval. Returns SESSION_TICK, SESSION_END or an errno. */
-int stackmap_collect(struct stackmap *map);
+/* Each event and side-band record of the object's stream. A failure stops the session. */
+void stackmap_feed(struct stackmap *map, const struct record *record);
+/* At a tick or after the run: complete `profile`. The caller empties it for the next interval. */
+void stackmap_collect(struct stackmap *map);

@@ -56,10 +56,8 @@ int probes_attach(struct probes *probes, struct bpf_object *obj)
 	return err;
 }
 
-void probes_tend(void *context)
+void probes_poll(struct probes *probes)
 {
-	struct probes *probes = context;
-
 	if (probes->ops->tend)
 		probes->ops->tend(probes);
 }

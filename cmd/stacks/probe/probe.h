@@ -84,8 +84,8 @@ int probes_resolve(struct probes *probes, const struct probe_request *request);
 int probes_configure(struct probes *probes, struct bpf_object *obj, const struct target *target);
 /* Sites that the kernel refuses are reported; it fails only if none is left. */
 int probes_attach(struct probes *probes, struct bpf_object *obj);
-/* `context` is the probes. */
-void probes_tend(void *context);
+/* After each wait of the session. */
+void probes_poll(struct probes *probes);
 /* Take in a RECORD_SIDEBAND. */
 void probes_notice(struct probes *probes, const struct record *record);
 const char *probes_tell_losses(struct probes *probes, struct output *out, uint64_t time);

@@ -168,7 +168,6 @@ static int shape(struct sys_probes *probes, const struct sys_settings *settings,
 				 loader_hashes_grow() ? THREADS_ON_DEMAND : STASHES_SET_ASIDE);
 	if (config->counts)
 		bpf_map__set_max_entries(map(probes, "totals"), ARRAY_SIZE(plans->rows));
-	stream_configure(probes->obj);
 	if (bpf_map__set_initial_value(map(probes, ".rodata.sys"), config, sizeof(*config)) ||
 	    bpf_map__set_initial_value(map(probes, ".rodata.rows"), plans->rows,
 				       sizeof(plans->rows)))
@@ -213,10 +212,10 @@ static int fill(struct sys_probes *probes, const struct sys_settings *settings,
 }
 
 int sys_probes_load(struct sys_probes *probes, const struct sys_settings *settings,
-		    struct target *target)
+		    struct source *source)
 {
+	const struct target *target = source->target;
 	_cleanup_(plans_freep) struct plans *plans = plans_compile(settings);
-	_cleanup_(slim_types_deinit) struct slim_types types = {};
 	bool stacks = settings->format.stacks && !settings->summary.only;
 	size_t buffer = buffer_size(settings), size;
 	size_t spill = throttles(settings) && sys_wants_calls(settings) ? spill_capacity() : 0;
@@ -227,7 +226,7 @@ int sys_probes_load(struct sys_probes *probes, const struct sys_settings *settin
 
 	probes->config = configure(settings, target, buffer, spill);
 	probes->config.stack_plan = plans->new_stack;
-	probes->obj = bpf_object__open_mem(image, size, slim_types_init(&types));
+	probes->obj = bpf_object__open_mem(image, size, source_open_options(source));
 	if (!probes->obj)
 		return log_errno("cannot open the BPF programs");
 	if (stacks)
@@ -236,33 +235,21 @@ int sys_probes_load(struct sys_probes *probes, const struct sys_settings *settin
 		spill_configure(probes->obj, spill, probes->config.throttle_above,
 				small_spill_mark(buffer));
 
-	err = shape(probes, settings, plans) ?: target_configure(target, probes->obj);
-	err = err ?: loader_load(probes->obj, &types);
-	err = err ?: target_fill(target, probes->obj);
+	err = shape(probes, settings, plans) ?: source_load(source, probes->obj, buffer, false);
 	err = err ?: fill(probes, settings, plans);
-	err = err ?: stream_open(&probes->stream, probes->obj, buffer, false);
 	if (!err && probes->config.batch_below)
-		stream_set_flusher(probes->stream, bpf_program__fd(program(probes, "on_switch")));
+		stream_set_flusher(source->stream, bpf_program__fd(program(probes, "on_switch")));
 	if (err || !stacks)
 		return err;
-	return stack_namer_open(&probes->stacks, probes->obj, target, probes->stream, settings);
+	return stack_namer_open(&probes->stacks, probes->obj, target, source->stream, settings);
 }
 
 void sys_probes_deinit(struct sys_probes *probes)
 {
-	loader_detach(&probes->links);
 	stack_namer_free(probes->stacks);
-	stream_free(probes->stream);
 	if (probes->state)
 		munmap((void *)probes->state, sizeof(*probes->state));
 	bpf_object__close(probes->obj);
-}
-
-uint64_t sys_probes_skipped(const struct sys_probes *probes)
-{
-	struct skipped skipped = tracepoints_skipped(probes->obj);
-
-	return skipped.nested + skipped.preempted;
 }
 
 static bool any_known_is_alive(const struct sys_probes *probes)
@@ -281,8 +268,10 @@ static bool any_known_is_alive(const struct sys_probes *probes)
 bool sys_probes_any_alive(struct sys_probes *probes, uint64_t now)
 {
 	if (probes->state->known && now >= probes->next_liveness_check) {
+		struct skipped skipped = tracepoints_skipped(probes->obj);
+
 		probes->next_liveness_check = now + NS_PER_SEC;
-		if (sys_probes_skipped(probes) && !any_known_is_alive(probes))
+		if (skipped.nested + skipped.preempted && !any_known_is_alive(probes))
 			probes->state->known = 0;
 	}
 	return probes->state->known;

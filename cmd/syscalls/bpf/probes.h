@@ -9,21 +9,18 @@ struct sys_probes {
 	struct bpf_object *obj;
 	struct sys_config config;
 	volatile struct sys_state *state;
-	struct stream *stream;
 	struct stack_namer *stacks; /* NULL without -k */
-	struct links links;
 	uint64_t next_liveness_check;
 };
 
 /* Load the programs and open their buffers, without attaching. Logs failures. */
 int sys_probes_load(struct sys_probes *probes, const struct sys_settings *settings,
-		    struct target *target);
+		    struct source *source);
+/* Once the session has been freed. */
 void sys_probes_deinit(struct sys_probes *probes);
 
 int sys_probes_map_fd(const struct sys_probes *probes, const char *name);
 
-/* See output_skipped(). */
-uint64_t sys_probes_skipped(const struct sys_probes *probes);
 /* Is a thread alive that has been seen? */
 bool sys_probes_any_alive(struct sys_probes *probes, uint64_t now);
 

@@ -47,7 +47,7 @@ struct names {
 
 /* Lengths, and the selectors of switches */
 
-enum source {
+enum operand_source {
 	FROM_NOWHERE,
 	FROM_CONST, /* `value` */
 	FROM_ARG,   /* register `arg`: its low size[abi] bytes */
@@ -64,7 +64,7 @@ enum unit {
 };
 
 struct quantity {
-	uint8_t from; /* enum source */
+	uint8_t from; /* enum operand_source */
 	uint8_t unit; /* enum unit */
 	uint8_t arg;
 	uint8_t size[ABI_COUNT];

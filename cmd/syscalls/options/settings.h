@@ -148,7 +148,6 @@ enum sys_daemon {
 struct inject_rule;
 
 struct sys_settings {
-	/* The printer owns the output: an engine that uses a session gives it none of `output`. */
 	struct session_options common;
 	enum sys_engine_choice engine;
 	enum sys_overflow overflow;

@@ -5,7 +5,6 @@
 #include "core/event/reader.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <spawn.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -65,33 +64,34 @@ static int start_command(struct destination *to, const char *command)
 	return ends[1];
 }
 
-int destination_open(struct destination *to, const struct sys_settings *settings)
+int destination_open(struct destination *to, const struct sys_settings *settings,
+		     struct session *session)
 {
 	struct output_options options = settings->common.output;
 	int fd = STDERR_FILENO, err;
-	struct stat file;
 
 	to->settings = settings;
+	to->out = &session->out;
 	to->separate = options.path && settings->format.separately;
 	if (to->separate) {
 		to->opened = xcalloc(TASK_IDS / 8, 1);
 		options.path = NULL;
+		options.secondary = true;
 		options.first_error = &to->error;
 	} else if (sys_output_is_piped(settings)) {
 		fd = start_command(to, TAKE_PTR(options.path) + 1);
 		if (fd < 0)
 			return fd;
 	}
-	err = output_open(&to->out, &options, fd);
-	to->out.owns_fd |= to->command > 0;
+	err = session_open_output(session, &options, fd);
+	to->out->owns_fd |= to->command > 0;
 	to->shared = destination_is_shared(settings);
-	to->is_pipe = !to->separate && !fstat(to->out.fd, &file) && S_ISFIFO(file.st_mode);
 	return err;
 }
 
 void destination_deinit(struct destination *to)
 {
-	output_deinit(&to->out);
+	output_deinit(to->out);
 	if (to->command) {
 		if (to->command_pidfd >= 0)
 			stall_wait(to->command_pidfd);
@@ -108,13 +108,14 @@ struct output *destination_get(struct destination *to, pid_t tid, uint64_t time)
 	struct task_file *file;
 
 	if (!to->separate || to->error)
-		return &to->out;
+		return to->out;
 	file = xnew(struct task_file);
 	options.path = file->path = xasprintf("%s.%d", options.path, tid);
 	/* In a long run ids come round again, and the earlier task's lines must stay. */
 	options.append |= !!isset(to->opened, bit);
 	options.first_error = &to->error;
 	to->error = output_open(&file->out, &options, -1);
+	file->out.also = to->out->also;
 	setbit(to->opened, bit);
 	output_start(&file->out, time);
 	return &file->out;
@@ -125,20 +126,12 @@ void destination_put(struct destination *to, struct output *out, uint64_t time)
 	struct task_file *file = container_of(out, struct task_file, out);
 	int err;
 
-	if (out == &to->out)
+	if (out == to->out)
 		return;
 	err = output_finish(out, time, "");
 	to->error = to->error ?: err;
-	to->out.events += out->events;
+	to->out->events += out->events;
 	output_deinit(out);
 	free(file->path);
 	free(file);
-}
-
-void destination_check_reader(struct destination *to)
-{
-	struct pollfd pipe = { .fd = to->out.fd };
-
-	if (to->is_pipe && !to->out.error && poll(&pipe, 1, 0) > 0 && pipe.revents & POLLERR)
-		to->out.error = -EPIPE;
 }

@@ -38,7 +38,8 @@ struct shown_task {
 
 struct printer {
 	const struct sys_settings *settings;
-	const struct engine *engine;
+	struct session *session;
+	struct engine_traits engine;
 	const struct form *form;
 	struct destination to;
 	struct decode_options decode;
@@ -50,6 +51,7 @@ struct printer {
 	struct shown_task *tasks, *last;
 	struct shown_task *exiting; /* the last event was its entry to exit or exit_group */
 	uint64_t calls, next_sweep;
+	int fatal_signal;
 	struct call_set seen;
 	struct sys_summary *summary;
 	struct failures *failures;
@@ -91,8 +93,3 @@ void lines_note(struct printer *printer, char *text);
 /* The task is about to make a call of another ABI than its last. */
 void lines_personality(struct printer *printer, struct shown_task *task,
 		       const struct sys_event *event);
-
-static inline uint64_t printer_wall_time(const struct printer *printer, uint64_t time)
-{
-	return timebase_to_wall(printer->engine->timebase, time);
-}

@@ -52,7 +52,7 @@ static void write_pid(struct printer *printer, const struct shown_task *task, st
 static void write_clock(struct printer *printer, uint64_t time, struct strbuf *buf)
 {
 	const struct sys_format *format = &printer->settings->format;
-	uint64_t wall = printer_wall_time(printer, time);
+	uint64_t wall = session_time_of_day(printer->session, time);
 	time_t second = wall / NS_PER_SEC;
 	struct tm date;
 
@@ -122,7 +122,7 @@ static void write_notes(struct printer *printer)
 	if (likely(!printer->notes.count) || (printer->open_line && printer->to.shared))
 		return;
 	if (printer->to.shared)
-		output_flush(&printer->to.out);
+		output_flush(printer->to.out);
 	vec_for_each(note, &printer->notes)
 		log_note("%s", *note);
 	strvec_deinit(&printer->notes);
@@ -371,7 +371,7 @@ static void write_ending(struct strbuf *buf, int status)
 
 void lines_note(struct printer *printer, char *text)
 {
-	if (printer->settings->format.quiet & SYS_QUIET_ATTACH || printer->to.out.error) {
+	if (printer->settings->format.quiet & SYS_QUIET_ATTACH || printer->to.out->error) {
 		free(text);
 		return;
 	}

@@ -12,16 +12,18 @@
 #define SWEEP_NS (40 * NS_PER_MS)
 
 int printer_open(struct printer **result, const struct sys_settings *settings,
-		 const struct engine *engine)
+		 struct session *session, struct engine_traits engine)
 {
 	struct printer *printer = *result = xnew(struct printer);
 	const struct target_options *target = &settings->common.target;
 	const struct sys_format *format = &settings->format;
 	bool json = settings->common.output.json;
-	int err = destination_open(&printer->to, settings);
+	int err = destination_open(&printer->to, settings, session);
 
 	printer->settings = settings;
+	printer->session = session;
 	printer->engine = engine;
+	printer->eager = engine.stops && printer->to.shared;
 	printer->form = json ? &record_form : &line_form;
 	printer->decode = (struct decode_options){
 		.json = json,
@@ -42,17 +44,12 @@ int printer_open(struct printer **result, const struct sys_settings *settings,
 					target->pids.count + !!target->program > 1));
 	printer->colors = format->color == SYS_COLOR_ALWAYS ||
 			  (format->color == SYS_COLOR_AUTO && !printer->to.separate &&
-			   isatty(printer->to.out.fd) && !*(getenv("NO_COLOR") ?: ""));
+			   isatty(printer->to.out->fd) && !*(getenv("NO_COLOR") ?: ""));
 	if (settings->summary.wanted)
 		printer->summary = sys_summary_new(&settings->summary);
 	if (settings->failures)
 		printer->failures = failures_new();
 	return err;
-}
-
-static uint64_t time_of_day(const struct printer *printer)
-{
-	return printer_wall_time(printer, timebase_now(printer->engine->timebase));
 }
 
 static void task_free(struct printer *printer, struct shown_task *task)
@@ -62,7 +59,7 @@ static void task_free(struct printer *printer, struct shown_task *task)
 	if (printer->last == task)
 		printer->last = NULL;
 	HASH_DEL(printer->tasks, task);
-	destination_put(&printer->to, task->out, time_of_day(printer));
+	destination_put(&printer->to, task->out, session_time(printer->session));
 	decoder_deinit(&task->decoder);
 	if (printer->failures)
 		failures_end_task(printer->failures, &task->failures, task->succeeded);
@@ -83,12 +80,6 @@ void printer_free(struct printer *printer)
 	free(printer);
 }
 
-bool printer_start(struct printer *printer)
-{
-	printer->eager = printer->engine->stops && printer->to.shared;
-	return printer->to.separate || !output_start(&printer->to.out, time_of_day(printer));
-}
-
 static struct shown_task *find_task(struct printer *printer, pid_t tid)
 {
 	struct shown_task *task = printer->last;
@@ -105,8 +96,8 @@ static struct shown_task *add_task(struct printer *printer, const struct sys_eve
 	task->tid = event->tid;
 	task->pid = task->failures.pid = event->pid;
 	task->decoder.options = &printer->decode;
-	task->out =
-		destination_get(&printer->to, task->tid, printer_wall_time(printer, event->time));
+	task->out = destination_get(&printer->to, task->tid,
+				    session_time_of_day(printer->session, event->time));
 	HASH_ADD_INT(printer->tasks, tid, task);
 	return task;
 }
@@ -240,7 +231,7 @@ static void exit_call(struct printer *printer, struct shown_task *task,
 	if (printer->failures)
 		failures_exit(printer->failures, &task->failures, &task->regs,
 			      event->entry ?: event->exit);
-	if (wanted && printer->summary && !printer->engine->counts)
+	if (wanted && printer->summary && !printer->engine.counts)
 		count_call(printer, &task->regs, event);
 	if (wanted && printer->shows_events) {
 		take_stack(printer, task, event->exit);
@@ -303,9 +294,11 @@ static void end_task(struct printer *printer, struct shown_task *task,
 {
 	bool shown;
 
+	if (task->tid == printer->session->target.spawn.pid && WIFSIGNALED(event->status))
+		printer->fatal_signal = WTERMSIG(event->status);
 	task->ip = 0;
 	task->succeeded = !event->status && task->tid == task->pid &&
-			  task->pid != printer->engine->program &&
+			  task->pid != printer->session->target.spawn.pid &&
 			  !pidvec_has(&printer->settings->common.target.pids, task->pid);
 	abandon_call(printer, task, event, SYS_UNFINISHED);
 	if (WIFSIGNALED(event->status))
@@ -324,18 +317,18 @@ static void report_loss(struct printer *printer, const struct sys_event *event)
 {
 	struct shown_task *task = printer->to.separate ? find_task(printer, event->tid) : NULL;
 	const struct output_options *options = &printer->settings->common.output;
-	uint64_t time = printer_wall_time(printer, event->time);
+	uint64_t time = session_time_of_day(printer->session, event->time);
 
 	lines_interrupt(printer, " <unfinished ...>");
 	/* Whoever reads the file later does not see stderr. */
 	if (!options->json && options->path && !printer->to.separate)
-		strbuf_printf(&printer->to.out.buf, "+++ lost %" PRIu64 " calls +++\n",
+		strbuf_printf(&printer->to.out->buf, "+++ lost %" PRIu64 " calls +++\n",
 			      event->lost);
 	else if (task && options->json)
 		output_lost(task->out, time, event->lost, "calls");
 	else if (task && task->state != CALL_WRITTEN)
 		strbuf_printf(&task->out->buf, "+++ lost %" PRIu64 " calls +++\n", event->lost);
-	output_lost(&printer->to.out, time, event->lost, "calls");
+	output_lost(printer->to.out, time, event->lost, "calls");
 }
 
 static void sweep(struct printer *printer, uint64_t now)
@@ -344,7 +337,6 @@ static void sweep(struct printer *printer, uint64_t now)
 		       printer->settings->filter.statuses == SYS_ANY_STATUS;
 
 	printer->next_sweep = now + SWEEP_NS;
-	destination_check_reader(&printer->to);
 	if (!reports && !printer->to.separate)
 		return;
 	for (struct shown_task *task = printer->tasks; task; task = task->hh.next) {
@@ -366,8 +358,7 @@ static void task_event(struct printer *printer, const struct sys_event *event)
 	if (event->comm)
 		strncpy(task->comm, event->comm, sizeof(task->comm) - 1);
 	task->ip = event->ip ?: task->ip;
-	if (!printer->engine->stops &&
-	    (event->kind == SYS_EV_SIGNAL || event->kind == SYS_EV_ENDED))
+	if (!printer->engine.stops && (event->kind == SYS_EV_SIGNAL || event->kind == SYS_EV_ENDED))
 		task->nr = event->nr;
 
 	switch (event->kind) {
@@ -388,7 +379,7 @@ static void task_event(struct printer *printer, const struct sys_event *event)
 		show_signal(printer, task, event);
 		break;
 	case SYS_EV_ATTACHED:
-		if (event->tid != printer->engine->program && event->threads >= 0)
+		if (event->tid != printer->session->target.spawn.pid && event->threads >= 0)
 			printer->form->other(printer, task, event);
 		break;
 	case SYS_EV_SUPERSEDED:
@@ -432,7 +423,7 @@ bool printer_event(struct printer *printer, const struct sys_event *event)
 	case SYS_EV_IDLE:
 		if (event->time >= printer->next_sweep)
 			sweep(printer, event->time);
-		output_flush(&printer->to.out);
+		output_flush(printer->to.out);
 		break;
 	case SYS_EV_LOST:
 		report_loss(printer, event);
@@ -447,7 +438,7 @@ bool printer_event(struct printer *printer, const struct sys_event *event)
 	default:
 		task_event(printer, event);
 		if (printer->eager && !may_wait(printer, event))
-			output_flush(&printer->to.out);
+			output_flush(printer->to.out);
 	}
 	return !printer->done && !destination_error(&printer->to);
 }
@@ -455,9 +446,8 @@ bool printer_event(struct printer *printer, const struct sys_event *event)
 int printer_finish(struct printer *printer)
 {
 	struct destination *to = &printer->to;
-	uint64_t now = timebase_now(printer->engine->timebase);
+	uint64_t now = timebase_now(&printer->session->timebase);
 	const struct sys_event end = { .kind = SYS_EV_DETACHED, .time = now };
-	int err;
 
 	settle_exit(printer, &end);
 	while (printer->tasks) {
@@ -466,18 +456,19 @@ int printer_finish(struct printer *printer)
 		abandon_call(printer, task, &end, SYS_DETACHED);
 		task_free(printer, task);
 	}
-	now = printer_wall_time(printer, now);
+	now = session_time_of_day(printer->session, now);
 	if (printer->summary)
-		sys_summary_print(printer->summary, &to->out, now);
+		sys_summary_print(printer->summary, to->out, now);
 	if (printer->failures)
-		failures_print(printer->failures, &to->out, now);
-	if (!output_flush(&to->out) && !printer->done && !to->error)
-		hints_at_end(printer->settings, &printer->seen, printer->engine->left_out_children);
+		failures_print(printer->failures, to->out, now);
+	if (!output_flush(to->out) && !printer->done && !to->error)
+		hints_at_end(printer->settings, &printer->seen,
+			     printer->session->target.left_out_children);
 	symlinks_report();
-	output_skipped(&to->out, now, printer->engine->skipped);
-	/* Under -ff each file has had its own end record. */
-	if (to->separate && !to->out.lost)
-		return to->error;
-	err = output_finish(&to->out, now, printer->engine->loss_remedy ?: "");
-	return err ?: to->error;
+	return to->error;
+}
+
+int printer_fatal_signal(const struct printer *printer)
+{
+	return printer->fatal_signal;
 }

@@ -10,12 +10,13 @@ struct printer;
 
 /* Opens the output. `*result` is to be freed even on failure. */
 int printer_open(struct printer **result, const struct sys_settings *settings,
-		 const struct engine *engine);
+		 struct session *session, struct engine_traits engine);
 void printer_free(struct printer *printer);
 DEFINE_CLEANUP(struct printer *, printer_free);
 
-/* Tracing is live. This and the next return false if the trace should end. */
-bool printer_start(struct printer *printer);
+/* Returns false if the trace should end. */
 bool printer_event(struct printer *printer, const struct sys_event *event);
-/* Write the reports, the hints and the total loss. A closed pipe counts as success. */
+/* Write the reports and the hints. Returns the first error of a task's own file. */
 int printer_finish(struct printer *printer);
+/* The signal that the launched program was seen to die of, or 0. */
+int printer_fatal_signal(const struct printer *printer);

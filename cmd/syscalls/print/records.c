@@ -8,7 +8,8 @@
 static struct json *begin_record(struct printer *printer, struct shown_task *task, const char *type,
 				 uint64_t time)
 {
-	struct json *json = output_record_begin(task->out, type, printer_wall_time(printer, time));
+	struct json *json =
+		output_record_begin(task->out, type, session_time_of_day(printer->session, time));
 
 	json_uint(json, "pid", task->pid);
 	json_uint(json, "tid", task->tid);

@@ -4,7 +4,6 @@
 #include "cmd/syscalls/ptrace/tracer.h"
 #include "cmd/syscalls/task/tracee.h"
 #include "core/base/log.h"
-#include "core/base/stall.h"
 
 #include <sched.h>
 #include <sys/ptrace.h>
@@ -23,11 +22,6 @@
 #define POLL_PENALTY 30
 /* A task that does not stop in this time, such as one in disk wait, is let go by our exit. */
 #define LEAVE_NS NS_PER_SEC
-
-static struct tracer *tracer_of(struct engine *engine)
-{
-	return container_of(engine, struct tracer, engine);
-}
 
 static unsigned int ptrace_options(const struct tracer *tracer)
 {
@@ -51,7 +45,7 @@ static void interrupt(struct task *task)
 
 static int attach_program(struct tracer *tracer)
 {
-	pid_t pid = tracer->spawn.pid;
+	pid_t pid = tracer->spawn->pid;
 	int err = attach_task(pid, ptrace_options(tracer));
 	struct task *task;
 
@@ -104,52 +98,34 @@ static void attach_descendants(struct tracer *tracer)
 		for (size_t i = known; target->children && i < pids.count; i++)
 			attach_process(tracer, pids.items[i]);
 	} while (target->children && pids.count > known);
-	tracer->engine.left_out_children = !target->children && pids.count > known;
+	tracer->source->target->left_out_children = !target->children && pids.count > known;
 }
 
-/* Signals are taken only between stops, so that a task is never left half handled. */
-static void block_signals(struct tracer *tracer)
+static void choose_signals(const struct sys_settings *settings, sigset_t *signals)
 {
-	static const int fatal[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
-	const struct sys_settings *settings = tracer->settings;
-	struct sigaction action;
-
-	signal(SIGCHLD, SIG_DFL);
-	sigemptyset(&tracer->signals);
-	sigaddset(&tracer->signals, SIGCHLD);
-	for (size_t i = 0; i < ARRAY_SIZE(fatal); i++) {
-		sigaction(fatal[i], NULL, &action);
-		if (settings->interruptible != SYS_INTERRUPT_ANYWHERE &&
-		    !(fatal[i] == SIGHUP && action.sa_handler == SIG_IGN)) /* nohup */
-			sigaddset(&tracer->signals, fatal[i]);
-	}
-	sigprocmask(SIG_BLOCK, &tracer->signals, NULL);
-	signal(SIGTTOU, SIG_IGN);
-	if (settings->interruptible == SYS_INTERRUPT_NEVER_TSTP ||
-	    (settings->daemon && !settings->interruptible))
-		signal(SIGTSTP, SIG_IGN);
+	sigaddset(signals, SIGQUIT);
+	if (settings->interruptible == SYS_INTERRUPT_ANYWHERE)
+		sigemptyset(signals);
+	sigaddset(signals, SIGCHLD);
 }
 
-/* Wait for a signal in `set`. One that ends the trace is kept in `ending`. */
-static void catch_signal(struct tracer *tracer, const sigset_t *set, uint64_t timeout)
+/* It is acted on only between stops, so that a task is never left half handled. */
+static bool tracer_signal(void *context, int signal, int code)
 {
-	const struct timespec limit = { timeout / NS_PER_SEC, timeout % NS_PER_SEC };
-	siginfo_t info;
-	int signal = sigtimedwait(set, &info, &limit);
+	struct tracer *tracer = context;
 
-	if (signal < 0 || signal == SIGCHLD ||
-	    !sys_signal_ends_trace(tracer->settings, info.si_code))
-		return;
-	stall_note_ending(signal, info.si_code);
-	tracer->ending = info;
+	if (!sys_signal_ends_trace(tracer->settings, code))
+		return false;
+	tracer->ending = (struct wakeup){ signal, code };
+	return true;
 }
 
 static void note_end(struct tracer *tracer, pid_t tid, int status)
 {
-	if (tid != tracer->engine.program || tracer->spawn.reaped)
+	if (tid != tracer->spawn->pid || tracer->spawn->reaped)
 		return;
-	tracer->spawn.reaped = true;
-	tracer->spawn.status = spawn_shell_status(status);
+	tracer->spawn->reaped = true;
+	tracer->spawn->status = spawn_shell_status(status);
 	tracer->awaits_program = false;
 }
 
@@ -172,49 +148,39 @@ static void release_abandoned(struct tracer *tracer)
 	}
 }
 
-/* Called from inside writes, perhaps with a stop half handled. Ending is left to the loop. */
-static bool attend(void *context)
+/* A stop may be half handled, so leaving is left to tracer_poll(). */
+static bool tracer_blocked(void *context)
 {
 	struct tracer *tracer = context;
-	sigset_t fatal = tracer->signals;
-	bool late;
 
-	sigdelset(&fatal, SIGCHLD);
-	catch_signal(tracer, &fatal, 0);
-	if (tracer->phase == TRACER_DONE) {
-		release_abandoned(tracer);
-		return false;
-	}
-	late = tracer->phase <= TRACER_RUNNING &&
-	       timebase_now(&tracer->timebase) >= tracer->deadline;
-	if (late)
-		stall_note_ending(0, 0);
-	return late || tracer->ending.si_signo || tracer->phase > TRACER_RUNNING;
+	if (tracer->phase != TRACER_DONE)
+		return tracer->engine.session->over;
+	release_abandoned(tracer);
+	return false;
 }
 
-static int tracer_start(struct engine *engine)
+static int tracer_start(void *context)
 {
-	struct tracer *tracer = tracer_of(engine);
-	const struct session_options *common = &tracer->settings->common;
+	struct tracer *tracer = context;
+	const struct sys_settings *settings = tracer->settings;
+	const pidvec *pids = &settings->common.target.pids;
+	int err;
 
-	block_signals(tracer);
-	if (tracer->spawn.pid) {
-		int err = attach_program(tracer);
-
-		if (err)
-			return err;
-	}
-	vec_for_each(pid, &common->target.pids)
+	signal(SIGCHLD, SIG_DFL);
+	signal(SIGTTOU, SIG_IGN);
+	if (settings->interruptible == SYS_INTERRUPT_NEVER_TSTP ||
+	    (settings->daemon && !settings->interruptible))
+		signal(SIGTSTP, SIG_IGN);
+	err = tracer->spawn->pid ? attach_program(tracer) : 0;
+	if (err)
+		return err;
+	vec_for_each(pid, pids)
 		attach_process(tracer, *pid);
-	if (common->target.pids.count && procfs_is_ours())
+	if (pids->count && procfs_is_ours())
 		attach_descendants(tracer);
-	tracer->now = timebase_now(&tracer->timebase);
+	tracer->now = timebase_now(&tracer->engine.session->timebase);
 	tracer->next_idle = tracer->now + IDLE_NS;
-	tracer->deadline = common->duration ? tracer->now + common->duration : UINT64_MAX;
-	if (!tracer->tasks)
-		return -ESRCH;
-	stall_watch(attend, tracer);
-	return 0;
+	return tracer->tasks ? 0 : -ESRCH;
 }
 
 static void abandon(struct tracer *tracer, struct task *task)
@@ -251,7 +217,7 @@ static void leave(struct tracer *tracer)
 	struct task *task, *next;
 
 	tracer->phase = TRACER_LEAVING;
-	tracer->deadline = tracer->now + LEAVE_NS;
+	tracer->leave_by = tracer->now + LEAVE_NS;
 	tracer->awaits_program = false;
 	HASH_ITER(hh, tracer->tasks, task, next) {
 		if (task->state == TASK_DELAYED)
@@ -272,7 +238,6 @@ static void serve(struct tracer *tracer)
 	struct task *task, *next;
 
 	tracer->phase = TRACER_SERVING;
-	tracer->deadline = UINT64_MAX;
 	HASH_ITER(hh, tracer->tasks, task, next) {
 		tracer_notice(tracer, SYS_EV_DETACHED, task);
 		if (task->state == TASK_DELAYED)
@@ -280,18 +245,13 @@ static void serve(struct tracer *tracer)
 	}
 }
 
-static void tracer_stop(struct engine *engine)
+static void stop_tracing(struct tracer *tracer)
 {
-	struct tracer *tracer = tracer_of(engine);
-
-	if (tracer->phase > TRACER_RUNNING)
+	if (tracer->phase != TRACER_RUNNING)
 		return;
-	if (tracer->phase == TRACER_READY) {
-		tracer->phase = TRACER_LEAVING;
-		if (tracer->spawn.pid) {
-			kill(tracer->spawn.pid, SIGKILL);
-			tracer_remove(tracer, tracer_find(tracer, tracer->spawn.pid));
-		}
+	if (tracer->spawn->pid && tracer->spawn->gate >= 0) {
+		kill(tracer->spawn->pid, SIGKILL);
+		tracer_remove(tracer, tracer_find(tracer, tracer->spawn->pid));
 		leave(tracer);
 	} else if (tracer->settings->kill_on_exit) {
 		tracer->phase = TRACER_LEAVING;
@@ -303,26 +263,24 @@ static void tracer_stop(struct engine *engine)
 	}
 }
 
-static void take_signal(struct tracer *tracer, uint64_t timeout)
+/* The session is over, and a signal may have come since the last call. */
+static void wind_down(struct tracer *tracer)
 {
-	int signal;
+	int signal = TAKE(tracer->ending.signal, 0);
 
-	if (!tracer->ending.si_signo)
-		catch_signal(tracer, &tracer->signals, timeout);
-	signal = TAKE(tracer->ending.si_signo, 0);
+	stop_tracing(tracer);
 	if (!signal)
 		return;
-	if (tracer->phase == TRACER_SERVING && tracer->engine.interrupted) {
+	if (TAKE(tracer->signalled, true) && tracer->phase == TRACER_SERVING) {
 		abandon_all(tracer);
 		return;
 	}
-	tracer->engine.interrupted = signal;
-	tracer_stop(&tracer->engine);
+	tracer->engine.session->signal = signal;
 	if (tracer->phase != TRACER_SERVING || !tracer->tasks)
 		return;
 	if (tracer->settings->as_strace)
-		kill(tracer->engine.program, signal);
-	else if (tracer->ending.si_code != SI_KERNEL)
+		kill(tracer->spawn->pid, signal);
+	else if (tracer->ending.code != SI_KERNEL)
 		log_note(
 			"tracing has ended, but under --seccomp-bpf the program needs ktrace until "
 			"it exits. Another signal kills both.");
@@ -404,7 +362,7 @@ static bool poll_for_stops(struct tracer *tracer)
 			return false;
 		}
 		sched_yield();
-		spent = timebase_now(&tracer->timebase) - start;
+		spent = timebase_now(&tracer->engine.session->timebase) - start;
 		if (spent >= POLL_LOST_NS)
 			tracer->next_poll = start + MIN(spent * POLL_PENALTY, NS_PER_SEC);
 	}
@@ -441,40 +399,15 @@ static void end_waits(struct tracer *tracer)
 	}
 }
 
-static void wait_for_stops(struct tracer *tracer)
+/* End the waits and delays that are over. Returns when the next thing is due. */
+static uint64_t run_timers(struct tracer *tracer)
 {
-	uint64_t until = MIN(tracer->next_idle, tracer->deadline);
+	uint64_t until = MIN(tracer->next_idle, tracer->leave_by);
 
 	if (tracer->next_timeout <= tracer->now)
 		end_waits(tracer);
 	until = MIN(until, tracer->next_timeout);
-	if (tracer->delayed)
-		until = MIN(until, end_delays(tracer));
-	tracer->queue.count = tracer->queue_at = 0;
-	if (!poll_for_stops(tracer)) {
-		uint64_t now = timebase_now(&tracer->timebase);
-
-		take_signal(tracer, until - MIN(until, now));
-	}
-}
-
-/* Returns whether it is time for an IDLE event. */
-static bool keep_time(struct tracer *tracer)
-{
-	if (tracer->now >= tracer->deadline) {
-		if (tracer->phase == TRACER_LEAVING)
-			abandon_all(tracer);
-		else
-			tracer_stop(&tracer->engine);
-		tracer->deadline = MAX(tracer->deadline, tracer->now + 1);
-	}
-	if (tracer->now < tracer->next_idle && !tracer->ending.si_signo)
-		return false;
-	tracer->next_idle = tracer->now + (TAKE(tracer->busy, false) ? IDLE_NS : QUIET_IDLE_NS);
-	timebase_sync(&tracer->timebase);
-	take_signal(tracer, 0);
-	tracer->event = (struct sys_event){ .kind = SYS_EV_IDLE, .time = tracer->now };
-	return true;
+	return tracer->delayed ? MIN(until, end_delays(tracer)) : until;
 }
 
 static bool next_notice(struct tracer *tracer)
@@ -508,67 +441,78 @@ static bool next_stop(struct tracer *tracer)
 	       tracer->phase != TRACER_SERVING;
 }
 
-static int tracer_next(struct engine *engine, const struct sys_event **event)
+/* Hand out the notices, and the stops that have been collected. */
+static void handle_stops(struct tracer *tracer)
 {
-	struct tracer *tracer = tracer_of(engine);
-
-	*event = &tracer->event;
-	if (tracer->phase == TRACER_READY) {
-		tracer->phase = TRACER_RUNNING;
-		spawn_release(&tracer->spawn);
-	}
-	while (!tracer->error) {
+	while (tracer->phase != TRACER_DONE) {
+		if (unlikely(tracer->engine.session->over))
+			wind_down(tracer);
 		if (tracer->current)
 			tracer_resume(tracer, TAKE_PTR(tracer->current));
-		if (next_notice(tracer))
-			return 1;
-		if (!tracer->tasks && !tracer->awaits_program)
-			break;
-		tracer->now = timebase_now(&tracer->timebase);
-		if (tracer->queue_at < tracer->queue.count) {
-			if (!next_stop(tracer))
-				continue;
-			tracer->busy = true;
-			return 1;
+		if (next_notice(tracer)) {
+			engine_emit(&tracer->engine, &tracer->event);
+			continue;
 		}
-		if (keep_time(tracer))
-			return 1;
-		if (!tracer->notices.count)
-			wait_for_stops(tracer);
+		if (!tracer->tasks && !tracer->awaits_program)
+			tracer->phase = TRACER_DONE;
+		tracer->now = timebase_now(&tracer->engine.session->timebase);
+		if (tracer->queue_at == tracer->queue.count) {
+			tracer->queue.count = tracer->queue_at = 0;
+			return;
+		}
+		if (next_stop(tracer)) {
+			tracer->busy = true;
+			engine_emit(&tracer->engine, &tracer->event);
+		}
 	}
-	tracer->phase = TRACER_DONE;
-	return tracer->error;
 }
 
-static int tracer_finish(struct engine *engine, bool lingers)
+/* While stops keep coming, the session gets its turn only with each IDLE event. */
+static uint64_t tracer_poll(void *context, uint64_t now)
 {
-	struct tracer *tracer = tracer_of(engine);
-	const struct spawn *spawn = &tracer->spawn;
-	uint64_t now = timebase_now(&tracer->timebase);
-	uint64_t until = engine->interrupted ? now + SPAWN_GRACE_NS : lingers ? UINT64_MAX : 0;
+	struct tracer *tracer = context;
+	struct session *session = tracer->engine.session;
 
-	if (!spawn->pid || spawn->gate >= 0 || tracer->settings->daemon)
-		until = 0;
-	while (now < until && !spawn->reaped && !tracer->ending.si_signo) {
-		release_abandoned(tracer);
-		if (!spawn->reaped)
-			catch_signal(tracer, &tracer->signals, MIN(until - now, NS_PER_SEC));
-		now = timebase_now(&tracer->timebase);
+	tracer->now = now;
+	for (handle_stops(tracer); tracer->phase != TRACER_DONE; handle_stops(tracer)) {
+		uint64_t until;
+
+		if (tracer->now >= tracer->leave_by) {
+			abandon_all(tracer);
+			continue;
+		}
+		if (tracer->now >= MIN(tracer->next_idle, session->deadline)) {
+			tracer->next_idle =
+				tracer->now + (TAKE(tracer->busy, false) ? IDLE_NS : QUIET_IDLE_NS);
+			engine_emit(&tracer->engine, &(struct sys_event){ .kind = SYS_EV_IDLE,
+									  .time = tracer->now });
+			return 0;
+		}
+		until = run_timers(tracer);
+		if (!poll_for_stops(tracer))
+			return tracer->notices.count ? 0 : until;
 	}
-	if (spawn->reaped)
-		return spawn->status;
-	return spawn->pid && engine->interrupted ? 128 + engine->interrupted : 0;
+	tracer->source->has_tracees = false;
+	session_stop(session, 0);
+	return 0;
 }
+
+static const struct source_ops tracer_ops = {
+	.start = tracer_start,
+	.poll = tracer_poll,
+	.signal = tracer_signal,
+	.blocked = tracer_blocked,
+	.ends_itself = true,
+};
 
 static void tracer_free(struct engine *engine)
 {
-	struct tracer *tracer = tracer_of(engine);
+	struct tracer *tracer = container_of(engine, struct tracer, engine);
 
-	stall_unwatch();
 	/* Seized but never released, it would wait for us in a stop and we for it. */
-	if (tracer->spawn.pid && tracer->spawn.gate >= 0 && tracer->tasks)
-		kill(tracer->spawn.pid, SIGKILL);
-	spawn_deinit(&tracer->spawn);
+	if (tracer->tasks && tracer->spawn->pid && tracer->spawn->gate >= 0)
+		kill(tracer->spawn->pid, SIGKILL);
+	session_freep(&engine->session);
 	while (tracer->tasks)
 		tracer_remove(tracer, tracer->tasks);
 	live_view_deinit(&tracer->live);
@@ -607,11 +551,17 @@ static void prepare_program(void *context)
 	sys_launch_prepare((void *)&tracer->settings->launch);
 }
 
-static int hold_program(struct tracer *tracer)
+static int open_session(struct tracer *tracer)
 {
 	const struct sys_settings *settings = tracer->settings;
-	int err = (settings->daemon ? spawn_hold_self : spawn_hold)(
-		&tracer->spawn, settings->common.target.program, prepare_program, tracer);
+	const struct target_rules rules = { .follow = settings->follow ? FOLLOW_ALL : FOLLOW_NONE,
+					    .ptraced = true,
+					    .in_place = settings->daemon,
+					    .before_exec = prepare_program,
+					    .context = tracer };
+	int err = session_open_scope(&tracer->engine.session, &settings->common,
+				     &settings->common.target, &rules);
+	struct session *session = tracer->engine.session;
 
 	if (err)
 		return err;
@@ -619,8 +569,11 @@ static int hold_program(struct tracer *tracer)
 		setpgid(0, 0);
 	else if (settings->daemon == SYS_DAEMON_SESSION)
 		setsid();
-	tracer->engine.program = tracer->spawn.pid;
-	tracer->awaits_program = !settings->daemon;
+	choose_signals(settings, &session->signals);
+	tracer->source = session_add(session, &tracer_ops, tracer);
+	tracer->source->has_tracees = true;
+	tracer->spawn = &session->target.spawn;
+	tracer->awaits_program = tracer->spawn->pid && !settings->daemon;
 	return 0;
 }
 
@@ -654,17 +607,9 @@ int sys_ptrace_open(struct engine **engine, const struct sys_settings *settings)
 	struct tracer *tracer = xnew(struct tracer);
 
 	*engine = &tracer->engine;
-	tracer->engine = (struct engine){
-		.start = tracer_start,
-		.next = tracer_next,
-		.stop = tracer_stop,
-		.finish = tracer_finish,
-		.free = tracer_free,
-		.timebase = &tracer->timebase,
-		.stops = true,
-	};
+	tracer->engine = (struct engine){ .traits.stops = true, .free = tracer_free };
 	tracer->settings = settings;
-	timebase_init(&tracer->timebase);
+	tracer->leave_by = UINT64_MAX;
 	live_view_init(&tracer->live, &settings->format);
 	procfs_accept_outer();
 	if (lacks_procfs(settings))
@@ -674,5 +619,5 @@ int sys_ptrace_open(struct engine **engine, const struct sys_settings *settings)
 				 lacks_procfs(settings));
 	if (settings->seccomp)
 		prepare_filter(tracer);
-	return settings->common.target.program ? hold_program(tracer) : 0;
+	return open_session(tracer);
 }

@@ -95,9 +95,10 @@ static bool read_info(struct tracer *tracer, const struct task *task, syscall_in
 {
 	if (ptrace(PTRACE_GET_SYSCALL_INFO, task->tid, sizeof(*info), info) > 0)
 		return true;
-	if (errno != ESRCH && !tracer->error)
-		tracer->error = log_error(-EIO, "this kernel cannot describe a stopped call. "
-						"Use Linux 5.3 or later.");
+	if (errno != ESRCH && TAKE(tracer->phase, TRACER_DONE) != TRACER_DONE)
+		session_stop(tracer->engine.session,
+			     log_error(-EIO, "this kernel cannot describe a stopped call. "
+					     "Use Linux 5.3 or later."));
 	return false;
 }
 
@@ -180,9 +181,9 @@ static bool handle_exit(struct tracer *tracer, struct task *task, const syscall_
 		restart_exit(&task->restart, regs, task->entry_time, tracer->now);
 	}
 	task->restart.waker = 0;
-	if (regs->ret > 0 && !tracer->settings->follow && task->tid != tracer->engine.program &&
+	if (regs->ret > 0 && !tracer->settings->follow && task->tid != tracer->spawn->pid &&
 	    sys_call_is(regs->call, CALL_FORKS))
-		tracer->engine.left_out_children |= process_of(regs->ret) != task->pid;
+		tracer->source->target->left_out_children |= process_of(regs->ret) != task->pid;
 	if (tracer->live.stacks)
 		stack_reader_saw(tracer->live.stacks, task->pid, regs);
 	if (sys_wants_comm(tracer->settings) && regs->call && !strcmp(regs->call->name, "prctl"))

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "cmd/syscalls/engine.h"
 #include "cmd/syscalls/ptrace/restart.h"
 #include "cmd/syscalls/ptrace/seccomp.h"
 #include "cmd/syscalls/ptrace/tamper.h"
@@ -57,7 +58,6 @@ struct notice {
 };
 
 enum tracer_phase {
-	TRACER_READY,
 	TRACER_RUNNING,
 	TRACER_LEAVING, /* each task is detached at its next stop */
 	TRACER_SERVING, /* the trace is over, but tasks under our seccomp filter need a tracer */
@@ -68,12 +68,12 @@ struct tracer {
 	struct engine engine;
 	const struct sys_settings *settings;
 	enum tracer_phase phase;
-	struct timebase timebase;
-	struct spawn spawn;
+	struct source *source;
+	struct spawn *spawn; /* the session's */
 	bool awaits_program;
 	seccomp_program filter; /* empty if every call stops */
-	sigset_t signals;	/* blocked, and waited for */
-	siginfo_t ending; /* one that was caught and has yet to be acted on, if si_signo is set */
+	struct wakeup ending;	/* a signal that has yet to be acted on */
+	bool signalled;		/* one has been */
 
 	struct task *tasks, *current;
 	size_t delayed;
@@ -82,12 +82,12 @@ struct tracer {
 	VEC(struct notice) notices;
 	size_t notices_at;
 
-	uint64_t now, next_idle, deadline;
+	uint64_t now, next_idle;
+	uint64_t leave_by;
 	uint64_t next_timeout; /* no restarted wait is due to end before this */
 	bool busy;	       /* something was handed out since the last IDLE */
 	unsigned int misses;   /* how often in a row polling found no stop */
 	uint64_t next_poll;
-	int error;
 
 	struct sys_event event;
 	siginfo_t siginfo;
