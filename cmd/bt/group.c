@@ -1,33 +1,24 @@
 /* --group: each distinct stack once, with its tasks. */
 #include "cmd/bt/report.h"
 
-#include "core/base/hash.h"
-
 #define IDS_SHOWN 6
 #define NAMES_SHOWN 8
 
 struct group {
-	struct strbuf key; /* the stack as it will be written, then the state's letter */
+	uint32_t number; /* in the report's `group_keys` */
 	ktaskvec tasks;
-	UT_hash_handle hh;
 };
 
-void group_add(struct bt_report *report, const struct ktask *task, const struct strbuf *stack)
+/* A key is the stack as it will be written, then the state's letter. */
+void group_add(struct bt_report *report, const struct ktask *task, struct strbuf *stack)
 {
-	struct strbuf key = {};
-	struct group *group;
+	uint32_t number;
 
-	strbuf_put(&key, stack->data, stack->len);
-	strbuf_putc(&key, task->state);
-	HASH_FIND(hh, report->groups, key.data, key.len, group);
-	if (group) {
-		strbuf_deinit(&key);
-	} else {
-		group = xnew(struct group);
-		group->key = key;
-		HASH_ADD_KEYPTR(hh, report->groups, key.data, key.len, group);
-	}
-	vec_push(&group->tasks, *task);
+	strbuf_putc(stack, task->state);
+	number = intern_add(&report->group_keys, stack->data, stack->len);
+	if (number == report->groups.count)
+		vec_push(&report->groups, { number });
+	vec_push(&report->groups.items[number].tasks, *task);
 }
 
 static int compare_names(const void *left, const void *right)
@@ -76,29 +67,29 @@ void print_group(struct strbuf *buf, const ktaskvec *tasks)
 	strbuf_putc(buf, '\n');
 }
 
-static int compare_sizes(const struct group *a, const struct group *b)
+static int largest_first(const void *left, const void *right)
 {
-	return COMPARE(b->tasks.count, a->tasks.count);
+	const struct group *a = left, *b = right;
+
+	return COMPARE(b->tasks.count, a->tasks.count) ?: COMPARE(a->number, b->number);
 }
 
 void groups_write(struct bt_report *report)
 {
-	HASH_SORT(report->groups, compare_sizes);
-	for (struct group *group = report->groups; group; group = group->hh.next)
-		if (record_write(
-			    report, group->tasks.items, &group->tasks,
-			    &(struct strbuf){ .data = group->key.data, .len = group->key.len - 1 }))
-			return;
-}
+	vec_sort(&report->groups, largest_first);
+	vec_for_each(group, &report->groups) {
+		size_t size;
+		const char *key = intern_at(&report->group_keys, group->number, &size);
 
-static void group_free(struct group *group)
-{
-	strbuf_deinit(&group->key);
-	vec_deinit(&group->tasks);
-	free(group);
+		if (record_write(report, group->tasks.items, &group->tasks, key, size - 1))
+			return;
+	}
 }
 
 void groups_free(struct bt_report *report)
 {
-	hash_release(report->groups, group_free);
+	vec_for_each(group, &report->groups)
+		vec_deinit(&group->tasks);
+	vec_deinit(&report->groups);
+	intern_deinit(&report->group_keys);
 }

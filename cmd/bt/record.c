@@ -92,88 +92,71 @@ void record_put_stack(const struct bt_report *report, struct strbuf *buf,
 		print_stack(report, buf, trace, user);
 }
 
-static void put_tasks(struct json *json, const char *key, const void *value);
-
-static void put_stack(struct json *json, const char *key, const void *value)
-{
-	const struct strbuf *stack = value;
-
-	strbuf_put(json->buf, stack->data, stack->len);
-}
-
-enum {
-	COLUMN_COUNT = 5,
-	COLUMN_TASKS,
-	COLUMN_STACK,
-	COLUMN_TASK,
-	COLUMNS
+/* What a record is made from. */
+struct shown {
+	const struct ktask *task;
+	const ktaskvec *group;
+	const char *stack;
+	size_t size;
 };
 
-/* Those before COLUMN_COUNT describe a task. */
-static const struct column columns[COLUMNS] = {
-	{ "pid" },
-	{ "tid" },
-	{ "comm" },
-	{ "task" },
-	{ "cpu" },
-	[COLUMN_COUNT] = { "count" },
-	[COLUMN_TASKS] = { "tasks", .nested = put_tasks },
-	[COLUMN_STACK] = { "state", .nested = put_stack },
-};
+static void put_rest(struct json *json, const char *key, const void *value);
 
-static struct cell cell_id(int id)
-{
-	return id < 0 ? CELL_NONE : cell_int(id);
-}
+#define TASK_COLUMNS 5
+
+static const struct column columns[TASK_COLUMNS + 1] = {
+	{ "pid" }, { "tid" }, { "comm" }, { "task" }, { "cpu" }, { "count", .nested = put_rest },
+};
 
 static void describe_task(struct cell *cells, const struct ktask *task)
 {
-	*cells++ = cell_id(task->pid);
-	*cells++ = cell_id(task->tid);
+	*cells++ = task->pid < 0 ? CELL_NONE : cell_int(task->pid);
+	*cells++ = task->tid < 0 ? CELL_NONE : cell_int(task->tid);
 	*cells++ = cell_string(task->addr || *task->comm ? task->comm : NULL);
 	*cells++ = task->addr ? cell_address(task->addr) : CELL_NONE;
-	*cells++ = cell_id(task->cpu);
+	*cells++ = task->cpu < 0 ? CELL_NONE : cell_int(task->cpu);
 }
 
-static void put_tasks(struct json *json, const char *key, const void *value)
+static void put_rest(struct json *json, const char *key, const void *value)
 {
-	struct table table = { .columns = columns, .count = COLUMN_COUNT };
-	struct cell cells[COLUMN_COUNT];
+	struct table tasks = { .columns = columns, .count = TASK_COLUMNS };
+	const struct shown *shown = value;
+	struct cell cells[TASK_COLUMNS];
 
-	json_open_array(json, key);
-	vec_for_each(task, (const ktaskvec *)value) {
-		describe_task(cells, task);
-		json_open_object(json, NULL);
-		json_put_cells(json, &table, cells);
-		json_close_object(json);
+	if (shown->group) {
+		json_uint(json, key, shown->group->count);
+		json_open_array(json, "tasks");
+		vec_for_each(task, shown->group) {
+			describe_task(cells, task);
+			json_open_object(json, NULL);
+			json_put_cells(json, &tasks, cells);
+			json_close_object(json);
+		}
+		json_close_array(json);
 	}
-	json_close_array(json);
+	strbuf_put(json->buf, shown->stack, shown->size);
 }
 
 static void lay_out(struct table *table, const struct cell *cells)
 {
-	const struct strbuf *stack = cells[COLUMN_STACK].nested;
+	const struct shown *shown = cells[TASK_COLUMNS].nested;
 	struct strbuf *buf = &table->out->buf;
 
 	if (table->out->events)
 		strbuf_putc(buf, '\n');
-	if (cells[COLUMN_TASKS].kind == CELL_NESTED)
-		print_group(buf, cells[COLUMN_TASKS].nested);
+	if (shown->group)
+		print_group(buf, shown->group);
 	else
-		print_task(buf, cells[COLUMN_TASK].nested);
-	strbuf_put(buf, stack->data, stack->len);
+		print_task(buf, shown->task);
+	strbuf_put(buf, shown->stack, shown->size);
 }
 
 int record_write(struct bt_report *report, const struct ktask *task, const ktaskvec *group,
-		 const struct strbuf *stack)
+		 const char *stack, size_t size)
 {
 	struct table table = { TABLE(&report->out, "backtrace", columns), .layout = lay_out };
-	struct cell cells[COLUMNS] = {
-		[COLUMN_COUNT] = group ? cell_uint(group->count) : CELL_LEFT_OUT,
-		[COLUMN_TASKS] = group ? cell_nested(group) : CELL_LEFT_OUT,
-		[COLUMN_STACK] = cell_nested(stack),
-		[COLUMN_TASK] = cell_nested(task),
-	};
+	const struct shown shown = { task, group, stack, size };
+	struct cell cells[] = { [TASK_COLUMNS] = cell_nested(&shown) };
 
 	describe_task(cells, task);
 	table_row(&table, bt_report_time(report), cells);

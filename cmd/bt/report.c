@@ -101,7 +101,7 @@ int bt_report_trace(struct bt_report *report, const struct backtrace *trace,
 	report->incomplete += trace->incomplete && !report->options->text;
 	record_put_stack(report, &stack, trace, user);
 	if (!report->options->group)
-		return record_write(report, &trace->task, NULL, &stack);
+		return record_write(report, &trace->task, NULL, stack.data, stack.len);
 	group_add(report, &trace->task, &stack);
 	return 0;
 }

@@ -13,7 +13,8 @@ struct bt_report {
 	struct vmlinux vmlinux;
 	struct flamegraph *flamegraph;
 	struct profile profile; /* for the flame graph */
-	struct group *groups;
+	VEC(struct group) groups;
+	struct intern group_keys;
 	size_t incomplete;
 };
 
@@ -46,7 +47,7 @@ void record_put_stack(const struct bt_report *report, struct strbuf *buf,
 		      const struct backtrace *trace, const struct stack *user);
 /* `stack` is from the above. `group` is NULL, or the tasks of which `task` is the first. */
 int record_write(struct bt_report *report, const struct ktask *task, const ktaskvec *group,
-		 const struct strbuf *stack);
+const char *stack, size_t size);
 
 void print_stack(const struct bt_report *report, struct strbuf *buf, const struct backtrace *trace,
 		 const struct stack *user);
@@ -60,6 +61,6 @@ void print_incomplete(struct strbuf *buf, const char *why);
 /* "#N", aligned as crash aligns it. */
 void print_number(struct strbuf *buf, size_t number);
 
-void group_add(struct bt_report *report, const struct ktask *task, const struct strbuf *stack);
+void group_add(struct bt_report *report, const struct ktask *task, struct strbuf *stack);
 void groups_write(struct bt_report *report);
 void groups_free(struct bt_report *report);

@@ -3,7 +3,6 @@ sources += files(
   'options.c',
   'report.c',
   'stacks.c',
-  'tally.c',
   'probe/kernel.c',
   'probe/pattern.c',
   'probe/probe.c',

@@ -2,8 +2,18 @@
 #pragma once
 
 #include "cmd/stacks/options.h"
-#include "cmd/stacks/tally.h"
 #include "core/stack/format/flamegraph.h"
+
+struct tally_reason {
+	const char *text; /* a string constant */
+	uint64_t count;
+};
+
+/* How many of the counted stacks are complete, and why the others are not. */
+struct tally {
+	uint64_t total, complete;
+	VEC(struct tally_reason) reasons;
+};
 
 /* Zero may be deinitialised. */
 struct report {

@@ -21,7 +21,7 @@ struct loaded_file {
 	struct unwind_file entry;
 	UT_hash_handle hh;
 	struct object *object;
-	unsigned int round; /* in which its directory was made */
+	unsigned int generation; /* in which its directory was made */
 	uint64_t unlinked;  /* when the kernel ceased to know it; 0 until then */
 };
 
@@ -38,10 +38,10 @@ struct kernel_tables {
 
 	struct unwind_rule *rules;
 	size_t rule_count;
-	/* Rounds use the two halves in turn, so that no walk under way sees its rows change. */
+	/* Generations take the two halves in turn, so no walk under way sees its rows change. */
 	union unwind_cell *cells;
 	uint32_t cell_count, used;
-	unsigned int round;
+	unsigned int generation;
 };
 
 void kernel_tables_configure(struct bpf_object *obj, bool wide)
@@ -89,7 +89,7 @@ void kernel_tables_free(struct kernel_tables *loaded)
 /* The position of `count` zeroed cells; 0 if there is no room. */
 static uint32_t allocate(struct kernel_tables *loaded, uint32_t count)
 {
-	uint32_t half = loaded->cell_count / 2, at = 1 + loaded->round % 2 * half + loaded->used;
+	uint32_t half = loaded->cell_count / 2, at = 1 + loaded->generation % 2 * half + loaded->used;
 
 	if (count >= half - loaded->used)
 		return 0;
@@ -126,7 +126,7 @@ static const struct unwind_file *entry_of(struct kernel_tables *loaded, struct o
 		object_hold(object);
 		HASH_ADD(hh, loaded->files, entry.id, sizeof(file->entry.id), file);
 	}
-	if (TAKE(file->round, loaded->round) != loaded->round || !file->entry.directory)
+	if (TAKE(file->generation, loaded->generation) != loaded->generation || !file->entry.directory)
 		file->entry.directory = allocate(loaded, file->entry.pages);
 	return file->entry.directory ? &file->entry : NULL;
 }
@@ -209,12 +209,12 @@ void kernel_tables_renew(struct kernel_tables *loaded)
 		map_delete(loaded->files_fd, &link->key);
 	loaded->links.count = 0;
 	HASH_ITER(hh, loaded->files, file, next) {
-		if (file->round != loaded->round) {
+		if (file->generation != loaded->generation) {
 			HASH_DEL(loaded->files, file);
 			tables_forget(loaded->tables, file->entry.id);
 			loaded_file_free(file);
 		}
 	}
-	loaded->round++;
+	loaded->generation++;
 	loaded->used = 0;
 }

@@ -26,7 +26,7 @@ struct process {
 	enum process_state state;
 	uint64_t gone_by;
 	unsigned int holders;
-	bool doubtful; /* records were lost since the space was last read */
+	bool stale; /* records were lost since the space was last read */
 };
 
 struct processes {
@@ -46,7 +46,7 @@ struct space *process_space(const struct process *process)
 
 bool process_reread(struct process *process)
 {
-	process->doubtful = false;
+	process->stale = false;
 	return process->pid && !space_read_maps(process->space);
 }
 
@@ -117,9 +117,9 @@ struct process *processes_get(struct processes *processes, pid_t pid)
 
 	if (!process) {
 		process = add(processes, pid, space_new(processes->symbolizer, pid));
-		process->doubtful = true;
+		process->stale = true;
 	}
-	if (process->doubtful && !process_reread(process) && pid)
+	if (process->stale && !process_reread(process) && pid)
 		process->state = MAX(process->state, PROCESS_ENDING);
 	return process;
 }
@@ -189,8 +189,8 @@ static void note_fork(struct processes *processes, const struct sideband_task *r
 
 	if (parent && record->pid && record->pid != record->parent_pid &&
 	    (processes->everyone || processes->follows))
-		add(processes, record->pid, space_copy(parent->space, record->pid))->doubtful =
-			parent->doubtful;
+		add(processes, record->pid, space_copy(parent->space, record->pid))->stale =
+			parent->stale;
 }
 
 static void note_exit(struct processes *processes, const struct sideband_task *record)
@@ -208,7 +208,7 @@ static void note_exit(struct processes *processes, const struct sideband_task *r
 static void note_loss(struct processes *processes)
 {
 	for (struct process *process = processes->by_pid; process; process = process->hh.next) {
-		process->doubtful = true;
+		process->stale = true;
 		process->state = MAX(process->state, PROCESS_ENDING);
 	}
 }
