@@ -41,7 +41,8 @@ static error_t check_common(const struct session_options *common)
 {
 	if (common->target.children && !common->target.pids.count && !common->target.program)
 		return options_refuse("--children goes with -p. Name the processes.");
-	return options_check_output(common, common->output.path);
+	return options_check_output(common, common->output.path) ?:
+		       options_check_output(common, common->output.timeline);
 }
 
 /* Commas, or the white space that pidof and pgrep print. */
@@ -154,6 +155,9 @@ error_t options_parse(int key, char *arg, struct argp_state *state)
 		return 0;
 	case 'o':
 		common->output.path = strcmp(arg, "-") ? arg : OUTPUT_STDOUT;
+		return 0;
+	case OPT_TIMELINE:
+		common->output.timeline = strcmp(arg, "-") ? arg : OUTPUT_STDOUT;
 		return 0;
 	case OPT_LABEL:
 		common->output.label = arg;

@@ -14,6 +14,7 @@ enum {
 	OPT_CGROUP = 0x100,
 	OPT_DURATION,
 	OPT_JSON,
+	OPT_TIMELINE,
 	OPT_CHILDREN,
 	OPT_LABEL,
 	OPT_BUFFER_SIZE,
@@ -29,6 +30,7 @@ enum {
 #define OPTION_DURATION(key) { "duration", key, "TIME", 0, "Stop after this long: 10, 0.5, 20ms, 1m" }
 #define OPTION_JSON { "json", OPT_JSON, NULL, 0, "Write JSON Lines in place of text" }
 #define OPTION_OUTPUT { "output", 'o', "FILE", 0, "Write to this file" }
+#define OPTION_TIMELINE { "timeline", OPT_TIMELINE, "FILE", 0, "Also write a timeline that Perfetto opens" }
 #define OPTION_LABEL { "label", OPT_LABEL, "TEXT", 0, "Mark the output, to merge it with others" }
 #define OPTION_BUFFER_SIZE { "buffer-size", OPT_BUFFER_SIZE, "SIZE", 0, "Perf buffer per CPU, such as 4M" }
 #define OPTION_DEBUG_BPF { "debug-bpf", OPT_DEBUG_BPF, NULL, 0, "Show libbpf's log" }

@@ -43,6 +43,7 @@ static const struct argp_option bio_option_table[] = {
 	{ "top", OPT_TOP, "N", 0, "How many are top, by bytes and by operations (10)" },
 	OPTION_JSON,
 	OPTION_OUTPUT,
+	OPTION_TIMELINE,
 	OPTION_LABEL,
 	OPTION_BUFFER_SIZE,
 	OPTIONS_VERBOSE,

@@ -13,20 +13,25 @@ enum {
 	COL_OP,
 	COL_OP_LETTER,
 	COL_SECTOR,
+	COL_SECTOR_TEXT,
 	COL_BYTES,
 	COL_PATTERN_LETTER,
 	COL_QUEUE,
 	COL_LATENCY,
 	COL_PATTERN,
 	COL_FLAGS,
+	COL_FLAGS_TEXT,
 	COL_ERROR,
+	COL_ERROR_TEXT,
 	COL_FILE,
+	COL_FILE_TEXT,
 	COL_VIA,
 	COL_KIND,
 	COL_FILE_IN_FS,
 	COL_DELETED,
 	COL_SEVERAL_FILES,
 	COL_SEVERAL_OWNERS,
+	COL_SLICE,
 	COLUMNS
 };
 
@@ -39,25 +44,30 @@ static const struct column columns[COLUMNS] = {
 	[COL_PID] = { "pid" },
 	[COL_TID] = { "tid" },
 	[COL_COMM] = { "comm" },
-	[COL_DISK] = { "disk", "DISK", -9 },
+	[COL_DISK] = { "disk", "DISK", -9, .role = ROLE_DISK },
 	[COL_PARTITION] = { "partition" },
-	[COL_OP] = { "op" },
+	[COL_OP] = { "op", .role = ROLE_NAME },
 	[COL_OP_LETTER] = { NULL, "T", -1 },
-	[COL_SECTOR] = { "sector", "SECTOR", -10 },
+	[COL_SECTOR] = { "sector" },
+	[COL_SECTOR_TEXT] = { NULL, "SECTOR", -10 },
 	[COL_BYTES] = { "bytes", "BYTES", -7 },
 	[COL_PATTERN_LETTER] = { NULL, "P", -1, .when = ROWS_PATTERN },
 	[COL_QUEUE] = { "queue_ns", "QUE(ms)", 7, .scale = 6, .decimals = 2, .when = ROWS_QUEUE },
 	[COL_LATENCY] = { "latency_ns", "LAT(ms)", 7, .scale = 6, .decimals = 2 },
 	[COL_PATTERN] = { "pattern" },
-	[COL_FLAGS] = { "flags", "FLAGS", -28, .when = ROWS_LONG },
-	[COL_ERROR] = { "error", "ERROR", -5, .when = ROWS_LONG | ROWS_ERROR },
-	[COL_FILE] = { "file", "FILE", .when = ROWS_LONG },
+	[COL_FLAGS] = { "flags" },
+	[COL_FLAGS_TEXT] = { NULL, "FLAGS", -28, .when = ROWS_LONG },
+	[COL_ERROR] = { "error" },
+	[COL_ERROR_TEXT] = { NULL, "ERROR", -5, .when = ROWS_LONG | ROWS_ERROR },
+	[COL_FILE] = { "file" },
+	[COL_FILE_TEXT] = { NULL, "FILE", .when = ROWS_LONG },
 	[COL_VIA] = { "via" },
 	[COL_KIND] = { "kind" },
 	[COL_FILE_IN_FS] = { "file_in_fs" },
 	[COL_DELETED] = { "deleted" },
 	[COL_SEVERAL_FILES] = { "several_files" },
 	[COL_SEVERAL_OWNERS] = { "several_owners" },
+	[COL_SLICE] = { .role = ROLE_ELAPSED },
 };
 
 static const struct {
@@ -126,6 +136,7 @@ void rows_init(struct rows *rows, struct output *out, unsigned int shown, enum t
 void rows_deinit(struct rows *rows)
 {
 	strbuf_deinit(&rows->flags);
+	strbuf_deinit(&rows->flags_text);
 	strbuf_deinit(&rows->file);
 	strbuf_deinit(&rows->partition);
 }
@@ -168,7 +179,7 @@ static void put_flags(struct strbuf *text, const struct bio_event *io, char end)
 			put_flag(text, flag_names[bit], end);
 }
 
-static void fill_json(struct rows *rows, const struct bio_event *io, const struct file_name *file,
+static void fill_keys(struct rows *rows, const struct bio_event *io, const struct file_name *file,
 		      struct cell *cells)
 {
 	const struct bio_owner *owner = &io->cause.owner;
@@ -180,8 +191,8 @@ static void fill_json(struct rows *rows, const struct bio_event *io, const struc
 	cells[COL_COMM] = cell_comm(owner->comm);
 	cells[COL_PARTITION] = cell_partition(&rows->partition, io);
 	cells[COL_OP] = cell_string(ops[io->op].name);
-	if (io->op == BIO_OP_FLUSH)
-		cells[COL_SECTOR] = CELL_NONE;
+	if (io->op != BIO_OP_FLUSH)
+		cells[COL_SECTOR] = cell_uint(io->sector);
 	cells[COL_PATTERN] = cell_pattern(io, "sequential", "random");
 	cells[COL_VIA] = cell_comm(io->cause.via);
 	cells[COL_KIND] = cell_string(kind_name(io->cause.kind));
@@ -200,7 +211,7 @@ static void fill_json(struct rows *rows, const struct bio_event *io, const struc
 static void fill_long_text(struct rows *rows, const struct bio_event *io,
 			   const struct file_name *file, struct cell *cells)
 {
-	struct strbuf *flags = &rows->flags;
+	struct strbuf *flags = &rows->flags_text;
 
 	flags->len = 0;
 	if (io->cause.kind > BIO_KIND_DATA)
@@ -214,13 +225,13 @@ static void fill_long_text(struct rows *rows, const struct bio_event *io,
 		strbuf_putc(flags, ',');
 	}
 	if (flags->len)
-		cells[COL_FLAGS] = cell_chars(flags->data, flags->len - 1);
+		cells[COL_FLAGS_TEXT] = cell_chars(flags->data, flags->len - 1);
 
 	if (!file)
 		return;
 	file_describe(&rows->file, file->path, file->in_fs, io->cause.deleted);
 	strbuf_puts(&rows->file, io->file_bytes < io->bytes ? " (and others)" : "");
-	cells[COL_FILE] = cell_chars(rows->file.data, rows->file.len);
+	cells[COL_FILE_TEXT] = cell_chars(rows->file.data, rows->file.len);
 }
 
 static void fill_text(struct rows *rows, const struct bio_event *io, const struct file_name *file,
@@ -243,7 +254,7 @@ static void print(struct rows *rows, uint64_t time, const struct bio_event *io,
 	struct table *table = &rows->table;
 	struct cell cells[COLUMNS] = {
 		[COL_DISK] = cell_chars(io->disk, sizeof(io->disk)),
-		[COL_SECTOR] = cell_uint(io->op == BIO_OP_FLUSH ? 0 : io->sector),
+		[COL_SECTOR_TEXT] = cell_uint(io->op == BIO_OP_FLUSH ? 0 : io->sector),
 		[COL_BYTES] = cell_uint(io->bytes),
 		[COL_ERROR] = cell_string(io->error ? strerrorname_np(io->error) : NULL),
 	};
@@ -251,28 +262,29 @@ static void print(struct rows *rows, uint64_t time, const struct bio_event *io,
 
 	if (io_latency(io, &latency))
 		cells[COL_LATENCY] = cell_uint(latency);
+	if (!stuck)
+		cells[COL_SLICE] = cell_uint(cells[COL_LATENCY].uint);
+	cells[COL_ERROR_TEXT] = stuck ? cell_string("STUCK") : cells[COL_ERROR];
 	if (io->queued)
 		cells[COL_QUEUE] = cell_uint(io->issued - MIN(io->queued, io->issued));
-	if (table->out->options.json) {
-		fill_json(rows, io, file, cells);
-	} else {
+	if (output_wants_keys(&table->out->options))
+		fill_keys(rows, io, file, cells);
+	if (table_sink(table) == &text_sink)
 		fill_text(rows, io, file, cells);
-		if (stuck)
-			cells[COL_ERROR] = cell_string("STUCK");
-	}
 	if (stuck && io->op == BIO_OP_OTHER && !io->queued)
-		cells[COL_OP] = cells[COL_OP_LETTER] = cells[COL_SECTOR] = cells[COL_BYTES] =
-			CELL_NONE;
+		cells[COL_OP] = cells[COL_OP_LETTER] = cells[COL_SECTOR] = cells[COL_SECTOR_TEXT] =
+			cells[COL_BYTES] = CELL_NONE;
 
 	table->type = stuck ? "stuck" : "bio";
 	table->shown = (table->shown & ~ROWS_ERROR) | (io->error || stuck ? ROWS_ERROR : 0);
-	table_row(table, time, cells);
+	(rows->only_stuck && !stuck ? table_row_aside : table_row)(table, time, cells);
 }
 
 void rows_print(struct rows *rows, uint64_t time, const struct bio_event *io,
 		const struct file_name *file)
 {
-	print(rows, time, io, file, false);
+	if (!rows->only_stuck || rows->table.out->also)
+		print(rows, time, io, file, false);
 }
 
 void rows_print_stuck(struct rows *rows, uint64_t time, const struct bio_event *io,

@@ -1,4 +1,4 @@
-/* One I/O as a row of text or a JSON record. */
+/* One I/O as a record. */
 #pragma once
 
 #include "cmd/bio/files.h"
@@ -13,8 +13,9 @@ enum {
 
 struct rows {
 	struct table table;
+	bool only_stuck; /* the others go to the timeline alone */
 	/* The text that the current row's cells point to. */
-	struct strbuf flags, file, partition;
+	struct strbuf flags, flags_text, file, partition;
 };
 
 void rows_init(struct rows *rows, struct output *out, unsigned int shown, enum table_time time);

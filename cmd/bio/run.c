@@ -49,12 +49,12 @@ static uint32_t entries_by_memory(uint64_t bytes, uint32_t least, uint32_t most)
 
 static void configure(struct bio_bpf *bpf, const struct bio_options *options)
 {
-	bool json = options->common.output.json;
+	bool keys = output_wants_keys(&options->common.output);
 
 	bpf->rodata->only_device = options->device;
 	bpf->rodata->min_latency = options->min_latency;
-	bpf->rodata->find_pattern = json || options->shown & ROWS_PATTERN;
-	bpf->rodata->name_files = json || options->summary || options->shown & ROWS_LONG;
+	bpf->rodata->find_pattern = keys || options->shown & ROWS_PATTERN;
+	bpf->rodata->name_files = keys || options->summary || options->shown & ROWS_LONG;
 	bpf->rodata->dirty_files_max = entries_by_memory(256 << 10, 16384, 262144);
 	bpf_map__set_max_entries(bpf->maps.dirty_files, bpf->rodata->dirty_files_max);
 	bpf->rodata->dirty_chunks_max = entries_by_memory(512 << 10, 16384, 262144);
@@ -108,8 +108,7 @@ static void handle_record(void *context, const struct record *record)
 		print_stuck(tracer);
 
 	file = files_find(&tracer->files, io->cause.file, time);
-	if (!tracer->options->no_rows)
-		rows_print(&tracer->rows, time, io, file);
+	rows_print(&tracer->rows, time, io, file);
 	if (tracer->options->summary)
 		io_summary_add(&tracer->summary, io, file);
 	tracer->saw_writeback |= io->cause.kind == BIO_KIND_WRITEBACK;
@@ -143,6 +142,7 @@ static int tracer_start(struct tracer *tracer)
 
 	rows_init(&tracer->rows, &session->out, options->shown,
 		  options->time ?: TABLE_TIME_ELAPSED);
+	tracer->rows.only_stuck = options->no_rows;
 	if (bpf->rodata->name_files)
 		files_init(&tracer->files, &bpf->bss->name_epoch);
 	tracer->summary.counts_stacked = options->device;

@@ -47,7 +47,7 @@ void record_put_stack(const struct bt_report *report, struct strbuf *buf,
 		      const struct backtrace *trace, const struct stack *user);
 /* `stack` is from the above. `group` is NULL, or the tasks of which `task` is the first. */
 int record_write(struct bt_report *report, const struct ktask *task, const ktaskvec *group,
-const char *stack, size_t size);
+		 const char *stack, size_t size);
 
 void print_stack(const struct bt_report *report, struct strbuf *buf, const struct backtrace *trace,
 		 const struct stack *user);

@@ -43,10 +43,12 @@ enum {
 	COL_FAULT_CODE,
 	COL_OOM_CGROUP,
 	COL_LIMIT_CGROUP,
+	COL_ARGS,
 	COL_ARGV,
 	COL_ARGV_CUT,
 	COL_NS_PID,
 	COL_CGROUP,
+	COL_SLICE,
 	COLUMNS
 };
 
@@ -54,11 +56,12 @@ enum {
 #define SHOW_LONG 2
 
 static const struct column exit_columns[COLUMNS] = {
-	[COL_COMM] = { "comm", "PCOMM", -16 },
-	[COL_PID] = { "pid", "PID", -7 },
+	[COL_COMM] = { "comm", "PCOMM", -16, .role = ROLE_COMM },
+	[COL_PID] = { "pid", "PID", -7, .role = ROLE_PID },
 	[COL_PPID] = { "ppid", "PPID", -7 },
-	[COL_TID] = { "tid", "TID", -7 },
-	[COL_AGE] = { "age", "AGE(s)", -7, .scale = 9, .decimals = 2, .json_scaled = true },
+	[COL_TID] = { "tid", "TID", -7, .role = ROLE_TID },
+	[COL_AGE] = { "age", "AGE(s)", -7, .scale = 9, .decimals = 2, .json_scaled = true,
+		      .role = ROLE_ELAPSED },
 	[COL_STATUS] = { NULL, "EXIT_CODE", .when = SHOW_SHORT },
 	[COL_REASON] = { NULL, "EXIT_CODE", -42, .when = SHOW_LONG },
 	[COL_UID] = { "uid" },
@@ -78,10 +81,12 @@ static const struct column exit_columns[COLUMNS] = {
 	[COL_FAULT_CODE] = { "code" },
 	[COL_OOM_CGROUP] = { "oom_cgroup" },
 	[COL_LIMIT_CGROUP] = { "oom_limit_cgroup" },
-	[COL_ARGV] = { "argv", "ARGS", .when = SHOW_LONG },
+	[COL_ARGS] = { NULL, "ARGS", .when = SHOW_LONG },
+	[COL_ARGV] = { "argv" },
 	[COL_ARGV_CUT] = { "argv_truncated" },
 	[COL_NS_PID] = { "ns_pid" },
 	[COL_CGROUP] = { "cgroup" },
+	[COL_SLICE] = { .role = ROLE_NAME },
 };
 
 struct printer {
@@ -158,14 +163,15 @@ static void fill_details(struct printer *printer, const struct exit_event *event
 		cell_cgroup(&printer->oom_cgroup, oom_cgroup, event->oom_cgroup_size);
 	cells[COL_LIMIT_CGROUP] =
 		cell_cgroup(&printer->limit_cgroup, limit_cgroup, event->limit_cgroup_size);
-	cells[COL_ARGV] = cell_list(event->argv_size ? argv : NULL, event->argv_size);
+	cells[COL_ARGS] = cells[COL_ARGV] =
+		cell_list(event->argv_size ? argv : NULL, event->argv_size);
 	cells[COL_ARGV_CUT] = cell_bool(event->argv_cut);
 
-	if (event->argv_cut && event->argv_size && !printer->table.out->options.json) {
+	if (event->argv_cut && event->argv_size) {
 		printer->argv.len = 0;
 		strbuf_put(&printer->argv, argv, event->argv_size);
 		strbuf_put(&printer->argv, "\0[truncated]", sizeof("\0[truncated]"));
-		cells[COL_ARGV] = cell_list(printer->argv.data, printer->argv.len);
+		cells[COL_ARGS] = cell_list(printer->argv.data, printer->argv.len);
 	}
 }
 
@@ -218,7 +224,7 @@ static void fill_status(struct printer *printer, const struct exit_event *event,
 			      printer->signal + strlen("SIG"),
 			      WCOREDUMP(status) ? ", core dumped" : "");
 	}
-	if (printer->details)
+	if (printer->table.shown & SHOW_LONG)
 		describe_origin(text, &event->signal, cells);
 	/* However long it is, a gap wider than its own spaces sets it off from the arguments. */
 	strbuf_puts(text, "  ");
@@ -234,6 +240,7 @@ static void print_exit(void *context, const struct record *record)
 		MAX(event->start_time, event->pid == printer->launched ? printer->launch_time : 0);
 	struct cell cells[COLUMNS] = {
 		[COL_COMM] = cell_chars(event->comm, COMM_SIZE),
+		[COL_SLICE] = cell_chars(event->comm, COMM_SIZE),
 		[COL_PID] = cell_id(event->pid),
 		[COL_PPID] = cell_id(event->ppid),
 		[COL_TID] = cell_id(event->tid),
@@ -296,7 +303,7 @@ static int exit_run(const void *opts)
 			   .count = COLUMNS,
 			   .shown = options->long_rows ? SHOW_LONG : SHOW_SHORT,
 			   .time = options->time },
-		.details = options->long_rows || options->common.output.json,
+		.details = options->long_rows || output_wants_keys(&options->common.output),
 	};
 	int err = session_open(&session, &options->common);
 	struct source *source;
@@ -341,6 +348,7 @@ static const struct argp_option exit_option_table[] = {
 	{ "long", 'l', NULL, 0, "Add why it ended, and its arguments" },
 	OPTION_JSON,
 	OPTION_OUTPUT,
+	OPTION_TIMELINE,
 	OPTION_LABEL,
 	OPTION_BUFFER_SIZE,
 	OPTIONS_VERBOSE,

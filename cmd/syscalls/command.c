@@ -56,6 +56,7 @@ static const struct argp_option syscalls_option_table[] = {
 	{ "output-append-mode", 'A', NULL, 0, "Append to the file" },
 	{ "output-separately", OPT_SEPARATELY, NULL, 0, "Write each task's lines to FILE.TID" },
 	OPTION_JSON,
+	OPTION_TIMELINE,
 	OPTION_LABEL,
 	{ "whole-lines", OPT_WHOLE_LINES, NULL, 0, "One line for each call, when it returns" },
 	{ NULL, 'q', NULL, 0, "No messages of attaching; -qq: nor of exits; -qqq: none" },

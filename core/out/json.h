@@ -1,6 +1,6 @@
 /*
  * A streaming JSON writer. `key` names the member; it is NULL inside an array, and otherwise a
- * literal that needs no escaping. core/out/output.h opens and closes the records.
+ * literal that needs no escaping.
  */
 #pragma once
 

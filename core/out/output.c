@@ -1,6 +1,5 @@
 #include "core/out/output.h"
 
-#include "core/base/clock.h"
 #include "core/base/log.h"
 #include "core/base/stall.h"
 
@@ -13,7 +12,7 @@ int output_open(struct output *out, const struct output_options *options, int de
 {
 	struct stat file;
 
-	*out = (struct output){ .json.buf = &out->buf, .options = *options, .fd = default_fd };
+	*out = (struct output){ .options = *options, .fd = default_fd };
 	if (options->label && !*options->label)
 		out->options.label = options->command;
 	if (options->path && !strcmp(options->path, OUTPUT_STDOUT)) {
@@ -88,44 +87,4 @@ int output_close(struct output *out)
 				       " lines were not written. To keep all, write to a file.",
 				       unwritten);
 	return out->error == -EPIPE ? 0 : out->error;
-}
-
-static void put_rfc3339(struct output *out, uint64_t time)
-{
-	time_t second = time / NS_PER_SEC;
-	struct tm date;
-
-	if (out->cached_second != (uint64_t)second + 1) {
-		out->cached_second = second + 1;
-		strftime(out->cached_date, sizeof(out->cached_date), "\"%Y-%m-%dT%H:%M:%S.",
-			 gmtime_r(&second, &date));
-	}
-	strbuf_puts(&out->buf, out->cached_date);
-	strbuf_put_padded(&out->buf, time % NS_PER_SEC, 9);
-	strbuf_puts(&out->buf, "Z\"");
-}
-
-struct json *output_record_begin(struct output *out, const char *type, uint64_t time)
-{
-	struct json *json = &out->json;
-
-	json->after_value = false;
-	json_open_object(json, NULL);
-	/* The time comes first, so that sort(1) merges the outputs of several runs. */
-	if (time == OUTPUT_NO_TIME) {
-		json_null(json, "time");
-	} else {
-		json_key(json, "time");
-		put_rfc3339(out, time);
-	}
-	json_string(json, "type", type);
-	if (out->options.label)
-		json_string(json, "label", out->options.label);
-	return json;
-}
-
-int output_record_end(struct output *out)
-{
-	strbuf_puts(&out->buf, "}\n");
-	return output_commit(out);
 }

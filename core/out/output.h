@@ -1,12 +1,11 @@
 /*
- * Where results go, as text or as JSON Lines. Callers append whole lines to `buf` and commit
+ * Where results go. Sinks and subcommands append whole lines to `buf` and commit
  * them; bytes reach the descriptor in large writes, or when the caller flushes.
  */
 #pragma once
 
 #include "core/base/strbuf.h"
 #include "core/out/file.h"
-#include "core/out/json.h"
 
 #include <errno.h>
 
@@ -33,7 +32,6 @@ static inline bool output_wants_keys(const struct output_options *options)
 
 struct output {
 	struct strbuf buf;
-	struct json json; /* writes to `buf` */
 	struct output_options options;
 	struct out_file file;
 	struct sink *also; /* gets each record too, for a file of its own; may be NULL */
@@ -44,9 +42,7 @@ struct output {
 	bool begun; /* it has been flushed */
 	/* The first failed write, after which output is discarded. -EPIPE is never logged. */
 	int error;
-	uint64_t events, lost;	/* for the end record */
-	uint64_t cached_second; /* one more than the second that `cached_date` spells */
-	char cached_date[32];
+	uint64_t events, lost; /* for the end record */
 };
 
 /*
@@ -78,7 +74,3 @@ int output_close(struct output *out);
 
 /* The time of a record that has none: one from a dump or from pasted text. */
 #define OUTPUT_NO_TIME 0
-
-/* Open a JSON record with its time (of day, in ns), type and label; then close and commit it. */
-struct json *output_record_begin(struct output *out, const char *type, uint64_t time);
-int output_record_end(struct output *out);

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "core/out/json.h"
 #include "core/out/output.h"
 
 /* What a column means to a sink that places records in time. A record needs a thread or a disk. */

@@ -12,15 +12,16 @@
 /* Disks and their tracks need ids too, and take them from above the kernel's PID_MAX_LIMIT. */
 #define FIRST_DISK_ID (4 << 20)
 /* A thread that has dropped out of this cache is only named again. */
-#define NAMED_THREADS 4096
+#define CACHED_THREADS 4096
 
 struct track {
 	uint32_t pid, tid;
 };
 
-struct named_thread {
+struct thread {
 	struct track track;
 	char comm[16];
+	uint64_t end; /* of its last slice */
 };
 
 struct queue_slot {
@@ -43,7 +44,7 @@ struct timeline {
 	bool has_events;
 	uint32_t next_id;
 	struct disk *disks;
-	struct named_thread named[NAMED_THREADS];
+	struct thread threads[CACHED_THREADS];
 };
 
 static struct timeline *timeline_of(struct sink *sink)
@@ -79,21 +80,28 @@ static void put_name(struct timeline *self, const char *of, struct track track, 
 	strbuf_puts(json.buf, "}}");
 }
 
-static struct track thread_track(struct timeline *self, const struct cell *by_role)
+/* A thread that takes over its leader's id in execve has a slice that began in the leader's last.
+ */
+static struct track thread_track(struct timeline *self, const struct cell *by_role, uint64_t *start,
+				 uint64_t end)
 {
-	struct named_thread now = { { by_role[ROLE_PID].uint, by_role[ROLE_TID].uint } };
-	struct named_thread *before = &self->named[now.track.tid % NAMED_THREADS];
+	struct thread now = { { by_role[ROLE_PID].uint, by_role[ROLE_TID].uint } };
+	struct thread *before = &self->threads[now.track.tid % CACHED_THREADS];
 	struct cell comm = by_role[ROLE_COMM];
 
-	if (comm.kind != CELL_TEXT)
-		return now.track;
-	memcpy(now.comm, comm.text, MIN(comm.size, sizeof(now.comm)));
-	if (memcmp(before, &now, sizeof(now)) != 0) {
-		*before = now;
+	if (comm.size)
+		memcpy(now.comm, comm.text, MIN(comm.size, sizeof(now.comm)));
+	if (comm.size && memcmp(before, &now, offsetof(struct thread, end)) != 0) {
 		put_name(self, "thread_name", now.track, comm);
 		if (now.track.tid == now.track.pid)
 			put_name(self, "process_name", now.track, comm);
 	}
+	if (before->track.tid == now.track.tid) {
+		*start = MIN(MAX(*start, before->end), end);
+		now.end = before->end;
+	}
+	now.end = MAX(now.end, end);
+	*before = now;
 	return now.track;
 }
 
@@ -139,21 +147,24 @@ static void timeline_row(struct sink *sink, struct table *table, uint64_t time,
 	uint64_t start, end;
 	struct track track = {};
 	struct json json;
+	unsigned int roles = 0;
 	bool is_slice;
 
-	for (size_t i = 0; i < table->count; i++)
-		if (cells[i].kind != CELL_UNKNOWN && cells[i].kind != CELL_ABSENT)
+	for (size_t i = 0; i < table->count; i++) {
+		roles |= 1 << table->columns[i].role;
+		if (cells[i].kind != CELL_UNKNOWN)
 			by_role[table->columns[i].role] = cells[i];
+	}
 	is_slice = by_role[ROLE_DURATION].kind || by_role[ROLE_ELAPSED].kind;
 	/* What began before the trace did, such as a process, is cut off there. */
 	time -= MIN(time, self->origin);
 	start = time - MIN(time, by_role[ROLE_ELAPSED].uint);
 	end = time + by_role[ROLE_DURATION].uint;
-	if (by_role[ROLE_DISK].kind)
+	if (roles & 1 << ROLE_DISK)
 		track = disk_track(self, by_role[ROLE_DISK], start, end);
-	else if (by_role[ROLE_TID].kind)
-		track = thread_track(self, by_role);
-	else if (!by_role[ROLE_MISSING].kind)
+	else if (roles & 1 << ROLE_TID)
+		track = thread_track(self, by_role, &start, end);
+	else if (!(roles & 1 << ROLE_MISSING))
 		return;
 
 	json = begin_event(self, is_slice ? "X" : "i", by_role[ROLE_NAME], track);

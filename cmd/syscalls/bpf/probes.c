@@ -102,7 +102,9 @@ static struct sys_config configure(const struct sys_settings *settings, const st
 	bool batches = stages && !settings->format.stacks;
 
 	return (struct sys_config){
-		.signals = settings->summary.only ? 0 : settings->filter.signals,
+		.signals = settings->summary.only && !sys_decodes_events(settings) ?
+				   0 :
+				   settings->filter.signals,
 		.launched = target->spawn.pid,
 		.throttle_above = throttles(settings) ? buffer / 8 * 3 : 0,
 		.drop_above = buffer / 8 * 7,
@@ -216,7 +218,7 @@ int sys_probes_load(struct sys_probes *probes, const struct sys_settings *settin
 {
 	const struct target *target = source->target;
 	_cleanup_(plans_freep) struct plans *plans = plans_compile(settings);
-	bool stacks = settings->format.stacks && !settings->summary.only;
+	bool stacks = settings->format.stacks;
 	size_t buffer = buffer_size(settings), size;
 	size_t spill = throttles(settings) && sys_wants_calls(settings) ? spill_capacity() : 0;
 	const void *image = stacks			 ? syscalls_stacks_bpf__elf_bytes(&size) :

@@ -146,7 +146,7 @@ int syscalls_check(struct syscalls_options *options)
 		err = sys_launch_find_user(&settings->launch);
 	if (err)
 		return err;
-	if (!sys_shows_events(settings))
+	if (!sys_decodes_events(settings))
 		drop_line_options(settings);
 	/* With --engine=bpf it is refused by name, whatever else was given. */
 	if (settings->seccomp && settings->engine != SYS_ENGINE_BPF)

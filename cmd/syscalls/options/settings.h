@@ -200,11 +200,17 @@ static inline bool sys_shows_events(const struct sys_settings *settings)
 	return settings->summary.wanted ? !settings->summary.only : !settings->failures;
 }
 
+/* Are events shown in the output or on the timeline? */
+static inline bool sys_decodes_events(const struct sys_settings *settings)
+{
+	return sys_shows_events(settings) || settings->common.output.timeline;
+}
+
 /* Are single calls needed? If not, an engine that `counts` may hand out totals alone. */
 static inline bool sys_wants_calls(const struct sys_settings *settings)
 {
-	return !settings->summary.only || settings->summary.both_clocks || settings->failures ||
-	       settings->filter.limit || sys_filters_files(&settings->filter);
+	return sys_decodes_events(settings) || settings->summary.both_clocks ||
+	       settings->failures || settings->filter.limit || sys_filters_files(&settings->filter);
 }
 
 /* Will views be asked for descriptors' paths, and for AT_FDCWD's under a relative path? */
@@ -216,5 +222,6 @@ static inline bool sys_wants_fd_paths(const struct sys_settings *settings)
 
 static inline bool sys_wants_comm(const struct sys_settings *settings)
 {
-	return settings->common.output.json || settings->format.pid_details & SYS_PID_COMM;
+	return output_wants_keys(&settings->common.output) ||
+	       settings->format.pid_details & SYS_PID_COMM;
 }

@@ -1,6 +1,6 @@
 /*
- * Inside the printer. printer.c decides what is written and when; a form, strace's lines or JSON
- * records, decides how it looks.
+ * Inside the printer. printer.c decides what is written and when; a form, strace's lines or
+ * records, decides how it looks. Lines are written in halves, so they cannot be made from records.
  */
 #pragma once
 
@@ -13,8 +13,14 @@
 
 enum call_state {
 	CALL_NONE,    /* the task is in no call that is shown */
-	CALL_HELD,    /* the first half waits in `held` */
+	CALL_HELD,    /* the first half waits in `line.held` */
 	CALL_WRITTEN, /* it is in the output; as "unfinished", unless the task has the open line */
+};
+
+/* What one form has made of a task's call so far. */
+struct draft {
+	struct decoder decoder;
+	struct strbuf held, stack;
 };
 
 struct shown_task {
@@ -29,8 +35,7 @@ struct shown_task {
 	bool reported_blocked;
 	size_t column; /* how long the first half is */
 	struct sys_regs regs;
-	struct decoder decoder;
-	struct strbuf held, stack;
+	struct draft line, record;
 	struct failure_task failures;
 	bool succeeded; /* it is a child whose process has exited with 0 */
 	UT_hash_handle hh;
@@ -40,13 +45,14 @@ struct printer {
 	const struct sys_settings *settings;
 	struct session *session;
 	struct engine_traits engine;
-	const struct form *form;
+	const struct form *forms[3]; /* ended by NULL; none if there are only reports at the end */
 	struct destination to;
-	struct decode_options decode;
-	bool shows_events; /* not only the reports at the end */
-	bool holds_calls;  /* a call is written when it has returned */
-	bool eager;	   /* output is flushed before the task goes on */
-	bool done;	   /* --syscall-limit is reached */
+	struct decode_options line_options, record_options;
+	bool is_text;
+	bool shows_lines, shows_records; /* in the output, as opposed to the timeline */
+	bool holds_calls;		 /* a call is written when it has returned */
+	bool eager;			 /* output is flushed before the task goes on */
+	bool done;			 /* --syscall-limit is reached */
 
 	struct shown_task *tasks, *last;
 	struct shown_task *exiting; /* the last event was its entry to exit or exit_group */
@@ -66,7 +72,7 @@ struct printer {
 
 /* Those that take an event write to `task->out`, and leave committing it to the caller. */
 struct form {
-	/* The first half of a call: into `held` if that is its state. */
+	/* The first half of a call: a line goes into `held` only if that is its state. */
 	void (*enter)(struct printer *printer, struct shown_task *task,
 		      const struct sys_event *event);
 	/* The rest. `regs` has the result. */
@@ -77,11 +83,11 @@ struct form {
 			const struct sys_event *event, enum sys_status why);
 	/* A held call has not returned for a second. */
 	void (*blocked)(struct printer *printer, struct shown_task *task);
-	/* Append a stack to the task's own, which follows its next call or signal. */
+	/* Keep the stack that is to follow the call. */
 	void (*stack)(struct printer *printer, struct shown_task *task, const struct stack *stack);
-	/* SIGNAL, STOPPED, ATTACHED, SUPERSEDED, ENDED or DETACHED. */
+	/* SIGNAL or STOPPED, with a stack or NULL; SUPERSEDED or ENDED. */
 	void (*other)(struct printer *printer, struct shown_task *task,
-		      const struct sys_event *event);
+		      const struct sys_event *event, const struct stack *stack);
 };
 
 extern const struct form line_form, record_form;
@@ -90,6 +96,8 @@ extern const struct form line_form, record_form;
 void lines_interrupt(struct printer *printer, const char *ending);
 /* Say something of attaching or detaching on stderr, unless -q. Takes over `text`. */
 void lines_note(struct printer *printer, char *text);
+/* ATTACHED or DETACHED. */
+void lines_attachment(struct printer *printer, const struct sys_event *event);
 /* The task is about to make a call of another ABI than its last. */
 void lines_personality(struct printer *printer, struct shown_task *task,
 		       const struct sys_event *event);

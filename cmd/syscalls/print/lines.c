@@ -39,13 +39,13 @@ static void write_text(struct strbuf *buf, const char *text)
 
 static void write_pid(struct printer *printer, const struct shown_task *task, struct strbuf *buf)
 {
-	bool comm = printer->decode.pid_comms;
+	bool comm = printer->line_options.pid_comms;
 
 	if (!printer->always_pid)
 		strbuf_puts(buf, "[pid ");
 	write_aligned(buf, task->tid, !printer->always_pid ? 5 : comm ? 0 : -5);
 	if (comm)
-		quote_comm(buf, task->comm, printer->decode.hex);
+		quote_comm(buf, task->comm, printer->line_options.hex);
 	strbuf_puts(buf, printer->always_pid ? " " : "] ");
 }
 
@@ -161,7 +161,7 @@ static size_t begin_line(struct printer *printer, struct shown_task *task, uint6
 static void line_enter(struct printer *printer, struct shown_task *task,
 		       const struct sys_event *event)
 {
-	struct strbuf *buf = task->state == CALL_HELD ? &task->held : &task->out->buf;
+	struct strbuf *buf = task->state == CALL_HELD ? &task->line.held : &task->out->buf;
 	size_t start = 0, name;
 
 	if (task->state == CALL_HELD) {
@@ -171,7 +171,7 @@ static void line_enter(struct printer *printer, struct shown_task *task,
 		printer->open_line = printer->to.separate ? NULL : task;
 	}
 	name = buf->len;
-	decode_enter(&task->decoder, &task->regs, buf);
+	decode_enter(&task->line.decoder, &task->regs, buf);
 	task->column = buf->len - start;
 	if (printer->colors)
 		colors_paint(buf, name, PART_ENTRY);
@@ -185,7 +185,7 @@ static ssize_t continue_line(struct printer *printer, struct shown_task *task, u
 	size_t start;
 
 	if (task->state == CALL_HELD) {
-		strbuf_put(buf, task->held.data, task->held.len);
+		strbuf_put(buf, task->line.held.data, task->line.held.len);
 	} else if (has_open_line(printer, task)) {
 		printer->open_line = NULL;
 	} else {
@@ -253,7 +253,7 @@ static bool dumps_data(const struct sys_format *format, const struct sys_regs *r
 
 static void end_lines(struct printer *printer, struct shown_task *task)
 {
-	strbuf_put(&task->out->buf, task->stack.data, task->stack.len);
+	strbuf_put(&task->out->buf, task->line.stack.data, task->line.stack.len);
 	write_notes(printer);
 }
 
@@ -265,12 +265,12 @@ static void line_exit(struct printer *printer, struct shown_task *task,
 	ssize_t start = continue_line(printer, task, event->time);
 	size_t part = buf->len;
 
-	decode_exit(&task->decoder, &task->regs, buf);
+	decode_exit(&task->line.decoder, &task->regs, buf);
 	pad_to_result(printer, buf, start);
 	if (printer->colors)
 		colors_paint(buf, part, PART_ARGUMENTS);
 	part = buf->len + strlen("= ");
-	decode_result(&task->decoder, &task->regs, buf);
+	decode_result(&task->line.decoder, &task->regs, buf);
 	if (printer->colors)
 		colors_paint(buf, part, sys_regs_error(&task->regs) ? PART_ERROR : PART_RESULT);
 	if (format->namespaces)
@@ -285,7 +285,7 @@ static void line_exit(struct printer *printer, struct shown_task *task,
 	}
 	strbuf_putc(buf, '\n');
 	if (dumps_data(format, &task->regs))
-		decode_dump(&task->decoder, &task->regs, buf);
+		decode_dump(&task->line.decoder, &task->regs, buf);
 	end_lines(printer, task);
 }
 
@@ -302,7 +302,7 @@ static void line_abandon(struct printer *printer, struct shown_task *task,
 	if (why == SYS_DETACHED) {
 		strbuf_puts(buf, " <detached ...>\n");
 	} else {
-		decode_abandon(&task->decoder, buf);
+		decode_abandon(&task->line.decoder, buf);
 		pad_to_result(printer, buf, start);
 		strbuf_puts(buf, why == SYS_UNAVAILABLE ? "= ? <unavailable>\n" : "= ?\n");
 	}
@@ -311,7 +311,7 @@ static void line_abandon(struct printer *printer, struct shown_task *task,
 
 static void line_blocked(struct printer *printer, struct shown_task *task)
 {
-	strbuf_put(&task->out->buf, task->held.data, task->held.len);
+	strbuf_put(&task->out->buf, task->line.held.data, task->line.held.len);
 	strbuf_puts(&task->out->buf, UNFINISHED "\n");
 	task->state = CALL_WRITTEN;
 }
@@ -340,12 +340,17 @@ static void write_frame(struct strbuf *buf, const struct frame *frame)
 	strbuf_puts(buf, frame->inlined ? " (inlined)\n" : "\n");
 }
 
-static void line_stack(struct printer *printer, struct shown_task *task, const struct stack *stack)
+static void write_stack(struct strbuf *buf, const struct stack *stack)
 {
 	vec_for_each(frame, &stack->user)
-		write_frame(&task->stack, frame);
+		write_frame(buf, frame);
 	if (stack->truncated)
-		strbuf_printf(&task->stack, " > [truncated: %s]\n", stack->truncated);
+		strbuf_printf(buf, " > [truncated: %s]\n", stack->truncated);
+}
+
+static void line_stack(struct printer *printer, struct shown_task *task, const struct stack *stack)
+{
+	write_stack(&task->line.stack, stack);
 }
 
 static void write_signal_name(struct strbuf *buf, int signal)
@@ -371,7 +376,8 @@ static void write_ending(struct strbuf *buf, int status)
 
 void lines_note(struct printer *printer, char *text)
 {
-	if (printer->settings->format.quiet & SYS_QUIET_ATTACH || printer->to.out->error) {
+	if (!printer->is_text || printer->settings->format.quiet & SYS_QUIET_ATTACH ||
+	    printer->to.out->error) {
 		free(text);
 		return;
 	}
@@ -379,7 +385,7 @@ void lines_note(struct printer *printer, char *text)
 	write_notes(printer);
 }
 
-static void note_attachment(struct printer *printer, const struct sys_event *event)
+void lines_attachment(struct printer *printer, const struct sys_event *event)
 {
 	if (event->threads > 0)
 		lines_note(printer, xasprintf("Process %d attached with %d threads", event->tid,
@@ -391,14 +397,10 @@ static void note_attachment(struct printer *printer, const struct sys_event *eve
 }
 
 static void line_other(struct printer *printer, struct shown_task *task,
-		       const struct sys_event *event)
+		       const struct sys_event *event, const struct stack *stack)
 {
 	struct strbuf *buf = &task->out->buf;
 
-	if (event->kind == SYS_EV_ATTACHED || event->kind == SYS_EV_DETACHED) {
-		note_attachment(printer, event);
-		return;
-	}
 	if (printer->to.separate && has_open_line(printer, task)) {
 		strbuf_puts(buf, UNFINISHED "\n");
 		task->reported_blocked = true;
@@ -416,16 +418,19 @@ static void line_other(struct printer *printer, struct shown_task *task,
 	write_signal_name(buf, event->signal);
 	if (event->siginfo) {
 		strbuf_putc(buf, ' ');
-		decode_siginfo(&printer->decode, event->entry, task->tid, event->siginfo, buf);
+		decode_siginfo(&printer->line_options, event->entry, task->tid, event->siginfo,
+			       buf);
 	}
 	strbuf_puts(buf, " ---\n");
-	end_lines(printer, task);
+	if (stack)
+		write_stack(buf, stack);
+	write_notes(printer);
 }
 
 void lines_personality(struct printer *printer, struct shown_task *task,
 		       const struct sys_event *event)
 {
-	if (printer->settings->format.quiet & SYS_QUIET_PERSONALITY)
+	if (!printer->is_text || printer->settings->format.quiet & SYS_QUIET_PERSONALITY)
 		return;
 	begin_line(printer, task, event->time);
 	strbuf_printf(&task->out->buf, "[ Process PID=%d runs in %u bit mode. ]\n", task->tid,

@@ -11,6 +11,9 @@
 #define BLOCKED_NS NS_PER_SEC
 #define SWEEP_NS (40 * NS_PER_MS)
 
+#define for_each_form(form, printer) \
+	for (const struct form *const *each_ = (printer)->forms, *form; (form = *each_); each_++)
+
 int printer_open(struct printer **result, const struct sys_settings *settings,
 		 struct session *session, struct engine_traits engine)
 {
@@ -24,9 +27,7 @@ int printer_open(struct printer **result, const struct sys_settings *settings,
 	printer->session = session;
 	printer->engine = engine;
 	printer->eager = engine.stops && printer->to.shared;
-	printer->form = json ? &record_form : &line_form;
-	printer->decode = (struct decode_options){
-		.json = json,
+	printer->line_options = printer->record_options = (struct decode_options){
 		.string_limit = format->string_limit,
 		.hex = format->hex_strings,
 		.constants = format->constants,
@@ -35,7 +36,14 @@ int printer_open(struct printer **result, const struct sys_settings *settings,
 		.pid_namespaces = format->pid_details & SYS_PID_NAMESPACE,
 		.arg_names = format->arg_names,
 	};
-	printer->shows_events = sys_shows_events(settings);
+	printer->record_options.json = true;
+	printer->is_text = !json;
+	printer->shows_lines = !json && sys_shows_events(settings);
+	printer->shows_records = json && sys_shows_events(settings);
+	if (printer->shows_lines)
+		printer->forms[0] = &line_form;
+	if (printer->shows_records || settings->common.output.timeline)
+		printer->forms[printer->shows_lines] = &record_form;
 	printer->holds_calls =
 		json || format->whole_lines || settings->filter.statuses != SYS_ANY_STATUS;
 	printer->always_pid =
@@ -52,6 +60,13 @@ int printer_open(struct printer **result, const struct sys_settings *settings,
 	return err;
 }
 
+static void draft_deinit(struct draft *draft)
+{
+	decoder_deinit(&draft->decoder);
+	strbuf_deinit(&draft->held);
+	strbuf_deinit(&draft->stack);
+}
+
 static void task_free(struct printer *printer, struct shown_task *task)
 {
 	if (printer->open_line == task)
@@ -60,11 +75,10 @@ static void task_free(struct printer *printer, struct shown_task *task)
 		printer->last = NULL;
 	HASH_DEL(printer->tasks, task);
 	destination_put(&printer->to, task->out, session_time(printer->session));
-	decoder_deinit(&task->decoder);
 	if (printer->failures)
 		failures_end_task(printer->failures, &task->failures, task->succeeded);
-	strbuf_deinit(&task->held);
-	strbuf_deinit(&task->stack);
+	draft_deinit(&task->line);
+	draft_deinit(&task->record);
 	free(task);
 }
 
@@ -95,42 +109,53 @@ static struct shown_task *add_task(struct printer *printer, const struct sys_eve
 
 	task->tid = event->tid;
 	task->pid = task->failures.pid = event->pid;
-	task->decoder.options = &printer->decode;
+	task->line.decoder.options = &printer->line_options;
+	task->record.decoder.options = &printer->record_options;
 	task->out = destination_get(&printer->to, task->tid,
 				    session_time_of_day(printer->session, event->time));
 	HASH_ADD_INT(printer->tasks, tid, task);
 	return task;
 }
 
+/* With -k, the stack that a view has, or NULL. One that is too long is cut, in `cut`. */
+static const struct stack *stack_of(const struct printer *printer, struct sys_view *view,
+				    struct stack *cut)
+{
+	const struct sys_format *format = &printer->settings->format;
+	const struct stack *stack =
+		format->stacks && view && view->stack ? view->stack(view) : NULL;
+
+	if (!stack || !format->frame_limit || stack->user.count <= format->frame_limit)
+		return stack;
+	*cut = (struct stack){ .user = { stack->user.items, format->frame_limit },
+			       .truncated = "frame limit" };
+	return cut;
+}
+
 static void take_stack(struct printer *printer, struct shown_task *task, struct sys_view *view)
 {
-	uint64_t limit = printer->settings->format.frame_limit;
 	const struct stack *stack;
+	struct stack cut;
 
-	if (!printer->settings->format.stacks || task->stack.len || !view || !view->stack)
+	if (task->line.stack.len || task->record.stack.len ||
+	    !(stack = stack_of(printer, view, &cut)))
 		return;
-	stack = view->stack(view);
-	if (stack && limit && stack->user.count > limit)
-		printer->form->stack(printer, task,
-				     &(struct stack){ .user = { stack->user.items, limit },
-						      .truncated = "frame limit" });
-	else if (stack)
-		printer->form->stack(printer, task, stack);
+	for_each_form(form, printer)
+		form->stack(printer, task, stack);
 }
 
 static void end_call(struct printer *printer, struct shown_task *task, bool counts)
 {
 	task->state = CALL_NONE;
-	task->held.len = task->stack.len = 0;
+	task->line.held.len = task->line.stack.len = 0;
+	task->record.held.len = task->record.stack.len = 0;
 	if (!counts)
 		return;
 	task->out->events++;
 	if (++printer->calls != printer->settings->filter.limit)
 		return;
 	printer->done = true;
-	if (printer->form == &line_form)
-		lines_note(printer,
-			   xstrdup("System call limit has been reached, detaching tracees"));
+	lines_note(printer, xstrdup("System call limit has been reached, detaching tracees"));
 }
 
 static void abandon_call(struct printer *printer, struct shown_task *task,
@@ -141,8 +166,9 @@ static void abandon_call(struct printer *printer, struct shown_task *task,
 	if (task->state == CALL_NONE)
 		return;
 	sys_regs_look(&task->regs, NULL);
-	if (wanted && printer->shows_events)
-		printer->form->abandon(printer, task, event, why);
+	if (wanted)
+		for_each_form(form, printer)
+			form->abandon(printer, task, event, why);
 	end_call(printer, task, wanted);
 }
 
@@ -175,7 +201,7 @@ static void enter_call(struct printer *printer, struct shown_task *task,
 	/* Its exit was among events that were lost. */
 	abandon_call(printer, task, event, SYS_UNAVAILABLE);
 	task->nr = event->nr;
-	if (unlikely(task->abi != event->abi) && printer->form == &line_form)
+	if (unlikely(task->abi != event->abi))
 		lines_personality(printer, task, event);
 	task->abi = event->abi;
 	sys_event_regs(event, regs);
@@ -190,13 +216,13 @@ static void enter_call(struct printer *printer, struct shown_task *task,
 	task->entry_time = event->time;
 	task->reported_blocked = false;
 	if (event->resumes)
-		task->decoder.interrupted = event->resumes;
+		task->line.decoder.interrupted = task->record.decoder.interrupted = event->resumes;
 	if (printer->failures)
 		failures_enter(printer->failures, &task->failures, regs);
-	if (!printer->shows_events ||
-	    (whole && !(settings->filter.statuses & status_of(task, event))))
+	if (!*printer->forms || (whole && !(settings->filter.statuses & status_of(task, event))))
 		return;
-	printer->form->enter(printer, task, event);
+	for_each_form(form, printer)
+		form->enter(printer, task, event);
 	take_stack(printer, task, event->entry);
 }
 
@@ -233,32 +259,29 @@ static void exit_call(struct printer *printer, struct shown_task *task,
 			      event->entry ?: event->exit);
 	if (wanted && printer->summary && !printer->engine.counts)
 		count_call(printer, &task->regs, event);
-	if (wanted && printer->shows_events) {
+	if (wanted && *printer->forms) {
 		take_stack(printer, task, event->exit);
-		printer->form->exit(printer, task, event);
+		for_each_form(form, printer)
+			form->exit(printer, task, event);
 	}
 	end_call(printer, task, wanted);
 }
 
 static bool shows_signal(const struct printer *printer, int signal)
 {
-	return printer->shows_events && !printer->done &&
+	return *printer->forms && !printer->done &&
 	       printer->settings->filter.signals >> ((signal - 1) & 63) & 1;
 }
 
-static void show_signal(struct printer *printer, struct shown_task *task,
-			const struct sys_event *event)
+static void show_other(struct printer *printer, struct shown_task *task,
+		       const struct sys_event *event)
 {
-	struct strbuf of_call;
+	struct stack cut;
+	const struct stack *stack = stack_of(printer, event->entry, &cut);
 
-	if (!shows_signal(printer, event->signal))
-		return;
-	of_call = TAKE(task->stack, (struct strbuf){});
-	take_stack(printer, task, event->entry);
-	printer->form->other(printer, task, event);
-	task->out->events++;
-	strbuf_deinit(&task->stack);
-	task->stack = of_call;
+	for_each_form(form, printer)
+		form->other(printer, task, event, stack);
+	task->out->events += event->kind != SYS_EV_SUPERSEDED;
 }
 
 /* The thread's execve goes on under the leader's id, and in the leader's file. */
@@ -274,7 +297,7 @@ static void supersede(struct printer *printer, struct shown_task *leader,
 		if (printer->open_line == thread) {
 			lines_interrupt(printer, ending);
 		} else if (printer->to.separate && thread->state == CALL_WRITTEN &&
-			   !thread->reported_blocked && printer->shows_events) {
+			   !thread->reported_blocked && printer->shows_lines) {
 			strbuf_printf(&thread->out->buf, "%s\n", ending);
 			thread->reported_blocked = true;
 		}
@@ -285,8 +308,8 @@ static void supersede(struct printer *printer, struct shown_task *leader,
 		HASH_ADD_INT(printer->tasks, tid, thread);
 		leader = thread;
 	}
-	if (printer->shows_events && !(printer->settings->format.quiet & SYS_QUIET_SUPERSEDED))
-		printer->form->other(printer, leader, event);
+	if (!(printer->settings->format.quiet & SYS_QUIET_SUPERSEDED))
+		show_other(printer, leader, event);
 }
 
 static void end_task(struct printer *printer, struct shown_task *task,
@@ -304,12 +327,10 @@ static void end_task(struct printer *printer, struct shown_task *task,
 	if (WIFSIGNALED(event->status))
 		shown = shows_signal(printer, WTERMSIG(event->status));
 	else
-		shown = printer->shows_events && !printer->done &&
+		shown = *printer->forms && !printer->done &&
 			!(printer->settings->format.quiet & SYS_QUIET_EXIT);
-	if (shown) {
-		printer->form->other(printer, task, event);
-		task->out->events++;
-	}
+	if (shown)
+		show_other(printer, task, event);
 	task_free(printer, task);
 }
 
@@ -333,7 +354,7 @@ static void report_loss(struct printer *printer, const struct sys_event *event)
 
 static void sweep(struct printer *printer, uint64_t now)
 {
-	bool reports = printer->shows_events && printer->holds_calls &&
+	bool reports = (printer->shows_lines || printer->shows_records) && printer->holds_calls &&
 		       printer->settings->filter.statuses == SYS_ANY_STATUS;
 
 	printer->next_sweep = now + SWEEP_NS;
@@ -342,7 +363,7 @@ static void sweep(struct printer *printer, uint64_t now)
 	for (struct shown_task *task = printer->tasks; task; task = task->hh.next) {
 		if (reports && task->state == CALL_HELD && now >= task->entry_time + BLOCKED_NS &&
 		    !TAKE(task->reported_blocked, true))
-			printer->form->blocked(printer, task);
+			printer->forms[0]->blocked(printer, task);
 		if (printer->to.separate)
 			printer->to.error = printer->to.error ?: output_flush(task->out);
 	}
@@ -376,11 +397,12 @@ static void task_event(struct printer *printer, const struct sys_event *event)
 		break;
 	case SYS_EV_SIGNAL:
 	case SYS_EV_STOPPED:
-		show_signal(printer, task, event);
+		if (shows_signal(printer, event->signal))
+			show_other(printer, task, event);
 		break;
 	case SYS_EV_ATTACHED:
 		if (event->tid != printer->session->target.spawn.pid && event->threads >= 0)
-			printer->form->other(printer, task, event);
+			lines_attachment(printer, event);
 		break;
 	case SYS_EV_SUPERSEDED:
 		supersede(printer, task, event);
@@ -390,7 +412,7 @@ static void task_event(struct printer *printer, const struct sys_event *event)
 		return;
 	default:
 		abandon_call(printer, task, event, SYS_DETACHED);
-		printer->form->other(printer, task, event);
+		lines_attachment(printer, event);
 		task_free(printer, task);
 		return;
 	}

@@ -1,5 +1,7 @@
 #include "cmd/syscalls/print/summary.h"
 
+#include "core/out/sink.h"
+
 struct times {
 	struct sys_total chosen, wall;
 };
@@ -206,18 +208,22 @@ static void print_table(const struct sys_summary *summary, const rowvec *rows, s
 	strbuf_deinit(&layout.cell);
 }
 
-static void print_record(const struct row *row, enum abi abi, struct output *out, uint64_t time)
+static void print_records(const rowvec *rows, enum abi abi, struct output *out, uint64_t time)
 {
-	struct json *json = output_record_begin(out, "summary", time);
+	static const struct column keys[] = { { "name" },   { "abi" },	    { "calls" },
+					      { "errors" }, { "total_ns" }, { "min_ns" },
+					      { "max_ns" } };
+	struct table table = { TABLE(out, "summary", keys) };
 
-	json_string(json, "name", row->name);
-	json_string(json, "abi", abi_name(abi));
-	json_uint(json, "calls", row->total.chosen.calls);
-	json_uint(json, "errors", row->total.chosen.errors);
-	json_uint(json, "total_ns", row->total.chosen.time);
-	json_uint(json, "min_ns", row->total.chosen.shortest);
-	json_uint(json, "max_ns", row->total.chosen.longest);
-	output_record_end(out);
+	vec_for_each(row, rows) {
+		const struct sys_total *total = &row->total.chosen;
+
+		table_row(&table, time,
+			  (struct cell[]){ cell_string(row->name), cell_string(abi_name(abi)),
+					   cell_uint(total->calls), cell_uint(total->errors),
+					   cell_uint(total->time), cell_uint(total->shortest),
+					   cell_uint(total->longest) });
+	}
 }
 
 void sys_summary_print(const struct sys_summary *summary, struct output *out, uint64_t time)
@@ -227,8 +233,7 @@ void sys_summary_print(const struct sys_summary *summary, struct output *out, ui
 
 		list_rows(summary, abi, &rows);
 		if (out->options.json) {
-			vec_for_each(row, &rows)
-				print_record(row, abi, out, time);
+			print_records(&rows, abi, out, time);
 		} else if (rows.count) {
 			if (abi)
 				strbuf_printf(&out->buf,

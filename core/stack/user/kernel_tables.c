@@ -22,7 +22,7 @@ struct loaded_file {
 	UT_hash_handle hh;
 	struct object *object;
 	unsigned int generation; /* in which its directory was made */
-	uint64_t unlinked;  /* when the kernel ceased to know it; 0 until then */
+	uint64_t unlinked;	 /* when the kernel ceased to know it; 0 until then */
 };
 
 struct link {
@@ -89,7 +89,8 @@ void kernel_tables_free(struct kernel_tables *loaded)
 /* The position of `count` zeroed cells; 0 if there is no room. */
 static uint32_t allocate(struct kernel_tables *loaded, uint32_t count)
 {
-	uint32_t half = loaded->cell_count / 2, at = 1 + loaded->generation % 2 * half + loaded->used;
+	uint32_t half = loaded->cell_count / 2,
+		 at = 1 + loaded->generation % 2 * half + loaded->used;
 
 	if (count >= half - loaded->used)
 		return 0;
@@ -126,7 +127,8 @@ static const struct unwind_file *entry_of(struct kernel_tables *loaded, struct o
 		object_hold(object);
 		HASH_ADD(hh, loaded->files, entry.id, sizeof(file->entry.id), file);
 	}
-	if (TAKE(file->generation, loaded->generation) != loaded->generation || !file->entry.directory)
+	if (TAKE(file->generation, loaded->generation) != loaded->generation ||
+	    !file->entry.directory)
 		file->entry.directory = allocate(loaded, file->entry.pages);
 	return file->entry.directory ? &file->entry : NULL;
 }
