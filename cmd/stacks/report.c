@@ -123,11 +123,11 @@ static bool only_draws(const struct stacks_options *options)
 
 void report_print(struct report *report, uint64_t time)
 {
-	_cleanup_(profile_sample_deinit) struct profile_sample sample = {};
 	const struct stacks_options *options = report->options;
+	struct profile_sample sample;
 
 	for (size_t i = 0; i < profile_size(report->profile); i++) {
-		profile_read(report->profile, i, &sample);
+		profile_peek(report->profile, i, &sample);
 		tally_add(&report->tally, sample.stack.truncated, sample.count);
 		report->out->events += sample.count;
 	}

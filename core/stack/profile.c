@@ -232,18 +232,25 @@ static void unpack(const struct profile *profile, uint32_t list, const uint64_t 
 	}
 }
 
-void profile_read(const struct profile *profile, size_t index, struct profile_sample *sample)
+void profile_peek(const struct profile *profile, size_t index, struct profile_sample *sample)
 {
 	const struct packed_sample *packed = &profile->samples.items[index];
 	const struct head *head = intern_at(&profile->heads, packed->head, NULL);
 
-	unpack(profile, packed->kernel, NULL, &sample->stack.kernel);
-	unpack(profile, packed->user, intern_at(&profile->lists, packed->biases, NULL),
-	       &sample->stack.user);
 	sample->stack.truncated = head->truncated;
 	sample->key = head->key;
 	sample->count = packed->count;
 	sample->weight = packed->weight;
+}
+
+void profile_read(const struct profile *profile, size_t index, struct profile_sample *sample)
+{
+	const struct packed_sample *packed = &profile->samples.items[index];
+
+	profile_peek(profile, index, sample);
+	unpack(profile, packed->kernel, NULL, &sample->stack.kernel);
+	unpack(profile, packed->user, intern_at(&profile->lists, packed->biases, NULL),
+	       &sample->stack.user);
 }
 
 void profile_sample_deinit(struct profile_sample *sample)

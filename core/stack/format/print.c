@@ -17,19 +17,21 @@ static int compare_entries(const void *left, const void *right)
 
 /* The stack of a record, for either of its forms. */
 struct shown {
-	const struct stack *stack;
-	unsigned int style;
-	const struct entry *entry;
+	const struct profile *profile;
 	const struct profile_layout *layout;
+	const struct entry *entry;
+	struct profile_sample *sample;
 };
 
 static void put_stack(struct json *json, const char *key, const void *value)
 {
 	const struct shown *shown = value;
+	const struct stack *stack = &shown->sample->stack;
 
-	frames_put_json(json, key, &shown->stack->kernel, shown->style);
-	frames_put_json(json, "user", &shown->stack->user, shown->style);
-	json_string(json, "truncated", shown->stack->truncated);
+	profile_read(shown->profile, shown->entry->index, shown->sample);
+	frames_put_json(json, key, &stack->kernel, shown->profile->detail.style);
+	frames_put_json(json, "user", &stack->user, shown->profile->detail.style);
+	json_string(json, "truncated", stack->truncated);
 }
 
 static const struct column columns[] = {
@@ -47,6 +49,18 @@ static void lay_out(struct table *table, const struct cell *cells)
 	strbuf_puts(buf, shown->layout->after_weight);
 }
 
+static void print_stack(struct table *table, uint64_t time, const struct shown *shown)
+{
+	const struct profile_key *key = &shown->sample->key;
+	const char *comm = shown->profile->detail.comms ? key->comm : NULL;
+
+	profile_peek(shown->profile, shown->entry->index, shown->sample);
+	table_row(table, time,
+		  (struct cell[]){ key->pid ? cell_uint(key->pid) : CELL_NONE, CELL_NONE,
+				   cell_chars(comm, COMM_SIZE), cell_uint(shown->sample->count),
+				   cell_nested(shown) });
+}
+
 void profile_print(const struct profile *profile, const struct profile_layout *layout,
 		   struct output *out, uint64_t time)
 {
@@ -54,7 +68,6 @@ void profile_print(const struct profile *profile, const struct profile_layout *l
 	_cleanup_(vec_deinitp) VEC(struct entry) entries = {};
 	_cleanup_(strbuf_deinit) struct strbuf text = {};
 	struct table table = { TABLE(out, "stack", columns), .layout = lay_out };
-	const struct profile_key *key = &sample.key;
 
 	for (size_t i = 0; i < profile_size(profile); i++) {
 		profile_read(profile, i, &sample);
@@ -64,17 +77,7 @@ void profile_print(const struct profile *profile, const struct profile_layout *l
 	}
 	vec_sort(&entries, compare_entries);
 	vec_for_each(entry, &entries) {
-		const struct shown shown = { &sample.stack, profile->detail.style, entry, layout };
-
-		profile_read(profile, entry->index, &sample);
-		table_row(&table, time,
-			  (struct cell[]){
-				  key->pid ? cell_uint(key->pid) : CELL_NONE,
-				  CELL_NONE,
-				  cell_chars(profile->detail.comms ? key->comm : NULL, COMM_SIZE),
-				  cell_uint(sample.count),
-				  cell_nested(&shown),
-			  });
+		print_stack(&table, time, &(struct shown){ profile, layout, entry, &sample });
 		free(entry->text);
 	}
 }
