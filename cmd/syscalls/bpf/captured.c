@@ -259,7 +259,10 @@ static const struct stack *stack(struct sys_view *view)
 	const struct captured *captured = container_of(view, struct captured, view);
 	const struct chunk *id = captured_find(captured, CHUNK_STACK, 0);
 
-	return id ? stack_namer_name(captured->context->stacks, id->key) : NULL;
+	if (!id)
+		return NULL;
+	user_stacks_read(captured->context->stacks, id->key, &captured->context->stack);
+	return &captured->context->stack;
 }
 
 void captured_init(struct captured *captured, struct captured_context *context)

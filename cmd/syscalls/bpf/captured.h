@@ -5,14 +5,16 @@
 #pragma once
 
 #include "bpf/syscalls/syscalls.h"
-#include "cmd/syscalls/bpf/stacks.h"
+#include "cmd/syscalls/engine.h"
 #include "cmd/syscalls/task/pidns.h"
+#include "core/stack/user/user_stacks.h"
 
 /* What the views of one trace share. */
 struct captured_context {
 	struct fdinfo_cache *files;
 	struct pid_cache pids;
-	struct stack_namer *stacks; /* NULL without -k */
+	struct user_stacks *stacks; /* NULL without -k */
+	struct stack stack;	    /* the last that was asked for */
 	char path[PATH_MAX + sizeof("...")];
 };
 

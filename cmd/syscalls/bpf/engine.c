@@ -132,7 +132,9 @@ static void take_record(void *context, const struct record *record)
 		emit_pending(self); /* before the first record: what attaching has found */
 		release_if_room(self);
 	}
-	if (self->probes.stacks && stack_namer_feed(self->probes.stacks, record))
+	if (self->probes.stacks && user_stacks_tidy_is_due(self->probes.stacks))
+		user_stacks_tidy(self->probes.stacks);
+	if (self->probes.stacks && user_stacks_feed(self->probes.stacks, record))
 		return;
 	if (unlikely(record->kind == RECORD_LOST))
 		engine_emit(&self->engine, &(struct sys_event){ .kind = SYS_EV_LOST,

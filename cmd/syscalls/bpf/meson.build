@@ -8,7 +8,6 @@ sources += files(
   'newstack.c',
   'plan.c',
   'probes.c',
-  'stacks.c',
   'threads.c',
   'throttle.c',
   'tracker.c',

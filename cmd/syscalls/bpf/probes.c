@@ -7,7 +7,6 @@
 #include "core/base/log.h"
 #include "core/event/maps.h"
 #include "core/event/spill.h"
-#include "core/stack/user/user_stacks.h"
 #include "syscalls.bpf.skel.h"
 #include "syscalls_files.bpf.skel.h"
 #include "syscalls_stacks.bpf.skel.h"
@@ -213,6 +212,22 @@ static int fill(struct sys_probes *probes, const struct sys_settings *settings,
 	return dcache_find(probes->state, bpf_program__fd(program(probes, "sample_name")));
 }
 
+static int open_stacks(struct sys_probes *probes, const struct target *target,
+		       struct stream *stream, const struct sys_settings *settings)
+{
+	const struct user_stacks_options options = {
+		.by_address = true,
+		.resolve_flags = settings->format.source_lines ? RESOLVE_LINES : 0,
+	};
+	char **program = settings->common.target.program;
+	_cleanup_(freep) char *path = program ? spawn_find(program[0]) : NULL;
+	int err = user_stacks_open(&probes->stacks, probes->obj, target, stream, &options);
+
+	if (!err && path)
+		user_stacks_expect(probes->stacks, path);
+	return err;
+}
+
 int sys_probes_load(struct sys_probes *probes, const struct sys_settings *settings,
 		    struct source *source)
 {
@@ -243,12 +258,12 @@ int sys_probes_load(struct sys_probes *probes, const struct sys_settings *settin
 		stream_set_flusher(source->stream, bpf_program__fd(program(probes, "on_switch")));
 	if (err || !stacks)
 		return err;
-	return stack_namer_open(&probes->stacks, probes->obj, target, source->stream, settings);
+	return open_stacks(probes, target, source->stream, settings);
 }
 
 void sys_probes_deinit(struct sys_probes *probes)
 {
-	stack_namer_free(probes->stacks);
+	user_stacks_free(probes->stacks);
 	if (probes->state)
 		munmap((void *)probes->state, sizeof(*probes->state));
 	bpf_object__close(probes->obj);

@@ -2,14 +2,15 @@
 #pragma once
 
 #include "bpf/syscalls/syscalls.h"
-#include "cmd/syscalls/bpf/stacks.h"
+#include "cmd/syscalls/engine.h"
+#include "core/stack/user/user_stacks.h"
 
 /* Zero is closed. */
 struct sys_probes {
 	struct bpf_object *obj;
 	struct sys_config config;
 	volatile struct sys_state *state;
-	struct stack_namer *stacks; /* NULL without -k */
+	struct user_stacks *stacks; /* NULL without -k */
 	uint64_t next_liveness_check;
 };
 

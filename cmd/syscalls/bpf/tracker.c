@@ -357,7 +357,7 @@ bool tracker_is_empty(const struct tracker *tracker)
 }
 
 struct tracker *tracker_new(const struct sys_settings *settings, bool stashes,
-			    struct stack_namer *stacks)
+			    struct user_stacks *stacks)
 {
 	struct tracker *tracker = xnew(struct tracker);
 
@@ -384,5 +384,6 @@ void tracker_free(struct tracker *tracker)
 	captured_deinit(&tracker->entry);
 	captured_deinit(&tracker->exit);
 	fdinfo_cache_free(tracker->context.files);
+	stack_deinit(&tracker->context.stack);
 	free(tracker);
 }

@@ -10,7 +10,7 @@ struct tracker;
 
 /* With `stashes`, an entry comes only with its exit. `stacks` may be NULL. */
 struct tracker *tracker_new(const struct sys_settings *settings, bool stashes,
-			    struct stack_namer *stacks);
+			    struct user_stacks *stacks);
 void tracker_free(struct tracker *tracker);
 DEFINE_CLEANUP(struct tracker *, tracker_free);
 
