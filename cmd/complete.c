@@ -51,13 +51,6 @@ static void offer_pids(struct cursor cursor)
 	}
 }
 
-static bool is_one_of(const char *word, const char *const *list)
-{
-	while (*list && strcmp(word, *list))
-		list++;
-	return *list;
-}
-
 /* What an argument can be follows from the name that --help gives it. */
 static void offer_values(const struct command *command, const char *placeholder, bool operand,
 			 const struct cursor *cursor)

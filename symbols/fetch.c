@@ -19,6 +19,8 @@
 
 /* Start times are known to about a second. */
 #define START_SLACK 2
+/* Past this, a file is kept open instead. */
+#define COPIES_MAX (1ULL << 30)
 
 /* All that a job gets. `fetch.path` is also the path that is asked for. */
 struct request {
@@ -252,6 +254,11 @@ static int ask(helper_job *job, struct request *request, struct fetch *fetch,
 			"the file system of %s has not answered in time. Until it does, frames in its files will have no name.",
 			path);
 	return result == -EHOSTDOWN ? -ETIMEDOUT : result;
+}
+
+struct fetch fetch_begin(const struct fetcher *fetcher)
+{
+	return (struct fetch){ fetcher->flags, COPIES_MAX - MIN(fetcher->copied, COPIES_MAX) };
 }
 
 int fetch_mapped(struct fetch *fetch, pid_t thread, const struct root *root,

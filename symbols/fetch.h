@@ -5,12 +5,27 @@
  */
 #pragma once
 
-#include "symbols/elf/elffile.h"
+#include "symbols/elf/debuginfod.h"
 #include "symbols/process.h"
 #include "symbols/root.h"
 
 #include <limits.h>
 #include <sys/stat.h>
+
+enum symbolizer_flags {
+	/* Fetch missing debug files from the servers in DEBUGINFOD_URLS. Only on request. */
+	SYMBOLIZER_DEBUGINFOD = 1 << 0,
+	/* For a run of any length: copy what is needed of each file, and leave the file alone. */
+	SYMBOLIZER_COPY = 1 << 1,
+	SYMBOLIZER_COPY_LINES = 1 << 2, /* with the DWARF that RESOLVE_LINES needs */
+};
+
+/* What all the objects of one symbolizer share. */
+struct fetcher {
+	unsigned int flags;
+	uint64_t copied; /* the bytes that their copies take */
+	struct debuginfod *servers;
+};
 
 struct fetch {
 	unsigned int flags; /* the symbolizer's */
@@ -23,6 +38,8 @@ struct fetch {
 	uint32_t generation; /* of the inode; 0 if unknown */
 	char path[PATH_MAX]; /* with links followed */
 };
+
+struct fetch fetch_begin(const struct fetcher *fetcher);
 
 /* Each returns a descriptor or a negative errno: -ETIMEDOUT if the file system is hung. */
 

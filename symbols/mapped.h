@@ -4,6 +4,6 @@
  */
 #pragma once
 
-#include "symbols/space.h"
+#include "symbols/mapping.h"
 
 bool file_maps_as(int fd, const struct mapping_info *info);

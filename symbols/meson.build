@@ -25,21 +25,11 @@ sources += files(
   'unwind/unwinder.c',
 )
 
-# Debian's Zydis has no pkg-config file.
-zydis = dependency('zydis', required: false)
-if not zydis.found()
-  zydis = cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h', required: false)
-endif
-if not zydis.found()
-  zydis = dependency('zydis')
-endif
-
 # libiberty exists only as an archive. libdw loads liblzma anyway.
 deps += [
   cc.find_library('iberty', has_headers: 'libiberty/demangle.h'),
   dependency('liblzma'),
   dependency('dl'),
-  zydis,
 ]
 
 subdir(arch)

@@ -1,10 +1,5 @@
 #include "symbols/moved.h"
 
-#include "symbols/symbolizer.h"
-
-#define PAGE 4096ULL
-#define HUGE_PAGE (2ULL << 20)
-
 static bool is_code(const GElf_Phdr *segment)
 {
 	return segment->p_type == PT_LOAD && segment->p_flags & PF_X;
@@ -17,8 +12,8 @@ bool moved_from(struct object *object, uint64_t bias, struct mapping *mapping)
 		uint64_t start = bias + segment->p_vaddr, end = start + segment->p_filesz;
 
 		if (is_code(segment) && mapping->start < end && start < mapping->end &&
-		    mapping->start >= (start & -HUGE_PAGE) &&
-		    mapping->end <= roundup(end, HUGE_PAGE)) {
+		    mapping->start >= (start & -ARCH_HUGE_PAGE) &&
+		    mapping->end <= roundup(end, ARCH_HUGE_PAGE)) {
 			mapping->object = object;
 			mapping->bias = bias;
 			mapping->moved = true;
@@ -40,9 +35,9 @@ static bool may_be(const struct mapping_info *part, const GElf_Phdr *segment)
 {
 	return segment->p_type == PT_LOAD && is_code(segment) == part->executable &&
 	       (segment->p_flags & PF_W || !part->writable) &&
-	       part->offset >= (segment->p_offset & -PAGE) &&
+	       part->offset >= (segment->p_offset & -arch_page_size()) &&
 	       part->offset + (part->end - part->start) <=
-		       roundup(segment->p_offset + segment->p_filesz, PAGE);
+		       roundup(segment->p_offset + segment->p_filesz, arch_page_size());
 }
 
 static uint64_t bias_if(const struct mapping_info *part, const GElf_Phdr *segment)

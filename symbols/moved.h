@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "symbols/space.h"
+#include "symbols/object.h"
 
 /* Each returns whether `mapping` holds code of `object`, and if so sets its object and bias. */
 

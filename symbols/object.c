@@ -1,13 +1,16 @@
+#include "symbols/object.h"
+
+#include "core/base/text.h"
 #include "symbols/elf/ifunc.h"
-#include "symbols/fetch.h"
-#include "symbols/symbolizer.h"
 
 #include <string.h>
 #include <sys/stat.h>
 
 void object_free(struct object *object)
 {
-	object_drop_cfi(object);
+	dwarf_cfi_end(object->cfi);
+	elf_end(object->cfi_elf);
+	elf_dwarf_free(object->frame_dwarf);
 	lines_free(object->lines);
 	plt_free(object->plt);
 	symtab_deinit(&object->symtab);
@@ -15,8 +18,7 @@ void object_free(struct object *object)
 	elf_file_free(object->debug);
 	elf_file_free(object->file);
 	root_release(object->root);
-	path_release(object->path);
-	object->symbolizer->copied -= object->copied;
+	object->fetcher->copied -= object->copied;
 	free(object);
 }
 
@@ -35,26 +37,6 @@ void object_release(struct object *object)
 bool object_is_unwanted(const struct object *object)
 {
 	return !object->mappings && !object->listed;
-}
-
-uint32_t object_id(const struct object *object)
-{
-	return object->id;
-}
-
-const char *object_path(const struct object *object)
-{
-	return object->path;
-}
-
-int object_fd(const struct object *object)
-{
-	return object->file->fd;
-}
-
-unsigned int object_machine(const struct object *object)
-{
-	return object->file->header.e_machine;
 }
 
 bool object_is_go(struct object *object)
@@ -119,14 +101,6 @@ Dwarf_CFI *object_debug_cfi(struct object *object)
 	return dwarf_getcfi(object->frame_dwarf);
 }
 
-void object_drop_cfi(struct object *object)
-{
-	dwarf_cfi_end(TAKE_PTR(object->cfi));
-	elf_end(TAKE_PTR(object->cfi_elf));
-	elf_dwarf_free(TAKE_PTR(object->frame_dwarf));
-	object->tried_cfi = object->tried_frame_dwarf = false;
-}
-
 bool object_file_offset(const struct object *object, uint64_t addr, uint64_t *offset)
 {
 	const GElf_Phdr *segment = elf_file_segment_at(object->file, addr);
@@ -136,15 +110,10 @@ bool object_file_offset(const struct object *object, uint64_t addr, uint64_t *of
 	return segment;
 }
 
-bool object_read(const struct object *object, uint64_t addr, void *buf, size_t size)
-{
-	return elf_file_read(object->file, addr, buf, size);
-}
-
 /* The debug file of `file`, or the one that it shares, as far as this machine has it. */
 static struct elf_file *find_local(struct object *object, const struct elf_file *file, bool shared)
 {
-	struct fetch fetch = symbolizer_begin_fetch(object->symbolizer);
+	struct fetch fetch = fetch_begin(object->fetcher);
 	struct elf_file *found = NULL;
 
 	if (!elf_file_open(&found, fetch_debug(&fetch, object->root, object->path, file, shared)) &&
@@ -164,7 +133,7 @@ static const struct elf_file *debug_file(struct object *object)
 {
 	if (!local_debug_file(object) && !TAKE(object->tried_servers, true))
 		object->debug =
-			debugfile_download(object->symbolizer->servers, &object->file->build_id);
+			debugfile_download(object->fetcher->servers, &object->file->build_id);
 	return object->debug;
 }
 
@@ -174,7 +143,7 @@ void object_count_copy(struct object *object, const struct elf_file *copy)
 
 	fstat(copy->fd, &status);
 	object->copied += status.st_blocks * S_BLKSIZE;
-	object->symbolizer->copied += status.st_blocks * S_BLKSIZE;
+	object->fetcher->copied += status.st_blocks * S_BLKSIZE;
 }
 
 struct symtab *object_symtab(struct object *object)
@@ -211,7 +180,7 @@ static bool has_dwarf(const struct elf_file *file)
 
 void object_fetch_debug_files(struct object *object)
 {
-	bool lines = object->symbolizer->flags & SYMBOLIZER_COPY_LINES;
+	bool lines = object->fetcher->flags & SYMBOLIZER_COPY_LINES;
 	const struct elf_file *dwarf = object->file;
 	struct build_id id;
 	GElf_Shdr header;
@@ -238,7 +207,7 @@ struct lines *object_lines(struct object *object)
 		return NULL;
 	if (!shared && debugfile_shared_link(file, &id))
 		shared = find_local(object, file, true) ?:
-				 debugfile_download(object->symbolizer->servers, &id);
+				 debugfile_download(object->fetcher->servers, &id);
 	object->lines = lines_open(file, shared);
 	return object->lines;
 }
@@ -246,14 +215,11 @@ struct lines *object_lines(struct object *object)
 /* Code that is returned to although nothing called from it: the byte before is someone else's. */
 static bool is_trampoline(struct symtab *table, uint64_t addr)
 {
-	static const char *const names[] = { "__restore_rt", "__restore", "__kernel_sigreturn",
-					     "__kernel_rt_sigreturn", "__start_context" };
 	const struct symbol_range *range = symtab_find(table, addr);
 
-	for (size_t i = 0; range && range->addr == addr && i < ARRAY_SIZE(names); i++)
-		if (!strcmp(range->name, names[i]))
-			return true;
-	return false;
+	return range && range->addr == addr &&
+	       is_one_of(range->name, WORDS("__restore_rt", "__restore", "__kernel_sigreturn",
+					    "__kernel_rt_sigreturn", "__start_context"));
 }
 
 static const struct symbol_range *find_stub(struct object *object, uint64_t addr)

@@ -7,62 +7,76 @@
  */
 #pragma once
 
-#include "core/base/macro.h"
-#include "symbols/frame.h"
+#include "core/base/hash.h"
+#include "symbols/elf/debugfile.h"
+#include "symbols/elf/lines.h"
+#include "symbols/elf/plt.h"
+#include "symbols/elf/symtab.h"
+#include "symbols/fetch.h"
 
 #include <elfutils/libdw.h>
 
-/* The set of open objects. It must outlive them, and the spaces made from it. */
-struct symbolizer;
-struct object;
-
-enum symbolizer_flags {
-	/* Fetch missing debug files from the servers in DEBUGINFOD_URLS. Only on request. */
-	SYMBOLIZER_DEBUGINFOD = 1 << 0,
-	/* For a run of any length: copy what is needed of each file, and leave the file alone. */
-	SYMBOLIZER_COPY = 1 << 1,
-	SYMBOLIZER_COPY_LINES = 1 << 2, /* with the DWARF that RESOLVE_LINES needs */
+struct file_key {
+	uint64_t device, inode;
 };
 
-struct symbolizer *symbolizer_new(unsigned int flags);
-void symbolizer_free(struct symbolizer *symbolizer);
-DEFINE_CLEANUP(struct symbolizer *, symbolizer_free);
+struct object {
+	struct fetcher *fetcher;
+	struct elf_file *file; /* may be a copy in memory */
+	struct root *root;
+	const char *path; /* by which it was first seen, or "[vdso]" */
+	uint32_t id;	  /* counts from 1, and is never given to another object */
+	unsigned int users, mappings;
+	uint64_t last_use; /* in the order of the symbolizer's `uses` */
 
-/*
- * A long run calls this now and then. Objects that nothing maps become unwanted, but for a few of
- * the latest, and are closed once nothing holds them; `closing`, unless NULL, hears of each. Until
- * then, an object and the strings of its frames stay valid. Returns whether any is still held.
- */
-bool symbolizer_trim(struct symbolizer *symbolizer, void (*closing)(void *context, uint32_t id),
-		     void *context);
+	struct file_key key;
+	struct stat status; /* of the file itself, when it was opened */
+	uint32_t generation;
+	bool is_copy, is_oversized, is_narrow_vdso;
+	uint64_t copied;  /* the bytes that its copies take */
+	uint64_t checked; /* when the file was last seen to be as it was copied */
+	bool listed;	  /* in `by_file`; a file that was rewritten gives way to a new object */
+	UT_hash_handle hh;
+
+	/* Each of these is made when it is first wanted, and tried only once. */
+	struct elf_file *debug, *shared;
+	struct symtab symtab;
+	struct plt *plt;
+	struct lines *lines;
+	Elf *cfi_elf;
+	Dwarf_CFI *cfi;
+	Dwarf *frame_dwarf;
+	bool tried_debug, tried_servers, tried_symtab, tried_lines, tried_cfi, tried_frame_dwarf;
+	bool is_go, tried_go;
+};
+
 bool object_is_unwanted(const struct object *object);
 void object_hold(struct object *object);
 void object_release(struct object *object);
 
-/* A file by our own path. -ENOEXEC if it is not ELF, -ENODEV if it is not a regular file. */
-int object_open(struct symbolizer *symbolizer, const char *path, struct object **object);
-
-/* Counts from 1, and is never given to another object. */
-uint32_t object_id(const struct object *object);
-/* The path by which it was first seen, or "[vdso]". */
-const char *object_path(const struct object *object);
-/* It may be that of a copy in memory. */
-int object_fd(const struct object *object);
 /* Is it the file that had this size and time of modification? */
 bool object_had_contents(const struct object *object, uint64_t size, struct timespec modified);
-/* EM_X86_64, EM_386... */
-unsigned int object_machine(const struct object *object);
 
 /* The contents of .eh_frame, and of the file's own .debug_frame. NULL if absent or too large. */
 Dwarf_CFI *object_cfi(struct object *object);
 Dwarf_CFI *object_debug_cfi(struct object *object);
-/* Free both, with all that libdw has cached in them. They are made again on demand. */
-void object_drop_cfi(struct object *object);
 
 /* Where the file holds the byte at `addr`. False if no segment does. */
 bool object_file_offset(const struct object *object, uint64_t addr, uint64_t *offset);
-/* Read loaded code or data. False unless the file holds all of it. */
-bool object_read(const struct object *object, uint64_t addr, void *buf, size_t size);
+
+/* All but its path, which is the symbolizer's. */
+void object_free(struct object *object);
+void object_count_copy(struct object *object, const struct elf_file *copy);
+/* Get those that it may need, while they are still within reach. */
+void object_fetch_debug_files(struct object *object);
+/* Has the file kept its contents since it was opened? */
+bool object_is_intact(const struct object *object);
+/* Every symbol that can be found for it, sealed. */
+struct symtab *object_symtab(struct object *object);
+/* Its DWARF, or NULL. */
+struct lines *object_lines(struct object *object);
+/* Did Go's toolchain build it? */
+bool object_is_go(struct object *object);
 
 enum resolve_flags {
 	RESOLVE_RETURN = 1 << 0,  /* a return address: it belongs to the call before it */

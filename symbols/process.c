@@ -104,9 +104,8 @@ bool process_has_java_option(pid_t pid, const char *option)
 	for (size_t at = 0; at < variables.len; at += strlen(variables.data + at) + 1) {
 		const char *variable = variables.data + at;
 
-		if ((starts_with(variable, "JAVA_TOOL_OPTIONS=") ||
-		     starts_with(variable, "JDK_JAVA_OPTIONS=") ||
-		     starts_with(variable, "_JAVA_OPTIONS=")) &&
+		if (starts_with_any(variable, WORDS("JAVA_TOOL_OPTIONS=", "JDK_JAVA_OPTIONS=",
+						    "_JAVA_OPTIONS=")) &&
 		    strstr(variable, option))
 			return true;
 	}
@@ -116,11 +115,10 @@ bool process_has_java_option(pid_t pid, const char *option)
 /* The last number of a field of a status file, or `otherwise`. */
 static uint64_t last_number(struct strbuf *status, const char *name, uint64_t otherwise)
 {
-	for (char *at = (char *)procfs_field(status, name); isdigit((uint8_t)at[0]);) {
-		otherwise = strtoull(at, &at, 10);
-		at += *at == '\t';
-	}
-	return otherwise;
+	pid_t ids[PID_NAMESPACE_DEPTH];
+	size_t count = procfs_ids(status, name, ids);
+
+	return count ? (uint32_t)ids[count - 1] : otherwise;
 }
 
 int process_identify(pid_t pid, struct process_identity *identity)

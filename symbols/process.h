@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/base/strbuf.h"
-#include "symbols/space.h"
+#include "symbols/mapping.h"
 
 /* A thread that still has the process's memory, the main one if it can; 0 if there is none. */
 pid_t process_live_thread(pid_t pid);

@@ -5,7 +5,6 @@
 #include "symbols/moved.h"
 #include "symbols/perfmap.h"
 #include "symbols/process.h"
-#include "symbols/symbolizer.h"
 
 struct space {
 	struct symbolizer *symbolizer;
@@ -32,10 +31,10 @@ static void mapping_hold(const struct mapping *mapping)
 	path_hold(mapping->path);
 }
 
-static void mapping_release(const struct mapping *mapping)
+static void mapping_release(const struct space *space, const struct mapping *mapping)
 {
 	if (mapping->object && !--mapping->object->mappings)
-		mapping->object->last_use = ++mapping->object->symbolizer->uses;
+		mapping->object->last_use = ++space->symbolizer->uses;
 	path_release(mapping->path);
 }
 
@@ -82,7 +81,7 @@ void space_free(struct space *space)
 	if (!space)
 		return;
 	vec_for_each(mapping, &space->mappings)
-		mapping_release(mapping);
+		mapping_release(space, mapping);
 	vec_deinit(&space->mappings);
 	perf_map_release(space->perf_map);
 	space_leave_root(space);
@@ -101,7 +100,7 @@ void space_end(struct space *space)
 
 	vec_for_each(mapping, &space->mappings) {
 		if (mapping->object)
-			mapping_release(mapping);
+			mapping_release(space, mapping);
 		else
 			space->mappings.items[kept++] = *mapping;
 	}
@@ -119,17 +118,7 @@ const struct mapping *space_mappings(const struct space *space, size_t *count)
 
 static size_t first_ending_after(const struct space *space, uint64_t addr)
 {
-	size_t low = 0, high = space->mappings.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (space->mappings.items[middle].end <= addr)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return partition_point(i, space->mappings.count, space->mappings.items[i].end <= addr);
 }
 
 const struct mapping *space_overlap(const struct space *space, uint64_t start, uint64_t end)
@@ -183,7 +172,7 @@ void space_remove(struct space *space, uint64_t start, uint64_t end)
 	after = split(space, end);
 	items = space->mappings.items;
 	for (size_t i = first; i < after; i++)
-		mapping_release(&items[i]);
+		mapping_release(space, &items[i]);
 	memmove(items + first, items + after, (space->mappings.count - after) * sizeof(*items));
 	space->mappings.count -= after - first;
 }
@@ -326,11 +315,11 @@ static struct mapping *put(struct space *space, const struct mapping_info *info)
 	return added;
 }
 
-static void replace(struct mapping *mapping, struct mapping moved)
+static void replace(const struct space *space, struct mapping *mapping, struct mapping moved)
 {
-	moved.path = object_path(moved.object);
+	moved.path = moved.object->path;
 	mapping_hold(&moved);
-	mapping_release(mapping);
+	mapping_release(space, mapping);
 	*mapping = moved;
 }
 
@@ -353,7 +342,7 @@ static void find_moved_program(struct space *space)
 		if (!object && symbolizer_open(space->symbolizer, NULL, path, &object))
 			return;
 		if (moved_from_program(object, start, &moved))
-			replace(mapping, moved);
+			replace(space, mapping, moved);
 	}
 }
 
@@ -385,7 +374,7 @@ static void find_moved_beside(struct space *space, const partvec *files,
 		if (!object || !moved_from_beside(object, part, &moved) ||
 		    !was_loaded(files, part, &moved))
 			return;
-		replace(mapping, moved);
+		replace(space, mapping, moved);
 		edge = upwards ? moved.end : moved.start - 1;
 	}
 }
@@ -437,7 +426,7 @@ const struct mapping *space_add(struct space *space, const struct mapping_info *
 	/* Its code has moved, or it was unloaded, which nothing reports. A program never is. */
 	moved = *added;
 	if (former.object->id == space->program && moved_from(former.object, former.bias, &moved))
-		replace(added, moved);
+		replace(space, added, moved);
 	else
 		space_read_maps(space);
 	return space_find(space, info->start);

@@ -7,8 +7,6 @@
 
 #include <sys/resource.h>
 
-/* Past this, a file is kept open instead. */
-#define COPIES_MAX (1ULL << 30)
 /* Programs that run one after another share most files, so some that nothing maps are kept. */
 #define IDLE_OBJECTS_MAX 32
 #define IDLE_COPIES_MAX (64 << 20)
@@ -25,10 +23,10 @@ struct symbolizer *symbolizer_new(unsigned int flags)
 {
 	struct symbolizer *symbolizer = xnew(struct symbolizer);
 
-	symbolizer->flags = flags;
+	symbolizer->fetcher.flags = flags;
 	symbolizer->started = time(NULL);
 	if (flags & SYMBOLIZER_DEBUGINFOD)
-		symbolizer->servers = debuginfod_open();
+		symbolizer->fetcher.servers = debuginfod_open();
 	return symbolizer;
 }
 
@@ -55,7 +53,7 @@ static bool holds_deleted_file(const struct object *object)
 static void unlist_idle(struct symbolizer *symbolizer)
 {
 	_cleanup_(vec_deinitp) VEC(struct object *) idle = {};
-	size_t room = symbolizer->flags & SYMBOLIZER_COPY ? IDLE_OBJECTS_MAX : 0;
+	size_t room = symbolizer->fetcher.flags & SYMBOLIZER_COPY ? IDLE_OBJECTS_MAX : 0;
 	uint64_t bytes = IDLE_COPIES_MAX;
 
 	vec_for_each(object, &symbolizer->objects)
@@ -102,6 +100,7 @@ bool symbolizer_trim(struct symbolizer *symbolizer, void (*closing)(void *contex
 		}
 		if (closing)
 			closing(context, (*object)->id);
+		path_release((*object)->path);
 		object_free(*object);
 	}
 	symbolizer->objects.count = kept;
@@ -120,7 +119,7 @@ void symbolizer_free(struct symbolizer *symbolizer)
 	vec_deinit(&symbolizer->objects);
 	root_trim(&symbolizer->roots);
 	hash_release(symbolizer->paths, free);
-	debuginfod_close(symbolizer->servers);
+	debuginfod_close(symbolizer->fetcher.servers);
 	free(symbolizer);
 	helper_dismiss();
 }
@@ -195,7 +194,7 @@ static int add_object(struct symbolizer *symbolizer, int fd, const struct fetch 
 
 	*result = object = xnew(struct object);
 	*object = (struct object){
-		.symbolizer = symbolizer,
+		.fetcher = &symbolizer->fetcher,
 		.file = file,
 		.root = root_hold(root),
 		.path = symbolizer_keep_path(symbolizer, path, process_path_length(path)),
@@ -240,16 +239,10 @@ int symbolizer_adopt(struct symbolizer *symbolizer, int fd, const char *path,
 	return add_by_status(symbolizer, fd, &fetch, NULL, path, object);
 }
 
-struct fetch symbolizer_begin_fetch(const struct symbolizer *symbolizer)
-{
-	return (struct fetch){ symbolizer->flags,
-			       COPIES_MAX - MIN(symbolizer->copied, COPIES_MAX) };
-}
-
 int symbolizer_open(struct symbolizer *symbolizer, struct root *root, const char *path,
 		    struct object **object)
 {
-	struct fetch fetch = symbolizer_begin_fetch(symbolizer);
+	struct fetch fetch = fetch_begin(&symbolizer->fetcher);
 	int fd = fetch_path(&fetch, root, path);
 
 	return add_by_status(symbolizer, fd, &fetch, root, fetch.path, object);
@@ -259,7 +252,7 @@ int object_open(struct symbolizer *symbolizer, const char *path, struct object *
 {
 	_cleanup_(freep) char *real = NULL;
 
-	if (symbolizer->flags & SYMBOLIZER_COPY)
+	if (symbolizer->fetcher.flags & SYMBOLIZER_COPY)
 		return symbolizer_open(symbolizer, NULL, path, object);
 	real = realpath(path, NULL);
 	return symbolizer_adopt(symbolizer, root_open(NULL, path), real ?: path, object);
@@ -294,7 +287,7 @@ struct object *symbolizer_known(struct symbolizer *symbolizer, const struct mapp
 struct object *symbolizer_open_mapped(struct symbolizer *symbolizer, pid_t thread,
 				      struct root *root, const struct mapping_info *info)
 {
-	struct fetch fetch = symbolizer_begin_fetch(symbolizer);
+	struct fetch fetch = fetch_begin(&symbolizer->fetcher);
 	struct object *known = find_mapped(symbolizer, info), *object;
 	int fd, err;
 
@@ -336,7 +329,9 @@ struct object *symbolizer_vdso(struct symbolizer *symbolizer, pid_t pid,
 	if (*vdso)
 		return *vdso;
 	fd = narrow ? vdso_copy_narrow(process_live_thread(pid)) : vdso_copy_own();
-	if (!symbolizer_adopt(symbolizer, fd, "[vdso]", vdso))
-		(*vdso)->mappings++; /* for good */
+	if (symbolizer_adopt(symbolizer, fd, "[vdso]", vdso))
+		return NULL;
+	(*vdso)->mappings++; /* for good */
+	(*vdso)->is_narrow_vdso = narrow;
 	return *vdso;
 }

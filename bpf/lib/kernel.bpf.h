@@ -84,8 +84,7 @@ static __always_inline struct task_struct *current_task(void)
 	return (struct task_struct *)bpf_get_current_task();
 }
 
-/* Advance `*node` in the list of threads at `head`. Returns the thread there, or NULL at the end.
- */
+/* Advance `*node` in the list of threads at `head`. Returns the thread there, or NULL. */
 static __always_inline struct task_struct *next_thread(struct list_head **node,
 						       const struct list_head *head)
 {

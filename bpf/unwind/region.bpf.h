@@ -115,8 +115,7 @@ static __always_inline bool region_descend(struct regions *regions, __u64 addr)
 	__u64 node = MAPLE_ADDRESS(regions->entry);
 
 	bpf_probe_read_kernel(regions->node, sizeof(regions->node), (void *)node);
-	/* A replaced node becomes its own parent, and only then are its first pivots overwritten.
-	 */
+	/* A replaced node becomes its own parent before its first pivots are overwritten. */
 	bpf_probe_read_kernel(regions->node, sizeof(regions->node[0]), (void *)node);
 	regions->stale |= MAPLE_ADDRESS(regions->node[0]) == node;
 	for (slot = 0; slot < pivots; slot++) {

@@ -18,8 +18,7 @@ struct unwind_config {
 	__u32 by_address; /* the same code at other addresses is another stack */
 };
 
-/* Walks to spare, for a probe that interrupts another; and for uprobes, which preempt each other.
- */
+/* Walks to spare, for a probe that interrupts another and for uprobes that preempt each other. */
 #define UNWIND_SPARE_WALKS 16
 #define UNWIND_SPARE_WALKS_MAX 160
 

@@ -18,6 +18,7 @@ sources += files(
   'kernel/kernel.c',
   'kernel/modules.c',
   'kernel/pages.c',
+  'kernel/prepare.c',
   'kernel/segments.c',
   'kernel/tasks.c',
   'kernel/types.c',
@@ -38,7 +39,7 @@ sources += files(
 )
 sources += bpf_skeleton.process(bpf_dir / 'bt/bt.bpf.c')
 
-# To unpack a vmlinuz. symbols/ brings liblzma and Zydis.
+# To unpack a vmlinuz. symbols/ brings liblzma.
 deps += [dependency('liblz4'), dependency('libzstd'), dependency('zlib')]
 
 # Loaded only when a compressed dump is opened, so building needs just the header.

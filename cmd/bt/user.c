@@ -22,7 +22,7 @@ struct sampled_stack {
 
 static int read_page(void *context, uint64_t addr, void *page)
 {
-	return pread(*(int *)context, page, PAGE_BYTES, addr) == PAGE_BYTES ? 0 : -EFAULT;
+	return pread(*(int *)context, page, ARCH_PAGE_MIN, addr) == ARCH_PAGE_MIN ? 0 : -EFAULT;
 }
 
 /* Tasks come sorted, so the threads of a process follow each other. */

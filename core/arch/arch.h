@@ -17,19 +17,27 @@
  * Porting checklist. Add the processor to `processors` in meson.build, and write these folders:
  *
  * core/arch/ARCH/cpu.h
+ *	ARCH_NAME		for messages
  *	ARCH_PAGE_MIN		the smallest page: for sizes of arrays, and for cutting a read into
  *				pieces of which none crosses a page
- *	arch_page_size()	the page of the running kernel
+ *	arch_page_size()	the page of the running kernel, and ARCH_HUGE_PAGE the next size up
+ *	ARCH_USER_BITS		of the addresses that a program gets without asking for more
+ *	ARCH_KERNEL_BASE	all the kernel's code, that of modules too, lies above it
  *	ARCH_ELF_MACHINE	e_machine of the kernel and of native programs
- *	ARCH_ELF_MACHINE_COMPAT	that of 32-bit programs, or EM_NONE
+ *	ARCH_ELF_MACHINE_COMPAT	that of 32-bit programs, or a number that no file has
+ *	ARCH_BREAKPOINT		the bytes that a uprobe puts in place of an instruction
+ *	ARCH_LIBRARY_FOLDERS	the multiarch folders, and ARCH_HWCAPS those in glibc-hwcaps
  *	struct kregs		the registers that the kernel saves on entry, as NT_PRSTATUS begins;
  *				portable code reads `ip` and `sp`, kregs_fp() and kregs_lr()
+ *	UNWIND_SP, _FP, _BASE	DWARF's numbers for the registers that frames are based on;
+ *				UNWIND_REGS counts all, and an unwind_reg_set has a bit for each
  * bpf/arch/ARCH/
  *	syscall.bpf.h		a call's number, arguments and result
- *	user_regs.bpf.h		where a task's registers are saved
+ *	task.bpf.h		where the kernel keeps a task's registers
  *	unwind.h		one step of the user unwinder, for BPF and the host
  * symbols/ARCH/
  *	cfi.h, prologue.h	unwind rules from DWARF, and for code that has none
+ *	orc.h			the kernel's unwind tables; without any, no row is ever found
  *	and the functions of symbols/vdso.h, elf/plt.h, elf/ifunc.h and unwind/gaps.h
  * cmd/syscalls/ARCH/
  *	abi.h, layouts.h	the ABIs, and the structures that differ between them
@@ -39,11 +47,11 @@
  *	calls.c, kvm.c		the calls and KVM requests that only this processor has
  *	and the arch_ functions of task/tracee.h
  * cmd/stacks/probe/ARCH/
- *	the instructions on which a uprobe is unsafe or slow
+ *	the functions of user/place.h, and user_probes_guard_nops()
  * cmd/bt/ARCH/
- *	regs.h			the frame of a task that is off its CPU
- *	the printing of registers, and the functions of dump/paging.h, live/sample.h,
- *	unwind/insn.h and unwind/unwind.h
+ *	regs.h			the frame of a task that is off its CPU, and the sizes of calls
+ *	the printing of registers, and the functions of dump/paging.h, kernel/vmlinuz.h,
+ *	live/sample.h, unwind/insn.h and unwind/unwind.h
  */
 #pragma once
 

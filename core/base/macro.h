@@ -21,6 +21,20 @@
 /* Three-way comparison for qsort(), safe where a subtraction would overflow. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+/* Binary search: the first `index` below `count` for which `before` is false, or else `count`. */
+#define partition_point(index, count, before)                     \
+	({                                                        \
+		size_t low_ = 0, high_ = (count);                 \
+		while (low_ < high_) {                            \
+			size_t index = low_ + (high_ - low_) / 2; \
+			if (before)                               \
+				low_ = (index) + 1;               \
+			else                                      \
+				high_ = (index);                  \
+		}                                                 \
+		low_;                                             \
+	})
+
 #define _cleanup_(guard) __attribute__((cleanup(guard)))
 
 /* Define the guard `releasep` for a variable of the pointer type `type`. */

@@ -49,3 +49,13 @@ void strvec_deinit(strvec *list);
 void strvec_sort(strvec *list);
 /* For a sorted list. */
 bool strvec_has(const strvec *list, const char *text);
+
+/* Of items that are sorted by `addr` and do not overlap, the one whose `size` covers `wanted`. */
+#define vec_find_covering(vec, addr, size, wanted)                                              \
+	({                                                                                      \
+		typeof((vec)->items) items_ = (vec)->items;                                     \
+		size_t after_ = partition_point(i_, (vec)->count, items_[i_].addr <= (wanted)); \
+		after_ && (wanted)-items_[after_ - 1].addr < items_[after_ - 1].size ?          \
+			&items_[after_ - 1] :                                                   \
+			NULL;                                                                   \
+	})

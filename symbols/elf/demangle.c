@@ -102,13 +102,6 @@ static const char *skip_brackets(const char *from)
 	return NULL;
 }
 
-static bool ends_with(const char *start, const char *end, const char *suffix)
-{
-	size_t size = strlen(suffix);
-
-	return (size_t)(end - start) >= size && !memcmp(end - size, suffix, size);
-}
-
 void demangle_strip_arguments(char *name)
 {
 	const char *from = name;
@@ -120,7 +113,7 @@ void demangle_strip_arguments(char *name)
 			to > name && starts_with(from, "::<") && !starts_with(from, "::<impl ");
 		bool arguments = *from == '<' && to > name &&
 				 (isalnum((uint8_t)to[-1]) || to[-1] == '_') &&
-				 !ends_with(name, to, "operator");
+				 !(to - name >= 8 && starts_with(to - 8, "operator"));
 		const char *after = NULL;
 
 		if (turbofish || arguments || starts_with(from, "[abi:"))

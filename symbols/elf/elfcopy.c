@@ -18,18 +18,15 @@ typedef VEC(struct part) partvec;
 
 static bool is_needed(const GElf_Shdr *header, const char *name, bool lines)
 {
-	static const char *const always[] = { ".eh_frame", ".debug_frame", ".zdebug_frame",
-					      ".gnu_debug", ".plt" };
-
 	if (header->sh_type == SHT_NOBITS || header->sh_type == SHT_NULL)
 		return false;
 	if (header->sh_type == SHT_REL || header->sh_type == SHT_RELA)
 		return header->sh_flags & SHF_ALLOC;
 	if (header->sh_type != SHT_PROGBITS)
 		return true;
-	for (size_t i = 0; i < ARRAY_SIZE(always); i++)
-		if (starts_with(name, always[i]))
-			return true;
+	if (starts_with_any(name, WORDS(".eh_frame", ".debug_frame", ".zdebug_frame", ".gnu_debug",
+					".plt")))
+		return true;
 	if (header->sh_flags & SHF_EXECINSTR)
 		return header->sh_size <= COPIED_CODE_MAX;
 	return lines && elf_dwarf_needs(name, DWARF_FOR_LINES);

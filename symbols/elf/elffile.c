@@ -240,18 +240,13 @@ bool build_id_from_notes(struct build_id *id, const void *notes, size_t size)
 
 bool elf_dwarf_needs(const char *name, enum dwarf_use use)
 {
-	static const char *const for_lines[] = { "info", "abbrev",	"line",	  "line_str", "str",
-						 "addr", "str_offsets", "ranges", "rnglists" };
-
 	if (!is_debug_section(name))
 		return false;
 	name = strchr(name, '_') + 1;
 	if (use == DWARF_FOR_FRAMES)
 		return !strcmp(name, "frame");
-	for (size_t i = 0; i < ARRAY_SIZE(for_lines); i++)
-		if (!strcmp(name, for_lines[i]))
-			return true;
-	return false;
+	return is_one_of(name, WORDS("info", "abbrev", "line", "line_str", "str", "addr",
+				     "str_offsets", "ranges", "rnglists"));
 }
 
 /* What a section takes in memory, going by its own compression header. */

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "core/arch/arch.h"
 #include "core/base/vec.h"
 
 #include <elfutils/libdw.h>
@@ -29,6 +30,17 @@ struct elf_file {
 
 DEFINE_CLEANUP(Elf *, elf_end);
 
+/* Is it 32-bit code of a kind that our kernel runs? */
+static inline bool elf_file_is_compat(const struct elf_file *file)
+{
+	return file->header.e_machine == ARCH_ELF_MACHINE_COMPAT;
+}
+
+static inline bool elf_file_can_run(const struct elf_file *file)
+{
+	return file->header.e_machine == ARCH_ELF_MACHINE || elf_file_is_compat(file);
+}
+
 /* Takes `fd`, and passes a negative one on as the error. -ENOEXEC if the file is not ELF. */
 int elf_file_open(struct elf_file **result, int fd);
 /* A descriptor that holds a copy of `data`, or a negative errno. */
@@ -43,6 +55,7 @@ Elf *elf_file_begin(const struct elf_file *file);
 const GElf_Phdr *elf_file_segment(const struct elf_file *file, uint32_t type);
 /* The loaded segment in which the file holds `addr`, or NULL. */
 const GElf_Phdr *elf_file_segment_at(const struct elf_file *file, uint64_t addr);
+/* Read loaded code or data. False unless the file holds all of it. */
 bool elf_file_read(const struct elf_file *file, uint64_t addr, void *buf, size_t size);
 
 /* "" if it has none. */

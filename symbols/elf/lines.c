@@ -67,16 +67,8 @@ static int compare_spans(const void *left, const void *right)
 
 static const struct span *find_span(const spanvec *spans, uint64_t addr)
 {
-	size_t low = 0, high = spans->count;
+	size_t low = partition_point(i, spans->count, spans->items[i].start <= addr);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (spans->items[middle].start <= addr)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	/* A shared function may lie within a longer span of the unit whose copy was kept. */
 	for (size_t back = 1; back <= MIN(low, 64); back++)
 		if (addr < spans->items[low - back].end)

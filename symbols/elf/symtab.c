@@ -188,18 +188,9 @@ static void choose_name(const struct symtab *table, struct symbol_range *range)
 
 const struct symbol_range *symtab_find(struct symtab *table, uint64_t addr)
 {
-	size_t low = 0, high = table->ranges.count;
-	struct symbol_range *range;
+	size_t after = partition_point(i, table->ranges.count, table->ranges.items[i].addr <= addr);
+	struct symbol_range *range = covering(table, after, addr);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (table->ranges.items[middle].addr <= addr)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	range = covering(table, low, addr);
 	if (range && !range->name)
 		choose_name(table, range);
 	return range;

@@ -1,5 +1,6 @@
 #include "symbols/kernel/kallsyms.h"
 
+#include "core/arch/arch.h"
 #include "core/base/hash.h"
 #include "core/base/log.h"
 #include "core/base/strbuf.h"
@@ -9,7 +10,6 @@
 
 #define KALLSYMS_TEXT_MAX (512 << 20)
 #define CHUNK_BYTES (256 << 10)
-#define PAGE 4096
 #define SEARCHES_BEFORE_INDEX 12
 
 struct kallsyms {
@@ -160,7 +160,8 @@ void kallsyms_seal(struct kallsyms *table)
 		if (end < table->ends.count && table->ends.items[end] - addr <= size)
 			size = table->ends.items[end] - addr;
 		else if (next == count || !same_module(&symbols[i], &symbols[next]))
-			size = MIN(size, PAGE - addr % PAGE); /* the last of a region with no end */
+			/* The last of a region with no end. */
+			size = MIN(size, ARCH_PAGE_MIN - addr % ARCH_PAGE_MIN);
 		symbols[i].size = marks_end_of_text(symbols[i].name) ? 0 : MIN(size, UINT32_MAX);
 	}
 }
@@ -226,16 +227,8 @@ const struct ksym *kallsyms_all(const struct kallsyms *table, size_t *count)
 const struct ksym *kallsyms_at(const struct kallsyms *table, uint64_t addr)
 {
 	const struct ksym *symbols = table->symbols.items;
-	size_t low = 0, high = table->symbols.count;
+	size_t low = partition_point(i, table->symbols.count, symbols[i].addr <= addr);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (symbols[middle].addr <= addr)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	if (!low--)
 		return NULL;
 	while (low && symbols[low - 1].addr == symbols[low].addr)

@@ -7,6 +7,7 @@
  */
 #include "symbols/kernel/kallsyms_packed.h"
 
+#include "core/arch/arch.h"
 #include "core/base/alloc.h"
 
 #include <string.h>
@@ -17,7 +18,6 @@
 #define NAMES_MAX (64 << 20)
 #define NAME_MAX_LEN 512
 #define NAMES_PER_MARKER 256
-#define KERNEL_BASE 0xffffffff80000000
 
 struct bytes {
 	const uint8_t *data;
@@ -232,7 +232,7 @@ static bool offsets_fit(struct search *search, uint64_t addr, uint64_t text, siz
 		return false;
 	addresses.offsets = (struct bytes){ search->image.data + offsets, size };
 	addresses.base = base ? number_at(search->image, base, 8) : 0;
-	if (base && addresses.base < KERNEL_BASE)
+	if (base && addresses.base < ARCH_KERNEL_BASE)
 		return false;
 	for (size_t i = 0; i < search->count; i++) {
 		uint64_t next = address_of(&addresses, i);

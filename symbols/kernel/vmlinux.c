@@ -2,7 +2,6 @@
 
 #include "core/base/log.h"
 #include "core/base/strbuf.h"
-#include "symbols/symbolizer.h"
 
 #include <sys/utsname.h>
 
@@ -62,7 +61,7 @@ int vmlinux_find(struct vmlinux *vmlinux, struct symbolizer *symbolizer,
 			return 0;
 	}
 	file = debugfile_by_build_id(&(struct debug_search){}, &id) ?:
-		       debugfile_download(symbolizer->servers, &id);
+		       debugfile_download(symbolizer->fetcher.servers, &id);
 	if (file && !symbolizer_adopt(symbolizer, dup(file->fd), "vmlinux", &object) &&
 	    accept(vmlinux, object, &id, options->text))
 		return 0;

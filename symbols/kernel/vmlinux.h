@@ -1,8 +1,7 @@
 /* Source lines for the kernel's frames, from a vmlinux with DWARF. Modules are not covered. */
 #pragma once
 
-#include "symbols/elf/elffile.h"
-#include "symbols/object.h"
+#include "symbols/symbolizer.h"
 
 struct vmlinux_options {
 	const char *path;	  /* a file that the user named, tried first; or NULL */

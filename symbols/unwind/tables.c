@@ -3,7 +3,6 @@
 #include "core/arch/arch.h"
 #include "core/base/hash.h"
 #include "core/base/vec.h"
-#include "symbols/symbolizer.h"
 #include "symbols/unwind/budget.h"
 
 #include ARCH_SYMBOLS(cfi.h)
@@ -148,10 +147,9 @@ static uint64_t bare_entry_size(struct object *object, uint64_t entry)
 
 static void read_layout(struct table *table, struct object *object)
 {
-	unsigned int machine = object_machine(object);
 	const struct elf_file *file = object->file;
 
-	if (machine != EM_X86_64 && machine != EM_386)
+	if (!elf_file_can_run(file))
 		return;
 	vec_for_each(header, &file->segments)
 		if (header->p_type == PT_LOAD && header->p_flags & PF_X &&
@@ -165,13 +163,13 @@ static void read_layout(struct table *table, struct object *object)
 	object_debug_cfi(object);
 	table->entry = file->header.e_entry;
 	table->entry_size = bare_entry_size(object, file->header.e_entry);
-	if (object == object->symbolizer->vdso[true])
+	if (object->is_narrow_vdso)
 		prologue_find_frameless(file, &table->frameless);
 }
 
 static struct table *table_of(struct unwind_tables *tables, struct object *object)
 {
-	uint32_t id = object_id(object);
+	uint32_t id = object->id;
 	struct table *table;
 
 	HASH_FIND(hh, tables->tables, &id, sizeof(id), table);
@@ -238,7 +236,7 @@ static uint16_t rule_at(struct unwind_tables *tables, const struct table *table,
 		return undescribed_rule(tables, table, addr);
 	if (dwarf_frame_info(frame, NULL, &end, NULL) >= 0 && end > addr)
 		*size = MIN(end - addr, UNWIND_PAGE_SIZE);
-	return intern_rule(tables, cfi_condense(frame, object_machine(object) == EM_386));
+	return intern_rule(tables, cfi_condense(frame, elf_file_is_compat(object->file)));
 }
 
 /*
@@ -300,19 +298,12 @@ const struct unwind_page *tables_page(struct unwind_tables *tables, struct objec
 struct unwind_rule tables_find(struct unwind_tables *tables, struct object *object, uint64_t addr)
 {
 	const struct unwind_page *page;
-	size_t low = 0, high;
+	size_t after;
 	uint64_t offset;
 
 	if (!object_file_offset(object, addr, &offset) || offset >= OFFSET_LIMIT)
 		return tables->rules.items[INDEX_NONE];
 	page = tables_page(tables, object, offset / UNWIND_PAGE_SIZE);
-	for (high = page->count; high - low > 1;) {
-		size_t middle = (low + high) / 2;
-
-		if (page->rows[middle].offset <= offset % UNWIND_PAGE_SIZE)
-			low = middle;
-		else
-			high = middle;
-	}
-	return tables->rules.items[page->rows[low].rule];
+	after = partition_point(i, page->count, page->rows[i].offset <= offset % UNWIND_PAGE_SIZE);
+	return tables->rules.items[page->rows[after - 1].rule];
 }

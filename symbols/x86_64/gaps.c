@@ -1,7 +1,6 @@
 #include "symbols/unwind/gaps.h"
 
 #include "core/base/text.h"
-#include "symbols/symbolizer.h"
 
 /* How far into a function its prologue is looked for. */
 #define PROLOGUE_REACH 4096
@@ -20,11 +19,12 @@ static bool has_set_pointer(struct object *object, uint64_t addr)
 	static const char ends[] = "\xc3\xe9\xeb\xcc"; /* ret, two jumps and a trap */
 	const struct symbol_range *function = symtab_find(object_symtab(object), addr);
 	size_t size = function ? MIN(addr - function->addr, PROLOGUE_REACH) : NAMELESS_REACH;
-	size_t skip = object_machine(object) == EM_386;
+	size_t skip = elf_file_is_compat(object->file);
 	size_t count = object_is_go(object) ? ARRAY_SIZE(setters) : 2;
 	char room[PROLOGUE_REACH], *code = room;
 
-	if (!size || !object_read(object, function ? function->addr : addr - size, code, size))
+	if (!size ||
+	    !elf_file_read(object->file, function ? function->addr : addr - size, code, size))
 		return false;
 	for (const char *end = ends; !function && *end; end++) {
 		char *last = memrchr(code, *end, size);
@@ -47,7 +47,8 @@ static bool follows_direct_call(struct object *object, uint64_t addr)
 	uint8_t call[CALL_DIRECT_SIZE];
 	int32_t distance;
 
-	if (!object_read(object, addr - sizeof(call), call, sizeof(call)) || *call != CALL_DIRECT)
+	if (!elf_file_read(object->file, addr - sizeof(call), call, sizeof(call)) ||
+	    *call != CALL_DIRECT)
 		return false;
 	memcpy(&distance, call + 1, sizeof(distance));
 	return has_set_pointer(object, addr + distance + PROLOGUE_SIZE);
@@ -78,7 +79,7 @@ static bool may_skip(const struct gaps *gaps, struct gap_frame frame)
 	if (gaps->left_jit && frame.is_return && follows_direct_call(frame.object, frame.addr))
 		return true;
 	/* The vDSO has rules wherever it has no frame. */
-	return frame.by_pointer && strcmp(object_path(frame.object), "[vdso]") &&
+	return frame.by_pointer && strcmp(frame.object->path, "[vdso]") &&
 	       !has_set_pointer(frame.object, frame.addr - frame.is_return);
 }
 

@@ -8,3 +8,13 @@ sources += files(
   'prologue.c',
   'vdso.c',
 )
+
+# Debian's Zydis has no pkg-config file.
+zydis = dependency('zydis', required: false)
+if not zydis.found()
+  zydis = cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h', required: false)
+endif
+if not zydis.found()
+  zydis = dependency('zydis')
+endif
+deps += zydis

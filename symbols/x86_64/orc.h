@@ -55,3 +55,9 @@ enum orc_format orc_detect(struct mem *mem, const struct orc_table *table, uint6
 
 /* ORC_UNDEFINED if there is no row, or it cannot be read. */
 struct orc_row orc_find(struct mem *mem, const struct orc_table *table, uint64_t addr);
+
+/* The bytes between the stack pointer and the return address; negative if the row does not say. */
+static inline int32_t orc_depth(const struct orc_row *row)
+{
+	return row->type == ORC_CALL && row->frame_base == ORC_BASE_SP ? row->frame_offset - 8 : -1;
+}

@@ -173,23 +173,13 @@ static void name_stub(struct stub *stub, const char *target)
 	stub->range.demangled = demangled ? xasprintf("%s@plt", demangled) : NULL;
 }
 
-static int compare_with_stub(const void *key, const void *item)
-{
-	const struct symbol_range *range = &((const struct stub *)item)->range;
-	uint64_t addr = *(const uint64_t *)key;
-
-	return addr < range->addr ? -1 : addr - range->addr >= range->size;
-}
-
 const struct symbol_range *plt_find(struct plt *plt, struct symtab *table, uint64_t addr)
 {
-	struct stub *stub = NULL;
+	struct stub *stub;
 
 	if (!TAKE(plt->read, true))
 		read_stubs(plt);
-	if (plt->stubs.count)
-		stub = bsearch(&addr, plt->stubs.items, plt->stubs.count, sizeof(*stub),
-			       compare_with_stub);
+	stub = vec_find_covering(&plt->stubs, range.addr, range.size, addr);
 	if (stub && !stub->range.name)
 		name_stub(stub, target_name(plt->file->elf, table, stub));
 	return stub && stub->range.name ? &stub->range : NULL;

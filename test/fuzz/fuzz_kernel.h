@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cmd/bt/kernel/kernel.h"
+#include "cmd/bt/kernel/prepare.h"
 #include "test/unit/flat_mem.h"
 
 #define FUZZ_TEXT 0xffffffff81000000

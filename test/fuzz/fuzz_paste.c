@@ -18,7 +18,7 @@ static int take(void *context, struct passage *passage)
 		       line->number_end <= strlen(line->text));
 		assert(line->marker_end <= strlen(line->text) && line->frame <= trace.frames.count);
 		/* What the kernel was sure of is never dropped. */
-		assert(line->verdict != VERDICT_DROP || line->doubted || passage->from_crash);
+		assert(line->verdict != VERDICT_DROP || line->is_guess || passage->from_crash);
 	}
 	return 0;
 }

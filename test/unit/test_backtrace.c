@@ -2,6 +2,7 @@
  * The unwinder and the call check, on a stack that real code has built. The code below runs on a
  * stack of its own, and both are then shown to ktrace at kernel addresses.
  */
+#include "cmd/bt/kernel/prepare.h"
 #include "cmd/bt/unwind/unwind.h"
 #include "test/unit/unit.h"
 

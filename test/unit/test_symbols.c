@@ -54,12 +54,12 @@ static void test_a_copy_keeps_its_objects_through_a_trim(void **state)
 	space_resolve(child, addr, 0, &frame, 1);
 	assert_string_equal(frame.name, "space_new");
 
-	id = object_id(space_find(child, addr)->object);
+	id = space_find(child, addr)->object->id;
 	space_free(child);
 	symbolizer_trim(symbolizer, NULL, NULL);
 	parent = space_new(symbolizer, getpid());
 	assert_int_equal(space_read_maps(parent), 0);
-	assert_true(object_id(space_find(parent, addr)->object) > id);
+	assert_true(space_find(parent, addr)->object->id > id);
 	space_free(parent);
 }
 

@@ -1,5 +1,6 @@
 #include "cmd/bt/dump/dump.h"
 
+#include "cmd/bt/kernel/prepare.h"
 #include "core/base/log.h"
 #include "symbols/kernel/kallsyms_packed.h"
 
@@ -53,8 +54,9 @@ static bool add_image_symbols(struct dump *dump, uint64_t text)
 
 	for (size_t i = 0; i < count; i++)
 		kallsyms_add(dump->kernel.symbols,
-			     all[i].addr +
-				     (all[i].addr >= KERNEL_BASE ? dump->kernel.image_slide : 0),
+			     all[i].addr + (all[i].addr >= ARCH_KERNEL_BASE ?
+						    dump->kernel.image_slide :
+						    0),
 			     all[i].type, all[i].name, NULL);
 	return count;
 }
@@ -91,10 +93,10 @@ int dump_open(struct dump **result, const char *path, const struct image *image)
 	if (err)
 		return err;
 	if (paging_init(&dump->paging, &dump->file))
-		return log_error(
-			-ENOTSUP,
-			"the VMCOREINFO of %s does not lead to x86-64 page tables. It is damaged, or from a kernel older than 4.10.",
-			path);
+		return log_error(-ENOTSUP,
+				 "the VMCOREINFO of %s does not lead to " ARCH_NAME
+				 " page tables. It is damaged, or from a kernel older than 4.10.",
+				 path);
 	kernel->code = pages_new(paging_read_page, &dump->paging, CODE_PAGES);
 	kernel->data = pages_new(paging_read_page, &dump->paging, DATA_PAGES);
 	text = dumpfile_symbol(&dump->file, "_stext");

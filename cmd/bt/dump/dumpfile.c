@@ -101,10 +101,10 @@ static int unflatten(struct dumpfile *file)
 /* A hypervisor's dump may lack the note. The kernel keeps the same text at the start of a page. */
 static void search_info(struct dumpfile *file)
 {
-	char page[PAGE_BYTES];
+	char page[ARCH_PAGE_MIN];
 
 	vec_for_each(segment, &file->segments.list) {
-		for (uint64_t at = 0; at < segment->size && !file->info; at += PAGE_BYTES) {
+		for (uint64_t at = 0; at < segment->size && !file->info; at += ARCH_PAGE_MIN) {
 			if (mem_read(file->physical, segment->addr + at, page, strlen(INFO_START)))
 				break;
 			if (memcmp(page, INFO_START, strlen(INFO_START)))
@@ -122,9 +122,9 @@ static int open_elf(struct dumpfile *file)
 	int err = segments_init(&file->segments, file->fd, &rules);
 
 	if (err == -ENOTSUP)
-		return log_error(err,
-				 "%s is not from an x86-64 machine, and no other is supported.",
-				 file->path);
+		return log_error(
+			err, "%s is not from an " ARCH_NAME " machine, and no other is supported.",
+			file->path);
 	if (err && (file->cut_short || has_magic(file->fd, ELFMAG)))
 		return log_error(err,
 				 "%s is cut short or damaged within its headers. Copy it again.",

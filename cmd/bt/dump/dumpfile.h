@@ -5,8 +5,6 @@
 #include "cmd/bt/kernel/segments.h"
 #include "core/arch/arch.h"
 
-#include ARCH_BT(regs.h)
-
 struct dump_cpu {
 	struct kregs regs;
 	int id;
@@ -38,7 +36,7 @@ uint64_t dumpfile_number(const struct dumpfile *file, const char *key);
 /* NULL if compressed dumps can be read, else the cause and the remedy. */
 const char *dumpfile_lacks_kdump(void);
 
-/* Between dumpfile.c and dumpfile_kdump.c. */
+/* Between dumpfile.c and kdump.c. */
 void dumpfile_take_note(void *context, const char *owner, uint32_t type, const void *data,
 			size_t size);
 int kdump_attach(struct dumpfile *file);

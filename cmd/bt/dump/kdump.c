@@ -55,7 +55,7 @@ static ssize_t read_physical(struct mem *mem, uint64_t addr, void *buf, size_t s
 
 	if (!kdump_guard_allows(&kdump->guard, addr))
 		return -ENODATA;
-	size = MIN(size, PAGE_BYTES - addr % PAGE_BYTES);
+	size = MIN(size, ARCH_PAGE_MIN - addr % ARCH_PAGE_MIN);
 	kdump->read(kdump->context, KDUMP_MACHPHYSADDR, addr, buf, &size);
 	return size ? (ssize_t)size : -ENODATA;
 }
@@ -75,7 +75,7 @@ static bool take_note(struct dumpfile *file, const char *key, const char *owner,
 
 int kdump_attach(struct dumpfile *file)
 {
-	kdump_attr_t arch = { KDUMP_STRING, { .string = KDUMP_ARCH_X86_64 } };
+	kdump_attr_t arch = { KDUMP_STRING, { .string = ARCH_PATH(ARCH) } };
 	/* A mapping of a file that was cut short would raise SIGBUS. */
 	const kdump_attr_t no_mmap = { KDUMP_NUMBER, { .number = KDUMP_MMAP_NEVER } };
 	/* Its cache of pages is a list, which by default is long, and we have our own. */

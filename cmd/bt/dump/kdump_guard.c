@@ -54,21 +54,21 @@ static uint64_t count_bits(const uint64_t *words, size_t count)
 
 int kdump_guard_init(struct kdump_guard *guard, int fd)
 {
-	uint64_t block[PAGE_BYTES / 8], bitmap_size, stored = 0;
+	uint64_t block[ARCH_PAGE_MIN / 8], bitmap_size, stored = 0;
 	struct geometry geometry;
 	struct sub_header sub;
 	struct stat file;
 
 	*guard = (struct kdump_guard){ fd };
 	if (fstat(fd, &file) || !read_at(guard, GEOMETRY_AT, &geometry, sizeof(geometry)) ||
-	    !read_at(guard, PAGE_BYTES, &sub, sizeof(sub)))
+	    !read_at(guard, arch_page_size(), &sub, sizeof(sub)))
 		return -EBADMSG;
 	/* The first bitmap has the pages that there were, and the second those that are stored. */
-	bitmap_size = (uint64_t)geometry.bitmap_blocks / 2 * PAGE_BYTES;
+	bitmap_size = (uint64_t)geometry.bitmap_blocks / 2 * arch_page_size();
 	guard->file_size = file.st_size;
-	guard->bitmap = (1 + (uint64_t)geometry.sub_header_blocks) * PAGE_BYTES + bitmap_size;
+	guard->bitmap = (1 + (uint64_t)geometry.sub_header_blocks) * arch_page_size() + bitmap_size;
 	guard->descriptors = guard->bitmap + bitmap_size;
-	if (geometry.block_size != PAGE_BYTES || geometry.bitmap_blocks % 2 ||
+	if (geometry.block_size != arch_page_size() || geometry.bitmap_blocks % 2 ||
 	    geometry.pages > bitmap_size * 8 || guard->descriptors > guard->file_size ||
 	    !in_file(guard, sub.info) || !in_file(guard, sub.notes))
 		return -EBADMSG;
@@ -92,7 +92,7 @@ void kdump_guard_deinit(struct kdump_guard *guard)
 
 bool kdump_guard_allows(const struct kdump_guard *guard, uint64_t addr)
 {
-	const uint64_t page = addr / PAGE_BYTES, piece = page / PIECE_PAGES;
+	const uint64_t page = addr / arch_page_size(), piece = page / PIECE_PAGES;
 	const uint64_t word = page / 64 % PIECE_WORDS, bit = 1ULL << page % 64;
 	uint64_t words[PIECE_WORDS], index;
 	struct descriptor found;
@@ -107,6 +107,6 @@ bool kdump_guard_allows(const struct kdump_guard *guard, uint64_t addr)
 		return false;
 	return found.offset >= guard->descriptors &&
 	       in_file(guard, (struct extent){ found.offset, found.size }) &&
-	       (found.size == PAGE_BYTES ||
-		(found.flags & COMPRESSIONS && found.size && found.size < PAGE_BYTES));
+	       (found.size == arch_page_size() ||
+		(found.flags & COMPRESSIONS && found.size && found.size < arch_page_size()));
 }

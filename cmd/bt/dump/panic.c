@@ -76,8 +76,7 @@ char *panic_message(const struct dumpfile *file, struct mem *mem)
 		return NULL;
 	ring = find_ring(file, mem, buffer);
 	limit = MIN(ring.count, RECORDS_MAX);
-	/* Backwards: "Fatal exception" only points to an oops, and "Oops" to the fault before it.
-	 */
+	/* Backwards: "Fatal exception" only points to an oops, and "Oops" to its fault. */
 	for (uint64_t back = 0; back < limit; back++) {
 		bool panic, oops, fault;
 

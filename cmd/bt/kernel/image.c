@@ -1,5 +1,6 @@
 #include "cmd/bt/kernel/image.h"
 
+#include "cmd/bt/kernel/prepare.h"
 #include "cmd/bt/kernel/vmlinuz.h"
 #include "core/base/log.h"
 #include "core/base/strbuf.h"
@@ -24,7 +25,7 @@ static void *read_range(struct mem *mem, struct range range, size_t *size)
 	for (size_t at = 0; at < *size;) {
 		ssize_t got = mem->read(mem, range.start + at, data + at, *size - at);
 
-		at += got > 0 ? (size_t)got : PAGE_BYTES;
+		at += got > 0 ? (size_t)got : ARCH_PAGE_MIN;
 	}
 	return data;
 }
@@ -47,34 +48,23 @@ bool image_search_symbols(struct kallsyms *table, struct mem *mem, struct range 
 	return search_symbols(table, mem, data, size, range.start, text);
 }
 
-static void add_section_symbols(struct kallsyms *table, Elf *elf, Elf_Scn *section, size_t strings)
+/* NULL if the file is stripped. */
+static struct kallsyms *read_symtab(int fd)
 {
+	_cleanup_(elf_endp) Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+	GElf_Shdr header, home;
+	Elf_Scn *section = elf_section_typed(elf, SHT_SYMTAB, &header);
+	struct kallsyms *table = section ? kallsyms_new() : NULL;
 	Elf_Data *data = elf_getdata(section, NULL);
-	GElf_Shdr home;
 	GElf_Sym symbol;
 
 	for (int i = 1; data && gelf_getsym(data, i, &symbol); i++) {
-		const char *name = elf_strptr(elf, strings, symbol.st_name);
+		const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
 
 		if (name && *name && *name != '.' && symbol.st_shndx &&
 		    gelf_getshdr(elf_getscn(elf, symbol.st_shndx), &home))
 			kallsyms_add(table, symbol.st_value,
 				     home.sh_flags & SHF_EXECINSTR ? 't' : 'd', name, NULL);
-	}
-}
-
-/* NULL if the file is stripped. */
-static struct kallsyms *read_symtab(int fd)
-{
-	_cleanup_(elf_endp) Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
-	struct kallsyms *table = NULL;
-	GElf_Shdr header;
-
-	for (Elf_Scn *section = NULL; !table && (section = elf_nextscn(elf, section));) {
-		if (!gelf_getshdr(section, &header) || header.sh_type != SHT_SYMTAB)
-			continue;
-		table = kallsyms_new();
-		add_section_symbols(table, elf, section, header.sh_link);
 	}
 	return table;
 }
@@ -101,7 +91,7 @@ static bool search_segments(struct image *image)
 		_cleanup_(freep) char *data = NULL;
 		size_t size;
 
-		if (segment->addr < KERNEL_BASE || ++searched > 2)
+		if (segment->addr < ARCH_KERNEL_BASE || ++searched > 2)
 			continue;
 		text = text ?: segment->addr;
 		data = read_range(kernel->code,
@@ -129,7 +119,7 @@ static int read_symbols(struct image *image)
 		kernel->symbols = symtab;
 		found = true;
 	}
-	if (found && kernel_symbol(kernel, "_stext") >= KERNEL_BASE)
+	if (found && kernel_symbol(kernel, "_stext") >= ARCH_KERNEL_BASE)
 		return 0;
 	if (image->segments.needed_size > image->segments.file_size)
 		return log_error(-EBADMSG, "%s is cut short. Copy the kernel image again.",
@@ -168,7 +158,7 @@ static int open_elf(struct image *image)
 			image->path);
 	if (err)
 		return log_error(err, "cannot read %s: %s.", image->path, strerror(-err));
-	fd = bzimage_unpack(file.data, file.len, image->path);
+	fd = vmlinuz_unpack(file.data, file.len, image->path);
 	if (fd < 0)
 		return fd == -ENOTSUP ? -EBADMSG : fd;
 	close(image->fd);
@@ -188,7 +178,8 @@ int image_open(struct image **result, const char *path)
 	err = open_elf(image);
 	if (err == -ENOEXEC || err == -ENOTSUP)
 		return log_error(err,
-				 "%s is not an x86-64 kernel image. Give a vmlinuz or a vmlinux.",
+				 "%s is not an " ARCH_NAME
+				 " kernel image. Give a vmlinuz or a vmlinux.",
 				 path);
 	if (err)
 		return err;

@@ -1,13 +1,8 @@
 #include "cmd/bt/kernel/kernel.h"
 
-#include "cmd/bt/kernel/modules.h"
-#include "cmd/bt/unwind/callsite.h"
-#include "cmd/bt/unwind/function.h"
 #include "core/base/hash.h"
-#include "core/base/log.h"
 
-#define LIST_MAX (4 << 20)	       /* the most tasks that a kernel can have */
-#define FIXMAP_BASE 0xffffffffff000000 /* where modules end */
+#define LIST_MAX (4 << 20) /* the most tasks that a kernel can have */
 
 uint64_t kernel_symbol(const struct kernel *kernel, const char *name)
 {
@@ -16,61 +11,16 @@ uint64_t kernel_symbol(const struct kernel *kernel, const char *name)
 	return symbol ? symbol->addr : 0;
 }
 
-static struct range symbol_range(const struct kernel *kernel, const char *start, const char *end)
+struct range kernel_range(const struct kernel *kernel, const char *start, const char *end)
 {
 	return (struct range){ kernel_symbol(kernel, start), kernel_symbol(kernel, end) };
 }
 
 struct ktypes *kernel_read_types(const struct kernel *kernel)
 {
-	struct range btf = symbol_range(kernel, "__start_BTF", "__stop_BTF");
+	struct range btf = kernel_range(kernel, "__start_BTF", "__stop_BTF");
 
 	return ktypes_from_btf(kernel->code, btf.start, btf.end);
-}
-
-static void find_orc(struct kernel *kernel)
-{
-	struct range ips = symbol_range(kernel, "__start_orc_unwind_ip", "__stop_orc_unwind_ip");
-
-	if (!ips.start || ips.end <= ips.start)
-		return;
-	kernel->orc = (struct orc_table){
-		.ips = ips.start,
-		.entries = kernel_symbol(kernel, "__start_orc_unwind"),
-		.count = (ips.end - ips.start) / 4,
-	};
-	kernel->orc.format =
-		orc_detect(kernel->code, &kernel->orc, kernel_symbol(kernel, "schedule"));
-	if (!kernel->orc.format)
-		log_note(
-			"the kernel's ORC tables are unreadable or in a form not known here, so the call check works alone.");
-}
-
-void kernel_prepare(struct kernel *kernel, enum module_symbols module_symbols)
-{
-	kernel->text = kernel_symbol(kernel, "_stext");
-	kernel->entry_text = symbol_range(kernel, "__entry_text_start", "__entry_text_end");
-	kernel->init_text = symbol_range(kernel, "_sinittext", "_einittext");
-	kernel->stack_size = kernel_symbol(kernel, "kasan_report") ? 32 << 10 : 16 << 10;
-	/* ret_from_fork is assembly until 6.5, and then C that ret_from_fork_asm calls. */
-	kernel->fork_return = kernel_symbol(kernel, "ret_from_fork_asm") ?:
-				      kernel_symbol(kernel, "ret_from_fork");
-	kernel->graph_return = kernel_symbol(kernel, "return_to_handler");
-	kernel->hook_return = kernel_symbol(kernel, "arch_rethook_trampoline");
-	find_orc(kernel);
-	if (kernel->data)
-		modules_read(kernel, module_symbols);
-	kallsyms_seal(kernel->symbols);
-}
-
-void kernel_deinit(struct kernel *kernel)
-{
-	sites_free(kernel);
-	functions_free(kernel);
-	vec_deinit(&kernel->modules);
-	ktypes_free(TAKE_PTR(kernel->types));
-	if (kernel->symbols)
-		kallsyms_free(TAKE_PTR(kernel->symbols));
 }
 
 ssize_t kernel_read_code(const struct kernel *kernel, uint64_t addr, void *buf, size_t size)

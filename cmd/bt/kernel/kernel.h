@@ -3,15 +3,17 @@
 
 #include "cmd/bt/kernel/pages.h"
 #include "cmd/bt/kernel/types.h"
+#include "core/arch/arch.h"
 #include "core/base/text.h"
 #include "core/base/vec.h"
 #include "symbols/elf/elffile.h"
 #include "symbols/kernel/kallsyms.h"
-#include "symbols/x86_64/orc.h"
 
 #include <string.h>
 
-#define KERNEL_BASE 0xffffffff80000000 /* all code, modules' too, lies above it */
+#include ARCH_BT(regs.h)
+#include ARCH_SYMBOLS(orc.h)
+
 #define KERNEL_HALF (1ULL << 63)
 #define RELEASE_MAX 65
 
@@ -56,17 +58,9 @@ struct kernel {
 	uint64_t searches;
 };
 
-enum module_symbols {
-	MODULE_SYMBOLS_KNOWN, /* the table has them already */
-	MODULE_SYMBOLS_READ,
-};
-
-/* Call once, with the symbols not yet sealed: find the modules and the tables. */
-void kernel_prepare(struct kernel *kernel, enum module_symbols module_symbols);
-void kernel_deinit(struct kernel *kernel);
-
 /* The address of a symbol, or 0. */
 uint64_t kernel_symbol(const struct kernel *kernel, const char *name);
+struct range kernel_range(const struct kernel *kernel, const char *start, const char *end);
 /* The kernel's own BTF, through its symbols. */
 struct ktypes *kernel_read_types(const struct kernel *kernel);
 /* As mem->read(). Boot code is read from the image or not at all, since its pages are reused. */

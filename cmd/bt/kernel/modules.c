@@ -92,7 +92,7 @@ static void add_module(struct kernel *kernel, const struct module_layout *at, ui
 		uint64_t base = peek(mem, module + at->text[i].base);
 		struct range text = { base, base + peek_bytes(mem, module + at->text[i].size, 4) };
 
-		if (base < KERNEL_BASE || text.end <= base)
+		if (base < ARCH_KERNEL_BASE || text.end <= base)
 			continue;
 		vec_push(&kernel->modules, { text, orc });
 		kallsyms_add_end(kernel->symbols, text.end);
@@ -116,7 +116,7 @@ static void add_bpf_symbols(struct kernel *kernel)
 		uint64_t symbol = *node - link, addr = peek(kernel->data, symbol + start);
 
 		peek_string(kernel->data, symbol + name_at, name, sizeof(name));
-		if (addr < KERNEL_BASE || !*name)
+		if (addr < ARCH_KERNEL_BASE || !*name)
 			continue;
 		kallsyms_add(kernel->symbols, addr, 't', name, "bpf");
 		kallsyms_add_end(kernel->symbols, peek(kernel->data, symbol + end));

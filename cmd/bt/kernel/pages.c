@@ -18,12 +18,12 @@ struct pages {
 	size_t count;
 	uint64_t generation;
 	struct page_tag *tags;
-	char (*contents)[PAGE_BYTES];
+	char (*contents)[ARCH_PAGE_MIN];
 };
 
 static int get_page(struct pages *pages, uint64_t addr, const char **page)
 {
-	size_t index = (addr / PAGE_BYTES * 0x9e3779b97f4a7c15 >> 40) & (pages->count - 1);
+	size_t index = (addr / ARCH_PAGE_MIN * 0x9e3779b97f4a7c15 >> 40) & (pages->count - 1);
 	struct page_tag *tag = &pages->tags[index];
 
 	if (tag->addr != addr || tag->generation != pages->generation)
@@ -40,11 +40,11 @@ static ssize_t pages_read(struct mem *mem, uint64_t addr, void *buf, size_t size
 	size_t done = 0;
 
 	while (done < size) {
-		size_t skip = (addr + done) % PAGE_BYTES,
-		       part = MIN(size - done, PAGE_BYTES - skip);
+		size_t skip = (addr + done) % ARCH_PAGE_MIN,
+		       part = MIN(size - done, ARCH_PAGE_MIN - skip);
 		const char *page = NULL;
 		/* A table that is read whole is read once, and would only flush the cache. */
-		bool direct = part == PAGE_BYTES && size > BULK_BYTES;
+		bool direct = part == ARCH_PAGE_MIN && size > BULK_BYTES;
 		int err = direct ? pages->source(pages->context, addr + done, (char *)buf + done) :
 				   get_page(pages, addr + done - skip, &page);
 
@@ -68,7 +68,7 @@ struct mem *pages_new(page_source *source, void *context, size_t count)
 		.count = count,
 		.generation = 1,
 		.tags = xcalloc(count, sizeof(*pages->tags)),
-		.contents = xmalloc(count * PAGE_BYTES),
+		.contents = xmalloc(count * ARCH_PAGE_MIN),
 	};
 	return &pages->mem;
 }

@@ -1,10 +1,9 @@
-/* A cache that turns a source of whole pages into a struct mem. */
+/* A cache that turns a source of whole pages, of ARCH_PAGE_MIN bytes, into a struct mem. */
 #pragma once
 
+#include "core/arch/arch.h"
 #include "core/base/macro.h"
 #include "core/base/mem.h"
-
-#define PAGE_BYTES 4096UL
 
 /* Fill `page` from the aligned address `addr`, or return a negative errno. */
 typedef int page_source(void *context, uint64_t addr, void *page);

@@ -7,31 +7,14 @@
 
 #define NOTES_MAX (64 << 20)
 
-static const struct segment *segment_at(const struct segments *segments, uint64_t addr)
-{
-	size_t low = 0, high = segments->list.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		const struct segment *segment = &segments->list.items[middle];
-
-		if (addr < segment->addr)
-			high = middle;
-		else if (addr - segment->addr >= segment->size)
-			low = middle + 1;
-		else
-			return segment;
-	}
-	return NULL;
-}
-
 static ssize_t segments_read(struct mem *mem, uint64_t addr, void *buf, size_t size)
 {
 	const struct segments *segments = container_of(mem, struct segments, mem);
 	const struct segment *segment;
 	size_t done = 0;
 
-	while (done < size && (segment = segment_at(segments, addr + done))) {
+	while (done < size &&
+	       (segment = vec_find_covering(&segments->list, addr, size, addr + done))) {
 		uint64_t at = addr + done - segment->addr;
 		ssize_t got = MIN(size - done, segment->size - at);
 
@@ -106,7 +89,7 @@ int segments_init(struct segments *segments, int fd, const struct segment_rules 
 	if (!elf || !gelf_getehdr(elf, &file_header) || elf_getphdrnum(elf, &count) ||
 	    fstat(fd, &file))
 		return -ENOEXEC;
-	if (file_header.e_machine != EM_X86_64)
+	if (file_header.e_machine != ARCH_ELF_MACHINE)
 		return -ENOTSUP;
 	segments->is_core = file_header.e_type == ET_CORE;
 	segments->file_size = file.st_size;

@@ -1,4 +1,4 @@
-/* The contents and notes of an x86-64 ELF file: a dump, /proc/kcore or a kernel image. */
+/* The contents and notes of an ELF file of our machine: a dump, /proc/kcore or a kernel image. */
 #pragma once
 
 #include "core/base/mem.h"

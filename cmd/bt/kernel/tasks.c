@@ -293,7 +293,8 @@ static uint64_t graph_return(const struct kernel *kernel, const struct ktask *ta
 	long return_at = ktypes_offset(kernel->types, "ftrace_ret_stack", "ret");
 	uint64_t records = peek(kernel->data, task->graph_returns);
 
-	for (uint64_t at = records; records && slot_at >= 0 && at < records + PAGE_BYTES; at += 8)
+	for (uint64_t at = records; records && slot_at >= 0 && at < records + ARCH_PAGE_MIN;
+	     at += 8)
 		if (peek(kernel->data, at + slot_at) == slot &&
 		    peek(kernel->data, at + return_at) != kernel->graph_return)
 			return peek(kernel->data, at + return_at);

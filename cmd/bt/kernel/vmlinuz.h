@@ -5,6 +5,6 @@
 
 /*
  * Returns a descriptor for the ELF file inside. Failures are logged under the name `path`, but for
- * -ENOEXEC, which means that `data` is no bzImage.
+ * -ENOEXEC, which means that `data` is no such file.
  */
-int bzimage_unpack(const void *data, size_t size, const char *path);
+int vmlinuz_unpack(const void *data, size_t size, const char *path);

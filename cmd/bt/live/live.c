@@ -3,6 +3,7 @@
 #include "bpf/bt/bt.h"
 #include "bpf/lib/target.h"
 #include "bt.bpf.skel.h"
+#include "cmd/bt/kernel/prepare.h"
 #include "core/base/log.h"
 #include "core/base/strbuf.h"
 #include "core/event/features.h"
@@ -46,7 +47,7 @@ const char *live_lacks_memory(void)
 	return lack && open_kcore(&kcore) ? lack : NULL;
 }
 
-_Static_assert(sizeof(struct bt_bpf__bss) == PAGE_BYTES, "the map's value is the page");
+_Static_assert(sizeof(struct bt_bpf__bss) == ARCH_PAGE_MIN, "the map's value is the page");
 
 static int read_page(void *context, uint64_t addr, void *page)
 {
@@ -54,7 +55,7 @@ static int read_page(void *context, uint64_t addr, void *page)
 	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &addr, .ctx_size_in = sizeof(addr));
 
 	if (!live->bpf)
-		return mem_read(&live->kcore.mem, addr, page, PAGE_BYTES);
+		return mem_read(&live->kcore.mem, addr, page, ARCH_PAGE_MIN);
 	if (bpf_prog_test_run_opts(bpf_program__fd(live->bpf->progs.read_page), &run) || run.retval)
 		return -EFAULT;
 	return map_lookup(bpf_map__fd(live->bpf->maps.bss), &(uint32_t){ 0 }, page);

@@ -1,5 +1,4 @@
-/* The running kernel, through BPF or, where that is not allowed, /proc/kcore. No task is stopped.
- */
+/* The running kernel, through BPF or else /proc/kcore. No task is stopped. */
 #pragma once
 
 #include "cmd/bt/kernel/segments.h"

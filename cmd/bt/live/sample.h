@@ -4,7 +4,7 @@
 #include "core/arch/arch.h"
 #include "core/base/mem.h"
 
-#include ARCH_BT(regs.h)
+#include <stdbool.h>
 
 #define SAMPLE_FRAMES_MAX 256
 #define SAMPLE_STACK_MAX (48 << 10)

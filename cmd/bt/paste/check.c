@@ -42,7 +42,7 @@ static struct place place_by_address(struct kernel *kernel, const struct paste_l
 	const uint64_t addr = line->addr - (module ? 0 : slide);
 	const struct ksym *symbol = NULL;
 
-	if (line->addr < KERNEL_BASE)
+	if (line->addr < ARCH_KERNEL_BASE)
 		return (struct place){};
 	/* Code without a name was made at run time, so only that very boot has it. */
 	if (!line->name)
@@ -132,7 +132,7 @@ struct paste_fit paste_fit(struct kernel *kernel, const struct passage *passage)
 			line_is_frame(line) ? place_of(kernel, line, slide) : (struct place){};
 		/* In a neighbouring build the names still fit, but the calls have moved. */
 		bool must_follow_call = line->kind == LINE_FRAME && !line->is_first &&
-					(line->from_crash ? line->number_end : !line->doubted);
+					(line->from_crash ? line->number_end : !line->is_guess);
 
 		if (place.fit == FITS && must_follow_call &&
 		    site_at(kernel, place.addr, false)->call == CALL_NONE &&
@@ -161,9 +161,8 @@ static struct kframe frame_of(struct kernel *kernel, const struct paste_line *li
 	if (!kernel)
 		return frame;
 	addr = place_of(kernel, line, slide).addr;
-	/* Where a kernel has no code, not even a tracer's, it came by a call through a bad pointer.
-	 */
-	is_wild = !line->name && line->addr < KERNEL_BASE;
+	/* Only a call through a bad pointer gets to where not even a tracer has code. */
+	is_wild = !line->name && line->addr < ARCH_KERNEL_BASE;
 	frame.site = site_at(kernel, addr, frame.interrupted && (addr || is_wild));
 	if (frame.site->function && frame.lacks_offset) {
 		frame.frame.offset = addr - frame.site->function->symbol->addr;
@@ -190,7 +189,7 @@ static bool same_name(const struct paste_line *a, const struct paste_line *b)
 static bool is_repeated(const struct passage *passage, const struct paste_line *counter)
 {
 	vec_for_each(line, &passage->lines)
-		if (line->kind == LINE_FRAME && !line->doubted && same_name(line, counter) &&
+		if (line->kind == LINE_FRAME && !line->is_guess && same_name(line, counter) &&
 		    line->offset == counter->offset)
 			return true;
 	return false;
@@ -206,8 +205,8 @@ static void weigh_unreliable(struct passage *passage)
 
 	vec_for_each(line, &passage->lines) {
 		if (line->kind == LINE_FRAME && line->unreliable)
-			line->doubted = !line->name || same_name(previous, line) ||
-					(previous && !same_name(link, line));
+			line->is_guess = !line->name || same_name(previous, line) ||
+					 (previous && !same_name(link, line));
 		if (line->kind == LINE_LINK)
 			link = line;
 		if (line_is_frame(line))
@@ -219,7 +218,7 @@ static void weigh_unreliable(struct passage *passage)
 static bool has_only_guesses(const struct passage *passage)
 {
 	vec_for_each(line, &passage->lines)
-		if (line_is_frame(line) && line->kind != LINE_INTERRUPTED && !line->doubted)
+		if (line_is_frame(line) && line->kind != LINE_INTERRUPTED && !line->is_guess)
 			return false;
 	return true;
 }
@@ -271,12 +270,12 @@ static void collect(struct check *check)
 	size_t sure_count = 0;
 
 	vec_for_each(line, &check->passage->lines)
-		if (line_is_frame(line) && !line->doubted)
+		if (line_is_frame(line) && !line->is_guess)
 			last_sure = line;
 	vec_for_each(line, &check->passage->lines) {
 		bool skip = !line_is_frame(line) || is_echo(line, previous) ||
 			    (line->is_register && is_repeated(check->passage, line)) ||
-			    (line->doubted && !check->only_guesses &&
+			    (line->is_guess && !check->only_guesses &&
 			     (!check->kernel || (last_sure && line < last_sure &&
 						 !may_be_skipped_caller(check, line))));
 
@@ -287,9 +286,9 @@ static void collect(struct check *check)
 		vec_push(&check->sources, line);
 		vec_push(&check->candidates,
 			 { frame_of(check->kernel, line, check->slide),
-			   .vouched = !line->from_crash && !line->doubted,
+			   .reliable = !line->from_crash && !line->is_guess,
 			   .may_be_early = line->number_end, .kept = !check->kernel });
-		if (!line->from_crash && !line->doubted)
+		if (!line->from_crash && !line->is_guess)
 			sure_count = check->candidates.count;
 	}
 	for (size_t i = MAX(sure_count, 1) - 1; check->kernel && i < check->candidates.count; i++) {
@@ -328,7 +327,7 @@ static const char *find_break(const struct check *check)
 	for (size_t i = 0; i < check->candidates.count && !why; i++) {
 		const struct candidate *candidate = &check->candidates.items[i];
 
-		if (candidate->vouched && callee)
+		if (candidate->reliable && callee)
 			why = break_between(check->kernel, callee, &candidate->frame,
 					    check->sources.items[i]->from_proc);
 		if (candidate->kept)
@@ -344,7 +343,7 @@ static void choose(struct check *check, bool use_orc, struct backtrace *trace)
 	size_t last;
 
 	find_saved_ips(check);
-	if (!first->doubted)
+	if (!first->is_guess)
 		all->frame.link = LINK_TOP;
 	/* For its first frame, crash gives a stack pointer in place of a slot. */
 	if (!all->frame.interrupted) {
@@ -377,7 +376,7 @@ static void drop(struct check *check, struct paste_line *line, struct backtrace 
 	struct kframe word = frame_of(check->kernel, line, check->slide);
 	char *reason;
 
-	if (line->doubted || !trace->frames.count)
+	if (line->is_guess || !trace->frames.count)
 		reason = xstrdup("the kernel marked it as a guess");
 	else
 		reason = kframe_objection(check->kernel, &word,

@@ -53,7 +53,7 @@ static bool parse_frame(struct paste_line *line, const struct words *words)
 			continue;
 		slot = slot_in(words->at[i - 2]);
 		addr = code_address(words->at[i + 1], slot);
-		if (!addr || (!slot && !ends(words->at[i - 2], "START:")))
+		if (!addr || (!slot && !ends_with(words->at[i - 2], "START:")))
 			continue;
 		line->kind = slot ? LINE_FRAME : LINE_START;
 		line->slot = slot;

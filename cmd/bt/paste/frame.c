@@ -226,8 +226,7 @@ static bool is_any(struct lead word, const char *const *texts)
 	return false;
 }
 
-/* Whether the symbol is the value of a register, such as "pc : ", "NIP [ADDRESS] " or "LR is at ".
- */
+/* Is the symbol the value of a register, as after "pc : ", "NIP [ADDRESS] " or "LR is at "? */
 static bool read_register(struct paste_line *line, struct lead lead)
 {
 	static const char *const counters[] = { "pc", "epc", "NIP", "PSW", "ERA", "TPC", NULL };
@@ -288,8 +287,9 @@ static bool read_marks(struct paste_line *line, struct lead *lead)
 	struct lead rest = *lead;
 	const char *addr;
 
-	line->doubted = take(&rest, "?") && (rest.end == rest.start || !is_name_char(rest.end[-1]));
-	if (line->doubted || take(&rest, "("))
+	line->is_guess =
+		take(&rest, "?") && (rest.end == rest.start || !is_name_char(rest.end[-1]));
+	if (line->is_guess || take(&rest, "("))
 		*lead = rest;
 	addr = take_address(lead);
 	/* powerpc gives the stack pointer too, which no logger's number can be taken for. */
@@ -299,7 +299,7 @@ static bool read_marks(struct paste_line *line, struct lead *lead)
 	line->unreliable |= addr && take(lead, "("); /* s390 */
 	read_callee(line, lead);
 	skip_blanks(lead);
-	return line->doubted || addr;
+	return line->is_guess || addr;
 }
 
 /* Old kernels put "<IRQ>" and "<EOI>" on the next frame's line. */
@@ -373,19 +373,19 @@ static void read_rip(struct paste_line *line, const char *value)
 
 bool paste_parse_frame(struct paste_line *line, const struct words *words)
 {
-	const char *rip = after(words, "RIP:"), *end = "", *name;
+	const char *pc = after(words, "RIP:"), *end = "", *name;
 	struct lead lead = { line->text };
 	bool plain;
 
 	/* syzkaller gives inlined calls lines of their own. */
-	if (ends(line->text, "[inline]"))
+	if (ends_with(line->text, "[inline]"))
 		return false;
 	name = find_symbol(line, &end);
 	plain = name && read_notes(line, end);
 	lead.end = name ?: line->text;
 	read_leading_module(line, &lead);
-	if (strspn(rip, HEX_DIGITS) == 4 && rip[4] == ':') {
-		read_rip(line, rip);
+	if (strspn(pc, HEX_DIGITS) == 4 && pc[4] == ':') {
+		read_rip(line, pc);
 		return true;
 	}
 	if (!name)
@@ -414,6 +414,6 @@ void paste_parse_cut_frame(struct paste_line *line)
 			     (take(&(struct lead){ lead.start, word }, "?") ||
 			      (word - lead.start > 2 && starts_with(word - 2, "  ")));
 	label = paste_label(lead.start, lead.end);
-	line->ends_in_lone_word = !label || ends(label, ":") || line->ends_in_name;
-	line->ends_in_doubt = line->ends_in_lone_word && is_word(last, "?");
+	line->ends_in_lone_word = !label || ends_with(label, ":") || line->ends_in_name;
+	line->ends_in_mark = line->ends_in_lone_word && is_word(last, "?");
 }

@@ -1,7 +1,6 @@
-#include "cmd/bt/paste/text.h"
-#include "cmd/bt/paste/words.h"
+#include "cmd/bt/paste/parse.h"
 
-#define PREFIX_MAX 256
+#include "cmd/bt/paste/words.h"
 
 static void split(struct words *words, const char *text)
 {
@@ -11,19 +10,6 @@ static void split(struct words *words, const char *text)
 	       (words->at[words->count] = strtok_r(rest, BLANKS, &rest)))
 		words->count++;
 	words->at[words->count] = words->at[words->count + 1] = "";
-}
-
-char *paste_without_numbers(const char *text, size_t size)
-{
-	char *copy = xstrndup(text, MIN(size, PREFIX_MAX)), *out = copy;
-
-	for (const char *in = copy, *end; *in; in = end) {
-		end = in + MAX(strspn(in, HEX_DIGITS), 1);
-		if (in + strspn(in, "abcdefABCDEF") >= end || !isxdigit((unsigned char)*in))
-			out = (char *)memmove(out, in, end - in) + (end - in);
-	}
-	*out = '\0';
-	return copy;
 }
 
 /* "Not tainted 6.1.0-59-amd64 #1", "Linux version 6.1.0-59-amd64", or crash's "RELEASE:". */
@@ -84,14 +70,6 @@ static int stack_file_in(const char *text)
 	return id > text && id[-1] == '/' ? MAX(id_in(id), 0) : 0;
 }
 
-static bool is_one_of(const char *word, const char *const *texts)
-{
-	for (; *texts; texts++)
-		if (!strcmp(word, *texts))
-			return true;
-	return false;
-}
-
 /* Some loggers give it, with or without the facility, where others give the host. */
 static bool is_level(const char *word)
 {
@@ -149,7 +127,8 @@ static bool is_gap(const char *text, const struct words *words, const char *last
 	_cleanup_(freep) char *label =
 		is_one_of(last, marks) ? paste_label(text, text + (last - words->copy)) : NULL;
 
-	return (is_one_of(last, marks) && (!label || ends(label, ":"))) || has_one_of(text, losses);
+	return (is_one_of(last, marks) && (!label || ends_with(label, ":"))) ||
+	       has_one_of(text, losses);
 }
 
 static bool is_prompt(const struct words *words)
@@ -157,8 +136,8 @@ static bool is_prompt(const struct words *words)
 	const char *first = words->at[0], *second = words->at[1];
 
 	return !strcmp(first, "$") ||
-	       (strchr(first, '@') &&
-		(ends(first, "$") || ends(first, "#") || ends(second, "$") || ends(second, "#")));
+	       (strchr(first, '@') && (ends_with(first, "$") || ends_with(first, "#") ||
+				       ends_with(second, "$") || ends_with(second, "#")));
 }
 
 /* Of the sanitizers, lockdep, kmemleak, page_owner and SLUB. Some also name a function. */
@@ -168,7 +147,7 @@ static bool heads_kept_stack(const char *text)
 					      "-> #",	   "backtrace:",     "backtrace (crc ",
 					      NULL };
 
-	return (ends(text, ":") && has_one_of(text, titles)) ||
+	return (ends_with(text, ":") && has_one_of(text, titles)) ||
 	       strstr(text, "page last allocated via ") || strstr(text, "BUG: KMSAN: ") ||
 	       (strstr(text, " age=") && strstr(text, " cpu=") && strstr(text, " pid="));
 }
@@ -177,25 +156,26 @@ static enum line_kind kind_of_rest(const char *text, const struct words *words, 
 {
 	static const char *const endings[] = { "</TASK>", "---[ end", "crash> ", NULL };
 
-	if (strstr(text, INCOMPLETE_MARK) && ends(last, ")"))
+	if (strstr(text, INCOMPLETE_MARK) && ends_with(last, ")"))
 		return LINE_NOTE;
 	if (strcasestr(text, "Call Trace:"))
 		return LINE_CALL_TRACE;
 	if (heads_kept_stack(text))
 		return LINE_KEPT;
-	if (ends(last, "Backtrace:") || ends(text, "<stack trace>"))
+	if (ends_with(last, "Backtrace:") || ends_with(text, "<stack trace>"))
 		return LINE_HEADING;
 	if (strstr(text, "Breaking-Event-Address:"))
 		return LINE_LAST_BRANCH;
 	/* pstore cuts a log into parts, "Panic#1 Part2", and numbers them from its end. */
 	if (has_one_of(text, endings) || is_prompt(words) || find_stack_file(text) ||
-	    (starts_with(last, "Part") && strchr(text, '#')) || ends(last, "0xffffffffffffffff"))
+	    (starts_with(last, "Part") && strchr(text, '#')) ||
+	    ends_with(last, "0xffffffffffffffff"))
 		return LINE_END;
-	if (ends(last, "<TASK>") || ends(last, "<IRQ>") || ends(last, "<NMI>"))
+	if (ends_with(last, "<TASK>") || ends_with(last, "<IRQ>") || ends_with(last, "<NMI>"))
 		return LINE_STACK;
 	if (strstr(text, "ORIG_RAX:") && strstr(text, "CS:"))
 		return LINE_REGISTERS;
-	if (words->count >= 2 && id_in(last) >= 0 && ends(words->at[words->count - 2], ":") &&
+	if (words->count >= 2 && id_in(last) >= 0 && ends_with(words->at[words->count - 2], ":") &&
 	    strchr(words->at[words->count - 2], '/'))
 		return LINE_SOURCE;
 	return is_gap(text, words, last) ? LINE_GAP : LINE_OTHER;
@@ -210,9 +190,9 @@ static void parse_rest(struct paste_line *line, const struct words *words)
 	if (line->kind != LINE_OTHER) {
 		line->prefix_end = heading ? (size_t)(heading - line->text) : strlen(line->text);
 	} else if (words->count) {
-		if (ends(last, ":"))
+		if (ends_with(last, ":"))
 			line->label = paste_label(line->text, line->text + strlen(line->text));
-		line->names_code = (strstr(last, "+0x") || ends(last, "+0")) && *last != '<';
+		line->names_code = (strstr(last, "+0x") || ends_with(last, "+0")) && *last != '<';
 		paste_parse_cut_frame(line);
 		paste_parse_cut_crash(line, words);
 	}

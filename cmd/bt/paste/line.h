@@ -2,11 +2,7 @@
 #pragma once
 
 #include "cmd/bt/kernel/tasks.h"
-
-#define BLANKS " \t"
-#define DIGITS "0123456789"
-#define HEX_DIGITS DIGITS "abcdefABCDEF"
-#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+#include "cmd/bt/paste/text.h"
 
 enum line_kind {
 	LINE_OTHER,
@@ -44,7 +40,7 @@ struct paste_line {
 	uint64_t addr, slot, sp; /* 0 where the line gives none */
 	uint64_t offset, size;
 	bool has_offset;
-	bool doubted;	  /* the kernel marked it with "?" */
+	bool is_guess;	  /* the kernel marked it with "?" */
 	bool unreliable;  /* powerpc and s390 mark a first return address that may be stale */
 	bool is_register; /* of LINE_INTERRUPTED: the trace that follows may well repeat it */
 	size_t number_at, number_end; /* where "#N" stands, with the spaces that align it */
@@ -67,7 +63,7 @@ struct paste_line {
 	/* Of LINE_OTHER. */
 	bool names_code;	/* it may have been a frame */
 	bool ends_in_lone_word; /* its last word may be all that follows a prefix */
-	bool ends_in_doubt;	/* and that word is "?" */
+	bool ends_in_mark;	/* and that word is "?" */
 	bool ends_in_name;	/* or stands just where a frame's name would */
 
 	/* Set by paste_check(), but for the verdict on a frame that is cut. */
@@ -85,11 +81,3 @@ static inline bool line_is_frame(const struct paste_line *line)
 #define UNVERIFIED_MARK " (unverified)"
 #define DROPPED_MARK " (dropped: "
 #define INCOMPLETE_MARK "(incomplete: "
-
-struct paste_line paste_line_parse(const char *text);
-/* For a frame that turns out to be a message. */
-void paste_line_demote(struct paste_line *line);
-void paste_line_deinit(struct paste_line *line);
-
-/* A copy without its numbers, in either base, so that the prefixes of two lines compare equal. */
-char *paste_without_numbers(const char *text, size_t size);

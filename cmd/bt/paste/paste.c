@@ -1,11 +1,12 @@
 #include "cmd/bt/paste/paste.h"
 
+#include "cmd/bt/paste/parse.h"
 #include "cmd/bt/paste/text.h"
 #include "cmd/bt/paste/wrap.h"
 #include "cmd/bt/paste/writer.h"
 
 #define MAGIC_BYTES 16
-#define LANES_MAX 512
+#define WRITERS_MAX 512
 /* A trace is over once others have written this many lines since its last, or this many bytes. */
 #define SILENCE_LINES 2048
 #define WAITING_BYTES_MAX (32 << 20)
@@ -26,13 +27,13 @@ static int hand_over(struct paste *paste)
 	int err = 0;
 
 	while (paste->first && !err) {
-		struct lane *writer = paste->first->writer;
+		struct writer *writer = paste->first->writer;
 
 		if (writer && paste->lines - writer->last_line < SILENCE_LINES &&
 		    paste->waiting_bytes < WAITING_BYTES_MAX)
 			break;
 		if (writer)
-			lane_close(writer);
+			writer_close(writer);
 		err = paste->take(paste->context, paste->first);
 		drop_first(paste);
 	}
@@ -40,26 +41,26 @@ static int hand_over(struct paste *paste)
 }
 
 /* A line that names no writer is taken for the last one's, as the rest of a wrapped line is. */
-static struct lane *lane_of(struct paste *paste, uint64_t source)
+static struct writer *writer_of(struct paste *paste, uint64_t source)
 {
-	struct lane **lanes = paste->lanes.items, *lane;
-	size_t count = paste->lanes.count, at = count;
+	struct writer **writers = paste->writers.items, *writer;
+	size_t count = paste->writers.count, at = count;
 
-	while (at && source && lanes[at - 1]->source != source)
+	while (at && source && writers[at - 1]->source != source)
 		at--;
 	if (at) {
-		lane = lanes[--at];
+		writer = writers[--at];
 	} else {
-		lane = xnew(struct lane);
-		lane->source = source;
-		if (count < LANES_MAX) {
-			vec_push(&paste->lanes, lane);
-			return lane;
+		writer = xnew(struct writer);
+		writer->source = source;
+		if (count < WRITERS_MAX) {
+			vec_push(&paste->writers, writer);
+			return writer;
 		}
-		lane_free(lanes[0]);
+		writer_free(writers[0]);
 	}
-	memmove(lanes + at, lanes + at + 1, (count - at - 1) * sizeof(struct lane *));
-	return lanes[count - 1] = lane;
+	memmove(writers + at, writers + at + 1, (count - at - 1) * sizeof(struct writer *));
+	return writers[count - 1] = writer;
 }
 
 static struct passage *new_passage(struct paste *paste)
@@ -74,14 +75,14 @@ static struct passage *new_passage(struct paste *paste)
 static int take_pending(struct paste *paste, const struct paste_line *next)
 {
 	struct paste_line line = TAKE(paste->pending, (struct paste_line){});
-	struct lane *lane = lane_of(paste, line.source);
+	struct writer *writer = writer_of(paste, line.source);
 
 	if (line.release)
 		snprintf(paste->release, sizeof(paste->release), "%s", line.release);
-	lane->last_line = ++paste->lines;
-	lane_advance(lane, &line, next);
+	writer->last_line = ++paste->lines;
+	writer_advance(writer, &line, next);
 	paste->waiting_bytes += strlen(line.text);
-	lane_add(lane, lane->passage ?: new_passage(paste), &line);
+	writer_add(writer, writer->passage ?: new_passage(paste), &line);
 	return hand_over(paste);
 }
 
@@ -142,16 +143,16 @@ int paste_finish(struct paste *paste)
 
 	if (!err && paste->pending.text)
 		err = take_pending(paste, NULL);
-	vec_for_each(lane, &paste->lanes)
-		lane_close(*lane);
+	vec_for_each(writer, &paste->writers)
+		writer_close(*writer);
 	return err ?: hand_over(paste);
 }
 
 void paste_deinit(struct paste *paste)
 {
-	vec_for_each(lane, &paste->lanes)
-		lane_free(*lane);
-	vec_deinit(&paste->lanes);
+	vec_for_each(writer, &paste->writers)
+		writer_free(*writer);
+	vec_deinit(&paste->writers);
 	while (paste->first)
 		drop_first(paste);
 	paste_line_deinit(&paste->pending);

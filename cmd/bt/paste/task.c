@@ -81,7 +81,7 @@ static size_t find_numbers(const struct words *words)
 	if (starts_with(at[last], "0x") && strlen(at[last]) == FLAGS_LENGTH) {
 		while (last - first < 3 && consists_of(at[first - 1], DIGITS))
 			first--;
-	} else if (ends(at[last], "TLB)")) {
+	} else if (ends_with(at[last], "TLB)")) {
 		while (first > 2 && consists_of(at[first - 1], DIGITS) && strlen(at[first - 1]) < 8)
 			first--;
 	}

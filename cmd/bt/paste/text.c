@@ -1,8 +1,12 @@
 #include "cmd/bt/paste/text.h"
 
-#include "cmd/bt/paste/words.h"
+#include "core/base/alloc.h"
 #include "core/base/strbuf.h"
+#include "core/base/text.h"
 
+#include <ctype.h>
+
+#define PREFIX_MAX 256
 #define QUOTES_MAX 16 /* characters, with the blanks between them */
 
 /* ESC, also as `cat -v`, rsyslog and JSON spell it. Returns what follows a whole sequence. */
@@ -65,6 +69,19 @@ char *paste_clean(const char *text, size_t size)
 			in += names_code && starts_with(in, "\\_");
 			*out++ = *in++;
 		}
+	}
+	*out = '\0';
+	return copy;
+}
+
+char *paste_without_numbers(const char *text, size_t size)
+{
+	char *copy = xstrndup(text, MIN(size, PREFIX_MAX)), *out = copy;
+
+	for (const char *in = copy, *end; *in; in = end) {
+		end = in + MAX(strspn(in, HEX_DIGITS), 1);
+		if (in + strspn(in, "abcdefABCDEF") >= end || !isxdigit((unsigned char)*in))
+			out = (char *)memmove(out, in, end - in) + (end - in);
 	}
 	*out = '\0';
 	return copy;

@@ -1,4 +1,4 @@
-/* A pasted line cut into words, and the parsers of each kind of line that paste_line.c tries. */
+/* A pasted line cut into words, and the parsers of each kind of line that parse.c tries. */
 #pragma once
 
 #include "cmd/bt/paste/line.h"
@@ -16,11 +16,6 @@ struct words {
 	size_t count;
 };
 
-static inline bool ends(const char *text, const char *end)
-{
-	return strlen(text) >= strlen(end) && !strcmp(text + strlen(text) - strlen(end), end);
-}
-
 static inline bool is_name_char(char c)
 {
 	return isalnum((unsigned char)c) || c == '_' || c == '.' || c == '$';
@@ -30,7 +25,7 @@ static inline bool is_name_char(char c)
 static inline const char *after(const struct words *words, const char *label)
 {
 	for (size_t i = 0; i < words->count; i++)
-		if (ends(words->at[i], label))
+		if (ends_with(words->at[i], label))
 			return words->at[i + 1];
 	return "";
 }

@@ -1,5 +1,6 @@
 #include "cmd/bt/paste/wrap.h"
 
+#include "cmd/bt/paste/parse.h"
 #include "cmd/bt/paste/text.h"
 
 #include <ctype.h>
@@ -151,7 +152,7 @@ static bool fills_terminal(const struct paste_line *line)
 /* The kernel's frames have no labels to go by. */
 static bool may_be_cut_frame(const struct paste_line *line)
 {
-	return line_is_frame(line) || line->ends_in_doubt || line->ends_in_name ||
+	return line_is_frame(line) || line->ends_in_mark || line->ends_in_name ||
 	       (line->ends_in_lone_word && fills_terminal(line));
 }
 
@@ -245,12 +246,12 @@ static bool goes_on_with_positions(const struct paste_line *line, const struct p
 }
 
 /* Old kernels write the "?" by itself, and a logger may give the name a prefix of its own. */
-static bool is_doubt_of(const struct paste_line *line, const struct paste_line *next)
+static bool marks_as_guess(const struct paste_line *line, const struct paste_line *next)
 {
 	_cleanup_(freep) char *text = NULL;
 	const char *rest;
 
-	if (line->ends_in_doubt)
+	if (line->ends_in_mark)
 		return true;
 	if (line->kind != LINE_OTHER || next->kind != LINE_FRAME || !next->prefix)
 		return false;
@@ -265,14 +266,14 @@ bool paste_join(struct paste_line *line, const struct paste_line *next)
 	_cleanup_(freep) char *unbroken = NULL;
 	const bool flush_left = !strchr("> \t", *next->text);
 	const bool may_glue = fills_terminal(line) && flush_left;
-	const bool doubts = is_doubt_of(line, next);
+	const bool marks_next = marks_as_guess(line, next);
 	const char *joined = NULL, *unquoted = next->text;
 	int by_space, by_glue;
 
 	if (strlen(next->text) > WRAPPED_MAX)
 		return false;
 	start = without_trailing_blanks(line->text);
-	if (doubts && next->kind == LINE_FRAME)
+	if (marks_next && next->kind == LINE_FRAME)
 		unquoted += next->prefix_end;
 	rest = without_trailing_blanks(unquoted + strspn(unquoted, ">" BLANKS));
 	if (follow(CRASH_HEADER, rest) == WHOLE)
@@ -288,9 +289,9 @@ bool paste_join(struct paste_line *line, const struct paste_line *next)
 	else if (flush_left && may_end_within_frame(line, next) && is_fragment(rest) &&
 		 completes_frame(line, glued))
 		joined = glued;
-	else if (doubts ? !next->doubted && completes_frame(line, spaced) :
-			  is_only_module(rest) && !strstr(line->text, rest) &&
-				  completes_frame(line, spaced))
+	else if (marks_next ? !next->is_guess && completes_frame(line, spaced) :
+			      is_only_module(rest) && !strstr(line->text, rest) &&
+				      completes_frame(line, spaced))
 		joined = spaced;
 	else if (goes_on_with_positions(line, next, rest))
 		joined = spaced;

@@ -1,5 +1,6 @@
 #include "cmd/bt/paste/writer.h"
 
+#include "cmd/bt/paste/parse.h"
 #include "cmd/bt/unwind/chain.h"
 
 #include <ctype.h>
@@ -60,7 +61,7 @@ static bool is_bottom(const struct paste_line *line)
 static const struct paste_line *last_frame(const struct passage *passage)
 {
 	for (size_t i = passage ? passage->lines.count : 0; i--;)
-		if (line_is_frame(&passage->lines.items[i]) && !passage->lines.items[i].doubted)
+		if (line_is_frame(&passage->lines.items[i]) && !passage->lines.items[i].is_guess)
 			return &passage->lines.items[i];
 	return NULL;
 }
@@ -70,14 +71,14 @@ static bool same_name(const struct paste_line *a, const struct paste_line *b)
 	return a && a->name && b->name && !strcmp(a->name, b->name);
 }
 
-static bool in_trace(const struct lane *lane)
+static bool in_trace(const struct writer *writer)
 {
-	return lane->passage && lane->passage->is_trace;
+	return writer->passage && writer->passage->is_trace;
 }
 
 static bool is_sure_frame(const struct paste_line *line)
 {
-	return line->kind == LINE_FRAME && !line->from_crash && !line->doubted;
+	return line->kind == LINE_FRAME && !line->from_crash && !line->is_guess;
 }
 
 static bool has_label(const char *prefix, const char *label)
@@ -92,15 +93,15 @@ static bool has_label(const char *prefix, const char *label)
 	return false;
 }
 
-static bool is_message(const struct lane *lane, const struct paste_line *line,
+static bool is_message(const struct writer *writer, const struct paste_line *line,
 		       const struct paste_line *next)
 {
 	const bool followed = next && next->kind == LINE_FRAME && !line->is_prose;
-	const bool awaited = (lane->headed || in_trace(lane)) && !lane->at_bottom;
+	const bool awaited = (writer->headed || in_trace(writer)) && !writer->at_bottom;
 
-	if (lane->last_kind == LINE_LAST_BRANCH)
+	if (writer->last_kind == LINE_LAST_BRANCH)
 		return true;
-	if (line->label && !has_label(lane->prefix, line->label) &&
+	if (line->label && !has_label(writer->prefix, line->label) &&
 	    !(followed && has_label(next->prefix, line->label)))
 		return true;
 	if (line->needs_trace && line->is_prose && !line->label)
@@ -109,9 +110,9 @@ static bool is_message(const struct lane *lane, const struct paste_line *line,
 }
 
 /* powerpc names an interrupted place, and then gives its registers. */
-static bool repeats_interrupt(const struct lane *lane, const struct paste_line *line)
+static bool repeats_interrupt(const struct writer *writer, const struct paste_line *line)
 {
-	const struct paste_line *before = line->is_register ? last_frame(lane->passage) : NULL;
+	const struct paste_line *before = line->is_register ? last_frame(writer->passage) : NULL;
 
 	return same_name(before, line) && before->kind == LINE_INTERRUPTED && !before->is_register;
 }
@@ -144,26 +145,27 @@ static bool is_blank(const struct paste_line *line)
 }
 
 /* A line that the kernel left empty still gets the logger's prefix. */
-static bool is_only_prefix(const struct lane *lane, const struct paste_line *line)
+static bool is_only_prefix(const struct writer *writer, const struct paste_line *line)
 {
 	_cleanup_(freep) char *text = NULL;
 	const char *rest;
 
-	if (line->kind != LINE_OTHER || !in_trace(lane) || !lane->prefix ||
-	    !lane->prefix[strspn(lane->prefix, BLANKS)])
+	if (line->kind != LINE_OTHER || !in_trace(writer) || !writer->prefix ||
+	    !writer->prefix[strspn(writer->prefix, BLANKS)])
 		return false;
 	text = paste_without_numbers(line->text, strlen(line->text));
-	rest = after_prefix(text, lane->prefix);
-	return rest && strlen(line->text) <= lane->prefix_size + strlen(rest) &&
+	rest = after_prefix(text, writer->prefix);
+	return rest && strlen(line->text) <= writer->prefix_size + strlen(rest) &&
 	       !rest[strspn(rest, BLANKS)];
 }
 
 /* Somebody's words between two traces. The registers of an interrupt have blank lines too. */
-static bool follows_comment(const struct lane *lane)
+static bool follows_comment(const struct writer *writer)
 {
-	const struct paste_line *before = lane->after_paragraph ? last_frame(lane->passage) : NULL;
+	const struct paste_line *before =
+		writer->after_paragraph ? last_frame(writer->passage) : NULL;
 
-	return before && before->kind == LINE_FRAME && is_single_spaced(lane->passage);
+	return before && before->kind == LINE_FRAME && is_single_spaced(writer->passage);
 }
 
 /* /proc/PID/stack has nothing but frames. */
@@ -180,24 +182,24 @@ static bool ends_stack_file(const struct passage *passage, const struct paste_li
 }
 
 /* A bottom may have a part in assembly below it, as ret_from_fork has ret_from_fork_asm. */
-static bool lies_below_bottom(const struct lane *lane, const struct paste_line *line)
+static bool lies_below_bottom(const struct writer *writer, const struct paste_line *line)
 {
 	const struct paste_line *bottom;
 	const char *suffix;
 
-	if (!lane->at_bottom || !line_is_frame(line) || line->from_crash || line->doubted)
+	if (!writer->at_bottom || !line_is_frame(line) || line->from_crash || line->is_guess)
 		return false;
 	/* Before 2.6.25 nothing marks a stale word, such as a pointer to a thread's function. */
 	if (line->kind == LINE_FRAME && line->has_offset && !line->offset && !line->from_proc)
 		return false;
-	bottom = last_frame(lane->passage);
+	bottom = last_frame(writer->passage);
 	suffix = bottom && bottom->name ? after_prefix(line->name ?: "", bottom->name) : NULL;
 	return !suffix || strcmp(suffix, "_asm");
 }
 
-static bool ends_passage(const struct lane *lane, const struct paste_line *line)
+static bool ends_passage(const struct writer *writer, const struct paste_line *line)
 {
-	const struct passage *passage = lane->passage;
+	const struct passage *passage = writer->passage;
 
 	if (line->kind == LINE_TASK || line->kind == LINE_END || line->kind == LINE_HEADING ||
 	    line->kind == LINE_KEPT || line->kind == LINE_LAST_BRANCH ||
@@ -206,10 +208,10 @@ static bool ends_passage(const struct lane *lane, const struct paste_line *line)
 	if (line_is_frame(line) && (line->from_crash != passage->from_crash ||
 				    line->from_proc != passage->lines.items->from_proc))
 		return true;
-	if (passage->is_trace && (lane->mixed || passage->flaw == flaw_reversed))
-		return line->kind == LINE_CALL_TRACE && !lane->mixed;
+	if (passage->is_trace && (writer->mixed || passage->flaw == flaw_reversed))
+		return line->kind == LINE_CALL_TRACE && !writer->mixed;
 	if (line->kind == LINE_FRAME && !line->from_crash &&
-	    (lane->last_was_title || follows_comment(lane)))
+	    (writer->last_was_title || follows_comment(writer)))
 		return true;
 	/*
 	 * Until a frame follows it, an interrupted address may be the top of a trace to come. The
@@ -218,7 +220,7 @@ static bool ends_passage(const struct lane *lane, const struct paste_line *line)
 	if (!passage->is_trace)
 		return line->kind == LINE_INTERRUPTED && !line->from_crash;
 	return line->kind == LINE_CALL_TRACE || line->kind == LINE_START || line->is_register ||
-	       lies_below_bottom(lane, line) || (line->is_first && !goes_on_up(passage, line));
+	       lies_below_bottom(writer, line) || (line->is_first && !goes_on_up(passage, line));
 }
 
 static bool names_cpu(const struct paste_line *line)
@@ -227,41 +229,42 @@ static bool names_cpu(const struct paste_line *line)
 }
 
 /* Without caller ids, two reports at once show only by parts that come out of turn. */
-static void watch_for_mixing(struct lane *lane, const struct paste_line *line)
+static void watch_for_mixing(struct writer *writer, const struct paste_line *line)
 {
-	const bool other_cpu = names_cpu(line) && lane->has_task && lane->task.cpu >= 0 &&
-			       lane->task.cpu != line->task.cpu;
+	const bool other_cpu = names_cpu(line) && writer->has_task && writer->task.cpu >= 0 &&
+			       writer->task.cpu != line->task.cpu;
 	/* It has said where in the kernel it was, and its frames are still to come. */
-	const bool owes_trace = lane->passage && !lane->after_blank;
+	const bool owes_trace = writer->passage && !writer->after_blank;
 
 	if (line->kind == LINE_TASK) {
-		lane->unfinished = other_cpu && lane->headed && !lane->at_bottom;
-		lane->mixed = other_cpu && !in_trace(lane) && !lane->at_bottom &&
-			      (lane->since_task < REPORT_LINES_MIN || owes_trace);
+		writer->unfinished = other_cpu && writer->headed && !writer->at_bottom;
+		writer->mixed = other_cpu && !in_trace(writer) && !writer->at_bottom &&
+				(writer->since_task < REPORT_LINES_MIN || owes_trace);
 	} else if (line->kind == LINE_CALL_TRACE) {
-		lane->mixed &= !lane->at_bottom;
-		lane->mixed |= lane->last_kind == LINE_CALL_TRACE ||
-			       (lane->last_kind == LINE_STACK && !in_trace(lane));
-	} else if (is_sure_frame(line) && !line->from_proc && lane->unfinished) {
-		lane->mixed |= !lane->last_was_title &&
-			       (!lane->headed || (in_trace(lane) && lies_below_bottom(lane, line)));
+		writer->mixed &= !writer->at_bottom;
+		writer->mixed |= writer->last_kind == LINE_CALL_TRACE ||
+				 (writer->last_kind == LINE_STACK && !in_trace(writer));
+	} else if (is_sure_frame(line) && !line->from_proc && writer->unfinished) {
+		writer->mixed |=
+			!writer->last_was_title &&
+			(!writer->headed || (in_trace(writer) && lies_below_bottom(writer, line)));
 	}
 }
 
 /* `journalctl -r` begins each trace at its bottom. */
-static void watch_for_reversal(struct lane *lane, const struct paste_line *line)
+static void watch_for_reversal(struct writer *writer, const struct paste_line *line)
 {
-	struct passage *passage = lane->passage;
+	struct passage *passage = writer->passage;
 
 	if (passage && passage->is_trace && is_sure_frame(line) && !line->from_proc &&
-	    !lane->headed && !lane->last_was_title && last_frame(passage) == passage->lines.items &&
-	    lies_below_bottom(lane, line))
+	    !writer->headed && !writer->last_was_title &&
+	    last_frame(passage) == passage->lines.items && lies_below_bottom(writer, line))
 		passage->flaw = flaw_reversed;
 }
 
-void lane_close(struct lane *lane)
+void writer_close(struct writer *writer)
 {
-	struct passage *passage = TAKE_PTR(lane->passage);
+	struct passage *passage = TAKE_PTR(writer->passage);
 
 	if (!passage)
 		return;
@@ -270,32 +273,33 @@ void lane_close(struct lane *lane)
 		return;
 	if (passage->flaw == flaw_mixed || passage->flaw == flaw_reversed)
 		passage->task = unknown_task;
-	lane->has_task = lane->headed = lane->has_gap = lane->at_bottom = false;
+	writer->has_task = writer->headed = writer->has_gap = writer->at_bottom = false;
 }
 
-void lane_advance(struct lane *lane, struct paste_line *line, const struct paste_line *next)
+void writer_advance(struct writer *writer, struct paste_line *line, const struct paste_line *next)
 {
-	if (line->kind == LINE_FRAME && !line->from_crash && is_message(lane, line, next)) {
+	if (line->kind == LINE_FRAME && !line->from_crash && is_message(writer, line, next)) {
 		line->names_code = line->name && !line->is_prose;
 		paste_line_demote(line);
-	} else if (repeats_interrupt(lane, line)) {
+	} else if (repeats_interrupt(writer, line)) {
 		paste_line_demote(line);
 	}
-	watch_for_reversal(lane, line);
-	watch_for_mixing(lane, line);
-	if (!lane->passage)
+	watch_for_reversal(writer, line);
+	watch_for_mixing(writer, line);
+	if (!writer->passage)
 		return;
-	if (ends_passage(lane, line)) {
+	if (ends_passage(writer, line)) {
 		/* What looked like a title may be another's message in the midst of the trace. */
-		if (in_trace(lane) && lane->headed && !lane->at_bottom && !lane->after_blank)
-			lane->last_was_title = false;
-		lane_close(lane);
-	} else if (lane->passage->lines.count == CANDIDATES_MAX ||
-		   lane->passage->bytes > PASSAGE_BYTES_MAX) {
+		if (in_trace(writer) && writer->headed && !writer->at_bottom &&
+		    !writer->after_blank)
+			writer->last_was_title = false;
+		writer_close(writer);
+	} else if (writer->passage->lines.count == CANDIDATES_MAX ||
+		   writer->passage->bytes > PASSAGE_BYTES_MAX) {
 		/* As a rule the trace is long over, and these lines are the rest of the log. */
 		if (line_is_frame(line))
-			lane->passage->flaw = flaw_too_long;
-		lane_close(lane);
+			writer->passage->flaw = flaw_too_long;
+		writer_close(writer);
 	}
 }
 
@@ -312,100 +316,102 @@ static void complete_exception(struct passage *passage, const struct paste_line 
 	}
 }
 
-static void begin_trace(struct lane *lane, struct passage *passage, const struct paste_line *line)
+static void begin_trace(struct writer *writer, struct passage *passage,
+			const struct paste_line *line)
 {
-	const int stack_of = line->stack_of ?: strstr(line->text, "[<") ? lane->stack_of : 0;
+	const int stack_of = line->stack_of ?: strstr(line->text, "[<") ? writer->stack_of : 0;
 
 	passage->is_trace = true;
-	passage->task = lane->has_task && !line->from_proc ? lane->task : unknown_task;
+	passage->task = writer->has_task && !line->from_proc ? writer->task : unknown_task;
 	if (stack_of && !line->from_crash)
 		passage->task = (struct ktask){ .pid = -1, .tid = stack_of, .cpu = -1 };
 	passage->lacks_heading =
-		!(line->from_crash || line->from_proc || stack_of || lane->headed ||
-		  lane->last_was_title || lane->has_task || passage->lines.count);
-	lane->stack_of = 0;
+		!(line->from_crash || line->from_proc || stack_of || writer->headed ||
+		  writer->last_was_title || writer->has_task || passage->lines.count);
+	writer->stack_of = 0;
 }
 
-static void add_frame(struct lane *lane, struct passage *passage, const struct paste_line *line)
+static void add_frame(struct writer *writer, struct passage *passage, const struct paste_line *line)
 {
 	passage->from_crash = line->from_crash;
 	if (line->kind == LINE_INTERRUPTED && !passage->is_trace)
 		return;
 	if (!passage->is_trace)
-		begin_trace(lane, passage, line);
-	if (lane->has_gap && !line->from_crash && !(lane->at_bottom && line->doubted))
+		begin_trace(writer, passage, line);
+	if (writer->has_gap && !line->from_crash && !(writer->at_bottom && line->is_guess))
 		passage->flaw = passage->flaw ?: flaw_gutted;
-	if (lane->mixed)
+	if (writer->mixed)
 		passage->flaw = flaw_mixed;
-	if (!line->doubted)
-		lane->at_bottom = is_bottom(line) && line->kind == LINE_FRAME && !line->from_crash;
+	if (!line->is_guess)
+		writer->at_bottom =
+			is_bottom(line) && line->kind == LINE_FRAME && !line->from_crash;
 }
 
-static void note_line(struct lane *lane, const struct paste_line *line)
+static void note_line(struct writer *writer, const struct paste_line *line)
 {
 	switch (line->kind) {
 	case LINE_TASK:
-		lane->task = line->task;
-		lane->has_task = true;
-		lane->since_task = lane->stack_of = 0;
-		lane->headed = lane->has_gap = lane->at_bottom = false;
+		writer->task = line->task;
+		writer->has_task = true;
+		writer->since_task = writer->stack_of = 0;
+		writer->headed = writer->has_gap = writer->at_bottom = false;
 		break;
 	case LINE_CALL_TRACE:
 	case LINE_HEADING:
 	case LINE_KEPT:
-		lane->has_task &= line->kind != LINE_KEPT;
-		lane->stack_of = 0;
-		lane->headed = true;
-		lane->has_gap = lane->at_bottom = false;
+		writer->has_task &= line->kind != LINE_KEPT;
+		writer->stack_of = 0;
+		writer->headed = true;
+		writer->has_gap = writer->at_bottom = false;
 		break;
 	case LINE_STACK:
-		lane->headed |= !in_trace(lane);
+		writer->headed |= !in_trace(writer);
 		break;
 	case LINE_END:
-		lane->stack_of = line->stack_of;
-		lane->headed = lane->has_gap = lane->unfinished = false;
-		lane->at_bottom = true;
+		writer->stack_of = line->stack_of;
+		writer->headed = writer->has_gap = writer->unfinished = false;
+		writer->at_bottom = true;
 		break;
 	default:
-		lane->has_gap |= (line->kind == LINE_GAP || line->names_code) &&
-				 (lane->headed || in_trace(lane));
-		lane->since_task += *line->text ? 1 : REPORT_LINES_MIN;
+		writer->has_gap |= (line->kind == LINE_GAP || line->names_code) &&
+				   (writer->headed || in_trace(writer));
+		writer->since_task += *line->text ? 1 : REPORT_LINES_MIN;
 	}
 }
 
-void lane_add(struct lane *lane, struct passage *passage, const struct paste_line *line)
+void writer_add(struct writer *writer, struct passage *passage, const struct paste_line *line)
 {
-	const bool blank = is_blank(line) || is_only_prefix(lane, line);
+	const bool blank = is_blank(line) || is_only_prefix(writer, line);
 
 	if (line->kind == LINE_REGISTERS && line->sp)
 		complete_exception(passage, line);
 	if (line_is_frame(line))
-		add_frame(lane, passage, line);
-	note_line(lane, line);
-	lane->after_blank = blank || (lane->after_blank && !line_is_frame(line));
+		add_frame(writer, passage, line);
+	note_line(writer, line);
+	writer->after_blank = blank || (writer->after_blank && !line_is_frame(line));
 	if (!blank) {
-		lane->after_paragraph = lane->after_blank;
-		lane->last_kind = line->kind;
-		lane->last_was_title = line->kind == LINE_OTHER && line->label &&
-				       !has_label(lane->prefix, line->label);
+		writer->after_paragraph = writer->after_blank;
+		writer->last_kind = line->kind;
+		writer->last_was_title = line->kind == LINE_OTHER && line->label &&
+					 !has_label(writer->prefix, line->label);
 	}
 	if (line->prefix && line->kind != LINE_GAP && line->kind != LINE_NOTE &&
 	    line->kind != LINE_END) {
-		free(lane->prefix);
-		lane->prefix = xstrdup(line->prefix);
-		lane->prefix_size = line->prefix_end;
+		free(writer->prefix);
+		writer->prefix = xstrdup(line->prefix);
+		writer->prefix_size = line->prefix_end;
 	}
 	passage->bytes += strlen(line->text);
 	vec_push(&passage->lines, *line);
 	if (line_is_frame(passage->lines.items)) {
-		lane->passage = passage;
-		passage->writer = lane;
+		writer->passage = passage;
+		passage->writer = writer;
 	}
 }
 
-void lane_free(struct lane *lane)
+void writer_free(struct writer *writer)
 {
-	lane_close(lane);
-	free(lane->prefix);
-	free(lane);
+	writer_close(writer);
+	free(writer->prefix);
+	free(writer);
 }

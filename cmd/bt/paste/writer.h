@@ -1,9 +1,9 @@
 /* Where traces begin and end among the lines of one writer: a host, or a caller id on it. */
 #pragma once
 
-#include "cmd/bt/paste/paste.h"
+#include "cmd/bt/paste/passage.h"
 
-struct lane {
+struct writer {
 	uint64_t source;
 	size_t last_line;	 /* its number in the whole text */
 	struct passage *passage; /* NULL between traces */
@@ -26,11 +26,11 @@ struct lane {
 };
 
 /*
- * Decide what `line` is, given the one after it if that is known, and close the lane's passage
+ * Decide what `line` is, given the one after it if that is known, and close the writer's passage
  * unless the line belongs to it.
  */
-void lane_advance(struct lane *lane, struct paste_line *line, const struct paste_line *next);
-/* Takes over the line. `passage` is the lane's, or a new and empty one. */
-void lane_add(struct lane *lane, struct passage *passage, const struct paste_line *line);
-void lane_close(struct lane *lane);
-void lane_free(struct lane *lane);
+void writer_advance(struct writer *writer, struct paste_line *line, const struct paste_line *next);
+/* Takes over the line. `passage` is the writer's, or a new and empty one. */
+void writer_add(struct writer *writer, struct passage *passage, const struct paste_line *line);
+void writer_close(struct writer *writer);
+void writer_free(struct writer *writer);

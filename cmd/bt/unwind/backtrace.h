@@ -3,9 +3,6 @@
 
 #include "cmd/bt/kernel/tasks.h"
 #include "cmd/bt/unwind/callsite.h"
-#include "core/arch/arch.h"
-
-#include ARCH_BT(regs.h)
 
 enum link {
 	LINK_TOP,

@@ -1,31 +1,9 @@
 #include "cmd/bt/unwind/callsite.h"
 
 #define JUMPS_MAX 4
-#define DIRECT_CALL_LENGTH 5
 #define UNNAMED_CODE_MAX (64 << 10)
 #define SWITCHED_INSNS_MAX 12
 #define ROUTES_KEPT 64
-
-/* The way back to user mode counts too: its last instructions have left the task's stack. */
-static bool starts_a_stack(const char *name)
-{
-	static const char *const starts[] = {
-		"secondary_startup_64",
-		"common_startup_64",
-		"rewind_stack_",
-		"asm_fred_entrypoint_user",
-		"entry_SYS",
-		"syscall_return_via_sysret",
-		"sysret32_from_system_call",
-		"common_interrupt_return",
-		"swapgs_restore_regs_and_return_to_usermode",
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(starts); i++)
-		if (starts_with(name, starts[i]))
-			return true;
-	return false;
-}
 
 /* Trampolines have no symbol to decode from, so all that can be seen is a plain call. */
 static void examine_unnamed(struct kernel *kernel, struct site *site)
@@ -40,7 +18,7 @@ static void examine_unnamed(struct kernel *kernel, struct site *site)
 		site->call = CALL_UNREAD;
 		return;
 	}
-	if (site->key.addr < KERNEL_BASE || kallsyms_at(kernel->symbols, site->key.addr) ||
+	if (site->key.addr < ARCH_KERNEL_BASE || kallsyms_at(kernel->symbols, site->key.addr) ||
 	    kernel_read_code(kernel, start, code, sizeof(code)) != sizeof(code)) {
 		/* A call through a bad pointer faults before anything more is pushed. */
 		site->depth = site->key.interrupted ? 0 : DEPTH_UNKNOWN;
@@ -111,9 +89,9 @@ static void examine(struct kernel *kernel, struct site *site)
 		return;
 	}
 	site->is_code = true;
-	site->in_entry = range_has(kernel->entry_text, within) ||
-			 starts_with(function->symbol->name, "asm_fred_entry");
-	site->is_bottom = starts_a_stack(function->symbol->name) ||
+	site->in_entry =
+		range_has(kernel->entry_text, within) || symbol_is_entry(function->symbol->name);
+	site->is_bottom = symbol_starts_stack(function->symbol->name) ||
 			  function->symbol->addr == kernel->fork_return;
 	function_decode(kernel, function);
 	insn = function_insn(function, within);
@@ -152,12 +130,9 @@ struct site *site_at(struct kernel *kernel, uint64_t addr, bool interrupted)
 
 int32_t site_depth(const struct site *site, bool use_orc)
 {
-	const struct orc_row *row = &site->row;
+	const int32_t depth = use_orc ? orc_depth(&site->row) : -1;
 
-	if (use_orc && row->type == ORC_CALL && row->frame_base == ORC_BASE_SP &&
-	    row->frame_offset >= 8)
-		return row->frame_offset - 8;
-	return site->depth;
+	return depth >= 0 ? depth : site->depth;
 }
 
 /* Breadth first through the jumps out of `start`. */
@@ -247,7 +222,7 @@ static bool find_detour(const struct detour *detour, uint64_t addr, uint64_t use
 	function_decode(detour->kernel, function);
 	*detour->budget -= function->insns.count;
 	vec_for_each(insn, &function->insns) {
-		const uint64_t taken = used + insn->depth + sizeof(uint64_t);
+		const uint64_t taken = used + insn->depth + CALL_PUSHES;
 
 		if (!is_call(insn) || insn->depth == DEPTH_UNKNOWN || taken >= detour->room.end)
 			continue;

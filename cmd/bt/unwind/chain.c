@@ -1,12 +1,12 @@
 #include "cmd/bt/unwind/chain.h"
 
-/* What a step takes on trust. A chain's doubts add up; its proofs count for far less. */
-#define DOUBT(amount) (32 * (int64_t)(amount))
-#define EARLY DOUBT(3)
-#define SMALL_DOUBTS DOUBT(5)
-#define DETOUR DOUBT(15) /* frames are missing, but the code shows which */
-#define GAP DOUBT(50)	 /* a step that nothing supports: frames are missing, or it is wrong */
-#define UNFINISHED DOUBT(120)
+/* What a step takes on trust. A chain's penalties add up; its proofs count for far less. */
+#define PENALTY(amount) (32 * (int64_t)(amount))
+#define EARLY PENALTY(3)
+#define SMALL_PENALTIES PENALTY(5)
+#define DETOUR PENALTY(15) /* frames are missing, but the code shows which */
+#define GAP PENALTY(50)	   /* a step that nothing supports: frames are missing, or it is wrong */
+#define UNFINISHED PENALTY(120)
 #define NEVER INT64_MAX
 
 #define EARLY_MAX 128
@@ -14,7 +14,7 @@
 #define DETOUR_INSNS_MAX (2 << 20)
 
 static const struct {
-	int placed;   /* the doubt if the word lies just where the callee's frame ends */
+	int placed;   /* the penalty if the word lies just where the callee's frame ends */
 	int unplaced; /* and if that frame's size is not known */
 	int proof;
 } weights[] = {
@@ -56,7 +56,7 @@ static bool has_saved_regs(const struct kframe *frame)
 	return frame->site->in_entry && !frame->interrupted;
 }
 
-/* The doubt in the words that a step passes over, where nothing says how many it should. */
+/* The penalty for the words that a step passes over, where nothing says how many it should. */
 static int64_t leap(const struct kframe *from, const struct kframe *to)
 {
 	uint64_t start = from->sp + (has_saved_regs(from) ? sizeof(struct kregs) : 0);
@@ -70,7 +70,7 @@ static struct step gap(const struct chooser *chooser, const struct kframe *from,
 {
 	bool plausible = to->frame.interrupted || to->frame.site->call != CALL_NONE;
 
-	if (to->vouched)
+	if (to->reliable)
 		return (struct step){ GAP, LINK_UNVERIFIED };
 	if (!chooser->allow_gaps || !plausible)
 		return (struct step){ NEVER };
@@ -102,7 +102,7 @@ static struct step step_to_interrupted(const struct chooser *chooser, const stru
 
 static struct step placed_step(enum route route)
 {
-	return (struct step){ DOUBT(weights[route].placed) - weights[route].proof,
+	return (struct step){ PENALTY(weights[route].placed) - weights[route].proof,
 			      link_of_route(route) };
 }
 
@@ -110,8 +110,8 @@ static struct step loose_step(const struct kframe *from, const struct kframe *wo
 			      enum route route)
 {
 	/* With no code for the callee, a step cannot be better than this. */
-	int doubt = from->site->call == CALL_UNREAD ? 0 : weights[route].unplaced;
-	struct step step = { DOUBT(doubt) - weights[route].proof, link_of_route(route),
+	int penalty = from->site->call == CALL_UNREAD ? 0 : weights[route].unplaced;
+	struct step step = { PENALTY(penalty) - weights[route].proof, link_of_route(route),
 			     STEP_LOOSE };
 
 	/* An indirect call that could be anywhere proves nothing. */
@@ -164,8 +164,7 @@ static struct step step_to_caller(const struct chooser *chooser, const struct ca
 	if (from->sp && word->slot && depth != DEPTH_UNKNOWN)
 		return sized_step(chooser, callee, to, from->sp + depth);
 	route = site_route(chooser->kernel, word->site, from->site);
-	/* Only entry code calls entry code. Above it lie registers, and then what it interrupted.
-	 */
+	/* Only entry code calls entry code. Above it lie registers, then what it interrupted. */
 	if (has_saved_regs(from) && !word->site->in_entry && word->slot && route != ROUTE_DIRECT)
 		return word->slot - from->sp < sizeof(struct kregs) ? (struct step){ NEVER } :
 								      gap(chooser, from, to);
@@ -175,7 +174,7 @@ static struct step step_to_caller(const struct chooser *chooser, const struct ca
 		return loose_step(from, word, route);
 	/* Order alone proves nothing. */
 	return (struct step){ -weights[route].proof,
-			      to->vouched ? link_of_route(route) : LINK_UNVERIFIED };
+			      to->reliable ? link_of_route(route) : LINK_UNVERIFIED };
 }
 
 /* A return thunk calls itself to refill the CPU's predictor, which litters the stack. */
@@ -183,7 +182,7 @@ static bool is_filler(const struct candidate *word)
 {
 	const struct function *function = word->frame.site->function;
 
-	return function && function->role == ROLE_RETURNS && !word->vouched;
+	return function && function->role == ROLE_RETURNS && !word->reliable;
 }
 
 static struct step step_between(const struct chooser *chooser, size_t index,
@@ -195,8 +194,8 @@ static struct step step_between(const struct chooser *chooser, size_t index,
 
 	from.frame.sp += from.frame.sp ? before->shift : 0;
 	from.frame.slot += before->shift;
-	if (to->frame.slot < from.frame.sp && from.frame.sp - to->frame.slot < PAGE_BYTES &&
-	    !to->vouched)
+	if (to->frame.slot < from.frame.sp && from.frame.sp - to->frame.slot < ARCH_PAGE_MIN &&
+	    !to->reliable)
 		return (struct step){ NEVER };
 	if (to->frame.interrupted)
 		return step_to_interrupted(chooser, &from.frame, to);
@@ -248,7 +247,7 @@ static int64_t omission_of(const struct chooser *chooser, size_t index,
 	    (has_saved_regs(from) && step->cost == NEVER) ||
 	    (depth != DEPTH_UNKNOWN && word->frame.slot < from->sp + depth))
 		return 0;
-	return step->kind == STEP_LOOSE ? GAP + SMALL_DOUBTS : GAP * 3 / 5;
+	return step->kind == STEP_LOOSE ? GAP + SMALL_PENALTIES : GAP * 3 / 5;
 }
 
 static void extend(const struct chooser *chooser, size_t i)
@@ -271,7 +270,7 @@ static void extend(const struct chooser *chooser, size_t i)
 		if (step.cost != NEVER && best[i].cost + step.cost < best[j].cost)
 			best[j] = (struct best){ best[i].cost + step.cost, i, step };
 		/* Entry code has one set of registers above it, and no other way on. */
-		if (to->vouched ||
+		if (to->reliable ||
 		    (step.link == LINK_INTERRUPT && has_saved_regs(&chooser->all[i].frame)))
 			break;
 		/* With a caller just where it must be, no frame is missing here. */
@@ -293,14 +292,13 @@ static size_t search(const struct chooser *chooser)
 
 		if (total == NEVER)
 			continue;
-		/* An unfinished chain is worth as much as it explains, whatever its small doubts.
-		 */
+		/* An unfinished chain is worth what it explains, whatever its small penalties. */
 		if (!chooser->all[i].ends) {
-			total = UNFINISHED + MAX(total, 0) / SMALL_DOUBTS * SMALL_DOUBTS -
+			total = UNFINISHED + MAX(total, 0) / SMALL_PENALTIES * SMALL_PENALTIES -
 				(int64_t)i;
 			extend(chooser, i);
 		}
-		if (total < least || chooser->all[i].vouched) {
+		if (total < least || chooser->all[i].reliable) {
 			least = total;
 			last = i;
 		}
@@ -320,7 +318,8 @@ static void mark_chain(struct candidate *all, const struct best *best, size_t la
 	for (size_t i = last; i; i = best[i].from) {
 		if (best[i].step.kind == STEP_GAP)
 			first_gap = i;
-		if (!all[i].vouched && (best[i].step.link == LINK_UNVERIFIED || best[i].step.shift))
+		if (!all[i].reliable &&
+		    (best[i].step.link == LINK_UNVERIFIED || best[i].step.shift))
 			first_weak = i;
 	}
 	all[0].kept = true;

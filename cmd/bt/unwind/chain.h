@@ -8,13 +8,13 @@
 
 #define CANDIDATES_MAX 4096
 /* From an entry's return address to the instruction pointer in the registers that it saved. */
-#define SAVED_IP_AT (8 + offsetof(struct kregs, ip))
+#define SAVED_IP_AT (CALL_PUSHES + offsetof(struct kregs, ip))
 
 struct candidate {
 	struct kframe frame; /* `link` is set if it is kept */
 	uint64_t sp_slack;   /* its stack pointer may be this much too low */
 	bool ends;	     /* a chain that gets here is whole */
-	bool vouched;	     /* the kernel's own unwinder found it, so it is never dropped */
+	bool reliable;	     /* the kernel's own unwinder found it, so it is never dropped */
 	bool may_be_early;   /* of equal words crash shows the first, which may be a stale copy */
 	bool kept;
 	bool follows_gap; /* it is kept, and frames seem to be missing before it */

@@ -5,16 +5,6 @@
 #define DEPTH_MAX (32 << 10)
 #define SWEEPS_MAX 4
 
-static enum function_role role_of(const char *name)
-{
-	if (strstr(name, "__x86_indirect_") || starts_with(name, "__SCT__"))
-		return ROLE_FORWARDS;
-	if (strstr(name, "return_thunk") ||
-	    (starts_with(name, "srso_") && strstr(name, "safe_ret")))
-		return ROLE_RETURNS;
-	return ROLE_ORDINARY;
-}
-
 /* Static functions may share a name. The whole is the one that jumps into the part. */
 static struct function *find_whole(struct kernel *kernel, struct function *part)
 {
@@ -45,7 +35,8 @@ static struct function *find_whole(struct kernel *kernel, struct function *part)
 
 struct function *function_at(struct kernel *kernel, uint64_t addr)
 {
-	const struct ksym *symbol = addr < KERNEL_BASE ? NULL : kallsyms_at(kernel->symbols, addr);
+	const struct ksym *symbol =
+		addr < ARCH_KERNEL_BASE ? NULL : kallsyms_at(kernel->symbols, addr);
 	struct function *function;
 
 	/* With call depth tracking, calls go to a few instructions in the padding. */
@@ -58,7 +49,7 @@ struct function *function_at(struct kernel *kernel, uint64_t addr)
 		return function;
 	function = xnew(struct function);
 	function->symbol = symbol;
-	function->role = role_of(symbol->name);
+	function->role = symbol_role(symbol->name);
 	function->whole = function;
 	HASH_ADD_PTR(kernel->functions, symbol, function);
 	function->whole = find_whole(kernel, function);
@@ -67,20 +58,7 @@ struct function *function_at(struct kernel *kernel, uint64_t addr)
 
 const struct insn *function_insn(const struct function *function, uint64_t addr)
 {
-	size_t low = 0, high = function->insns.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		const struct insn *insn = &function->insns.items[middle];
-
-		if (addr < insn->addr)
-			high = middle;
-		else if (addr - insn->addr >= insn->length)
-			low = middle + 1;
-		else
-			return insn;
-	}
-	return NULL;
+	return vec_find_covering(&function->insns, addr, length, addr);
 }
 
 /* A thunk without a symbol is one that the ITS mitigation made at run time. */
@@ -91,7 +69,7 @@ static enum function_role role_at(const struct kernel *kernel, uint64_t addr)
 	ssize_t got;
 
 	if (symbol)
-		return role_of(symbol->name);
+		return symbol_role(symbol->name);
 	got = kernel_read_code(kernel, addr, code, sizeof(code));
 	return got > 0 && insn_decode(code, got, addr).kind == INSN_JUMP_INDIRECT ? ROLE_FORWARDS :
 										    ROLE_ORDINARY;
@@ -188,7 +166,7 @@ static bool sweep_forward(struct sweep *sweep)
 		if (insn->depth == DEPTH_UNSET)
 			continue;
 		after = depth_after(sweep, insn);
-		if (reach(target, insn->kind == INSN_CALL ? deepen(after, 8) : after))
+		if (reach(target, insn->kind == INSN_CALL ? deepen(after, CALL_PUSHES) : after))
 			again |= target < insn;
 		if (insn < last && falls_through(insn))
 			reach(insn + 1, after);

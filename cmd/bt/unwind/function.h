@@ -1,5 +1,4 @@
-/* A kernel function's instructions, with the depth of the stack at each, worked out from the code.
- */
+/* A kernel function's instructions, with the depth of the stack that the code gives at each. */
 #pragma once
 
 #include "cmd/bt/kernel/kernel.h"
@@ -7,12 +6,6 @@
 #include "core/base/hash.h"
 
 #define DEPTH_UNKNOWN (-1)
-
-enum function_role {
-	ROLE_ORDINARY,
-	ROLE_FORWARDS, /* a retpoline or a static call: going to it is an indirect jump */
-	ROLE_RETURNS,  /* a return thunk: jumping to it is a return */
-};
 
 struct function {
 	const struct ksym *symbol;

@@ -1,6 +1,7 @@
 /* What one instruction does to the flow of control and to the stack pointer. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -28,7 +29,17 @@ struct insn {
 	enum insn_kind kind;
 };
 
-#define INSN_MAX_LENGTH 15
-
 /* What cannot be decoded is a trap of one byte. */
 struct insn insn_decode(const void *code, size_t size, uint64_t addr);
+
+enum function_role {
+	ROLE_ORDINARY,
+	ROLE_FORWARDS, /* a retpoline or a static call: going to it is an indirect jump */
+	ROLE_RETURNS,  /* a return thunk: jumping to it is a return */
+};
+
+/* What the name of a kernel function says of it. */
+enum function_role symbol_role(const char *name);
+bool symbol_starts_stack(const char *name);
+/* For the entry code that lies outside the kernel's section of it. */
+bool symbol_is_entry(const char *name);

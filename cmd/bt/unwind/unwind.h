@@ -21,8 +21,7 @@ void unwind_task(struct kernel *kernel, const struct kregs *regs,
 
 /* Between the processor's unwind.c and scan.c. */
 
-/* Go on from the last frame by the call check. Sets `incomplete` if it does not reach the bottom.
- */
+/* Go on from the last frame by the call check. Sets `incomplete` short of the bottom. */
 void scan_stack(struct kernel *kernel, bool use_orc, struct backtrace *trace);
 void scan_dropped(struct kernel *kernel, struct backtrace *trace);
 bool frame_is_bottom(const struct kernel *kernel, const struct ktask *task,

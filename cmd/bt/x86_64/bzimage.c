@@ -109,7 +109,7 @@ static int unpack(const struct format *format, const uint8_t *payload, size_t le
 	return done ? TAKE_FD(fd) : refuse_damaged(path);
 }
 
-int bzimage_unpack(const void *data, size_t size, const char *path)
+int vmlinuz_unpack(const void *data, size_t size, const char *path)
 {
 	const uint8_t *file = data;
 	size_t start, length;

@@ -10,7 +10,7 @@
 
 static int read_physical_page(void *context, uint64_t addr, void *page)
 {
-	return mem_read(context, addr, page, PAGE_BYTES);
+	return mem_read(context, addr, page, ARCH_PAGE_MIN);
 }
 
 int paging_init(struct paging *paging, const struct dumpfile *file)
@@ -28,7 +28,7 @@ int paging_init(struct paging *paging, const struct dumpfile *file)
 		.image_size = dumpfile_number(file, "NUMBER(KERNEL_IMAGE_SIZE)") ?: 512 << 20,
 		.levels = dumpfile_number(file, "NUMBER(pgtable_l5_enabled)") ? 5 : 4,
 	};
-	paging->root = root - KERNEL_BASE + paging->image_base;
+	paging->root = root - ARCH_KERNEL_BASE + paging->image_base;
 	return 0;
 }
 
@@ -43,8 +43,8 @@ static int translate(const struct paging *paging, uint64_t addr, uint64_t *physi
 	uint64_t table = paging->root;
 
 	/* The image lies in one piece, so it can be read even if the tables are lost. */
-	if (addr - KERNEL_BASE < paging->image_size) {
-		*physical = addr - KERNEL_BASE + paging->image_base;
+	if (addr - ARCH_KERNEL_BASE < paging->image_size) {
+		*physical = addr - ARCH_KERNEL_BASE + paging->image_base;
 		return 0;
 	}
 	if ((int64_t)addr >> top_bit != -1)
@@ -72,5 +72,5 @@ int paging_read_page(void *context, uint64_t addr, void *page)
 	uint64_t physical;
 	int err = translate(paging, addr, &physical);
 
-	return err ?: mem_read(paging->physical, physical, page, PAGE_BYTES);
+	return err ?: mem_read(paging->physical, physical, page, ARCH_PAGE_MIN);
 }

@@ -1,4 +1,4 @@
-/* What the x86-64 kernel saves on its stacks, besides struct kregs. */
+/* What the x86-64 kernel saves on its stacks besides struct kregs, and the sizes of its code. */
 #pragma once
 
 #include "core/arch/arch.h"
@@ -10,6 +10,11 @@
 struct switch_frame {
 	uint64_t r15, r14, r13, r12, bx, bp, ip;
 };
+
+#define FIXMAP_BASE 0xffffffffff000000 /* where modules end */
+#define INSN_MAX_LENGTH 15
+#define DIRECT_CALL_LENGTH 5
+#define CALL_PUSHES 8 /* bytes */
 
 #define KERNEL_CS 0x10
 #define KERNEL_SS 0x18

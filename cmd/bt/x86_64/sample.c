@@ -82,10 +82,10 @@ int sample_task(pid_t tid, struct sample **sample)
 
 	if (fd < 0)
 		return fd;
-	ring = mmap(NULL, PAGE_BYTES + RING_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	ring = mmap(NULL, arch_page_size() + RING_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (ring == MAP_FAILED)
 		return -errno;
-	record = (const void *)((char *)ring + PAGE_BYTES);
+	record = (const void *)((char *)ring + arch_page_size());
 	/*
 	 * Not PERF_EVENT_IOC_REFRESH: from commit 18dbcbfabfff to eb3182ef0405, a
 	 * software clock that reaches its limit cancels its timer from within it, and hangs the
@@ -99,6 +99,6 @@ int sample_task(pid_t tid, struct sample **sample)
 		*sample = parse((const uint64_t *)(record + 1));
 		err = 0;
 	}
-	munmap(ring, PAGE_BYTES + RING_BYTES);
+	munmap(ring, arch_page_size() + RING_BYTES);
 	return err;
 }

@@ -16,7 +16,7 @@ struct scan {
 static bool word_at(struct kernel *kernel, const struct ktask *task, uint64_t slot, uint64_t word,
 		    struct kframe *frame)
 {
-	if (word < KERNEL_BASE)
+	if (word < ARCH_KERNEL_BASE)
 		return false;
 	*frame = kframe_at(kernel, task_return_address(kernel, task, slot, word), false, slot,
 			   slot + 8);
@@ -29,13 +29,13 @@ static struct range stack_above(const struct kernel *kernel, const struct ktask 
 	struct range stack = { sp & ~7UL, task->stack + kernel->stack_size };
 	uint64_t word;
 
-	if (task->stack - sp <= PAGE_BYTES)
+	if (task->stack - sp <= ARCH_PAGE_MIN)
 		stack.start = task->stack; /* it overflowed */
 	else if (!task_stack_has(kernel, task, sp))
-		for (stack.end = sp & -PAGE_BYTES;
-		     stack.end - (sp & -PAGE_BYTES) < kernel->stack_size &&
+		for (stack.end = sp & -ARCH_PAGE_MIN;
+		     stack.end - (sp & -ARCH_PAGE_MIN) < kernel->stack_size &&
 		     !mem_read(kernel->data, stack.end, &word, sizeof(word));)
-			stack.end += PAGE_BYTES;
+			stack.end += ARCH_PAGE_MIN;
 	return stack;
 }
 

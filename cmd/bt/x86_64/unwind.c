@@ -28,8 +28,7 @@ struct kframe kframe_of_regs(struct kernel *kernel, const struct kregs *regs, ui
 bool frame_is_bottom(const struct kernel *kernel, const struct ktask *task,
 		     const struct kframe *frame)
 {
-	/* The user's registers lie at the top of the task's stack, under 16 spare bytes with FRED.
-	 */
+	/* The user's registers lie at the top of the stack, under 16 spare bytes with FRED. */
 	uint64_t slot = task->stack + kernel->stack_size - sizeof(struct kregs) - 8;
 
 	return (frame->slot == slot || frame->slot == slot - 16) &&
@@ -43,7 +42,7 @@ static enum walked step_to_caller(struct walk *walk, uint64_t slot)
 	struct kframe frame;
 
 	word = task_return_address(walk->kernel, &walk->trace->task, slot, word);
-	if (word < KERNEL_BASE || (slot < callee->sp && callee->sp - slot < PAGE_BYTES))
+	if (word < ARCH_KERNEL_BASE || (slot < callee->sp && callee->sp - slot < ARCH_PAGE_MIN))
 		return WALK_STUCK;
 	frame = kframe_at(walk->kernel, word, false, slot, slot + 8);
 	if (!frame.site->is_code)

@@ -1,8 +1,12 @@
 /* What every layer needs to know of x86-64. core/arch/arch.h says what each name means. */
 #pragma once
 
+#define ARCH_NAME "x86-64"
+
 #define ARCH_PAGE_MIN 4096
+#define ARCH_HUGE_PAGE (2ULL << 20)
 #define ARCH_USER_BITS 47
+#define ARCH_KERNEL_BASE 0xffffffff80000000
 
 static inline unsigned long arch_page_size(void)
 {
@@ -11,6 +15,10 @@ static inline unsigned long arch_page_size(void)
 
 #define ARCH_ELF_MACHINE EM_X86_64
 #define ARCH_ELF_MACHINE_COMPAT EM_386
+#define ARCH_BREAKPOINT "\xcc"
+#define ARCH_LIBRARY_FOLDERS \
+	"/lib/x86_64-linux-gnu:/usr/lib/x86_64-linux-gnu:/lib/i386-linux-gnu:/usr/lib/i386-linux-gnu"
+#define ARCH_HWCAPS "x86-64-v2", "x86-64-v3", "x86-64-v4",
 
 /* The kernel's struct pt_regs. */
 struct kregs {

@@ -38,7 +38,7 @@ static ssize_t copy_read(struct mem *mem, uint64_t addr, void *buf, size_t size)
 	}
 	mapping = space_find(self->space, addr);
 	in_file = mapping && mapping->object &&
-		  object_read(mapping->object, addr - mapping->bias, buf, size);
+		  elf_file_read(mapping->object->file, addr - mapping->bias, buf, size);
 	/* The file is asked first, as it has no breakpoints. But a copy of it may lack the code. */
 	if (in_file && memcmp(buf, no_code, MIN(size, sizeof(no_code))))
 		return size;

@@ -117,11 +117,11 @@ struct object *kernel_tables_object(const struct kernel_tables *loaded, uint32_t
 /* NULL if there is no room for its directory. */
 static const struct unwind_file *entry_of(struct kernel_tables *loaded, struct object *object)
 {
-	struct loaded_file *file = find_file(loaded, object_id(object));
+	struct loaded_file *file = find_file(loaded, object->id);
 
 	if (!file) {
 		file = xnew(struct loaded_file);
-		file->entry.id = object_id(object);
+		file->entry.id = object->id;
 		file->entry.pages = tables_page_count(loaded->tables, object);
 		file->object = object;
 		object_hold(object);

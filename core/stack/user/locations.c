@@ -23,7 +23,7 @@ struct location *locations_add(struct location **set, const struct location_spec
 {
 	const struct location_key key = {
 		.addr = spec->addr,
-		.owner = spec->object ? object_id(spec->object) :
+		.owner = spec->object ? spec->object->id :
 					process_id(spec->process) | OWNER_IS_PROCESS,
 		.flags = spec->flags,
 		.generation = spec->object ? 0 : spec->generation,

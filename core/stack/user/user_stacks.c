@@ -216,8 +216,8 @@ static void add_host_frame(struct user_stacks *stacks, struct process *process,
 static bool is_file_of(const struct unwind_file_key *key, const struct object *object)
 {
 	if (!key->inode)
-		return !strcmp(object_path(object), "[vdso]") &&
-		       key->size == (object_machine(object) == ARCH_ELF_MACHINE_COMPAT ? 4 : 8);
+		return !strcmp(object->path, "[vdso]") &&
+		       key->size == (elf_file_is_compat(object->file) ? 4 : 8);
 	return object_had_contents(object, key->size,
 				   (struct timespec){ (time_t)key->seconds, key->nanoseconds });
 }

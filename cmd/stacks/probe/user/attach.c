@@ -266,9 +266,9 @@ static int place_mapped(struct placement *to, const struct object *object,
 	void *mapped = MAP_FAILED;
 	int err;
 
-	if (object_machine(object) == EM_X86_64)
-		mapped = mmap(NULL, object->file->size, PROT_READ, MAP_PRIVATE, object_fd(object),
-			      0);
+	if (!elf_file_is_compat(object->file))
+		mapped =
+			mmap(NULL, object->file->size, PROT_READ, MAP_PRIVATE, object->file->fd, 0);
 	to->pid = EVERYWHERE;
 	err = place(to, sites, count);
 	if (mapped != MAP_FAILED)

@@ -5,6 +5,7 @@
 #include "cmd/stacks/probe/user/user.h"
 #include "core/base/log.h"
 #include "symbols/process.h"
+#include "symbols/space.h"
 
 #include <fcntl.h>
 
@@ -81,7 +82,7 @@ static bool may_hold(const struct target_options *scope, const struct object *ob
 	struct statx file, root;
 
 	return scope->pids.count || scope->cgroup ||
-	       (!statx(object_fd(object), "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_MNT_ID,
+	       (!statx(object->file->fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_MNT_ID,
 		       &file) &&
 		!statx(AT_FDCWD, "/", 0, STATX_MNT_ID, &root) &&
 		file.stx_mnt_id == root.stx_mnt_id);

@@ -5,6 +5,7 @@
 #include "core/event/cgroup.h"
 #include "core/event/spawn.h"
 #include "symbols/process.h"
+#include "symbols/space.h"
 
 #include <limits.h>
 

@@ -17,9 +17,8 @@
 #define OPENS_MAX 100000
 
 /* The rest, for a system that has no cache. Files for another machine are passed over. */
-#define DEFAULT_FOLDERS                                                        \
-	"/lib/x86_64-linux-gnu:/usr/lib/x86_64-linux-gnu:/lib/i386-linux-gnu:" \
-	"/usr/lib/i386-linux-gnu:/lib64:/usr/lib64:/lib32:/usr/lib32:/lib:/usr/local/lib:/usr/lib"
+#define DEFAULT_FOLDERS \
+	ARCH_LIBRARY_FOLDERS ":/lib64:/usr/lib64:/lib32:/usr/lib32:/lib:/usr/local/lib:/usr/lib"
 
 /* A file that the loader would load, and the index of the one that asks for it. */
 struct loaded {
@@ -69,9 +68,9 @@ struct library_identity library_identify(const struct object *object)
 	struct library_identity identity = {};
 	struct statfs system;
 
-	fstat(object_fd(object), &identity.status);
+	fstat(object->file->fd, &identity.status);
 	identity.on_overlay =
-		!fstatfs(object_fd(object), &system) && system.f_type == OVERLAYFS_SUPER_MAGIC;
+		!fstatfs(object->file->fd, &system) && system.f_type == OVERLAYFS_SUPER_MAGIC;
 	return identity;
 }
 
@@ -112,7 +111,7 @@ int library_open(const struct library_search *search, const char *path, struct o
 static struct object *try_path(struct loader *loader, const char *path)
 {
 	const struct object *program = loader->search->program;
-	const GElf_Ehdr native = { .e_ident[EI_CLASS] = ELFCLASS64, .e_machine = EM_X86_64 };
+	const GElf_Ehdr native = { .e_ident[EI_CLASS] = ELFCLASS64, .e_machine = ARCH_ELF_MACHINE };
 	const GElf_Ehdr *wanted = program ? &program->file->header : &native;
 	struct object *object;
 
@@ -169,9 +168,8 @@ static void own_folders(const struct loader *loader, size_t index, strvec *folde
 /* The loader prefers a build for the CPU's level. Any of them may be the one, so all are kept. */
 static void keep_tuned_builds(struct loader *loader, const char *folder, const char *file)
 {
-	for (int level = 2; level <= 4; level++) {
-		_cleanup_(freep) char *below =
-			xasprintf("%s/glibc-hwcaps/x86-64-v%d", folder, level);
+	for (const char **level = (const char *[]){ ARCH_HWCAPS NULL }; *level; level++) {
+		_cleanup_(freep) char *below = xasprintf("%s/glibc-hwcaps/%s", folder, *level);
 		struct object *object = try_folder(loader, below, file);
 
 		if (object)

@@ -13,8 +13,7 @@
 
 /* Each hit searches the list of perf events. With more than these, probe every process. */
 #define TASK_EVENTS_MAX 4096
-/* Uncovering a live process visits all that map the file, once for each site, and holds up forks.
- */
+/* Uncovering a live process visits all that map the file, once a site, and holds up forks. */
 #define VISITS_MAX 4096
 /* Events that members which have gone may leave behind, before all are opened anew. */
 #define STALE_EVENTS 256
@@ -355,8 +354,7 @@ static void cover_members(struct user_scope *scope)
 	scope->renew_at = 2 * scope->tasks.count + STALE_EVENTS;
 }
 
-/* Nothing says when the last heir of an event has gone, and closing it takes it from all of them.
- */
+/* Nothing says when the last heir of an event has gone, and closing it takes it from them all. */
 static void renew(struct user_scope *scope)
 {
 	eventvec former = TAKE(scope->tasks, (eventvec){});

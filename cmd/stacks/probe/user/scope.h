@@ -10,8 +10,7 @@
 
 struct user_scope;
 
-/* -EINVAL if the scope is the whole machine or has ktrace itself in it; -E2BIG if it is too large.
- */
+/* -EINVAL if the scope is the whole machine or has ktrace in it; -E2BIG if it is too large. */
 int user_scope_check(const struct target *target, size_t sites);
 /* Before loading. `anchor` is an idle process that lasts as long as the probes. */
 struct user_scope *user_scope_new(struct bpf_object *obj, const struct target *target,

@@ -1,7 +1,7 @@
 #include "cmd/stacks/probe/user/semaphore.h"
 
 #include "bpf/stacks/probe.h"
-#include "cmd/stacks/probe/user/user.h"
+#include "cmd/stacks/probe/user/place.h"
 #include "cmd/stacks/probe/user/watcher.h"
 #include "core/base/log.h"
 #include "core/event/maps.h"
@@ -13,7 +13,6 @@
 #include <poll.h>
 #include <sys/resource.h>
 
-#define BREAKPOINT 0xcc
 #define ADVICE "Attach with -p once it runs, or link it with -z separate-loadable-segments."
 
 /* One for each probe, since the kernel lowers a semaphore once for each. */
@@ -98,10 +97,11 @@ uint64_t semaphores_add_file(struct semaphores *semaphores, const struct object 
 static bool raise_all(const struct semaphores *semaphores, const struct semaphore_call *call)
 {
 	_cleanup_(closep) int memory = procfs_open(call->tid, "mem", O_RDWR);
+	char code[sizeof(ARCH_BREAKPOINT) - 1];
 	uint16_t count;
-	uint8_t code;
 
-	if (pread(memory, &code, 1, call->start) != 1 || code != BREAKPOINT)
+	if (pread(memory, code, sizeof(code), call->start) != sizeof(code) ||
+	    memcmp(code, ARCH_BREAKPOINT, sizeof(code)))
 		return false;
 	vec_for_each(semaphore, &semaphores->all) {
 		off_t addr = call->start + semaphore->distance;

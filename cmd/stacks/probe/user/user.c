@@ -33,7 +33,7 @@ int user_probes_open(struct probes *probes)
 	vec_for_each(object, &state->libraries.objects) {
 		const GElf_Ehdr *header = &(*object)->file->header;
 
-		if (header->e_machine != EM_X86_64 && header->e_machine != EM_386)
+		if (!elf_file_can_run((*object)->file))
 			return log_error(-ENOEXEC, "%s is built for another kind of machine.",
 					 (*object)->path);
 		if (header->e_type != ET_EXEC && header->e_type != ET_DYN)
@@ -58,7 +58,7 @@ void user_probes_deinit(struct probes *probes)
 
 char *user_probes_path(const struct object *object)
 {
-	return xasprintf("/proc/self/fd/%d", object_fd(object));
+	return xasprintf("/proc/self/fd/%d", object->file->fd);
 }
 
 void user_probes_add(struct probes *probes, const struct object *object, char *name, uint64_t addr,

@@ -3,6 +3,7 @@
 
 #include "cmd/stacks/probe/probe.h"
 #include "cmd/stacks/probe/user/library.h"
+#include "cmd/stacks/probe/user/place.h"
 #include "cmd/stacks/probe/user/scope.h"
 #include "cmd/stacks/probe/user/semaphore.h"
 #include "cmd/stacks/probe/user/tracefs.h"
@@ -40,7 +41,7 @@ size_t user_probes_add_functions(struct probes *probes);
 void user_probes_complete(const struct probe_request *request, const char *prefix, size_t lead,
 			  void (*offer)(struct object *object, strvec *names), strvec *words);
 
-/* In probe_user_attach.c. */
+/* In attach.c. */
 int user_probes_configure(struct probes *probes, struct bpf_object *obj);
 int user_probes_attach(struct probes *probes, struct bpf_object *obj);
 /* Place the sites of one file that still name their object. Logs failures. */
@@ -49,20 +50,12 @@ int user_probes_place_file(struct probes *probes, const struct object *object);
 int user_probes_place_idle(struct probes *probes, const sitevec *sites, pid_t pid);
 void user_probes_detached(struct user_probes *state);
 
-/*
- * In x86_64/avx.c. Move `*addr`, the start of a function, to the first instruction that can
- * safely bear a probe and that runs once a call. False if there is none.
- */
-bool user_probe_place(const struct object *object, uint64_t *addr, uint32_t size);
-/* Is there a no-op at `addr`? */
-bool user_probe_is_marker(const struct object *object, uint64_t addr);
-
-/* In probe_user_copies.c. Once the first files are placed, and while they are still open. */
+/* In copies.c. Once the first files are placed, and while they are still open. */
 void user_copies_begin(struct probes *probes);
 void user_copies_notice(struct probes *probes, pid_t pid, const struct mapping_info *info);
 /* Tells the user if calls may have been missed. */
 void user_copies_free(struct user_copies *copies);
 
-/* In x86_64/nop.c. Before these sites of one file are placed. Logs failures. */
+/* In the processor's folder. Before these sites of one file are placed. Logs failures. */
 int user_probes_guard_nops(struct probes *probes, const struct object *object,
 			   const sitevec *sites);

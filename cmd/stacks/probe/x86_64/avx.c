@@ -5,7 +5,7 @@
  * they touch neither the stack pointer nor the flow of control, and the call is counted all the
  * same.
  */
-#include "cmd/stacks/probe/user/user.h"
+#include "cmd/stacks/probe/user/place.h"
 #include "symbols/x86_64/code.h"
 
 #include <string.h>

@@ -21,7 +21,6 @@
 #define CALL_SIZE 5
 #define CALL_REACH ((2ULL << 30) + (1 << 20))
 #define TRAP_FLAG 0x100
-#define BREAKPOINT 0xcc
 
 static const uint8_t *volatile step_at;
 static sigjmp_buf stepped;
@@ -61,8 +60,8 @@ static bool is_rewritten(const struct object *object, uint64_t offset, uint8_t f
 {
 	uint8_t original;
 
-	return first_byte != BREAKPOINT && pread(object_fd(object), &original, 1, offset) == 1 &&
-	       first_byte != original;
+	return first_byte != (uint8_t)*ARCH_BREAKPOINT &&
+	       pread(object->file->fd, &original, 1, offset) == 1 && first_byte != original;
 }
 
 static bool is_rewritten_in(pid_t pid, const struct object *object, const sitevec *nops)
@@ -128,7 +127,7 @@ static bool hit_without_room(const struct object *object, const sitevec *nops)
 	sigset_t none;
 
 	if (room == MAP_FAILED || mmap(code, size, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_FIXED,
-				       object_fd(object), 0) == MAP_FAILED)
+				       object->file->fd, 0) == MAP_FAILED)
 		return false;
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
@@ -172,7 +171,7 @@ int user_probes_guard_nops(struct probes *probes, const struct object *object, c
 	_cleanup_(vec_deinitp) sitevec nops = {};
 
 	vec_for_each(site, sites)
-		if (object_machine(object) == EM_X86_64 && is_long_nop(object, (*site)->addr))
+		if (!elf_file_is_compat(object->file) && is_long_nop(object, (*site)->addr))
 			vec_push(&nops, *site);
 	if (!nops.count || !kernel_rewrites_nops())
 		return 0;
