@@ -6,6 +6,7 @@
  *
  * The output is JSON Lines.
  */
+#include "cmd/syscalls/task/tracee.h"
 #include "core/base/strbuf.h"
 #include "symbols/unwind/unwinder.h"
 
@@ -15,7 +16,6 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <sys/ptrace.h>
-#include <sys/uio.h>
 #include <sys/wait.h>
 
 struct oracle {
@@ -80,7 +80,7 @@ static void print_stop(struct oracle *oracle, pid_t tid, bool ours_too)
 	struct kregs regs;
 	bool whole;
 
-	ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &(struct iovec){ &regs, sizeof(regs) });
+	arch_read_kregs(tid, &regs);
 	if (!oracle->dwfl || (long)regs.orig_ax >= 0)
 		follow_mappings(oracle);
 	oracle->frames = 0;

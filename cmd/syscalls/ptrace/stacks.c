@@ -1,10 +1,8 @@
 #include "cmd/syscalls/ptrace/stacks.h"
 
+#include "cmd/syscalls/task/tracee.h"
 #include "core/base/hash.h"
 #include "symbols/unwind/unwinder.h"
-
-#include <sys/ptrace.h>
-#include <sys/uio.h>
 
 struct process {
 	pid_t pid;
@@ -111,7 +109,7 @@ const struct stack *stack_reader_walk(struct stack_reader *reader, pid_t pid, pi
 	struct process *process = find_process(reader, pid);
 	struct kregs regs;
 
-	if (ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &(struct iovec){ &regs, sizeof(regs) }))
+	if (!arch_read_kregs(tid, &regs))
 		return NULL;
 	if (!process) {
 		process = xnew(struct process);

@@ -27,3 +27,5 @@ void arch_set_result(pid_t tid, int64_t result);
 uint64_t arch_swap_argument(pid_t tid, enum abi abi, unsigned int index, uint64_t value);
 /* For a task that is not stopped, but sleeps in a call that will return to `ip`. */
 bool arch_sleeping_abi(pid_t tid, uint64_t ip, enum abi *abi);
+/* In the kernel's own layout, for a 32-bit task too. */
+bool arch_read_kregs(pid_t tid, struct kregs *regs);

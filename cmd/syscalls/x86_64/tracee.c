@@ -47,6 +47,17 @@ bool arch_read_call(struct sys_regs *call)
 	return true;
 }
 
+/* PTRACE_GETREGSET would give a 32-bit task's in the layout of i386. */
+bool arch_read_kregs(pid_t tid, struct kregs *regs)
+{
+	struct user_regs_struct all;
+
+	if (ptrace(PTRACE_GETREGS, tid, NULL, &all))
+		return false;
+	memcpy(regs, &all, sizeof(*regs));
+	return true;
+}
+
 /* A call returns to just after its instruction, and every i386 call to an int $0x80. */
 bool arch_sleeping_abi(pid_t tid, uint64_t ip, enum abi *abi)
 {
