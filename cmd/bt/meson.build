@@ -26,7 +26,7 @@ sources += files(
   'paste/check.c',
   'paste/crash.c',
   'paste/frame.c',
-  'paste/line.c',
+  'paste/parse.c',
   'paste/paste.c',
   'paste/task.c',
   'paste/text.c',
