@@ -1,7 +1,7 @@
 """The merged timeline of docs/json.md, with the disk in it."""
 import pytest
 
-from harness.timeline import ROUNDS, steps_in_json, steps_in_text
+from harness.merged import ROUNDS, steps_in_json, steps_in_text
 
 JOB = "".join(f"cd /{n}; sleep 0.002; dd if=/dev/vda of=/dev/null skip={n} count=1 iflag=direct; sleep 0.002; "
               f"(exit {n}); sleep 0.002; " for n in ROUNDS)

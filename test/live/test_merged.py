@@ -3,7 +3,7 @@ import pytest
 
 from harness import KTRACE, records, run
 from harness.strace import ENGINES, tracer
-from harness.timeline import ROUNDS, merge, steps_in_json, steps_in_text
+from harness.merged import ROUNDS, merge, steps_in_json, steps_in_text
 
 
 def traced_by_both(engine, folder, pause, exit_options, calls_options):
