@@ -8,7 +8,8 @@ fs = import('fs')
 
 # Each unit/test_NAME.c is a cmocka program, and any other such file a test's or benchmark's driver.
 foreach path : run_command('find', 'unit', 'live', 'bench', '-name', '*.c', check: true).stdout().split()
-  executable(fs.stem(path), path, dependencies: [ktrace_dep, cmocka],
+  probe = path == 'live/many_sources.c' ? bpf_skeleton.process(bpf_dir / 'exit/exit.bpf.c') : []
+  executable(fs.stem(path), path, probe, dependencies: [ktrace_dep, cmocka],
     c_args: '-DTEST_DIR="@0@"'.format(meson.current_source_dir()))
 endforeach
 

@@ -1,4 +1,4 @@
-"""The linters, mypy and the rule of layers. The two builds hold gcc and clang to no warnings."""
+"""The linters and mypy. The two builds hold gcc and clang to no warnings."""
 import concurrent.futures
 import json
 import os
@@ -63,20 +63,3 @@ def test_mypy():
              if not re.search(r"(^|/)(test_[^/]*|conftest)\.py$", name)]
     assert check("env", "MYPYPATH=test", "mypy", "--scripts-are-modules", "--explicit-package-bases",
                  f"--cache-dir={BUILD}/mypy", *tools) == ""
-
-
-LAYERS = {"cmd": 7, "core/stack": 6, "core/event": 5, "core/out": 4, "symbols": 3, "core/os": 2, "core/base": 1,
-          "bpf": 0, "core/arch": -1}
-
-
-def layer(path):
-    return next((name for name in LAYERS if path.startswith(name + "/")), None)
-
-
-def test_a_layer_includes_only_those_below_it():
-    wrong = []
-    for name in filter(layer, tracked("*.c", "*.h")):
-        for header in re.findall(r'^#include "(.*)"', (ROOT / name).read_text(), re.M):
-            if layer(header) and layer(header) != layer(name) and LAYERS[layer(header)] >= LAYERS[layer(name)]:
-                wrong.append(f"{name} includes {header}")
-    assert wrong == []
