@@ -4,9 +4,9 @@
  */
 #pragma once
 
+#include "cmd/syscalls/event.h"
 #include "cmd/syscalls/failures/failures.h"
 #include "cmd/syscalls/print/destination.h"
-#include "cmd/syscalls/print/printer.h"
 #include "cmd/syscalls/print/summary.h"
 #include "core/base/hash.h"
 #include "core/os/procfs.h"

@@ -1,3 +1,5 @@
+#include "cmd/syscalls/print/printer.h"
+
 #include "cmd/syscalls/hints.h"
 #include "cmd/syscalls/print/form.h"
 #include "cmd/syscalls/task/paths.h"
