@@ -38,9 +38,9 @@ static bool find_space(struct user_reader *reader, pid_t pid)
 
 static void walk(struct user_reader *reader, struct mem *mem, const struct kregs *saved)
 {
-	reader->unwinder = reader->unwinder ?: unwinder_new();
+	reader->tables = reader->tables ?: tables_new();
 	reader->walked = reader->walked ?: xnew(struct user_stack);
-	unwinder_walk(reader->unwinder, reader->space, mem, saved, reader->walked);
+	unwinder_walk(reader->tables, reader->space, mem, saved, reader->walked);
 }
 
 static ssize_t read_sampled(struct mem *mem, uint64_t addr, void *buf, size_t size)
@@ -149,5 +149,5 @@ void user_reader_deinit(struct user_reader *reader)
 	stack_deinit(&reader->stack);
 	free(reader->walked);
 	space_freep(&reader->space);
-	unwinder_freep(&reader->unwinder);
+	tables_freep(&reader->tables);
 }

@@ -7,7 +7,7 @@
 /* Set `report` and leave the rest zero. */
 struct user_reader {
 	const struct bt_report *report;
-	struct unwinder *unwinder;
+	struct unwind_tables *tables;
 	struct space *space;
 	pid_t space_pid;
 	struct user_stack *walked;

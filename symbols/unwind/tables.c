@@ -28,7 +28,7 @@ struct segment {
 struct page_entry {
 	uint32_t index;
 	UT_hash_handle hh;
-	struct unwind_page *page;
+	struct unwind_page page;
 };
 
 struct table {
@@ -80,15 +80,9 @@ struct unwind_tables *tables_new(void)
 	return tables;
 }
 
-static void page_entry_free(struct page_entry *entry)
-{
-	free(entry->page);
-	free(entry);
-}
-
 static void table_free(struct table *table)
 {
-	hash_release(table->pages, page_entry_free);
+	hash_release(table->pages, free);
 	vec_deinit(&table->segments);
 	vec_deinit(&table->frameless);
 	free(table);
@@ -96,6 +90,8 @@ static void table_free(struct table *table)
 
 void tables_free(struct unwind_tables *tables)
 {
+	if (!tables)
+		return;
 	hash_release(tables->tables, table_free);
 	hash_release(tables->rule_indexes, free);
 	vec_deinit(&tables->rules);
@@ -111,6 +107,16 @@ void tables_forget(struct unwind_tables *tables, uint32_t object_id)
 		HASH_DEL(tables->tables, table);
 		table_free(table);
 	}
+}
+
+static void forget_object(void *tables, uint32_t id)
+{
+	tables_forget(tables, id);
+}
+
+bool tables_trim(struct unwind_tables *tables, struct symbolizer *symbolizer)
+{
+	return symbolizer_trim(symbolizer, forget_object, tables);
 }
 
 const struct unwind_rule *tables_rules(const struct unwind_tables *tables, size_t *count)
@@ -256,11 +262,11 @@ static void widen_trampolines(const struct unwind_tables *tables, struct unwind_
 	}
 }
 
-static struct unwind_page *make_page(struct unwind_tables *tables, struct table *table,
-				     struct object *object, uint32_t index)
+static struct page_entry *make_page(struct unwind_tables *tables, struct table *table,
+				    struct object *object, uint32_t index)
 {
 	struct unwind_row rows[UNWIND_PAGE_SIZE];
-	struct unwind_page *page;
+	struct page_entry *entry;
 	_cleanup_(budget_end) struct budget budget = budget_begin();
 	size_t count = 0;
 
@@ -273,10 +279,11 @@ static struct unwind_page *make_page(struct unwind_tables *tables, struct table 
 			rows[count++] = (struct unwind_row){ at, rule };
 	}
 	widen_trampolines(tables, rows, count);
-	page = xmalloc(sizeof(*page) + count * sizeof(*rows));
-	page->count = count;
-	memcpy(page->rows, rows, count * sizeof(*rows));
-	return page;
+	entry = xmalloc(sizeof(*entry) + count * sizeof(*rows));
+	entry->index = index;
+	entry->page.count = count;
+	memcpy(entry->page.rows, rows, count * sizeof(*rows));
+	return entry;
 }
 
 const struct unwind_page *tables_page(struct unwind_tables *tables, struct object *object,
@@ -287,12 +294,10 @@ const struct unwind_page *tables_page(struct unwind_tables *tables, struct objec
 
 	HASH_FIND(hh, table->pages, &index, sizeof(index), entry);
 	if (!entry) {
-		entry = xnew(struct page_entry);
-		entry->index = index;
-		entry->page = make_page(tables, table, object, index);
+		entry = make_page(tables, table, object, index);
 		HASH_ADD(hh, table->pages, index, sizeof(index), entry);
 	}
-	return entry->page;
+	return &entry->page;
 }
 
 struct unwind_rule tables_find(struct unwind_tables *tables, struct object *object, uint64_t addr)

@@ -6,8 +6,9 @@
 #pragma once
 
 #include "bpf/unwind/rule.h"
-#include "symbols/object.h"
+#include "symbols/symbolizer.h"
 
+/* One serves every space of a symbolizer. */
 struct unwind_tables;
 
 struct unwind_page {
@@ -17,8 +18,11 @@ struct unwind_page {
 
 struct unwind_tables *tables_new(void);
 void tables_free(struct unwind_tables *tables);
+DEFINE_CLEANUP(struct unwind_tables *, tables_free);
 /* Free an object's pages. They are made again on demand. */
 void tables_forget(struct unwind_tables *tables, uint32_t object_id);
+/* As symbolizer_trim(), with the tables of the objects that are closed. */
+bool tables_trim(struct unwind_tables *tables, struct symbolizer *symbolizer);
 
 /* How many pages of the file, from its start, reach to the end of its code. */
 uint32_t tables_page_count(struct unwind_tables *tables, struct object *object);

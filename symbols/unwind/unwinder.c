@@ -1,15 +1,9 @@
 #include "symbols/unwind/unwinder.h"
 
 #include "core/arch/arch.h"
-#include "core/base/alloc.h"
 #include "symbols/unwind/gaps.h"
-#include "symbols/unwind/tables.h"
 
 #include ARCH_BPF(unwind.h)
-
-struct unwinder {
-	struct unwind_tables *tables;
-};
 
 struct walk {
 	struct unwind_cursor cursor;
@@ -29,39 +23,8 @@ UNWIND_INLINE bool unwind_read(struct unwind_cursor *cursor, __u64 addr, bool na
 	return !err;
 }
 
-struct unwinder *unwinder_new(void)
-{
-	struct unwinder *unwinder = xnew(struct unwinder);
-
-	unwinder->tables = tables_new();
-	return unwinder;
-}
-
-void unwinder_free(struct unwinder *unwinder)
-{
-	if (!unwinder)
-		return;
-	tables_free(unwinder->tables);
-	free(unwinder);
-}
-
-static void forget_object(void *tables, uint32_t id)
-{
-	tables_forget(tables, id);
-}
-
-bool unwinder_trim(struct unwinder *unwinder, struct symbolizer *symbolizer)
-{
-	return symbolizer_trim(symbolizer, forget_object, unwinder->tables);
-}
-
-struct unwind_tables *unwinder_tables(const struct unwinder *unwinder)
-{
-	return unwinder->tables;
-}
-
 /* Add the cursor's frame, and move on to its caller. */
-static enum unwind_end take_frame(struct unwinder *unwinder, const struct space *space,
+static enum unwind_end take_frame(struct unwind_tables *tables, const struct space *space,
 				  struct walk *walk, struct user_stack *stack)
 {
 	struct unwind_cursor *cursor = &walk->cursor;
@@ -75,7 +38,7 @@ static enum unwind_end take_frame(struct unwinder *unwinder, const struct space 
 	if (stack->count == UNWIND_MAX_FRAMES)
 		return UNWIND_TOO_DEEP;
 	if (mapping && mapping->object)
-		rule = tables_find(unwinder->tables, mapping->object, addr - mapping->bias);
+		rule = tables_find(tables, mapping->object, addr - mapping->bias);
 	/* A handler returns to the first instruction of its trampoline, which made no call. */
 	stack->frames[stack->count++] =
 		(struct user_frame){ cursor->pc,
@@ -88,19 +51,19 @@ static enum unwind_end take_frame(struct unwinder *unwinder, const struct space 
 	return end == UNWIND_UNREADABLE && walk->uncaptured ? UNWIND_COPY_CUT : end;
 }
 
-void unwinder_resume(struct unwinder *unwinder, const struct space *space, struct mem *mem,
+void unwinder_resume(struct unwind_tables *tables, const struct space *space, struct mem *mem,
 		     const struct unwind_cursor *cursor, struct user_stack *stack)
 {
 	struct walk walk = { .cursor = *cursor, .mem = mem };
 
 	do
-		stack->end = take_frame(unwinder, space, &walk, stack);
+		stack->end = take_frame(tables, space, &walk, stack);
 	while (stack->end == UNWIND_GOING);
 	if (stack->end == UNWIND_NO_RULE && walk.lacks_file)
 		stack->end = UNWIND_NO_FILE;
 }
 
-void unwinder_walk(struct unwinder *unwinder, const struct space *space, struct mem *mem,
+void unwinder_walk(struct unwind_tables *tables, const struct space *space, struct mem *mem,
 		   const struct kregs *regs, struct user_stack *stack)
 {
 	struct gaps gaps = { space };
@@ -108,7 +71,7 @@ void unwinder_walk(struct unwinder *unwinder, const struct space *space, struct 
 
 	unwind_begin(&cursor, (const __u64 *)regs);
 	stack->count = 0;
-	unwinder_resume(unwinder, space, mem, &cursor, stack);
+	unwinder_resume(tables, space, mem, &cursor, stack);
 	for (const struct user_frame *at = stack->frames; at < stack->frames + stack->count; at++) {
 		bool is_return = at->flags & RESOLVE_RETURN;
 		const struct mapping *mapping = space_find(space, at->addr - is_return);

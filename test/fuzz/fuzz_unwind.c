@@ -22,7 +22,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	_cleanup_(symbolizer_freep) struct symbolizer *symbolizer = symbolizer_new(0);
 	_cleanup_(space_freep) struct space *space = space_new(symbolizer, getpid());
-	_cleanup_(unwinder_freep) struct unwinder *unwinder = unwinder_new();
+	_cleanup_(tables_freep) struct unwind_tables *tables = tables_new();
 	_cleanup_(closep) int fd = elf_image_fd(data, size);
 	_cleanup_(freep) char *path = xasprintf("/proc/self/fd/%d", fd);
 	struct flat_mem input = FLAT_MEM(0, data, size);
@@ -37,8 +37,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 						 .inode = file.st_ino,
 						 .path = path });
 	for (uint32_t index = 0; index < PAGES; index++) {
-		const struct unwind_page *page =
-			tables_page(unwinder_tables(unwinder), object, index);
+		const struct unwind_page *page = tables_page(tables, object, index);
 
 		for (size_t i = 0; i < page->count; i++) {
 			struct kregs regs = {
@@ -47,7 +46,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 				.bp = size / 2 & ~7,
 			};
 
-			unwinder_walk(unwinder, space, &input.mem, &regs, &stack);
+			unwinder_walk(tables, space, &input.mem, &regs, &stack);
 		}
 	}
 	return 0;

@@ -25,7 +25,7 @@ struct oracle {
 	struct strbuf maps;
 	Dwfl *dwfl;
 	struct space *space;
-	struct unwinder *unwinder;
+	struct unwind_tables *tables;
 	size_t frames;
 };
 
@@ -89,7 +89,7 @@ static void print_stop(struct oracle *oracle, pid_t tid, bool ours_too)
 	whole = !dwfl_getthread_frames(oracle->dwfl, tid, print_frame, oracle);
 	printf("],\"theirs_whole\":%s", whole ? "true" : "false");
 	if (ours_too) {
-		unwinder_walk(oracle->unwinder, oracle->space, &oracle->mem, &regs, &stack);
+		unwinder_walk(oracle->tables, oracle->space, &oracle->mem, &regs, &stack);
 		printf(",\"ours\":[");
 		for (size_t i = 0; i < stack.count; i++)
 			printf("%s%" PRIu64, i ? "," : "", stack.frames[i].addr);
@@ -153,12 +153,12 @@ int main(int argc, char **argv)
 	snprintf(path, sizeof(path), "/proc/%d/mem", oracle.pid);
 	oracle.mem_fd = open(path, O_RDONLY);
 	oracle.space = space_new(symbolizer, oracle.pid);
-	oracle.unwinder = unwinder_new();
+	oracle.tables = tables_new();
 
 	(strcmp(argv[1], "steps") ? run_calls : run_steps)(&oracle);
 	dwfl_end(oracle.dwfl);
 	strbuf_deinit(&oracle.maps);
 	space_free(oracle.space);
-	unwinder_free(oracle.unwinder);
+	tables_free(oracle.tables);
 	return 0;
 }

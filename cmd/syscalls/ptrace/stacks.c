@@ -13,7 +13,7 @@ struct process {
 
 struct stack_reader {
 	struct symbolizer *symbolizer;
-	struct unwinder *unwinder;
+	struct unwind_tables *tables;
 	unsigned int resolve_flags;
 	struct call_set unmapping;
 	struct process *processes;
@@ -40,7 +40,7 @@ struct stack_reader *stack_reader_new(bool source_lines)
 {
 	struct stack_reader *reader = xnew(struct stack_reader);
 
-	reader->unwinder = unwinder_new();
+	reader->tables = tables_new();
 	reader->resolve_flags = source_lines ? RESOLVE_LINES : 0;
 	reader->symbolizer = symbolizer_new(symbolizer_flags_for_run(reader->resolve_flags));
 	stack_reader_needs(&reader->unmapping);
@@ -56,7 +56,7 @@ static void process_free(struct process *process)
 void stack_reader_free(struct stack_reader *reader)
 {
 	hash_release(reader->processes, process_free);
-	unwinder_free(reader->unwinder);
+	tables_free(reader->tables);
 	symbolizer_free(reader->symbolizer);
 	stack_deinit(&reader->stack);
 	free(reader);
@@ -91,7 +91,7 @@ void stack_reader_forget(struct stack_reader *reader, pid_t pid)
 		return;
 	HASH_DEL(reader->processes, process);
 	process_free(process);
-	unwinder_trim(reader->unwinder, reader->symbolizer);
+	tables_trim(reader->tables, reader->symbolizer);
 }
 
 static bool leaves_known_code(const struct user_stack *stack, const struct space *space)
@@ -117,11 +117,11 @@ const struct stack *stack_reader_walk(struct stack_reader *reader, pid_t pid, pi
 		HASH_ADD_INT(reader->processes, pid, process);
 	}
 	if (!process->stale)
-		unwinder_walk(reader->unwinder, process->space, mem, &regs, &reader->walked);
+		unwinder_walk(reader->tables, process->space, mem, &regs, &reader->walked);
 	if (TAKE(process->stale, false) || leaves_known_code(&reader->walked, process->space)) {
 		space_read_maps(process->space);
-		unwinder_trim(reader->unwinder, reader->symbolizer);
-		unwinder_walk(reader->unwinder, process->space, mem, &regs, &reader->walked);
+		tables_trim(reader->tables, reader->symbolizer);
+		unwinder_walk(reader->tables, process->space, mem, &regs, &reader->walked);
 	}
 	space_expect_jit_names(process->space);
 	stack_set_user(&reader->stack, process->space, &reader->walked, reader->resolve_flags);

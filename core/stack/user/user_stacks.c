@@ -36,7 +36,6 @@ struct cached_stack {
 struct user_stacks {
 	struct user_stacks_options options;
 	struct symbolizer *symbolizer;
-	struct unwinder *unwinder;
 	struct unwind_tables *tables;
 	struct kernel_tables *loaded;
 	struct processes *processes;
@@ -108,8 +107,7 @@ int user_stacks_open(struct user_stacks **result, struct bpf_object *obj,
 	stacks->symbolizer = symbolizer_new(options->symbolizer_flags |
 					    symbolizer_flags_for_run(options->resolve_flags));
 	timebase_init(&stacks->timebase);
-	stacks->unwinder = unwinder_new();
-	stacks->tables = unwinder_tables(stacks->unwinder);
+	stacks->tables = tables_new();
 	stacks->config_fd = bpf_object__find_map_fd_by_name(obj, ".data.unwind");
 	stacks->sent_fd = bpf_object__find_map_fd_by_name(obj, "unwind_sent");
 	stacks->latest_fd = bpf_object__find_map_fd_by_name(obj, "unwind_latest");
@@ -134,7 +132,7 @@ void user_stacks_free(struct user_stacks *stacks)
 	vec_deinit(&stacks->frames);
 	processes_free(stacks->processes);
 	kernel_tables_free(stacks->loaded);
-	unwinder_free(stacks->unwinder);
+	tables_free(stacks->tables);
 	symbolizer_free(stacks->symbolizer);
 	free(stacks);
 }
@@ -276,7 +274,7 @@ static enum unwind_end add_copied_frames(struct user_stacks *stacks, struct proc
 
 	copy_mem_init(&mem, copy, space);
 	rest->count = walked;
-	unwinder_resume(stacks->unwinder, space, &mem.mem, &copy->cursor, rest);
+	unwinder_resume(stacks->tables, space, &mem.mem, &copy->cursor, rest);
 	for (size_t i = walked; i < rest->count; i++)
 		add_host_frame(stacks, process, &rest->frames[i]);
 	if (object)
@@ -315,7 +313,7 @@ static void trim(struct user_stacks *stacks, const struct record *record)
 {
 	stacks->next_trim = record->time + TRIM_NS;
 	processes_age(stacks->processes, record->time);
-	if (!unwinder_trim(stacks->unwinder, stacks->symbolizer))
+	if (!tables_trim(stacks->tables, stacks->symbolizer))
 		return;
 	kernel_tables_retire(stacks->loaded, record->time, timebase_now(&stacks->timebase));
 	locations_trim(&stacks->locations);
