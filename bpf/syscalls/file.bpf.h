@@ -92,7 +92,7 @@ static __always_inline __u32 format_path(struct workspace *space, const struct p
 			     (__u64)BPF_CORE_READ(path, mnt), to);
 }
 
-static __always_inline void put_inet(struct captured_socket *to, struct sock *sock, int family)
+static __always_inline void put_inet(struct socket_info *to, struct sock *sock, int family)
 {
 	to->inet.local_port = BPF_CORE_READ(sock, __sk_common.skc_num);
 	to->inet.remote_port = bpf_ntohs(BPF_CORE_READ(sock, __sk_common.skc_dport));
@@ -107,7 +107,7 @@ static __always_inline void put_inet(struct captured_socket *to, struct sock *so
 		to->family = family;
 }
 
-static __always_inline void put_unix(struct captured_socket *to, struct unix_sock *sock)
+static __always_inline void put_unix(struct socket_info *to, struct unix_sock *sock)
 {
 	struct unix_address *address = BPF_CORE_READ(sock, addr);
 	struct socket *peer = BPF_CORE_READ(sock, peer, sk_socket);
@@ -119,7 +119,7 @@ static __always_inline void put_unix(struct captured_socket *to, struct unix_soc
 	barrier_var(size);
 	if (size > sizeof(to->local.name))
 		size = address ? sizeof(to->local.name) : 0;
-	to->local.name_size = size;
+	to->local.name_len = size;
 	bpf_probe_read_kernel(to->local.name, size,
 			      (void *)address + bpf_core_type_size(struct unix_address) +
 				      sizeof(short));
@@ -133,7 +133,7 @@ static __always_inline bool put_socket(struct capture *capture, int fd, struct f
 	struct sock *sock = BPF_CORE_READ(socket, sk);
 	int family = BPF_CORE_READ(sock, __sk_common.skc_family);
 	struct chunk *chunk = chunk_begin(capture);
-	struct captured_socket *to;
+	struct socket_info *to;
 
 	if (!chunk || !sock || (family != AF_NETLINK && !any_family))
 		return false;

@@ -3,6 +3,7 @@
 
 #include "bpf/lib/stream.h"
 #include "bpf/syscalls/lookup.h"
+#include "bpf/syscalls/socket.h"
 
 #define SYS_REGISTERS 7 /* six arguments and the stack pointer */
 
@@ -131,7 +132,7 @@ enum chunk_kind {
 	CHUNK_MEMORY,  /* the bytes at address `key`, all within one page */
 	CHUNK_FAULT,   /* the page of address `key` is not mapped for reading */
 	CHUNK_FILE,    /* struct captured_file and the path, for descriptor `key` */
-	CHUNK_SOCKET,  /* struct captured_socket, for descriptor `key` */
+	CHUNK_SOCKET,  /* struct socket_info, for descriptor `key` */
 	CHUNK_PID,     /* struct captured_pid, for the id `key` */
 	CHUNK_LOOKUP,  /* struct captured_lookup and perhaps a path, for the one at address `key` */
 	CHUNK_BACKING, /* struct captured_backing and a path, for the absent page at `key` */
@@ -168,26 +169,6 @@ struct captured_backing {
 	__u64 end, offset;
 	__u64 inode, changed; /* its ctime, in ns */
 	__u64 time;	      /* of the capture */
-};
-
-struct captured_socket {
-	__u64 inode;
-	char protocol[32];
-	__u32 family; /* 0 if it has no endpoints yet */
-	union {
-		struct {
-			__u8 local[16], remote[16];
-			__u16 local_port, remote_port;
-		} inet;
-		struct {
-			__u64 peer;
-			__u32 name_size;
-			char name[108];
-		} local;
-		struct {
-			__u32 protocol, port;
-		} netlink;
-	};
 };
 
 /* In an entry's record, it parts the entry's chunks from the exit's. */

@@ -38,7 +38,7 @@ void hints_at_start(const struct sys_settings *settings)
 {
 	_cleanup_(strbuf_deinit) struct strbuf status = {};
 
-	inject_warn_untraced(settings);
+	inject_warn_untraced(&settings->injections, &settings->filter.calls);
 	if (settings->follow || settings->common.target.cgroup ||
 	    settings->format.quiet & SYS_QUIET_HINTS)
 		return;
@@ -84,7 +84,7 @@ void hints_at_end(const struct sys_settings *settings, const struct call_set *se
 {
 	const struct call_set *asked = &settings->filter.calls;
 
-	inject_warn_unfired(settings);
+	inject_warn_unfired(&settings->injections, &settings->filter.calls, settings->follow);
 	if (settings->format.quiet & SYS_QUIET_HINTS)
 		return;
 	if (left_out_children)

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include "cmd/syscalls/decode/decode.h"
+#include "cmd/syscalls/decode/types.h"
 #include "cmd/syscalls/decode/walk.h"
 #include "core/base/macro.h"
 #include "test/unit/random.h"

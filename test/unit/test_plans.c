@@ -47,8 +47,7 @@ static bool describe_task_fd(struct sys_view *view, int fd, unsigned int details
 {
 	*info = (struct fdinfo){ .path = "/file", .path_len = strlen("/file") };
 	if (fd == NETLINK_FD)
-		info->socket =
-			(struct fdinfo_socket){ 7, "NETLINK", AF_NETLINK, .netlink.port = 9 };
+		info->socket = (struct socket_info){ 7, "NETLINK", AF_NETLINK, .netlink.port = 9 };
 	return details == FDINFO_NETLINK ? fd == NETLINK_FD : is_open(fd);
 }
 
@@ -123,9 +122,9 @@ static bool machine_file(struct capture *capture, int fd, unsigned int wants)
 	struct chunk *chunk = chunk_begin(capture);
 
 	if (netlink) {
-		*(struct captured_socket *)(chunk + 1) =
-			(struct captured_socket){ 7, "NETLINK", AF_NETLINK, .netlink.port = 9 };
-		chunk_end(capture, chunk, CHUNK_SOCKET, fd, sizeof(struct captured_socket));
+		*(struct socket_info *)(chunk + 1) =
+			(struct socket_info){ 7, "NETLINK", AF_NETLINK, .netlink.port = 9 };
+		chunk_end(capture, chunk, CHUNK_SOCKET, fd, sizeof(struct socket_info));
 		chunk = chunk_begin(capture);
 	}
 	if (wants & WANT_PATH && is_open(fd)) {
@@ -289,7 +288,7 @@ static unsigned int make_call(enum abi abi, const struct sys_call *known, struct
 
 static void check_table(const struct sys_settings *settings)
 {
-	struct captured_context context = { fdinfo_cache_new() };
+	struct captured_context context = {};
 	unsigned int rows = 0;
 
 	world.plans = plans_compile(settings);
@@ -313,7 +312,6 @@ static void check_table(const struct sys_settings *settings)
 		}
 	}
 	plans_free(world.plans);
-	fdinfo_cache_free(context.files);
 	assert_int_equal(world.failures, 0);
 	assert_true(rows > 800);
 }

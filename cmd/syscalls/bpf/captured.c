@@ -156,26 +156,6 @@ static ssize_t read_memory(struct mem *mem, uint64_t addr, void *buf, size_t siz
 				    read_backing(captured, addr, buf, size);
 }
 
-static void describe_socket(const struct captured_socket *from, struct fdinfo_socket *to)
-{
-	to->inode = from->inode;
-	memcpy(to->protocol, from->protocol, sizeof(to->protocol) - 1);
-	to->family = from->family;
-	if (from->family == AF_NETLINK) {
-		to->netlink.protocol = from->netlink.protocol;
-		to->netlink.port = from->netlink.port;
-	} else if (from->family == AF_UNIX) {
-		to->local.peer = from->local.peer;
-		to->local.name_len = MIN(from->local.name_size, sizeof(to->local.name));
-		memcpy(to->local.name, from->local.name, to->local.name_len);
-	} else {
-		memcpy(to->inet.local, from->inet.local, sizeof(to->inet.local));
-		memcpy(to->inet.remote, from->inet.remote, sizeof(to->inet.remote));
-		to->inet.local_port = from->inet.local_port;
-		to->inet.remote_port = from->inet.remote_port;
-	}
-}
-
 static void describe_file(const struct chunk *chunk, char *path, struct fdinfo *info)
 {
 	const struct captured_file *file = (const void *)(chunk + 1);
@@ -208,17 +188,18 @@ static bool describe_fd(struct sys_view *view, int fd, unsigned int details, str
 		if (captured->earlier)
 			return describe_fd(&captured->earlier->view, fd, details, info);
 		return captured->live_tid &&
-		       fdinfo_read(context->files, captured->live_tid, fd, details, info);
+		       fdinfo_read(&context->files, captured->live_tid, fd, details, info);
 	}
 
 	*info = (struct fdinfo){ .path = "" };
 	if (file && file->size >= sizeof(struct captured_file))
 		describe_file(file, context->path, info);
-	if (socket && socket->size >= sizeof(struct captured_socket))
-		describe_socket((const void *)(socket + 1), &info->socket);
+	if (socket && socket->size >= sizeof(struct socket_info))
+		info->socket = *(const struct socket_info *)(socket + 1);
+	info->socket.protocol[sizeof(info->socket.protocol) - 1] = '\0';
 	if (details == FDINFO_NETLINK)
 		return info->socket.family == AF_NETLINK;
-	fdinfo_remember_socket(context->files, &info->socket);
+	fdinfo_remember_socket(&context->files, &info->socket);
 	return true;
 }
 

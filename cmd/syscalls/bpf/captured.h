@@ -11,7 +11,7 @@
 
 /* What the views of one trace share. */
 struct captured_context {
-	struct fdinfo_cache *files;
+	struct fdinfo_cache files;
 	struct pid_cache pids;
 	struct user_stacks *stacks; /* NULL without -k */
 	struct stack stack;	    /* the last that was asked for */

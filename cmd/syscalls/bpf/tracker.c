@@ -364,7 +364,6 @@ struct tracker *tracker_new(const struct sys_settings *settings, bool stashes,
 	tracker->wants_comm = sys_wants_comm(settings);
 	tracker->stashes = stashes;
 	tracker->wants_ip = settings->format.ip;
-	tracker->context.files = fdinfo_cache_new();
 	tracker->context.stacks = stacks;
 	captured_init(&tracker->entry, &tracker->context);
 	captured_init(&tracker->exit, &tracker->context);
@@ -383,7 +382,6 @@ void tracker_free(struct tracker *tracker)
 	strbuf_deinit(&tracker->signal_chunks);
 	captured_deinit(&tracker->entry);
 	captured_deinit(&tracker->exit);
-	fdinfo_cache_free(tracker->context.files);
 	stack_deinit(&tracker->context.stack);
 	free(tracker);
 }

@@ -1,5 +1,6 @@
 /* Named constants and flags, in the three styles of -X. */
-#include "cmd/syscalls/decode/internal.h"
+#include "cmd/syscalls/decode/types.h"
+#include "cmd/syscalls/decode/walk.h"
 
 const char *names_find(const struct names *names, uint64_t value)
 {

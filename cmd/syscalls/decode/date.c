@@ -1,5 +1,6 @@
 /* Times as local dates, which the text adds to the numbers. */
-#include "cmd/syscalls/decode/internal.h"
+#include "cmd/syscalls/decode/sink.h"
+#include "core/base/strbuf.h"
 
 #include <time.h>
 

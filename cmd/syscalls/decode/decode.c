@@ -1,6 +1,9 @@
 /* A whole call: which arguments are shown at which stop, and the result. */
-#include "cmd/syscalls/decode/internal.h"
+#include "cmd/syscalls/decode/decode.h"
+#include "cmd/syscalls/decode/types.h"
+#include "cmd/syscalls/decode/walk.h"
 #include "cmd/syscalls/task/fdinfo.h"
+#include "core/base/strbuf.h"
 #include "core/out/json.h"
 
 void decoder_deinit(struct decoder *d)

@@ -1,8 +1,12 @@
 /* Descriptors, with what -y and -yy add to them. */
-#include "cmd/syscalls/decode/internal.h"
+#include "cmd/syscalls/decode/decode.h"
+#include "cmd/syscalls/decode/types.h"
+#include "cmd/syscalls/decode/walk.h"
 #include "cmd/syscalls/table/net/network.h"
+#include "cmd/syscalls/task/fdinfo.h"
 #include "cmd/syscalls/task/sockdiag.h"
 #include "cmd/syscalls/task/view.h"
+#include "core/base/strbuf.h"
 
 #include <arpa/inet.h>
 #include <fcntl.h>
@@ -18,14 +22,14 @@ static void print_inet(struct strbuf *out, int family, const uint8_t *address, u
 	strbuf_printf(out, family == AF_INET6 ? "[%s]:%u" : "%s:%u", text, port);
 }
 
-static void print_unix(struct strbuf *out, const struct fdinfo_socket *socket, enum hex_style hex)
+static void print_unix(struct strbuf *out, const struct socket_info *socket, enum hex_style hex)
 {
 	size_t len = MIN(socket->local.name_len, sizeof(socket->local.name));
 	const char *name = socket->local.name;
 
 	strbuf_put_uint(out, socket->inode);
 	if (socket->local.peer)
-		strbuf_printf(out, "->%" PRIu64, socket->local.peer);
+		strbuf_printf(out, "->%llu", socket->local.peer);
 	if (!len)
 		return;
 	strbuf_puts(out, name[0] ? ",\"" : ",@\"");
@@ -36,7 +40,7 @@ static void print_unix(struct strbuf *out, const struct fdinfo_socket *socket, e
 	strbuf_putc(out, '"');
 }
 
-static void print_netlink(struct strbuf *out, const struct fdinfo_socket *socket)
+static void print_netlink(struct strbuf *out, const struct socket_info *socket)
 {
 	const char *name = names_find(&netlink_protocols, socket->netlink.protocol);
 
@@ -46,7 +50,7 @@ static void print_netlink(struct strbuf *out, const struct fdinfo_socket *socket
 		strbuf_put_uint(out, socket->netlink.protocol);
 }
 
-static void print_socket(struct strbuf *out, const struct fdinfo_socket *socket, enum hex_style hex)
+static void print_socket(struct strbuf *out, const struct socket_info *socket, enum hex_style hex)
 {
 	static const uint8_t any[16];
 
@@ -129,7 +133,7 @@ static void put_endpoint(struct decoder *d, int family, const uint8_t *address, 
 	put_close(d);
 }
 
-static void put_socket_members(struct decoder *d, const struct fdinfo_socket *socket)
+static void put_socket_members(struct decoder *d, const struct socket_info *socket)
 {
 	const char *name = socket->local.name;
 	size_t len = MIN(socket->local.name_len, sizeof(socket->local.name));

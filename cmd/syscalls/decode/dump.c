@@ -1,5 +1,7 @@
 /* -e read= and -e write=: all the data of a call, in hex and as text. */
-#include "cmd/syscalls/decode/internal.h"
+#include "cmd/syscalls/decode/decode.h"
+#include "cmd/syscalls/decode/walk.h"
+#include "core/base/strbuf.h"
 
 #include <inttypes.h>
 
@@ -35,8 +37,8 @@ static void dump_buffer(struct decoder *d, uint64_t addr, uint64_t size)
 		digits++;
 	for (uint64_t at = 0; at < size; at += sizeof(data)) {
 		int err;
-		size_t got = read_some(d->regs->mem, addr + at, data, MIN(size - at, sizeof(data)),
-				       &err);
+		size_t got =
+			decode_read_some(d, addr + at, data, MIN(size - at, sizeof(data)), &err);
 
 		for (size_t row = 0; row < got; row += ROW)
 			dump_row(d->out, at + row, digits, data + row, MIN(got - row, ROW));

@@ -1,6 +1,8 @@
 /* Reading a task's memory, and showing the strings and buffers in it. */
-#include "cmd/syscalls/decode/internal.h"
+#include "cmd/syscalls/decode/walk.h"
 #include "core/base/alloc.h"
+#include "core/base/macro.h"
+#include "core/base/mem.h"
 
 #include <limits.h>
 
@@ -32,8 +34,9 @@ int64_t load_int(const void *data, size_t size)
 	return (int64_t)(load_uint(data, size) << spare) >> spare;
 }
 
-size_t read_some(struct mem *mem, uint64_t addr, void *buf, size_t size, int *err)
+size_t decode_read_some(struct decoder *d, uint64_t addr, void *buf, size_t size, int *err)
 {
+	struct mem *mem = d->regs->mem;
 	size_t done = 0;
 
 	*err = 0;
@@ -50,7 +53,7 @@ size_t read_some(struct mem *mem, uint64_t addr, void *buf, size_t size, int *er
 	return done;
 }
 
-ssize_t read_string(struct mem *mem, uint64_t addr, char *buf, size_t size)
+long read_string(struct mem *mem, uint64_t addr, char *buf, size_t size)
 {
 	/* Most strings are short, and the memory after them may be costly to fetch. */
 	for (size_t done = 0; done < size;) {
@@ -67,16 +70,11 @@ ssize_t read_string(struct mem *mem, uint64_t addr, char *buf, size_t size)
 	return size;
 }
 
-size_t decode_read_some(struct decoder *d, uint64_t addr, void *buf, size_t size, int *err)
-{
-	return read_some(d->regs->mem, addr, buf, size, err);
-}
-
 int decode_read(struct decoder *d, uint64_t addr, void *buf, size_t size)
 {
 	int err;
 
-	read_some(d->regs->mem, addr, buf, size, &err);
+	decode_read_some(d, addr, buf, size, &err);
 	return err;
 }
 
@@ -122,7 +120,7 @@ void keep_before(struct decoder *d, uint64_t addr, size_t size)
 		d->before_capacity = needed;
 	}
 	at = d->before + d->before_size;
-	kept.got = read_some(d->regs->mem, addr, at + sizeof(kept), kept.size, &kept.err);
+	kept.got = decode_read_some(d, addr, at + sizeof(kept), kept.size, &kept.err);
 	memcpy(at, &kept, sizeof(kept));
 	d->before_size += sizeof(kept) + kept.got;
 }
@@ -193,8 +191,8 @@ void put_buffer_at(struct decoder *d, uint64_t addr, uint64_t size, unsigned int
 	while (!err && got < wanted) {
 		if (got == scratch.capacity)
 			scratch_grow(&scratch);
-		got += read_some(d->regs->mem, addr + got, scratch.data + got,
-				 MIN(wanted, scratch.capacity) - got, &err);
+		got += decode_read_some(d, addr + got, scratch.data + got,
+					MIN(wanted, scratch.capacity) - got, &err);
 	}
 	if (err && (err != -ENODATA || !got)) {
 		put_unread(d, addr, err);

@@ -1,5 +1,6 @@
 /* What follows a return value in brackets. */
-#include "cmd/syscalls/decode/internal.h"
+#include "cmd/syscalls/decode/types.h"
+#include "cmd/syscalls/decode/walk.h"
 
 struct decoder *note_part(struct decoder *d, const char *key)
 {

@@ -1,5 +1,6 @@
 /* Process ids, with what -Y and --decode-pids add to them. */
-#include "cmd/syscalls/decode/internal.h"
+#include "cmd/syscalls/decode/decode.h"
+#include "cmd/syscalls/decode/walk.h"
 #include "cmd/syscalls/task/view.h"
 
 #include <limits.h>

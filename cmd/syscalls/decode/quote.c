@@ -1,5 +1,7 @@
 /* Bytes as C string literals, the way strace writes them. */
-#include "cmd/syscalls/decode/internal.h"
+#include "cmd/syscalls/decode/decode.h"
+#include "cmd/syscalls/decode/sink.h"
+#include "core/base/strbuf.h"
 #include "core/out/json.h"
 
 static const char letters[128] = {

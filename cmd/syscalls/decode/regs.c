@@ -1,5 +1,9 @@
 /* From registers to a call and its arguments. */
-#include "cmd/syscalls/decode/internal.h"
+#include "cmd/syscalls/decode/decode.h"
+#include "cmd/syscalls/decode/types.h"
+#include "cmd/syscalls/decode/walk.h"
+#include "core/base/macro.h"
+#include "core/base/mem.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

@@ -1,6 +1,7 @@
 /* Groups, separators and numbers, in text and in JSON. */
-#include "cmd/syscalls/decode/internal.h"
+#include "cmd/syscalls/decode/sink.h"
 #include "core/base/alloc.h"
+#include "core/base/strbuf.h"
 #include "core/out/json.h"
 
 enum level_state {

@@ -11,7 +11,9 @@
  */
 #pragma once
 
-#include "cmd/syscalls/decode/schema.h"
+#include "cmd/syscalls/decode/decoder.h"
+
+#include <errno.h>
 
 enum group {
 	/* Objects in JSON. */
@@ -29,9 +31,6 @@ enum group {
 	GROUP_TEXT,    /* whatever is put inside, run together; one string in JSON */
 	GROUP_COMMENT, /* the same in a C comment, after a value; not in JSON */
 };
-
-/* Groups nest no deeper than this; code that recurses on traced data must stop well short. */
-#define SINK_DEPTH 40
 
 void put_open(struct decoder *d, enum group group);
 void put_close(struct decoder *d);
@@ -147,3 +146,16 @@ void put_comment(struct decoder *d, const char *text);
 void put_date(struct decoder *d, int64_t seconds, uint64_t fraction, unsigned int digits);
 /* The same in brackets, after a return value. */
 void put_date_note(struct decoder *d, int64_t seconds);
+
+/* For the decoder's own files, not for hooks. */
+
+/* Start at depth 0, in the list of a call's arguments or, as GROUP_TEXT, nowhere. */
+void sink_start(struct decoder *d, struct strbuf *out, enum group group);
+/* What is put next follows members that the caller wrote itself. */
+void sink_follow(struct decoder *d);
+/* Finish the members at depth 0, closing any group that a hook has left open. */
+void sink_finish(struct decoder *d);
+/* Whatever must precede a value. Returns the buffer to append it to. */
+struct strbuf *sink_value(struct decoder *d);
+/* For JSON: the value that was put last is incomplete. */
+void sink_mark_cut(struct decoder *d);

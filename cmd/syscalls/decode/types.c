@@ -1,5 +1,7 @@
 /* The shared types that belong to no one family of calls. */
-#include "cmd/syscalls/table/calls/calls.h"
+#include "cmd/syscalls/decode/types.h"
+
+#include "cmd/syscalls/decode/walk.h"
 
 #include <sys/sysmacros.h>
 

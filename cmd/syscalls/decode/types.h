@@ -15,6 +15,7 @@ extern const struct type t_addr; /* NULL or hex, never followed */
 
 extern const struct type t_fd, t_dirfd;
 extern const struct type t_pid, t_tid, t_pgid; /* for -Y and --decode-pids */
+extern const struct type t_pid_or_group;       /* a group if it is negative */
 extern const struct type t_uid, t_uid16;       /* or a gid; all ones is -1 */
 extern const struct type t_mode;	       /* 0644 */
 extern const struct type t_file_mode;	       /* S_IFREG|0644 */
@@ -30,6 +31,7 @@ extern const struct type t_audit_arch, t_perf_type, t_clone_namespaces, t_file_x
 /* Pointers, read at entry. */
 extern const struct type t_path, t_link_path; /* the second is TYPE_NOFOLLOW */
 extern const struct type t_string;	      /* cut by -s */
+extern const struct type t_name;	      /* never cut, like a path, but it names no file */
 
 /* Memory. */
 extern const struct type t_chars; /* a member `char name[N]` */

@@ -1,6 +1,7 @@
 /* The interpreter of the schema: shows a value or memory as its type says. */
-#include "cmd/syscalls/decode/internal.h"
+#include "cmd/syscalls/decode/walk.h"
 #include "core/base/alloc.h"
+#include "core/base/macro.h"
 
 /* What a show_data hook is handed at most, if its type sets no `max`. */
 #define DATA_MAX (64 << 10)
@@ -445,7 +446,7 @@ static bool put_fetched(struct decoder *d, const struct type *type, uint64_t add
 		return false;
 	}
 	d->addr = addr;
-	got = read_some(d->regs->mem, addr, space.data, size, &err);
+	got = decode_read_some(d, addr, space.data, size, &err);
 	if (err && type->kind == KIND_STRUCT && !type->show_data && type->min_size &&
 	    got >= type->min_size) {
 		put_overgrown(d, type, space.data, got, err);

@@ -1,9 +1,11 @@
 /* For `show` hooks: reading the task's memory, and handing parts back to the schema. */
 #pragma once
 
-#include "cmd/syscalls/decode/decode.h"
+#include "cmd/syscalls/decode/codes.h"
 #include "cmd/syscalls/decode/layouts.h"
-#include "cmd/syscalls/decode/types.h"
+#include "cmd/syscalls/decode/sink.h"
+
+#include <string.h>
 
 struct fdinfo;
 
@@ -109,3 +111,20 @@ void put_iovec_at(struct decoder *d, uint64_t addr, uint64_t count, uint64_t tot
 #define GIVEN(name, type, ...) (name, type, .when = IF_ENTERING __VA_OPT__(|) __VA_ARGS__)
 #define FILLED(name, type, ...) (name, type, .when = IF_EXITING __VA_OPT__(|) __VA_ARGS__)
 void show_completed(struct decoder *d, uint64_t addr);
+
+/* For the decoder's own files, not for hooks. */
+
+/* The length of the string at `addr`; `size` if it is that long or longer; or a negative errno. */
+long read_string(struct mem *mem, uint64_t addr, char *buf, size_t size);
+
+/* How many bytes of `type` lie behind a pointer, by its length; 0 if a terminator decides. */
+uint64_t type_extent(struct decoder *d, const struct type *type);
+/* The case that a switch takes for this value of its selector, or NULL. */
+const struct choice *switch_find(const struct type *type, enum abi abi, uint64_t selector);
+
+bool flags_have_name(const struct names *names, uint64_t value);
+
+static inline uint64_t low_bytes(uint64_t value, unsigned int size)
+{
+	return size >= 8 ? value : value & ((1ULL << size * 8) - 1);
+}

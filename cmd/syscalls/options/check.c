@@ -1,5 +1,4 @@
 /* The options of `ktrace syscalls` taken together. */
-#include "cmd/syscalls/options/inject.h"
 #include "cmd/syscalls/options/options.h"
 #include "cmd/syscalls/task/paths.h"
 
@@ -140,7 +139,9 @@ static void settle_summary(struct sys_summary_format *summary)
 int syscalls_check(struct syscalls_options *options)
 {
 	struct sys_settings *settings = &options->settings;
-	int err = check_scope(settings) ?: check_output(options) ?: inject_check_pokes(settings);
+	int err = check_scope(settings)		?:
+			  check_output(options) ?:
+			  inject_check_pokes(&settings->injections, &settings->filter.calls);
 
 	if (!err && settings->launch.user)
 		err = sys_launch_find_user(&settings->launch);

@@ -1,5 +1,4 @@
 /* Completion of the words in qualifying expressions. */
-#include "cmd/syscalls/options/inject.h"
 #include "cmd/syscalls/options/options.h"
 #include "core/base/text.h"
 

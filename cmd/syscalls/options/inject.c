@@ -234,12 +234,12 @@ bool inject_rule_matches(const struct inject_rule *rule, const struct sys_regs *
 	       (!rule->fds.given || sys_regs_files(regs, is_listed, (void *)&rule->fds));
 }
 
-int inject_check_pokes(const struct sys_settings *settings)
+int inject_check_pokes(const inject_rules *rules, const struct call_set *traced)
 {
-	vec_for_each(rule, &settings->injections) {
+	vec_for_each(rule, rules) {
 		vec_for_each(poke, &(*rule)->pokes) {
 			const struct sys_call *call =
-				poke_find_misfit(poke, &(*rule)->calls, &settings->filter.calls);
+				poke_find_misfit(poke, &(*rule)->calls, traced);
 
 			if (call)
 				return log_usage("'%s': %s has no pointer as argument %u. "
@@ -250,26 +250,25 @@ int inject_check_pokes(const struct sys_settings *settings)
 	return 0;
 }
 
-void inject_warn_untraced(const struct sys_settings *settings)
+void inject_warn_untraced(const inject_rules *rules, const struct call_set *traced)
 {
-	vec_for_each(rule, &settings->injections)
-		if (!call_set_intersects(&(*rule)->calls, &settings->filter.calls))
+	vec_for_each(rule, rules)
+		if (!call_set_intersects(&(*rule)->calls, traced))
 			log_note("warning: '%s' will never fire: its calls are not traced. "
 				 "Add them to -e trace=.",
 				 (*rule)->text);
 }
 
-void inject_warn_unfired(const struct sys_settings *settings)
+void inject_warn_unfired(const inject_rules *rules, const struct call_set *traced, bool follow)
 {
-	vec_for_each(each, &settings->injections) {
+	vec_for_each(each, rules) {
 		const struct inject_rule *rule = *each;
 
-		if (rule->fired || !call_set_intersects(&rule->calls, &settings->filter.calls))
+		if (rule->fired || !call_set_intersects(&rule->calls, traced))
 			continue;
 		if (!rule->matched)
 			log_note("warning: '%s' never fired: no traced call matched it.%s",
-				 rule->text,
-				 settings->follow ? "" : " Threads and children need -f.");
+				 rule->text, follow ? "" : " Threads and children need -f.");
 		else
 			log_note("warning: '%s' never fired: %" PRIu64 " matched, but %s.",
 				 rule->text, rule->matched,

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "cmd/syscalls/options/poke.h"
-#include "cmd/syscalls/options/settings.h"
 #include "cmd/syscalls/options/words.h"
 
 struct inject_rule {
@@ -24,6 +23,8 @@ struct inject_rule {
 
 	uint64_t matched, fired; /* so far, in all tasks */
 };
+
+typedef VEC(struct inject_rule *) inject_rules;
 
 /* What may follow the set of calls, each after a colon. */
 enum inject_key {
@@ -62,7 +63,7 @@ static inline bool inject_rule_is_due(const struct inject_rule *rule, uint64_t o
 int inject_size_register(const struct sys_call *call);
 
 /* Once all options are known: refuse a poke through what is no pointer. Returns -EUSAGE. */
-int inject_check_pokes(const struct sys_settings *settings);
+int inject_check_pokes(const inject_rules *rules, const struct call_set *traced);
 /* Warn of rules that cannot fire; and at the end, of the others that did not. */
-void inject_warn_untraced(const struct sys_settings *settings);
-void inject_warn_unfired(const struct sys_settings *settings);
+void inject_warn_untraced(const inject_rules *rules, const struct call_set *traced);
+void inject_warn_unfired(const inject_rules *rules, const struct call_set *traced, bool follow);

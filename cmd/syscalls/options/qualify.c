@@ -1,6 +1,5 @@
 #include "cmd/syscalls/options/qualify.h"
 
-#include "cmd/syscalls/options/inject.h"
 #include "core/base/log.h"
 
 /* clang-format off */

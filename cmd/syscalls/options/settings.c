@@ -1,6 +1,5 @@
 #include "cmd/syscalls/options/settings.h"
 
-#include "cmd/syscalls/options/inject.h"
 #include "core/base/stall.h"
 
 #include <signal.h>

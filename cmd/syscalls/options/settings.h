@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cmd/syscalls/decode/decode.h"
+#include "cmd/syscalls/options/inject.h"
 #include "cmd/syscalls/options/launch.h"
 #include "cmd/syscalls/options/sets.h"
 #include "cmd/syscalls/task/fdinfo.h"
@@ -145,8 +146,6 @@ enum sys_daemon {
 	SYS_DAEMON_SESSION,
 };
 
-struct inject_rule;
-
 struct sys_settings {
 	struct session_options common;
 	enum sys_engine_choice engine;
@@ -160,7 +159,7 @@ struct sys_settings {
 	bool as_strace; /* run under that name */
 
 	/* Only the ptrace engine does these. */
-	VEC(struct inject_rule *) injections;
+	inject_rules injections;
 	enum sys_interruptible interruptible;
 	enum sys_daemon daemon;
 	bool seccomp, detach_on_exec, kill_on_exit;

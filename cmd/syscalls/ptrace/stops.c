@@ -133,7 +133,7 @@ static bool handle_entry(struct tracer *tracer, struct task *task, const syscall
 	if (task->shown && settings->injections.count) {
 		const struct tamper_plan *plan = &task->tamper.plan;
 
-		tamper_enter(&task->tamper, settings, &task->regs, &tracer->live);
+		tamper_enter(&task->tamper, &settings->injections, &task->regs, &tracer->live);
 		event->marks = plan->marks;
 		task->resume_time = plan->enter_delay ? tracer->now + plan->enter_delay : 0;
 		/* Only a syscall stop passes a signal on. */

@@ -78,10 +78,10 @@ static void fire(struct tamper *tamper, struct inject_rule *rule, const struct s
 	rule->fired += rule->has_result || rule->delays || rule->signal || rule->pokes.count;
 }
 
-void tamper_enter(struct tamper *tamper, const struct sys_settings *settings,
-		  const struct sys_regs *regs, struct live_view *live)
+void tamper_enter(struct tamper *tamper, const inject_rules *rules, const struct sys_regs *regs,
+		  struct live_view *live)
 {
-	vec_for_each(each, &settings->injections) {
+	vec_for_each(each, rules) {
 		struct inject_rule *rule = *each;
 
 		if (!inject_rule_matches(rule, regs))

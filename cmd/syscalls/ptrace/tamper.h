@@ -39,8 +39,8 @@ struct tamper {
 void tamper_deinit(struct tamper *tamper);
 
 /* At entry, before the call is printed: choose the rules, poke, and cancel the call. */
-void tamper_enter(struct tamper *tamper, const struct sys_settings *settings,
-		  const struct sys_regs *regs, struct live_view *live);
+void tamper_enter(struct tamper *tamper, const inject_rules *rules, const struct sys_regs *regs,
+		  struct live_view *live);
 /* After it is printed, so that the line shows the size that the program asked for. */
 void tamper_shorten(struct tamper *tamper, const struct sys_regs *regs, struct live_view *live);
 /* At exit: restore what was shortened, poke, and set the result, in `regs` too. */

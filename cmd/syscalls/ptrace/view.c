@@ -80,7 +80,7 @@ static bool describe_fd(struct sys_view *view, int fd, unsigned int details, str
 {
 	struct live_view *live = container_of(view, struct live_view, view);
 
-	return fdinfo_read(live->fds, live->tid, fd, details, info);
+	return fdinfo_read(&live->fds, live->tid, fd, details, info);
 }
 
 static bool describe_pid(struct sys_view *view, int pid, struct pidinfo *info)
@@ -102,7 +102,6 @@ void live_view_init(struct live_view *live, const struct sys_format *format)
 	live->view = (struct sys_view){ .mem.read = read_memory,
 					.describe_fd = describe_fd,
 					.describe_pid = describe_pid };
-	live->fds = fdinfo_cache_new();
 	if (format->stacks)
 		live->stacks = stack_reader_new(format->source_lines);
 }
@@ -111,7 +110,6 @@ void live_view_deinit(struct live_view *live)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(live->pagemaps); i++)
 		pagemap_close(&live->pagemaps[i]);
-	fdinfo_cache_free(live->fds);
 	if (live->stacks)
 		stack_reader_free(live->stacks);
 }

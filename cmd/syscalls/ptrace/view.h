@@ -14,7 +14,7 @@ struct stack_reader;
 struct live_view {
 	struct sys_view view;
 	pid_t pid, tid;
-	struct fdinfo_cache *fds;
+	struct fdinfo_cache fds;
 	struct pid_cache pids;
 	struct stack_reader *stacks; /* NULL without -k */
 	/* The decoder reads in small pieces, and each read would be a system call. */

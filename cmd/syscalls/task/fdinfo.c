@@ -16,36 +16,21 @@
 #define PROTOCOL_XATTR "system.sockprotoname"
 #define PROC_PATH_MAX 48
 
-struct fdinfo_cache {
-	struct fdinfo_socket sockets[1024]; /* by the low bits of the inode */
-	char path[PATH_MAX + sizeof(DELETED)];
-};
-
-struct fdinfo_cache *fdinfo_cache_new(void)
-{
-	return xnew(struct fdinfo_cache);
-}
-
-void fdinfo_cache_free(struct fdinfo_cache *cache)
-{
-	free(cache);
-}
-
-static struct fdinfo_socket *cache_slot(struct fdinfo_cache *cache, uint64_t inode)
+static struct socket_info *cache_slot(struct fdinfo_cache *cache, uint64_t inode)
 {
 	return &cache->sockets[inode % ARRAY_SIZE(cache->sockets)];
 }
 
-static bool has_peer(const struct fdinfo_socket *socket)
+static bool has_peer(const struct socket_info *socket)
 {
 	if (socket->family == AF_UNIX)
 		return socket->local.peer;
 	return socket->family && starts_with(socket->protocol, "TCP") && socket->inet.remote_port;
 }
 
-void fdinfo_remember_socket(struct fdinfo_cache *cache, struct fdinfo_socket *socket)
+void fdinfo_remember_socket(struct fdinfo_cache *cache, struct socket_info *socket)
 {
-	struct fdinfo_socket *slot = cache_slot(cache, socket->inode);
+	struct socket_info *slot = cache_slot(cache, socket->inode);
 
 	/* sock_diag lists no netlink socket before it is bound, and every engine must agree. */
 	if (socket->family == AF_NETLINK && !socket->netlink.port)
@@ -57,9 +42,9 @@ void fdinfo_remember_socket(struct fdinfo_cache *cache, struct fdinfo_socket *so
 }
 
 static void read_socket(struct fdinfo_cache *cache, pid_t tid, const char *link,
-			struct fdinfo_socket *socket)
+			struct socket_info *socket)
 {
-	const struct fdinfo_socket *slot = cache_slot(cache, socket->inode);
+	const struct socket_info *slot = cache_slot(cache, socket->inode);
 	const bool seen = slot->inode == socket->inode;
 
 	if (seen && slot->settled) {

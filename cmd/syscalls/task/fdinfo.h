@@ -9,6 +9,7 @@
 #pragma once
 
 #include "bpf/lib/dentry.h"
+#include "bpf/syscalls/socket.h"
 #include "core/base/strbuf.h"
 
 #include <limits.h>
@@ -27,28 +28,6 @@ enum fdinfo_detail {
 	FDINFO_SIGNALFD = 1 << 6,
 };
 
-struct fdinfo_socket {
-	uint64_t inode;	   /* 0 if the descriptor is not a socket */
-	char protocol[32]; /* the name of the kernel's struct proto: "TCP", "UNIX-STREAM" */
-	int family;	   /* which member below is valid; AF_UNSPEC if the endpoints are unknown */
-	bool settled;	   /* they cannot change, so sock_diag need not be asked again */
-	union {
-		struct {
-			uint8_t local[16], remote[16];
-			uint16_t local_port, remote_port; /* in host order */
-		} inet;
-		struct {
-			uint64_t peer;	       /* its inode, or 0 */
-			unsigned int name_len; /* an abstract name starts with a zero byte */
-			char name[108];
-		} local;
-		struct {
-			unsigned int protocol;
-			uint32_t port;
-		} netlink;
-	};
-};
-
 struct fdinfo {
 	const char *path; /* as /proc/PID/fd shows it, without " (deleted)"; terminated */
 	size_t path_len;
@@ -63,15 +42,14 @@ struct fdinfo {
 		int id, semaphore; /* the last is -1 before Linux 6.5 */
 	} eventfd;
 	uint64_t signalfd_mask;
-	struct fdinfo_socket socket;
+	struct socket_info socket;
 };
 
 /* Remembers sockets' endpoints, and holds the path that fdinfo_read() returned last. */
-struct fdinfo_cache;
-
-struct fdinfo_cache *fdinfo_cache_new(void);
-void fdinfo_cache_free(struct fdinfo_cache *cache);
-DEFINE_CLEANUP(struct fdinfo_cache *, fdinfo_cache_free);
+struct fdinfo_cache {
+	struct socket_info sockets[1024]; /* by the low bits of the inode */
+	char path[PATH_MAX + sizeof(" (deleted)")];
+};
 
 /*
  * Describe descriptor `fd` of task `tid`, which may be AT_FDCWD or FD_ROOT. The path
@@ -81,4 +59,4 @@ bool fdinfo_read(struct fdinfo_cache *cache, pid_t tid, int fd, unsigned int det
 		 struct fdinfo *info);
 
 /* Note its endpoints. A TCP or Unix socket whose connection has ended gets those that it had. */
-void fdinfo_remember_socket(struct fdinfo_cache *cache, struct fdinfo_socket *socket);
+void fdinfo_remember_socket(struct fdinfo_cache *cache, struct socket_info *socket);

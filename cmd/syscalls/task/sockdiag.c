@@ -60,7 +60,7 @@ bool sockdiag_knows(const char *protocol)
  * `expected` to have. The others have to be found in a dump.
  */
 static bool send_request(int fd, const struct protocol *protocol, uint64_t inode,
-			 const struct fdinfo_socket *expected)
+			 const struct socket_info *expected)
 {
 	struct {
 		struct nlmsghdr header;
@@ -108,7 +108,7 @@ static bool send_request(int fd, const struct protocol *protocol, uint64_t inode
 	return TEMP_FAILURE_RETRY(send(fd, &request, request.header.nlmsg_len, 0)) > 0;
 }
 
-static bool match_inet(const struct nlmsghdr *header, struct fdinfo_socket *socket)
+static bool match_inet(const struct nlmsghdr *header, struct socket_info *socket)
 {
 	const struct inet_diag_msg *msg = NLMSG_DATA(header);
 
@@ -121,7 +121,7 @@ static bool match_inet(const struct nlmsghdr *header, struct fdinfo_socket *sock
 	return true;
 }
 
-static bool match_netlink(const struct nlmsghdr *header, struct fdinfo_socket *socket)
+static bool match_netlink(const struct nlmsghdr *header, struct socket_info *socket)
 {
 	const struct netlink_diag_msg *msg = NLMSG_DATA(header);
 
@@ -133,7 +133,7 @@ static bool match_netlink(const struct nlmsghdr *header, struct fdinfo_socket *s
 	return true;
 }
 
-static bool match_unix(const struct nlmsghdr *header, struct fdinfo_socket *socket)
+static bool match_unix(const struct nlmsghdr *header, struct socket_info *socket)
 {
 	const struct unix_diag_msg *msg = NLMSG_DATA(header);
 	int left = (int)header->nlmsg_len - NLMSG_LENGTH(sizeof(*msg));
@@ -172,8 +172,8 @@ static int open_socket(pid_t tid)
 	return fd;
 }
 
-static bool query(const struct protocol *protocol, pid_t tid, const struct fdinfo_socket *expected,
-		  struct fdinfo_socket *found)
+static bool query(const struct protocol *protocol, pid_t tid, const struct socket_info *expected,
+		  struct socket_info *found)
 {
 	/* A socket for each question: closing it is the only way to abandon a dump. */
 	_cleanup_(closep) int fd = open_socket(tid);
@@ -200,7 +200,7 @@ static bool query(const struct protocol *protocol, pid_t tid, const struct fdinf
 	}
 }
 
-void sockdiag_query(struct fdinfo_socket *socket, pid_t tid, const struct fdinfo_socket *before)
+void sockdiag_query(struct socket_info *socket, pid_t tid, const struct socket_info *before)
 {
 	/* An MPTCP socket is listed under the TCP socket of its first subflow. */
 	const size_t prefix = starts_with(socket->protocol, "MPTCP") ? strlen("MP") : 0;

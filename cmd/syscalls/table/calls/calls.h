@@ -1,9 +1,9 @@
 /* What every file of rows needs, and the types that a few of them share. */
 #pragma once
 
+#include "cmd/syscalls/decode/decode.h"
+#include "cmd/syscalls/decode/types.h"
 #include "cmd/syscalls/decode/walk.h"
-
-#include <string.h>
 
 /* As in <sys/param.h>, which brings in what clashes with the kernel's headers. */
 #define MIN(a, b) (((a) < (b)) ? (a) : (b))
@@ -11,7 +11,6 @@
 extern const struct type t_at_flags, t_whence, t_rusage, t_sigevent;
 extern const struct type t_capability, t_file_system;
 extern const struct type t_tls, t_backwards_tls; /* of clone3 and clone; from ARCH/calls.c */
-extern const struct type t_pid_or_group;	 /* a group if it is negative */
 extern const struct type t_time;		 /* seconds since 1970, with the date */
 
 extern const struct result r_address, r_signal;
@@ -20,8 +19,6 @@ extern const struct result r_address, r_signal;
 #define AT_FILE (CLASS_DESC | CLASS_FILE)
 /* A path whose last symlink is not followed if register `flags` has AT_SYMLINK_NOFOLLOW. */
 #define AT_PATH(flags) TYPE(CASES(ARG32(flags), t_link_path, (0, t_path)), .mask = 0x100)
-/* A string that is never cut like a path, but names no file. */
-extern const struct type t_name;
 
 /* A signal set whose size in bytes is `size`; any but the kernel's leaves it an address. */
 #define SIGSET(size) SWITCH(size, t_none, (8, t_sigset))

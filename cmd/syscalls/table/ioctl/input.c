@@ -1,6 +1,7 @@
 /* The ioctls of input devices, /dev/input/event*. */
 #include "cmd/syscalls/table/uapi/input.h"
 #include "cmd/syscalls/table/ioctl/input_names.h"
+#include "cmd/syscalls/table/ioctl/ioctl.h"
 
 #include <linux/input.h>
 

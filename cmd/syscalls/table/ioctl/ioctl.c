@@ -1,4 +1,6 @@
 /* ioctl: the names of requests, and which table has their arguments. */
+#include "cmd/syscalls/table/ioctl/ioctl.h"
+
 #include "cmd/syscalls/table/ioctl/input_names.h"
 
 #include <linux/input.h>

@@ -1,5 +1,6 @@
 /* The ioctls of video devices (V4L2). Those whose layout has a pointer are for 64-bit programs. */
 #include "cmd/syscalls/table/uapi/video.h"
+#include "cmd/syscalls/table/ioctl/ioctl.h"
 #include "cmd/syscalls/table/ioctl/video_names.h"
 
 #include <errno.h>
