@@ -23,11 +23,13 @@ static void put_registers(struct decoder *d)
 		"arg1", "arg2", "arg3", "arg4", "arg5", "arg6"
 	};
 	const struct sys_regs *regs = d->regs;
-	unsigned int count = regs->call ? sys_call_registers(regs->call, regs->abi) : SYS_ARGS;
+	unsigned int used = regs->call ? params_register_set(regs->call->signature->params,
+							     regs->abi, 0, NULL) :
+					 (1U << SYS_ARGS) - 1;
 	/* The name already says which call ipc stands for. */
 	unsigned int first = regs->call && regs->call->index >= SYS_IPC_BASE;
 
-	for (unsigned int i = first; i < count; i++)
+	for (unsigned int i = first; used >> i; i++)
 		put_hex(member(d, keys[i - first]), regs->args[i]);
 }
 

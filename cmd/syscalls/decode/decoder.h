@@ -90,6 +90,7 @@ struct decoder {
 
 	/* For hooks. */
 	const struct sys_regs *regs;
+	const struct type *type; /* whose hook this is, until that puts a value which has one too */
 	bool exiting;
 	int error;     /* at exit: the errno, or 0 */
 	uint64_t addr; /* of the data that a show_data hook was given, if a pointer led to it */

@@ -1,10 +1,8 @@
 /* Reading a task's memory, and showing the strings and buffers in it. */
+#include "cmd/syscalls/decode/scratch.h"
 #include "cmd/syscalls/decode/walk.h"
-#include "core/base/alloc.h"
 #include "core/base/macro.h"
 #include "core/base/mem.h"
-
-#include <limits.h>
 
 uint64_t load_uint(const void *data, size_t size)
 {
@@ -146,33 +144,6 @@ int decode_before(struct decoder *d, uint64_t addr, void *buf, size_t size)
 	return err;
 }
 
-/* Space for what is read: on the stack unless -s is large, and then growing as reads succeed. */
-struct scratch {
-	char *data;
-	size_t capacity;
-	char small[PATH_MAX];
-};
-
-static void scratch_init(struct scratch *scratch)
-{
-	scratch->data = scratch->small;
-	scratch->capacity = sizeof(scratch->small);
-}
-
-static void scratch_grow(struct scratch *scratch)
-{
-	if (scratch->data == scratch->small)
-		scratch->data = xmemdup(scratch->small, scratch->capacity);
-	scratch->capacity *= 4;
-	scratch->data = xreallocarray(scratch->data, scratch->capacity, 1);
-}
-
-static void scratch_deinit(struct scratch *scratch)
-{
-	if (scratch->data != scratch->small)
-		free(scratch->data);
-}
-
 static unsigned int quote_flags(unsigned int type_flags, bool cut)
 {
 	return (type_flags & TYPE_HEX ? QUOTE_HEX : 0) | (cut ? QUOTE_CUT : 0);
@@ -187,7 +158,7 @@ void put_buffer_at(struct decoder *d, uint64_t addr, uint64_t size, unsigned int
 	size_t wanted = MIN(size, limit + 1), got = 0;
 	int err = addr ? 0 : -EFAULT;
 
-	scratch_init(&scratch);
+	scratch_init(&scratch, 0);
 	while (!err && got < wanted) {
 		if (got == scratch.capacity)
 			scratch_grow(&scratch);
@@ -215,7 +186,7 @@ void put_string_at(struct decoder *d, uint64_t addr, uint64_t max, unsigned int 
 	size_t wanted = MIN(max, limit + 1), got = 0;
 	bool cut;
 
-	scratch_init(&scratch);
+	scratch_init(&scratch, 0);
 	if (!addr) {
 		put_addr(d, 0);
 		return;

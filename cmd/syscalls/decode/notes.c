@@ -18,19 +18,32 @@ void put_note_word(struct decoder *d, const char *key, const char *word)
 	put_close(d);
 }
 
-void put_note_flags(struct decoder *d, const struct names *names)
+void note_name(struct decoder *d)
 {
-	if (!d->regs->ret && !names_find(names, 0))
+	const struct result *result = d->arguments.result;
+
+	put_note_word(d, result->key, names_find(result->names, d->regs->ret));
+}
+
+void note_flags(struct decoder *d)
+{
+	const struct result *result = d->arguments.result;
+
+	if (!d->regs->ret && !names_find(result->names, 0))
 		return;
 	put_open(d, GROUP_NOTE);
-	put_flags(member(d, "flags"), names, d->regs->ret);
+	if (result->key)
+		put_flags(note_part(d, result->key), &(struct names){ result->names->list },
+			  d->regs->ret);
+	else
+		put_flags(member(d, "flags"), result->names, d->regs->ret);
 	put_close(d);
 }
 
-void put_note_names(struct decoder *d, const struct names *names)
+void note_names(struct decoder *d)
 {
-	if (d->constants == CONST_RAW || !flags_have_name(names, d->regs->ret))
+	if (d->constants == CONST_RAW || !flags_have_name(d->arguments.result->names, d->regs->ret))
 		return;
 	d->constants = CONST_ABBREV;
-	put_note_flags(d, names);
+	note_flags(d);
 }

@@ -162,7 +162,10 @@ struct type {
 	uint16_t min_size; /* a structure with a shorter `length` is shown as an address */
 	uint32_t max; /* no more bytes than this are read, whatever `length` says; 0: no limit */
 	struct quantity length;
-	uint64_t mask; /* 0: every bit */
+	union {
+		uint64_t mask;	  /* of a switch; 0: every bit */
+		uint64_t variant; /* tells a hook which of the types that share it this is */
+	};
 	/*
 	 * Of a structure: what follows it in memory. Of bytes: a structure that they may start
 	 * with, for the ids and descriptors in it that a hook shows.
@@ -205,6 +208,9 @@ struct result {
 	const struct type *type;
 	/* Called after a success. It opens a GROUP_NOTE if it has something to say. */
 	void (*note)(struct decoder *d);
+	/* For a `note` that several results share. */
+	const char *key;
+	const struct names *names;
 };
 
 struct choice {
@@ -258,6 +264,8 @@ struct param {
 #define BYTES(count, ...) TYPE(.kind = KIND_BYTES, LENGTH(count), __VA_ARGS__)
 /* Bytes that are already in hand, such as an array inside a structure, shown by `hook`. */
 #define HELD(hook, ...) TYPE(.kind = KIND_BYTES, .show_data = (hook), __VA_ARGS__)
+/* As many `of` as fit what is in hand. With an `index`, as [[NAME]=1, [OTHER]=2]. */
+#define ELEMENTS(of, index) TYPE(.kind = KIND_ARRAY, .target = &(of), .names = (index))
 /* Bytes that a hook reads for itself, all of them up to `limit`. */
 #define OPAQUE_BYTES(count, limit, ...) \
 	BYTES(count, .flags = TYPE_WHOLE, .max = (limit), __VA_ARGS__)
@@ -374,3 +382,9 @@ size_t type_size(const struct type *type, enum abi abi);
 unsigned int param_register(const struct param *param, enum abi abi, unsigned int next);
 /* How many registers a parameter of this type takes. */
 unsigned int type_registers(const struct type *type, enum abi abi);
+/*
+ * A bit for each register, from `next` on, that may hold a parameter whose type is `wanted` under
+ * some choice of the switches. NULL wants every type.
+ */
+unsigned int params_register_set(const struct param *params, enum abi abi, unsigned int next,
+				 bool (*wanted)(const struct type *));

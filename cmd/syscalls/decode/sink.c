@@ -288,7 +288,7 @@ void put_uint(struct decoder *d, uint64_t value)
 	strbuf_put_uint(sink_value(d), value);
 }
 
-void put_hex_padded(struct decoder *d, uint64_t value, unsigned int digits)
+static void put_hex_padded(struct decoder *d, uint64_t value, unsigned int digits)
 {
 	if (d->json) {
 		put_uint(d, value);

@@ -56,10 +56,9 @@ void put_more_unread(struct decoder *d, uint64_t addr, int err);
 
 void put_int(struct decoder *d, int64_t value);
 void put_uint(struct decoder *d, uint64_t value);
-void put_hex(struct decoder *d, uint64_t value);			     /* %#x */
-void put_hex_padded(struct decoder *d, uint64_t value, unsigned int digits); /* 0x%0*x */
-void put_mask(struct decoder *d, uint64_t mask, unsigned int width);	     /* %#0*x */
-void put_octal(struct decoder *d, uint64_t value);			     /* %#03o */
+void put_hex(struct decoder *d, uint64_t value);		     /* %#x */
+void put_mask(struct decoder *d, uint64_t mask, unsigned int width); /* %#0*x */
+void put_octal(struct decoder *d, uint64_t value);		     /* %#03o */
 void put_number(struct decoder *d, enum format format, uint64_t value);
 void put_addr(struct decoder *d, uint64_t addr);
 /* A pointer whose target is not shown. `err` is what decode_read() gave, or 0. */
@@ -131,10 +130,12 @@ void put_ticks(struct decoder *d, uint64_t ticks);
 struct decoder *note_part(struct decoder *d, const char *key);
 /* A note of one word, unless that is NULL. */
 void put_note_word(struct decoder *d, const char *key, const char *word);
-/* One that spells out the flags that were returned. */
-void put_note_flags(struct decoder *d, const struct names *names);
+/* Notes for a struct result with `names`: the name of the result, if it has one, as `key`. */
+void note_name(struct decoder *d);
+/* The flags that were returned. A `key` comes before them, and leaves out the "???" comment. */
+void note_flags(struct decoder *d);
 /* The same by name alone, and not at all under -X raw. */
-void put_note_names(struct decoder *d, const struct names *names);
+void note_names(struct decoder *d);
 
 /* Text only: JSON leaves these out, except inside a GROUP_TEXT. */
 

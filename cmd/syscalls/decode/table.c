@@ -1,7 +1,5 @@
 #include "cmd/syscalls/decode/table.h"
 
-#include "core/base/macro.h"
-
 #include <string.h>
 
 /*
@@ -65,47 +63,6 @@ const struct sys_call *sys_subcall(enum abi abi, const struct sys_call *call, ui
 	if (!call->subcalls || which >= SYS_IPC_BASE - SYS_SOCKETCALL_BASE)
 		return call;
 	return sys_call_by_index(abi, call->subcalls + which) ?: call;
-}
-
-static unsigned int params_end(const struct param *params, enum abi abi, unsigned int next);
-
-/* The register after the last that a parameter of this type may take. */
-static unsigned int type_end(const struct type *type, enum abi abi, unsigned int first)
-{
-	unsigned int end;
-
-	if (type->kind == KIND_PARAMS)
-		return params_end(type->params, abi, first);
-	if (type->kind != KIND_SWITCH)
-		return first == SYS_ARG_SP ? 0 : first + type_registers(type, abi);
-	end = type_end(type->target, abi, first);
-	for (const struct choice *choice = type->cases; choice->type; choice++) {
-		unsigned int case_end = type_end(choice->type, abi, first);
-
-		end = MAX(end, case_end);
-	}
-	return end;
-}
-
-static unsigned int params_end(const struct param *params, enum abi abi, unsigned int next)
-{
-	unsigned int end = next;
-
-	for (const struct param *param = params; param->type; param++) {
-		unsigned int first = param_register(param, abi, next);
-		unsigned int param_end = type_end(param->type, abi, first);
-
-		end = MAX(end, param_end);
-		next = first + type_registers(param->type, abi);
-	}
-	return end;
-}
-
-unsigned int sys_call_registers(const struct sys_call *call, enum abi abi)
-{
-	unsigned int end = params_end(call->signature->params, abi, 0);
-
-	return MIN(end, SYS_ARGS);
 }
 
 /* clang-format off */

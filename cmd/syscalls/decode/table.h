@@ -34,8 +34,6 @@ const struct sys_call *sys_call_by_index(enum abi abi, unsigned int index);
 const struct sys_call *sys_call_by_name(enum abi abi, const char *name);
 /* What socketcall or ipc stands for when register 0 is `selector`; otherwise `call` itself. */
 const struct sys_call *sys_subcall(enum abi abi, const struct sys_call *call, uint64_t selector);
-/* How many registers it takes at most. */
-unsigned int sys_call_registers(const struct sys_call *call, enum abi abi);
 
 /* "%file", "%%stat", and the old bare "file", each with its enum sys_class bit. */
 extern const struct names sys_class_names;

@@ -33,20 +33,10 @@ static void show_hex_bytes(struct decoder *d, const void *data, size_t size)
 	put_quoted(d, data, size, QUOTE_HEX);
 }
 
-static void show_reserved(struct decoder *d, const void *data, size_t size)
-{
-	put_elements(d, &t_hex, data, size, NULL);
-}
-
-static void show_reserved64(struct decoder *d, const void *data, size_t size)
-{
-	put_elements(d, &t_hex64, data, size, NULL);
-}
-
 const struct type t_mask = CUSTOM(32, show_mask);
 const struct type t_hex_bytes = HELD(show_hex_bytes);
-const struct type t_reserved = HELD(show_reserved);
-const struct type t_reserved64 = HELD(show_reserved64);
+const struct type t_reserved = ELEMENTS(t_hex, NULL);
+const struct type t_reserved64 = ELEMENTS(t_hex64, NULL);
 
 const struct type t_path = IN(STRING(.flags = TYPE_PATH));
 const struct type t_link_path = IN(STRING(.flags = TYPE_PATH | TYPE_NOFOLLOW));
@@ -67,19 +57,9 @@ static void show_dirfd(struct decoder *d, uint64_t fd)
 const struct type t_fd = CUSTOM(32, show_fd, .flags = TYPE_FD);
 const struct type t_dirfd = CUSTOM(32, show_dirfd, .flags = TYPE_FD | TYPE_DIRFD);
 
-static void show_pid(struct decoder *d, uint64_t pid)
+void show_pid(struct decoder *d, uint64_t pid)
 {
-	put_pid(d, PID_PROCESS, pid);
-}
-
-static void show_tid(struct decoder *d, uint64_t pid)
-{
-	put_pid(d, PID_THREAD, pid);
-}
-
-static void show_pgid(struct decoder *d, uint64_t pid)
-{
-	put_pid(d, PID_GROUP, pid);
+	put_pid(d, d->type->variant, pid);
 }
 
 static void show_pid_or_group(struct decoder *d, uint64_t pid)
@@ -88,22 +68,19 @@ static void show_pid_or_group(struct decoder *d, uint64_t pid)
 }
 
 const struct type t_pid_or_group = CUSTOM(32, show_pid_or_group, .flags = TYPE_PID);
-const struct type t_pid = CUSTOM(32, show_pid, .flags = TYPE_PID);
-const struct type t_tid = CUSTOM(32, show_tid, .flags = TYPE_PID);
-const struct type t_pgid = CUSTOM(32, show_pgid, .flags = TYPE_PID);
+const struct type t_pid = PID(PID_PROCESS);
+const struct type t_tid = PID(PID_THREAD);
+const struct type t_pgid = PID(PID_GROUP);
 
 static void show_uid(struct decoder *d, uint64_t uid)
 {
-	put_int(d, (uint32_t)uid == UINT32_MAX ? -1 : (int64_t)(uint32_t)uid);
-}
+	uint64_t ones = low_bytes(UINT64_MAX, d->type->size[ABI_NATIVE]);
 
-static void show_uid16(struct decoder *d, uint64_t uid)
-{
-	put_int(d, uid == UINT16_MAX ? -1 : (int64_t)uid);
+	put_int(d, (uid & ones) == ones ? -1 : (int64_t)(uid & ones));
 }
 
 const struct type t_uid = CUSTOM(32, show_uid);
-const struct type t_uid16 = CUSTOM(16, show_uid16);
+const struct type t_uid16 = CUSTOM(16, show_uid);
 
 static const struct names file_types =
 	NAMES(NULL, V(S_IFREG, 0100000), V(S_IFSOCK, 0140000), V(S_IFIFO, 0010000),
@@ -169,6 +146,24 @@ static void show_errno(struct decoder *d, uint64_t value)
 }
 
 const struct type t_errno = INT(32, FORMAT_SIGNED, .show = show_errno);
+
+void show_special(struct decoder *d, uint64_t value)
+{
+	const char *name = names_find(d->type->names, (int)value);
+
+	if (name)
+		put_name_decimal(d, name, (int)value);
+	else
+		put_value(d, d->type->target, value);
+}
+
+void show_dated(struct decoder *d, const void *data, size_t size)
+{
+	put_open(d, GROUP_STRUCT);
+	put_fields(d, d->type, data, size);
+	put_close(d);
+	put_date(d, load_int(data, 8), load_uint((const char *)data + 8, 4), 9);
+}
 
 const struct result r_int = { &t_ulong };
 const struct result r_hex = { &t_hex_long };

@@ -46,6 +46,16 @@ extern const struct type t_sock_fprog, t_seccomp_fprog; /* classic BPF */
 
 extern const struct result r_int, r_hex, r_fd, r_pid, r_tid;
 
+#define PID(kind) CUSTOM(32, show_pid, .flags = TYPE_PID, .variant = (kind))
+void show_pid(struct decoder *d, uint64_t pid);
+/* An int of type `of`, unless the names `special` have it. */
+#define OR_SPECIAL(of, special, ...) \
+	CUSTOM(32, show_special, .target = &(of), .names = &(special), __VA_ARGS__)
+void show_special(struct decoder *d, uint64_t value);
+/* A structure of 64 bits of seconds and 32 of nanoseconds, followed by its date. */
+#define DATED(...) TYPE(FIELDS(__VA_ARGS__), .show_data = show_dated)
+void show_dated(struct decoder *d, const void *data, size_t size);
+
 /* Any text for `value`, or NULL. */
 const char *names_find(const struct names *names, uint64_t value);
 

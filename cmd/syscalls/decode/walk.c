@@ -1,6 +1,6 @@
 /* The interpreter of the schema: shows a value or memory as its type says. */
 #include "cmd/syscalls/decode/walk.h"
-#include "core/base/alloc.h"
+#include "cmd/syscalls/decode/scratch.h"
 #include "core/base/macro.h"
 
 /* What a show_data hook is handed at most, if its type sets no `max`. */
@@ -128,6 +128,7 @@ static void put_sized_value(struct decoder *d, const struct type *type, uint64_t
 	value <<= spare;
 	value = type->format == FORMAT_SIGNED ? (uint64_t)((int64_t)value >> spare) :
 						value >> spare;
+	d->type = type;
 	if (type->show)
 		type->show(d, value);
 	else if (type->kind == KIND_POINTER)
@@ -282,6 +283,7 @@ void put_data(struct decoder *d, const struct type *type, const void *data, size
 	}
 	/* A hook on a structure of fixed size counts on having all of it. */
 	if (type->show_data && (type->length.from || size >= type->size[abi])) {
+		d->type = type;
 		type->show_data(d, data, size);
 	} else if (type->kind == KIND_STRUCT && type->fields) {
 		put_open(d, GROUP_STRUCT);
@@ -300,35 +302,18 @@ void put_data(struct decoder *d, const struct type *type, const void *data, size
 	}
 }
 
-/* Aligned space for one structure, on the stack if it is small. */
-struct space {
-	void *data;
-	uint64_t small[64];
-};
-
-static void space_init(struct space *space, size_t size)
-{
-	space->data = size <= sizeof(space->small) ? space->small : xmalloc(size);
-}
-
-static void space_deinit(struct space *space)
-{
-	if (space->data != space->small)
-		free(space->data);
-}
-
 /* No more than `limit` elements are shown. The one after them is read, to show a bad length. */
 static bool put_elements_at(struct decoder *d, const struct type *array, uint64_t addr,
 			    uint64_t count, uint64_t limit)
 {
 	const struct type *of = array->target;
 	bool terminated = array->length.from == FROM_TERMINATOR;
-	_cleanup_(space_deinit) struct space space;
+	_cleanup_(scratch_deinit) struct scratch space;
 	size_t each = type_size(of, d->regs->abi);
 	uint64_t end;
 	int err = 0;
 
-	space_init(&space, each);
+	scratch_init(&space, each);
 	if (count && (decode_terse(d) ||
 		      (!terminated && (__builtin_mul_overflow(count, each, &end) ||
 				       __builtin_add_overflow(end, addr, &end))) ||
@@ -433,14 +418,14 @@ static void put_overgrown(struct decoder *d, const struct type *type, const void
 /* A value, a structure, or whatever a show_data hook wants in one piece. */
 static bool put_fetched(struct decoder *d, const struct type *type, uint64_t addr)
 {
-	_cleanup_(space_deinit) struct space space;
+	_cleanup_(scratch_deinit) struct scratch space;
 	size_t known = type->size[d->regs->abi], got;
 	uint64_t size = type_extent(d, type);
 	int err;
 
 	if (!type->max)
 		size = MIN(size, known ?: DATA_MAX);
-	space_init(&space, MAX(size, known));
+	scratch_init(&space, MAX(size, known));
 	if (size < type->min_size || decode_terse(d)) {
 		put_unread(d, addr, 0);
 		return false;

@@ -34,24 +34,22 @@ struct failure {
 struct failures {
 	struct failure *table; /* the one that occurred longest ago comes first */
 	uint64_t clock, searched, swept, forgotten;
+	bool has_missing_pair; /* an ENOENT that either of two paths may be to blame for */
 	struct strbuf key;
-	struct latest *latest;
+	struct latest latest;
 	struct peers peers;
 };
 
 struct failures *failures_new(void)
 {
-	struct failures *failures = xnew(struct failures);
-
-	failures->latest = latest_new();
-	return failures;
+	return xnew(struct failures);
 }
 
 void failures_free(struct failures *failures)
 {
 	hash_release(failures->table, free);
 	strbuf_deinit(&failures->key);
-	latest_free(failures->latest);
+	latest_deinit(&failures->latest);
 	peers_deinit(&failures->peers);
 	free(failures);
 }
@@ -152,7 +150,7 @@ static void count(struct failures *failures, const struct failure_task *task,
 	failure->count++;
 	failure->last = MAX(failure->last, when);
 	if (!is_optional(&failure->key))
-		latest_add(failures->latest, task->pid, name, when);
+		latest_add(&failures->latest, task->pid, name, when);
 }
 
 /* Searches */
@@ -185,6 +183,7 @@ static void record(struct failures *failures, struct failure_task *task,
 {
 	struct failure *failure = find_or_add(failures, subject, error, call);
 
+	failures->has_missing_pair |= subject->kind == SUBJECT_PAIR && error == ENOENT;
 	if (!is_miss(&failure->key)) {
 		count(failures, task, failure, ++failures->clock);
 		return;
@@ -290,12 +289,12 @@ void failures_exit(struct failures *failures, struct failure_task *task,
 		record(failures, task, subjects->list, error, call);
 	if (error)
 		return;
-	latest_saw(failures->latest, task->pid, regs, &failures->clock);
+	latest_saw(&failures->latest, task->pid, regs, &failures->clock);
 	for (size_t i = 0; i < subjects->count; i++)
 		if (subjects->list[i].kind == SUBJECT_PATH)
 			end_search(failures, task, &subjects->list[i],
 				   sys_call_is(regs->call, CALL_EXECS));
-	if (subjects->count < 2)
+	if (subjects->count < 2 || !failures->has_missing_pair)
 		return;
 	subjects_join(subjects);
 	missed = find(failures, subjects->list, ENOENT);
@@ -307,7 +306,7 @@ void failures_end_task(struct failures *failures, struct failure_task *task, boo
 {
 	resolve_oldest(failures, task, task->misses.count);
 	if (succeeded)
-		latest_clear(failures->latest, task->pid);
+		latest_clear(&failures->latest, task->pid);
 	vec_deinit(&task->misses);
 	subjects_deinit(&task->subjects);
 }
@@ -364,7 +363,7 @@ static void print_digest(const struct failures *failures, struct strbuf *buf)
 	size_t shown = 0;
 
 	if (count_rows(failures, NULL) > DIGEST_AFTER)
-		latest_list(failures->latest, &names);
+		latest_list(&failures->latest, &names);
 	vec_for_each(name, &names) {
 		size_t rows = shown < DIGEST_NAMES ? count_rows(failures, *name) : 0;
 

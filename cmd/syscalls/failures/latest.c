@@ -12,37 +12,27 @@ struct recent {
 	uint64_t when; /* 0 for none */
 };
 
-struct process {
+struct latest_process {
 	pid_t pid;
 	struct recent last[NAMES_KEPT];
 	UT_hash_handle hh;
 };
 
-struct latest {
-	struct process *processes;
-};
-
-struct latest *latest_new(void)
-{
-	return xnew(struct latest);
-}
-
-static void process_free(struct process *process)
+static void process_free(struct latest_process *process)
 {
 	for (size_t i = 0; i < NAMES_KEPT; i++)
 		free(process->last[i].name);
 	free(process);
 }
 
-void latest_free(struct latest *latest)
+void latest_deinit(struct latest *latest)
 {
 	hash_release(latest->processes, process_free);
-	free(latest);
 }
 
-static struct process *take(struct latest *latest, pid_t pid)
+static struct latest_process *take(struct latest *latest, pid_t pid)
 {
-	struct process *process;
+	struct latest_process *process;
 
 	HASH_FIND_INT(latest->processes, &pid, process);
 	if (process)
@@ -52,7 +42,7 @@ static struct process *take(struct latest *latest, pid_t pid)
 
 void latest_clear(struct latest *latest, pid_t pid)
 {
-	struct process *process = take(latest, pid);
+	struct latest_process *process = take(latest, pid);
 
 	if (process)
 		process_free(process);
@@ -60,7 +50,7 @@ void latest_clear(struct latest *latest, pid_t pid)
 
 void latest_add(struct latest *latest, pid_t pid, const char *name, uint64_t when)
 {
-	struct process *process = take(latest, pid) ?: xnew(struct process);
+	struct latest_process *process = take(latest, pid) ?: xnew(struct latest_process);
 	struct recent *place = process->last;
 
 	if (HASH_COUNT(latest->processes) == PROCESSES_MAX)
@@ -101,7 +91,7 @@ static pid_t awaited_child(const struct sys_regs *regs)
 
 void latest_saw(struct latest *latest, pid_t pid, const struct sys_regs *regs, uint64_t *clock)
 {
-	struct process *child = take(latest, awaited_child(regs));
+	struct latest_process *child = take(latest, awaited_child(regs));
 
 	if (!child)
 		return;
@@ -112,24 +102,17 @@ void latest_saw(struct latest *latest, pid_t pid, const struct sys_regs *regs, u
 	process_free(child);
 }
 
-static bool is_listed(const strvec *names, const char *name)
-{
-	vec_for_each(listed, names)
-		if (!strcmp(*listed, name))
-			return true;
-	return false;
-}
-
 void latest_list(const struct latest *latest, strvec *names)
 {
 	_cleanup_(vec_deinitp) VEC(struct recent) all = {};
 
-	for (const struct process *process = latest->processes; process; process = process->hh.next)
+	for (const struct latest_process *process = latest->processes; process;
+	     process = process->hh.next)
 		for (size_t i = 0; i < NAMES_KEPT; i++)
 			if (process->last[i].name)
 				vec_push(&all, process->last[i]);
 	vec_sort(&all, compare_times);
 	while (all.count-- && names->count < NAMES_KEPT)
-		if (!is_listed(names, all.items[all.count].name))
+		if (!strvec_has(names, all.items[all.count].name))
 			vec_push(names, xstrdup(all.items[all.count].name));
 }

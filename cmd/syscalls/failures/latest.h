@@ -7,10 +7,12 @@
 
 #include "cmd/syscalls/event.h"
 
-struct latest;
+/* Zero is empty. */
+struct latest {
+	struct latest_process *processes;
+};
 
-struct latest *latest_new(void);
-void latest_free(struct latest *latest);
+void latest_deinit(struct latest *latest);
 
 /* `when` is on the caller's own clock, and may be earlier than that of the call before. */
 void latest_add(struct latest *latest, pid_t pid, const char *name, uint64_t when);

@@ -24,34 +24,9 @@ static bool is_pointer(const struct type *type)
 	       type == &t_ioctl_unknown;
 }
 
-static bool any_may_point(const struct param *params, enum abi abi, unsigned int next,
-			  unsigned int wanted);
-
-/* Can a parameter that begins at register `first` put a pointer in `wanted`? */
-static bool may_point(const struct type *type, enum abi abi, unsigned int first,
-		      unsigned int wanted)
+static bool may_point(const struct sys_call *call, enum abi abi, unsigned int wanted)
 {
-	if (type->kind == KIND_PARAMS)
-		return any_may_point(type->params, abi, first, wanted);
-	if (type->kind != KIND_SWITCH)
-		return first == wanted && is_pointer(type);
-	for (const struct choice *choice = type->cases; choice->type; choice++)
-		if (may_point(choice->type, abi, first, wanted))
-			return true;
-	return may_point(type->target, abi, first, wanted);
-}
-
-static bool any_may_point(const struct param *params, enum abi abi, unsigned int next,
-			  unsigned int wanted)
-{
-	for (const struct param *param = params; param->type; param++) {
-		unsigned int first = param_register(param, abi, next);
-
-		if (may_point(param->type, abi, first, wanted))
-			return true;
-		next = first + type_registers(param->type, abi);
-	}
-	return false;
+	return params_register_set(call->signature->params, abi, 0, is_pointer) >> wanted & 1;
 }
 
 /* The ABIs can differ, where a number of 64 bits takes two registers. One that fits will do. */
@@ -60,8 +35,7 @@ static bool name_may_point(const char *name, const struct call_set *calls, unsig
 	for (enum abi abi = 0; abi < ABI_COUNT; abi++) {
 		const struct sys_call *call = sys_call_by_name(abi, name);
 
-		if (call && call_set_has_call(calls, abi, call) &&
-		    any_may_point(call->signature->params, abi, 0, wanted))
+		if (call && call_set_has_call(calls, abi, call) && may_point(call, abi, wanted))
 			return true;
 	}
 	return false;
@@ -74,7 +48,7 @@ const struct sys_call *poke_find_misfit(const struct poke *poke, const struct ca
 		sys_for_each_call(call, abi)
 			if (call_set_has_call(calls, abi, call) &&
 			    call_set_has_call(traced, abi, call) &&
-			    !any_may_point(call->signature->params, abi, 0, poke->arg) &&
+			    !may_point(call, abi, poke->arg) &&
 			    !name_may_point(call->name, calls, poke->arg))
 				return call;
 	return NULL;

@@ -76,14 +76,6 @@ struct search {
 	pid_t tid;
 };
 
-static bool is_named(const struct sys_filter *filter, const char *path)
-{
-	vec_for_each(named, &filter->paths)
-		if (!strcmp(*named, path))
-			return true;
-	return false;
-}
-
 static bool is_in_tree(const struct sys_filter *filter, const char *path)
 {
 	vec_for_each(tree, &filter->trees)
@@ -95,7 +87,7 @@ static bool is_in_tree(const struct sys_filter *filter, const char *path)
 /* For a path that has been looked up. If ".." is left in it, the lookup ended before that. */
 static bool is_wanted(const struct sys_filter *filter, const char *path)
 {
-	return is_named(filter, path) || is_in_tree(filter, path);
+	return strvec_has(&filter->paths, path) || is_in_tree(filter, path);
 }
 
 static bool path_matches(const struct search *search, const struct file_ref *file)
@@ -107,16 +99,17 @@ static bool path_matches(const struct search *search, const struct file_ref *fil
 	struct sys_view *view = search->view;
 	struct lookup_result found = {};
 
-	if (is_named(filter, file->path))
+	if (strvec_has(&filter->paths, file->path))
 		return true;
 	if (!sys_path_absolute(view, file, &absolute))
 		return false;
 	/* What ".." means depends on the links before it. */
-	if ((path_find_up(absolute.data) ? is_named : is_wanted)(filter, absolute.data))
+	if (path_find_up(absolute.data) ? strvec_has(&filter->paths, absolute.data) :
+					  is_wanted(filter, absolute.data))
 		return true;
 	if (view->looked_up && view->looked_up(view, file->address, &found)) {
 		if (*found.path != '/')
-			return *found.path ? is_named(filter, found.path) :
+			return *found.path ? strvec_has(&filter->paths, found.path) :
 					     is_wanted(filter, absolute.data);
 		absolute.len = 0;
 		append_components(&absolute, found.path);

@@ -4,10 +4,10 @@
 #include "core/base/log.h"
 #include "core/os/helper.h"
 #include "core/os/procfs.h"
+#include "symbols/process.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/sysmacros.h>
 #include <sys/uio.h>
 
 #define PAGE_PRESENT (1ULL << 63)
@@ -15,11 +15,6 @@
 #define TOUCH_PAGES 16
 /* With the task's id, the place of its anonymous memory. No device has such a number. */
 #define PLACE_ANONYMOUS (1ULL << 63)
-
-struct region {
-	uint64_t start, end;
-	dev_t device; /* 0 if it is anonymous */
-};
 
 struct touch {
 	pid_t tid;
@@ -52,23 +47,15 @@ static uint64_t skip_present(const struct pagemap *pagemap, uint64_t addr, uint6
 	return end;
 }
 
-/* A line is "START-END PERMS OFFSET MAJOR:MINOR ...". */
-static bool find_region(pid_t tid, uint64_t addr, struct region *region)
+/* Its path is not kept. */
+static bool find_region(pid_t tid, uint64_t addr, struct mapping_info *region)
 {
-	_cleanup_(strbuf_deinit) struct strbuf maps = {};
-	unsigned int major;
+	_cleanup_(process_maps_deinit) struct process_maps maps = {};
 
-	procfs_read(tid, "maps", &maps);
-	for (char *rest = strbuf_str(&maps), *at; (at = strsep(&rest, "\n")) && *at;) {
-		region->start = strtoull(at, &at, 16);
-		region->end = strtoull(at + 1, &at, 16);
-		if (addr >= region->end)
-			continue;
-		strtoull(at + strlen(" rwxp "), &at, 16);
-		major = strtoul(at, &at, 16);
-		region->device = makedev(major, strtoul(at + 1, NULL, 16));
-		return addr >= region->start;
-	}
+	procfs_read(tid, "maps", &maps.text);
+	while (process_maps_next_any(&maps, region))
+		if (addr < region->end)
+			return addr >= region->start;
 	return false;
 }
 
@@ -115,7 +102,7 @@ ssize_t resident_prepare(struct pagemap *pagemap, pid_t tid, uint64_t addr, size
 {
 	uint64_t end = addr + MIN(size, UINT64_MAX - addr);
 	struct touch touch = { tid, addr };
-	struct region region = {};
+	struct mapping_info region = {};
 	bool answered = true;
 
 	if (pagemap->tid != tid) {

@@ -122,12 +122,7 @@ static const struct names xfeature_masks = NAMES(
 	V(XFEATURE_MASK_LBR, 0x8000), V(XFEATURE_MASK_XTILE, 0x60000),
 	V(XFEATURE_MASK_XTILE_CFG, 0x20000), V(XFEATURE_MASK_XTILE_DATA, 0x40000));
 
-static void note_xfeatures(struct decoder *d)
-{
-	put_note_names(d, &xfeature_masks);
-}
-
-static const struct result r_xfeatures = { &t_hex_long, note_xfeatures };
+static const struct result r_xfeatures = { &t_hex_long, note_names, .names = &xfeature_masks };
 static const struct type t_xfeature = ENUM_LONG(xfeatures, .flags = TYPE_UNOFFICIAL);
 static const struct type t_xfeature_mask = OUT(FLAGS64(xfeature_masks, .flags = TYPE_UNOFFICIAL));
 static const struct type t_shadow_stack =

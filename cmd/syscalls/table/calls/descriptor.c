@@ -111,55 +111,28 @@ static const struct type t_owner =
 	       (pid, SWITCH(SIBLING(struct uapi_f_owner_ex, type), t_int, (F_OWNER_TID, t_tid),
 			    (F_OWNER_PID, t_pid), (F_OWNER_PGRP, t_pgid))));
 
-static void note_flags(struct decoder *d, const char *key, const struct names *names)
-{
-	put_open(d, GROUP_NOTE);
-	put_flags(note_part(d, key), names, d->regs->ret);
-	put_close(d);
-}
-
-static void note_fd_flags(struct decoder *d)
-{
-	if (d->regs->ret)
-		note_flags(d, "flags", &(struct names){ fd_flags.list });
-}
-
 static void note_file_flags(struct decoder *d)
 {
 	d->constants = CONST_ABBREV;
-	note_flags(d, "flags", &open_flags);
+	note_flags(d);
 }
 
-static void note_seals(struct decoder *d)
-{
-	if (d->regs->ret)
-		note_flags(d, "seals", &(struct names){ seals.list });
-}
-
-static void note_lease(struct decoder *d)
-{
-	put_note_word(d, "lease", names_find(&lock_types, d->regs->ret));
-}
-
-#define NOTED(type, hook)                \
-	.result = &(const struct result) \
-	{                                \
-		&(type), hook            \
-	}
+static const struct result r_file_flags = { &t_hex_long, note_file_flags, "flags", &open_flags };
+static const struct result r_fd_flags = { &t_hex_long, note_flags, "flags", &fd_flags };
+static const struct result r_seals = { &t_hex_long, note_flags, "seals", &seals };
+static const struct result r_lease = { &t_hex_long, note_name, "lease", &lock_types };
 
 static const struct type t_fcntl_argument = TYPE(
-	CASES(ARG32(1), t_hex_long, (F_GETFD, t_none, NOTED(t_hex_long, note_fd_flags)),
-	      (F_SETFD, FLAGS(fd_flags)), (F_GETFL, t_none, NOTED(t_hex_long, note_file_flags)),
-	      (F_SETFL, t_open_flags), (F_DUPFD, t_long, &r_fd), (F_DUPFD_CLOEXEC, t_long, &r_fd),
-	      (DUPFD_QUERY, t_fd), (CREATED_QUERY, t_none), (F_GETLK, OUT(t_flock)),
-	      (F_SETLK, IN(t_flock)), (F_SETLKW, IN(t_flock)), (F_OFD_GETLK, OUT(t_flock64)),
-	      (F_OFD_SETLK, IN(t_flock64)), (F_OFD_SETLKW, IN(t_flock64)),
-	      (F_GETOWN, t_none, &r_pid), (F_SETOWN, t_pid_or_group), (F_GETOWN_EX, OUT(t_owner)),
-	      (F_SETOWN_EX, IN(t_owner)), (F_GETSIG, t_none, &r_signal), (F_SETSIG, t_signal),
-	      (F_GETLEASE, t_none, NOTED(t_hex_long, note_lease)),
+	CASES(ARG32(1), t_hex_long, (F_GETFD, t_none, &r_fd_flags), (F_SETFD, FLAGS(fd_flags)),
+	      (F_GETFL, t_none, &r_file_flags), (F_SETFL, t_open_flags), (F_DUPFD, t_long, &r_fd),
+	      (F_DUPFD_CLOEXEC, t_long, &r_fd), (DUPFD_QUERY, t_fd), (CREATED_QUERY, t_none),
+	      (F_GETLK, OUT(t_flock)), (F_SETLK, IN(t_flock)), (F_SETLKW, IN(t_flock)),
+	      (F_OFD_GETLK, OUT(t_flock64)), (F_OFD_SETLK, IN(t_flock64)),
+	      (F_OFD_SETLKW, IN(t_flock64)), (F_GETOWN, t_none, &r_pid), (F_SETOWN, t_pid_or_group),
+	      (F_GETOWN_EX, OUT(t_owner)), (F_SETOWN_EX, IN(t_owner)),
+	      (F_GETSIG, t_none, &r_signal), (F_SETSIG, t_signal), (F_GETLEASE, t_none, &r_lease),
 	      (F_SETLEASE, ENUM_LONG(lock_types)), (F_NOTIFY, FLAGS_LONG(notify_flags)),
-	      (F_GETPIPE_SZ, t_none), (F_SETPIPE_SZ, t_long),
-	      (F_GET_SEALS, t_none, NOTED(t_hex_long, note_seals)),
+	      (F_GETPIPE_SZ, t_none), (F_SETPIPE_SZ, t_long), (F_GET_SEALS, t_none, &r_seals),
 	      (F_ADD_SEALS, FLAGS_LONG(seals))),
 	.flags = TYPE_LATE_COMMA);
 

@@ -174,16 +174,9 @@ static void show_fanotify_flags(struct decoder *d, uint64_t flags)
 			   &fanotify_flags, flags);
 }
 
-static void show_mark_directory(struct decoder *d, uint64_t fd)
-{
-	if ((int)fd == FAN_NOFD)
-		put_name_decimal(d, "FAN_NOFD", FAN_NOFD);
-	else
-		put_dirfd(d, fd);
-}
-
 SYSCALL(fanotify_init, CLASS_DESC, r_fd, (flags, CUSTOM(32, show_fanotify_flags)),
 	(event_f_flags, t_open_flags));
 SYSCALL(fanotify_mark, CLASS_DESC | CLASS_FILE, r_int, (fanotify_fd, t_fd),
 	(flags, FLAGS(mark_flags)), (mask, FLAGS64(fanotify_events)),
-	(dirfd, CUSTOM(32, show_mark_directory, .flags = TYPE_FD | TYPE_DIRFD)), (path, t_path));
+	(dirfd, OR_SPECIAL(t_dirfd, NAMES(NULL, N(FAN_NOFD)), .flags = TYPE_FD | TYPE_DIRFD)),
+	(path, t_path));

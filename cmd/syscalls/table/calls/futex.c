@@ -127,10 +127,10 @@ static const struct names barriers = NAMES(
 static void note_barriers(struct decoder *d)
 {
 	if (d->regs->ret)
-		put_note_flags(d, &barriers);
+		note_flags(d);
 }
 
-static const struct result r_barriers = { &t_hex_long, note_barriers };
+static const struct result r_barriers = { &t_hex_long, note_barriers, .names = &barriers };
 static const struct type t_barrier_flags =
 	FLAGS(NAMES("MEMBARRIER_CMD_FLAG_???", N(MEMBARRIER_CMD_FLAG_CPU)));
 

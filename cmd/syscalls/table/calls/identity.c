@@ -4,13 +4,8 @@
 
 #include <linux/capability.h>
 
-static void show_session(struct decoder *d, uint64_t sid)
-{
-	put_pid(d, PID_SESSION, sid);
-}
-
 static const struct result r_group = { &t_pgid };
-static const struct result r_session = { &CUSTOM(32, show_session, .flags = TYPE_PID) };
+static const struct result r_session = { &PID(PID_SESSION) };
 
 SYSCALL(getpid, CLASS_PURE, r_pid);
 SYSCALL(getppid, CLASS_PURE, r_pid);
@@ -41,7 +36,7 @@ ID_CALLS(gid, 16, t_uid16);
 
 static void show_groups(struct decoder *d, uint64_t addr)
 {
-	const struct type *id = d->arguments.list[1].type->target->target;
+	const struct type *id = d->type->target->target;
 	uint32_t size = d->regs->args[0];
 	uint64_t count = d->exiting ? (uint64_t)d->regs->ret : size;
 

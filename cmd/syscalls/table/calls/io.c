@@ -50,7 +50,7 @@ SYSCALL(_llseek, CLASS_DESC, r_int, (fd, t_fd), (offset, CUSTOM(32, show_llseek_
 /* The new offset is news only if something was sent. */
 static void show_sendfile_offset(struct decoder *d, uint64_t addr)
 {
-	const struct type *offset = d->arguments.list[2].type->target;
+	const struct type *offset = d->type->target;
 
 	if (!d->exiting)
 		d->half_shown = put_target(d, offset, addr);

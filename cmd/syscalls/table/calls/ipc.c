@@ -14,29 +14,22 @@ static const struct names get_flags = NAMES(NULL, N(IPC_CREAT), N(IPC_EXCL), N(I
 static const struct names shm_get_flags =
 	NAMES(NULL, N(IPC_CREAT), N(IPC_EXCL), N(SHM_HUGETLB), N(SHM_NORESERVE));
 
-static void put_get_flags(struct decoder *d, const struct names *names, uint32_t flags,
-			  uint32_t huge)
+/* The variant has the bits that give the size of huge pages, if any do. */
+static void show_get_flags(struct decoder *d, uint64_t value)
 {
+	uint32_t huge = value & d->type->variant, flags = value - huge;
+
 	put_open(d, GROUP_FLAGS);
 	if (flags & ~PERMISSIONS)
-		put_flags(d, names, flags & ~PERMISSIONS);
+		put_flags(d, d->type->names, flags & ~PERMISSIONS);
 	put_huge_size(d, huge, "SHM_HUGE_SHIFT");
 	put_octal(d, flags & PERMISSIONS);
 	put_close(d);
 }
 
-static void show_get_flags(struct decoder *d, uint64_t flags)
-{
-	put_get_flags(d, &get_flags, flags, 0);
-}
-
-static void show_shm_get_flags(struct decoder *d, uint64_t flags)
-{
-	put_get_flags(d, &shm_get_flags, flags & ~HUGE_BITS, flags);
-}
-
-static const struct type t_get_flags = CUSTOM(32, show_get_flags);
-static const struct type t_shm_get_flags = CUSTOM(32, show_shm_get_flags);
+static const struct type t_get_flags = CUSTOM(32, show_get_flags, .names = &get_flags);
+static const struct type t_shm_get_flags =
+	CUSTOM(32, show_get_flags, .names = &shm_get_flags, .variant = HUGE_BITS);
 
 #define COMMON_COMMANDS N(IPC_RMID), N(IPC_SET), N(IPC_STAT), N(IPC_INFO)
 
@@ -49,15 +42,10 @@ static const struct names sem_commands =
 	NAMES("SEM_???", COMMON_COMMANDS, N(GETPID), N(GETVAL), N(GETALL), N(GETNCNT), N(GETZCNT),
 	      N(SETVAL), N(SETALL), N(SEM_STAT), N(SEM_INFO), N(SEM_STAT_ANY));
 
-#define COMMAND(kind)                                                          \
-	static void show_##kind##_command(struct decoder *d, uint64_t command) \
-	{                                                                      \
-		put_command(d, &kind##_commands, command);                     \
-	}                                                                      \
-	static const struct type t_##kind##_command = CUSTOM(32, show_##kind##_command)
-
-static void put_command(struct decoder *d, const struct names *names, uint32_t command)
+static void show_command(struct decoder *d, uint64_t command)
 {
+	const struct names *names = d->type->names;
+
 	if (!(command & IPC_64)) {
 		put_enum(d, names, command);
 		return;
@@ -68,9 +56,9 @@ static void put_command(struct decoder *d, const struct names *names, uint32_t c
 	put_close(d);
 }
 
-COMMAND(msg);
-COMMAND(shm);
-COMMAND(sem);
+static const struct type t_msg_command = CUSTOM(32, show_command, .names = &msg_commands);
+static const struct type t_shm_command = CUSTOM(32, show_command, .names = &shm_commands);
+static const struct type t_sem_command = CUSTOM(32, show_command, .names = &sem_commands);
 
 /* IPC_SET reads only a few members; the others are the kernel's answers. */
 #define ANSWER(member, type) (member, type, .when = IF_EXITING)
@@ -126,7 +114,7 @@ static const struct type t_semaphore_limits =
 /* ipc passes the address of semctl's union, which holds the pointer. */
 static void show_indirect(struct decoder *d, uint64_t addr)
 {
-	const struct type *inner = d->arguments.list[3].type->target;
+	const struct type *inner = d->type->target;
 	uint32_t pointer;
 
 	if (decode_terse(d) || decode_read(d, addr, &pointer, sizeof(pointer)) ||
@@ -139,8 +127,10 @@ static void show_indirect(struct decoder *d, uint64_t addr)
 static const struct type t_msg_flags =
 	FLAGS(NAMES("MSG_???", N(MSG_NOERROR), N(MSG_EXCEPT), N(MSG_COPY), N(IPC_NOWAIT)));
 
-static void put_message(struct decoder *d, uint64_t addr, uint64_t size)
+/* The size of the text is the parameter after the message. */
+static void show_message(struct decoder *d, uint64_t addr)
 {
+	uint64_t size = d->arguments.list[2].value;
 	char type[8];
 
 	if (!decode_fetch(d, addr, type, decode_word(d)))
@@ -149,12 +139,6 @@ static void put_message(struct decoder *d, uint64_t addr, uint64_t size)
 	put_int(member(d, "mtype"), load_int(type, decode_word(d)));
 	put_buffer_at(member(d, "mtext"), addr + decode_word(d), size, 0);
 	put_close(d);
-}
-
-/* The size of the text is the parameter after the message. */
-static void show_message(struct decoder *d, uint64_t addr)
-{
-	put_message(d, addr, d->arguments.list[2].value);
 }
 
 /* The old form of ipc's msgrcv passes the message and its type in a structure. */

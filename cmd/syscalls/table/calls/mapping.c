@@ -180,8 +180,9 @@ static void show_node_word(struct decoder *d, uint64_t word)
 static const struct type t_node_word = CUSTOM_LONG(show_node_word);
 
 /* The kernel takes one bit fewer than `maxnode` says. */
-static void put_nodes(struct decoder *d, uint64_t addr, uint64_t maxnode)
+static void show_nodes(struct decoder *d, uint64_t addr)
 {
+	uint64_t maxnode = d->regs->args[d->type->target->length.arg];
 	unsigned int bits = decode_word(d) * 8;
 
 	if ((d->error && maxnode) || maxnode == 1 || maxnode > UINT64_MAX - bits)
@@ -190,16 +191,7 @@ static void put_nodes(struct decoder *d, uint64_t addr, uint64_t maxnode)
 		put_array_at(d, &t_node_word, addr, (maxnode + bits - 2) / bits);
 }
 
-#define NODES(at)                                                     \
-	static void show_nodes_##at(struct decoder *d, uint64_t addr) \
-	{                                                             \
-		put_nodes(d, addr, d->regs->args[at]);                \
-	}                                                             \
-	static const struct type t_nodes_##at = ARRAY(t_node_word, ARG(at, .unit = UNIT_BITS))
-
-NODES(1);
-NODES(2);
-NODES(4);
+#define NODES(maxnode) ARRAY(t_node_word, ARG(maxnode, .unit = UNIT_BITS))
 
 static const struct names bind_flags =
 	NAMES("MPOL_???", N(MPOL_MF_STRICT), N(MPOL_MF_MOVE), N(MPOL_MF_MOVE_ALL));
@@ -208,18 +200,18 @@ static const struct names query_flags =
 	NAMES("MPOL_???", N(MPOL_F_NODE), N(MPOL_F_ADDR), N(MPOL_F_MEMS_ALLOWED));
 
 SYSCALL(mbind, CLASS_MEMORY, r_int, RANGE, (mode, CUSTOM_LONG(show_policy)),
-	(nodemask, IN(t_nodes_4, .show = show_nodes_4)), (maxnode, t_ulong),
+	(nodemask, IN(NODES(4), .show = show_nodes)), (maxnode, t_ulong),
 	(flags, FLAGS(bind_flags)));
 SYSCALL(set_mempolicy, CLASS_MEMORY, r_int, (mode, CUSTOM(32, show_policy)),
-	(nodemask, IN(t_nodes_2, .show = show_nodes_2)), (maxnode, t_ulong));
+	(nodemask, IN(NODES(2), .show = show_nodes)), (maxnode, t_ulong));
 SYSCALL(get_mempolicy, CLASS_MEMORY, r_int, (mode, OUT(CUSTOM(32, show_policy))),
-	(nodemask, OUT(t_nodes_2, .show = show_nodes_2)), (maxnode, t_ulong), (addr, t_addr),
+	(nodemask, OUT(NODES(2), .show = show_nodes)), (maxnode, t_ulong), (addr, t_addr),
 	(flags, FLAGS_LONG(query_flags)));
 SYSCALL(set_mempolicy_home_node, CLASS_MEMORY, r_int, RANGE, (home_node, t_ulong),
 	(flags, t_hex_long));
 SYSCALL(migrate_pages, CLASS_MEMORY, r_int, (pid, t_pid), (maxnode, t_ulong),
-	(old_nodes, IN(t_nodes_1, .show = show_nodes_1)),
-	(new_nodes, IN(t_nodes_1, .show = show_nodes_1)));
+	(old_nodes, IN(NODES(1), .show = show_nodes)),
+	(new_nodes, IN(NODES(1), .show = show_nodes)));
 SYSCALL(move_pages, CLASS_MEMORY, r_int, (pid, t_pid), (count, t_ulong),
 	(pages, IN(ARRAY(t_addr, ARG(1)))), (nodes, IN(ARRAY(t_int, ARG(1)))),
 	(status, SWITCH(ARG(1), OUT(ARRAY(t_errno, ARG(1))), (0, IN(ARRAY(t_errno, ARG(1)))))),

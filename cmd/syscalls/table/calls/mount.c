@@ -187,14 +187,10 @@ static void show_status_string(struct decoder *d, uint64_t offset)
 		put_hex(d, offset);
 }
 
-#define STATUS_LIST(name, count)                                                             \
-	static void show_##name(struct decoder *d, uint64_t offset)                          \
-	{                                                                                    \
-		put_status_list(d, offset, ((const struct mount_status *)d->parent)->count); \
-	}
-
-static void put_status_list(struct decoder *d, uint64_t offset, uint32_t count)
+/* The variant is the offset of the member that counts them. */
+static void show_status_list(struct decoder *d, uint64_t offset)
 {
+	uint32_t count = load_uint((const char *)d->parent + d->type->variant, sizeof(count));
 	uint64_t size = MIN(d->regs->args[2], STATUS_MAX);
 	char byte = 0;
 
@@ -212,10 +208,8 @@ static void put_status_list(struct decoder *d, uint64_t offset, uint32_t count)
 	put_close(d);
 }
 
-STATUS_LIST(options, opt_num)
-STATUS_LIST(security_options, opt_sec_num)
-STATUS_LIST(uid_map, mnt_uidmap_num)
-STATUS_LIST(gid_map, mnt_gidmap_num)
+#define STATUS_LIST(count) \
+	CUSTOM(32, show_status_list, .variant = offsetof(struct mount_status, count))
 
 #define IN_PART(part, member, type) \
 	(member, TYPE(CASES(SIBLING(struct mount_status, mask), type, (0, t_none)), .mask = (part)))
@@ -236,14 +230,14 @@ static const struct type t_status = STRUCT(
 	IN_PART(MNT_POINT, mnt_point, t_status_string), IN_PART(MNT_NS_ID, mnt_ns_id, t_hex64),
 	IN_PART(FS_SUBTYPE, fs_subtype, t_status_string),
 	IN_PART(SB_SOURCE, sb_source, t_status_string), IN_PART(OPT_ARRAY, opt_num, t_uint),
-	IN_PART(OPT_ARRAY, opt_array, CUSTOM(32, show_options)),
+	IN_PART(OPT_ARRAY, opt_array, STATUS_LIST(opt_num)),
 	IN_PART(OPT_SEC_ARRAY, opt_sec_num, t_uint),
-	IN_PART(OPT_SEC_ARRAY, opt_sec_array, CUSTOM(32, show_security_options)),
+	IN_PART(OPT_SEC_ARRAY, opt_sec_array, STATUS_LIST(opt_sec_num)),
 	IN_PART(SUPPORTED_MASK, supported_mask, t_status_mask),
 	IN_PART(MNT_UIDMAP, mnt_uidmap_num, t_uint),
-	IN_PART(MNT_UIDMAP, mnt_uidmap, CUSTOM(32, show_uid_map)),
+	IN_PART(MNT_UIDMAP, mnt_uidmap, STATUS_LIST(mnt_uidmap_num)),
 	IN_PART(MNT_GIDMAP, mnt_gidmap_num, t_uint),
-	IN_PART(MNT_GIDMAP, mnt_gidmap, CUSTOM(32, show_gid_map)));
+	IN_PART(MNT_GIDMAP, mnt_gidmap, STATUS_LIST(mnt_gidmap_num)));
 
 static void show_status(struct decoder *d, uint64_t addr)
 {

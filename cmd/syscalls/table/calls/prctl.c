@@ -81,33 +81,13 @@ static const struct names fp_modes = NAMES("PR_FP_MODE_???", N(PR_FP_MODE_FR), N
 static const struct names write_or_exec =
 	NAMES("PR_MDWE_???", V(PR_MDWE_REFUSE_EXEC_GAIN, 1), V(PR_MDWE_NO_INHERIT, 2));
 
-#define ENUM_RESULT(name, names)                                               \
-	static void note_##name(struct decoder *d)                             \
-	{                                                                      \
-		put_note_word(d, "value", names_find(&(names), d->regs->ret)); \
-	}                                                                      \
-	static const struct result r_##name = { &t_ulong, note_##name }
-#define FLAGS_RESULT(name, names)                  \
-	static void note_##name(struct decoder *d) \
-	{                                          \
-		put_note_names(d, &(names));       \
-	}                                          \
-	static const struct result r_##name = { &t_hex_long, note_##name }
-
-ENUM_RESULT(dumpable, dumpable);
-ENUM_RESULT(kill_policy, kill_policies);
-FLAGS_RESULT(secure_bits, secure_bits);
-FLAGS_RESULT(speculation, speculation_states);
-FLAGS_RESULT(fp_mode, fp_modes);
-FLAGS_RESULT(write_or_exec, write_or_exec);
-
-static void show_ptracer(struct decoder *d, uint64_t pid)
-{
-	if ((int)pid == -1)
-		put_name_decimal(d, "PR_SET_PTRACER_ANY", -1);
-	else
-		put_pid(d, PID_PROCESS, pid);
-}
+static const struct result r_dumpable = { &t_ulong, note_name, "value", &dumpable };
+static const struct result r_kill_policy = { &t_ulong, note_name, "value", &kill_policies };
+static const struct result r_secure_bits = { &t_hex_long, note_names, .names = &secure_bits };
+static const struct result r_speculation = { &t_hex_long, note_names,
+					     .names = &speculation_states };
+static const struct result r_fp_mode = { &t_hex_long, note_names, .names = &fp_modes };
+static const struct result r_write_or_exec = { &t_hex_long, note_names, .names = &write_or_exec };
 
 /* The registers that an option does not use are shown where the kernel insists on zeros. */
 #define FROM_5 (arg5, t_hex_long)
@@ -163,25 +143,15 @@ static const struct names all_keys = NAMES("PR_PAC_???", ADDRESS_KEYS, N(PR_PAC_
 static const struct names tag_checks = NAMES(NULL, N(PR_MTE_TCF_NONE), N(PR_MTE_TCF_SYNC),
 					     N(PR_MTE_TCF_ASYNC), N(PR_MTE_TCF_MASK));
 
-static void put_vector_length(struct decoder *d, const struct names *flags, uint64_t value)
+static void show_vector_length(struct decoder *d, uint64_t value)
 {
 	if (value <= PR_SVE_VL_LEN_MASK) {
 		put_hex(d, value);
 	} else if (put_symbolic(d, GROUP_FLAGS, value, FORMAT_HEX)) {
-		put_flags(d, flags, value & ~(uint64_t)PR_SVE_VL_LEN_MASK);
+		put_flags(d, d->type->names, value & ~(uint64_t)PR_SVE_VL_LEN_MASK);
 		put_hex(d, value & PR_SVE_VL_LEN_MASK);
 		put_close(d);
 	}
-}
-
-static void show_sve(struct decoder *d, uint64_t value)
-{
-	put_vector_length(d, &sve_flags, value);
-}
-
-static void show_sme(struct decoder *d, uint64_t value)
-{
-	put_vector_length(d, &sme_flags, value);
 }
 
 static void show_tagging(struct decoder *d, uint64_t value)
@@ -204,6 +174,10 @@ static void show_tagging(struct decoder *d, uint64_t value)
 	put_close(d);
 }
 
+static const struct type t_sve = CUSTOM_LONG(show_vector_length, .names = &sve_flags);
+static const struct type t_sme = CUSTOM_LONG(show_vector_length, .names = &sme_flags);
+static const struct type t_tagging = CUSTOM_LONG(show_tagging);
+
 #define SHOWN_RESULT(name, least)                                        \
 	static void note_##name(struct decoder *d)                       \
 	{                                                                \
@@ -211,7 +185,7 @@ static void show_tagging(struct decoder *d, uint64_t value)
 			return;                                          \
 		put_open(d, GROUP_NOTE);                                 \
 		d->constants = CONST_ABBREV;                             \
-		show_##name(member(d, "flags"), d->regs->ret);           \
+		put_value(member(d, "flags"), &t_##name, d->regs->ret);  \
 		put_close(d);                                            \
 	}                                                                \
 	static const struct result r_##name = { &t_hex_long, note_##name }
@@ -219,17 +193,16 @@ static void show_tagging(struct decoder *d, uint64_t value)
 SHOWN_RESULT(sve, PR_SVE_VL_LEN_MASK + 1);
 SHOWN_RESULT(sme, PR_SME_VL_LEN_MASK + 1);
 SHOWN_RESULT(tagging, 0);
-FLAGS_RESULT(keys, address_keys);
+static const struct result r_keys = { &t_hex_long, note_names, .names = &address_keys };
 
 static const struct type t_arm64 =
-	SWITCH(ARG32(0), t_unused, (PR_SVE_SET_VL, CUSTOM_LONG(show_sve), &r_sve),
-	       (PR_SVE_GET_VL, t_none, &r_sve), (PR_SME_SET_VL, CUSTOM_LONG(show_sme), &r_sme),
-	       (PR_SME_GET_VL, t_none, &r_sme),
+	SWITCH(ARG32(0), t_unused, (PR_SVE_SET_VL, t_sve, &r_sve), (PR_SVE_GET_VL, t_none, &r_sve),
+	       (PR_SME_SET_VL, t_sme, &r_sme), (PR_SME_GET_VL, t_none, &r_sme),
 	       (PR_PAC_RESET_KEYS, PARAMS((arg2, FLAGS_LONG(all_keys)), FROM_3)),
 	       (PR_PAC_SET_ENABLED_KEYS,
 		PARAMS((arg2, FLAGS_LONG(address_keys)), (arg3, FLAGS_LONG(address_keys)), FROM_4)),
 	       (PR_PAC_GET_ENABLED_KEYS, t_unused, &r_keys),
-	       (PR_SET_TAGGED_ADDR_CTRL, PARAMS((arg2, CUSTOM_LONG(show_tagging)), FROM_3)),
+	       (PR_SET_TAGGED_ADDR_CTRL, PARAMS((arg2, t_tagging), FROM_3)),
 	       (PR_GET_TAGGED_ADDR_CTRL, t_unused, &r_tagging));
 
 static const struct type t_getters = SWITCH(
@@ -244,27 +217,27 @@ static const struct type t_getters = SWITCH(
 	(PR_GET_FP_MODE, t_none, &r_fp_mode), (PR_GET_SPECULATION_CTRL, t_get_speculation),
 	(GET_MDWE, t_unused, &r_write_or_exec));
 
-static const struct type t_arguments =
-	SWITCH(ARG32(0), t_getters,
-	       (PR_SET_PDEATHSIG, TYPE(CASES(ARG(1), t_ulong, (0, t_signal)), .mask = ~0x7fULL)),
-	       (PR_SET_DUMPABLE, ENUM_LONG(dumpable)), (PR_SET_UNALIGN, FLAGS(unaligned)),
-	       (PR_SET_KEEPCAPS, t_ulong), (PR_SET_FPEMU, t_ulong), (PR_SET_FPEXC, t_ulong),
-	       (PR_SET_TIMING, t_ulong),
-	       (PR_SET_NAME, IN(STRING(LENGTH(CONST(COMM_SIZE - 1)), .flags = TYPE_TEXT))),
-	       (PR_SET_ENDIAN, t_ulong), (PR_SET_SECCOMP, t_seccomp),
-	       (PR_CAPBSET_DROP, t_capability), (PR_SET_TSC, ENUM(tsc_modes)),
-	       (PR_SET_SECUREBITS, FLAGS_LONG(secure_bits)), (PR_SET_TIMERSLACK, t_long),
-	       (PR_TASK_PERF_EVENTS_DISABLE, t_none), (PR_TASK_PERF_EVENTS_ENABLE, t_none),
-	       (PR_MCE_KILL, t_kill), (PR_SET_MM, PARAMS((field, ENUM(mm_fields)), FROM_3)),
-	       (PR_SET_PTRACER, CUSTOM(32, show_ptracer, .flags = TYPE_PID)),
-	       (PR_SET_CHILD_SUBREAPER, t_ulong), (PR_SET_NO_NEW_PRIVS, t_switch),
-	       (PR_SET_THP_DISABLE, t_switch), (PR_SET_IO_FLUSHER, t_switch),
-	       (PR_SET_FP_MODE, FLAGS(fp_modes)), (PR_CAP_AMBIENT, t_ambient),
-	       (PR_SET_SPECULATION_CTRL, t_set_speculation),
-	       (PR_SET_SYSCALL_USER_DISPATCH,
-		PARAMS((mode, ENUM_LONG(dispatch_modes)), (offset, t_hex_long),
-		       (length, t_hex_long), (selector, t_addr))),
-	       (PR_SCHED_CORE, t_core), (PR_SET_VMA, t_vma),
-	       (SET_MDWE, PARAMS((mask, FLAGS_LONG(write_or_exec)), FROM_3)));
+static const struct type t_arguments = SWITCH(
+	ARG32(0), t_getters,
+	(PR_SET_PDEATHSIG, TYPE(CASES(ARG(1), t_ulong, (0, t_signal)), .mask = ~0x7fULL)),
+	(PR_SET_DUMPABLE, ENUM_LONG(dumpable)), (PR_SET_UNALIGN, FLAGS(unaligned)),
+	(PR_SET_KEEPCAPS, t_ulong), (PR_SET_FPEMU, t_ulong), (PR_SET_FPEXC, t_ulong),
+	(PR_SET_TIMING, t_ulong),
+	(PR_SET_NAME, IN(STRING(LENGTH(CONST(COMM_SIZE - 1)), .flags = TYPE_TEXT))),
+	(PR_SET_ENDIAN, t_ulong), (PR_SET_SECCOMP, t_seccomp), (PR_CAPBSET_DROP, t_capability),
+	(PR_SET_TSC, ENUM(tsc_modes)), (PR_SET_SECUREBITS, FLAGS_LONG(secure_bits)),
+	(PR_SET_TIMERSLACK, t_long), (PR_TASK_PERF_EVENTS_DISABLE, t_none),
+	(PR_TASK_PERF_EVENTS_ENABLE, t_none), (PR_MCE_KILL, t_kill),
+	(PR_SET_MM, PARAMS((field, ENUM(mm_fields)), FROM_3)),
+	(PR_SET_PTRACER, OR_SPECIAL(t_pid, NAMES(NULL, N(PR_SET_PTRACER_ANY)), .flags = TYPE_PID)),
+	(PR_SET_CHILD_SUBREAPER, t_ulong), (PR_SET_NO_NEW_PRIVS, t_switch),
+	(PR_SET_THP_DISABLE, t_switch), (PR_SET_IO_FLUSHER, t_switch),
+	(PR_SET_FP_MODE, FLAGS(fp_modes)), (PR_CAP_AMBIENT, t_ambient),
+	(PR_SET_SPECULATION_CTRL, t_set_speculation),
+	(PR_SET_SYSCALL_USER_DISPATCH,
+	 PARAMS((mode, ENUM_LONG(dispatch_modes)), (offset, t_hex_long), (length, t_hex_long),
+		(selector, t_addr))),
+	(PR_SCHED_CORE, t_core), (PR_SET_VMA, t_vma),
+	(SET_MDWE, PARAMS((mask, FLAGS_LONG(write_or_exec)), FROM_3)));
 
 SYSCALL(prctl, CLASS_CREDS, r_int, (option, ENUM(options)), (arg2, t_arguments));

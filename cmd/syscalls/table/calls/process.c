@@ -305,34 +305,22 @@ static const struct names kcmp_kinds =
 	NAMES("KCMP_???", N(KCMP_FILE), N(KCMP_VM), N(KCMP_FILES), N(KCMP_FS), N(KCMP_SIGHAND),
 	      N(KCMP_IO), N(KCMP_SYSVSEM), N(KCMP_EPOLL_TFD));
 
-static void show_compared_task(struct decoder *d, uint64_t pid)
+/* Only the caller's own descriptors can be described. `variant` is the task's register. */
+static void show_compared_fd(struct decoder *d, uint64_t fd)
 {
-	put_pid(d, PID_PROCESS, pid);
-}
-
-/* Only the caller's own descriptors can be described. */
-static void put_compared_fd(struct decoder *d, int pid, int fd)
-{
-	if (!d->json && d->options->fd_details && decode_is_caller(d, pid))
+	if (!d->json && d->options->fd_details &&
+	    decode_is_caller(d, d->regs->args[d->type->variant]))
 		put_fd(d, fd);
 	else
-		put_int(d, fd);
-}
-
-static void show_first_fd(struct decoder *d, uint64_t fd)
-{
-	put_compared_fd(d, d->regs->args[0], fd);
-}
-
-static void show_second_fd(struct decoder *d, uint64_t fd)
-{
-	put_compared_fd(d, d->regs->args[1], fd);
+		put_int(d, (int)fd);
 }
 
 static const struct type t_compared =
-	CUSTOM(32, show_compared_task, .flags = TYPE_PID | TYPE_FOREIGN);
-static const struct type t_first_fd = CUSTOM(32, show_first_fd, .flags = TYPE_FOREIGN);
-static const struct type t_second_fd = CUSTOM(32, show_second_fd, .flags = TYPE_FOREIGN);
+	CUSTOM(32, show_pid, .flags = TYPE_PID | TYPE_FOREIGN, .variant = PID_PROCESS);
+static const struct type t_first_fd =
+	CUSTOM(32, show_compared_fd, .variant = 0, .flags = TYPE_FOREIGN);
+static const struct type t_second_fd =
+	CUSTOM(32, show_compared_fd, .variant = 1, .flags = TYPE_FOREIGN);
 
 SYSCALL(kcmp, 0, r_int, (pid1, t_compared), (pid2, t_compared), (type, ENUM(kcmp_kinds)),
 	(indices,

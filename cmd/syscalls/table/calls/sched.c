@@ -189,8 +189,12 @@ SYSCALL(setpriority, 0, r_int, PRIORITY_OF, (prio, t_int));
 SYSCALL(ioprio_get, 0, r_io_priority, IO_PRIORITY_OF);
 SYSCALL(ioprio_set, 0, r_int, IO_PRIORITY_OF, (ioprio, t_ioprio));
 
-static void put_limit(struct decoder *d, uint64_t limit, uint64_t infinity, const char *name)
+static void show_limit(struct decoder *d, uint64_t limit)
 {
+	bool wide = d->type->size[d->regs->abi] == 8;
+	uint64_t infinity = wide ? UINT64_MAX : UINT32_MAX;
+	const char *name = wide ? "RLIM64_INFINITY" : "RLIM_INFINITY";
+
 	if (limit == infinity && d->constants == CONST_ABBREV) {
 		put_word(d, name);
 	} else if (d->json || limit <= 1024 || limit % 1024 || d->constants == CONST_RAW) {
@@ -203,19 +207,6 @@ static void put_limit(struct decoder *d, uint64_t limit, uint64_t infinity, cons
 	}
 }
 
-static void show_limit64(struct decoder *d, uint64_t limit)
-{
-	put_limit(d, limit, UINT64_MAX, "RLIM64_INFINITY");
-}
-
-static void show_limit(struct decoder *d, uint64_t limit)
-{
-	if (d->regs->abi == ABI_COMPAT)
-		put_limit(d, limit, UINT32_MAX, "RLIM_INFINITY");
-	else
-		show_limit64(d, limit);
-}
-
 static const struct type t_resource =
 	ENUM(NAMES("RLIMIT_???", N(RLIMIT_CPU), N(RLIMIT_FSIZE), N(RLIMIT_DATA), N(RLIMIT_STACK),
 		   N(RLIMIT_CORE), N(RLIMIT_RSS), N(RLIMIT_NPROC), N(RLIMIT_NOFILE),
@@ -224,8 +215,8 @@ static const struct type t_resource =
 static const struct type t_rlimit = ABI_STRUCT(rlimit, (rlim_cur, CUSTOM_LONG(show_limit)),
 					       (rlim_max, CUSTOM_LONG(show_limit)));
 static const struct type t_rlimit64 =
-	STRUCT(struct uapi_rlimit64, (rlim_cur, CUSTOM(64, show_limit64)),
-	       (rlim_max, CUSTOM(64, show_limit64)));
+	STRUCT(struct uapi_rlimit64, (rlim_cur, CUSTOM(64, show_limit)),
+	       (rlim_max, CUSTOM(64, show_limit)));
 
 SYSCALL(getrlimit, 0, r_int, (resource, t_resource), (rlim, OUT(t_rlimit)));
 SYSCALL(setrlimit, 0, r_int, (resource, t_resource), (rlim, IN(t_rlimit)));

@@ -103,25 +103,15 @@ SYSCALL(signal, CLASS_SIGNAL, r_handler, (signum, t_signal), (handler, t_handler
 static const struct type t_how =
 	ENUM(NAMES("SIG_???", N(SIG_BLOCK), N(SIG_UNBLOCK), N(SIG_SETMASK)));
 
-static void note_mask(struct decoder *d, const char *key)
+static void note_mask(struct decoder *d)
 {
 	put_open(d, GROUP_NOTE);
-	put_sigset(note_part(d, key), (uint32_t)d->regs->ret, 32);
+	put_sigset(note_part(d, d->arguments.result->key), (uint32_t)d->regs->ret, 32);
 	put_close(d);
 }
 
-static void note_current_mask(struct decoder *d)
-{
-	note_mask(d, "mask");
-}
-
-static void note_old_mask(struct decoder *d)
-{
-	note_mask(d, "old mask");
-}
-
-static const struct result r_mask = { &t_hex_long, note_current_mask };
-static const struct result r_old_mask = { &t_hex_long, note_old_mask };
+static const struct result r_mask = { &t_hex_long, note_mask, "mask" };
+static const struct result r_old_mask = { &t_hex_long, note_mask, "old mask" };
 
 SYSCALL(rt_sigprocmask, CLASS_SIGNAL, r_int, (how, t_how), (set, IN(SIGSET(ARG(3)))),
 	(oldset, OUT(SIGSET(ARG(3)))), (sigsetsize, t_ulong));

@@ -88,18 +88,8 @@ static void show_statx_flags(struct decoder *d, uint64_t flags)
 	put_close(d);
 }
 
-static void show_statx_time(struct decoder *d, const void *data, size_t size)
-{
-	const struct uapi_statx_timestamp *time = data;
-
-	put_open(d, GROUP_STRUCT);
-	put_int(member(d, "tv_sec"), time->tv_sec);
-	put_uint(member(d, "tv_nsec"), time->tv_nsec);
-	put_close(d);
-	put_date(d, time->tv_sec, time->tv_nsec, 9);
-}
-
-static const struct type t_statx_time = OPAQUE(struct uapi_statx_timestamp, show_statx_time);
+static const struct type t_statx_time =
+	DATED(struct uapi_statx_timestamp, (tv_sec, t_s64), (tv_nsec, t_uint));
 
 /* A member that the kernel has filled in only if it says so in the mask. */
 #define IF_SET(bits, type) \

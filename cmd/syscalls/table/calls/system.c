@@ -101,32 +101,22 @@ static const struct names log_levels = DECIMAL_NAMES(
 	V(LOGLEVEL_DEBUG, 7), { "LOGLEVEL_DEBUG+1", 8 });
 
 /* Whatever -X says, these are numbers with a comment. */
-static void put_log_code(struct decoder *d, const struct names *names, int code)
+static void show_log_code(struct decoder *d, uint64_t code)
 {
-	put_int(d, code);
-	put_comment(d, names_find(names, code) ?: names->unknown);
-}
-
-static void show_log_action(struct decoder *d, uint64_t action)
-{
-	put_log_code(d, &log_actions, action);
-}
-
-static void show_log_level(struct decoder *d, uint64_t level)
-{
-	put_log_code(d, &log_levels, level);
+	put_int(d, (int)code);
+	put_comment(d, names_find(d->type->names, (int)code) ?: d->type->names->unknown);
 }
 
 static const struct type t_log_text = PARAMS((bufp, OUT(BYTES(RET()))), (len, t_int));
 
-SYSCALL(syslog, 0, r_int, (type, ENUM(log_actions, .show = show_log_action)),
+SYSCALL(syslog, 0, r_int, (type, ENUM(log_actions, .show = show_log_code)),
 	(buffer, SWITCH(ARG32(0), PARAMS((bufp, t_addr), (len, t_int)),
 			(SYSLOG_ACTION_CLOSE, t_none), (SYSLOG_ACTION_OPEN, t_none),
 			(SYSLOG_ACTION_READ, t_log_text), (SYSLOG_ACTION_READ_ALL, t_log_text),
 			(SYSLOG_ACTION_READ_CLEAR, t_log_text), (SYSLOG_ACTION_CLEAR, t_none),
 			(SYSLOG_ACTION_CONSOLE_OFF, t_none), (SYSLOG_ACTION_CONSOLE_ON, t_none),
 			(SYSLOG_ACTION_CONSOLE_LEVEL,
-			 PARAMS((bufp, t_addr), (len, ENUM(log_levels, .show = show_log_level)))),
+			 PARAMS((bufp, t_addr), (len, ENUM(log_levels, .show = show_log_code)))),
 			(SYSLOG_ACTION_SIZE_UNREAD, t_none), (SYSLOG_ACTION_SIZE_BUFFER, t_none))));
 
 #define SWAP_PRIORITY 0x7fff

@@ -415,7 +415,7 @@ static void put_attr(struct decoder *d, const struct type *type, const union uap
 
 static void show_attr(struct decoder *d, uint64_t addr)
 {
-	const struct type *type = d->arguments.list[d->next_argument].type->target;
+	const struct type *type = d->type->target;
 	uint32_t size = d->regs->args[2];
 	union {
 		union uapi_bpf_attr attr;

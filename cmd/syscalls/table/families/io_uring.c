@@ -105,15 +105,8 @@ SYSCALL(io_uring_enter, CLASS_DESC | CLASS_SIGNAL, r_int, (fd, t_fd), (to_submit
 	(min_complete, t_uint), (flags, FLAGS(enter_flags)),
 	(sig, SWITCH(ARG(5), t_addr, (8, IN(t_sigset)))), (size, t_ulong));
 
-static void show_file(struct decoder *d, uint64_t fd)
-{
-	if ((int)fd == IORING_REGISTER_FILES_SKIP)
-		put_name_decimal(d, "IORING_REGISTER_FILES_SKIP", (int)fd);
-	else
-		put_fd(d, fd);
-}
-
-static const struct type t_file = CUSTOM(32, show_file, .flags = TYPE_FD);
+static const struct type t_file =
+	OR_SPECIAL(t_fd, NAMES(NULL, N(IORING_REGISTER_FILES_SKIP)), .flags = TYPE_FD);
 
 static const struct type t_files_update =
 	STRUCT(struct uapi_io_uring_files_update, (offset, t_uint), RESERVED(resv, t_hex),
@@ -205,16 +198,10 @@ static void show_cpus(struct decoder *d, const void *data, size_t size)
 	put_cpus(d, data, size, false);
 }
 
-/* All ones asks for any free one. */
-static void show_slot(struct decoder *d, uint64_t slot)
-{
-	put_int(d, slot == UINT32_MAX ? -1 : (int64_t)slot);
-}
-
 static const struct type t_restriction = TYPE(
 	FIELDS(struct uapi_io_uring_restriction, (opcode, t_uint)), .show_data = show_restriction);
 static const struct type t_ring_fd =
-	STRUCT(struct uapi_io_uring_rsrc_update, (offset, CUSTOM(32, show_slot)),
+	STRUCT(struct uapi_io_uring_rsrc_update, (offset, t_uid /* -1 asks for any free one */),
 	       RESERVED(resv, t_hex), (data, t_fd));
 static const struct type t_ring_slot = STRUCT(struct uapi_io_uring_rsrc_update, (offset, t_uint),
 					      RESERVED(resv, t_hex), RESERVED(data, t_hex));
@@ -226,7 +213,7 @@ static const struct type t_buffer_ring =
 
 static void show_worker_limits(struct decoder *d, uint64_t addr)
 {
-	const struct type *limits = d->arguments.list[2].type->target;
+	const struct type *limits = d->type->target;
 
 	if (!d->exiting)
 		d->half_shown = put_target(d, limits, addr) && (uint32_t)d->regs->args[3];

@@ -63,46 +63,27 @@ static void show_capabilities(struct decoder *d, const void *data, size_t size)
 }
 
 /* The result is the size of the whole answer, even if the buffer in register 2 is smaller. */
-static void put_answer(struct decoder *d, uint64_t addr, unsigned int flags)
+static void show_answer(struct decoder *d, uint64_t addr)
 {
 	if (d->error)
 		put_addr(d, addr);
 	else
-		put_buffer_at(d, addr, MIN((uint64_t)d->regs->ret, d->regs->args[3]), flags);
-}
-
-static void show_bytes(struct decoder *d, uint64_t addr)
-{
-	put_answer(d, addr, 0);
-}
-
-static void show_text(struct decoder *d, uint64_t addr)
-{
-	put_answer(d, addr, TYPE_TEXT);
+		put_buffer_at(d, addr, MIN((uint64_t)d->regs->ret, d->regs->args[3]),
+			      d->type->target->flags);
 }
 
 /* The kernel's public keys give their sizes in 16 bits. */
 #define OPERAND_MAX UINT16_MAX
 
 /* The lengths are in the struct keyctl_pkey_params that register 1 points to. */
-static void put_operand(struct decoder *d, uint64_t addr, size_t length_at)
+static void show_operand(struct decoder *d, uint64_t addr)
 {
 	char params[sizeof(struct uapi_keyctl_pkey_params)];
 
 	if (d->error || decode_terse(d) || decode_read(d, d->regs->args[1], params, sizeof(params)))
 		put_addr(d, addr);
 	else
-		put_buffer_at(d, addr, load_uint(params + length_at, sizeof(uint32_t)), 0);
-}
-
-static void show_input(struct decoder *d, uint64_t addr)
-{
-	put_operand(d, addr, offsetof(struct uapi_keyctl_pkey_params, in_len));
-}
-
-static void show_second(struct decoder *d, uint64_t addr)
-{
-	put_operand(d, addr, offsetof(struct uapi_keyctl_pkey_params, out_len));
+		put_buffer_at(d, addr, load_uint(params + d->type->variant, sizeof(uint32_t)), 0);
 }
 
 struct kdf_64 {
@@ -116,8 +97,8 @@ struct kdf_32 {
 
 static const struct type t_key = ENUM(special_keys, .format = FORMAT_SIGNED);
 static const struct type t_payload = IN(BYTES(ARG(3)));
-static const struct type t_bytes = OUT(BYTES(RET()), .show = show_bytes);
-static const struct type t_text = OUT(BYTES(RET(), .flags = TYPE_TEXT), .show = show_text);
+static const struct type t_bytes = OUT(BYTES(RET()), .show = show_answer);
+static const struct type t_text = OUT(BYTES(RET(), .flags = TYPE_TEXT), .show = show_answer);
 static const struct type t_dh =
 	STRUCT(struct uapi_keyctl_dh_params, (private, t_key), (prime, t_key), (base, t_key));
 static const struct type t_kdf =
@@ -137,10 +118,13 @@ static const struct type t_query = STRUCT(
 static const struct type t_one_key = PARAMS((key, t_key));
 static const struct type t_two_keys = PARAMS((key, t_key), (keyring, t_key));
 static const struct type t_describe = PARAMS((key, t_key), (buffer, t_text), (size, t_ulong));
-static const struct type t_input = IN(BYTES(CONST(OPERAND_MAX)), .show = show_input);
-static const struct type t_transform =
-	PARAMS((params, OPERANDS(out_len)), (info, t_string), (in, t_input),
-	       (out, OUT(BYTES(CONST(OPERAND_MAX)), .show = show_second)));
+#define OPERAND(how, length)                                 \
+	how(BYTES(CONST(OPERAND_MAX)), .show = show_operand, \
+	    .variant = offsetof(struct uapi_keyctl_pkey_params, length))
+
+static const struct type t_input = OPERAND(IN, in_len);
+static const struct type t_transform = PARAMS((params, OPERANDS(out_len)), (info, t_string),
+					      (in, t_input), (out, OPERAND(OUT, out_len)));
 
 /* clang-format off */
 static const struct type t_arguments = SWITCH(ARG32(0),
@@ -181,7 +165,7 @@ static const struct type t_arguments = SWITCH(ARG32(0),
 	(KEYCTL_PKEY_DECRYPT, t_transform),
 	(KEYCTL_PKEY_SIGN, t_transform),
 	(KEYCTL_PKEY_VERIFY, PARAMS((params, OPERANDS(in2_len)), (info, t_string), (in, t_input),
-				    (in2, IN(BYTES(CONST(OPERAND_MAX)), .show = show_second)))),
+				    (in2, OPERAND(IN, out_len)))),
 	(KEYCTL_RESTRICT_KEYRING, PARAMS((keyring, t_key), (type, t_string),
 					 (restriction, t_string))),
 	(KEYCTL_MOVE, PARAMS((key, t_key), (from, t_key), (to, t_key), (flags, FLAGS(move_flags)))),

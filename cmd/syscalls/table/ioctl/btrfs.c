@@ -6,7 +6,7 @@
 #include <linux/btrfs_tree.h>
 
 static const struct names objects = DECIMAL_NAMES(
-	NULL, N(BTRFS_ROOT_TREE_OBJECTID), N(BTRFS_EXTENT_TREE_OBJECTID),
+	NULL, N(UINT64_MAX), N(BTRFS_ROOT_TREE_OBJECTID), N(BTRFS_EXTENT_TREE_OBJECTID),
 	N(BTRFS_CHUNK_TREE_OBJECTID), N(BTRFS_DEV_TREE_OBJECTID), N(BTRFS_FS_TREE_OBJECTID),
 	N(BTRFS_ROOT_TREE_DIR_OBJECTID), N(BTRFS_CSUM_TREE_OBJECTID), N(BTRFS_QUOTA_TREE_OBJECTID),
 	N(BTRFS_UUID_TREE_OBJECTID), N(BTRFS_FREE_SPACE_TREE_OBJECTID),
@@ -17,14 +17,14 @@ static const struct names objects = DECIMAL_NAMES(
 	N(BTRFS_FREE_SPACE_OBJECTID), N(BTRFS_FREE_INO_OBJECTID), N(BTRFS_FIRST_FREE_OBJECTID),
 	N(BTRFS_LAST_FREE_OBJECTID));
 static const struct names keys = DECIMAL_NAMES(
-	NULL, N(BTRFS_INODE_ITEM_KEY), N(BTRFS_INODE_REF_KEY), N(BTRFS_INODE_EXTREF_KEY),
-	N(BTRFS_XATTR_ITEM_KEY), N(BTRFS_VERITY_DESC_ITEM_KEY), N(BTRFS_VERITY_MERKLE_ITEM_KEY),
-	N(BTRFS_ORPHAN_ITEM_KEY), N(BTRFS_DIR_LOG_ITEM_KEY), N(BTRFS_DIR_LOG_INDEX_KEY),
-	N(BTRFS_DIR_ITEM_KEY), N(BTRFS_DIR_INDEX_KEY), N(BTRFS_EXTENT_DATA_KEY),
-	N(BTRFS_EXTENT_CSUM_KEY), N(BTRFS_ROOT_ITEM_KEY), N(BTRFS_ROOT_BACKREF_KEY),
-	N(BTRFS_ROOT_REF_KEY), N(BTRFS_EXTENT_ITEM_KEY), N(BTRFS_METADATA_ITEM_KEY),
-	V(BTRFS_EXTENT_OWNER_REF_KEY, 0xac), N(BTRFS_TREE_BLOCK_REF_KEY),
-	N(BTRFS_EXTENT_DATA_REF_KEY), V(BTRFS_EXTENT_REF_V0_KEY, 180),
+	NULL, N(UINT32_MAX), N(BTRFS_INODE_ITEM_KEY), N(BTRFS_INODE_REF_KEY),
+	N(BTRFS_INODE_EXTREF_KEY), N(BTRFS_XATTR_ITEM_KEY), N(BTRFS_VERITY_DESC_ITEM_KEY),
+	N(BTRFS_VERITY_MERKLE_ITEM_KEY), N(BTRFS_ORPHAN_ITEM_KEY), N(BTRFS_DIR_LOG_ITEM_KEY),
+	N(BTRFS_DIR_LOG_INDEX_KEY), N(BTRFS_DIR_ITEM_KEY), N(BTRFS_DIR_INDEX_KEY),
+	N(BTRFS_EXTENT_DATA_KEY), N(BTRFS_EXTENT_CSUM_KEY), N(BTRFS_ROOT_ITEM_KEY),
+	N(BTRFS_ROOT_BACKREF_KEY), N(BTRFS_ROOT_REF_KEY), N(BTRFS_EXTENT_ITEM_KEY),
+	N(BTRFS_METADATA_ITEM_KEY), V(BTRFS_EXTENT_OWNER_REF_KEY, 0xac),
+	N(BTRFS_TREE_BLOCK_REF_KEY), N(BTRFS_EXTENT_DATA_REF_KEY), V(BTRFS_EXTENT_REF_V0_KEY, 180),
 	N(BTRFS_SHARED_BLOCK_REF_KEY), N(BTRFS_SHARED_DATA_REF_KEY), N(BTRFS_BLOCK_GROUP_ITEM_KEY),
 	N(BTRFS_FREE_SPACE_INFO_KEY), N(BTRFS_FREE_SPACE_EXTENT_KEY),
 	N(BTRFS_FREE_SPACE_BITMAP_KEY), N(BTRFS_DEV_EXTENT_KEY), N(BTRFS_DEV_ITEM_KEY),
@@ -127,29 +127,16 @@ static const struct names replace_states = NAMES(
 	N(BTRFS_IOCTL_DEV_REPLACE_STATE_CANCELED), N(BTRFS_IOCTL_DEV_REPLACE_STATE_SUSPENDED));
 
 /* An unsigned number, by its name if it has one. */
-static void put_known(struct decoder *d, const char *name, uint64_t value)
+static void show_known(struct decoder *d, uint64_t value)
 {
+	const char *name = names_find(d->type->names, value);
+
 	if (!name) {
 		put_uint(d, value);
 	} else if (put_symbolic(d, GROUP_TEXT, value, FORMAT_UNSIGNED)) {
 		put_raw(d, name);
 		put_close(d);
 	}
-}
-
-static void show_bound(struct decoder *d, uint64_t value)
-{
-	put_known(d, value == UINT64_MAX ? "UINT64_MAX" : NULL, value);
-}
-
-static void show_object(struct decoder *d, uint64_t id)
-{
-	put_known(d, id == UINT64_MAX ? "UINT64_MAX" : names_find(&objects, id), id);
-}
-
-static void show_key(struct decoder *d, uint64_t type)
-{
-	put_known(d, type == UINT32_MAX ? "UINT32_MAX" : names_find(&keys, type), type);
 }
 
 static void show_uuid(struct decoder *d, const void *data, size_t size)
@@ -161,8 +148,10 @@ static void show_uuid(struct decoder *d, const void *data, size_t size)
 	put_close(d);
 }
 
-static const struct type t_bound = CUSTOM(64, show_bound), t_object = CUSTOM(64, show_object);
-static const struct type t_key = CUSTOM(32, show_key), t_uuid = HELD(show_uuid);
+static const struct type t_bound = CUSTOM(64, show_known, .names = &NAMES(NULL, N(UINT64_MAX)));
+static const struct type t_object = CUSTOM(64, show_known, .names = &objects);
+static const struct type t_key = CUSTOM(32, show_known, .names = &keys);
+static const struct type t_uuid = HELD(show_uuid);
 
 /* Subvolumes */
 
@@ -196,18 +185,8 @@ static const struct type t_removal =
 		  (subvolid, IF_ANY(VOLUME(flags), BTRFS_SUBVOL_SPEC_BY_ID, t_u64)),
 		  (name, TYPE(CASES(VOLUME(flags), t_none, (0, t_chars)), .mask = BY_ID))));
 
-static void show_time(struct decoder *d, const void *data, size_t size)
-{
-	const struct uapi_btrfs_ioctl_timespec *time = data;
-
-	put_open(d, GROUP_STRUCT);
-	put_uint(member(d, "sec"), time->sec);
-	put_uint(member(d, "nsec"), time->nsec);
-	put_close(d);
-	put_date(d, time->sec, time->nsec, 9);
-}
-
-static const struct type t_moment = HELD(show_time);
+static const struct type t_moment =
+	DATED(struct uapi_btrfs_ioctl_timespec, (sec, t_u64), (nsec, t_uint));
 static const struct type t_received =
 	STRUCT(struct uapi_btrfs_ioctl_received_subvol_args, GIVEN(uuid, t_uuid),
 	       GIVEN(stransid, t_u64), GIVEN(stime, t_moment), GIVEN(flags, t_u64),

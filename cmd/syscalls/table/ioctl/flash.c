@@ -74,26 +74,18 @@ struct renaming {
 	char name[UBI_MAX_VOLUME_NAME + 1];
 };
 
-static void put_name_of(struct decoder *d, const char *name, size_t length_at)
+/* The variant is the offset of the member that has its length. */
+static void show_name(struct decoder *d, const void *name, size_t room)
 {
-	int64_t stated = load_int((const char *)d->parent + length_at, sizeof(int16_t));
+	int64_t stated = load_int((const char *)d->parent + d->type->variant, sizeof(int16_t));
 	size_t size = MIN(MAX(stated, 0), UBI_MAX_VOLUME_NAME);
 
 	put_chars(d, name, size + 1);
 }
 
-static void show_name(struct decoder *d, const void *data, size_t size)
-{
-	put_name_of(d, data, offsetof(struct uapi_ubi_mkvol_req, name_len));
-}
-
-static void show_new_name(struct decoder *d, const void *data, size_t size)
-{
-	put_name_of(d, data, offsetof(struct renaming, name_len));
-}
-
 static const struct type t_renaming =
-	STRUCT(struct renaming, (vol_id, t_int), (name_len, t_int), (name, HELD(show_new_name)));
+	STRUCT(struct renaming, (vol_id, t_int), (name_len, t_int),
+	       (name, HELD(show_name, .variant = offsetof(struct renaming, name_len))));
 
 static void show_renamings(struct decoder *d, const void *data, size_t size)
 {
@@ -107,8 +99,7 @@ static void show_renamings(struct decoder *d, const void *data, size_t size)
 static void show_numbered(struct decoder *d, uint64_t addr)
 {
 	if (!d->exiting)
-		d->half_shown =
-			put_target(d, d->arguments.list[d->next_argument].type->target, addr);
+		d->half_shown = put_target(d, d->type->target, addr);
 	else if (!d->error)
 		put_target(put_arrow(d), &t_int, addr);
 }
@@ -119,7 +110,7 @@ static const struct type t_attach =
 static const struct type t_volume =
 	STRUCT(struct uapi_ubi_mkvol_req, (vol_id, t_int), (alignment, t_int), (bytes, t_s64),
 	       (vol_type, ENUM(volume_types)), (flags, FLAGS(volume_flags)), (name_len, t_int),
-	       (name, HELD(show_name)));
+	       (name, HELD(show_name, .variant = offsetof(struct uapi_ubi_mkvol_req, name_len))));
 static const struct type t_resize =
 	STRUCT(struct uapi_ubi_rsvol_req, (bytes, t_s64), (vol_id, t_int));
 static const struct type t_rename =

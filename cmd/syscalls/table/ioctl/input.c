@@ -129,8 +129,10 @@ static void put_words(struct decoder *d, const uint8_t *bits, size_t size)
 #define CODES_SHOWN 4
 
 /* The result counts the bytes of a bitmap, which is made of longs and has `count` bits. */
-static void put_codes(struct decoder *d, const struct names *names, size_t count, uint64_t addr)
+static void show_codes(struct decoder *d, uint64_t addr)
 {
+	const struct names *names = d->type->names;
+	size_t count = d->type->variant;
 	uint8_t bits[KEY_CNT / 8];
 	size_t size = MIN((uint64_t)d->regs->ret, roundup(count, 8) / 8), shown = 0;
 	size_t rounded = roundup(size, decode_word(d));
@@ -163,13 +165,10 @@ static void put_codes(struct decoder *d, const struct names *names, size_t count
 	}
 }
 
-#define CODES(names, count)                                        \
-	static void show_##names(struct decoder *d, uint64_t addr) \
-	{                                                          \
-		put_codes(d, &input_##names, count, addr);         \
-	}                                                          \
-	static const struct type t_##names =                       \
-		OUT(OPAQUE_BYTES(CONST(KEY_CNT / 8), 0), .show = show_##names)
+#define CODES(kind, count)                                                   \
+	static const struct type t_##kind =                                  \
+		OUT(OPAQUE_BYTES(CONST(KEY_CNT / 8), 0), .show = show_codes, \
+		    .names = &input_##kind, .variant = (count))
 
 CODES(events, EV_CNT);
 CODES(keys, KEY_CNT);

@@ -50,14 +50,9 @@ static void put_modes(struct decoder *d, const struct names *names, uint64_t mod
 		put_word(d, "");
 }
 
-static void show_input_modes(struct decoder *d, uint64_t modes)
+static void show_modes(struct decoder *d, uint64_t modes)
 {
-	put_modes(d, &input_flags, modes);
-}
-
-static void show_local_modes(struct decoder *d, uint64_t modes)
-{
-	put_modes(d, &local_flags, modes);
+	put_modes(d, d->type->names, modes);
 }
 
 static void show_output_modes(struct decoder *d, uint64_t modes)
@@ -103,11 +98,12 @@ static void show_characters(struct decoder *d, const void *data, size_t size)
 	put_close(d);
 }
 
-#define MODES                                                                              \
-	(c_iflag, CUSTOM(32, show_input_modes)), (c_oflag, CUSTOM(32, show_output_modes)), \
-		(c_cflag, CUSTOM(32, show_control_modes)),                                 \
-		(c_lflag, CUSTOM(32, show_local_modes)),                                   \
-		(c_line, ENUM(disciplines), .when = IF_VERBOSE),                           \
+#define MODES                                                             \
+	(c_iflag, CUSTOM(32, show_modes, .names = &input_flags)),         \
+		(c_oflag, CUSTOM(32, show_output_modes)),                 \
+		(c_cflag, CUSTOM(32, show_control_modes)),                \
+		(c_lflag, CUSTOM(32, show_modes, .names = &local_flags)), \
+		(c_line, ENUM(disciplines), .when = IF_VERBOSE),          \
 		(c_cc, HELD(show_characters), .when = IF_VERBOSE)
 
 static const struct type t_termio = STRUCT(struct uapi_termio, MODES);

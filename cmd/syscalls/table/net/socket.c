@@ -121,31 +121,31 @@ static const struct type t_address_ids =
 	STRUCT(struct address_ids, (nl_pid, IN_FAMILY(AF_NETLINK, t_pid)),
 	       (sxdp_shared_umem_fd, IN_FAMILY(AF_XDP, t_fd)));
 
-/* The address is in register `n`, and its length or a pointer to that in the next. */
-#define ADDRESS_HOOKS(n)                                                                          \
-	static void show_address_in_##n(struct decoder *d, uint64_t addr)                         \
-	{                                                                                         \
-		put_sockaddr_at(d, addr, d->regs->args[(n) + 1]);                                 \
-	}                                                                                         \
-	static void show_address_out_##n(struct decoder *d, uint64_t addr)                        \
-	{                                                                                         \
-		int size;                                                                         \
-                                                                                                  \
-		put_sockaddr_at(d, addr, socklen_filled(d, (n) + 1, &size) ? size : 0);           \
-	}                                                                                         \
-	static const struct type t_address_in_##n =                                               \
-		IN(OPAQUE_BYTES(ARG32((n) + 1), SOCKADDR_MAX, .target = &t_address_ids),          \
-		   .show = show_address_in_##n);                                                  \
-	static const struct type t_address_out_##n = SWITCH(                                      \
-		ARG(n),                                                                           \
-		PARAMS((addr,                                                                     \
-			OUT(OPAQUE_BYTES(DEREF((n) + 1), SOCKADDR_MAX, .target = &t_address_ids), \
-			    .show = show_address_out_##n)),                                       \
-		       (addrlen, t_socklen)),                                                     \
-		(0, PARAMS((addr, t_addr), (addrlen, t_addr))))
+static void show_given_address(struct decoder *d, uint64_t addr)
+{
+	put_sockaddr_at(d, addr, d->regs->args[d->type->target->length.arg]);
+}
 
-ADDRESS_HOOKS(1);
-ADDRESS_HOOKS(4);
+static void show_filled_address(struct decoder *d, uint64_t addr)
+{
+	int size;
+
+	put_sockaddr_at(d, addr, socklen_filled(d, d->type->target->length.arg, &size) ? size : 0);
+}
+
+/* The address is in register `n`, and its length or a pointer to that in the next. */
+#define ADDRESS(length) OPAQUE_BYTES(length, SOCKADDR_MAX, .target = &t_address_ids)
+#define ADDRESS_TYPES(n)                                                                         \
+	static const struct type t_address_in_##n =                                              \
+		IN(ADDRESS(ARG32((n) + 1)), .show = show_given_address);                         \
+	static const struct type t_address_out_##n =                                             \
+		SWITCH(ARG(n),                                                                   \
+		       PARAMS((addr, OUT(ADDRESS(DEREF((n) + 1)), .show = show_filled_address)), \
+			      (addrlen, t_socklen)),                                             \
+		       (0, PARAMS((addr, t_addr), (addrlen, t_addr))))
+
+ADDRESS_TYPES(1);
+ADDRESS_TYPES(4);
 
 static void show_sent(struct decoder *d, uint64_t addr)
 {

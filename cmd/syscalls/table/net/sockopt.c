@@ -87,11 +87,6 @@ static void show_icmp_filter(struct decoder *d, const void *data, size_t size)
 
 static const struct type t_icmp_filter = HELD(show_icmp_filter, .max = sizeof(uint32_t));
 
-static void show_groups(struct decoder *d, const void *data, size_t size)
-{
-	put_elements(d, &t_uint, data, size, NULL);
-}
-
 static const struct names rehash_modes =
 	DECIMAL_NAMES("SOCK_TXREHASH_???", N(SOCK_TXREHASH_DISABLED), N(SOCK_TXREHASH_ENABLED),
 		      N(SOCK_TXREHASH_DEFAULT));
@@ -141,7 +136,7 @@ static const struct option {
 	{ SOL_PACKET, PACKET_RX_RING, SET, &t_ring, EXACTLY },
 	{ SOL_PACKET, PACKET_TX_RING, SET, &t_ring, EXACTLY },
 	{ SOL_PACKET, PACKET_STATISTICS, GET, &t_packet_stats, ANY_PART },
-	{ SOL_NETLINK, NETLINK_LIST_MEMBERSHIPS, GET, &HELD(show_groups), ANY_PART },
+	{ SOL_NETLINK, NETLINK_LIST_MEMBERSHIPS, GET, &ELEMENTS(t_uint, NULL), ANY_PART },
 };
 
 /* A structure that the kernel cut short: a member that is only partly there is shown as bytes. */
@@ -257,14 +252,9 @@ static void show_got_filter(struct decoder *d, uint64_t addr)
 		put_addr(d, addr);
 }
 
-static void show_set_name(struct decoder *d, uint64_t name)
+static void show_name(struct decoder *d, uint64_t name)
 {
-	put_socket_option(d, d->regs->args[1], name, false);
-}
-
-static void show_get_name(struct decoder *d, uint64_t name)
-{
-	put_socket_option(d, d->regs->args[1], name, true);
+	put_socket_option(d, d->regs->args[1], name, d->type->variant == GET);
 }
 
 static const struct type t_set = IN(OPAQUE_BYTES(ARG32(4), VALUE_MAX), .show = show_set);
@@ -276,13 +266,13 @@ static const struct type t_got_filter =
 	OUT(ARRAY(t_u64, DEREF(4)), .flags = TYPE_IF_VERBOSE, .show = show_got_filter);
 
 SYSCALL(setsockopt, CLASS_NETWORK, r_int, (fd, t_fd), (level, ENUM(socket_levels)),
-	(optname, CUSTOM(32, show_set_name)),
+	(optname, CUSTOM(32, show_name, .variant = SET)),
 	(optval, SWITCH(ARG32(1), t_set,
 			(SOL_SOCKET, SWITCH(ARG32(2), t_set, (SO_ATTACH_FILTER, t_set_filter),
 					    (SO_ATTACH_REUSEPORT_CBPF, t_set_filter))))),
 	(optlen, t_int));
 SYSCALL(getsockopt, CLASS_NETWORK, r_int, (fd, t_fd), (level, ENUM(socket_levels)),
-	(optname, CUSTOM(32, show_get_name)),
+	(optname, CUSTOM(32, show_name, .variant = GET)),
 	(optval, SWITCH(ARG32(1), t_got,
 			(SOL_SOCKET, SWITCH(ARG32(2), t_got, (SO_GET_FILTER, t_got_filter),
 					    (SO_PEERCRED, t_got_peer))))),

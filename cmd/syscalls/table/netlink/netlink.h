@@ -58,9 +58,6 @@ struct attrs {
 #define EXTENSION(name) { "1<<(" #name "-1)", 1 << ((name) - 1) }
 /* clang-format on */
 
-/* An attribute that is an array of `of`, optionally with names for the indexes. */
-#define ELEMENTS(of, index) TYPE(.kind = KIND_ARRAY, .target = &(of), .names = (index))
-
 struct message {
 	const struct type *header; /* a structure that starts with the address family */
 	const struct attrs *attrs;

@@ -294,12 +294,6 @@ struct uapi_netconfmsg {
 	uint8_t ncm_family;
 };
 
-struct uapi_nexthop_grp {
-	uint32_t id;
-	uint8_t weight, weight_high;
-	uint16_t resvd2;
-};
-
 struct uapi_nhmsg {
 	uint8_t nh_family, nh_scope, nh_protocol, resvd;
 	uint32_t nh_flags;
