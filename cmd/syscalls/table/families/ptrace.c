@@ -159,6 +159,15 @@ static void show_syscall_info(struct decoder *d, uint64_t addr)
 	put_close(d);
 }
 
+/* The kernel reads nothing if the size leaves no room for the first member. */
+static void show_metadata(struct decoder *d, uint64_t addr)
+{
+	if (d->regs->args[2] >= sizeof(uint64_t))
+		show_completed(d, addr);
+	else if (!d->exiting)
+		put_addr(d, addr);
+}
+
 static const struct type t_syscall_info = OUT(
 	OPAQUE_BYTES(ARG(2), sizeof(struct uapi_ptrace_syscall_info)), .show = show_syscall_info);
 static const struct type t_peek = STRUCT(struct uapi_ptrace_peeksiginfo_args, (off, t_u64),
@@ -207,7 +216,7 @@ static const struct type t_arguments = SWITCH(ARG(0), REQUEST(t_addr, t_addr),
 	(PTRACE_SETSIGMASK, MASK(IN)),
 	(PTRACE_SECCOMP_GET_FILTER,
 	 REQUEST(t_ulong, OUT(ARRAY(t_seccomp_instruction, RET()), .flags = TYPE_IF_VERBOSE))),
-	(PTRACE_SECCOMP_GET_METADATA, REQUEST(t_ulong, COMPLETED(t_metadata))),
+	(PTRACE_SECCOMP_GET_METADATA, REQUEST(t_ulong, INOUT(t_metadata, .show = show_metadata))),
 	(PTRACE_GET_SYSCALL_INFO, REQUEST(t_ulong, t_syscall_info)));
 /* clang-format on */
 
