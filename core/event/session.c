@@ -276,9 +276,24 @@ static uint64_t give_turn(struct session *session, struct source *source, uint64
 		source->ops->tick(source->context);
 		session->next_flush = 0;
 	}
+	if (source->stream && stream_settle(source->stream))
+		return 0;
 	if (source->stream)
-		next = MIN(next, stream_settle(source->stream) ? 0 : now + STREAM_REFRESH_NS);
+		next = MIN(next, now + STREAM_REFRESH_NS);
 	return MIN(next, source->next_tick);
+}
+
+static void give_turns(struct session *session, uint64_t now)
+{
+	uint64_t next = UINT64_MAX;
+
+	for_each_source(source, session)
+		if (!session->over || source->has_tracees) {
+			uint64_t wanted = give_turn(session, source, now);
+
+			next = MIN(next, wanted);
+		}
+	session->next_wake = session->over ? MIN(next, now + FLUSH_NS) : next;
 }
 
 static void wait_for_work(struct session *session)
@@ -291,8 +306,6 @@ static void wait_for_work(struct session *session)
 			session_stop(session, 0);
 		now = now_of(session);
 	}
-	if (!session->over)
-		spawn_release(&session->target.spawn);
 	until = MIN(session->next_wake, session->deadline);
 	check_for_end(session, waiter_wait(&session->waiter, until - MIN(until, now)));
 	timebase_sync(&session->timebase);
@@ -308,18 +321,17 @@ static bool is_running(const struct session *session)
 
 void session_run(struct session *session)
 {
-	output_start(&session->out, session_time_of_day(session, session->start_time));
-	while (is_running(session)) {
-		uint64_t now, next = UINT64_MAX;
+	uint64_t now = session->start_time;
 
+	if (output_start(&session->out, session_time_of_day(session, now)))
+		session_stop(session, 0);
+	if (!session->over)
+		spawn_release(&session->target.spawn);
+	for (give_turns(session, now); is_running(session); give_turns(session, now)) {
 		wait_for_work(session);
 		now = now_of(session);
 		if (!session->over)
 			read_streams(session, now);
-		for_each_source(source, session)
-			if (!session->over || source->has_tracees)
-				next = MIN(next, give_turn(session, source, now));
-		session->next_wake = session->over ? MIN(next, now + FLUSH_NS) : next;
 	}
 	session->deadline = UINT64_MAX;
 	session_catch_up(session);

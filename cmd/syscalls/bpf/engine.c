@@ -128,10 +128,8 @@ static void take_record(void *context, const struct record *record)
 	struct bpf_engine *self = context;
 
 	self->read_since_release += record->size;
-	if (unlikely(!(self->records++ % RELEASE_EVERY))) {
-		emit_pending(self); /* before the first record: what attaching has found */
+	if (unlikely(!(++self->records % RELEASE_EVERY)))
 		release_if_room(self);
-	}
 	if (self->probes.stacks && user_stacks_tidy_is_due(self->probes.stacks))
 		user_stacks_tidy(self->probes.stacks);
 	if (self->probes.stacks && user_stacks_feed(self->probes.stacks, record))

@@ -402,12 +402,11 @@ static void end_waits(struct tracer *tracer)
 /* End the waits and delays that are over. Returns when the next thing is due. */
 static uint64_t run_timers(struct tracer *tracer)
 {
-	uint64_t until = MIN(tracer->next_idle, tracer->leave_by);
+	uint64_t next_delay = tracer->delayed ? end_delays(tracer) : UINT64_MAX;
 
 	if (tracer->next_timeout <= tracer->now)
 		end_waits(tracer);
-	until = MIN(until, tracer->next_timeout);
-	return tracer->delayed ? MIN(until, end_delays(tracer)) : until;
+	return MIN(MIN(tracer->next_idle, tracer->leave_by), MIN(tracer->next_timeout, next_delay));
 }
 
 static bool next_notice(struct tracer *tracer)
