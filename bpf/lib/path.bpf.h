@@ -53,33 +53,43 @@ __noinline int path_step(struct path_walk *walk)
 	return path_prepend(walk);
 }
 
+/*
+ * The barrier keeps clang from merging several of these into one call whose format varies. The
+ * verifier of 7.3 gets through that only by starting the whole program twice more.
+ */
+#define path_printf(walk, ...)                                                    \
+	({                                                                        \
+		long printed = BPF_SNPRINTF((walk)->text, PATH_MAX, __VA_ARGS__); \
+		barrier_var(printed);                                             \
+		printed;                                                          \
+	})
+
 /* What the file system's d_dname() would print. */
 static __always_inline long path_name_pseudo(struct path_walk *walk, struct dentry *dentry)
 {
 	struct inode *inode = BPF_CORE_READ(dentry, d_inode);
 	const void *name = BPF_CORE_READ(dentry, d_name.name);
 	__u64 number = BPF_CORE_READ(inode, i_ino);
-	struct ns_common___path *namespace;
+	struct ns_common___path *ns;
 
 	switch (BPF_CORE_READ(dentry, d_sb, s_magic)) {
 	case SOCKFS_MAGIC:
-		return BPF_SNPRINTF(walk->text, PATH_MAX, "socket:[%lu]", number);
+		return path_printf(walk, "socket:[%lu]", number);
 	case PIPEFS_MAGIC:
-		return BPF_SNPRINTF(walk->text, PATH_MAX, "pipe:[%lu]", number);
+		return path_printf(walk, "pipe:[%lu]", number);
 	case ANON_INODE_FS_MAGIC:
-		return BPF_SNPRINTF(walk->text, PATH_MAX, "anon_inode:%s", name);
+		return path_printf(walk, "anon_inode:%s", name);
 	case PID_FS_MAGIC:
-		return BPF_SNPRINTF(walk->text, PATH_MAX, "anon_inode:[pidfd]");
+		return path_printf(walk, "anon_inode:[pidfd]");
 	case NSFS_MAGIC:
-		namespace
-		= BPF_CORE_READ(inode, i_private);
-		name = BPF_CORE_READ(namespace, ops, name);
-		return BPF_SNPRINTF(walk->text, PATH_MAX, "%s:[%lu]", name, number);
+		ns = BPF_CORE_READ(inode, i_private);
+		name = BPF_CORE_READ(ns, ops, name);
+		return path_printf(walk, "%s:[%lu]", name, number);
 	case DMA_BUF_MAGIC:
-		return BPF_SNPRINTF(walk->text, PATH_MAX, "/dmabuf:");
+		return path_printf(walk, "/dmabuf:");
 	default: /* memfd, shared memory, aio rings */
 		walk->flags |= PATH_DELETED;
-		return BPF_SNPRINTF(walk->text, PATH_MAX, "/%s", name);
+		return path_printf(walk, "/%s", name);
 	}
 }
 
@@ -123,15 +133,4 @@ __noinline int path_of_dentry(struct path_walk *walk, __u64 dentry_address, __u6
 	}
 	walk->size = PATH_MAX - walk->start;
 	return walk->size;
-}
-
-static __always_inline int path_of(struct path_walk *walk, const struct path *path)
-{
-	return path_of_dentry(walk, (__u64)BPF_CORE_READ(path, dentry),
-			      (__u64)BPF_CORE_READ(path, mnt));
-}
-
-static __always_inline int path_of_file(struct path_walk *walk, const struct file *file)
-{
-	return path_of(walk, &file->f_path);
 }
