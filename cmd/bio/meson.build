@@ -2,14 +2,14 @@ sources += files(
   'command.c',
   'disks.c',
   'files.c',
-  'flight.c',
   'histogram.c',
   'hooks.c',
-  'ledger.c',
+  'inflight.c',
   'mounts.c',
   'rows.c',
   'run.c',
   'stuck.c',
   'summary.c',
+  'topn.c',
 )
 sources += bpf_skeleton.process(bpf_dir / 'bio/bio.bpf.c')

@@ -1,8 +1,8 @@
 /* The run of `ktrace bio`: set up the kernel side, then pass its events to rows and summary. */
 #include "cmd/bio/run.h"
 
-#include "cmd/bio/flight.h"
 #include "cmd/bio/hooks.h"
+#include "cmd/bio/inflight.h"
 #include "cmd/bio/rows.h"
 #include "cmd/bio/stuck.h"
 #include "cmd/bio/summary.h"

@@ -1,6 +1,6 @@
 #include "cmd/bio/stuck.h"
 
-#include "cmd/bio/flight.h"
+#include "cmd/bio/inflight.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cmd/bio/files.h"
-#include "cmd/bio/ledger.h"
+#include "cmd/bio/topn.h"
 #include "core/out/output.h"
 
 /* Fill in the first member and leave the rest zero. */

@@ -1,4 +1,4 @@
-#include "cmd/bio/flight.h"
+#include "cmd/bio/inflight.h"
 
 #include "cmd/bio/disks.h"
 #include "core/event/maps.h"

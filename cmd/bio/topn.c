@@ -1,4 +1,4 @@
-#include "cmd/bio/ledger.h"
+#include "cmd/bio/topn.h"
 
 static int by_key(const struct account *a, const struct account *b)
 {
