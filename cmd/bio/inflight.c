@@ -13,7 +13,7 @@ static bool is_awaited(const struct bio_io *io)
 	       (io->row.event.flags & (BIO_ON_DISK | BIO_REPORTED)) == BIO_ON_DISK;
 }
 
-void flight_read(int ios_fd, flightvec *awaited)
+void inflight_read(int ios_fd, inflightvec *awaited)
 {
 	struct bio_io ios[BATCH];
 	uint64_t keys[BATCH];
@@ -31,14 +31,14 @@ void flight_read(int ios_fd, flightvec *awaited)
 }
 
 /* The disks are read first, since the probe runs before a request leaves their accounts. */
-uint64_t flight_count_missed(int ios_fd, uint64_t now)
+uint64_t inflight_count_missed(int ios_fd, uint64_t now)
 {
-	_cleanup_(vec_deinitp) flightvec awaited = {};
+	_cleanup_(vec_deinitp) inflightvec awaited = {};
 	_cleanup_(vec_deinitp) diskvec disks = {};
 	uint64_t missed = 0;
 
 	disks_read(&disks);
-	flight_read(ios_fd, &awaited);
+	inflight_read(ios_fd, &awaited);
 	vec_for_each(disk, &disks) {
 		uint64_t left = 0;
 

@@ -4,12 +4,12 @@
 #include "bpf/bio/bio.h"
 #include "core/base/vec.h"
 
-typedef VEC(struct bio_io) flightvec;
+typedef VEC(struct bio_io) inflightvec;
 
 /* Those that are to get a row, and have not had it yet. */
-void flight_read(int ios_fd, flightvec *awaited);
+void inflight_read(int ios_fd, inflightvec *awaited);
 /*
  * How many of them were issued before `now` to a disk that is idle, so that their end was missed.
  * It takes the probes still attached, and Linux 6.10: until then a requeued request left it idle.
  */
-uint64_t flight_count_missed(int ios_fd, uint64_t now);
+uint64_t inflight_count_missed(int ios_fd, uint64_t now);

@@ -126,10 +126,7 @@ void file_describe(struct strbuf *text, const char *path, const char *in_fs, boo
 
 void rows_init(struct rows *rows, struct output *out, unsigned int shown, enum table_time time)
 {
-	*rows = (struct rows){ .table = { .out = out,
-					  .columns = columns,
-					  .count = COLUMNS,
-					  .shown = shown,
+	*rows = (struct rows){ .table = { TABLE(out, NULL, columns), .shown = shown,
 					  .time = time } };
 }
 

@@ -175,8 +175,8 @@ static void report_missed_ends(struct tracer *tracer)
 	/* Where tracepoints are not preemptible, the spares see every end. */
 	if (bpf->rodata_preempt->preempt_config.preemptible &&
 	    tracer->source->links.tracepoints.count)
-		left = flight_count_missed(bpf_map__fd(bpf->maps.ios),
-					   timebase_now(&session->timebase));
+		left = inflight_count_missed(bpf_map__fd(bpf->maps.ios),
+					     timebase_now(&session->timebase));
 	if (left)
 		output_lost(&session->out, session_time(session), left, "events");
 	if (bpf->bss->missed_ends + left >= session->out.lost)

@@ -51,11 +51,11 @@ static int oldest_first(const void *left, const void *right)
 
 void stuck_find(struct stuck *stuck, uint64_t now, eventvec *found)
 {
-	_cleanup_(vec_deinitp) flightvec awaited = {};
+	_cleanup_(vec_deinitp) inflightvec awaited = {};
 
 	if (stuck->busy.count && now >= stuck->began + stuck->limit)
 		find_earlier(stuck, now, found);
-	flight_read(stuck->ios_fd, &awaited);
+	inflight_read(stuck->ios_fd, &awaited);
 	vec_for_each(io, &awaited) {
 		io->row.event.time = now;
 		if (is_newly_stuck(stuck, io, now))

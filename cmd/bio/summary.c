@@ -61,11 +61,10 @@ static void add_to_process(struct io_summary *summary, const struct bio_event *i
 	struct process_key key = { .pid = owner->pid, .kind = owner->comm[0] ? 0 : io->cause.kind };
 
 	memcpy(key.name, owner->process, strnlen(owner->process, sizeof(key.name)));
-	charge(&ledger_account(&summary->processes, &key, sizeof(key))->usage, io, 1,
-	       io->owner_bytes);
+	charge(&topn_entry(&summary->processes, &key, sizeof(key))->usage, io, 1, io->owner_bytes);
 	if (io->owner_bytes < io->bytes) {
 		key = (struct process_key){ .kind = KIND_MERGED };
-		charge(&ledger_account(&summary->processes, &key, sizeof(key))->usage, io, 0,
+		charge(&topn_entry(&summary->processes, &key, sizeof(key))->usage, io, 0,
 		       io->bytes - io->owner_bytes);
 	}
 }
@@ -73,15 +72,15 @@ static void add_to_process(struct io_summary *summary, const struct bio_event *i
 static void add_to_file(struct io_summary *summary, const struct bio_event *io,
 			const struct file_name *file)
 {
-	struct account *account;
+	struct topn_entry *entry;
 
 	file_describe(&summary->text, file->path, file->in_fs, false);
-	account = ledger_account(&summary->files, summary->text.data, summary->text.len);
-	account->marked = io->cause.deleted;
-	charge(&account->usage, io, 1, io->file_bytes);
+	entry = topn_entry(&summary->files, summary->text.data, summary->text.len);
+	entry->marked = io->cause.deleted;
+	charge(&entry->usage, io, 1, io->file_bytes);
 	if (io->file_bytes < io->bytes)
-		charge(&ledger_account(&summary->files, MERGED_LABEL, strlen(MERGED_LABEL))->usage,
-		       io, 0, io->bytes - io->file_bytes);
+		charge(&topn_entry(&summary->files, MERGED_LABEL, strlen(MERGED_LABEL))->usage, io,
+		       0, io->bytes - io->file_bytes);
 }
 
 void io_summary_add(struct io_summary *summary, const struct bio_event *io,
@@ -106,14 +105,9 @@ void io_summary_add(struct io_summary *summary, const struct bio_event *io,
 #define TIME_COLUMN(key, title, places) { key, title, 10, .scale = 6, .decimals = places }
 /* clang-format on */
 
-#define begin_table(out, type, columns) begin(out, type, columns, ARRAY_SIZE(columns))
-
-static struct table begin(struct output *out, const char *type, const struct column *columns,
-			  size_t count)
+static struct table begin(struct table table)
 {
-	struct table table = { .out = out, .type = type, .columns = columns, .count = count };
-
-	strbuf_fill(&out->buf, '\n', !out->options.json);
+	strbuf_fill(&table.out->buf, '\n', table_sink(&table) == &text_sink);
 	table_header(&table);
 	return table;
 }
@@ -121,7 +115,7 @@ static struct table begin(struct output *out, const char *type, const struct col
 static void print_total(const struct io_summary *summary, struct output *out, uint64_t time)
 {
 	static const struct column columns[] = { USAGE_COLUMNS, { NULL, "" } };
-	struct table table = begin_table(out, "summary", columns);
+	struct table table = begin((struct table){ TABLE(out, "summary", columns) });
 
 	table_row(&table, time,
 		  (struct cell[]){ USAGE_CELLS(&summary->total), cell_string("total") });
@@ -133,18 +127,18 @@ static void print_processes(struct io_summary *summary, struct output *out, uint
 	static const struct column columns[] = {
 		USAGE_COLUMNS, { "pid", "PID", -7 }, { NULL, "COMM" }, { "comm" }, { "kind" },
 	};
-	struct table table = begin_table(out, "summary_process", columns);
-	_cleanup_(vec_deinitp) accountvec top = {};
+	struct table table = begin((struct table){ TABLE(out, "summary_process", columns) });
+	_cleanup_(vec_deinitp) topn_entryvec top = {};
 
-	ledger_top(&summary->processes, count, &top);
-	vec_for_each(account, &top) {
-		const struct process_key *key = (void *)(*account)->key;
+	topn_list(&summary->processes, count, &top);
+	vec_for_each(entry, &top) {
+		const struct process_key *key = (void *)(*entry)->key;
 		bool merged = key->kind == KIND_MERGED;
 		struct cell comm = cell_chars(key->name[0] ? key->name : NULL, COMM_SIZE);
 		struct cell label = cell_string(merged ? MERGED_LABEL : kind_label(key->kind));
 
 		table_row(&table, time,
-			  (struct cell[]){ USAGE_CELLS(&(*account)->usage),
+			  (struct cell[]){ USAGE_CELLS(&(*entry)->usage),
 					   key->pid ? cell_uint(key->pid) : CELL_NONE,
 					   key->name[0] ? comm : label, comm,
 					   cell_string(merged ? "merged" : kind_name(key->kind)) });
@@ -156,20 +150,20 @@ static void print_files(struct io_summary *summary, struct output *out, uint64_t
 	static const struct column columns[] = {
 		USAGE_COLUMNS, { NULL, "FILE" }, { "file" }, { "file_in_fs" }, { "deleted" },
 	};
-	struct table table = begin_table(out, "summary_file", columns);
-	_cleanup_(vec_deinitp) accountvec top = {};
+	struct table table = begin((struct table){ TABLE(out, "summary_file", columns) });
+	_cleanup_(vec_deinitp) topn_entryvec top = {};
 
-	ledger_top(&summary->files, count, &top);
-	vec_for_each(account, &top) {
-		const char *key = (*account)->key;
+	topn_list(&summary->files, count, &top);
+	vec_for_each(entry, &top) {
+		const char *key = (*entry)->key;
 
-		file_describe(&summary->text, key, NULL, (*account)->marked);
+		file_describe(&summary->text, key, NULL, (*entry)->marked);
 		table_row(&table, time,
-			  (struct cell[]){ USAGE_CELLS(&(*account)->usage),
+			  (struct cell[]){ USAGE_CELLS(&(*entry)->usage),
 					   cell_string(strbuf_str(&summary->text)),
 					   cell_string(key[0] == '/' ? key : NULL),
 					   cell_string(key[0] == '.' ? strchr(key, '/') : NULL),
-					   cell_bool((*account)->marked) });
+					   cell_bool((*entry)->marked) });
 	}
 }
 
@@ -188,7 +182,7 @@ static void print_disks(const struct io_summary *summary, struct output *out, ui
 		TIME_COLUMN("p99_ns", "P99(ms)", 2),
 		TIME_COLUMN("max_ns", "MAX(ms)", 2),
 	};
-	struct table table = begin_table(out, "summary_disk", columns);
+	struct table table = begin((struct table){ TABLE(out, "summary_disk", columns) });
 
 	for (const struct disk_summary *disk = summary->disks; disk; disk = disk->hh.next)
 		table_row(&table, time,
@@ -213,7 +207,7 @@ static void print_histogram(const struct disk_summary *disk, struct output *out,
 		{ "ops", "OPS", 9 },
 		{ NULL, "" },
 	};
-	struct table table = begin_table(out, "summary_latency", columns);
+	struct table table = begin((struct table){ TABLE(out, "summary_latency", columns) });
 	const struct histogram *latencies = &disk->latencies;
 	uint64_t first = 0, most = 1;
 
@@ -237,13 +231,13 @@ static int by_name(const struct disk_summary *a, const struct disk_summary *b)
 	return strverscmp(a->name, b->name);
 }
 
-static void mention_closed(const struct ledger *ledger, const char *what)
+static void mention_evicted(const struct topn *topn, const char *what)
 {
-	if (ledger->closed)
+	if (topn->evicted)
 		log_note(
 			"there were more than %d %s, so %" PRIu64
 			" small ones were dropped on the way. Their figures may be too low; the total is right.",
-			LEDGER_LIMIT, what, ledger->closed);
+			TOPN_LIMIT, what, topn->evicted);
 }
 
 void io_summary_print(struct io_summary *summary, struct output *out, uint64_t time, size_t top)
@@ -256,14 +250,14 @@ void io_summary_print(struct io_summary *summary, struct output *out, uint64_t t
 	for (const struct disk_summary *disk = summary->disks; disk; disk = disk->hh.next)
 		if (disk->latencies.count)
 			print_histogram(disk, out, time);
-	mention_closed(&summary->processes, "processes");
-	mention_closed(&summary->files, "files");
+	mention_evicted(&summary->processes, "processes");
+	mention_evicted(&summary->files, "files");
 }
 
 void io_summary_deinit(struct io_summary *summary)
 {
-	ledger_deinit(&summary->processes);
-	ledger_deinit(&summary->files);
+	topn_deinit(&summary->processes);
+	topn_deinit(&summary->files);
 	hash_release(summary->disks, free);
 	strbuf_deinit(&summary->text);
 }

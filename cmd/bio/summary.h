@@ -11,7 +11,7 @@ struct io_summary {
 	bool counts_stacked;
 
 	struct usage total;
-	struct ledger processes, files;
+	struct topn processes, files;
 	struct disk_summary *disks;
 	struct strbuf text;
 };

@@ -1,6 +1,6 @@
 #include "cmd/bio/topn.h"
 
-static int by_key(const struct account *a, const struct account *b)
+static int by_key(const struct topn_entry *a, const struct topn_entry *b)
 {
 	return memcmp(a->key, b->key, MIN(a->hh.keylen, b->hh.keylen)) ?:
 		       COMPARE(a->hh.keylen, b->hh.keylen);
@@ -8,8 +8,8 @@ static int by_key(const struct account *a, const struct account *b)
 
 static int by_bytes(const void *left, const void *right)
 {
-	const struct account *a = *(struct account *const *)left,
-			     *b = *(struct account *const *)right;
+	const struct topn_entry *a = *(struct topn_entry *const *)left,
+				*b = *(struct topn_entry *const *)right;
 	int order = COMPARE(usage_bytes(&b->usage), usage_bytes(&a->usage));
 
 	return order ?: COMPARE(b->usage.ops, a->usage.ops) ?: by_key(a, b);
@@ -17,18 +17,18 @@ static int by_bytes(const void *left, const void *right)
 
 static int by_ops(const void *left, const void *right)
 {
-	const struct account *a = *(struct account *const *)left,
-			     *b = *(struct account *const *)right;
+	const struct topn_entry *a = *(struct topn_entry *const *)left,
+				*b = *(struct topn_entry *const *)right;
 
 	return COMPARE(b->usage.ops, a->usage.ops) ?: by_bytes(left, right);
 }
 
-void ledger_top(struct ledger *ledger, size_t count, accountvec *top)
+void topn_list(struct topn *topn, size_t count, topn_entryvec *top)
 {
-	_cleanup_(vec_deinitp) accountvec all = {};
+	_cleanup_(vec_deinitp) topn_entryvec all = {};
 
-	for (struct account *account = ledger->accounts; account; account = account->hh.next)
-		vec_push(&all, account);
+	for (struct topn_entry *entry = topn->entries; entry; entry = entry->hh.next)
+		vec_push(&all, entry);
 	vec_sort(&all, by_ops);
 	for (size_t i = 0; i < all.count; i++)
 		all.items[i]->is_top = i < count;
@@ -40,39 +40,39 @@ void ledger_top(struct ledger *ledger, size_t count, accountvec *top)
 	}
 }
 
-static void close_small_accounts(struct ledger *ledger)
+static void evict_small(struct topn *topn)
 {
-	_cleanup_(vec_deinitp) accountvec top = {};
-	struct account *account, *next;
+	_cleanup_(vec_deinitp) topn_entryvec top = {};
+	struct topn_entry *entry, *next;
 
-	ledger_top(ledger, LEDGER_LIMIT / 4, &top);
-	HASH_ITER(hh, ledger->accounts, account, next) {
-		if (!account->is_top) {
-			HASH_DEL(ledger->accounts, account);
-			free(account);
-			ledger->closed++;
+	topn_list(topn, TOPN_LIMIT / 4, &top);
+	HASH_ITER(hh, topn->entries, entry, next) {
+		if (!entry->is_top) {
+			HASH_DEL(topn->entries, entry);
+			free(entry);
+			topn->evicted++;
 		}
 	}
 }
 
-struct account *ledger_account(struct ledger *ledger, const void *key, size_t size)
+struct topn_entry *topn_entry(struct topn *topn, const void *key, size_t size)
 {
-	struct account *account = ledger->latest;
+	struct topn_entry *entry = topn->latest;
 
-	if (account && account->hh.keylen == size && !memcmp(account->key, key, size))
-		return account;
-	HASH_FIND(hh, ledger->accounts, key, size, account);
-	if (!account) {
-		if (HASH_COUNT(ledger->accounts) >= LEDGER_LIMIT)
-			close_small_accounts(ledger);
-		account = xcalloc(1, sizeof(*account) + size + 1);
-		memcpy(account->key, key, size);
-		HASH_ADD_KEYPTR(hh, ledger->accounts, account->key, size, account);
+	if (entry && entry->hh.keylen == size && !memcmp(entry->key, key, size))
+		return entry;
+	HASH_FIND(hh, topn->entries, key, size, entry);
+	if (!entry) {
+		if (HASH_COUNT(topn->entries) >= TOPN_LIMIT)
+			evict_small(topn);
+		entry = xcalloc(1, sizeof(*entry) + size + 1);
+		memcpy(entry->key, key, size);
+		HASH_ADD_KEYPTR(hh, topn->entries, entry->key, size, entry);
 	}
-	return ledger->latest = account;
+	return topn->latest = entry;
 }
 
-void ledger_deinit(struct ledger *ledger)
+void topn_deinit(struct topn *topn)
 {
-	hash_release(ledger->accounts, free);
+	hash_release(topn->entries, free);
 }

@@ -4,14 +4,14 @@
 #include "core/base/hash.h"
 #include "core/base/vec.h"
 
-/* With more accounts than this, the small ones are closed. */
-#define LEDGER_LIMIT 32768
+/* With more entries than this, the small ones are evicted. */
+#define TOPN_LIMIT 32768
 
 struct usage {
 	uint64_t ops, read_bytes, write_bytes;
 };
 
-struct account {
+struct topn_entry {
 	struct usage usage;
 	bool marked; /* the caller's own */
 
@@ -21,20 +21,20 @@ struct account {
 };
 
 /* Zero is empty. */
-struct ledger {
-	struct account *accounts, *latest;
-	uint64_t closed; /* how many; a key that came back after that started from nothing */
+struct topn {
+	struct topn_entry *entries, *latest;
+	uint64_t evicted; /* how many; a key that came back after that started from nothing */
 };
 
-typedef VEC(struct account *) accountvec;
+typedef VEC(struct topn_entry *) topn_entryvec;
 
 static inline uint64_t usage_bytes(const struct usage *usage)
 {
 	return usage->read_bytes + usage->write_bytes;
 }
 
-/* Opens it if need be. Valid until the next call. */
-struct account *ledger_account(struct ledger *ledger, const void *key, size_t size);
+/* Adds it if need be. Valid until the next call. */
+struct topn_entry *topn_entry(struct topn *topn, const void *key, size_t size);
 /* Those among the first `count` by bytes or by operations, with the most bytes first. */
-void ledger_top(struct ledger *ledger, size_t count, accountvec *top);
-void ledger_deinit(struct ledger *ledger);
+void topn_list(struct topn *topn, size_t count, topn_entryvec *top);
+void topn_deinit(struct topn *topn);

@@ -298,9 +298,7 @@ static int exit_run(const void *opts)
 	_cleanup_(exit_bpf__destroyp) struct exit_bpf *bpf = NULL;
 	_cleanup_(session_freep) struct session *session = NULL;
 	_cleanup_(printer_deinit) struct printer printer = {
-		.table = { .type = "exit",
-			   .columns = exit_columns,
-			   .count = COLUMNS,
+		.table = { TABLE(NULL, "exit", exit_columns),
 			   .shown = options->long_rows ? SHOW_LONG : SHOW_SHORT,
 			   .time = options->time },
 		.details = options->long_rows || output_wants_keys(&options->common.output),

@@ -25,30 +25,35 @@ static int explain_pid(pid_t pid, int err)
 					  "");
 }
 
-static bool has_exited(int pidfd)
+/* Returns a negative errno, or whether it is still running and so is watched. */
+static int watch_process(struct target *target, pid_t pid)
 {
-	return poll(&(struct pollfd){ .fd = pidfd, .events = POLLIN }, 1, 0) > 0;
+	_cleanup_(closep) int pidfd = syscall(SYS_pidfd_open, pid, 0);
+
+	if (pidfd < 0)
+		return -errno;
+	if (poll(&(struct pollfd){ .fd = pidfd, .events = POLLIN }, 1, 0) > 0)
+		return false;
+	vec_push(&target->processes, { .pid = pid, .pidfd = TAKE_FD(pidfd) });
+	target->running++;
+	return true;
 }
 
 static int add_process(struct target *target, pid_t pid)
 {
-	int pidfd;
+	int running;
 
 	if (target->rules.ptraced) {
 		vec_push(&target->processes, { .pid = pid, .pidfd = -1 });
 		return 0;
 	}
-	pidfd = syscall(SYS_pidfd_open, pid, 0);
-	if (pidfd < 0)
-		return explain_pid(pid, -errno);
-	vec_push(&target->processes, { .pid = pid, .pidfd = pidfd });
-	target->running++;
-	if (has_exited(pidfd))
+	running = watch_process(target, pid);
+	if (!running)
 		return log_error(
 			-ESRCH,
 			"process %d has already exited and is a zombie. Give the pid of a live one.",
 			pid);
-	return 0;
+	return running < 0 ? explain_pid(pid, running) : 0;
 }
 
 int target_init(struct target *target, const struct target_options *options,
@@ -150,22 +155,6 @@ static void list_running(const struct target *target, pidvec *pids)
 	vec_for_each(process, &target->processes)
 		if (process->pidfd >= 0)
 			vec_push(pids, process->pid);
-}
-
-/* Returns false if it has gone. */
-static bool watch_process(struct target *target, pid_t pid)
-{
-	int pidfd = syscall(SYS_pidfd_open, pid, 0);
-
-	if (pidfd < 0)
-		return false;
-	if (has_exited(pidfd)) {
-		close(pidfd);
-		return false;
-	}
-	vec_push(&target->processes, { .pid = pid, .pidfd = pidfd });
-	target->running++;
-	return true;
 }
 
 static bool is_selected(const struct target *target, pid_t pid)
@@ -293,7 +282,7 @@ static void watch_a_survivor(struct target *target)
 		vec_for_each(pid, &pids) {
 			if (!is_selected(target, *pid) || pidvec_has(&dead, *pid))
 				continue;
-			if (watch_process(target, *pid))
+			if (watch_process(target, *pid) > 0)
 				return;
 			vec_push(&dead, *pid);
 		}

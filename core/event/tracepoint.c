@@ -29,8 +29,7 @@ static struct bpf_program *relay(const struct bpf_object *obj, int rank)
 	return bpf_object__find_program_by_name(obj, name);
 }
 
-/* The program that goes before it, through perf. NULL but for those of bpf/lib/syscall_hook.bpf.h.
- */
+/* The program that goes before it, through perf. NULL but for a SYSCALL_PROG(). */
 static struct bpf_program *perf_twin(const struct bpf_object *obj,
 				     const struct bpf_program *program)
 {

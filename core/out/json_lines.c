@@ -44,10 +44,7 @@ static void put_json_cell(struct json *json, const struct column *column, struct
 		json_hex(json, NULL, cell->uint);
 		break;
 	case CELL_BOOL:
-		if (cell->uint)
-			strbuf_puts(json->buf, "true");
-		else
-			strbuf_puts(json->buf, "false");
+		json_bool(json, NULL, cell->uint);
 		break;
 	case CELL_TEXT:
 		json_put_quoted(json->buf, cell->text, cell->size);

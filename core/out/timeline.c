@@ -80,8 +80,7 @@ static void put_name(struct timeline *self, const char *of, struct track track, 
 	strbuf_puts(json.buf, "}}");
 }
 
-/* A thread that takes over its leader's id in execve has a slice that began in the leader's last.
- */
+/* An execve that takes over the leader's id has begun inside the leader's last slice. */
 static struct track thread_track(struct timeline *self, const struct cell *by_role, uint64_t *start,
 				 uint64_t end)
 {

@@ -45,19 +45,19 @@ static void ranges_are_exact_at_powers_of_two(void **state)
 	assert_int_equal(histogram_between(histogram, 4096, 8192), 5000 - 4096);
 }
 
-static void a_full_ledger_keeps_the_top_of_both_orders(void **state)
+static void a_full_topn_keeps_the_top_of_both_orders(void **state)
 {
-	_cleanup_(ledger_deinit) struct ledger ledger = {};
-	_cleanup_(vec_deinitp) accountvec top = {};
+	_cleanup_(topn_deinit) struct topn topn = {};
+	_cleanup_(vec_deinitp) topn_entryvec top = {};
 
-	ledger_account(&ledger, "big", 3)->usage = (struct usage){ 1, 1 << 30 };
-	ledger_account(&ledger, "busy", 4)->usage = (struct usage){ 1000 };
-	for (uint64_t key = 0; key < 2 * LEDGER_LIMIT; key++)
-		ledger_account(&ledger, &key, sizeof(key))->usage = (struct usage){ 2, 4096 };
+	topn_entry(&topn, "big", 3)->usage = (struct usage){ 1, 1 << 30 };
+	topn_entry(&topn, "busy", 4)->usage = (struct usage){ 1000 };
+	for (uint64_t key = 0; key < 2 * TOPN_LIMIT; key++)
+		topn_entry(&topn, &key, sizeof(key))->usage = (struct usage){ 2, 4096 };
 
-	assert_in_range(HASH_COUNT(ledger.accounts), 2, LEDGER_LIMIT);
-	assert_int_equal(HASH_COUNT(ledger.accounts) + ledger.closed, 2 * LEDGER_LIMIT + 2);
-	ledger_top(&ledger, 1, &top);
+	assert_in_range(HASH_COUNT(topn.entries), 2, TOPN_LIMIT);
+	assert_int_equal(HASH_COUNT(topn.entries) + topn.evicted, 2 * TOPN_LIMIT + 2);
+	topn_list(&topn, 1, &top);
 	assert_int_equal(top.count, 2);
 	assert_string_equal(top.items[0]->key, "big");
 	assert_string_equal(top.items[1]->key, "busy");
@@ -219,7 +219,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(percentiles_are_within_one_percent),
 		cmocka_unit_test(ranges_are_exact_at_powers_of_two),
-		cmocka_unit_test(a_full_ledger_keeps_the_top_of_both_orders),
+		cmocka_unit_test(a_full_topn_keeps_the_top_of_both_orders),
 		cmocka_unit_test(summary_as_text),
 		cmocka_unit_test(summary_as_json),
 		cmocka_unit_test(a_path_leads_to_the_file_or_is_absent),

@@ -392,7 +392,7 @@ void failures_print(struct failures *failures, struct output *out, uint64_t time
 		{ "address" },		 { "fd" },
 		{ "fd_path" },		 { "pair" },
 	};
-	struct table table = { out, "failure", columns, ARRAY_SIZE(columns) };
+	struct table table = { TABLE(out, "failure", columns) };
 
 	HASH_SORT(failures->table, compare_last);
 	table_header(&table);
