@@ -29,7 +29,7 @@ error_t options_check_output(const struct session_options *common, const char *p
 	if (out_file_is(path, program))
 		return options_refuse(
 			"the output would overwrite the program %s. Choose another file.", path);
-	while (*++argv && !common->output.append)
+	while (*++argv && !(common->output.append && path == common->output.path))
 		if (out_file_is(path, *argv))
 			return options_refuse("the output would overwrite %s, which the program is "
 					      "given. Choose another file.",

@@ -154,6 +154,11 @@ static void timeline_row(struct sink *sink, struct table *table, uint64_t time,
 		if (cells[i].kind != CELL_UNKNOWN)
 			by_role[table->columns[i].role] = cells[i];
 	}
+	/* The record of the start is one of these, and empties the file as it does the output's. */
+	if (!(roles & (1 << ROLE_DISK | 1 << ROLE_TID | 1 << ROLE_MISSING))) {
+		output_flush(&self->out);
+		return;
+	}
 	is_slice = by_role[ROLE_DURATION].kind || by_role[ROLE_ELAPSED].kind;
 	/* What began before the trace did, such as a process, is cut off there. */
 	time -= MIN(time, self->origin);
@@ -163,8 +168,6 @@ static void timeline_row(struct sink *sink, struct table *table, uint64_t time,
 		track = disk_track(self, by_role[ROLE_DISK], start, end);
 	else if (roles & 1 << ROLE_TID)
 		track = thread_track(self, by_role, &start, end);
-	else if (!(roles & 1 << ROLE_MISSING))
-		return;
 
 	json = begin_event(self, is_slice ? "X" : "i", by_role[ROLE_NAME], track);
 	json_string(&json, "cat", table->type);

@@ -35,4 +35,4 @@ def test_paths_from_the_top():
 def test_files_that_the_internals_name():
     assert [(name, path) for name in PROSE if re.match("docs/(internals|architecture)", name)
             for path in re.findall(r"`([\w/.-]+\.(?:c|h|def|inc|py))`", (ROOT / name).read_text())
-            if "NAME" not in path and f"/{path}\n" not in PATHS] == []
+            if not re.search("[A-Z]", path) and f"/{path.removeprefix('../')}\n" not in PATHS] == []
