@@ -54,14 +54,14 @@ __noinline int path_step(struct path_walk *walk)
 }
 
 /*
- * The barrier keeps clang from merging several of these into one call whose format varies. The
- * verifier of 7.3 gets through that only by starting the whole program twice more.
+ * A BPF_SNPRINTF() that clang cannot merge with another into one call whose format varies. The
+ * verifier of 7.3 gets through such a call only by starting the whole program twice more.
  */
-#define path_printf(walk, ...)                                                    \
-	({                                                                        \
-		long printed = BPF_SNPRINTF((walk)->text, PATH_MAX, __VA_ARGS__); \
-		barrier_var(printed);                                             \
-		printed;                                                          \
+#define print_apart(...)                                  \
+	({                                                \
+		long printed = BPF_SNPRINTF(__VA_ARGS__); \
+		barrier_var(printed);                     \
+		printed;                                  \
 	})
 
 /* What the file system's d_dname() would print. */
@@ -74,22 +74,22 @@ static __always_inline long path_name_pseudo(struct path_walk *walk, struct dent
 
 	switch (BPF_CORE_READ(dentry, d_sb, s_magic)) {
 	case SOCKFS_MAGIC:
-		return path_printf(walk, "socket:[%lu]", number);
+		return print_apart(walk->text, PATH_MAX, "socket:[%lu]", number);
 	case PIPEFS_MAGIC:
-		return path_printf(walk, "pipe:[%lu]", number);
+		return print_apart(walk->text, PATH_MAX, "pipe:[%lu]", number);
 	case ANON_INODE_FS_MAGIC:
-		return path_printf(walk, "anon_inode:%s", name);
+		return print_apart(walk->text, PATH_MAX, "anon_inode:%s", name);
 	case PID_FS_MAGIC:
-		return path_printf(walk, "anon_inode:[pidfd]");
+		return print_apart(walk->text, PATH_MAX, "anon_inode:[pidfd]");
 	case NSFS_MAGIC:
 		ns = BPF_CORE_READ(inode, i_private);
 		name = BPF_CORE_READ(ns, ops, name);
-		return path_printf(walk, "%s:[%lu]", name, number);
+		return print_apart(walk->text, PATH_MAX, "%s:[%lu]", name, number);
 	case DMA_BUF_MAGIC:
-		return path_printf(walk, "/dmabuf:");
+		return print_apart(walk->text, PATH_MAX, "/dmabuf:");
 	default: /* memfd, shared memory, aio rings */
 		walk->flags |= PATH_DELETED;
-		return path_printf(walk, "/%s", name);
+		return print_apart(walk->text, PATH_MAX, "/%s", name);
 	}
 }
 

@@ -247,8 +247,8 @@ __noinline int lookup_self_text(struct lookup *lookup, __u64 inode_address, int 
 
 	if (!lookup)
 		return 0;
-	return thread ? BPF_SNPRINTF(lookup->link, LINK_TEXT, "%u/task/%u", pid, tid) :
-			BPF_SNPRINTF(lookup->link, LINK_TEXT, "%u", pid);
+	return thread ? print_apart(lookup->link, LINK_TEXT, "%u/task/%u", pid, tid) :
+			print_apart(lookup->link, LINK_TEXT, "%u", pid);
 }
 
 /* A link in a task's folder of /proc has no text, but leads straight to what the task has open. */
