@@ -1,8 +1,8 @@
 #include "cmd/stacks/report.h"
 
+#include "cmd/stacks/format/print.h"
 #include "core/base/log.h"
 #include "core/out/sink.h"
-#include "core/stack/format/print.h"
 
 #include <inttypes.h>
 

@@ -1,5 +1,5 @@
 /* A stack as flamegraph.pl reads it: one line, root first, with semicolons between the frames. */
-#include "core/stack/format/print.h"
+#include "cmd/stacks/format/print.h"
 
 /* End the field that began at `start`. A semicolon inside it would split it in two. */
 static void end_field(struct strbuf *text, size_t start)

@@ -1,5 +1,5 @@
 /* A stack as bcc's tools print it: a frame to a line, leaf first. */
-#include "core/stack/format/print.h"
+#include "cmd/stacks/format/print.h"
 
 #include <inttypes.h>
 

@@ -1,4 +1,4 @@
-#include "core/stack/format/print.h"
+#include "cmd/stacks/format/print.h"
 
 #include "core/out/sink.h"
 
