@@ -15,6 +15,15 @@
 /* In the event's `flags`. */
 #define STACK_KERNEL_FAILED 0x1 /* the kernel would not give its stack */
 
+/* Where a program runs, which says what its context is and what lies on top of the stack. */
+enum probe_hook {
+	HOOK_KPROBE,	 /* the registers at a kernel function's entry */
+	HOOK_FENTRY,	 /* no registers; the program and its trampoline are on the stack */
+	HOOK_TRACEPOINT, /* no registers; the program and the tracepoint's glue are */
+	HOOK_UPROBE,	 /* the user registers */
+	HOOK_TIMER,	 /* a perf event's context, in either mode */
+};
+
 struct stack_config {
 	__u8 kernel;   /* take the kernel's half */
 	__u8 at_entry; /* user probes are on the first instructions of functions */

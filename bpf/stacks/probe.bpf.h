@@ -14,6 +14,7 @@ static bool probe_wants_current(void);
 /* Has the hit counted? `hook` is a constant, so the verifier drops the other branches. */
 static int probe_hit(void *ctx, enum probe_hook hook);
 
+#include "bpf/stack/stackmap.h"
 #include "bpf/stacks/timer.bpf.h"
 
 const volatile struct probe_filter probe_filter SEC(".rodata.probe");

@@ -18,12 +18,3 @@ struct semaphore_call {
 	__u64 start;
 	__u32 tid, file;
 };
-
-/* Where a program runs, which says what its context is and what lies on top of the stack. */
-enum probe_hook {
-	HOOK_KPROBE,	 /* the registers at a kernel function's entry */
-	HOOK_FENTRY,	 /* no registers; the program and its trampoline are on the stack */
-	HOOK_TRACEPOINT, /* no registers; the program and the tracepoint's glue are */
-	HOOK_UPROBE,	 /* the user registers */
-	HOOK_TIMER,	 /* a perf event's context, in either mode */
-};

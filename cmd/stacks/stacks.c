@@ -1,4 +1,5 @@
 /* ktrace stacks: count the stacks that lead to a function, an event or a timer's tick. */
+#include "bpf/stacks/probe.h"
 #include "bpf/stacks/scope.h"
 #include "bpf/stacks/timer.h"
 #include "cmd/stacks/listing.h"

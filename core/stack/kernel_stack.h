@@ -1,7 +1,7 @@
 /* The frames of a kernel stack that BPF took, without those that tracing itself put there. */
 #pragma once
 
-#include "bpf/stacks/probe.h"
+#include "bpf/stack/stackmap.h"
 #include "core/base/vec.h"
 #include "core/stack/kernel_names.h"
 #include "symbols/kernel/vmlinux.h"
