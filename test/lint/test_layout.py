@@ -10,7 +10,7 @@ LAYERS = ["core/arch", "bpf", "core/base", "core/os", "symbols", "core/out", "co
 SUBCOMMANDS = ["exit", "bio", "stacks", "syscalls", "bt"]
 # The one header through which a subcommand uses another's part.
 EDGES = {("stacks", "cmd/syscalls/decode/table.h")}
-# What only `stacks` uses, and yet is core: the collector of the kernel's stack map, and the formats of a profile.
+# What only `stacks` uses, and yet is core: the collector of the kernel's stack map.
 CORE_BY_DESIGN = {"core/stack/stackmap", "core/stack/kernel_stack", "core/stack/kernel_names"}
 FOLDER_MAX = 32
 
