@@ -28,7 +28,7 @@
  *	ARCH_BREAKPOINT		the bytes that a uprobe puts in place of an instruction
  *	ARCH_LIBRARY_FOLDERS	the multiarch folders, and ARCH_HWCAPS those in glibc-hwcaps
  *	struct kregs		the registers that the kernel saves on entry, as NT_PRSTATUS begins;
- *				portable code reads `ip` and `sp`, kregs_fp() and kregs_lr()
+ *				portable code reads `ip` and `sp`
  *	UNWIND_SP, _FP, _BASE	DWARF's numbers for the registers that frames are based on;
  *				UNWIND_REGS counts all, and an unwind_reg_set has a bit for each
  * bpf/arch/ARCH/

@@ -26,17 +26,6 @@ struct kregs {
 	unsigned long ip, cs, flags, sp, ss; /* pushed by the CPU */
 };
 
-static inline unsigned long kregs_fp(const struct kregs *regs)
-{
-	return regs->bp;
-}
-
-/* There is no link register: a call pushes its return address. */
-static inline unsigned long kregs_lr(const struct kregs *regs)
-{
-	return 0;
-}
-
 /* DWARF's numbers, in 32-bit code too. Frames are based on %rsp, %rbp or, once realigned, %rbx. */
 enum {
 	UNWIND_AX = 0,
