@@ -18,7 +18,6 @@ struct piece {
 };
 
 struct perf_map {
-	unsigned int users;
 	char *path;
 	void *pieces; /* a tsearch() tree: they never overlap */
 	strvec names;
@@ -33,19 +32,12 @@ struct perf_map *perf_map_new(const char *path)
 	struct perf_map *map = xnew(struct perf_map);
 
 	map->path = xstrdup(path);
-	return perf_map_hold(map);
-}
-
-struct perf_map *perf_map_hold(struct perf_map *map)
-{
-	if (map)
-		map->users++;
 	return map;
 }
 
-void perf_map_release(struct perf_map *map)
+void perf_map_free(struct perf_map *map)
 {
-	if (!map || --map->users)
+	if (!map)
 		return;
 	tdestroy(map->pieces, free);
 	strvec_deinit(&map->names);

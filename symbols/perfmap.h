@@ -9,9 +9,8 @@
 struct perf_map;
 
 struct perf_map *perf_map_new(const char *path);
-struct perf_map *perf_map_hold(struct perf_map *map);
-void perf_map_release(struct perf_map *map);
-DEFINE_CLEANUP(struct perf_map *, perf_map_release);
+void perf_map_free(struct perf_map *map);
+DEFINE_CLEANUP(struct perf_map *, perf_map_free);
 
 /* The offset from which the next reading needs the file. */
 uint64_t perf_map_wants(const struct perf_map *map);

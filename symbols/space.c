@@ -68,11 +68,6 @@ struct space *space_copy(const struct space *space, pid_t pid)
 		mapping_hold(mapping);
 		vec_push(&copy->mappings, *mapping);
 	}
-	if (pid == space->pid) {
-		copy->identity = space->identity;
-		copy->identified = space->identified;
-		copy->perf_map = perf_map_hold(space->perf_map);
-	}
 	return copy;
 }
 
@@ -83,7 +78,7 @@ void space_free(struct space *space)
 	vec_for_each(mapping, &space->mappings)
 		mapping_release(space, mapping);
 	vec_deinit(&space->mappings);
-	perf_map_release(space->perf_map);
+	perf_map_free(space->perf_map);
 	space_leave_root(space);
 	root_release(space->root);
 	free(space);

@@ -13,7 +13,7 @@ struct space;
 
 /* An empty space. `pid` is numbered as our /proc numbers it. */
 struct space *space_new(struct symbolizer *symbolizer, pid_t pid);
-/* For a forked child; or, with the same pid, to remember a layout that is about to change. */
+/* For a forked child. The copy has the mappings, but not the names of a JIT. */
 struct space *space_copy(const struct space *space, pid_t pid);
 /* The empty space that follows an exec. It remembers the root directory of the old one. */
 struct space *space_after_exec(const struct space *space);

@@ -8,7 +8,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	_cleanup_(perf_map_releasep) struct perf_map *map = perf_map_new("map");
+	_cleanup_(perf_map_freep) struct perf_map *map = perf_map_new("map");
 	_cleanup_(closep) int fd = elf_image_fd(data, size);
 	struct frame frame;
 

@@ -67,7 +67,7 @@ static void test_a_perf_map_keeps_the_last_line_for_each_address(void **state)
 {
 	for (uint64_t round = 0; round < 100; round++) {
 		_cleanup_(strbuf_deinit) struct strbuf text = {};
-		_cleanup_(perf_map_releasep) struct perf_map *map = NULL;
+		_cleanup_(perf_map_freep) struct perf_map *map = NULL;
 		_cleanup_(closep) int fd = -1;
 		uint64_t seed = round, owners[CELLS] = {}, starts[CELLS] = {};
 
