@@ -1,6 +1,6 @@
 #include "cmd/bt/kernel/kernel.h"
 
-#include "core/base/hash.h"
+#include "core/base/intern.h"
 
 #define LIST_MAX (4 << 20) /* the most tasks that a kernel can have */
 
@@ -47,28 +47,20 @@ struct orc_row kernel_orc(const struct kernel *kernel, uint64_t addr)
 	return (struct orc_row){};
 }
 
-struct seen {
-	uint64_t node;
-	UT_hash_handle hh;
-};
-
 /* Follow the pointer at `link` in each node. Returns whether it led back to the head. */
-static bool follow(const struct kernel *kernel, uint64_t head, size_t link, struct seen **seen,
+static bool follow(const struct kernel *kernel, uint64_t head, size_t link, struct intern *seen,
 		   void (*visit)(void *context, uint64_t node), void *context)
 {
 	uint64_t node = peek(kernel->data, head + link);
 
 	while (node != head) {
-		struct seen *entry;
+		const size_t known = seen->ends.count;
 		uint64_t next;
 
-		HASH_FIND(hh, *seen, &node, sizeof(node), entry);
-		if (entry || node < KERNEL_HALF || node % 8 || HASH_COUNT(*seen) == LIST_MAX ||
-		    mem_read(kernel->data, node + link, &next, sizeof(next)))
+		if (node < KERNEL_HALF || node % 8 || known == LIST_MAX ||
+		    mem_read(kernel->data, node + link, &next, sizeof(next)) ||
+		    intern_add(seen, &node, sizeof(node)) < known)
 			return false;
-		entry = xnew(struct seen);
-		entry->node = node;
-		HASH_ADD(hh, *seen, node, sizeof(node), entry);
 		visit(context, node);
 		node = next;
 	}
@@ -78,12 +70,11 @@ static bool follow(const struct kernel *kernel, uint64_t head, size_t link, stru
 bool kernel_walk(const struct kernel *kernel, uint64_t head,
 		 void (*visit)(void *context, uint64_t node), void *context)
 {
-	struct seen *seen = NULL;
+	_cleanup_(intern_deinit) struct intern seen = {};
 	bool whole = follow(kernel, head, 0, &seen, visit, context);
 
 	if (!whole)
 		follow(kernel, head, sizeof(uint64_t), &seen, visit, context);
-	hash_release(seen, free);
 	return whole;
 }
 

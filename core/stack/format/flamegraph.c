@@ -32,12 +32,6 @@ enum flame_kind {
 	FLAME_LABEL, /* not code: a process's name, or the mark of a cut stack */
 };
 
-struct name {
-	uint32_t index; /* in the order of first use */
-	UT_hash_handle hh;
-	char key[]; /* the kind as a digit, then the text, already escaped for a terminal */
-};
-
 /* A stack, as the names of its boxes. */
 struct flame {
 	size_t first, depth; /* in `frames` */
@@ -53,9 +47,9 @@ struct box {
 struct flamegraph {
 	struct output out;
 	struct strbuf text;
-	struct name *by_key;
-	VEC(struct name *) names;
-	VEC(uint32_t) frames; /* the indexes of names, for all stacks, each from its root */
+	struct intern keys;	 /* of names: the kind as a digit, then the text, already escaped */
+	VEC(const char *) names; /* the same, once sorted */
+	VEC(uint32_t) frames;	 /* the indexes of names, for all stacks, each from its root */
 	VEC(struct flame) stacks;
 	size_t depth;
 	uint64_t total;
@@ -72,7 +66,7 @@ void flamegraph_free(struct flamegraph *graph)
 {
 	if (!graph)
 		return;
-	hash_release(graph->by_key, free);
+	intern_deinit(&graph->keys);
 	vec_deinit(&graph->names);
 	vec_deinit(&graph->frames);
 	vec_deinit(&graph->stacks);
@@ -90,18 +84,9 @@ static struct strbuf *begin_name(struct flamegraph *graph, enum flame_kind kind)
 
 static void push_name(struct flamegraph *graph)
 {
-	size_t size = graph->text.len;
-	struct name *name;
+	const char *key = strbuf_str(&graph->text);
 
-	HASH_FIND(hh, graph->by_key, graph->text.data, size, name);
-	if (!name) {
-		name = xcalloc(1, sizeof(*name) + size + 1);
-		name->index = graph->names.count;
-		memcpy(name->key, graph->text.data, size);
-		HASH_ADD_KEYPTR(hh, graph->by_key, name->key, size, name);
-		vec_push(&graph->names, name);
-	}
-	vec_push(&graph->frames, name->index);
+	vec_push(&graph->frames, intern_add(&graph->keys, key, graph->text.len + 1));
 }
 
 static void push_label(struct flamegraph *graph, const char *text)
@@ -158,9 +143,9 @@ void flamegraph_add(struct flamegraph *graph, const struct profile *profile)
 
 static int compare_names(const void *left, const void *right)
 {
-	const struct name *a = *(struct name *const *)left, *b = *(struct name *const *)right;
+	const char *a = *(const char *const *)left, *b = *(const char *const *)right;
 
-	return strcmp(a->key + 1, b->key + 1) ?: COMPARE(a->key[0], b->key[0]);
+	return strcmp(a + 1, b + 1) ?: COMPARE(*a, *b);
 }
 
 static size_t shared_depth(const uint32_t *frames, const struct flame *a, const struct flame *b)
@@ -188,11 +173,14 @@ static int compare_stacks(const void *left, const void *right, void *context)
 /* Into the alphabet's order, in which stacks that start alike are neighbours. */
 static void sort(struct flamegraph *graph)
 {
-	_cleanup_(freep) uint32_t *ranks = xcalloc(graph->names.count, sizeof(*ranks));
+	_cleanup_(freep) uint32_t *ranks = xcalloc(graph->keys.ends.count, sizeof(*ranks));
 
+	for (size_t i = 0; i < graph->keys.ends.count; i++)
+		vec_push(&graph->names, intern_at(&graph->keys, i, NULL));
 	vec_sort(&graph->names, compare_names);
 	for (size_t i = 0; i < graph->names.count; i++)
-		ranks[graph->names.items[i]->index] = i;
+		ranks[intern_add(&graph->keys, graph->names.items[i],
+				 strlen(graph->names.items[i]) + 1)] = i;
 	vec_for_each(frame, &graph->frames)
 		*frame = ranks[*frame];
 	if (graph->stacks.count)
@@ -285,8 +273,8 @@ static void put_boxes(struct flamegraph *graph)
 		size_t shared = shared_depth(graph->frames.items, last, stack);
 
 		for (size_t row = shared; row < last->depth; row++)
-			draw(graph, graph->names.items[open[row].name]->key, row + 1,
-			     open[row].start, at - open[row].start);
+			draw(graph, graph->names.items[open[row].name], row + 1, open[row].start,
+			     at - open[row].start);
 		for (size_t row = shared; row < stack->depth; row++)
 			open[row] = (struct box){ graph->frames.items[stack->first + row], at };
 		at += stack->count;
@@ -306,8 +294,8 @@ static void put_data(struct flamegraph *graph)
 
 	strbuf_puts(out, "<metadata id=\"names\">");
 	vec_for_each(name, &graph->names) {
-		put_class(out, (*name)->key);
-		put_xml(out, (*name)->key + 1, SIZE_MAX);
+		put_class(out, *name);
+		put_xml(out, *name + 1, SIZE_MAX);
 		strbuf_putc(out, '\n');
 		output_commit(&graph->out);
 	}
