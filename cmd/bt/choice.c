@@ -2,11 +2,6 @@
 
 #include "core/base/log.h"
 
-static int compare_pids(const void *left, const void *right)
-{
-	return COMPARE(*(const pid_t *)left, *(const pid_t *)right);
-}
-
 bool choice_names(const struct choice *choice, const struct ktask *task)
 {
 	const struct bt_options *options = choice->options;
@@ -33,11 +28,8 @@ void choice_add_descendants(struct choice *choice, const ktaskvec *tasks)
 
 bool choice_has(const struct choice *choice, const struct ktask *task)
 {
-	const pidvec *more = &choice->descendants;
-
 	return choice->options->all || choice_names(choice, task) ||
-	       (more->count &&
-		bsearch(&task->pid, more->items, more->count, sizeof(pid_t), compare_pids));
+	       vec_search(&choice->descendants, &task->pid, compare_pids);
 }
 
 bool choice_has_state(const struct choice *choice, const struct ktask *task)

@@ -73,9 +73,7 @@ static bool walk_sampled(struct user_reader *reader, struct sample *sample, stru
 
 	walk(reader, &stack.mem, &sample->user_regs);
 	vec_for_each(word, &stack.outer)
-		steady =
-			steady && earlier->count &&
-			bsearch(word, earlier->items, earlier->count, sizeof(*word), compare_words);
+		steady = steady && vec_search(earlier, word, compare_words);
 	vec_deinit(earlier);
 	*earlier = stack.outer;
 	vec_sort(earlier, compare_words);

@@ -21,5 +21,5 @@ void strvec_sort(strvec *list)
 
 bool strvec_has(const strvec *list, const char *text)
 {
-	return list->count && bsearch(&text, list->items, list->count, sizeof(text), compare_texts);
+	return vec_search(list, &text, compare_texts);
 }

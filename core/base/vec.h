@@ -33,6 +33,11 @@
 			qsort((vec)->items, (vec)->count, sizeof(*(vec)->items), compare); \
 	} while (0)
 
+/* In a sorted vec, the item that compares equal to `*key`, or NULL. */
+#define vec_search(vec, key, compare)                                                              \
+	((vec)->count ? bsearch(key, (vec)->items, (vec)->count, sizeof(*(vec)->items), compare) : \
+			NULL)
+
 #define vec_deinit(vec)                             \
 	do {                                        \
 		free(TAKE_PTR((vec)->items));       \

@@ -107,6 +107,11 @@ void procfs_list_threads(pid_t tid, pidvec *tids)
 	list_ids(path, tids);
 }
 
+int compare_pids(const void *left, const void *right)
+{
+	return COMPARE(*(const pid_t *)left, *(const pid_t *)right);
+}
+
 bool pidvec_has(const pidvec *pids, pid_t pid)
 {
 	vec_for_each(member, pids)

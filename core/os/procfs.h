@@ -10,6 +10,8 @@
 typedef VEC(pid_t) pidvec;
 
 bool pidvec_has(const pidvec *pids, pid_t pid);
+/* For sorting and searching. */
+int compare_pids(const void *left, const void *right);
 
 /* Is it mounted, and for our PID namespace? If not, its numbers mean other tasks. */
 bool procfs_is_ours(void);

@@ -24,29 +24,22 @@ static uint32_t unwind_entry_size(const struct elf_file *file, uint64_t addr)
 		int32_t length, cie, start;
 		uint32_t size;
 	} fde;
+	uint64_t base, table, index;
 
 	if (!segment || !elf_file_read(file, segment->p_vaddr, &header, sizeof(header)) ||
 	    memcmp(header.encodings, usual, sizeof(usual)))
 		return 0;
-	for (uint64_t base = segment->p_vaddr, low = 0, high = header.count; low < high;) {
-		uint64_t middle = (low + high) / 2;
-
-		if (!elf_file_read(file, base + sizeof(header) + middle * sizeof(entry), &entry,
-				   sizeof(entry)))
-			return 0;
-		if (base + entry.start < addr) {
-			low = middle + 1;
-		} else if (base + entry.start > addr) {
-			high = middle;
-		} else {
-			uint64_t at = base + entry.fde;
-
-			if (!elf_file_read(file, at, &fde, sizeof(fde)))
-				return 0;
-			return at + offsetof(typeof(fde), start) + fde.start == addr ? fde.size : 0;
-		}
-	}
-	return 0;
+	base = segment->p_vaddr;
+	table = base + sizeof(header);
+	index = partition_point(
+		i, header.count,
+		elf_file_read(file, table + i * sizeof(entry), &entry, sizeof(entry)) &&
+			base + entry.start < addr);
+	if (index == header.count ||
+	    !elf_file_read(file, table + index * sizeof(entry), &entry, sizeof(entry)) ||
+	    base + entry.start != addr || !elf_file_read(file, base + entry.fde, &fde, sizeof(fde)))
+		return 0;
+	return base + entry.fde + offsetof(typeof(fde), start) + fde.start == addr ? fde.size : 0;
 }
 
 static void offer(const struct elf_file *file, struct symtab *table, uint64_t addr,

@@ -122,9 +122,8 @@ static void find_targets(struct plt *plt, Elf *elf, const char *section)
 	GElf_Rela entry;
 
 	for (int i = 0; data && read_relocation(data, i, &entry); i++) {
-		struct stub *stub =
-			bsearch(&(struct stub){ .slot = entry.r_offset }, plt->stubs.items,
-				plt->stubs.count, sizeof(*stub), compare_slots);
+		struct stub *stub = vec_search(
+			&plt->stubs, &(struct stub){ .slot = entry.r_offset }, compare_slots);
 
 		if (!stub)
 			continue;

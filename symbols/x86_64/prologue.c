@@ -86,8 +86,7 @@ static enum evidence follow(const stepvec *steps, const struct step *step)
 	for (int taken = 0; step && taken < PATH_MAX_STEPS; taken++) {
 		if (step->evidence)
 			return step->evidence;
-		step = bsearch(&step->next, steps->items, steps->count, sizeof(*step),
-			       compare_steps);
+		step = vec_search(steps, &step->next, compare_steps);
 	}
 	return SHOWS_NOTHING;
 }

@@ -246,15 +246,11 @@ void tasks_add_descendants(const ktaskvec *tasks, pidvec *pids)
 	vec_sort(&by_parent, compare_parents);
 	/* All threads of a process have its parent, and each may have children of its own. */
 	for (size_t i = 0; i < queue.count && by_parent.count; i++) {
-		const struct ktask key = { .parent = queue.items[i].addr };
-		const struct ktask *end = by_parent.items + by_parent.count;
-		const struct ktask *child = bsearch(&key, by_parent.items, by_parent.count,
-						    sizeof(key), compare_parents);
+		const uint64_t parent = queue.items[i].addr;
+		const struct ktask *child = by_parent.items, *end = child + by_parent.count;
 
-		while (child && child > by_parent.items && child[-1].parent == key.parent)
-			child--;
-		for (; child && child < end && child->parent == key.parent &&
-		       queue.count < tasks->count;
+		child += partition_point(j, by_parent.count, child[j].parent < parent);
+		for (; child < end && child->parent == parent && queue.count < tasks->count;
 		     child++) {
 			vec_push(&queue, *child);
 			if (!TAKE(found[child->pid], true))

@@ -140,11 +140,6 @@ int attach_task(pid_t tid, unsigned int options)
 	return err ? refuse(tid, err) : 0;
 }
 
-static int compare_pids(const void *a, const void *b)
-{
-	return COMPARE(*(const pid_t *)a, *(const pid_t *)b);
-}
-
 int attach_threads(pid_t pid, unsigned int options, pidvec *tids)
 {
 	_cleanup_(vec_deinitp) pidvec tried = {};

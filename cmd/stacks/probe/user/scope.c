@@ -53,11 +53,6 @@ struct user_scope {
 	unsigned int late;
 };
 
-static int compare_ids(const void *left, const void *right)
-{
-	return COMPARE(*(const pid_t *)left, *(const pid_t *)right);
-}
-
 static void list_tasks(const struct target *target, pidvec *tids)
 {
 	_cleanup_(vec_deinitp) pidvec pids = {};
@@ -344,12 +339,12 @@ static void cover_members(struct user_scope *scope)
 		list_tasks(scope->target, &tids);
 		vec_for_each(tid, &tids) {
 			if (before &&
-			    bsearch(tid, covered.items, before, sizeof(*tid), compare_ids))
+			    bsearch(tid, covered.items, before, sizeof(*tid), compare_pids))
 				continue;
 			cover(scope, *tid);
 			vec_push(&covered, *tid);
 		}
-		vec_sort(&covered, compare_ids);
+		vec_sort(&covered, compare_pids);
 	} while (covered.count > before && !scope->given_up);
 	scope->renew_at = 2 * scope->tasks.count + STALE_EVENTS;
 }
