@@ -85,10 +85,9 @@ static bool walk_sampled(struct user_reader *reader, struct sample *sample, stru
 static bool walk_resting(struct user_reader *reader, struct live *live, struct mem *mem,
 			 const struct backtrace *trace)
 {
-	struct ktask after = trace->task;
 
 	walk(reader, mem, &trace->user_regs);
-	if (live_refresh(live, &after) && !after.on_cpu && after.switches == trace->task.switches)
+	if (live_has_rested(live, &trace->task))
 		return true;
 	/* Only the first frame, which came from the registers, is still sure. */
 	reader->walked->count = MIN(reader->walked->count, 1);

@@ -198,15 +198,11 @@ static void trace_sample(struct kernel *kernel, const struct sample *sample,
 	}
 }
 
-/* A stack is only good if its task stayed off every CPU while it was read. */
-static bool trace_resting(struct live *live, const struct unwind_options *options,
-			  struct backtrace *trace)
+bool live_has_rested(struct live *live, const struct ktask *task)
 {
-	struct ktask after = trace->task;
+	struct ktask now = *task;
 
-	unwind_task(&live->kernel, NULL, options, trace);
-	return live_refresh(live, &after) && !after.on_cpu &&
-	       after.switches == trace->task.switches;
+	return live_refresh(live, &now) && !now.on_cpu && now.switches == task->switches;
 }
 
 bool live_backtrace(struct live *live, const struct ktask *task,
@@ -223,7 +219,8 @@ bool live_backtrace(struct live *live, const struct ktask *task,
 		if (!live_refresh(live, &trace->task))
 			return false;
 		if (!trace->task.on_cpu && !(live->prefers_samples && !i)) {
-			if (trace_resting(live, options, trace))
+			unwind_task(&live->kernel, NULL, options, trace);
+			if (live_has_rested(live, &trace->task))
 				return true;
 			/* One that keeps waking is easier to catch while it runs. */
 			if (i < ATTEMPTS / 2)

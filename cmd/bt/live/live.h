@@ -28,6 +28,8 @@ DEFINE_CLEANUP(struct live *, live_free);
 
 /* Read the listed task as it is now. False if it has gone. */
 bool live_refresh(struct live *live, struct ktask *task);
+/* A stack is only good if its task has stayed off every CPU since `task` was read. */
+bool live_has_rested(struct live *live, const struct ktask *task);
 /* False if the task has gone. */
 bool live_backtrace(struct live *live, const struct ktask *task,
 		    const struct unwind_options *options, struct backtrace *trace);

@@ -180,11 +180,6 @@ static bool is_echo(const struct paste_line *line, const struct paste_line *prev
 	       previous->kind != LINE_FRAME && previous->addr == line->addr;
 }
 
-static bool same_name(const struct paste_line *a, const struct paste_line *b)
-{
-	return a && a->name && b->name && !strcmp(a->name, b->name);
-}
-
 /* On most processors, a trace has the program counter among its own frames. */
 static bool is_repeated(const struct passage *passage, const struct paste_line *counter)
 {

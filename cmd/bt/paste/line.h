@@ -78,6 +78,11 @@ static inline bool line_is_frame(const struct paste_line *line)
 	       line->kind == LINE_INTERRUPTED;
 }
 
+static inline bool same_name(const struct paste_line *a, const struct paste_line *b)
+{
+	return a && a->name && b->name && !strcmp(a->name, b->name);
+}
+
 #define UNVERIFIED_MARK " (unverified)"
 #define DROPPED_MARK " (dropped: "
 #define INCOMPLETE_MARK "(incomplete: "

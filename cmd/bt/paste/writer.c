@@ -66,11 +66,6 @@ static const struct paste_line *last_frame(const struct passage *passage)
 	return NULL;
 }
 
-static bool same_name(const struct paste_line *a, const struct paste_line *b)
-{
-	return a && a->name && b->name && !strcmp(a->name, b->name);
-}
-
 static bool in_trace(const struct writer *writer)
 {
 	return writer->passage && writer->passage->is_trace;
