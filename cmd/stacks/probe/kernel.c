@@ -11,11 +11,6 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 
-struct kernel_probes {
-	enum probe_method method;
-	int named_event; /* a kprobe that the kernel found by name; else negative */
-};
-
 static int open_kprobe(const char *name, uint64_t addr)
 {
 	struct perf_event_attr attr = { .kprobe_func = (uintptr_t)name,
@@ -31,16 +26,13 @@ static int open_kprobe(const char *name, uint64_t addr)
  */
 static bool resolve_by_name(struct probes *probes)
 {
-	const struct probe_request *request = &probes->request;
-	struct kernel_probes *state = probes->state;
+	struct probe_request *request = &probes->request;
 
 	if (request->list_only || !pattern_is_literal(request->pattern) ||
-	    (request->method != METHOD_BEST && request->method != METHOD_KPROBE))
+	    (request->method != METHOD_BEST && request->method != METHOD_KPROBE) ||
+	    probes_hold(probes, open_kprobe(request->pattern->name, 0)))
 		return false;
-	state->named_event = open_kprobe(request->pattern->name, 0);
-	if (state->named_event < 0)
-		return false;
-	state->method = METHOD_KPROBE;
+	request->method = METHOD_KPROBE;
 	vec_push(&probes->sites, { .name = xstrdup(request->pattern->name) });
 	return true;
 }
@@ -52,16 +44,15 @@ static int choose_method(struct probes *probes)
 		[METHOD_KPROBE] = feature_lacks_kprobes,
 		[METHOD_FENTRY] = feature_lacks_fentry,
 	};
-	struct kernel_probes *state = probes->state;
+	enum probe_method *method = &probes->request.method;
 	const char *lack;
 
-	state->method = probes->request.method;
-	if (state->method != METHOD_BEST) {
-		lack = lacks[state->method]();
+	if (*method != METHOD_BEST) {
+		lack = lacks[*method]();
 		return lack ? log_error(-EOPNOTSUPP, "%s", lack) : 0;
 	}
-	for (state->method = METHOD_MULTI; state->method <= METHOD_FENTRY; state->method++)
-		if (!lacks[state->method]())
+	for (*method = METHOD_MULTI; *method <= METHOD_FENTRY; ++*method)
+		if (!lacks[*method]())
 			return 0;
 	return log_error(-EOPNOTSUPP, "%s", feature_lacks_function_probes());
 }
@@ -146,9 +137,6 @@ static int resolve_by_table(struct probes *probes)
 
 static int kernel_resolve(struct probes *probes)
 {
-	struct kernel_probes *state = probes->state = xnew(struct kernel_probes);
-
-	state->named_event = -1;
 	if (resolve_by_name(probes))
 		return 0;
 	return resolve_by_table(probes) ?: probes->request.list_only ? 0 : choose_method(probes);
@@ -189,11 +177,11 @@ static int configure_fentry(struct probes *probes, struct bpf_object *obj)
 
 static int kernel_configure(struct probes *probes, struct bpf_object *obj)
 {
-	const struct kernel_probes *state = probes->state;
 
-	if (state->method == METHOD_FENTRY)
+	if (probes->request.method == METHOD_FENTRY)
 		return configure_fentry(probes, obj);
-	probes_use_program(obj, state->method == METHOD_MULTI ? "on_kprobe_multi" : "on_kprobe");
+	probes_use_program(obj, probes->request.method == METHOD_MULTI ? "on_kprobe_multi" :
+									 "on_kprobe");
 	return 0;
 }
 
@@ -222,30 +210,30 @@ static int attach_multi(struct probes *probes, int program, const struct probe_s
 
 static int attach_one(struct probes *probes, struct bpf_object *obj, size_t index)
 {
-	struct kernel_probes *state = probes->state;
 	const struct probe_site *site = &probes->sites.items[index];
 
-	if (state->method == METHOD_FENTRY) {
+	if (probes->request.method == METHOD_FENTRY) {
 		_cleanup_(freep) char *name = fentry_program(index);
 		int program = probes_program_fd(obj, name);
 
 		return program < 0 ? -ENOENT :
 				     probes_hold(probes, bpf_raw_tracepoint_open(NULL, program));
 	}
-	return probes_attach_event(
-		probes, site->addr ? open_kprobe(NULL, site->addr) : TAKE_FD(state->named_event),
-		probes_program_fd(obj, "on_kprobe"), 0);
+	/* A kprobe that was found by its name is open already, and is all that is held so far. */
+	return probes_attach_event(probes,
+				   site->addr ? open_kprobe(NULL, site->addr) :
+						probes->fds.items[--probes->fds.count],
+				   probes_program_fd(obj, "on_kprobe"), 0);
 }
 
 static int kernel_attach(struct probes *probes, struct bpf_object *obj)
 {
-	const struct kernel_probes *state = probes->state;
 	int err = 0;
 
-	if (state->method == METHOD_MULTI)
+	if (probes->request.method == METHOD_MULTI)
 		err = attach_multi(probes, probes_program_fd(obj, "on_kprobe_multi"),
 				   probes->sites.items, probes->sites.count);
-	for (size_t i = 0; state->method != METHOD_MULTI && i < probes->sites.count; i++) {
+	for (size_t i = 0; probes->request.method != METHOD_MULTI && i < probes->sites.count; i++) {
 		err = attach_one(probes, obj, i);
 		if (err)
 			log_debug("cannot probe %s: %s", probes->sites.items[i].name,
@@ -278,18 +266,9 @@ static void kernel_complete(const struct probe_request *request, const char *pre
 			vec_push(words, xasprintf("%s%s", lead, name));
 }
 
-static void kernel_deinit(struct probes *probes)
-{
-	struct kernel_probes *state = probes->state;
-
-	closep(&state->named_event);
-	free(state);
-}
-
 const struct probe_ops probe_kernel_ops = {
 	.resolve = kernel_resolve,
 	.configure = kernel_configure,
 	.attach = kernel_attach,
 	.complete = kernel_complete,
-	.deinit = kernel_deinit,
 };

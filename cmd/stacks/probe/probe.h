@@ -31,7 +31,7 @@ enum probe_method {
 struct probe_request {
 	const struct pattern *pattern; /* NULL for a timer */
 	unsigned int frequency;	       /* of the timer, in Hz */
-	enum probe_method method;
+	enum probe_method method;      /* resolving replaces METHOD_BEST by its choice */
 	unsigned int symbolizer_flags; /* for finding the symbols of a user probe */
 	const struct target_options *scope;
 	bool list_only; /* nothing will be attached, so no limit or privilege applies */
