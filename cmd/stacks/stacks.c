@@ -4,7 +4,6 @@
 #include "bpf/stacks/timer.h"
 #include "cmd/stacks/listing.h"
 #include "cmd/stacks/report.h"
-#include "cmd/syscalls/decode/table.h"
 #include "core/event/features.h"
 #include "core/event/reader.h"
 #include "core/os/helper.h"
@@ -31,13 +30,6 @@ static void counter_deinit(struct counter *counter)
 	user_stacks_freep(&counter->user);
 	session_freep(&counter->session);
 	bpf_object__close(counter->obj);
-}
-
-static const char *syscall_name(unsigned int number)
-{
-	const struct sys_call *call = sys_call_by_number(ABI_NATIVE, number);
-
-	return call ? call->name : NULL;
 }
 
 static void lay_out_probe(struct table *table, const struct cell *cells)
@@ -290,7 +282,6 @@ static int stacks_run(const void *opts)
 		.symbolizer_flags = options->symbolizer_flags,
 		.scope = &options->common.target,
 		.list_only = options->list,
-		.syscall_name = syscall_name,
 	};
 	int err =
 		options->pattern ? pattern_parse(&pattern, options->pattern, options->is_regex) : 0;
@@ -310,7 +301,6 @@ static void stacks_complete(const char *placeholder, const char *prefix, strvec 
 	const struct probe_request request = {
 		.scope = &(struct target_options){},
 		.list_only = true,
-		.syscall_name = syscall_name,
 	};
 
 	if (!placeholder)

@@ -35,8 +35,6 @@ struct probe_request {
 	unsigned int symbolizer_flags; /* for finding the symbols of a user probe */
 	const struct target_options *scope;
 	bool list_only; /* nothing will be attached, so no limit or privilege applies */
-	/* The native call of that number; NULL if there is none. */
-	const char *(*syscall_name)(unsigned int number);
 };
 
 struct probe_site {

@@ -10,6 +10,7 @@
 #include "core/event/features.h"
 #include "core/event/tracefs.h"
 
+#include "cmd/syscalls/decode/table.h"
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <fcntl.h>
@@ -49,15 +50,15 @@ static const char *function_of_call(const char *call)
 	return call;
 }
 
-static void list_syscalls(const struct probe_request *request, sitevec *all)
+static void list_syscalls(sitevec *all)
 {
 	for (unsigned int i = 0; i < PROBE_PHASES * PROBE_SYSCALLS; i++) {
-		const char *call = request->syscall_name(i % PROBE_SYSCALLS);
+		const struct sys_call *call = sys_call_by_number(ABI_NATIVE, i % PROBE_SYSCALLS);
 
 		if (call)
 			vec_push(all, { .name = xasprintf("t:" SYSCALLS ":%s_%s",
 							  phases[i / PROBE_SYSCALLS],
-							  function_of_call(call)),
+							  function_of_call(call->name)),
 					.addr = i + 1 });
 	}
 }
@@ -78,11 +79,11 @@ static void list_from_types(sitevec *all)
 	btf__free(types);
 }
 
-static void list_all(const struct probe_request *request, sitevec *all)
+static void list_all(sitevec *all)
 {
 	_cleanup_(strvec_deinit) strvec events = {};
 
-	list_syscalls(request, all);
+	list_syscalls(all);
 	if (!tracefs_list("available_events", &events))
 		list_from_types(all);
 	vec_for_each(event, &events)
@@ -141,7 +142,7 @@ static int tracepoint_resolve(struct probes *probes)
 	_cleanup_(sitevec_deinit) sitevec all = {};
 	bool by_prefix = false;
 
-	list_all(&probes->request, &all);
+	list_all(&all);
 	vec_for_each(site, &all) {
 		if (!names_site(pattern, site))
 			continue;
@@ -168,7 +169,7 @@ bool probe_tracepoint_has_match(const struct probe_request *request)
 {
 	_cleanup_(sitevec_deinit) sitevec all = {};
 
-	list_all(request, &all);
+	list_all(&all);
 	vec_for_each(site, &all)
 		if (names_site(request->pattern, site))
 			return true;
@@ -233,7 +234,7 @@ static void tracepoint_complete(const struct probe_request *request, const char 
 	_cleanup_(sitevec_deinit) sitevec all = {};
 	const char *colon = strchr(prefix + 2, ':');
 
-	list_all(request, &all);
+	list_all(&all);
 	vec_for_each(site, &all) {
 		const char *event = event_of(site);
 		/* Where the category is unknown any will do, and most events begin with theirs. */
