@@ -108,16 +108,21 @@ bool probes_mean_tracepoint(const struct probe_request *request)
 	       probe_tracepoint_has_match(request);
 }
 
+void probe_sites_deinit(probe_sites *sites)
+{
+	vec_for_each(site, sites) {
+		free(site->name);
+		free(site->path);
+	}
+	vec_deinit(sites);
+}
+
 void probes_deinit(struct probes *probes)
 {
 	tracepoints_detach(&probes->fds);
 	if (probes->ops && probes->ops->deinit)
 		probes->ops->deinit(probes);
-	vec_for_each(site, &probes->sites) {
-		free(site->name);
-		free(site->path);
-	}
-	vec_deinit(&probes->sites);
+	probe_sites_deinit(&probes->sites);
 }
 
 void probes_complete(const struct probe_request *request, const char *prefix, strvec *words)

@@ -45,6 +45,10 @@ struct probe_site {
 	uint64_t semaphore; /* a USDT probe's, as an offset in the file; else 0 */
 };
 
+typedef VEC(struct probe_site) probe_sites;
+
+void probe_sites_deinit(probe_sites *sites);
+
 /* One kind of probe, in a file of its own. Each function logs its own failures. */
 struct probe_ops {
 	/* Add at least one site, or say why there is none. */
@@ -71,7 +75,7 @@ extern const struct probe_ops probe_user_ops, probe_usdt_ops;
 struct probes {
 	struct probe_request request;
 	const struct probe_ops *ops;
-	VEC(struct probe_site) sites; /* by name, once resolved */
+	probe_sites sites; /* by name, once resolved */
 	size_t attached;
 	const struct target *target; /* from probes_configure() on */
 	fdvec fds;

@@ -21,16 +21,7 @@
 
 static const char *const phases[PROBE_PHASES] = { "sys_enter", "sys_exit" };
 
-/* Its name is "t:CATEGORY:EVENT". A system call's `addr` is 1 + its index in the filter. */
-typedef VEC(struct probe_site) sitevec;
-
-static void sitevec_deinit(sitevec *sites)
-{
-	vec_for_each(site, sites)
-		free(site->name);
-	vec_deinit(sites);
-}
-
+/* A site's name is "t:CATEGORY:EVENT". A system call's `addr` is 1 + its index in the filter. */
 static const char *event_of(const struct probe_site *site)
 {
 	return strrchr(site->name, ':') + 1;
@@ -50,7 +41,7 @@ static const char *function_of_call(const char *call)
 	return call;
 }
 
-static void list_syscalls(sitevec *all)
+static void list_syscalls(probe_sites *all)
 {
 	for (unsigned int i = 0; i < PROBE_PHASES * PROBE_SYSCALLS; i++) {
 		const struct sys_call *call = sys_call_by_number(ABI_NATIVE, i % PROBE_SYSCALLS);
@@ -63,7 +54,7 @@ static void list_syscalls(sitevec *all)
 	}
 }
 
-static void list_from_types(sitevec *all)
+static void list_from_types(probe_sites *all)
 {
 	struct btf *types = feature_kernel_types();
 
@@ -79,7 +70,7 @@ static void list_from_types(sitevec *all)
 	btf__free(types);
 }
 
-static void list_all(sitevec *all)
+static void list_all(probe_sites *all)
 {
 	_cleanup_(strvec_deinit) strvec events = {};
 
@@ -118,7 +109,7 @@ static bool names_site(const struct pattern *pattern, const struct probe_site *s
 	return !category || !*pattern->scope || wildcard_matches(pattern->scope, category);
 }
 
-static int refuse_pattern(const struct pattern *pattern, const sitevec *all)
+static int refuse_pattern(const struct pattern *pattern, const probe_sites *all)
 {
 	_cleanup_(near_deinit) struct near near = { .word = pattern->text };
 
@@ -139,7 +130,7 @@ static int refuse_pattern(const struct pattern *pattern, const sitevec *all)
 static int tracepoint_resolve(struct probes *probes)
 {
 	const struct pattern *pattern = probes->request.pattern;
-	_cleanup_(sitevec_deinit) sitevec all = {};
+	_cleanup_(probe_sites_deinit) probe_sites all = {};
 	bool by_prefix = false;
 
 	list_all(&all);
@@ -167,7 +158,7 @@ bool probe_tracepoint_may_be_category(const char *name)
 
 bool probe_tracepoint_has_match(const struct probe_request *request)
 {
-	_cleanup_(sitevec_deinit) sitevec all = {};
+	_cleanup_(probe_sites_deinit) probe_sites all = {};
 
 	list_all(&all);
 	vec_for_each(site, &all)
@@ -231,7 +222,7 @@ static int tracepoint_attach_all(struct probes *probes, struct bpf_object *obj)
 static void tracepoint_complete(const struct probe_request *request, const char *prefix,
 				strvec *words)
 {
-	_cleanup_(sitevec_deinit) sitevec all = {};
+	_cleanup_(probe_sites_deinit) probe_sites all = {};
 	const char *colon = strchr(prefix + 2, ':');
 
 	list_all(&all);

@@ -14,11 +14,6 @@
 /* Past this many mappings that have been looked into, no more are. */
 #define SEEN_MAX 4096
 
-struct probed_file {
-	struct library_identity identity;
-	char *path;
-};
-
 /* Copies that were handled alike. */
 struct copy_tally {
 	char *first;
@@ -27,7 +22,8 @@ struct copy_tally {
 
 struct user_copies {
 	const char *name;
-	VEC(struct probed_file) probed;
+	char *path; /* of the first file that was probed */
+	VEC(struct library_identity) probed;
 	VEC(struct file_key) seen;
 	size_t added;
 	bool begun;
@@ -40,18 +36,13 @@ static void tally(struct copy_tally *copies, const char *path)
 		copies->first = xstrdup(path);
 }
 
-static void remember(struct user_copies *copies, const struct object *object)
-{
-	vec_push(&copies->probed, { library_identify(object), xstrdup(object->path) });
-}
-
 static bool has_the_name(const struct user_copies *copies, const struct mapping_info *info)
 {
 	_cleanup_(freep) char *path = xstrndup(info->path, process_path_length(info->path));
 
 	if (!strchr(copies->name, '/'))
 		return library_name_matches(copies->name, basename(path));
-	return !strcmp(path, copies->probed.items[0].path);
+	return !strcmp(path, copies->path);
 }
 
 static bool is_new(const struct user_copies *copies, const struct mapping_info *info)
@@ -60,8 +51,7 @@ static bool is_new(const struct user_copies *copies, const struct mapping_info *
 		if (key->device == info->device && key->inode == info->inode)
 			return false;
 	vec_for_each(file, &copies->probed)
-		if (file->identity.status.st_dev == info->device &&
-		    file->identity.status.st_ino == info->inode)
+		if (file->status.st_dev == info->device && file->status.st_ino == info->inode)
 			return false;
 	return copies->seen.count < SEEN_MAX;
 }
@@ -71,7 +61,7 @@ static bool is_probed(const struct user_copies *copies, const struct object *obj
 	const struct library_identity identity = library_identify(object);
 
 	vec_for_each(file, &copies->probed)
-		if (library_is_same(&file->identity, &identity))
+		if (library_is_same(file, &identity))
 			return true;
 	return false;
 }
@@ -92,16 +82,17 @@ static void probe_copy(struct probes *probes, struct object *object)
 {
 	struct user_probes *state = probes->state;
 	struct user_copies *copies = state->copies;
-	size_t first = probes->sites.count, attached = probes->attached, count;
+	probe_sites first = TAKE(probes->sites, (probe_sites){});
+	size_t attached = probes->attached, count;
 
 	state->add_sites(probes, object);
-	count = probes->sites.count - first;
+	count = probes->sites.count;
 	if (count && count <= PROBES_MAX && copies->added < COPIES_MAX &&
 	    may_hold(probes->request.scope, object))
 		user_probes_place_file(probes, object);
 	if (probes->attached > attached) {
 		copies->added++;
-		remember(copies, object);
+		vec_push(&copies->probed, library_identify(object));
 		if (state->scope)
 			user_scope_spread(state->scope);
 		if (copies->begun)
@@ -109,10 +100,8 @@ static void probe_copy(struct probes *probes, struct object *object)
 	} else if (count) {
 		tally(&copies->passed_over, object->path);
 	}
-	for (; probes->sites.count > first; probes->sites.count--) {
-		free(probes->sites.items[probes->sites.count - 1].name);
-		free(probes->sites.items[probes->sites.count - 1].path);
-	}
+	probe_sites_deinit(&probes->sites);
+	probes->sites = first;
 	probes->attached = attached;
 }
 
@@ -159,8 +148,9 @@ void user_copies_begin(struct probes *probes)
 	struct user_copies *copies = state->copies = xnew(struct user_copies);
 
 	copies->name = state->libraries.in_libc ? "c" : probes->request.pattern->scope;
+	copies->path = xstrdup(state->libraries.objects.items[0]->path);
 	vec_for_each(object, &state->libraries.objects)
-		remember(copies, *object);
+		vec_push(&copies->probed, library_identify(*object));
 	if (!probes->target->processes.count && probes->target->cgroup_fd < 0)
 		search_machine(probes);
 	copies->begun = true;
@@ -184,8 +174,7 @@ void user_copies_free(struct user_copies *copies)
 	     "was probed only once it had been loaded, so its first events may be missing. Give its path to count them all.");
 	tell(&copies->passed_over,
 	     "was in use too, and was not probed. Give its path, or its processes with -p or --cgroup.");
-	vec_for_each(file, &copies->probed)
-		free(file->path);
+	free(copies->path);
 	vec_deinit(&copies->probed);
 	vec_deinit(&copies->seen);
 	free(copies);
