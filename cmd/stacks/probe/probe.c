@@ -120,8 +120,9 @@ void probe_sites_deinit(probe_sites *sites)
 void probes_deinit(struct probes *probes)
 {
 	tracepoints_detach(&probes->fds);
-	if (probes->ops && probes->ops->deinit)
+	if (probes->state)
 		probes->ops->deinit(probes);
+	probes->state = NULL;
 	probe_sites_deinit(&probes->sites);
 }
 

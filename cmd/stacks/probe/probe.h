@@ -65,7 +65,7 @@ struct probe_ops {
 	const char *(*tell_losses)(struct probes *probes, struct output *out, uint64_t time);
 	/* Optional. Whole patterns that could follow from the one begun in `prefix`. */
 	void (*complete)(const struct probe_request *request, const char *prefix, strvec *words);
-	void (*deinit)(struct probes *probes); /* optional */
+	void (*deinit)(struct probes *probes); /* called if there is a `state` */
 };
 
 extern const struct probe_ops probe_kernel_ops, probe_tracepoint_ops, probe_timer_ops;

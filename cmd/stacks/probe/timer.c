@@ -214,14 +214,13 @@ static const char *timer_tell_losses(struct probes *probes, struct output *out, 
 
 static void timer_deinit(struct probes *probes)
 {
-	struct timers *timers = TAKE_PTR(probes->state);
+	struct timers *timers = probes->state;
 
-	for (int cpu = 0; timers && timers->cpus && cpu < timers->count; cpu++)
+	for (int cpu = 0; timers->cpus && cpu < timers->count; cpu++)
 		close_cpu(timers, cpu);
-	if (timers && timers->shared) {
+	if (timers->shared)
 		munmap((void *)timers->shared, timers->count * sizeof(*timers->shared));
-		free(timers->cpus);
-	}
+	free(timers->cpus);
 	free(timers);
 }
 

@@ -84,12 +84,6 @@ const char *probes_lack_user_functions(void)
 	return NULL;
 }
 
-/* A child's first calls would come before we could hear of it. */
-static bool has_fixed_pids(const struct target *target)
-{
-	return target->processes.count && !target->follows;
-}
-
 /*
  * The kernel finds a process that a probe is bound to through its main thread, and loses it when
  * that thread exits ahead of the rest.
@@ -112,7 +106,8 @@ static bool can_bind_all(const struct probes *probes)
 {
 	const struct user_probes *state = probes->state;
 
-	if (!has_fixed_pids(probes->target))
+	/* A child's first calls would come before we could hear of it. */
+	if (!probes->target->processes.count || probes->target->follows)
 		return false;
 	vec_for_each(process, &probes->target->processes)
 		if (!can_bind(&state->libraries, process->pid))
@@ -379,8 +374,9 @@ int user_probes_attach(struct probes *probes, struct bpf_object *obj)
 	return 0;
 }
 
-void user_probes_detached(struct user_probes *state)
+void user_probes_deinit(struct probes *probes)
 {
+	struct user_probes *state = probes->state;
 	uint32_t pid;
 
 	while (state->orphans &&
@@ -388,8 +384,10 @@ void user_probes_detached(struct user_probes *state)
 		log_note(
 			"the main thread of process %u left ahead of the others, or one of them called exec, so later calls may be missing. A new run will count them.",
 			pid);
-	user_copies_free(TAKE_PTR(state->copies));
-	semaphores_free(TAKE_PTR(state->semaphores));
-	user_scope_free(TAKE_PTR(state->scope));
+	user_copies_free(state->copies);
+	semaphores_free(state->semaphores);
+	user_scope_free(state->scope);
 	user_events_close(&state->events);
+	libraries_deinit(&state->libraries);
+	free(state);
 }

@@ -45,17 +45,6 @@ int user_probes_open(struct probes *probes)
 	return libraries_explain(&state->libraries, request->pattern->scope);
 }
 
-void user_probes_deinit(struct probes *probes)
-{
-	struct user_probes *state = TAKE_PTR(probes->state);
-
-	if (!state)
-		return;
-	user_probes_detached(state);
-	libraries_deinit(&state->libraries);
-	free(state);
-}
-
 char *user_probes_path(const struct object *object)
 {
 	return xasprintf("/proc/self/fd/%d", object->file->fd);

@@ -27,7 +27,6 @@ struct user_probes {
 
 /* Make the state and find the pattern's library. */
 int user_probes_open(struct probes *probes);
-void user_probes_deinit(struct probes *probes);
 
 /* A path to the very file that was read, even a deleted one or one in a container. */
 char *user_probes_path(const struct object *object);
@@ -48,7 +47,7 @@ int user_probes_attach(struct probes *probes, struct bpf_object *obj);
 int user_probes_place_file(struct probes *probes, const struct object *object);
 /* Place probes that run nothing, in one process. Needs uprobe_multi, and does not log. */
 int user_probes_place_idle(struct probes *probes, const sitevec *sites, pid_t pid);
-void user_probes_detached(struct user_probes *state);
+void user_probes_deinit(struct probes *probes);
 
 /* In copies.c. Once the first files are placed, and while they are still open. */
 void user_copies_begin(struct probes *probes);
