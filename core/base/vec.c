@@ -23,3 +23,11 @@ bool strvec_has(const strvec *list, const char *text)
 {
 	return vec_search(list, &text, compare_texts);
 }
+
+/* Last first: to take the first of two probes off a tracepoint, the kernel waits for RCU. */
+void fds_close(fdvec *fds)
+{
+	while (fds->count)
+		close(fds->items[--fds->count]);
+	vec_deinit(fds);
+}

@@ -47,6 +47,12 @@
 /* The guard for any VEC: `items` is its first member. */
 #define vec_deinitp freep
 
+/* A list that owns its descriptors. */
+typedef VEC(int) fdvec;
+
+/* Close them all, the last first. */
+void fds_close(fdvec *fds);
+
 /* A list that owns its strings. */
 typedef VEC(char *) strvec;
 

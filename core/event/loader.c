@@ -118,7 +118,7 @@ void loader_detach(struct links *links)
 	vec_for_each(link, &links->others)
 		bpf_link__destroy(*link);
 	vec_deinit(&links->others);
-	tracepoints_detach(&links->tracepoints);
+	fds_close(&links->tracepoints);
 }
 
 /* From Linux 6.1, which also brought this type of map. */

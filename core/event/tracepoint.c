@@ -273,14 +273,6 @@ int tracepoint_attach(const struct bpf_object *obj, const struct bpf_program *pr
 	return err ?: hold(fds, bpf_raw_tracepoint_open(event, bpf_program__fd(program)));
 }
 
-/* Last first: to take the first of two probes off a tracepoint, the kernel waits for RCU. */
-void tracepoints_detach(fdvec *fds)
-{
-	while (fds->count)
-		close(fds->items[--fds->count]);
-	vec_deinit(fds);
-}
-
 static int64_t misses(const struct bpf_program *program)
 {
 	struct bpf_prog_info info = {};

@@ -7,8 +7,6 @@
 #include "core/base/vec.h"
 #include "core/event/slim_types.h"
 
-typedef VEC(int) fdvec;
-
 /* Before loading, once the programs are chosen. Logs failures. */
 int tracepoints_configure(struct bpf_object *obj, const struct slim_types *types);
 /* Do system calls take the relays, for want of tracefs? Busy threads can hold up all of those. */
@@ -16,8 +14,6 @@ bool tracepoints_relay_calls(const struct bpf_object *obj);
 /* Attach a raw tracepoint's program, and add what holds it to `fds`. Logs nothing. */
 int tracepoint_attach(const struct bpf_object *obj, const struct bpf_program *program,
 		      const char *event, fdvec *fds);
-/* Close them all. */
-void tracepoints_detach(fdvec *fds);
 
 /* Runs of programs that the kernel has skipped since tracepoints_begin(), in any task. */
 struct skipped {

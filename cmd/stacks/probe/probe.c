@@ -119,7 +119,7 @@ void probe_sites_deinit(probe_sites *sites)
 
 void probes_deinit(struct probes *probes)
 {
-	tracepoints_detach(&probes->fds);
+	fds_close(&probes->fds);
 	if (probes->state)
 		probes->ops->deinit(probes);
 	probes->state = NULL;

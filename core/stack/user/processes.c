@@ -32,7 +32,7 @@ struct process {
 struct processes {
 	struct symbolizer *symbolizer;
 	struct stream *stream;
-	struct sideband sideband;
+	fdvec sideband;
 	struct process *by_pid;
 	struct timebase timebase;
 	uint64_t last_id, next_perf_maps;
@@ -153,7 +153,7 @@ void processes_free(struct processes *processes)
 {
 	if (!processes)
 		return;
-	sideband_close(&processes->sideband);
+	fds_close(&processes->sideband);
 	hash_release(processes->by_pid, process_release);
 	free(processes);
 }

@@ -7,7 +7,7 @@
 #include <sys/ioctl.h>
 #include <sys/sysmacros.h>
 
-int sideband_open(struct sideband *sideband, struct stream *stream)
+int sideband_open(fdvec *events, struct stream *stream)
 {
 	struct perf_event_attr attr = {
 		.type = PERF_TYPE_SOFTWARE,
@@ -24,7 +24,7 @@ int sideband_open(struct sideband *sideband, struct stream *stream)
 		.task = 1,
 	};
 
-	sideband_close(sideband);
+	fds_close(events);
 	for (int cpu = 0; cpu < libbpf_num_possible_cpus(); cpu++) {
 		int ring = stream_sideband_fd(stream, cpu);
 		int fd = ring < 0 ? ring : perf_open(&attr, -1, cpu);
@@ -32,7 +32,7 @@ int sideband_open(struct sideband *sideband, struct stream *stream)
 		if (fd == -ENODEV)
 			continue;
 		if (fd >= 0)
-			vec_push(&sideband->fds, fd);
+			vec_push(events, fd);
 		if (fd >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring))
 			fd = -errno;
 		if (fd < 0)
@@ -42,13 +42,6 @@ int sideband_open(struct sideband *sideband, struct stream *stream)
 				strerror(-fd));
 	}
 	return 0;
-}
-
-void sideband_close(struct sideband *sideband)
-{
-	vec_for_each(fd, &sideband->fds)
-		close(*fd);
-	vec_deinit(&sideband->fds);
 }
 
 struct mapping_info sideband_mapping(const struct sideband_mmap *record)

@@ -11,14 +11,8 @@
 
 #include <linux/perf_event.h>
 
-/* Zero is closed. */
-struct sideband {
-	VEC(int) fds;
-};
-
 /* Again after STREAM_REWIRED; records may go missing meanwhile. Logs failures. */
-int sideband_open(struct sideband *sideband, struct stream *stream);
-void sideband_close(struct sideband *sideband);
+int sideband_open(fdvec *events, struct stream *stream);
 
 /* The records, less the time that follows each. */
 

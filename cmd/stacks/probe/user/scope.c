@@ -201,13 +201,6 @@ static int widen(struct user_scope *scope)
 	return 0;
 }
 
-static void narrow(struct user_scope *scope)
-{
-	vec_for_each(fd, &scope->everywhere)
-		close(*fd);
-	vec_deinit(&scope->everywhere);
-}
-
 static void close_tasks(eventvec *tasks)
 {
 	vec_for_each(task, tasks)
@@ -323,7 +316,7 @@ static void watch_start(struct user_scope *scope, uint64_t *since)
 
 	*since = has_members(scope) ? *since ?: now : 0;
 	if (*since && now - *since >= START_MS * NS_PER_MS)
-		narrow(scope);
+		fds_close(&scope->everywhere);
 }
 
 /* A new task inherits from one that is covered, but not from one that we had yet to reach. */
@@ -448,8 +441,8 @@ void user_scope_free(struct user_scope *scope)
 			"the scope grew so fast that the probes went into every process with that file.");
 	ring_buffer__free(scope->ring);
 	close_tasks(&scope->tasks);
-	narrow(scope);
-	tracepoints_detach(&scope->held);
+	fds_close(&scope->everywhere);
+	fds_close(&scope->held);
 	vec_deinit(&scope->events);
 	free(scope);
 }
