@@ -6,15 +6,6 @@
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
 
-/* How PERF_RECORD_MMAP2 begins. */
-struct mmap_record {
-	struct perf_event_header header;
-	uint32_t pid, tid;
-	uint64_t start, size, offset;
-	uint32_t major, minor;
-	uint64_t inode;
-};
-
 static void *map_page(int fd)
 {
 	return mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
@@ -48,7 +39,7 @@ static bool same_to_perf(int fd, const struct mapping_info *info)
 	_cleanup_(closep) int event = perf_open(&attr, 0, -1);
 	size_t page_size = getpagesize(), size = 3 * page_size;
 	char *ring = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, event, 0);
-	const struct mmap_record *record;
+	const struct perf_mmap *record;
 	void *page;
 	bool same;
 

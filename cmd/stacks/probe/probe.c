@@ -64,7 +64,7 @@ void probes_poll(struct probes *probes)
 
 void probes_notice(struct probes *probes, const struct record *record)
 {
-	const struct sideband_mmap *mapped = record->data;
+	const struct perf_mmap *mapped = record->data;
 	struct mapping_info info;
 
 	if (!probes->ops->notice || mapped->header.type != PERF_RECORD_MMAP2)

@@ -166,7 +166,7 @@ static struct process *subject(struct processes *processes, pid_t pid)
 	return find(processes, pid) ?: processes->everyone ? processes_get(processes, pid) : NULL;
 }
 
-static void note_mmap(struct processes *processes, const struct sideband_mmap *record)
+static void note_mmap(struct processes *processes, const struct perf_mmap *record)
 {
 	struct process *process = subject(processes, record->pid);
 	const struct mapping_info info = sideband_mapping(record);

@@ -1,7 +1,6 @@
 #include "core/stack/user/sideband.h"
 
 #include "core/base/log.h"
-#include "core/os/perf_event.h"
 
 #include <bpf/libbpf.h>
 #include <sys/ioctl.h>
@@ -44,7 +43,7 @@ int sideband_open(fdvec *events, struct stream *stream)
 	return 0;
 }
 
-struct mapping_info sideband_mapping(const struct sideband_mmap *record)
+struct mapping_info sideband_mapping(const struct perf_mmap *record)
 {
 	return (struct mapping_info){
 		.start = record->start,

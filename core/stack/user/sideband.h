@@ -9,22 +9,13 @@
 #include "core/event/stream.h"
 #include "symbols/space.h"
 
+#include "core/os/perf_event.h"
 #include <linux/perf_event.h>
 
 /* Again after STREAM_REWIRED; records may go missing meanwhile. Logs failures. */
 int sideband_open(fdvec *events, struct stream *stream);
 
-/* The records, less the time that follows each. */
-
-struct sideband_mmap {
-	struct perf_event_header header;
-	uint32_t pid, tid;
-	uint64_t start, size, offset;
-	uint32_t major, minor;
-	uint64_t inode, generation;
-	uint32_t protection, flags;
-	char path[];
-};
+/* The other records, less the time that follows each. */
 
 /* PERF_RECORD_COMM */
 struct sideband_comm {
@@ -39,4 +30,4 @@ struct sideband_task {
 };
 
 /* Its path lives in the record. */
-struct mapping_info sideband_mapping(const struct sideband_mmap *record);
+struct mapping_info sideband_mapping(const struct perf_mmap *record);
