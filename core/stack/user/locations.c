@@ -23,8 +23,7 @@ struct location *locations_add(struct location **set, const struct location_spec
 {
 	const struct location_key key = {
 		.addr = spec->addr,
-		.owner = spec->object ? spec->object->id :
-					process_id(spec->process) | OWNER_IS_PROCESS,
+		.owner = spec->object ? spec->object->id : spec->process->id | OWNER_IS_PROCESS,
 		.flags = spec->flags,
 		.generation = spec->object ? 0 : spec->generation,
 	};
@@ -69,7 +68,7 @@ static size_t resolve(const struct location *location, struct frame *out, size_t
 
 	if (location->object)
 		return object_resolve(location->object, key->addr, key->flags, out, max);
-	space = process_space(location->process);
+	space = location->process->space;
 	mapping = space_find(space, key->addr - !!(key->flags & RESOLVE_RETURN));
 	space_expect_jit_names(space);
 	if (!mapping || !mapping->object)
@@ -144,5 +143,5 @@ void location_name(struct location *location, uint64_t addr, framevec *frames)
 
 bool location_is_pending(const struct location *location)
 {
-	return location->process && !process_has_ended(location->process);
+	return location->process && location->process->state != PROCESS_FORGOTTEN;
 }

@@ -1,6 +1,5 @@
 #include "core/stack/user/processes.h"
 
-#include "core/base/hash.h"
 #include "core/os/procfs.h"
 #include "core/stack/user/sideband.h"
 
@@ -9,25 +8,6 @@
 
 /* A perf map is not held open, and may be deleted or go out of reach. */
 #define PERF_MAP_NS NS_PER_SEC
-
-/* A process can outlive its main thread, and its last events come after its exit record. */
-enum process_state {
-	PROCESS_LIVE,
-	PROCESS_ENDING,
-	PROCESS_GONE,
-	PROCESS_FORGOTTEN,
-};
-
-struct process {
-	pid_t pid;
-	UT_hash_handle hh;
-	uint64_t id;
-	struct space *space;
-	enum process_state state;
-	uint64_t gone_by;
-	unsigned int holders;
-	bool stale; /* records were lost since the space was last read */
-};
 
 struct processes {
 	struct symbolizer *symbolizer;
@@ -39,25 +19,10 @@ struct processes {
 	bool everyone, follows;
 };
 
-struct space *process_space(const struct process *process)
-{
-	return process->space;
-}
-
 bool process_reread(struct process *process)
 {
 	process->stale = false;
 	return process->pid && !space_read_maps(process->space);
-}
-
-uint64_t process_id(const struct process *process)
-{
-	return process->id;
-}
-
-bool process_has_ended(const struct process *process)
-{
-	return process->state == PROCESS_FORGOTTEN;
 }
 
 static void follow_perf_map(struct process *process)
@@ -213,13 +178,6 @@ static void note_loss(struct processes *processes)
 	}
 }
 
-/* A CPU is back on line. */
-static void note_rewired(struct processes *processes)
-{
-	sideband_open(&processes->sideband, processes->stream);
-	note_loss(processes);
-}
-
 static void sweep(struct processes *processes, uint64_t time)
 {
 	struct process *process, *next;
@@ -247,10 +205,10 @@ void processes_feed(struct processes *processes, const struct record *record)
 		note_fork(processes, record->data);
 	else if (header->type == PERF_RECORD_EXIT)
 		note_exit(processes, record->data);
-	else if (header->type == PERF_RECORD_LOST)
+	else if (header->type == STREAM_REWIRED) /* a CPU is back on line */
+		sideband_open(&processes->sideband, processes->stream);
+	if (header->type == PERF_RECORD_LOST || header->type == STREAM_REWIRED)
 		note_loss(processes);
-	else if (header->type == STREAM_REWIRED)
-		note_rewired(processes);
 }
 
 void processes_age(struct processes *processes, uint64_t time)

@@ -4,13 +4,32 @@
  */
 #pragma once
 
+#include "core/base/hash.h"
 #include "core/event/stream.h"
 #include "core/event/target.h"
 #include "symbols/space.h"
 
 struct processes;
+
+/* A process can outlive its main thread, and its last events come after its exit record. */
+enum process_state {
+	PROCESS_LIVE,
+	PROCESS_ENDING,
+	PROCESS_GONE,
+	PROCESS_FORGOTTEN,
+};
+
 /* One program in one process: an exec makes another. */
-struct process;
+struct process {
+	pid_t pid;
+	UT_hash_handle hh;
+	uint64_t id; /* never given to another */
+	struct space *space;
+	enum process_state state;
+	uint64_t gone_by;
+	unsigned int holders;
+	bool stale; /* records were lost since the space was last read */
+};
 
 /* Start following the scope, and read what its processes have mapped so far. Logs failures. */
 int processes_open(struct processes **result, struct symbolizer *symbolizer,
@@ -24,12 +43,8 @@ void processes_age(struct processes *processes, uint64_t time);
 
 /* Valid until the next record, unless held. The space of an unknown process is empty. */
 struct process *processes_get(struct processes *processes, pid_t pid);
-struct space *process_space(const struct process *process);
 /* For a space that has proved wrong: ask /proc. False if the process has gone. */
 bool process_reread(struct process *process);
-/* Never given to another. */
-uint64_t process_id(const struct process *process);
-bool process_has_ended(const struct process *process);
 /* Holders have frames in its anonymous code, so its perf map is followed for them. */
 void process_hold(struct process *process);
 void process_release(struct process *process);

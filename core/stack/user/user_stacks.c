@@ -197,7 +197,7 @@ static void add_host_frame(struct user_stacks *stacks, struct process *process,
 			   const struct user_frame *frame)
 {
 	uint64_t inside = frame->addr - !!(frame->flags & RESOLVE_RETURN), offset;
-	const struct mapping *mapping = space_find(process_space(process), inside);
+	const struct mapping *mapping = space_find(process->space, inside);
 	struct location_spec spec = { .flags = frame->flags };
 
 	if (mapping && mapping->object) {
@@ -253,7 +253,7 @@ static bool is_opaque(const struct space *space, const struct unwind_copy *copy)
 static enum unwind_end add_copied_frames(struct user_stacks *stacks, struct process *process,
 					 const struct unwind_copy *copy)
 {
-	const struct space *space = process_space(process);
+	const struct space *space = process->space;
 	struct user_stack *rest = &stacks->rest;
 	size_t walked = stacks->frames.count;
 	uint64_t offset = 0;
@@ -292,7 +292,7 @@ static void define_stack(struct user_stacks *stacks, const struct unwind_event *
 	struct cached_stack *stack;
 
 	stacks->frames.count = 0;
-	stacks->gaps = (struct gaps){ process_space(process) };
+	stacks->gaps = (struct gaps){ process->space };
 	for (size_t i = 0; i < event->frame_count; i++)
 		add_kernel_frame(stacks, process, &event->frames[i]);
 	if (end == UNWIND_GOING)
