@@ -228,8 +228,6 @@ static int count_stacks(const struct stacks_options *options, const struct probe
 					       .sideband = take_record,
 					       .poll = poll_probes,
 					       .tick = report_interval };
-	const struct stackmap_options counting = { report_detail(options),
-						   options->symbolizer_flags };
 	_cleanup_(counter_deinit) struct counter counter = {};
 	int err = session_open(&counter.session, &options->common);
 	struct session *session = counter.session;
@@ -244,7 +242,9 @@ static int count_stacks(const struct stacks_options *options, const struct probe
 	err = err ?: probes_configure(&counter.probes, counter.obj, &session->target);
 	err = err ?: load_object(&counter, source, options);
 	err = err ?: print_listing(options, &session->out, counter.obj);
-	err = err ?: stackmap_init(&counter.map, session, counter.obj, counter.user, &counting);
+	err = err   ?:
+		      stackmap_init(&counter.map, session, counter.obj, counter.user,
+				    report_detail(options), options->symbolizer_flags);
 	err = err ?: start(&counter);
 	if (err)
 		return err;

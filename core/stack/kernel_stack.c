@@ -90,11 +90,6 @@ void kernel_stack_resolve(struct kernel_names *names, enum probe_hook hook, cons
 		top->addr -= TAKE(top->offset, 0);
 }
 
-void kernel_lines_deinit(struct kernel_lines *lines)
-{
-	symbolizer_freep(&lines->symbolizer);
-}
-
 static void find_vmlinux(struct kernel_lines *lines)
 {
 	_cleanup_(kallsyms_freep) struct kallsyms *table = NULL;

@@ -17,6 +17,5 @@ struct kernel_lines {
 	struct vmlinux vmlinux;
 };
 
-void kernel_lines_deinit(struct kernel_lines *lines);
 /* Add source lines and inlined calls to the frames of one stack, if there is a vmlinux. */
 void kernel_stack_add_lines(struct kernel_lines *lines, enum probe_hook hook, framevec *frames);

@@ -104,13 +104,14 @@ static unsigned int kernel_depth_max(void)
 }
 
 int stackmap_init(struct stackmap *map, struct session *session, struct bpf_object *obj,
-		  struct user_stacks *user, const struct stackmap_options *options)
+		  struct user_stacks *user, struct profile_detail detail,
+		  unsigned int symbolizer_flags)
 {
 	*map = (struct stackmap){
-		.profile.detail = options->detail,
+		.profile.detail = detail,
 		.session = session,
 		.user = user,
-		.kernel_lines.symbolizer_flags = options->symbolizer_flags,
+		.kernel_lines.symbolizer_flags = symbolizer_flags,
 		.kernel_depth_max = kernel_depth_max(),
 		.tables_fd = bpf_object__find_map_fd_by_name(obj, "stack_tables"),
 		.table_fd = -1,
@@ -125,7 +126,7 @@ void stackmap_deinit(struct stackmap *map)
 	profile_deinit(&map->profile);
 	hash_release(map->stacks, stack_free);
 	kernel_names_forget(&map->kernel_names);
-	kernel_lines_deinit(&map->kernel_lines);
+	symbolizer_free(map->kernel_lines.symbolizer);
 	stack_deinit(&map->named);
 	if (map->session)
 		closep(&map->table_fd);

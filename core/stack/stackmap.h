@@ -10,11 +10,6 @@
 /* Distinct stacks in one interval. Hits on further ones are counted as lost. */
 #define STACKMAP_MAX (1 << 20)
 
-struct stackmap_options {
-	struct profile_detail detail;
-	unsigned int symbolizer_flags; /* for finding the kernel's DWARF */
-};
-
 /* Zero may be deinitialised. */
 struct stackmap {
 	struct profile profile; /* of the last interval */
@@ -36,7 +31,8 @@ struct stackmap {
 
 /* Once the object is loaded. `user`, unless NULL, is given the records that are its own. */
 int stackmap_init(struct stackmap *map, struct session *session, struct bpf_object *obj,
-		  struct user_stacks *user, const struct stackmap_options *options);
+		  struct user_stacks *user, struct profile_detail detail,
+		  unsigned int symbolizer_flags);
 void stackmap_deinit(struct stackmap *map);
 
 /* Each event and side-band record of the object's stream. A failure stops the session. */
