@@ -1,6 +1,7 @@
 /* One range of a process's addresses. */
 #pragma once
 
+#include "core/base/vec.h"
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
@@ -29,3 +30,5 @@ struct mapping {
 	const char *path;      /* NULL for anonymous memory */
 	bool moved;	       /* other memory holds a copy of the object's code, in its place */
 };
+
+typedef VEC(struct mapping) mappingvec;

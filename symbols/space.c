@@ -9,7 +9,7 @@
 struct space {
 	struct symbolizer *symbolizer;
 	pid_t pid;
-	VEC(struct mapping) mappings;
+	mappingvec mappings;
 	struct root *root;
 	uint32_t program; /* the id of the first object that was mapped after an exec, or 0 */
 	bool just_executed, jit_omits_pointers;
@@ -105,10 +105,9 @@ void space_end(struct space *space)
 	space->ended = true;
 }
 
-const struct mapping *space_mappings(const struct space *space, size_t *count)
+const mappingvec *space_mappings(const struct space *space)
 {
-	*count = space->mappings.count;
-	return space->mappings.items;
+	return &space->mappings;
 }
 
 static size_t first_ending_after(const struct space *space, uint64_t addr)

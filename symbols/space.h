@@ -30,7 +30,7 @@ const struct mapping *space_add(struct space *space, const struct mapping_info *
 void space_remove(struct space *space, uint64_t start, uint64_t end);
 
 /* By address, and without overlaps. */
-const struct mapping *space_mappings(const struct space *space, size_t *count);
+const mappingvec *space_mappings(const struct space *space);
 const struct mapping *space_find(const struct space *space, uint64_t addr);
 /* The first mapping that overlaps a range, or NULL. */
 const struct mapping *space_overlap(const struct space *space, uint64_t start, uint64_t end);

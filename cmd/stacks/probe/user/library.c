@@ -81,11 +81,9 @@ static void find_for_launch(struct libraries *libraries, struct library_search *
 static bool add_mapped(const struct library_search *search, const struct space *space,
 		       const char *path)
 {
-	size_t count;
-	const struct mapping *mappings = space_mappings(space, &count);
 	bool any = false;
 
-	for (const struct mapping *mapping = mappings; mapping < mappings + count; mapping++) {
+	vec_for_each(mapping, space_mappings(space)) {
 		if (!mapping->object || *mapping->path == '[')
 			continue;
 		if (path ? !strcmp(mapping->path, path) :
@@ -160,11 +158,9 @@ static void find_in_space(struct libraries *libraries, struct library_search sea
 static void find_in_process(struct libraries *libraries, struct library_search search, pid_t pid)
 {
 	_cleanup_(space_freep) struct space *space = space_new(search.symbolizer, pid);
-	const struct mapping *mapping;
-	size_t count;
 
 	find_in_space(libraries, search, space, pid);
-	for (mapping = space_mappings(space, &count); count--; mapping++)
+	vec_for_each(mapping, space_mappings(space))
 		vec_for_each(object, search.found)
 			if (mapping->moved && mapping->object == *object)
 				libraries->moved = pid;
