@@ -4,10 +4,11 @@
 #include "core/base/log.h"
 #include "core/base/text.h"
 #include "core/os/helper.h"
+#include "core/os/perf_event.h"
 #include "symbols/elf/debugfile.h"
 #include "symbols/elf/elfcopy.h"
-#include "symbols/mapped.h"
 #include "symbols/perfmap.h"
+#include "symbols/process.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,7 +16,9 @@
 #include <linux/fs.h>
 #include <linux/magic.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/statfs.h>
+#include <sys/sysmacros.h>
 
 /* Start times are known to about a second. */
 #define START_SLACK 2
@@ -126,6 +129,56 @@ static int hand_over(struct fetch *fetch, int opened)
 	return fetch->copied || result == -EIO || has_server(fd) ? result : TAKE_FD(fd);
 }
 
+static void *map_page(int fd)
+{
+	return mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
+}
+
+static bool same_in_proc(int fd, const struct mapping_info *info)
+{
+	_cleanup_(process_maps_deinit) struct process_maps maps = {};
+	void *page = map_page(fd);
+	struct mapping_info own;
+	bool same = false;
+
+	if (page == MAP_FAILED)
+		return false;
+	if (!strbuf_read_file(&maps.text, "/proc/self/maps", SIZE_MAX / 2) &&
+	    strbuf_str(&maps.text))
+		while (process_maps_next(&maps, &own))
+			if (own.start == (uintptr_t)page)
+				same = own.device == info->device && own.inode == info->inode;
+	munmap(page, 1);
+	return same;
+}
+
+static bool same_to_perf(int fd, const struct mapping_info *info)
+{
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+					.config = PERF_COUNT_SW_DUMMY,
+					.exclude_kernel = true,
+					.mmap = true,
+					.mmap2 = true };
+	_cleanup_(closep) int event = perf_open(&attr, 0, -1);
+	size_t page_size = getpagesize(), size = 3 * page_size;
+	char *ring = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, event, 0);
+	const struct perf_mmap *record;
+	void *page;
+	bool same;
+
+	if (ring == MAP_FAILED)
+		return false;
+	page = map_page(fd);
+	record = (void *)(ring + page_size);
+	same = record->header.type == PERF_RECORD_MMAP2 && record->start == (uintptr_t)page &&
+	       makedev(record->major, record->minor) == info->device &&
+	       record->inode == info->inode;
+	if (page != MAP_FAILED)
+		munmap(page, 1);
+	munmap(ring, size);
+	return same;
+}
+
 /* `trusted` is for a path that leads to the right file system if it leads anywhere. */
 static int open_checked(const struct root *root, const char *path, const struct mapping_info *info,
 			bool trusted)
@@ -137,7 +190,11 @@ static int open_checked(const struct root *root, const char *path, const struct 
 		return -ENOENT;
 	if (status.st_ino == info->inode && (trusted || status.st_dev == info->device))
 		return TAKE_FD(fd);
-	return file_maps_as(fd, info) ? TAKE_FD(fd) : -ENOENT;
+	/*
+	 * On overlayfs and btrfs, fstat(), /proc/PID/maps and, as in Linux 6.16, perf's records can
+	 * each number a file differently. So map it, and look.
+	 */
+	return same_in_proc(fd, info) || same_to_perf(fd, info) ? TAKE_FD(fd) : -ENOENT;
 }
 
 static int mapped_job(void *message, int unused)

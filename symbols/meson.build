@@ -1,6 +1,5 @@
 sources += files(
   'fetch.c',
-  'mapped.c',
   'moved.c',
   'object.c',
   'perfmap.c',
