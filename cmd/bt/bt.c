@@ -1,7 +1,6 @@
 /* ktrace bt: kernel back traces in which every frame is proved. */
 #include "cmd/bt/choice.h"
 #include "cmd/bt/dump/dump.h"
-#include "cmd/bt/dump/panic.h"
 #include "cmd/bt/filter.h"
 #include "cmd/bt/user.h"
 #include "core/base/log.h"

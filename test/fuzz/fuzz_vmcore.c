@@ -1,6 +1,5 @@
 /* The containers: a dump's headers, notes, page tables and log, and a kernel image. */
 #include "cmd/bt/dump/paging.h"
-#include "cmd/bt/dump/panic.h"
 #include "cmd/bt/kernel/image.h"
 
 #include <sys/mman.h>

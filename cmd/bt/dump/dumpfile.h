@@ -33,6 +33,9 @@ const char *dumpfile_info(const struct dumpfile *file, const char *key);
 uint64_t dumpfile_symbol(const struct dumpfile *file, const char *name);
 uint64_t dumpfile_number(const struct dumpfile *file, const char *key);
 
+/* The line of the log that says why it stopped, for the caller to free. NULL if there is none. */
+char *panic_message(const struct dumpfile *file, struct mem *mem);
+
 /* NULL if compressed dumps can be read, else the cause and the remedy. */
 const char *dumpfile_lacks_kdump(void);
 

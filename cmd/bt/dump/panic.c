@@ -1,5 +1,5 @@
 /* The log is the lockless ring of Linux 5.10 and later, whose layout VMCOREINFO describes. */
-#include "cmd/bt/dump/panic.h"
+#include "cmd/bt/dump/dumpfile.h"
 
 #include "cmd/bt/kernel/kernel.h"
 

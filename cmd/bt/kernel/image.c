@@ -1,7 +1,6 @@
 #include "cmd/bt/kernel/image.h"
 
 #include "cmd/bt/kernel/prepare.h"
-#include "cmd/bt/kernel/vmlinuz.h"
 #include "core/base/log.h"
 #include "core/base/strbuf.h"
 #include "symbols/kernel/kallsyms_packed.h"

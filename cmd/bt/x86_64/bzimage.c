@@ -1,4 +1,4 @@
-#include "cmd/bt/kernel/vmlinuz.h"
+#include "cmd/bt/kernel/image.h"
 
 #include "core/base/log.h"
 
