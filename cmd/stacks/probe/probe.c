@@ -13,7 +13,7 @@ static const struct probe_ops *const kinds[] = {
 	[PATTERN_KERNEL] = &probe_kernel_ops,
 	[PATTERN_TRACEPOINT] = &probe_tracepoint_ops,
 	[PATTERN_USER] = &probe_user_ops,
-	[PATTERN_USDT] = &probe_usdt_ops,
+	[PATTERN_USDT] = &probe_user_ops,
 };
 
 static int compare_sites(const void *left, const void *right)
@@ -132,12 +132,9 @@ void probes_complete(const struct probe_request *request, const char *prefix, st
 
 	if (starts_with(prefix, "t:"))
 		kind = PATTERN_TRACEPOINT;
-	else if (starts_with(prefix, "u:"))
-		kind = PATTERN_USDT;
 	else if (!strchr(prefix, ':') || starts_with(prefix, "p::"))
 		kind = PATTERN_KERNEL;
-	if (kinds[kind]->complete)
-		kinds[kind]->complete(request, prefix, words);
+	kinds[kind]->complete(request, prefix, words);
 }
 
 struct bpf_program *probes_use_program(struct bpf_object *obj, const char *name)

@@ -63,13 +63,13 @@ struct probe_ops {
 	void (*notice)(struct probes *probes, pid_t pid, const struct mapping_info *info);
 	/* Optional. Report what was missed since the last call, and return any remedy. */
 	const char *(*tell_losses)(struct probes *probes, struct output *out, uint64_t time);
-	/* Optional. Whole patterns that could follow from the one begun in `prefix`. */
+	/* Not for a timer. Whole patterns that could follow from the one begun in `prefix`. */
 	void (*complete)(const struct probe_request *request, const char *prefix, strvec *words);
 	void (*deinit)(struct probes *probes); /* called if there is a `state` */
 };
 
 extern const struct probe_ops probe_kernel_ops, probe_tracepoint_ops, probe_timer_ops;
-extern const struct probe_ops probe_user_ops, probe_usdt_ops;
+extern const struct probe_ops probe_user_ops;
 
 /* Zero may be deinitialised, which detaches. */
 struct probes {

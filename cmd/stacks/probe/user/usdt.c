@@ -36,7 +36,7 @@ static size_t add_markers(struct probes *probes, struct object *object)
 	return probes->sites.count - before;
 }
 
-static void offer_markers(struct object *object, strvec *names)
+void usdt_offer(struct object *object, strvec *names)
 {
 	_cleanup_(vec_deinitp) usdt_probes all = {};
 
@@ -52,7 +52,7 @@ static int explain_no_match(const struct pattern *pattern, const objectvec *obje
 	const char *path = objects->items[0]->path;
 
 	vec_for_each(object, objects)
-		offer_markers(*object, &names);
+		usdt_offer(*object, &names);
 	if (!names.count)
 		return log_error(
 			-ENOENT,
@@ -68,18 +68,13 @@ static int explain_no_match(const struct pattern *pattern, const objectvec *obje
 			 path, pattern->name, pattern->scope);
 }
 
-static int resolve(struct probes *probes)
+int usdt_resolve(struct probes *probes)
 {
 	const struct pattern *pattern = probes->request.pattern;
-	struct user_probes *state;
-	const objectvec *objects;
-	int err = user_probes_open(probes);
+	struct user_probes *state = probes->state;
+	const objectvec *objects = &state->libraries.objects;
 
-	if (err)
-		return err;
-	state = probes->state;
 	state->add_sites = add_markers;
-	objects = &state->libraries.objects;
 	vec_for_each(object, objects)
 		add_markers(probes, *object);
 	if (probes->sites.count)
@@ -93,17 +88,3 @@ static int resolve(struct probes *probes)
 		 objects->items[0]->path, pattern->name);
 	return 0;
 }
-
-static void complete(const struct probe_request *request, const char *prefix, strvec *words)
-{
-	user_probes_complete(request, prefix, strlen("u:"), offer_markers, words);
-}
-
-const struct probe_ops probe_usdt_ops = {
-	.resolve = resolve,
-	.configure = user_probes_configure,
-	.attach = user_probes_attach,
-	.notice = user_copies_notice,
-	.complete = complete,
-	.deinit = user_probes_deinit,
-};

@@ -23,7 +23,7 @@ struct match {
 
 typedef VEC(struct match) matchvec;
 
-int user_probes_open(struct probes *probes)
+static int open_library(struct probes *probes)
 {
 	const struct probe_request *request = &probes->request;
 	struct user_probes *state = probes->state = xnew(struct user_probes);
@@ -288,19 +288,21 @@ static int explain_no_match(const struct probes *probes)
 
 static int resolve(struct probes *probes)
 {
-	int err = user_probes_open(probes);
+	int err = open_library(probes);
 
 	if (err)
 		return err;
+	if (probes->request.pattern->kind == PATTERN_USDT)
+		return usdt_resolve(probes);
 	if (!user_probes_add_functions(probes))
 		return explain_no_match(probes);
 	/* Each match that is left out has said why. */
 	return probes->sites.count ? 0 : -EOPNOTSUPP;
 }
 
-void user_probes_complete(const struct probe_request *request, const char *prefix, size_t lead,
-			  void (*offer)(struct object *object, strvec *names), strvec *words)
+static void complete(const struct probe_request *request, const char *prefix, strvec *words)
 {
+	const size_t lead = starts_with_any(prefix, WORDS("p:", "u:")) ? 2 : 0;
 	_cleanup_(libraries_deinit) struct libraries libraries = {};
 	_cleanup_(strvec_deinit) strvec names = {};
 	const char *colon = strchr(prefix + lead, ':'), *typed = colon ? colon + 1 : prefix + lead;
@@ -311,19 +313,13 @@ void user_probes_complete(const struct probe_request *request, const char *prefi
 
 	libraries_find(&libraries, library, request->scope, 0);
 	vec_for_each(object, &libraries.objects)
-		offer(*object, &names);
+		(starts_with(prefix, "u:") ? usdt_offer : offer_functions)(*object, &names);
 	strvec_sort(choices);
 	vec_for_each(name, choices)
 		if (starts_with(*name, typed) &&
 		    (name == choices->items || strcmp(name[-1], *name)))
 			vec_push(words, xasprintf("%.*s%s%s", (int)(typed - prefix), prefix, *name,
 						  colon ? "" : ":"));
-}
-
-static void complete(const struct probe_request *request, const char *prefix, strvec *words)
-{
-	user_probes_complete(request, prefix, starts_with(prefix, "p:") ? 2 : 0, offer_functions,
-			     words);
 }
 
 const struct probe_ops probe_user_ops = {

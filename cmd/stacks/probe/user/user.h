@@ -10,7 +10,7 @@
 
 struct user_copies;
 
-/* The `state` of both kinds. */
+/* The `state` of probe_user_ops. */
 struct user_probes {
 	struct libraries libraries;
 	const struct bpf_object *obj;  /* once attached */
@@ -25,9 +25,6 @@ struct user_probes {
 	struct user_scope *scope; /* if the probes are inherited */
 };
 
-/* Make the state and find the pattern's library. */
-int user_probes_open(struct probes *probes);
-
 /* A path to the very file that was read, even a deleted one or one in a container. */
 char *user_probes_path(const struct object *object);
 /* A site at an address of `object`. Takes `name`. */
@@ -36,9 +33,9 @@ void user_probes_add(struct probes *probes, const struct object *object, char *n
 /* Add the functions that the pattern matches. Returns how many it matched, placeable or not. */
 size_t user_probes_add_functions(struct probes *probes);
 
-/* Complete "LEADlib:name". `offer` appends the names in one object. */
-void user_probes_complete(const struct probe_request *request, const char *prefix, size_t lead,
-			  void (*offer)(struct object *object, strvec *names), strvec *words);
+/* In usdt.c. Add the sites in the files that were found, and append the names in one file. */
+int usdt_resolve(struct probes *probes);
+void usdt_offer(struct object *object, strvec *names);
 
 /* In attach.c. */
 int user_probes_configure(struct probes *probes, struct bpf_object *obj);
