@@ -1,13 +1,13 @@
 #include "symbols/unwind/unwinder.h"
 
 #include "core/arch/arch.h"
-#include "symbols/unwind/gaps.h"
 
 #include ARCH_BPF(unwind.h)
 
 struct walk {
 	struct unwind_cursor cursor;
 	struct mem *mem;
+	struct gaps *gaps;
 	bool uncaptured; /* the last read failed for want of a copy */
 	bool lacks_file; /* that of the last frame could not be read */
 };
@@ -31,33 +31,37 @@ static enum unwind_end take_frame(struct unwind_tables *tables, const struct spa
 	uint64_t addr = unwind_address(cursor);
 	const struct mapping *mapping = space_find(space, addr);
 	struct unwind_rule rule = { .kind = RULE_NONE };
+	struct gap_frame frame = {};
 	enum unwind_end end;
 
 	if (!mapping && cursor->is_return)
 		return unwind_astray(cursor);
 	if (stack->count == UNWIND_MAX_FRAMES)
 		return UNWIND_TOO_DEEP;
-	if (mapping && mapping->object)
+	if (mapping && mapping->object) {
 		rule = tables_find(tables, mapping->object, addr - mapping->bias);
+		frame = (struct gap_frame){ mapping->object, cursor->pc - mapping->bias };
+	}
 	/* A handler returns to the first instruction of its trampoline, which made no call. */
+	frame.is_return = cursor->is_return && !rule.signal;
 	stack->frames[stack->count++] =
-		(struct user_frame){ cursor->pc,
-				     cursor->is_return && !rule.signal ? RESOLVE_RETURN : 0 };
+		(struct user_frame){ cursor->pc, frame.is_return ? RESOLVE_RETURN : 0 };
 	if (rule.kind == RULE_NONE)
 		unwind_improvise(cursor, &rule);
-	stack->frames[stack->count - 1].by_pointer = rule.by_pointer;
+	frame.by_pointer = rule.by_pointer;
+	gaps_examine(walk->gaps, frame);
 	walk->lacks_file = mapping && mapping->path && !mapping->object;
 	end = unwind_step(cursor, &rule);
 	return end == UNWIND_UNREADABLE && walk->uncaptured ? UNWIND_COPY_CUT : end;
 }
 
-void unwinder_resume(struct unwind_tables *tables, const struct space *space, struct mem *mem,
+void unwinder_resume(struct unwind_tables *tables, struct gaps *gaps, struct mem *mem,
 		     const struct unwind_cursor *cursor, struct user_stack *stack)
 {
-	struct walk walk = { .cursor = *cursor, .mem = mem };
+	struct walk walk = { .cursor = *cursor, .mem = mem, .gaps = gaps };
 
 	do
-		stack->end = take_frame(tables, space, &walk, stack);
+		stack->end = take_frame(tables, gaps->space, &walk, stack);
 	while (stack->end == UNWIND_GOING);
 	if (stack->end == UNWIND_NO_RULE && walk.lacks_file)
 		stack->end = UNWIND_NO_FILE;
@@ -71,18 +75,7 @@ void unwinder_walk(struct unwind_tables *tables, const struct space *space, stru
 
 	unwind_begin(&cursor, (const __u64 *)regs);
 	stack->count = 0;
-	unwinder_resume(tables, space, mem, &cursor, stack);
-	for (const struct user_frame *at = stack->frames; at < stack->frames + stack->count; at++) {
-		bool is_return = at->flags & RESOLVE_RETURN;
-		const struct mapping *mapping = space_find(space, at->addr - is_return);
-		struct gap_frame frame = { .is_return = is_return, .by_pointer = at->by_pointer };
-
-		if (mapping) {
-			frame.object = mapping->object;
-			frame.addr = at->addr - mapping->bias;
-		}
-		gaps_examine(&gaps, frame);
-	}
+	unwinder_resume(tables, &gaps, mem, &cursor, stack);
 	stack->end = gaps_end(&gaps, stack->end);
 }
 

@@ -10,13 +10,12 @@
 
 #include "core/arch/arch.h"
 #include "core/base/mem.h"
-#include "symbols/space.h"
+#include "symbols/unwind/gaps.h"
 #include "symbols/unwind/tables.h"
 
 struct user_frame {
 	uint64_t addr;
 	unsigned int flags; /* RESOLVE_RETURN, but for the leaf and for an interrupted frame */
-	bool by_pointer;    /* its caller was found through the frame pointer */
 };
 
 struct user_stack {
@@ -29,8 +28,8 @@ struct user_stack {
 void unwinder_walk(struct unwind_tables *tables, const struct space *space, struct mem *mem,
 		   const struct kregs *regs, struct user_stack *stack);
 
-/* Add to `stack` the rest of a walk that was begun elsewhere. The caller looks for gaps. */
-void unwinder_resume(struct unwind_tables *tables, const struct space *space, struct mem *mem,
+/* Add to `stack` the rest of a walk that was begun elsewhere, in the space of `gaps`. */
+void unwinder_resume(struct unwind_tables *tables, struct gaps *gaps, struct mem *mem,
 		     const struct unwind_cursor *cursor, struct user_stack *stack);
 
 /* Why a stack stopped early, in a few words for the user. NULL for UNWIND_COMPLETE. */

@@ -7,7 +7,6 @@
 #include "core/stack/user/copy.h"
 #include "core/stack/user/kernel_tables.h"
 #include "core/stack/user/locations.h"
-#include "symbols/unwind/gaps.h"
 #include "symbols/unwind/unwinder.h"
 
 #include <bpf/bpf.h>
@@ -167,10 +166,8 @@ void user_stacks_read(const struct user_stacks *stacks, uint64_t id, struct stac
 
 /* `spec` has its object, if there is one, and its flags. */
 static void add_location(struct user_stacks *stacks, struct process *process, uint64_t addr,
-			 struct location_spec spec, bool by_pointer)
+			 struct location_spec spec)
 {
-	gaps_examine(&stacks->gaps, (struct gap_frame){ spec.object, spec.addr,
-							spec.flags & RESOLVE_RETURN, by_pointer });
 	if (!spec.object)
 		spec = (struct location_spec){ NULL, process, addr, spec.flags,
 					       stacks->generation };
@@ -189,7 +186,9 @@ static void add_kernel_frame(struct user_stacks *stacks, struct process *process
 		spec.object = object;
 		spec.addr += frame->is_return;
 	}
-	add_location(stacks, process, frame->addr, spec, frame->by_pointer);
+	gaps_examine(&stacks->gaps, (struct gap_frame){ spec.object, spec.addr, frame->is_return,
+							frame->by_pointer });
+	add_location(stacks, process, frame->addr, spec);
 }
 
 /* The kernel will want the same page when it gets this far. */
@@ -206,8 +205,7 @@ static void add_host_frame(struct user_stacks *stacks, struct process *process,
 		if (object_file_offset(mapping->object, inside - mapping->bias, &offset))
 			kernel_tables_load(stacks->loaded, mapping->object, offset);
 	}
-	add_location(stacks, process, frame->addr == UNWIND_NO_POINTER ? 0 : frame->addr, spec,
-		     frame->by_pointer);
+	add_location(stacks, process, frame->addr == UNWIND_NO_POINTER ? 0 : frame->addr, spec);
 }
 
 /* Under an overlay, stat() may give another device and inode than the kernel's own. */
@@ -267,14 +265,14 @@ static enum unwind_end add_copied_frames(struct user_stacks *stacks, struct proc
 			kernel_tables_link(stacks->loaded, &copy->key, NULL, 0);
 	}
 	if (!mapping && !is_opaque(space, copy)) {
-		add_location(stacks, process, copy->cursor.pc, (struct location_spec){}, false);
+		add_location(stacks, process, copy->cursor.pc, (struct location_spec){});
 		return UNWIND_NO_FILE;
 	}
 	object = mapping ? mapping->object : NULL;
 
 	copy_mem_init(&mem, copy, space);
 	rest->count = walked;
-	unwinder_resume(stacks->tables, space, &mem.mem, &copy->cursor, rest);
+	unwinder_resume(stacks->tables, &stacks->gaps, &mem.mem, &copy->cursor, rest);
 	for (size_t i = walked; i < rest->count; i++)
 		add_host_frame(stacks, process, &rest->frames[i]);
 	if (object)
