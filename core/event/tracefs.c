@@ -1,6 +1,6 @@
 #include "core/event/tracefs.h"
 
-#include "core/base/strbuf.h"
+#include "core/os/procfs.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -41,8 +41,7 @@ int tracefs_open(void)
 uint32_t tracefs_event_id(const char *event)
 {
 	_cleanup_(freep) char *path = xasprintf("events/%s/id", event);
-	_cleanup_(closep) int root = tracefs_open(), fd = openat(root, path, O_RDONLY | O_CLOEXEC);
-	_cleanup_(strbuf_deinit) struct strbuf text = {};
+	_cleanup_(closep) int root = tracefs_open();
 
-	return fd < 0 || strbuf_read_fd(&text, fd, 64) ? 0 : strtoul(strbuf_str(&text), NULL, 10);
+	return read_number_at(root, path, 0);
 }

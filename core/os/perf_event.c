@@ -1,9 +1,10 @@
 #include "core/os/perf_event.h"
 
 #include "core/base/alloc.h"
-#include "core/base/strbuf.h"
+#include "core/os/procfs.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/syscall.h>
 
 int perf_open(struct perf_event_attr *attr, pid_t pid, int cpu)
@@ -18,10 +19,7 @@ int perf_open(struct perf_event_attr *attr, pid_t pid, int cpu)
 int perf_open_pmu(const char *pmu, struct perf_event_attr *attr, pid_t pid, int cpu)
 {
 	_cleanup_(freep) char *path = xasprintf("/sys/bus/event_source/devices/%s/type", pmu);
-	_cleanup_(strbuf_deinit) struct strbuf type = {};
 
-	if (strbuf_read_file(&type, path, 64))
-		return -EOPNOTSUPP;
-	attr->type = strtoul(strbuf_str(&type), NULL, 10);
-	return perf_open(attr, pid, cpu);
+	attr->type = read_number_at(AT_FDCWD, path, UINT32_MAX);
+	return attr->type == UINT32_MAX ? -EOPNOTSUPP : perf_open(attr, pid, cpu);
 }

@@ -237,3 +237,11 @@ int procfs_stat(pid_t tid, enum procfs_stat_field field, uint64_t *value)
 	*value = strtoull(at, NULL, 10);
 	return 0;
 }
+
+uint64_t read_number_at(int folder, const char *path, uint64_t otherwise)
+{
+	_cleanup_(closep) int fd = openat(folder, path, O_RDONLY | O_CLOEXEC);
+	char text[32] = "";
+
+	return read(fd, text, sizeof(text) - 1) < 0 ? otherwise : strtoull(text, NULL, 10);
+}

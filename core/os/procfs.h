@@ -76,3 +76,6 @@ enum procfs_stat_field {
 };
 
 int procfs_stat(pid_t tid, enum procfs_stat_field field, uint64_t *value);
+
+/* The number in a file such as a sysctl, opened as by openat(); `otherwise` if it is unreadable. */
+uint64_t read_number_at(int folder, const char *path, uint64_t otherwise);

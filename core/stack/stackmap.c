@@ -5,6 +5,7 @@
 #include "core/event/maps.h"
 
 #include <bpf/bpf.h>
+#include <fcntl.h>
 
 #define GROWTH 8
 #define BATCH 4096
@@ -93,26 +94,20 @@ static int replace_table(struct stackmap *map, uint32_t size)
 	return old < 0 ? 0 : read_table(map, old);
 }
 
-/* The kernel cuts a stack at this sysctl too, and does not say so. */
-static unsigned int kernel_depth_max(void)
-{
-	_cleanup_(strbuf_deinit) struct strbuf text = {};
-
-	if (strbuf_read_file(&text, "/proc/sys/kernel/perf_event_max_stack", 32))
-		return STACK_DEPTH_MAX;
-	return MIN(strtoul(strbuf_str(&text), NULL, 10), STACK_DEPTH_MAX);
-}
-
 int stackmap_init(struct stackmap *map, struct session *session, struct bpf_object *obj,
 		  struct user_stacks *user, struct profile_detail detail,
 		  unsigned int symbolizer_flags)
 {
+	uint64_t depth =
+		read_number_at(AT_FDCWD, "/proc/sys/kernel/perf_event_max_stack", STACK_DEPTH_MAX);
+
 	*map = (struct stackmap){
 		.profile.detail = detail,
 		.session = session,
 		.user = user,
 		.kernel_lines.symbolizer_flags = symbolizer_flags,
-		.kernel_depth_max = kernel_depth_max(),
+		/* The kernel cuts a stack at this sysctl too, and does not say so. */
+		.kernel_depth_max = MIN(depth, STACK_DEPTH_MAX),
 		.tables_fd = bpf_object__find_map_fd_by_name(obj, "stack_tables"),
 		.table_fd = -1,
 		.slot_misses_fd = bpf_object__find_map_fd_by_name(obj, ".data.slots"),

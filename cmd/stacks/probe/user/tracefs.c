@@ -25,22 +25,16 @@ static int open_definitions(int tracefs)
 	return openat(tracefs, DEFINITIONS, O_WRONLY | O_APPEND | O_CLOEXEC);
 }
 
-static int read_file(int tracefs, const char *path, struct strbuf *text)
-{
-	_cleanup_(closep) int fd = openat(tracefs, path, O_RDONLY | O_CLOEXEC);
-
-	return fd < 0 ? -errno : strbuf_read_fd(text, fd, DEFINITIONS_MAX);
-}
-
 /* Remove the events whose names begin so. The kernel refuses, and this is false, for any in use. */
 static bool sweep(int tracefs, const char *prefix)
 {
 	_cleanup_(closep) int definitions = open_definitions(tracefs);
+	_cleanup_(closep) int listing = openat(tracefs, DEFINITIONS, O_RDONLY | O_CLOEXEC);
 	_cleanup_(strbuf_deinit) struct strbuf text = {};
 	const char *last = "";
 	bool busy = false;
 
-	read_file(tracefs, DEFINITIONS, &text);
+	strbuf_read_fd(&text, listing, DEFINITIONS_MAX);
 	for (char *rest = strbuf_str(&text), *line; (line = strsep(&rest, "\n"));) {
 		const char *name = after_prefix(line, "p:");
 
@@ -103,13 +97,11 @@ int user_events_define(struct user_events *events, const struct probe_site *cons
 	_cleanup_(closep) int definitions = open_definitions(events->tracefs);
 	_cleanup_(freep) char *name = xasprintf("%s%u", our_prefix, events->count++);
 	_cleanup_(freep) char *path = xasprintf("events/%s/id", name);
-	_cleanup_(strbuf_deinit) struct strbuf id = {};
 
 	/* Definitions of the same name add up to one event. */
 	for (size_t i = 0; i < count; i++)
 		if (dprintf(definitions, "p:%s %s:0x%" PRIx64 "(0x%" PRIx64 ")\n", name,
 			    sites[i]->path, sites[i]->addr, sites[i]->semaphore) < 0)
 			return -ENOMEDIUM;
-	return read_file(events->tracefs, path, &id) ? -ENOMEDIUM :
-						       strtol(strbuf_str(&id), NULL, 10);
+	return (int)read_number_at(events->tracefs, path, 0) ?: -ENOMEDIUM;
 }
