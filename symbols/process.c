@@ -78,6 +78,20 @@ bool process_maps_next(struct process_maps *maps, struct mapping_info *info)
 	return false;
 }
 
+struct mapping_info process_mapping_of(const struct perf_mmap *record)
+{
+	return (struct mapping_info){
+		.start = record->start,
+		.end = record->start + record->size,
+		.offset = record->offset,
+		.device = makedev(record->major, record->minor),
+		.inode = record->inode,
+		.generation = record->generation,
+		.path = record->path,
+		.is_new = true,
+	};
+}
+
 void process_maps_deinit(struct process_maps *maps)
 {
 	strbuf_deinit(&maps->text);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/base/strbuf.h"
+#include "core/os/perf_event.h"
 #include "symbols/mapping.h"
 
 /* A thread that still has the process's memory, the main one if it can; 0 if there is none. */
@@ -20,6 +21,8 @@ bool process_maps_next(struct process_maps *maps, struct mapping_info *info);
 /* The same, for a mapping of any kind. */
 bool process_maps_next_any(struct process_maps *maps, struct mapping_info *info);
 void process_maps_deinit(struct process_maps *maps);
+/* What a record of perf says of a new mapping. Its path lives in the record. */
+struct mapping_info process_mapping_of(const struct perf_mmap *record);
 
 /* The length of a mapping's path without " (deleted)". */
 size_t process_path_length(const char *path);

@@ -9,7 +9,6 @@ sources += files(
   'user/kernel_tables.c',
   'user/locations.c',
   'user/processes.c',
-  'user/sideband.c',
   'user/user_stacks.c',
 )
 sources += embed.process('format/flamegraph.css', 'format/flamegraph.js')

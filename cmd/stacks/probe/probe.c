@@ -2,7 +2,8 @@
 
 #include "core/base/log.h"
 #include "core/base/text.h"
-#include "core/stack/user/sideband.h"
+#include "core/event/stream.h"
+#include "symbols/process.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
@@ -69,7 +70,7 @@ void probes_notice(struct probes *probes, const struct record *record)
 
 	if (!probes->ops->notice || mapped->header.type != PERF_RECORD_MMAP2)
 		return;
-	info = sideband_mapping(mapped);
+	info = process_mapping_of(mapped);
 	probes->ops->notice(probes, mapped->pid, &info);
 }
 

@@ -1,13 +1,31 @@
 #include "core/stack/user/processes.h"
 
+#include "core/base/log.h"
+#include "core/os/perf_event.h"
 #include "core/os/procfs.h"
-#include "core/stack/user/sideband.h"
 
+#include <bpf/libbpf.h>
 #include <errno.h>
+#include <linux/perf_event.h>
 #include <signal.h>
+#include <sys/ioctl.h>
 
 /* A perf map is not held open, and may be deleted or go out of reach. */
 #define PERF_MAP_NS NS_PER_SEC
+
+/* Side-band records, less the time that follows each. */
+
+/* PERF_RECORD_COMM */
+struct sideband_comm {
+	struct perf_event_header header;
+	uint32_t pid, tid;
+};
+
+/* PERF_RECORD_FORK and PERF_RECORD_EXIT */
+struct sideband_task {
+	struct perf_event_header header;
+	uint32_t pid, parent_pid, tid, parent_tid;
+};
 
 struct processes {
 	struct symbolizer *symbolizer;
@@ -89,6 +107,48 @@ struct process *processes_get(struct processes *processes, pid_t pid)
 	return process;
 }
 
+/*
+ * Have the kernel report mappings, execs, forks and exits in the stream; again after
+ * STREAM_REWIRED. It reports those of every task: events that only the scope inherits would be
+ * dropped when it runs a set-id program.
+ */
+static int sideband_open(fdvec *events, struct stream *stream)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_DUMMY,
+		.sample_type = PERF_SAMPLE_TIME,
+		.sample_id_all = 1,
+		.use_clockid = 1,
+		.clockid = CLOCK_MONOTONIC,
+		.exclude_kernel = 1,
+		.mmap = 1,
+		.mmap2 = 1,
+		.comm = 1,
+		.comm_exec = 1,
+		.task = 1,
+	};
+
+	fds_close(events);
+	for (int cpu = 0; cpu < libbpf_num_possible_cpus(); cpu++) {
+		int ring = stream_sideband_fd(stream, cpu);
+		int fd = ring < 0 ? ring : perf_open(&attr, -1, cpu);
+
+		if (fd == -ENODEV)
+			continue;
+		if (fd >= 0)
+			vec_push(events, fd);
+		if (fd >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring))
+			fd = -errno;
+		if (fd < 0)
+			return log_error(
+				fd,
+				"cannot follow the mapping of files, which user stacks need (%s). Run as root, or ask for none.",
+				strerror(-fd));
+	}
+	return 0;
+}
+
 int processes_open(struct processes **result, struct symbolizer *symbolizer,
 		   const struct target *target, struct stream *stream)
 {
@@ -134,7 +194,7 @@ static struct process *subject(struct processes *processes, pid_t pid)
 static void note_mmap(struct processes *processes, const struct perf_mmap *record)
 {
 	struct process *process = subject(processes, record->pid);
-	const struct mapping_info info = sideband_mapping(record);
+	const struct mapping_info info = process_mapping_of(record);
 
 	if (process)
 		space_add(process->space, &info);
