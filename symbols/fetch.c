@@ -5,7 +5,6 @@
 #include "core/base/text.h"
 #include "core/os/helper.h"
 #include "core/os/perf_event.h"
-#include "symbols/elf/debugfile.h"
 #include "symbols/elf/elfcopy.h"
 #include "symbols/perfmap.h"
 #include "symbols/process.h"

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "symbols/elf/debuginfod.h"
+#include "symbols/elf/debugfile.h"
 #include "symbols/process.h"
 #include "symbols/root.h"
 

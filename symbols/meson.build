@@ -8,7 +8,6 @@ sources += files(
   'space.c',
   'symbolizer.c',
   'elf/debugfile.c',
-  'elf/debuginfod.c',
   'elf/demangle.c',
   'elf/dynamic.c',
   'elf/elfcopy.c',
