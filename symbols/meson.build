@@ -18,7 +18,6 @@ sources += files(
   'kernel/kallsyms.c',
   'kernel/kallsyms_packed.c',
   'kernel/vmlinux.c',
-  'unwind/budget.c',
   'unwind/tables.c',
   'unwind/unwinder.c',
 )

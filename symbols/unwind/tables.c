@@ -1,9 +1,12 @@
 #include "symbols/unwind/tables.h"
 
 #include "core/arch/arch.h"
+#include "core/base/clock.h"
 #include "core/base/hash.h"
+#include "core/base/strbuf.h"
 #include "core/base/vec.h"
-#include "symbols/unwind/budget.h"
+
+#include <sys/resource.h>
 
 #include ARCH_SYMBOLS(cfi.h)
 #include ARCH_SYMBOLS(prologue.h)
@@ -123,6 +126,62 @@ const struct unwind_rule *tables_rules(const struct unwind_tables *tables, size_
 {
 	*count = tables->rules.count;
 	return tables->rules.items;
+}
+
+#define BUDGET_NS NS_PER_SEC
+#define BUDGET_BYTES (128 << 20)
+
+/*
+ * Bounds on what libdw may spend on a piece of unwind information. It replays a function's whole
+ * description for each row, and allocates as much as that tells it to, so a small crafted file
+ * could take hours or all the memory.
+ */
+struct budget {
+	uint64_t wall_deadline, cpu_deadline;
+	struct rlimit data_limit; /* to go back to */
+};
+
+/* What RLIMIT_DATA counts, and a little more; 0 if unknown. */
+static uint64_t data_size(void)
+{
+	_cleanup_(strbuf_deinit) struct strbuf sizes = {};
+	uint64_t pages = 0;
+	char *at;
+
+	if (strbuf_read_file(&sizes, "/proc/self/statm", 256))
+		return 0;
+	at = strbuf_str(&sizes);
+	for (int field = 0; field < 6; field++)
+		pages = strtoull(at, &at, 10);
+	return pages * getpagesize();
+}
+
+/* Until budget_end(), this process can allocate only a little more than it has. */
+static struct budget budget_begin(void)
+{
+	struct budget budget = { clock_ns(CLOCK_MONOTONIC_COARSE) + BUDGET_NS,
+				 clock_ns(CLOCK_THREAD_CPUTIME_ID) + BUDGET_NS };
+	uint64_t used = data_size();
+	struct rlimit limit;
+
+	getrlimit(RLIMIT_DATA, &limit);
+	budget.data_limit = limit;
+	limit.rlim_cur = MIN(limit.rlim_cur, used + BUDGET_BYTES);
+	if (used)
+		setrlimit(RLIMIT_DATA, &limit);
+	return budget;
+}
+
+static void budget_end(struct budget *budget)
+{
+	setrlimit(RLIMIT_DATA, &budget->data_limit);
+}
+
+/* The first clock is the cheap one. */
+static bool budget_time_is_up(const struct budget *budget)
+{
+	return clock_ns(CLOCK_MONOTONIC_COARSE) > budget->wall_deadline &&
+	       clock_ns(CLOCK_THREAD_CPUTIME_ID) > budget->cpu_deadline;
 }
 
 /* To be freed. NULL if nothing describes the address. */
