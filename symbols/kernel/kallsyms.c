@@ -13,7 +13,7 @@
 #define SEARCHES_BEFORE_INDEX 12
 
 struct kallsyms {
-	VEC(struct ksym) symbols;
+	ksymvec symbols;
 	VEC(uint64_t) ends;
 	strvec chunks; /* of strings; the last has `room` bytes left at `unused` */
 	char *unused;
@@ -218,10 +218,9 @@ int kallsyms_load(struct kallsyms **result)
 	return 0;
 }
 
-const struct ksym *kallsyms_all(const struct kallsyms *table, size_t *count)
+const ksymvec *kallsyms_all(const struct kallsyms *table)
 {
-	*count = table->symbols.count;
-	return table->symbols.items;
+	return &table->symbols;
 }
 
 const struct ksym *kallsyms_at(const struct kallsyms *table, uint64_t addr)

@@ -13,6 +13,8 @@ struct ksym {
 	uint16_t digest;    /* of the name, so that a search need not read each */
 };
 
+typedef VEC(struct ksym) ksymvec;
+
 struct kallsyms;
 
 struct kallsyms *kallsyms_new(void);
@@ -34,7 +36,7 @@ void kallsyms_seal(struct kallsyms *table);
 int kallsyms_load(struct kallsyms **result);
 
 /* All symbols, by address. Of several at one address, the best name comes first. */
-const struct ksym *kallsyms_all(const struct kallsyms *table, size_t *count);
+const ksymvec *kallsyms_all(const struct kallsyms *table);
 /* The symbol that covers `addr`, or NULL. */
 const struct ksym *kallsyms_at(const struct kallsyms *table, uint64_t addr);
 /* The lowest symbol of that name, or NULL. A linear search, which also works before sealing. */

@@ -13,7 +13,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	kallsyms_add_text(table, text);
 	kallsyms_seal(table);
-	all = kallsyms_all(table, &count);
+	all = kallsyms_all(table)->items;
+	count = kallsyms_all(table)->count;
 	for (size_t i = 0; i < count; i++) {
 		const struct ksym *found = kallsyms_at(table, all[i].addr);
 

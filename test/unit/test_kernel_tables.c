@@ -98,8 +98,8 @@ static void kallsyms_is_found_in_every_layout(void **state)
 						     &layout),
 				 0);
 		kallsyms_seal(table);
-		assert_int_equal(strlen(kallsyms_all(table, &count)[COUNT - 1].name),
-				 LONG_NAME - 1);
+		count = kallsyms_all(table)->count;
+		assert_int_equal(strlen(kallsyms_all(table)->items[COUNT - 1].name), LONG_NAME - 1);
 		assert_int_equal(count, COUNT);
 		assert_string_equal(kallsyms_at(table, TEXT + 16 * 271 + 3)->name, "sym_271");
 		assert_int_equal(kallsyms_next_named(table, "sym_007", NULL)->addr, TEXT + 16 * 7);

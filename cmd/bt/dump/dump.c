@@ -48,17 +48,15 @@ static bool add_found_symbols(struct dump *dump, uint64_t text)
 
 static bool add_image_symbols(struct dump *dump, uint64_t text)
 {
-	size_t count = 0;
-	const struct ksym *all =
-		dump->image ? kallsyms_all(dump->image->kernel.symbols, &count) : NULL;
+	if (!dump->image)
+		return false;
+	vec_for_each(symbol, kallsyms_all(dump->image->kernel.symbols)) {
+		uint64_t slide = symbol->addr >= ARCH_KERNEL_BASE ? dump->kernel.image_slide : 0;
 
-	for (size_t i = 0; i < count; i++)
-		kallsyms_add(dump->kernel.symbols,
-			     all[i].addr + (all[i].addr >= ARCH_KERNEL_BASE ?
-						    dump->kernel.image_slide :
-						    0),
-			     all[i].type, all[i].name, NULL);
-	return count;
+		kallsyms_add(dump->kernel.symbols, symbol->addr + slide, symbol->type, symbol->name,
+			     NULL);
+	}
+	return true;
 }
 
 static int read_symbols(struct dump *dump, uint64_t text)

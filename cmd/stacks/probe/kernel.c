@@ -79,8 +79,7 @@ static bool names_function(const struct pattern *pattern, const char *name)
 	return pattern_matches(pattern, plain);
 }
 
-static int refuse_pattern(const struct pattern *pattern, const struct ksym *symbols, size_t count,
-			  bool exists)
+static int refuse_pattern(const struct pattern *pattern, const ksymvec *symbols, bool exists)
 {
 	_cleanup_(near_deinit) struct near near = { .word = pattern->name };
 
@@ -95,9 +94,9 @@ static int refuse_pattern(const struct pattern *pattern, const struct ksym *symb
 			!pattern->is_regex && strpbrk(pattern->name, "^$[|(+?") ?
 				"For a regular expression, add -r." :
 				"Load its module, or write LIBRARY:FUNCTION for user code.");
-	for (size_t i = 0; i < count; i++)
-		if (ksym_is_code(&symbols[i]))
-			near_offer(&near, symbols[i].name);
+	vec_for_each(symbol, symbols)
+		if (ksym_is_code(symbol))
+			near_offer(&near, symbol->name);
 	return log_error(
 		-ENOENT,
 		"the kernel has no function '%s': it is misspelt, inlined into its callers, or in a module that is not loaded.%s For user code, write LIBRARY:FUNCTION, as in c:malloc.",
@@ -109,16 +108,13 @@ static int resolve_by_table(struct probes *probes)
 	const struct pattern *pattern = probes->request.pattern;
 	_cleanup_(kallsyms_freep) struct kallsyms *table = NULL;
 	_cleanup_(strvec_deinit) strvec traceable = {};
-	const struct ksym *symbols;
 	uint64_t last = 0;
 	bool exists = false;
-	size_t count;
 	int err = kallsyms_load(&table);
 
 	if (err)
 		return err;
-	symbols = kallsyms_all(table, &count);
-	for (const struct ksym *symbol = symbols; symbol < symbols + count; symbol++) {
+	vec_for_each(symbol, kallsyms_all(table)) {
 		/* Aliases share an address, and a call must count once. */
 		if (!ksym_is_code(symbol) || symbol->addr == last ||
 		    !names_function(pattern, symbol->name) || !is_function(symbol->name))
@@ -132,7 +128,7 @@ static int resolve_by_table(struct probes *probes)
 		last = symbol->addr;
 		vec_push(&probes->sites, { .name = xstrdup(symbol->name), .addr = symbol->addr });
 	}
-	return probes->sites.count ? 0 : refuse_pattern(pattern, symbols, count, exists);
+	return probes->sites.count ? 0 : refuse_pattern(pattern, kallsyms_all(table), exists);
 }
 
 static int kernel_resolve(struct probes *probes)
