@@ -1,7 +1,7 @@
 #include "symbols/vdso.h"
 #include "core/os/procfs.h"
 
-#include "core/base/vec.h"
+#include "core/base/text.h"
 #include "symbols/elf/elffile.h"
 #include "symbols/process.h"
 
@@ -46,16 +46,14 @@ static int copy_from(pid_t thread)
 }
 
 /* In a child. The kernel maps a vDSO on request, but only for a process that has none. */
-static _Noreturn void swap_vdso_and_stop(char *maps)
+static _Noreturn void swap_vdso_and_stop(struct process_maps *maps)
 {
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	for (char *line; (line = strsep(&maps, "\n"));) {
-		if (strstr(line, " [vdso]") || strstr(line, " [vvar")) {
-			uint64_t start = strtoull(line, &line, 16);
+	struct mapping_info info;
 
-			munmap((void *)start, strtoull(line + 1, NULL, 16) - start);
-		}
-	}
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	while (process_maps_next_any(maps, &info))
+		if (starts_with_any(info.path, WORDS("[vdso]", "[vvar")))
+			munmap((void *)info.start, info.end - info.start);
 	if (syscall(SYS_arch_prctl, ARCH_MAP_VDSO_32, 0) > 0)
 		kill(getpid(), SIGSTOP);
 	_exit(0);
@@ -63,17 +61,17 @@ static _Noreturn void swap_vdso_and_stop(char *maps)
 
 static int copy_from_kernel(void)
 {
-	_cleanup_(strbuf_deinit) struct strbuf maps = {};
-	int status, fd = strbuf_read_file(&maps, "/proc/self/maps", SIZE_MAX / 2);
+	_cleanup_(process_maps_deinit) struct process_maps maps = {};
+	int status, fd = strbuf_read_file(&maps.text, "/proc/self/maps", SIZE_MAX / 2);
 	pid_t child;
 
 	if (fd)
 		return fd;
-	strbuf_str(&maps);
+	strbuf_str(&maps.text);
 	/* With no exit signal, the child is invisible to our other waits for children. */
 	child = syscall(SYS_clone, 0, NULL, NULL, NULL, 0);
 	if (!child)
-		swap_vdso_and_stop(maps.data);
+		swap_vdso_and_stop(&maps);
 	if (child < 0 || TEMP_FAILURE_RETRY(waitpid(child, &status, WUNTRACED | __WCLONE)) < 0)
 		return -errno;
 	if (!WIFSTOPPED(status))
