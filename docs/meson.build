@@ -1,3 +1,5 @@
+install_data('guide.md', install_dir: get_option('datadir') / 'doc/ktrace')
+
 scdoc = find_program('scdoc', required: get_option('man'))
 if not scdoc.found()
   subdir_done()

@@ -24,6 +24,7 @@ def check_tree(prefix, zsh_folder):
     for name in SUBCOMMANDS:
         assert (prefix / f"bin/ktrace-{name}").resolve() == prefix / "bin/ktrace"
         assert list(prefix.glob(f"share/man/man1/ktrace-{name}.1*"))
+    assert list(prefix.glob("share/doc/ktrace/guide.md*"))
     for completion in ("bash-completion/completions/ktrace-bt", f"zsh/{zsh_folder}/_ktrace",
                        "fish/vendor_completions.d/ktrace.fish"):
         assert (prefix / "share" / completion).is_file()
