@@ -14,169 +14,195 @@ ktrace-bt - kernel back traces in which every frame is proved
 
 *btx* [_option_...] [_file_]
 
+# EXAMPLES
+
+See where a task waits. This one waits for a lock on a file:
+
+```
+# ktrace bt 268
+PID: 268      TASK: ff1e85a881e08000  CPU: 1    COMMAND: "flock"
+ #0 [ff4c3c2e40aef970] __schedule at ffffffff88ad26da
+ #1 [ff4c3c2e40aef9e8] schedule at ffffffff88ad2e07
+ #2 [ff4c3c2e40aef9f8] locks_lock_inode_wait at ffffffff882cf597
+ #3 [ff4c3c2e40aefa58] __do_sys_flock at ffffffff882cf875
+ ...
+```
+
+```
+ktrace bt --state D --group          # a hung machine on one screen
+ktrace bt 181 --user                 # a stuck thread, down to main
+ktrace bt --core /var/crash/vmcore   # why the kernel died
+```
+
+Clean up a trace from a bug report, or one inside crash:
+
+```
+btx --kernel vmlinuz-6.1.0-59-amd64 report.txt
+crash> bt | ktrace bt --text - --core vmcore
+```
+
 # DESCRIPTION
 
-Print where tasks are in the kernel: on the running machine, in a dump, or in
-text that somebody pasted. No debug package is needed, and no task is stopped.
+*ktrace bt* prints where tasks are in the kernel. It reads the running machine, a dump,
+or text that somebody pasted. It needs no debug package, and it stops no task.
 
-```
-PID: 125      TASK: ff243ddc81bc8000  CPU: 1    COMMAND: "select"
- #0 [ff798fa8803cb650] __schedule at ffffffff90a185ad
- #1 [ff798fa8803cb6a8] schedule at ffffffff90a18cba
-```
+The layout is that of *crash*(8). Each line has the _slot_, which is the place on the stack
+that holds a return address, then the function, and then the address itself. The saved
+registers follow an interrupt, an exception or a system call.
 
-The layout is that of *crash*(8): the slot that holds a return address, its
-function, and the address. Saved registers follow an interrupt, an exception or
-a system call.
-
-A frame is _proved_ if its address follows a call that leads to the function
-above it. One that is not ends in *(unverified)*. A trace that stops short of the
-bottom of its stack, or is seen to lack frames, ends in *(incomplete:* _why_*)*.
-Except in text, these are counted on stderr.
+A stack also holds stale return addresses, left by calls that have long returned. To tell
+them from real frames, ktrace reads the kernel's code. A frame is _proved_ if its address
+follows a call that leads to the function above it. A frame that is not proved ends in
+*(unverified)*. A trace that stops short of the bottom of its stack, or is seen to lack
+frames, ends in *(incomplete:* _why_*)*. Except with *--text*, both are also counted on
+standard error.
 
 ## The running kernel
 
-This needs root, and the kernel's BTF. Memory is read through BPF or, where BPF
-is not allowed, _/proc/kcore_. A stack counts only if its task stayed off the CPU
-while it was read. A task that is on a CPU is marked *(running)* and located by
-one perf sample, whose frames have no slots.
+This needs root and the kernel's BTF. ktrace reads memory through BPF, or through
+_/proc/kcore_ where BPF is not allowed. It accepts a stack only if the task stayed off the
+CPU while it was read. A task that is on a CPU is marked *(running)*. Its stack comes from
+one perf sample, so its frames have no slots.
 
 ## Dumps
 
-ELF dumps from kdump or QEMU, and makedumpfile's compressed and flattened forms.
-By default the cause of the panic and the task that crashed are shown; if none
-did, the tasks that were running. PID 0 is the idle tasks. A damaged dump gives
-what can still be read.
+*--core* reads ELF dumps from kdump or QEMU, and makedumpfile's compressed and flattened
+forms. By default it shows the cause of the panic and the task that crashed. If no task
+crashed, it shows those that were running. PID 0 selects the idle tasks. From a damaged
+dump you get whatever can still be read.
 
 ## Text
 
-*--text* reads crash's *bt*, *bt -t* and *foreach bt*, the kernel's oops, panic,
-warning, hung-task and sysrq traces, and _/proc/PID/stack_. It writes the text
-again without the stale frames, renumbered; other lines pass through.
-*btx* is *ktrace bt --text -*.
+*--text* reads the kernel's oops, panic, warning, hung-task and sysrq traces,
+_/proc/PID/stack_, and the output of crash's *bt*, *bt -t* and *foreach bt*. It writes the
+text again without the stale frames, and renumbers the rest. Other lines pass through.
+*btx* is short for *ktrace bt --text -*.
 
-The log may come from an old kernel or another processor (arm64, ARM, powerpc,
-s390, RISC-V, MIPS), or have been through _decode_stacktrace.sh_ or syzkaller.
-Whatever a logger, *grep* or a mailer has put before each line does no harm, nor
-do colours, JSON records, and line ends that were wrapped, escaped or lost.
-Lines with different caller ids (*[T336]*, *[C1]*) or host names are kept apart,
-and each trace is written in one piece.
+You need not tidy the text first. Whatever a logger, *grep* or a mailer has put before each
+line does no harm. Nor do colours, JSON records, or line ends that were wrapped, escaped or
+lost. The log may come from an old kernel or another processor (arm64, ARM, powerpc, s390,
+RISC-V, MIPS), and may have been through _decode_stacktrace.sh_ or syzkaller. Lines with
+different caller ids (*[T336]*, *[C1]*) or host names are kept apart, and each trace is
+written in one piece.
 
-Where the text cannot be read in one way only, the trace is marked incomplete
-with the reason, which is also given on stderr:
+To check the frames, ktrace needs the code of the kernel that printed them. It takes that
+from *--core*, from *--kernel*, or from the running kernel if the frames fit it. An image or
+dump that does not fit the text is refused. Without the code, ktrace drops only the lines
+that the kernel marked with *?*, and the rest are unverified.
 
-- CPUs without caller ids wrote at once, or two consoles wrote each line twice
+With the code, a trace is complete only if it has its heading, each frame calls the one
+above, and the last is the bottom of a stack. One line with a *?* may be kept, as unverified:
+when the fault was in a small function, a kernel built with frame pointers puts that mark on
+its true caller.
+
+If the text is ambiguous, the trace is marked incomplete, and the reason is also given on
+standard error. That happens in these cases:
+
+- Several CPUs wrote at once without caller ids, or two consoles wrote each line twice
   (use *uniq*). The trace then names no task.
 - Lines were left out (*...*), dropped by the logger, or cut short.
 - The lines are in reverse order, as from *journalctl -r*.
 - The kernel marked every frame with *?*. All of them are then kept.
 
-The code comes from *--core*, from *--kernel*, or from the running kernel if the
-frames fit it. With none, only what the kernel marked *?* is dropped, and the
-rest is unverified. With it, a trace is complete only if it has its heading, each
-frame calls the one above, and the last is the bottom of a stack. An image or dump that does not fit the text is refused. A
-kernel built with frame pointers marks the true caller of a small function with
-*?*, if the fault was in that function. Given the code, that line is kept, unverified.
-
 # OPTIONS
 
 _pid_
-	That one task, as in crash. It may be a thread.
+	Show this one task, as crash does. It may be a thread.
 
 *-p*, *--pid* _pid_[,_pid_]
-	All threads of these processes.
+	Show all threads of these processes.
 
 *--children*
-	Also all threads of the processes that descend from those named.
+	Also show all threads of their descendants.
 
 *--all*
-	Every task.
+	Show every task.
 
 *--state* _state_[,_state_]
-	Only tasks in these states: R, S, D, T, t, X, Z, P or I as in *ps*(1), or
+	Show only tasks in these states. Use R, S, D, T, t, X, Z, P or I as in *ps*(1), or
 	crash's RU, IN, UN, ST, TR, DE, ZO, PA or ID. Case matters only for T and t.
-	Alone, it implies *--all*.
+	If no tasks are named, this implies *--all*.
 
 *--core* _vmcore_
 	Read this dump.
 
 *--text* _file_
-	Filter this text; *-* is the standard input.
+	Filter this text. *-* means standard input.
 
 *--kernel* _image_
-	The kernel's vmlinuz (gzip, xz, zstd or lz4) or vmlinux. With a dump it
-	supplies symbols and types that the dump lacks, and the boot code that the
-	kernel has freed.
+	Read the kernel's code from this vmlinuz (gzip, xz, zstd or lz4) or vmlinux. With a
+	dump, it supplies the symbols and types that the dump lacks, and the boot code that
+	the kernel has freed.
 
 *--group*
-	Print each distinct stack once, the most common first, with its state and
-	tasks, and without slots or registers. With *--core* it implies *--all*
-	unless tasks are named.
+	Print each distinct stack once, with its state and its tasks, and without slots or
+	registers. The most common comes first. With *--core*, this implies *--all* unless
+	tasks are named.
 
 *--explain*
-	Also print each code address on the stack that is not a frame, and why.
+	Also print each code address on the stack that is not a frame, and why it is not.
 
 *--method*=*auto*|*scan*
-	*auto* unwinds by ORC or frame pointers, and by the call check where those
-	stop. *scan* uses only the call check, on the raw stack.
+	*auto* unwinds by the kernel's ORC tables or frame pointers. Where those stop, it
+	searches the stack for addresses that can be proved. *scan* uses only that search.
 
 *--user*
 	Go on into the user stack of a live task, as it was at the same instant.
 
 *--lines*
-	Add source positions and inlined calls. The kernel's come from a vmlinux
-	with DWARF: that of *--kernel*, or an installed one.
+	Add source positions and inlined calls. For kernel frames this needs a vmlinux
+	with DWARF, either from *--kernel* or an installed one.
 
 *--flamegraph* _file_
-	Also draw the stacks as an SVG flame graph, one count for each task.
+	Also draw the stacks as an SVG flame graph, in which each task counts once.
 
-*--json*, *-o*, *--output*, *--label* (with *--json*), *--debug-bpf*, *-h*, *--help* and
-*--version* are in *ktrace*(1).
+*ktrace*(1) describes *--json*, *-o*, *--output*, *--label* (which needs *--json* here),
+*--debug-bpf*, *-h*, *--help* and *--version*.
 
 # JSON
 
-_time_ is null for a dump or text, and the _start_ record describes the machine
-that ktrace ran on. A dump's _panic_ record has _message_ and _kernel_. A
-_backtrace_ record has:
+For a dump or text, _time_ is null, and the _start_ record describes the machine that
+ktrace ran on. A dump's panic is a _panic_ record, with _message_ and _kernel_. Each trace
+is a _backtrace_ record, with these keys:
 
 _pid_, _tid_, _comm_, _task_, _cpu_, _state_, _running_
-	The task, its address and last CPU, its state's letter, and whether it was
-	on that CPU. What text does not say is null.
+	The ids and name of the task, its address, its last CPU, the letter of its state, and
+	whether it was on that CPU. Whatever pasted text does not say is null.
 
 _frames_
-	Leaf first, each with _addr_, _name_, _offset_, _object_, _slot_ and _link_.
-	Interrupted code is a frame too, with _regs_ if they are at hand.
+	The frames, innermost first, each with _addr_, _name_, _offset_, _object_, _slot_ and
+	_link_. Interrupted code is a frame too, and has _regs_ if they are known.
 
 _dropped_
-	The words that are not frames, each with its _reason_.
+	The addresses on the stack that are not frames, each with its _reason_.
 
 _complete_, _truncated_
-	Whether it reaches the bottom of the stack, with no frame seen to be
-	missing; if not, why.
+	Whether the trace reaches the bottom of the stack with no frame seen to be
+	missing, and if not, why.
 
 _user_regs_
-	The registers saved on entry from user mode, or null.
+	The registers that were saved on entry from user mode, or null.
 
 _user_, _user_truncated_
-	With *--user*: the user frames, and why they stop early.
+	With *--user*, the user frames, and why they stop early.
 
 _count_, _tasks_
-	With *--group*: how many tasks have this stack, and all of them.
+	With *--group*, the number of tasks that have this stack, and a list of them all.
 
-_link_ says how a frame was proved:
+A frame's _link_ says how it was proved:
 
 [[ *top*
-:[ it is the first
+:[ It is the first frame.
 |  *direct*
-:  it calls the function above
+:  It calls the function above.
 |  *tail*
-:  it calls a function that jumps to the one above
+:  It calls a function that jumps to the one above.
 |  *indirect*
-:  it calls through a pointer, from just the right slot
+:  It calls through a pointer, and lies in just the right slot.
 |  *interrupt*
-:  it was interrupted, and entry code saved its registers
+:  It was interrupted, and entry code saved its registers.
 |  *unverified*
-:  none of these could be shown
+:  None of these could be shown.
 
 # DIFFERENCES FROM CRASH
 
@@ -184,73 +210,60 @@ _link_ says how a frame was proved:
 - The slot of frame 0 is where its address lies, not the stack pointer.
 - Names keep their suffixes, such as _.isra.0_.
 - Every interrupt has its *[exception RIP]* block, which is not repeated as a
-  numbered frame. So has a task that was running, for its CPU's registers.
-- It has no other commands, and none of *bt*'s own options.
+  numbered frame. A task that was running has one too, with its CPU's registers.
+- There are none of crash's other commands, and none of the options of its *bt*.
 
 # LIMITS
 
-- Only the code of x86-64 is read, so other processors' text stays unverified, as
-  does text whose offsets a decoder has removed.
-- Frames of the form *{name+123}*, from x86-64 before Linux 2.6.18, and crash's
-  frames for 32-bit ARM are not read. Before 2.6.25 the kernel did not mark stale
-  frames, so they stay.
-- Dumps must be from Linux 4.10 or later, and the panic message is read from 5.10
-  on.
+A trace ends at 1024 frames. *--lines* does not cover modules. A vmlinuz may have 256 MiB,
+and 1 GiB when unpacked.
+
+*--user* reads _/proc/PID/maps_ and _mem_, so it waits for a process whose memory map is
+locked. You can kill it while it waits. Of a running task's stack it copies 48 KiB at once,
+and adds the frames beyond that only if they were the same before and after.
+
+## Dumps
+
+- A dump must be from Linux 4.10 or later. The panic message is read from 5.10 on.
 - Compressed dumps need libkdumpfile, which the static build cannot load. A
   flattened dump is first rearranged in *$TMPDIR* or _/var/tmp_, and needs its own
-  size there. The parts of a split dump have to be joined first.
-- Without CONFIG_KALLSYMS_ALL, a dump needs a vmlinux to name the frames of
+  size in free space there. You have to join the parts of a split dump first.
+- If the kernel lacks CONFIG_KALLSYMS_ALL, ktrace needs a vmlinux to name the frames of
   modules, to find the task that crashed, and to list all idle tasks.
-- A vmlinuz holds no modules. In text, their frames and the caller of each stay
-  unverified, and a stale one may stay among them; *--core* has their code. So
-  do a few calls that the kernel patches in at boot.
-- The filter cannot restore a frame that the text lacks, and crash leaves out
-  some: interrupted functions, and the callers of traced ones. The trace is then
-  marked incomplete. The frames after the gap are unverified, and next to it a
-  stale one may stay or, rarely, a true one go.
-- A frame that was cut from a log without a mark is not missed if its caller
-  called it through a pointer, or if it was the first.
-- All of an excerpt that does not begin at *#0* is unverified, and so is the
-  output of *bt -T*. Use *bt -t*, which also has the frames that *bt* leaves out.
-- makedumpfile before 1.7.6 takes some slab pages of newer kernels for those of
-  programs, and at *-d 31* leaves out tasks and tracers' records. Use a newer one,
+- Only the first 8192 modules are read.
+- makedumpfile before 1.7.6 mistakes some slab pages of newer kernels for those of
+  programs, so at *-d 31* it leaves out tasks and tracers' records. Use a newer one,
   or *-d 23*.
-- Boot code is freed, so the last frames of the first idle task are unverified
-  without *--kernel*.
-- *--lines* does not cover modules.
-- *--user* reads _/proc/PID/maps_ and _mem_, and waits, killably, for a process
-  whose memory map is locked. Of a running task it copies 48 KiB at once, and
-  adds the frames beyond only if they were the same before and after.
-- A trace ends at 1024 frames. Text may be of any length, with lines of up to
-  1 MiB and traces of up to 4096 lines or 16 MiB; a longer trace is checked in
-  parts, which are incomplete. UTF-16 has to be converted first.
-- A vmlinuz may have 256 MiB, and 1 GiB unpacked. Of a dump's modules, the first
-  8192 are read.
+- The kernel frees its boot code, so the last frames of the first idle task are
+  unverified without *--kernel*.
+
+## Text
+
+- ktrace reads only x86-64 code, so traces from other processors stay unverified. So do
+  traces whose offsets a decoder has removed.
+- A vmlinuz holds no modules, so with *--kernel* their frames and the caller of each stay
+  unverified, and a stale frame may remain among them. A few calls that the kernel
+  patches in at boot stay unverified too. *--core* has the code of modules.
+- ktrace cannot restore a frame that the text lacks, and crash leaves out interrupted
+  functions and the callers of traced ones. The trace is then marked incomplete, and the
+  frames after the gap are unverified. Next to the gap a stale frame may remain or,
+  rarely, a true one be dropped.
+- If a frame was cut from a log without a mark, ktrace does not notice when it was the
+  first frame, or when its caller called it through a pointer.
+- An excerpt that does not begin at *#0* is all unverified, and so is the output of
+  *bt -T*. Use *bt -t*, which also has the frames that *bt* leaves out.
+- Frames of the form *{name+123}*, from x86-64 before Linux 2.6.18, are not read, nor are
+  crash's frames for 32-bit ARM. Before 2.6.25 the kernel did not mark stale frames, so
+  they remain.
+- The text may be of any length, with lines of up to 1 MiB. A trace of more than 4096
+  lines or 16 MiB is checked in parts, which are marked incomplete. You have to convert
+  UTF-16 first.
 
 # EXIT STATUS
 
-0 if the traces were printed, even if some are incomplete. 1 if a file is
-unusable or does not match, a named task is missing, or a dump's list of tasks is
-broken; what could be read is still printed. 2 for wrong usage.
-
-# EXAMPLES
-
-Explain a hung machine on one screen:
-
-	ktrace bt --state D --group
-
-Follow a stuck thread down to main:
-
-	ktrace bt 181 --user
-
-See why the kernel died:
-
-	ktrace bt --core /var/crash/vmcore
-
-Clean up a trace inside crash, or one from a bug report:
-
-	crash> bt | ktrace bt --text - --core vmcore++
-btx --kernel vmlinuz-6.1.0-59-amd64 report.txt
+The status is 0 if the traces were printed, even if some are incomplete. It is 1 if a file
+is unusable or does not match, if a named task is missing, or if a dump's list of tasks is
+broken. Whatever could be read is still printed then. Wrong usage gives 2.
 
 # SEE ALSO
 

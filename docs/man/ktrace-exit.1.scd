@@ -8,25 +8,38 @@ ktrace-exit - print each process that ends, with its status and the reason
 
 *ktrace exit* [_option_...] [*--* _program_ [_arg_...]]
 
-# DESCRIPTION
+# EXAMPLES
 
-There is one row for each process, when its last thread ends, with the status
-that *wait*(2) gives. It covers all users and containers, and processes that
-stay zombies. It also runs as *exitsnoop*.
+Watch every process on the machine end:
 
 ```
+# ktrace exit --utc
 TIME-UTC     PCOMM            PID     PPID    TID     AGE(s)  EXIT_CODE
 10:52:52.969 sh               154     146     154     0.98    code 5
 10:52:54.253 abrt             161     146     161     0.14    signal 6 (ABRT), core dumped
 ```
 
-PPID is the process that is notified. AGE runs from the fork. Success is printed
-as 0. An id is *-* if ktrace's PID namespace cannot see the task.
+```
+ktrace exit -x -l           # what fails on this machine, and why
+ktrace exit -x -l -- make   # which step of a build fails
+ktrace exit -l -p 181       # wait for process 181, and say how it ended
+```
+
+# DESCRIPTION
+
+*ktrace exit* prints a row for each process when its last thread ends. It sees all
+users and containers, and also processes that stay zombies. It can be run under the
+name *exitsnoop*.
+
+PCOMM, PID and TID are the name and ids of the process, and PPID is the parent that
+is notified of its end. An id is *-* if the task cannot be seen from ktrace's PID
+namespace. AGE is the time since the fork. EXIT_CODE is the status that *wait*(2)
+gives, and a plain 0 for success.
 
 ## The first cause
 
-Many programs catch a fault or a signal, and then end themselves. *-l* and
-*--json* give what began it:
+Many programs catch a fault or a signal and then end themselves, so their status hides
+what went wrong. *-l* and *--json* also give what began it:
 
 ```
 signal 6 (ABRT), after catching SEGV, fault at 0x40 in thread worker [212]
@@ -34,19 +47,20 @@ signal 2 (INT), after catching INT, sent by kill [215]
 code 1, after catching SEGV, fault at 0x0 in thread server [218]
 ```
 
-A fault is the cause if its handler was still running when the process raised a
-signal, faulted again or exited. One that the process got over is never blamed.
-A signal from outside is the cause if the process sends itself the same one
-later or exits with 128 plus its number, as Java does, or if its handler raises
-another or exits with a failure.
+A fault counts as the cause if its handler was still running when the process raised a
+signal, faulted again or exited. A fault that the process recovered from is never blamed.
+
+A signal from outside counts as the cause if the process later sends itself the same
+signal, or exits with 128 plus its number, as Java does. It also counts if its handler
+raises another signal or exits with a failure.
 
 # OPTIONS
 
 *-t*, *--timestamp*
-	Add the time of the exit, in the local zone.
+	Add the time of the exit, in the local time zone.
 
 *--utc*
-	The same, in UTC.
+	Add the time of the exit, in UTC.
 
 *-x*, *--failed*
 	Leave out exits with status 0.
@@ -55,8 +69,12 @@ another or exits with a failure.
 	Print a row for each thread, with its own status.
 
 *-l*, *--long*
-	Add why it ended (the fault and its thread, the sender of the signal, or the
-	OOM killer and the cgroups) and its arguments.
+	Add why the process ended, and its arguments (ARGS). The reason is the fault and
+	its thread, the sender of the signal, or the OOM killer and the cgroups involved.
+
+*--timeline* _file_
+	Also write a timeline in which each process is a bar from its birth to its exit.
+	See *ktrace*(1).
 
 *-c*
 	The same as *--cgroup*.
@@ -64,37 +82,40 @@ another or exits with a failure.
 *-v*, *--verbose*
 	The same as *--debug-bpf*.
 
-*-p*, *--pid*, *--children*, *--cgroup*, *--duration*, *--json*, *-o*, *--output*, *--label*,
-*--buffer-size*, *--debug-bpf*, *-h*, *--help* and *--version* are in *ktrace*(1).
+*ktrace*(1) describes *-p*, *--pid*, *--children*, *--cgroup*, *--duration*, *--json*, *-o*,
+*--output*, *--label*, *--buffer-size*, *--debug-bpf*, *-h*, *--help* and *--version*.
+The default buffer is 2M for each CPU.
 
 # JSON
 
-An _exit_ record has:
+Each row is an _exit_ record, with these keys:
 
 _pid_, _tid_, _ppid_, _comm_, _uid_, _age_
-	As in the columns. The age is in seconds.
+	The ids, the name and the user of the process, and its age in seconds.
 
 _code_, _signal_, _core_
-	The exit code or the signal's name, the other being null; and whether it
-	dumped core.
+	The exit code or the name of the signal, of which one is null, and whether the
+	process dumped core.
 
 _cause_
-	*exit*, *signal*, *fault* or *oom*. An exit from a fault's handler is a
-	*fault* that has a _code_.
+	One of *exit*, *signal*, *fault* and *oom*. An exit from inside a fault's handler
+	is a *fault* that has a _code_.
 
 _caught_
-	The signal that the process caught before it ended itself, or null. _sender_
-	or _fault_ then describes that signal.
+	The signal that the process caught before it ended itself, or null. If there is
+	one, _sender_ or _fault_ describes that signal.
 
 _sender_
-	_pid_, _comm_ and _uid_ of the process that sent the fatal signal.
+	The _pid_, _comm_ and _uid_ of the process that sent the fatal signal.
 
 _fault_
-	_tid_ and _comm_ of the thread that faulted, _addr_, and _code_ (si_code).
+	The _tid_ and _comm_ of the thread that faulted, the address _addr_, and the
+	si_code as _code_.
 
 _oom_cgroup_, _oom_limit_cgroup_
-	The memory cgroup of the OOM killer's victim, and the one whose limit was
-	reached, which may be an ancestor. That is null if the machine ran out.
+	The memory cgroup of the OOM killer's victim, and the cgroup whose limit was
+	reached, which may be an ancestor. The second is null if the whole machine ran
+	out of memory.
 
 _argv_, _argv_truncated_
 	The arguments as they stood at the end, and whether they were cut.
@@ -104,36 +125,27 @@ _ns_pid_, _cgroup_
 
 # LIMITS
 
-Arguments are cut at 16384 bytes, and marked. They are unknown if their page was
-swapped out or reaped by the OOM killer, and on a kernel older than 6.16 that has
+Arguments are cut at 16384 bytes, and the cut is marked. They are unknown if their page
+was swapped out or reaped by the OOM killer, and on a kernel older than 6.16 that has
 no kprobes.
 
-A cgroup's path is unknown past 2048 bytes or 32 levels.
+A cgroup's path is unknown if it has more than 2048 bytes or 32 levels.
 
-The sender is unknown for a signal sent before tracing began, or so long before
-the end that 16384 others have been noted since.
+The sender of a signal is unknown if it was sent before tracing began, or if many
+thousands of other signals were sent between it and the exit.
 
-A runtime that leaves its handler before it gives up, as Go does when it turns a
-fault into a panic, has got over the fault as far as the kernel can tell. The row
-then shows only how the process ended itself. So it does for an exit that comes
-after a signal's handler has returned, unless its code is 128 plus that signal.
+Some runtimes leave their handler before they give up, as Go does when it turns a
+fault into a panic. As far as the kernel can tell they have recovered, so the row shows
+only how the process ended itself. The same goes for an exit that comes after a
+signal's handler has returned, unless its code is 128 plus that signal.
 
 # DIFFERENCES FROM EXITSNOOP
 
-A process with threads is reported when its last thread ends and with the status
-of the whole, not when its main thread does. An exec from a thread is no exit.
-Every signal has its name. *-p* takes a list, and ktrace ends when those processes
-have gone.
-
-# EXAMPLES
-
-What fails on this machine, and why:
-
-	ktrace exit -x -l
-
-Which step of a build fails:
-
-	ktrace exit -x -l -- make
+- A process with threads is reported when its last thread ends, with the status of the
+  whole process. exitsnoop reports the end of the main thread.
+- An exec from a thread is not taken for an exit.
+- Every signal has its name.
+- *-p* takes a list, and ktrace ends when those processes have gone.
 
 # SEE ALSO
 
