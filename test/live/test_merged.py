@@ -1,4 +1,4 @@
-"""Tracers that run side by side merge into one timeline with sort(1), as docs/json.md shows."""
+"""Tracers that run side by side merge into one list with sort(1), as docs/json.md shows."""
 import pytest
 
 from harness import KTRACE, records, run

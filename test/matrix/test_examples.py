@@ -1,4 +1,4 @@
-"""The commands of the README, as they stand there."""
+"""The examples of the README and the manual pages, on every kernel. test/vm/test_guide.py runs those of the guide."""
 import datetime
 import re
 import xml.dom.minidom

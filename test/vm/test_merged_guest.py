@@ -1,4 +1,4 @@
-"""The merged timeline of docs/json.md, with the disk in it."""
+"""The merged outputs of docs/json.md, with the disk among them."""
 import pytest
 
 from harness.merged import ROUNDS, steps_in_json, steps_in_text
