@@ -36,12 +36,16 @@ static uint64_t subject(enum chunk_kind kind, uint64_t key)
 	return kind <= CHUNK_FAULT ? key / ARCH_PAGE_MIN : ~(uint64_t)(uint32_t)key;
 }
 
+static uint64_t subject_of(const struct chunk *chunk)
+{
+	return subject(chunk->kind, chunk->key);
+}
+
 static int compare_chunks(const void *left, const void *right)
 {
 	const struct chunk *const *a = left, *const *b = right;
 
-	return COMPARE(subject((*a)->kind, (*a)->key), subject((*b)->kind, (*b)->key)) ?:
-		       COMPARE(*a, *b);
+	return COMPARE(subject_of(*a), subject_of(*b)) ?: COMPARE(*a, *b);
 }
 
 static const struct chunk *search_index(struct captured *captured, enum chunk_kind kind,
@@ -49,25 +53,18 @@ static const struct chunk *search_index(struct captured *captured, enum chunk_ki
 {
 	const uint64_t wanted = subject(kind, key);
 	const struct chunk *chunk;
-	size_t low = 0;
+	size_t low;
 
 	if (!captured->index.count) {
 		for (size_t at = 0; (chunk = chunk_at(captured, at)); at += CHUNK_SPAN(chunk->size))
 			vec_push(&captured->index, chunk);
 		vec_sort(&captured->index, compare_chunks);
 	}
-	for (size_t high = captured->index.count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		chunk = captured->index.items[middle];
-		if (subject(chunk->kind, chunk->key) < wanted)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	low = partition_point(i, captured->index.count,
+			      subject_of(captured->index.items[i]) < wanted);
 	for (; low < captured->index.count; low++) {
 		chunk = captured->index.items[low];
-		if (subject(chunk->kind, chunk->key) != wanted)
+		if (subject_of(chunk) != wanted)
 			break;
 		if (chunk_has(chunk, kind, key))
 			return chunk;

@@ -17,16 +17,6 @@ size_t type_size(const struct type *type, enum abi abi)
 	}
 }
 
-unsigned int param_register(const struct param *param, enum abi abi, unsigned int next)
-{
-	return param->at[abi] ? param->at[abi] - 1U : next;
-}
-
-unsigned int type_registers(const struct type *type, enum abi abi)
-{
-	return type_is_value(type) && type->size[abi] > abi_word(abi) ? 2 : 1;
-}
-
 static unsigned int type_register_set(const struct type *type, enum abi abi, unsigned int first,
 				      bool (*wanted)(const struct type *))
 {

@@ -287,6 +287,9 @@ struct param {
 	.kind = KIND_STRUCT, .size = { sizeof(struct tag##_64), sizeof(struct tag##_32) }, \
 	.fields = ((const struct field[]){ EACH(ABI_FIELD, tag, __VA_ARGS__){} })
 
+#define VERBOSE(member, type) (member, type, .when = IF_VERBOSE)
+#define RESERVED(member, type) (member, type, .when = IF_NONZERO)
+
 /* Among the fields of a structure with a `target`: show that here. `any` is any of its members. */
 #define TRAILER(any, name, ...) \
 	(any, t_none, .label = #name, .when = IS_TRAILER __VA_OPT__(|) __VA_ARGS__)
@@ -378,10 +381,20 @@ static inline bool type_is_value(const struct type *type)
 
 /* The bytes that one of this type takes in memory; 0 if that is known only at run time. */
 size_t type_size(const struct type *type, enum abi abi);
+
 /* The first register of `param`, given the one that follows the parameter before it. */
-unsigned int param_register(const struct param *param, enum abi abi, unsigned int next);
+static inline unsigned int param_register(const struct param *param, enum abi abi,
+					  unsigned int next)
+{
+	return param->at[abi] ? param->at[abi] - 1U : next;
+}
+
 /* How many registers a parameter of this type takes. */
-unsigned int type_registers(const struct type *type, enum abi abi);
+static inline unsigned int type_registers(const struct type *type, enum abi abi)
+{
+	return type_is_value(type) && type->size[abi] > abi_word(abi) ? 2 : 1;
+}
+
 /*
  * A bit for each register, from `next` on, that may hold a parameter whose type is `wanted` under
  * some choice of the switches. NULL wants every type.

@@ -5,8 +5,12 @@
 #include <asm/ldt.h>
 #include <asm/prctl.h>
 
-static void put_descriptor(struct decoder *d, const struct uapi_user_desc *desc)
+static void show_user_desc(struct decoder *d, const void *data, size_t size)
 {
+	const struct uapi_user_desc *desc = data;
+
+	put_open(d, GROUP_STRUCT);
+	put_value(member(d, "entry_number"), &t_uid, desc->entry_number);
 	put_mask(member(d, "base_addr"), desc->base_addr, 8);
 	put_mask(member(d, "limit"), desc->limit, 8);
 	put_uint(member(d, "seg_32bit"), desc->seg_32bit);
@@ -17,15 +21,6 @@ static void put_descriptor(struct decoder *d, const struct uapi_user_desc *desc)
 	put_uint(member(d, "useable"), desc->useable);
 	if (d->regs->abi == ABI_NATIVE)
 		put_uint(member(d, "lm"), desc->lm);
-}
-
-static void show_user_desc(struct decoder *d, const void *data, size_t size)
-{
-	const struct uapi_user_desc *desc = data;
-
-	put_open(d, GROUP_STRUCT);
-	put_value(member(d, "entry_number"), &t_uid, desc->entry_number);
-	put_descriptor(d, desc);
 	put_close(d);
 }
 

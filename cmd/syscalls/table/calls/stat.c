@@ -25,7 +25,6 @@ static const struct type t_stat_time = TYPE(.kind = KIND_BYTES, .show_data = sho
 #define FOR_DEVICES(mode, device, other)                                             \
 	TYPE(CASES(mode, other, (CHARACTER_DEVICE, device), (BLOCK_DEVICE, device)), \
 	     .mask = FILE_TYPE_MASK)
-#define VERBOSE(member, type) (member, type, .when = IF_VERBOSE)
 #define STAT_FIELDS(mode)                                                                    \
 	VERBOSE(st_dev, t_dev), VERBOSE(st_ino, t_u64), (st_mode, t_file_mode),              \
 		VERBOSE(st_nlink, t_u64), VERBOSE(st_uid, t_uint), VERBOSE(st_gid, t_uint),  \

@@ -79,8 +79,6 @@ static const struct names resource_flags =
 	NAMES("IORING_RSRC_REGISTER_???", N(IORING_RSRC_REGISTER_SPARSE));
 static const struct names workers = DECIMAL_NAMES("IO_WQ_???", N(IO_WQ_BOUND), N(IO_WQ_UNBOUND));
 
-#define RESERVED(name, type) (name, type, .when = IF_NONZERO)
-
 static const struct type t_sq_offsets =
 	STRUCT(struct uapi_io_sqring_offsets, (head, t_uint), (tail, t_uint), (ring_mask, t_uint),
 	       (ring_entries, t_uint), (flags, t_uint), (dropped, t_uint), (array, t_uint),

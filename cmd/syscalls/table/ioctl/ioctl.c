@@ -20,21 +20,6 @@ static const struct request {
 #include ARCH_SYSCALLS(ioctl_names.inc)
 };
 
-static const struct request *first_at_least(uint32_t number)
-{
-	size_t low = 0, high = ARRAY_SIZE(requests);
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (requests[middle].number < number)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return &requests[low];
-}
-
 #define READ_WRITE (_IOC_READ | _IOC_WRITE)
 
 /* Macros that take the size of the argument. */
@@ -95,14 +80,14 @@ static void show_request(struct decoder *d, uint64_t request)
 	static const char *const directions[] = { "_IOC_NONE", "_IOC_WRITE", "_IOC_READ",
 						  "_IOC_READ|_IOC_WRITE" };
 	const struct request *end = requests + ARRAY_SIZE(requests);
+	size_t first = partition_point(i, ARRAY_SIZE(requests), requests[i].number < request);
 	bool in_comment = decode_style(d) == CONST_VERBOSE, named;
 
 	if (!put_symbolic(d, GROUP_TEXT, request, FORMAT_HEX))
 		return;
 	named = put_parametrized(d, request, in_comment);
 	/* Drivers have reused numbers, and nothing in the call says which one is meant. */
-	for (const struct request *at = first_at_least(request); at < end && at->number == request;
-	     at++) {
+	for (const struct request *at = requests + first; at < end && at->number == request; at++) {
 		if (!(at->abis & 1 << d->regs->abi))
 			continue;
 		put_raw(d, named ? " or " : "");

@@ -13,9 +13,6 @@
 #define SIZED(request, size) (((request) & ~IOCSIZE_MASK) | (size) << IOCSIZE_SHIFT)
 #define BY_WORD(request, type) (request, type, ONLY_64), (SIZED(request, 4), type, ONLY_32)
 
-#define RESERVED(name, type) (name, type, .when = IF_NONZERO)
-#define VERBOSE(name, type) (name, type, .when = IF_VERBOSE)
-
 extern const struct type t_ioctl_unknown;
 extern const struct type t_get_int, t_set_int, t_get_uint, t_get_u64, t_set_u64;
 
