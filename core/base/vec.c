@@ -19,6 +19,14 @@ void strvec_sort(strvec *list)
 	vec_sort(list, compare_texts);
 }
 
+const char *strvec_find(const strvec *list, const char *text)
+{
+	vec_for_each(item, list)
+		if (!strcmp(*item, text))
+			return *item;
+	return NULL;
+}
+
 bool strvec_has(const strvec *list, const char *text)
 {
 	return vec_search(list, &text, compare_texts);

@@ -58,7 +58,9 @@ typedef VEC(char *) strvec;
 
 void strvec_deinit(strvec *list);
 void strvec_sort(strvec *list);
-/* For a sorted list. */
+/* The item that equals `text`, or NULL. */
+const char *strvec_find(const strvec *list, const char *text);
+/* Quicker, for a sorted list. */
 bool strvec_has(const strvec *list, const char *text);
 
 /* Of items that are sorted by `addr` and do not overlap, the one whose `size` covers `wanted`. */

@@ -113,6 +113,6 @@ void latest_list(const struct latest *latest, strvec *names)
 				vec_push(&all, process->last[i]);
 	vec_sort(&all, compare_times);
 	while (all.count-- && names->count < NAMES_KEPT)
-		if (!strvec_has(names, all.items[all.count].name))
+		if (!strvec_find(names, all.items[all.count].name))
 			vec_push(names, xstrdup(all.items[all.count].name));
 }

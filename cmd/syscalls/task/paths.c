@@ -23,11 +23,9 @@ static void end_path(struct strbuf *out)
 
 static const char *add_form(strvec *list, const char *path)
 {
-	vec_for_each(known, list)
-		if (!strcmp(*known, path))
-			return *known;
-	vec_push(list, xstrdup(path));
-	return list->items[list->count - 1];
+	if (!strvec_find(list, path))
+		vec_push(list, xstrdup(path));
+	return strvec_find(list, path);
 }
 
 const char *sys_paths_add(strvec *list, const char *path)
@@ -87,7 +85,7 @@ static bool is_in_tree(const struct sys_filter *filter, const char *path)
 /* For a path that has been looked up. If ".." is left in it, the lookup ended before that. */
 static bool is_wanted(const struct sys_filter *filter, const char *path)
 {
-	return strvec_has(&filter->paths, path) || is_in_tree(filter, path);
+	return strvec_find(&filter->paths, path) || is_in_tree(filter, path);
 }
 
 static bool path_matches(const struct search *search, const struct file_ref *file)
@@ -99,17 +97,17 @@ static bool path_matches(const struct search *search, const struct file_ref *fil
 	struct sys_view *view = search->view;
 	struct lookup_result found = {};
 
-	if (strvec_has(&filter->paths, file->path))
+	if (strvec_find(&filter->paths, file->path))
 		return true;
 	if (!sys_path_absolute(view, file, &absolute))
 		return false;
 	/* What ".." means depends on the links before it. */
-	if (path_find_up(absolute.data) ? strvec_has(&filter->paths, absolute.data) :
-					  is_wanted(filter, absolute.data))
+	if (strvec_find(&filter->paths, absolute.data) ||
+	    (!path_find_up(absolute.data) && is_in_tree(filter, absolute.data)))
 		return true;
 	if (view->looked_up && view->looked_up(view, file->address, &found)) {
 		if (*found.path != '/')
-			return *found.path ? strvec_has(&filter->paths, found.path) :
+			return *found.path ? !!strvec_find(&filter->paths, found.path) :
 					     is_wanted(filter, absolute.data);
 		absolute.len = 0;
 		append_components(&absolute, found.path);
