@@ -173,7 +173,8 @@ static __always_inline void signal_send(void *ctx, struct sys_task_record *recor
 		stream_count_lost();
 		return;
 	}
-	describe_user_state(record, regs);
+	if (read_user_ip(&record->ip, regs))
+		record->head.event.flags |= SYS_COMPAT;
 	task_record_send(ctx, record);
 }
 

@@ -4,8 +4,6 @@
 #include "bpf/syscalls/file.bpf.h"
 #include "core/arch/arch.h"
 
-#include ARCH_BPF(syscall.bpf.h)
-
 #define VM_READ_OR_WRITE 0x3
 /* Of FUSE, but not of virtiofs, which only root can mount. */
 #define FS_HAS_SUBTYPE 0x4

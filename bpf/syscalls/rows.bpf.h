@@ -1,9 +1,7 @@
 /* Finding a call's row in the table of plans. */
 #pragma once
 
-#include "core/arch/arch.h"
-
-#include ARCH_BPF(syscall.bpf.h)
+#include "bpf/syscalls/task.bpf.h"
 
 const volatile struct plan_row plan_rows[SYS_ROW_ABIS * SYS_ROWS] SEC(".rodata.rows");
 

@@ -4,8 +4,11 @@
 #include "bpf/lib/stream_spill.bpf.h"
 #include "bpf/lib/syscall_hook.bpf.h"
 #include "bpf/syscalls/plan.h"
+#include "core/arch/arch.h"
 
 #include <asm/signal.h>
+
+#include ARCH_BPF(syscall.bpf.h)
 
 #define TASK_INTERRUPTIBLE 1
 
@@ -16,7 +19,6 @@ struct sys_state state SEC(".data.sys");
 struct CORE_TYPE task_struct___sys {
 	struct {
 		unsigned long flags;
-		__u32 status;
 	} CORE_TYPE thread_info;
 	struct {
 		__u64 exec_start, sum_exec_runtime;
@@ -38,6 +40,20 @@ struct CORE_TYPE task_struct___sys {
 static __always_inline struct task_struct___sys *more(struct task_struct *task)
 {
 	return (void *)task;
+}
+
+static __always_inline const struct pt_regs *task_regs(struct task_struct *current)
+{
+	return (void *)bpf_task_pt_regs(current);
+}
+
+/* Another task's registers are as far into its stack as the current task's are into its own. */
+static __always_inline const struct pt_regs *other_task_regs(struct task_struct *task)
+{
+	struct task_struct___sys *other = more(task), *current = more(current_task());
+	__u64 own = address_of(task_regs(bpf_get_current_task_btf()));
+
+	return BPF_CORE_READ(other, stack) + (own - (__u64)BPF_CORE_READ(current, stack));
 }
 
 static __always_inline bool task_is_killed(struct task_struct *task)

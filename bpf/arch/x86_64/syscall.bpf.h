@@ -2,28 +2,13 @@
 #pragma once
 
 #include "bpf/arch/x86_64/task.bpf.h"
-#include "bpf/syscalls/task.bpf.h"
 
 #define USER32_CS 0x23
-
-static __always_inline const struct pt_regs *task_regs(struct task_struct *current)
-{
-	return (void *)bpf_task_pt_regs(current);
-}
-
-/* Another task's registers are as far into its stack as the current task's are into its own. */
-static __always_inline const struct pt_regs *other_task_regs(struct task_struct *task)
-{
-	struct task_struct___sys *other = more(task), *current = more(current_task());
-	__u64 own = address_of(task_regs(bpf_get_current_task_btf()));
-
-	return BPF_CORE_READ(other, stack) + (own - (__u64)BPF_CORE_READ(current, stack));
-}
 
 /* Of this call, not of the program: 64-bit code may use int $0x80. */
 static __always_inline bool call_is_compat(struct task_struct *task)
 {
-	return more(task)->thread_info.status & TS_COMPAT;
+	return ((struct task_struct___arch *)task)->thread_info.status & TS_COMPAT;
 }
 
 static __always_inline bool other_call_is_compat(struct task_struct *task)
@@ -31,16 +16,14 @@ static __always_inline bool other_call_is_compat(struct task_struct *task)
 	return task_in_compat_call(task);
 }
 
-/* `regs` may be any task's. */
-static __always_inline void describe_user_state(struct sys_task_record *record,
-						const struct pt_regs *regs)
+/* `regs` may be any task's. Returns whether it runs 32-bit code. */
+static __always_inline bool read_user_ip(__u64 *ip, const struct pt_regs *regs)
 {
 	__u16 segment;
 
 	bpf_probe_read_kernel(&segment, sizeof(segment), &regs->cs);
-	bpf_probe_read_kernel(&record->ip, sizeof(record->ip), &regs->rip);
-	if (segment == USER32_CS)
-		record->head.event.flags |= SYS_COMPAT;
+	bpf_probe_read_kernel(ip, sizeof(*ip), &regs->rip);
+	return segment == USER32_CS;
 }
 
 /* At an exit this is -1 after a return from a signal, and execve's after any exec. */
