@@ -278,7 +278,7 @@ _Noreturn static void run_helpers(struct helper *helpers)
 	if (both && pthread_create(&lower, NULL, serve, &helpers[LOWER])) {
 		both = false;
 		helpers->shared->remedy =
-			"The helper that has_tasks the program back could not start "
+			"The helper that holds the program back could not start "
 			"a thread. Raise the limit on processes.";
 	}
 	serve(&helpers[UPPER]);
@@ -335,7 +335,7 @@ int throttler_start(struct throttler **result, struct bpf_object *obj, unsigned 
 	pid = ready ? fork() : -1;
 	if (!pid)
 		run_helpers(helpers);
-	err = pid < 0 ? log_errno("cannot start the process that has_tasks the program back") : 0;
+	err = pid < 0 ? log_errno("cannot start the process that holds the program back") : 0;
 	throttler->pid = MAX(pid, 0);
 	for (enum half half = 0; half < HALVES; half++)
 		closep(&helpers[half].control);
