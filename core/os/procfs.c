@@ -120,13 +120,12 @@ bool pidvec_has(const pidvec *pids, pid_t pid)
 	return false;
 }
 
-/* A process whose main thread has ended looks like a zombie, but has other threads. */
-static bool has_living_thread(pid_t pid)
+bool procfs_has_living_thread(pid_t tid)
 {
 	_cleanup_(vec_deinitp) pidvec tids = {};
 
-	procfs_list_threads(pid, &tids);
-	return tids.count > 1 || procfs_is_alive(pid);
+	procfs_list_threads(tid, &tids);
+	return tids.count > 1 || procfs_is_alive(tid);
 }
 
 struct child {
@@ -147,7 +146,7 @@ void procfs_add_descendants(pidvec *pids)
 	for (size_t i = 0; i < pids->count; i++)
 		vec_for_each(child, &children)
 			if (child->parent == pids->items[i] && TAKE(child->parent, 0) &&
-			    has_living_thread(child->pid))
+			    procfs_has_living_thread(child->pid))
 				vec_push(pids, child->pid);
 }
 

@@ -62,6 +62,8 @@ pid_t procfs_process_of(pid_t tid);
 char procfs_state(pid_t tid);
 /* Does it exist, and is it no zombie? */
 bool procfs_is_alive(pid_t tid);
+/* A process whose main thread has ended looks like a zombie, but has other threads. */
+bool procfs_has_living_thread(pid_t tid);
 /* If this returns false, `comm` is unchanged. */
 bool procfs_comm(pid_t tid, char comm[COMM_SIZE]);
 

@@ -23,7 +23,8 @@ ARCH_FOLDERS = dict(re.findall(r"^#define (ARCH_\w+)\(file\)\s+ARCH_PATH\((.*)/A
 def includes(name):
     text = (ROOT / name).read_text()
     return [header for header in re.findall(r'^#include "(.*)"', text, re.M) if header in FILES] + \
-        [f"{ARCH_FOLDERS[macro]}/x86_64/{file}" for macro, file in re.findall(r"^#include (\w+)\((.*\.h)\)", text, re.M)]
+        [f"{ARCH_FOLDERS[macro]}/x86_64/{file}"
+         for macro, file in re.findall(r"^#include (\w+)\((.*\.h)\)", text, re.M)]
 
 
 INCLUDES = {name: includes(name) for name in FILES}

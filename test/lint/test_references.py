@@ -26,8 +26,9 @@ def test_links():
 
 def test_paths_from_the_top():
     """A name in capitals stands for any."""
+    pattern = r"(?<![\w/<.])(?:cmd|core|symbols|bpf|docs|test)/[\w./-]*[\w/]"
     assert [(name, path) for name in PROSE + SOURCES
-            for path in re.findall(r"(?<![\w/<.])(?:cmd|core|symbols|bpf|docs|test)/[\w./-]*[\w/]", (ROOT / name).read_text())
+            for path in re.findall(pattern, (ROOT / name).read_text())
             if not re.search("NAME|ARCH", path) and f"\n/{path}" not in "\n" + PATHS
             and f"/syscalls/{path}" not in PATHS] == []
 

@@ -43,7 +43,7 @@ static int timer_configure(struct probes *probes, struct bpf_object *obj)
 {
 	struct timers *timers = probes->state = xnew(struct timers);
 	uint64_t period = NS_PER_SEC / probes->request.frequency;
-	bool everything = !probes->target->processes.count && probes->target->cgroup_fd < 0;
+	bool everything = target_is_everything(probes->target);
 	struct timespec tick;
 
 	clock_getres(CLOCK_MONOTONIC_COARSE, &tick);

@@ -1,10 +1,9 @@
 #include "cmd/syscalls/bpf/attach.h"
 
 #include "cmd/syscalls/task/tracee.h"
+#include "core/event/cgroup.h"
 #include "core/os/helper.h"
 #include "core/os/procfs.h"
-
-#include <fcntl.h>
 
 static struct sys_task_record describe(pid_t pid, pid_t tid, uint64_t now)
 {
@@ -59,36 +58,19 @@ static int stopped_by(pid_t pid)
 	return procfs_stat(pid, PROCFS_EXIT_CODE, &code) ? 0 : (int)code;
 }
 
-static void list_other_threads(pid_t tid, pidvec *tids)
-{
-	_cleanup_(vec_deinitp) pidvec all = {};
-
-	procfs_list_threads(tid, &all);
-	vec_for_each(other, &all)
-		if (*other != tid && procfs_is_alive(*other))
-			vec_push(tids, *other);
-}
-
-bool attach_has_threads(pid_t tid)
-{
-	_cleanup_(vec_deinitp) pidvec others = {};
-
-	if (procfs_is_alive(tid))
-		return true;
-	list_other_threads(tid, &others);
-	return others.count;
-}
-
 void attach_named(struct tracker *tracker, const struct sys_settings *settings, pid_t named,
 		  uint64_t now)
 {
-	_cleanup_(vec_deinitp) pidvec tids = {};
+	_cleanup_(vec_deinitp) pidvec all = {}, tids = {};
 	pid_t pid = procfs_process_of(named);
 
 	if (procfs_is_alive(named))
 		vec_push(&tids, named);
 	if (settings->follow)
-		list_other_threads(named, &tids);
+		procfs_list_threads(named, &all);
+	vec_for_each(other, &all)
+		if (*other != named && procfs_is_alive(*other))
+			vec_push(&tids, *other);
 	vec_for_each(tid, &tids) {
 		struct sys_task_record task = describe(pid, *tid, now);
 		struct sys_enter_record call;
@@ -100,35 +82,18 @@ void attach_named(struct tracker *tracker, const struct sys_settings *settings, 
 	}
 }
 
-static void attach_if_blocked(struct tracker *tracker, const struct sys_settings *settings,
-			      pid_t tid, pid_t throttler, uint64_t now)
-{
-	struct sys_task_record task = describe(procfs_process_of(tid), tid, now);
-	struct sys_enter_record call;
-
-	if (tid != getpid() && tid != throttler && !helper_has_pid(tid) &&
-	    find_blocked_call(settings, &task, &call))
-		tracker_attach(tracker, &task, 0, &call);
-}
-
 void attach_cgroup(struct tracker *tracker, const struct sys_settings *settings, int cgroup_fd,
 		   pid_t throttler, uint64_t now)
 {
-	_cleanup_(closep) int list = openat(cgroup_fd, "cgroup.threads", O_RDONLY | O_CLOEXEC);
-	_cleanup_(closedirp) DIR *folder = fdopendir(openat(cgroup_fd, ".", O_RDONLY | O_CLOEXEC));
-	_cleanup_(strbuf_deinit) struct strbuf text = {};
-	char *end;
+	_cleanup_(vec_deinitp) pidvec tids = {};
 
-	strbuf_read_fd(&text, list, SIZE_MAX / 2);
-	for (char *at = strbuf_str(&text); (end = strchr(at, '\n')); at = end + 1)
-		attach_if_blocked(tracker, settings, strtol(at, NULL, 10), throttler, now);
-	for (struct dirent *entry; folder && (entry = readdir(folder));) {
-		_cleanup_(closep) int below = -1;
+	cgroup_list_threads(cgroup_fd, &tids);
+	vec_for_each(tid, &tids) {
+		struct sys_task_record task = describe(procfs_process_of(*tid), *tid, now);
+		struct sys_enter_record call;
 
-		if (entry->d_type != DT_DIR || !strcmp(entry->d_name, ".") ||
-		    !strcmp(entry->d_name, ".."))
-			continue;
-		below = openat(cgroup_fd, entry->d_name, O_RDONLY | O_CLOEXEC);
-		attach_cgroup(tracker, settings, below, throttler, now);
+		if (*tid != getpid() && *tid != throttler && !helper_has_pid(*tid) &&
+		    find_blocked_call(settings, &task, &call))
+			tracker_attach(tracker, &task, 0, &call);
 	}
 }

@@ -3,9 +3,6 @@
 
 #include "cmd/syscalls/bpf/tracker.h"
 
-/* Is it alive, or another thread of its process? */
-bool attach_has_threads(pid_t tid);
-
 /* Once tracing is live: tell the tracker of the launched program, or of what -p names. */
 void attach_launched(struct tracker *tracker, pid_t pid, uint64_t now);
 void attach_named(struct tracker *tracker, const struct sys_settings *settings, pid_t named,

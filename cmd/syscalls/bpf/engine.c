@@ -255,10 +255,10 @@ static int open_scope(struct bpf_engine *self)
 	int err;
 
 	vec_for_each(tid, &settings->common.target.pids)
-		any_alive |= attach_has_threads(*tid);
+		any_alive |= procfs_has_living_thread(*tid);
 	vec_for_each(tid, &settings->common.target.pids) {
 		/* With none alive, target_init() says why. */
-		if (any_alive && !attach_has_threads(*tid))
+		if (any_alive && !procfs_has_living_thread(*tid))
 			vec_push(&self->missing, *tid);
 		else
 			vec_push(&scope.pids, procfs_process_of(*tid));

@@ -277,9 +277,8 @@ _Noreturn static void run_helpers(struct helper *helpers)
 	become_helper(helpers);
 	if (both && pthread_create(&lower, NULL, serve, &helpers[LOWER])) {
 		both = false;
-		helpers->shared->remedy =
-			"The helper that holds the program back could not start "
-			"a thread. Raise the limit on processes.";
+		helpers->shared->remedy = "The helper that holds the program back could not start "
+					  "a thread. Raise the limit on processes.";
 	}
 	serve(&helpers[UPPER]);
 	if (both)

@@ -4,6 +4,7 @@
 #include "core/os/privilege.h"
 #include "core/os/procfs.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/stat.h>
@@ -16,18 +17,10 @@ enum yama_scope {
 	YAMA_NOBODY,
 };
 
-static enum yama_scope yama_scope(void)
-{
-	_cleanup_(strbuf_deinit) struct strbuf text = {};
-
-	if (strbuf_read_file(&text, "/proc/sys/kernel/yama/ptrace_scope", 16))
-		return YAMA_OFF;
-	return strtoul(strbuf_str(&text), NULL, 10);
-}
-
 static const char *yama_forbids(bool descendant)
 {
-	enum yama_scope scope = yama_scope();
+	enum yama_scope scope =
+		read_number_at(AT_FDCWD, "/proc/sys/kernel/yama/ptrace_scope", YAMA_OFF);
 
 	if (scope == YAMA_NOBODY)
 		return "Yama forbids ptrace until the next boot (kernel.yama.ptrace_scope is 3). "

@@ -5,6 +5,7 @@
 #include "core/base/text.h"
 #include "core/os/helper.h"
 #include "core/os/procfs.h"
+#include "symbols/process.h"
 
 #include <fcntl.h>
 #include <sys/socket.h>
@@ -126,7 +127,7 @@ static bool is_deleted(const char *link, const char *path, size_t len)
 	struct name_check check;
 	struct statx opened;
 
-	if (len <= strlen(DELETED) || strcmp(path + len - strlen(DELETED), DELETED))
+	if (process_path_length(path) == len)
 		return false;
 	if (!stat_cached(link, &opened) || !opened.stx_nlink)
 		return true;

@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <linux/openat2.h>
+#include <mntent.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
@@ -89,27 +90,16 @@ static bool is_hung(const char *path)
 	return false;
 }
 
-/* The mount point is the fifth word of a line. Its odd bytes are written as \ooo. */
 static char *mount_point_of(pid_t tid, const char *path)
 {
-	_cleanup_(strbuf_deinit) struct strbuf text = {};
-	const char *longest = "/";
+	_cleanup_(fclosep) FILE *mounts = fdopen(procfs_open(tid, "mounts", O_RDONLY), "r") ?:
+						  fopen("/proc/self/mounts", "re");
+	char *longest = xstrdup("/");
 
-	if (procfs_read(tid, "mountinfo", &text))
-		procfs_read(getpid(), "mountinfo", &text);
-	for (char *rest = strbuf_str(&text), *line; (line = strsep(&rest, "\n"));) {
-		char *point = NULL;
-
-		for (int i = 0; i < 5; i++)
-			point = strsep(&line, " ");
-		for (char *at = point; at && (at = strchr(at, '\\')) && strlen(at) > 3; at++) {
-			*at = (char)((at[1] - '0') << 6 | (at[2] - '0') << 3 | (at[3] - '0'));
-			memmove(at + 1, at + 4, strlen(at + 4) + 1);
-		}
-		if (point && path_is_below(path, point) && strlen(point) > strlen(longest))
-			longest = point;
-	}
-	return xstrdup(longest);
+	for (const struct mntent *mount; mounts && (mount = getmntent(mounts));)
+		if (path_is_below(path, mount->mnt_dir) && strlen(mount->mnt_dir) > strlen(longest))
+			free(TAKE(longest, xstrdup(mount->mnt_dir)));
+	return longest;
 }
 
 static void note_hung(pid_t tid, const char *path)

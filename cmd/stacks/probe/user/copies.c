@@ -151,7 +151,7 @@ void user_copies_begin(struct probes *probes)
 	copies->path = xstrdup(state->libraries.objects.items[0]->path);
 	vec_for_each(object, &state->libraries.objects)
 		vec_push(&copies->probed, library_identify(*object));
-	if (!probes->target->processes.count && probes->target->cgroup_fd < 0)
+	if (target_is_everything(probes->target))
 		search_machine(probes);
 	copies->begun = true;
 }

@@ -69,7 +69,7 @@ int user_scope_check(const struct target *target, size_t sites)
 	_cleanup_(vec_deinitp) pidvec tids = {};
 	size_t processes = 0;
 
-	if (!target->processes.count && target->cgroup_fd < 0)
+	if (target_is_everything(target))
 		return -EINVAL;
 	list_tasks(target, &tids);
 	vec_for_each(tid, &tids) {
