@@ -274,13 +274,13 @@ static void print(struct rows *rows, uint64_t time, const struct bio_event *io,
 
 	table->type = stuck ? "stuck" : "bio";
 	table->shown = (table->shown & ~ROWS_ERROR) | (io->error || stuck ? ROWS_ERROR : 0);
-	(rows->only_stuck && !stuck ? table_row_aside : table_row)(table, time, cells);
+	(rows->only_stuck && !stuck ? table_row_tee : table_row)(table, time, cells);
 }
 
 void rows_print(struct rows *rows, uint64_t time, const struct bio_event *io,
 		const struct file_name *file)
 {
-	if (!rows->only_stuck || rows->table.out->also)
+	if (!rows->only_stuck || rows->table.out->tee)
 		print(rows, time, io, file, false);
 }
 

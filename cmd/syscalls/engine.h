@@ -14,7 +14,7 @@ struct engine {
 	struct engine_traits traits;
 	void (*free)(struct engine *engine); /* the session too */
 	/* Optional. For the watchdog: let the tasks go while the main thread is stuck. */
-	void (*let_go)(struct engine *engine);
+	void (*detach)(struct engine *engine);
 };
 
 static inline void engine_emit(struct engine *engine, const struct sys_event *event)

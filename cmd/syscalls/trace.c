@@ -18,14 +18,15 @@ static void engine_free(struct engine *engine)
 DEFINE_CLEANUP(struct engine *, engine_free);
 
 /* Once the program and the command of -o are forked, and have kept what we were given. */
-static void settle_in(void)
+static void release_stdio(void)
 {
 	_cleanup_(closep) int null = open("/dev/null", O_RDWR | O_CLOEXEC);
 
 	/* Whoever is at the other end of these must see it when the program closes them. */
 	dup2(null, STDIN_FILENO);
 	dup2(null, STDOUT_FILENO);
-	reader_settle_in();
+	signal(SIGTTOU, SIG_IGN);
+	reader_prepare();
 }
 
 /* Until then its id cannot have gone to another process. */
@@ -51,7 +52,7 @@ static int run(const struct sys_settings *settings, int *fatal)
 	engine->printer = printer;
 	session = engine->session;
 	program = session->target.spawn.pid;
-	settle_in();
+	release_stdio();
 	err = session_start(session);
 	if (err)
 		return err;

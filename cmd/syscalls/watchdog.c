@@ -16,21 +16,19 @@
 static struct {
 	clockid_t cpu_clock; /* of the main thread */
 	uint64_t deadline;
-	bool heeds_signals;
+	sigset_t signals;     /* that end the trace */
 	pthread_mutex_t lock; /* never released once the watchdog has given up */
-	int patience;	      /* in seconds */
+	int timeout;	      /* in seconds */
 } watch = { .lock = PTHREAD_MUTEX_INITIALIZER };
 
 static bool is_to_end(void)
 {
-	static const int fatal[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
 	sigset_t pending;
 
 	sigpending(&pending);
-	for (size_t i = 0; watch.heeds_signals && i < ARRAY_SIZE(fatal); i++)
-		if (sigismember(&pending, fatal[i]))
-			return true;
-	return stall_is_ending() || clock_ns(CLOCK_MONOTONIC) >= watch.deadline;
+	sigandset(&pending, &pending, &watch.signals);
+	return !sigisemptyset(&pending) || stall_is_ending() ||
+	       clock_ns(CLOCK_MONOTONIC) >= watch.deadline;
 }
 
 /* It uses no stream of libc's, whose lock the main thread may be holding. */
@@ -47,13 +45,13 @@ static void *keep_watch(void *context)
 
 		stuck = used == before && is_to_end() ? stuck + 1 : 0;
 		pthread_mutex_lock(&watch.lock);
-		if (stuck >= watch.patience)
+		if (stuck >= watch.timeout)
 			break;
 		pthread_mutex_unlock(&watch.lock);
 	}
 	/* Our exit would do this, but a thread on a frozen file system outlasts even that. */
-	if (engine->let_go && watch.patience == STUCK_SECONDS)
-		engine->let_go(engine);
+	if (engine->detach && watch.timeout == STUCK_SECONDS)
+		engine->detach(engine);
 	if (poll(&(struct pollfd){ STDERR_FILENO, POLLOUT }, 1, 0) > 0)
 		(void)!write(STDERR_FILENO, message, sizeof(message) - 1);
 	_exit(1);
@@ -66,9 +64,11 @@ void watchdog_start(const struct sys_settings *settings, struct engine *engine)
 	pthread_t thread;
 	sigset_t all;
 
-	watch.patience = STUCK_SECONDS;
+	watch.timeout = STUCK_SECONDS;
 	watch.deadline = duration ? clock_ns(CLOCK_MONOTONIC) + duration : UINT64_MAX;
-	watch.heeds_signals = sys_signal_ends_trace(settings, SI_USER);
+	if (sys_signal_ends_trace(settings, SI_USER))
+		watch.signals = engine->session->signals;
+	sigdelset(&watch.signals, SIGCHLD);
 	pthread_getcpuclockid(pthread_self(), &watch.cpu_clock);
 	sigfillset(&all);
 	pthread_attr_init(&attributes);
@@ -79,19 +79,19 @@ void watchdog_start(const struct sys_settings *settings, struct engine *engine)
 	pthread_attr_destroy(&attributes);
 }
 
-static void set_patience(int seconds)
+static void set_timeout(int seconds)
 {
 	pthread_mutex_lock(&watch.lock);
-	watch.patience = seconds;
+	watch.timeout = seconds;
 	pthread_mutex_unlock(&watch.lock);
 }
 
 void watchdog_relax(void)
 {
-	set_patience(RELAXED_SECONDS);
+	set_timeout(RELAXED_SECONDS);
 }
 
 void watchdog_stop(void)
 {
-	set_patience(INT_MAX);
+	set_timeout(INT_MAX);
 }

@@ -30,16 +30,16 @@ struct deferred {
 };
 
 static struct {
-	bool (*attend)(void *context);
+	bool (*on_tick)(void *context);
 	void *context;
-	bool ticking, attending, waiting;
+	bool ticking, in_callback, waiting;
 	_Atomic bool ending;
-	uint64_t patience; /* with a reader that takes nothing */
+	uint64_t timeout; /* with a reader that takes nothing */
 	uint64_t first_signal;
 	VEC(struct deferred) deferred;
 	VEC(int) given_up;
 	uint64_t unwritten;
-} stall = { .patience = UINT64_MAX };
+} stall = { .timeout = UINT64_MAX };
 
 static volatile sig_atomic_t ticked;
 
@@ -60,13 +60,13 @@ static void mask_tick(int how)
 	sigprocmask(how, &set, NULL);
 }
 
-void stall_watch(bool (*attend)(void *context), void *context)
+void stall_watch(bool (*on_tick)(void *context), void *context)
 {
 	struct sigevent event = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = TICK_SIGNAL };
 	const struct itimerspec period = { { 0, TICK_NS }, { 0, TICK_NS } };
 	timer_t timer;
 
-	stall.attend = attend;
+	stall.on_tick = on_tick;
 	stall.context = context;
 	if (TAKE(stall.ticking, true))
 		return;
@@ -78,7 +78,7 @@ void stall_watch(bool (*attend)(void *context), void *context)
 
 void stall_unwatch(void)
 {
-	stall.attend = NULL;
+	stall.on_tick = NULL;
 }
 
 bool stall_is_waiting(void)
@@ -92,11 +92,11 @@ void stall_note_ending(int signal, int code)
 
 	stall.ending = true;
 	if (stall.waiting || (signal && !(signal == SIGINT && code == SI_KERNEL)))
-		stall.patience = MIN(stall.patience, GRACE_NS);
+		stall.timeout = MIN(stall.timeout, GRACE_NS);
 	if (signal && !stall.first_signal)
 		stall.first_signal = now;
 	else if (signal && now - stall.first_signal > ECHO_NS)
-		stall.patience = 0;
+		stall.timeout = 0;
 }
 
 bool stall_is_ending(void)
@@ -104,30 +104,30 @@ bool stall_is_ending(void)
 	return stall.ending;
 }
 
-static bool attend(bool waiting)
+static bool on_tick(bool waiting)
 {
 	bool defer;
 
-	if (!stall.attend || TAKE(stall.attending, true))
+	if (!stall.on_tick || TAKE(stall.in_callback, true))
 		return false;
 	stall.waiting = waiting;
-	defer = stall.attend(stall.context);
-	stall.attending = stall.waiting = false;
+	defer = stall.on_tick(stall.context);
+	stall.in_callback = stall.waiting = false;
 	return defer && waiting;
 }
 
 /* `*since` is when the reader was first seen to take nothing, or 0. */
-static bool is_out_of_patience(uint64_t *since)
+static bool has_timed_out(uint64_t *since)
 {
 	uint64_t now = clock_ns(CLOCK_MONOTONIC);
 
-	if (stall.patience == UINT64_MAX)
+	if (stall.timeout == UINT64_MAX)
 		return false;
 	*since = *since ?: now;
-	return now - *since >= stall.patience;
+	return now - *since >= stall.timeout;
 }
 
-static bool is_given_up(int fd)
+bool stall_has_given_up(int fd)
 {
 	vec_for_each(known, &stall.given_up)
 		if (*known == fd)
@@ -160,7 +160,7 @@ static int write_piece(struct piece *piece)
 {
 	uint64_t since = 0;
 
-	while (piece->size && !is_given_up(piece->fd)) {
+	while (piece->size && !stall_has_given_up(piece->fd)) {
 		ssize_t done = write_some(piece);
 
 		if (done < 0)
@@ -170,9 +170,9 @@ static int write_piece(struct piece *piece)
 		since = done ? 0 : since;
 		if (!TAKE(ticked, false))
 			continue;
-		if (attend(piece->size))
+		if (on_tick(piece->size))
 			return 0;
-		if (piece->size && is_out_of_patience(&since))
+		if (piece->size && has_timed_out(&since))
 			vec_push(&stall.given_up, piece->fd);
 	}
 	for (; piece->size; piece->size--)
@@ -202,7 +202,7 @@ static int write_deferred(int fd)
 				       first->text.len - first->written };
 		int err;
 
-		if (!is_ready(piece.fd, POLLOUT, 0) && attend(true))
+		if (!is_ready(piece.fd, POLLOUT, 0) && on_tick(true))
 			break;
 		err = write_piece(&piece);
 		first->written = first->text.len - piece.size;
@@ -233,29 +233,24 @@ void stall_wait(int fd)
 	uint64_t since = 0;
 
 	while (!is_ready(fd, POLLIN, TICK_NS / NS_PER_MS)) {
-		attend(true);
-		if (is_out_of_patience(&since))
+		on_tick(true);
+		if (has_timed_out(&since))
 			return;
 	}
-}
-
-static bool is_same_file(int fd, int other)
-{
-	struct stat a, b;
-
-	return !fstat(fd, &a) && !fstat(other, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
 uint64_t stall_take_unwritten(void)
 {
 	bool stderr_too = false;
+	struct stat file, error;
 
 	if (!stall.unwritten)
 		return 0;
 	vec_for_each(fd, &stall.given_up)
-		stderr_too |= is_same_file(*fd, STDERR_FILENO);
+		stderr_too |= !fstat(*fd, &file) && !fstat(STDERR_FILENO, &error) &&
+			      file.st_dev == error.st_dev && file.st_ino == error.st_ino;
 	stall.given_up.count = 0;
-	stall.patience = 0;
+	stall.timeout = 0;
 	/* A full pipe can be made to take a last word, on a line of its own. */
 	if (stderr_too) {
 		fcntl(STDERR_FILENO, F_SETPIPE_SZ, 2 * MAX(fcntl(STDERR_FILENO, F_GETPIPE_SZ), 0));

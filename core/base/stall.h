@@ -12,14 +12,14 @@
 #include <stdint.h>
 
 /*
- * From now on, call `attend` every 50 ms that has writing in it, to look for signals and deadlines.
- * It returns true if it cannot act from inside a write: what is unwritten is then put aside for a
- * later one. Children that are forked after this inherit a blocked signal.
+ * From now on, call `on_tick` every 50 ms that has writing in it, to look for signals and
+ * deadlines. It returns true if it cannot act from inside a write: what is unwritten is then put
+ * aside for a later one. Children that are forked after this inherit a blocked signal.
  */
-void stall_watch(bool (*attend)(void *context), void *context);
+void stall_watch(bool (*on_tick)(void *context), void *context);
 void stall_unwatch(void);
 
-/* For `attend`: is a reader keeping us waiting? */
+/* For `on_tick`: is a reader keeping us waiting? */
 bool stall_is_waiting(void);
 
 /*
@@ -37,5 +37,6 @@ int stall_write(int fd, const char *data, size_t size);
 /* Wait in the same way for a descriptor to become readable. */
 void stall_wait(int fd);
 
+bool stall_has_given_up(int fd);
 /* The lines given up since the last call. If there are any, stderr is readied for saying so. */
 uint64_t stall_take_unwritten(void);

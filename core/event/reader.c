@@ -30,7 +30,7 @@ static void discard_pending_signals(void)
 		;
 }
 
-void reader_settle_in(void)
+void reader_prepare(void)
 {
 	discard_pending_signals();
 	signal(SIGPIPE, SIG_IGN);

@@ -10,7 +10,7 @@
  * Before any signal is blocked: forget those that are pending, have failed writes return errors,
  * not raise signals, and allow as many descriptors as we may.
  */
-void reader_settle_in(void);
+void reader_prepare(void);
 /* Only the last; or, for a child that has yet to be started, go back to the limit as given. */
 void reader_lift_descriptor_limit(bool lifted);
 /* Run ahead of ordinary processes. */

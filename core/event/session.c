@@ -11,10 +11,9 @@
 /* A ptracer's waits last microseconds, so not each can be preceded by a write. */
 #define FLUSH_NS (STREAM_REFRESH_NS - 10 * NS_PER_MS)
 
-#define for_each_source(source, session)                                                       \
-	for (struct source **each_ = (session)->sources.items, *source;                        \
-	     each_ < (session)->sources.items + (session)->sources.count && (source = *each_); \
-	     each_++)
+#define for_each_source(source, session)         \
+	vec_for_each(each_, &(session)->sources) \
+		for (struct source *source = *each_; source; source = NULL)
 
 int session_open_scope(struct session **result, const struct session_options *options,
 		       const struct target_options *scope, const struct target_rules *rules)
@@ -34,9 +33,8 @@ int session_open_output(struct session *session, const struct output_options *op
 			int default_fd)
 {
 	const char *timeline = options->timeline;
-	const char *path = options->path		       ?:
-				   default_fd == STDOUT_FILENO ? OUTPUT_STDOUT :
-								 "/dev/stderr";
+	_cleanup_(freep) char *inherited = xasprintf("/dev/fd/%d", default_fd);
+	const char *path = options->path ?: default_fd == STDOUT_FILENO ? OUTPUT_STDOUT : inherited;
 	int err = output_open(&session->out, options, default_fd);
 
 	if (err || !timeline)
@@ -45,7 +43,7 @@ int session_open_output(struct session *session, const struct output_options *op
 		return log_usage(
 			"the timeline and the output would both go to %s. Give each its own file.",
 			timeline);
-	return timeline_open(&session->out.also, timeline);
+	return timeline_open(&session->out.tee, timeline);
 }
 
 int session_open(struct session **result, const struct session_options *options)
@@ -57,7 +55,7 @@ int session_open(struct session **result, const struct session_options *options)
 	err = err ?: loader_check() ?: spawn_check(options->target.program);
 	if (err)
 		return err;
-	reader_settle_in();
+	reader_prepare();
 	return session_open_output(*result, &options->output, STDOUT_FILENO);
 }
 
@@ -68,8 +66,8 @@ void session_free(struct session *session)
 		source_free(source);
 	vec_deinit(&session->sources);
 	target_deinit(&session->target);
-	if (session->out.also)
-		session->out.also->free(session->out.also);
+	if (session->out.tee)
+		session->out.tee->free(session->out.tee);
 	output_deinit(&session->out);
 	waiter_deinit(&session->waiter);
 	free(session);
@@ -173,14 +171,12 @@ static bool during_write(void *context)
 	struct session *session = context;
 
 	check_for_end(session, waiter_peek(&session->waiter));
-	if (tell_blocked(session))
-		return true;
 	/* Even a probe that is switched off costs something, and this wait may be long. */
 	if (session->over && stall_is_waiting()) {
 		detach_all(session);
 		spawn_release(&session->target.spawn);
 	}
-	return false;
+	return tell_blocked(session);
 }
 
 int session_start(struct session *session)
@@ -200,7 +196,6 @@ int session_start(struct session *session)
 		if (!err && source->stream)
 			err = waiter_watch(&session->waiter, stream_poll_fd(source->stream));
 	session->start_time = now = now_of(session);
-	session->deadline = duration ? now + duration : UINT64_MAX;
 	err = err					       ?:
 		      waiter_watch_processes(&session->waiter) ?:
 		      target_enable(&session->target, true);
@@ -209,6 +204,7 @@ int session_start(struct session *session)
 		if (!err && source->ops->start)
 			err = source->ops->start(source->context);
 	}
+	session->deadline = duration ? now_of(session) + duration : UINT64_MAX;
 	if (!err)
 		stall_watch(during_write, session);
 	return err;
@@ -262,8 +258,8 @@ void session_catch_up(struct session *session)
 	read_streams(session, now_of(session));
 }
 
-/* Returns when the source wants its next turn. */
-static uint64_t give_turn(struct session *session, struct source *source, uint64_t now)
+/* Returns when the source wants to be polled again. */
+static uint64_t poll_source(struct session *session, struct source *source, uint64_t now)
 {
 	uint64_t next = UINT64_MAX;
 
@@ -283,17 +279,30 @@ static uint64_t give_turn(struct session *session, struct source *source, uint64
 	return MIN(next, source->next_tick);
 }
 
-static void give_turns(struct session *session, uint64_t now)
+static void poll_sources(struct session *session, uint64_t now)
 {
 	uint64_t next = UINT64_MAX;
 
 	for_each_source(source, session)
 		if (!session->over || source->has_tracees) {
-			uint64_t wanted = give_turn(session, source, now);
+			uint64_t wanted = poll_source(session, source, now);
 
 			next = MIN(next, wanted);
 		}
 	session->next_wake = session->over ? MIN(next, now + FLUSH_NS) : next;
+}
+
+static int flush(struct output *out)
+{
+	return output_flush(out) ?: output_check_reader(out);
+}
+
+static void flush_outputs(struct session *session)
+{
+	struct sink *tee = session->out.tee;
+
+	if (flush(&session->out) || (tee && flush(tee->out)))
+		session_stop(session, 0);
 }
 
 static void wait_for_work(struct session *session)
@@ -302,8 +311,7 @@ static void wait_for_work(struct session *session)
 
 	if (now >= session->next_flush) {
 		session->next_flush = now + FLUSH_NS;
-		if (output_flush(&session->out) ?: output_check_reader(&session->out))
-			session_stop(session, 0);
+		flush_outputs(session);
 		now = now_of(session);
 	}
 	until = MIN(session->next_wake, session->deadline);
@@ -323,11 +331,12 @@ void session_run(struct session *session)
 {
 	uint64_t now = session->start_time;
 
-	if (output_start(&session->out, session_time_of_day(session, now)))
-		session_stop(session, 0);
+	output_start(&session->out, session_time_of_day(session, now));
+	flush_outputs(session);
+	poll_sources(session, now);
 	if (!session->over)
 		spawn_release(&session->target.spawn);
-	for (give_turns(session, now); is_running(session); give_turns(session, now)) {
+	for (; is_running(session); poll_sources(session, now)) {
 		wait_for_work(session);
 		now = now_of(session);
 		if (!session->over)
@@ -356,14 +365,18 @@ static void report_skipped(struct session *session, uint64_t now)
 
 int session_close_output(struct session *session)
 {
-	struct sink *also = session->out.also;
+	/* One that a refused start has left alone stays so. */
+	struct sink *tee =
+		session->out.tee && session->out.tee->out->begun ? session->out.tee : NULL;
 	uint64_t now = session_time(session);
 	int err;
 
 	report_skipped(session, now);
+	if (tee)
+		tee->finish(tee);
 	err = output_finish(&session->out, now,
 			    session->loss_remedy ?: "Narrow the scope, or choose a rarer event.");
-	return (also ? also->finish(also) : 0) ?: err;
+	return (tee ? output_close(tee->out) : 0) ?: err;
 }
 
 static bool program_has_ended(const struct session *session)

@@ -34,7 +34,7 @@ struct output {
 	struct strbuf buf;
 	struct output_options options;
 	struct out_file file;
-	struct sink *also; /* gets each record too, for a file of its own; may be NULL */
+	struct sink *tee; /* gets each record too, for a file of its own; may be NULL */
 	int fd;
 	bool owns_fd;
 	bool is_pipe;

@@ -7,8 +7,9 @@ struct sink {
 	void (*header)(struct table *table); /* optional */
 	void (*row)(struct sink *sink, struct table *table, uint64_t time,
 		    const struct cell *cells);
-	/* Of a sink with a file of its own. `finish` returns an errno that has been logged. */
-	int (*finish)(struct sink *sink);
+	/* For a sink with a file of its own, which the session flushes and closes. */
+	struct output *out;
+	void (*finish)(struct sink *sink);
 	void (*free)(struct sink *sink);
 };
 
@@ -17,7 +18,7 @@ extern struct sink text_sink, json_lines_sink;
 /* The members that have a key, into an open object. */
 void json_put_cells(struct json *json, struct table *table, const struct cell *cells);
 
-/* Trace Event JSON, for an output's `also`. `*result` is to be freed even on failure. */
+/* Trace Event JSON, for an output's `tee`. `*result` is to be freed even on failure. */
 int timeline_open(struct sink **result, const char *path);
 
 static inline struct sink *table_sink(const struct table *table)
@@ -33,17 +34,17 @@ static inline void table_header(struct table *table)
 }
 
 /* A record that the output itself does not show, at the time of day `time`. */
-static inline void table_row_aside(struct table *table, uint64_t time, const struct cell *cells)
+static inline void table_row_tee(struct table *table, uint64_t time, const struct cell *cells)
 {
-	if (table->out->also)
-		table->out->also->row(table->out->also, table, time, cells);
+	if (table->out->tee)
+		table->out->tee->row(table->out->tee, table, time, cells);
 }
 
 /* One that it shows. It is committed. */
 static inline void table_row(struct table *table, uint64_t time, const struct cell *cells)
 {
 	table_sink(table)->row(table_sink(table), table, time, cells);
-	table_row_aside(table, time, cells);
+	table_row_tee(table, time, cells);
 }
 
 /*
@@ -54,6 +55,6 @@ static inline bool table_row_or_note(struct table *table, uint64_t time, const s
 {
 	bool is_text = table_sink(table) == &text_sink;
 
-	(is_text ? table_row_aside : table_row)(table, time, cells);
+	(is_text ? table_row_tee : table_row)(table, time, cells);
 	return is_text && !output_flush(table->out);
 }

@@ -4,6 +4,8 @@
  */
 #include "core/base/clock.h"
 #include "core/base/hash.h"
+#include "core/base/log.h"
+#include "core/base/stall.h"
 #include "core/base/vec.h"
 #include "core/out/sink.h"
 
@@ -154,11 +156,8 @@ static void timeline_row(struct sink *sink, struct table *table, uint64_t time,
 		if (cells[i].kind != CELL_UNKNOWN)
 			by_role[table->columns[i].role] = cells[i];
 	}
-	/* The record of the start is one of these, and empties the file as it does the output's. */
-	if (!(roles & (1 << ROLE_DISK | 1 << ROLE_TID | 1 << ROLE_MISSING))) {
-		output_flush(&self->out);
+	if (!(roles & (1 << ROLE_DISK | 1 << ROLE_TID | 1 << ROLE_MISSING)))
 		return;
-	}
 	is_slice = by_role[ROLE_DURATION].kind || by_role[ROLE_ELAPSED].kind;
 	/* What began before the trace did, such as a process, is cut off there. */
 	time -= MIN(time, self->origin);
@@ -182,13 +181,14 @@ static void timeline_row(struct sink *sink, struct table *table, uint64_t time,
 	output_commit(&self->out);
 }
 
-static int timeline_finish(struct sink *sink)
+static void timeline_finish(struct sink *sink)
 {
 	struct timeline *self = timeline_of(sink);
 
 	strbuf_printf(&self->out.buf, "\n],\"otherData\":{\"origin_unix_ns\":\"%" PRIu64 "\"}}\n",
 		      self->origin);
-	return output_close(&self->out);
+	if (!output_flush(&self->out) && stall_has_given_up(self->out.fd))
+		log_note("the timeline in %s is incomplete.", self->out.options.path);
 }
 
 static void disk_free(struct disk *disk)
@@ -213,6 +213,7 @@ int timeline_open(struct sink **result, const char *path)
 
 	*result = &self->sink;
 	self->sink = (struct sink){ .row = timeline_row,
+				    .out = &self->out,
 				    .finish = timeline_finish,
 				    .free = timeline_free };
 	self->origin = clock_ns(CLOCK_REALTIME);

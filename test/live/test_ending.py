@@ -190,3 +190,12 @@ def test_a_missing_interpreter_is_named(command, line, advice, tmp_path):
     script.chmod(0o755)
     result = ktrace(*command, "--", script)
     assert result.returncode == 127 and advice in result.stderr and "PATH" not in result.stderr
+
+
+@pytest.mark.parametrize("engine", ["ptrace", "bpf"])
+def test_a_program_runs_though_the_trace_ends_before_its_first_record_is_taken(engine, tmp_path):
+    os.mkfifo(fifo := tmp_path / "fifo")
+    with open(fifo, "r+b", 0) as full:
+        full.write(bytes(fcntl.fcntl(full, fcntl.F_GETPIPE_SZ)))
+        result = ktrace("syscalls", f"--engine={engine}", "--json", "--duration", "0.2", "-o", fifo, "echo", "ran")
+    assert result.stdout == "ran\n" and GIVEN_UP.search(result.stderr)

@@ -122,3 +122,9 @@ def test_a_full_disk_is_reported_once_and_the_run_ends_with_the_program(words, t
     assert result.stdout == "done\n1\n"
     [message] = result.stderr.splitlines()
     assert "No space left on device" in message
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_program_is_not_run_if_its_own_file_cannot_be_made(engine, tmp_path):
+    result = ktrace("syscalls", f"--engine={engine}", "-ff", "-o", tmp_path / "none/out", "echo", "ran")
+    assert (result.returncode, result.stdout) == (1, "") and "cannot write to" in result.stderr

@@ -1,4 +1,5 @@
 """--timeline, as Perfetto reads it. Expected values come from strace, wait() and the programs' own sleeps."""
+import os
 import re
 import signal
 
@@ -6,7 +7,7 @@ import pytest
 
 from harness import KTRACE, ktrace, records, run
 from harness.perfetto import slices
-from harness.strace import ENGINES, mask, scenes, syscalls, tracer
+from harness.strace import ENGINES, background, mask, scenes, syscalls, tracer
 
 MS = 1_000_000
 JOB = ["sh", "-c", "cd /none; sleep 0.2; exec cat /dev/null"]
@@ -55,8 +56,9 @@ def test_an_exec_in_a_thread_overlaps_nothing(bpf, engine, tmp_path):
 
 @pytest.mark.parametrize("engine", ENGINES)
 def test_a_call_that_never_returns_lasts_until_the_end(bpf, engine, tmp_path):
-    result = syscalls(engine, "--duration", "1", "-e", "clock_nanosleep", "--timeline", tmp_path / "t", "sleep", "2")
-    [sleep] = calls(tmp_path / "t", "status")
+    result = syscalls(engine, "--json", "--duration", "1.5", "-e", "clock_nanosleep", "--timeline", tmp_path / "t",
+                      "sleep", "2.5")
+    [sleep] = slices((tmp_path / "t").read_bytes(), "status")
     assert result.returncode == 0 and sleep.argument == "detached" and sleep.duration > 0
 
 
@@ -104,3 +106,25 @@ def test_refusals(bpf, command, options, status, message, tmp_path):
     result = run(KTRACE, command, *options.split(), "--", "true", "kept", cwd=tmp_path)
     assert result.returncode == status and message in result.stderr
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("kept", "kept")]
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_timeline_that_fails_ends_the_trace(bpf, engine):
+    with background("sleep", "600") as sleeper:
+        result = syscalls(engine, "-c", "-p", sleeper.pid, "--timeline", "/dev/full")
+    assert result.returncode == 1 and result.stderr.count("cannot write to /dev/full") == 1
+
+
+def test_a_stalled_reader_of_the_timeline_is_named(tmp_path):
+    os.mkfifo(fifo := tmp_path / "fifo")
+    with open(fifo, "r+b", 0):
+        result = syscalls("ptrace", "--duration", "1", "-o/dev/null", "--timeline", fifo,
+                          "dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=100000", "status=none")
+    assert result.returncode == 1 and result.stderr.count("has stalled") == 1
+    assert f"{fifo} is incomplete" in result.stderr
+
+
+def test_a_refused_start_leaves_the_file_alone(bpf, tmp_path):
+    (tmp_path / "t").write_text("kept")
+    assert ktrace("exit", "-o", "/dev/full", "--timeline", tmp_path / "t", "--", "true").returncode == 1
+    assert (tmp_path / "t").read_text() == "kept"

@@ -11,8 +11,6 @@
 #include "core/os/helper.h"
 #include "core/os/procfs.h"
 
-#include <signal.h>
-
 /* With -k, so that a mapped file is opened before it can be deleted. */
 #define STACKS_REFRESH_NS (4 * NS_PER_MS)
 /* In a long batch, how many records pass between looks at the tasks that are held. */
@@ -89,7 +87,6 @@ static int engine_start(void *context)
 	const struct target *target = self->source->target;
 	uint64_t now = self->engine.session->start_time;
 
-	signal(SIGTTOU, SIG_IGN);
 	if (target->spawn.pid)
 		attach_launched(self->tracker, target->spawn.pid, now);
 	vec_for_each(tid, &settings->common.target.pids)
@@ -222,7 +219,7 @@ static const struct source_ops engine_ops = {
 	.ends_itself = true,
 };
 
-static void engine_let_go(struct engine *engine)
+static void engine_detach(struct engine *engine)
 {
 	throttler_stop(container_of(engine, struct bpf_engine, engine)->throttler);
 	target_enable(&engine->session->target, false);
@@ -310,7 +307,7 @@ int sys_bpf_open(struct engine **engine, const struct sys_settings *settings, bo
 	self->engine = (struct engine){
 		.traits.counts = !sys_wants_calls(settings),
 		.free = engine_free,
-		.let_go = engine_let_go,
+		.detach = engine_detach,
 	};
 	self->settings = settings;
 	err = open_scope(self);

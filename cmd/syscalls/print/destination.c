@@ -115,7 +115,7 @@ struct output *destination_get(struct destination *to, pid_t tid, uint64_t time)
 	options.append |= !!isset(to->opened, bit);
 	options.first_error = &to->error;
 	to->error = output_open(&file->out, &options, -1);
-	file->out.also = to->out->also;
+	file->out.tee = to->out->tee;
 	setbit(to->opened, bit);
 	output_start(&file->out, time);
 	return &file->out;

@@ -283,7 +283,8 @@ static void show_other(struct printer *printer, struct shown_task *task,
 
 	for_each_form(form, printer)
 		form->other(printer, task, event, stack);
-	task->out->events += event->kind != SYS_EV_SUPERSEDED;
+	if (event->kind != SYS_EV_SUPERSEDED && sys_shows_events(printer->settings))
+		task->out->events++;
 }
 
 /* The thread's execve goes on under the leader's id, and in the leader's file. */

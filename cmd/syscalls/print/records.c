@@ -64,7 +64,7 @@ static void emit(const struct printer *printer, const struct shown_task *task, s
 	if (printer->shows_records)
 		table_row(table, time, cells);
 	else
-		table_row_aside(table, time, cells);
+		table_row_tee(table, time, cells);
 }
 
 static struct cell cell_ip(const struct printer *printer, const struct shown_task *task)
@@ -138,10 +138,12 @@ static void record_blocked(struct printer *printer, struct shown_task *task)
 	struct cell cells[COLUMNS] = { [COL_RET... COL_STATUS] = CELL_LEFT_OUT };
 	struct decoder copy = task->record.decoder; /* the call goes on */
 	size_t first_half = task->record.held.len;
+	struct sink *tee = TAKE_PTR(task->out->tee); /* which will get the whole call */
 
 	decode_abandon(&copy, &task->record.held);
 	emit_call(printer, task, "unfinished", cells);
 	task->record.held.len = first_half;
+	task->out->tee = tee;
 }
 
 static void encode_stack(const struct printer *printer, struct strbuf *buf,

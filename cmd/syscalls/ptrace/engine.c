@@ -167,7 +167,6 @@ static int tracer_start(void *context)
 	int err;
 
 	signal(SIGCHLD, SIG_DFL);
-	signal(SIGTTOU, SIG_IGN);
 	if (settings->interruptible == SYS_INTERRUPT_NEVER_TSTP ||
 	    (settings->daemon && !settings->interruptible))
 		signal(SIGTSTP, SIG_IGN);
