@@ -240,6 +240,23 @@ static int attach_relays(const struct bpf_object *obj, const struct bpf_program 
 }
 
 /*
+ * A tracepoint takes 64 programs through perf, those of all tools together. Runs in quick
+ * succession leave theirs faster than the kernel frees them, so wait while half are taken and the
+ * count moves.
+ */
+static void await_room(int event)
+{
+	struct perf_event_query_bpf query = {};
+
+	for (uint32_t before = 0, idle = 0; idle < 100; idle++, usleep(10000)) {
+		if (ioctl(event, PERF_EVENT_IOC_QUERY_BPF, &query) || query.prog_cnt < 48)
+			return;
+		if (TAKE(before, query.prog_cnt) > query.prog_cnt)
+			idle = 0;
+	}
+}
+
+/*
  * The program runs for every task, though the event is never enabled. To close such an event takes
  * several RCU grace periods, so it is left with a map, which the kernel frees in the background.
  */
@@ -254,6 +271,7 @@ static int attach_perf(const struct bpf_program *program, fdvec *fds)
 
 	if (event < 0)
 		return event;
+	await_room(event);
 	if (ioctl(event, PERF_EVENT_IOC_SET_BPF, bpf_program__fd(program)))
 		return -errno;
 	keeper = bpf_map_create(BPF_MAP_TYPE_PERF_EVENT_ARRAY, "perf_hook", sizeof(uint32_t),

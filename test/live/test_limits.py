@@ -11,7 +11,7 @@ import sys
 
 import pytest
 
-from harness import ktrace, program, records, run
+from harness import KTRACE, ktrace, program, records, run
 from harness.stacks import run_stacks
 from harness.strace import ENGINES, syscalls
 
@@ -193,3 +193,9 @@ def test_the_unpacked_size_of_a_vmlinuz(tmp_path, size, message):
     (image := tmp_path / "vmlinuz").write_bytes(header.ljust(5 * 512, b"\0") + payload)
     result = ktrace("bt", "--text", "-", "--kernel", image, input="Call Trace:\n schedule+0x10/0x20\n")
     assert result.returncode == 1 and message in result.stderr
+
+
+def test_runs_in_quick_succession_leave_room_on_the_tracepoints(bpf):
+    """From Linux 7.0 each leaves programs that the kernel frees slowly, and a tracepoint takes 64."""
+    result = run("xargs", "-P4", "-n1", KTRACE, "syscalls", "--engine=bpf", "-o/dev/null", "true", input="x\n" * 120)
+    assert (result.returncode, result.stderr) == (0, "")
