@@ -466,7 +466,8 @@ static __always_inline void io_imply_flush(struct bio_io *io, struct request *fl
 	io_set_extent(io, 0, 0);
 }
 
-/* If the first of the waiting requests asked for nothing else, its row will stand for the command.
+/*
+ * If the first of the waiting requests asked for nothing else, its row will stand for the command.
  */
 __noinline int flush_issued(__u64 address, __u64 now)
 {

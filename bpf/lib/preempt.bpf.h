@@ -33,13 +33,14 @@ static __always_inline void keep_task_stack(void *ctx)
 {
 	/* An older kernel would refuse a real tail call without its JIT. */
 	if (preempt_config.preemptible)
-		((typeof(bpf_tail_call))STAND_IN_TAIL_CALL)(ctx, &relay_targets, TAIL_CALL_NOWHERE);
+		((typeof(bpf_tail_call))PLACEHOLDER_TAIL_CALL)(ctx, &relay_targets,
+							       TAIL_CALL_NOWHERE);
 }
 
 static __always_inline void preempt_off(void)
 {
 	if (preempt_config.preemptible)
-		((void (*)(void))STAND_IN_PREEMPT_DISABLE)();
+		((void (*)(void))PLACEHOLDER_PREEMPT_DISABLE)();
 }
 
 /*
@@ -52,9 +53,9 @@ static __always_inline void preempt_on(void)
 
 	if (!preempt_config.preemptible)
 		return;
-	((void (*)(unsigned long *))STAND_IN_IRQ_SAVE)(&flags);
-	((void (*)(void))STAND_IN_PREEMPT_ENABLE)();
-	((void (*)(unsigned long *))STAND_IN_IRQ_RESTORE)(&flags);
+	((void (*)(unsigned long *))PLACEHOLDER_IRQ_SAVE)(&flags);
+	((void (*)(void))PLACEHOLDER_PREEMPT_ENABLE)();
+	((void (*)(unsigned long *))PLACEHOLDER_IRQ_RESTORE)(&flags);
 }
 
 /* In place of SEC(section) int BPF_PROG(name, args...), for a raw tracepoint. */

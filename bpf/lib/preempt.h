@@ -21,17 +21,17 @@ union relay_cookie {
 };
 
 /*
- * Stand-ins for what only the newest kernels have, which the loader replaces there. Elsewhere they
- * are dead code. Declared as externs, they would have libbpf parse all the kernel's types.
+ * Placeholders for what only the newest kernels have, which the loader replaces there. Elsewhere
+ * they are dead code. Declared as externs, they would have libbpf parse all the kernel's types.
  */
-enum preempt_stand_in {
-	STAND_IN_FIRST = 0x6b740000,
-	STAND_IN_PREEMPT_DISABLE = STAND_IN_FIRST,
-	STAND_IN_PREEMPT_ENABLE,
-	STAND_IN_IRQ_SAVE,
-	STAND_IN_IRQ_RESTORE,
-	STAND_IN_TAIL_CALL,
-	STAND_IN_LAST = STAND_IN_TAIL_CALL,
+enum preempt_placeholder {
+	PLACEHOLDER_FIRST = 0x6b740000,
+	PLACEHOLDER_PREEMPT_DISABLE = PLACEHOLDER_FIRST,
+	PLACEHOLDER_PREEMPT_ENABLE,
+	PLACEHOLDER_IRQ_SAVE,
+	PLACEHOLDER_IRQ_RESTORE,
+	PLACEHOLDER_TAIL_CALL,
+	PLACEHOLDER_LAST = PLACEHOLDER_TAIL_CALL,
 };
 
 /* Fixed at load time. */

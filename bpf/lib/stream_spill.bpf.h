@@ -1,6 +1,7 @@
 /*
  * Room beyond the perf buffers, for a program that must lose nothing. Once a buffer has filled to
  * a mark, events go into blocks that are allocated there and then, and leave only a stub in it.
+ * A stub takes 40 bytes there, so a buffer of the default size has room for 25,000 or more.
  */
 #pragma once
 

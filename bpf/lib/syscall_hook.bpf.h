@@ -4,10 +4,10 @@
  * Threads spend so much of their time in these two tracepoints that enough of them could hold up
  * every relay of bpf/lib/preempt.bpf.h at once. So where raw tracepoints are preemptible, the
  * program is attached through perf, which runs it with preemption off. Perf has a gap of its own:
- * it runs no program on a CPU where a task was preempted in the midst of a bpf() call on a map. In
- * such a blackout the raw tracepoint, which comes second, takes over.
+ * it runs no program on a CPU whose bpf_prog_active is raised, as where a task was preempted in the
+ * midst of a bpf() call on a map. While it is blocked so, the raw tracepoint takes over.
  *
- * Perf needs tracefs. Without that there are only the relays, and a blackout is when all are held.
+ * Perf needs tracefs. Without that there are only the relays, which are blocked when all are held.
  */
 #pragma once
 
@@ -26,9 +26,9 @@ struct {
 	__type(value, __u32);
 } syscall_marks SEC(".maps");
 
-/* For all but the task that causes it, a blackout begins and ends only at a context switch. */
+/* For all but the task that blocks it, that hook is blocked for whole time slices, or turns. */
 struct syscall_turn {
-	bool blackout;
+	bool hook_blocked;
 	bool caught[2];	 /* by phase: the raw tracepoint has run */
 	bool saw_switch; /* perf has, or a relay */
 };
@@ -139,12 +139,12 @@ int syscall_watch_turns(void *ctx)
 	/* A switch that no relay has passed on is no loss. */
 	if (syscalls_use_relays() && !turn->saw_switch)
 		__sync_fetch_and_add(&preempt_counts.relayed, 1);
-	if (turn->blackout && !turn->saw_switch && target_wants_current() &&
+	if (turn->hook_blocked && !turn->saw_switch && target_wants_current() &&
 	    !(turn->caught[SYSCALL_ENTER] && turn->caught[SYSCALL_EXIT])) {
 		__sync_fetch_and_add(&preempt_counts.blind_turns, 1);
 		__sync_fetch_and_add(syscall_gaps_of(bpf_get_current_task_btf()), 1);
 	}
-	*turn = (struct syscall_turn){ .blackout = !turn->saw_switch };
+	*turn = (struct syscall_turn){ .hook_blocked = !turn->saw_switch };
 	return 0;
 }
 

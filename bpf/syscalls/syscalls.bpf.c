@@ -342,7 +342,7 @@ static __always_inline bool exit_is_stray(struct task_struct *task, const struct
 		       was_traced_before(thread, thread->serial + 1);
 	if (flags & ROW_RENUMBERED)
 		return false;
-	/* Relays can also miss an event outside a blackout, if they have no room for its mark. */
+	/* Even relays that are not held up miss an event if they have no room for its mark. */
 	return nr != thread->nr ||
 	       (syscalls_use_relays() && !has_same_arguments(thread, task_regs(task)));
 }

@@ -1,4 +1,5 @@
-/* Requests to the throttler of cmd/syscalls/bpf/throttle.c: a slot to wait in, and a wakeup.
+/*
+ * Requests to the throttler of cmd/syscalls/bpf/throttle.c: a slot to wait in, and a wakeup.
  */
 #pragma once
 

@@ -30,19 +30,19 @@ static struct bpf_program *relay(const struct bpf_object *obj, int rank)
 }
 
 /* The program that goes before it, through perf. NULL but for a SYSCALL_PROG(). */
-static struct bpf_program *perf_twin(const struct bpf_object *obj,
-				     const struct bpf_program *program)
+static struct bpf_program *perf_variant(const struct bpf_object *obj,
+					const struct bpf_program *program)
 {
 	_cleanup_(freep) char *name = xasprintf("%s_by_perf", bpf_program__name(program));
 
 	return bpf_object__find_program_by_name(obj, name);
 }
 
-static bool has_loaded_twin(const struct bpf_object *obj, const struct bpf_program *program)
+static bool goes_by_perf(const struct bpf_object *obj, const struct bpf_program *program)
 {
-	const struct bpf_program *twin = perf_twin(obj, program);
+	const struct bpf_program *variant = perf_variant(obj, program);
 
-	return twin && bpf_program__autoload(twin);
+	return variant && bpf_program__autoload(variant);
 }
 
 /*
@@ -60,8 +60,8 @@ static bool kernel_preempts_tracepoints(const struct slim_types *types)
 		!slim_types_find(types, BTF_KIND_FUNC, "srcu_free_old_probes"));
 }
 
-/* What each stand-in becomes, in the order of enum preempt_stand_in. */
-static int resolve_stand_ins(const struct slim_types *types, struct bpf_insn *real)
+/* What each placeholder becomes, in the order of enum preempt_placeholder. */
+static int resolve_placeholders(const struct slim_types *types, struct bpf_insn *real)
 {
 	static const char *const kfuncs[] = { "bpf_preempt_disable", "bpf_preempt_enable",
 					      "bpf_local_irq_save", "bpf_local_irq_restore" };
@@ -84,29 +84,31 @@ static int resolve_stand_ins(const struct slim_types *types, struct bpf_insn *re
 	return 0;
 }
 
-static int replace_stand_ins(struct bpf_program *program, const struct bpf_insn *real)
+static int replace_placeholders(struct bpf_program *program, const struct bpf_insn *real)
 {
 	size_t count = bpf_program__insn_cnt(program);
 	_cleanup_(freep) struct bpf_insn *code =
 		xmemdup(bpf_program__insns(program), count * sizeof(*code));
 
 	for (struct bpf_insn *insn = code; insn < code + count; insn++) {
-		if (insn->code == (BPF_JMP | BPF_CALL) && insn->imm >= STAND_IN_FIRST &&
-		    insn->imm <= STAND_IN_LAST) {
-			insn->src_reg = real[insn->imm - STAND_IN_FIRST].src_reg;
-			insn->imm = real[insn->imm - STAND_IN_FIRST].imm;
+		if (insn->code == (BPF_JMP | BPF_CALL) && insn->imm >= PLACEHOLDER_FIRST &&
+		    insn->imm <= PLACEHOLDER_LAST) {
+			insn->src_reg = real[insn->imm - PLACEHOLDER_FIRST].src_reg;
+			insn->imm = real[insn->imm - PLACEHOLDER_FIRST].imm;
 		}
 	}
 	return bpf_program__set_insns(program, code, count);
 }
 
-/* Only a TRACEPOINT_PROG() or a SYSCALL_PROG() calls a kfunc, once its stand-ins are replaced. */
+/*
+ * Only a TRACEPOINT_PROG() or a SYSCALL_PROG() calls a kfunc, once its placeholders are replaced.
+ */
 static bool is_relayed(const struct bpf_object *obj, const struct bpf_program *program)
 {
 	const struct bpf_insn *code = bpf_program__insns(program);
 
 	if (bpf_program__type(program) != BPF_PROG_TYPE_RAW_TRACEPOINT ||
-	    has_loaded_twin(obj, program))
+	    goes_by_perf(obj, program))
 		return false;
 	for (size_t i = 0; i < bpf_program__insn_cnt(program); i++)
 		if (code[i].code == (BPF_JMP | BPF_CALL) &&
@@ -116,34 +118,36 @@ static bool is_relayed(const struct bpf_object *obj, const struct bpf_program *p
 }
 
 /* "CATEGORY/EVENT". */
-static const char *perf_event_of(const struct bpf_program *twin)
+static const char *perf_event_of(const struct bpf_program *variant)
 {
-	return strchr(bpf_program__section_name(twin), '/') + 1;
+	return strchr(bpf_program__section_name(variant), '/') + 1;
 }
 
-/* Load the twins of the SYSCALL_PROG()s that are in use, unless perf's ids cannot be had. */
+/*
+ * Load the perf variants of the SYSCALL_PROG()s that are in use, unless perf's ids cannot be had.
+ */
 static bool choose_perf(struct bpf_object *obj)
 {
 	struct bpf_program *watch = bpf_object__find_program_by_name(obj, "syscall_watch_turns");
-	struct bpf_program *program, *twin;
+	struct bpf_program *program, *variant;
 	bool used = false;
 
 	bpf_object__for_each_program(program, obj)
-		used |= bpf_program__autoload(program) && perf_twin(obj, program);
+		used |= bpf_program__autoload(program) && perf_variant(obj, program);
 	if (!used)
 		return false;
 	bpf_program__set_autoload(watch, true);
-	if (!tracefs_event_id(perf_event_of(perf_twin(obj, watch)))) {
+	if (!tracefs_event_id(perf_event_of(perf_variant(obj, watch)))) {
 		bpf_object__for_each_program(program, obj)
 			if (!fnmatch("*_by_relay", bpf_program__name(program), 0))
 				bpf_program__set_autoload(program, true);
 		return false;
 	}
 	bpf_object__for_each_program(program, obj) {
-		twin = bpf_program__autoload(program) ? perf_twin(obj, program) : NULL;
-		if (twin) {
-			bpf_program__set_autoload(twin, true);
-			bpf_program__set_autoattach(twin, false);
+		variant = bpf_program__autoload(program) ? perf_variant(obj, program) : NULL;
+		if (variant) {
+			bpf_program__set_autoload(variant, true);
+			bpf_program__set_autoattach(variant, false);
 		}
 	}
 	return true;
@@ -158,7 +162,7 @@ bool tracepoints_relay_calls(const struct bpf_object *obj)
 int tracepoints_configure(struct bpf_object *obj, const struct slim_types *types)
 {
 	struct preempt_config config = { .preemptible = kernel_preempts_tracepoints(types) };
-	struct bpf_insn real[STAND_IN_LAST - STAND_IN_FIRST + 1];
+	struct bpf_insn real[PLACEHOLDER_LAST - PLACEHOLDER_FIRST + 1];
 	struct bpf_map *marks = map(obj, "syscall_marks");
 	struct bpf_program *program;
 	unsigned int count = 0;
@@ -172,11 +176,11 @@ int tracepoints_configure(struct bpf_object *obj, const struct slim_types *types
 	if (!config.preemptible)
 		return 0;
 
-	err = resolve_stand_ins(types, real);
+	err = resolve_placeholders(types, real);
 	if (err)
 		return err;
 	bpf_object__for_each_program(program, obj) {
-		err = err ?: replace_stand_ins(program, real);
+		err = err ?: replace_placeholders(program, real);
 		relays |= bpf_program__autoload(program) && is_relayed(obj, program);
 		count++;
 	}
@@ -222,7 +226,7 @@ static int attach_relays(const struct bpf_object *obj, const struct bpf_program 
 			 const char *event, fdvec *fds)
 {
 	union relay_cookie cookie = { .target = RELAY_PASS_ON + 1,
-				      .of_call = !!perf_twin(obj, program),
+				      .of_call = !!perf_variant(obj, program),
 				      .at_exit = !strcmp(event, "sys_exit") };
 	struct bpf_program *other;
 	int err;
@@ -286,8 +290,8 @@ int tracepoint_attach(const struct bpf_object *obj, const struct bpf_program *pr
 
 	if (is_relayed(obj, program))
 		return attach_relays(obj, program, event, fds);
-	if (has_loaded_twin(obj, program))
-		err = attach_perf(perf_twin(obj, program), fds);
+	if (goes_by_perf(obj, program))
+		err = attach_perf(perf_variant(obj, program), fds);
 	return err ?: hold(fds, bpf_raw_tracepoint_open(event, bpf_program__fd(program)));
 }
 
@@ -300,7 +304,7 @@ static int64_t misses(const struct bpf_program *program)
 	return fd >= 0 && !bpf_obj_get_info_by_fd(fd, &info, &size) ? info.recursion_misses : 0;
 }
 
-/* Of the programs that have neither relays nor a twin. A tally carries no event to lose. */
+/* Of the programs that have neither relays nor a perf variant. A tally carries no event to lose. */
 static int64_t other_misses(const struct bpf_object *obj)
 {
 	struct bpf_program *program;
@@ -308,7 +312,7 @@ static int64_t other_misses(const struct bpf_object *obj)
 
 	bpf_object__for_each_program(program, obj)
 		if (bpf_program__type(program) != BPF_PROG_TYPE_TRACEPOINT &&
-		    !has_loaded_twin(obj, program) &&
+		    !goes_by_perf(obj, program) &&
 		    !starts_with(bpf_program__name(program), "relay_") &&
 		    !starts_with(bpf_program__name(program), "tally_"))
 			sum += misses(program);
@@ -357,11 +361,11 @@ static uint64_t count_unhooked(const struct bpf_object *obj, const struct preemp
 	uint64_t sum = 0;
 
 	bpf_object__for_each_program(program, obj) {
-		const struct bpf_program *twin = perf_twin(obj, program);
+		const struct bpf_program *variant = perf_variant(obj, program);
 
-		for (size_t i = 0; twin && i < ARRAY_SIZE(events); i++)
-			if (!strcmp(perf_event_of(twin), events[i]))
-				sum += MIN(MAX(misses(twin) - counts->caught[i], 0),
+		for (size_t i = 0; variant && i < ARRAY_SIZE(events); i++)
+			if (!strcmp(perf_event_of(variant), events[i]))
+				sum += MIN(MAX(misses(variant) - counts->caught[i], 0),
 					   misses(program));
 	}
 	return sum;

@@ -63,7 +63,8 @@ static inline size_t profile_size(const struct profile *profile)
 	return profile->samples.count;
 }
 
-/* After profile_finish(). `sample` starts as zero, may be used again, and is to be deinitialised.
+/*
+ * After profile_finish(). `sample` starts as zero, may be used again, and is to be deinitialised.
  */
 void profile_read(const struct profile *profile, size_t index, struct profile_sample *sample);
 /* The same but for the frames, which are most of the work. */

@@ -1,4 +1,5 @@
-/* Qualifying expressions, one on each line, as several -e would give them: up to the first bad one.
+/*
+ * Qualifying expressions, one on each line, as several -e would give them: up to the first bad one.
  */
 #include "cmd/syscalls/options/qualify.h"
 

@@ -1,4 +1,5 @@
-/* Real calls that succeed, so that the kernel fills in their structures. Run in a scratch folder.
+/*
+ * Real calls that succeed, so that the kernel fills in their structures. Run in a scratch folder.
  */
 #define _GNU_SOURCE
 #include <dirent.h>

@@ -1,4 +1,5 @@
-/* Each layout that kallsyms, ORC and tasks have had, written here as the kernel's build writes it.
+/*
+ * Each layout that kallsyms, ORC and tasks have had, written here as the kernel's build writes it.
  */
 #include "cmd/bt/kernel/tasks.h"
 #include "core/base/strbuf.h"

@@ -59,8 +59,8 @@ int probes_attach(struct probes *probes, struct bpf_object *obj)
 
 void probes_poll(struct probes *probes)
 {
-	if (probes->ops->tend)
-		probes->ops->tend(probes);
+	if (probes->ops->poll)
+		probes->ops->poll(probes);
 }
 
 void probes_notice(struct probes *probes, const struct record *record)

@@ -58,7 +58,7 @@ struct probe_ops {
 	/* Keep each descriptor with probes_hold(), and count the sites in `attached`. */
 	int (*attach)(struct probes *probes, struct bpf_object *obj);
 	/* Optional. Called at least every STREAM_REFRESH_NS, to keep the probes working. */
-	void (*tend)(struct probes *probes);
+	void (*poll)(struct probes *probes);
 	/* Optional. Some process has mapped code. */
 	void (*notice)(struct probes *probes, pid_t pid, const struct mapping_info *info);
 	/* Optional. Report what was missed since the last call, and return any remedy. */

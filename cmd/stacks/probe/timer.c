@@ -160,7 +160,7 @@ static void check_cpu(struct timers *timers, int cpu, uint64_t now)
 	ioctl(own->fds[TIMER_IDLE], PERF_EVENT_IOC_ENABLE, 0);
 }
 
-static void timer_tend(struct probes *probes)
+static void timer_poll(struct probes *probes)
 {
 	struct timers *timers = probes->state;
 	uint64_t now = timebase_now(&timers->timebase);
@@ -228,7 +228,7 @@ const struct probe_ops probe_timer_ops = {
 	.resolve = timer_resolve,
 	.configure = timer_configure,
 	.attach = timer_attach,
-	.tend = timer_tend,
+	.poll = timer_poll,
 	.tell_losses = timer_tell_losses,
 	.deinit = timer_deinit,
 };

@@ -348,7 +348,8 @@ static bool is_of_destination(int error, const struct sys_regs *regs)
 	       (is_call(regs, "epoll_ctl") && (error == ENOENT || error == EPERM));
 }
 
-/* A new name needs only its folder. If the way to the old name leads through that, it is missing.
+/*
+ * A new name needs only its folder. If the way to the old name leads through that, it is missing.
  */
 static bool source_is_missing(const struct subjects *subjects, const struct sys_regs *regs)
 {

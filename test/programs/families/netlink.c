@@ -47,7 +47,8 @@ static void finish(int protocol)
 	send_to(sockets[protocol], message.header.nlmsg_len);
 }
 
-/* A place where attributes go: inside those of `path`, after IFLA_INFO_KIND if there is a `kind`.
+/*
+ * A place where attributes go: inside those of `path`, after IFLA_INFO_KIND if there is a `kind`.
  */
 static const struct place {
 	int protocol, type, flags, family, header, count, path[3];

@@ -1,4 +1,5 @@
-/* Small sets of ioctls that ordinary programs use: namespaces, userfaultfd, counters and the like.
+/*
+ * Small sets of ioctls that ordinary programs use: namespaces, userfaultfd, counters and the like.
  */
 #include "cmd/syscalls/table/ioctl/ioctl.h"
 #include "cmd/syscalls/table/uapi/ioctl.h"
