@@ -76,14 +76,6 @@ int spawn_check(char *const *argv)
 	return argv && !path ? refuse(argv[0]) : 0;
 }
 
-static void await_release(int gate)
-{
-	char go;
-
-	if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1)
-		_exit(1);
-}
-
 _Noreturn static void run_program(char *const *argv, void (*before_exec)(void *), void *context)
 {
 	const char *name = argv[0], *path = spawn_find(name);
@@ -99,58 +91,40 @@ _Noreturn static void run_program(char *const *argv, void (*before_exec)(void *)
 	_exit(refuse(name));
 }
 
-int spawn_hold(struct spawn *spawn, char *const *argv, void (*before_exec)(void *), void *context)
+int spawn_hold(struct spawn *spawn, char *const *argv, bool in_place, void (*before_exec)(void *),
+	       void *context)
 {
+	pid_t self = getpid(), child;
 	int gate[2];
-	pid_t pid;
+	char go;
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate))
 		return log_errno("cannot start %s", argv[0]);
-	pid = fork();
-	if (!pid) {
+	/* Yama lets only ancestors attach, unless told otherwise. */
+	if (in_place)
+		prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+	child = fork();
+	if (in_place ? child > 0 : !child) {
 		close(gate[1]);
-		await_release(gate[0]);
+		if (in_place)
+			TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
+		if (TEMP_FAILURE_RETRY(read(gate[0], &go, 1)) != 1)
+			_exit(1);
+		if (in_place)
+			prctl(PR_SET_PTRACER, 0);
 		run_program(argv, before_exec, context);
 	}
 	close(gate[0]);
-	if (pid < 0) {
+	/* After a second fork we are no child of the program's. */
+	if (in_place && !child && (child = fork()) > 0)
+		_exit(0);
+	if (child < 0) {
 		close(gate[1]);
 		return log_errno("cannot start %s", argv[0]);
 	}
 	/* Inherited as ignored, SIGCHLD would have the kernel discard the program's status. */
 	signal(SIGCHLD, SIG_DFL);
-	*spawn = (struct spawn){ .pid = pid, .gate = gate[1] };
-	return 0;
-}
-
-int spawn_hold_self(struct spawn *spawn, char *const *argv, void (*before_exec)(void *),
-		    void *context)
-{
-	pid_t self = getpid(), between, last;
-	int gate[2];
-
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate))
-		return log_errno("cannot start %s", argv[0]);
-	/* Yama lets only ancestors attach, unless told otherwise. */
-	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
-	between = fork();
-	if (between > 0) {
-		close(gate[1]);
-		TEMP_FAILURE_RETRY(waitpid(between, NULL, 0));
-		await_release(gate[0]);
-		prctl(PR_SET_PTRACER, 0);
-		run_program(argv, before_exec, context);
-	}
-	close(gate[0]);
-	last = between ?: fork();
-	if (last > 0)
-		_exit(0);
-	if (last < 0) {
-		close(gate[1]);
-		return log_errno("cannot start %s", argv[0]);
-	}
-	signal(SIGCHLD, SIG_DFL);
-	*spawn = (struct spawn){ .pid = self, .gate = gate[1] };
+	*spawn = (struct spawn){ .pid = in_place ? self : child, .gate = gate[1] };
 	return 0;
 }
 

@@ -27,14 +27,13 @@ char *spawn_find(const char *name);
 /* 0 if `argv` is NULL or its program is found. Else say why not, and return 126 or 127. */
 int spawn_check(char *const *argv);
 
-/* `before_exec`, if not NULL, runs in the new process after its release. */
-int spawn_hold(struct spawn *spawn, char *const *argv, void (*before_exec)(void *), void *context);
 /*
- * The other way round: the calling process is held and becomes the program, so that it stays its
- * parent's child. The call returns in a new process, which is no relative and cannot wait for it.
+ * `before_exec`, if not NULL, runs in the held process after its release. With `in_place` that is
+ * the calling process, so that the program stays its parent's child. The call then returns in a new
+ * process, which is no relative and cannot wait for it.
  */
-int spawn_hold_self(struct spawn *spawn, char *const *argv, void (*before_exec)(void *),
-		    void *context);
+int spawn_hold(struct spawn *spawn, char *const *argv, bool in_place, void (*before_exec)(void *),
+	       void *context);
 /* If the program cannot be run, the process says why and exits with 126 or 127. */
 void spawn_release(struct spawn *spawn);
 /* A status of wait() as a shell gives it: the code, or 128 + the signal. */

@@ -68,8 +68,8 @@ int target_init(struct target *target, const struct target_options *options,
 	target->follows = rules->follow == FOLLOW_ALL || (rules->follow == FOLLOW_LAUNCHED &&
 							  (options->program || options->children));
 	if (options->program) {
-		err = (rules->in_place ? spawn_hold_self : spawn_hold)(
-			&target->spawn, options->program, rules->before_exec, rules->context);
+		err = spawn_hold(&target->spawn, options->program, rules->in_place,
+				 rules->before_exec, rules->context);
 		err = err ?: add_process(target, target->spawn.pid);
 		if (err)
 			return err;

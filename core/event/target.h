@@ -25,7 +25,7 @@ struct target_rules {
 	enum target_follow follow;
 	bool see_launch; /* trace the launched process from its release, execve included */
 	bool ptraced;  /* a ptracer checks the processes and sees them end, so they get no pidfd */
-	bool in_place; /* see spawn_hold_self() */
+	bool in_place; /* see spawn_hold() */
 	void (*before_exec)(void *context); /* see spawn_hold() */
 	void *context;
 };
