@@ -140,6 +140,7 @@ error_t options_parse(int key, char *arg, struct argp_state *state)
 	switch (key) {
 	case 'p':
 		return parse_pids(arg, &common->target);
+	case 'c':
 	case OPT_CGROUP:
 		common->target.cgroup = arg;
 		return *arg ? 0 :
@@ -158,6 +159,12 @@ error_t options_parse(int key, char *arg, struct argp_state *state)
 		return 0;
 	case OPT_TIMELINE:
 		common->output.timeline = strcmp(arg, "-") ? arg : OUTPUT_STDOUT;
+		return 0;
+	case 't':
+		common->output.time = common->output.time ?: TABLE_TIME_LOCAL;
+		return 0;
+	case OPT_UTC:
+		common->output.time = TABLE_TIME_UTC;
 		return 0;
 	case OPT_LABEL:
 		common->output.label = arg;

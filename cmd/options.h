@@ -1,6 +1,6 @@
 /*
  * The options that subcommands share. A subcommand lists the rows that apply to it in its own
- * argp table, and passes every key that it does not know to options_parse(). To give one a short
+ * argp table, and passes every key that it does not know to options_parse(). To give one another
  * letter, pass the letter to the row's macro and translate it back to the OPT_ key.
  */
 #pragma once
@@ -17,6 +17,7 @@ enum {
 	OPT_TIMELINE,
 	OPT_CHILDREN,
 	OPT_LABEL,
+	OPT_UTC,
 	OPT_BUFFER_SIZE,
 	OPT_DEBUG_BPF,
 	OPT_VERSION,

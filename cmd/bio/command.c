@@ -13,8 +13,7 @@
 #define TOP_MAX 1000000
 
 enum {
-	OPT_UTC = OPT_OWN,
-	OPT_SUMMARY,
+	OPT_SUMMARY = OPT_OWN,
 	OPT_SUMMARY_ONLY,
 	OPT_TOP,
 	OPT_STUCK,
@@ -85,12 +84,6 @@ static error_t bio_parse(int key, char *arg, struct argp_state *state)
 	case 'l':
 		options->shown |= ROWS_LONG;
 		return 0;
-	case 't':
-		options->time = options->time ?: TABLE_TIME_LOCAL;
-		return 0;
-	case OPT_UTC:
-		options->time = TABLE_TIME_UTC;
-		return 0;
 	case OPT_STUCK:
 		return options_parse_seconds("--stuck", arg, &options->stuck);
 	case OPT_SUMMARY_ONLY:
@@ -104,8 +97,6 @@ static error_t bio_parse(int key, char *arg, struct argp_state *state)
 		if (parse_uint(arg, 1, TOP_MAX, &options->top))
 			return 0;
 		return options_refuse("--top takes a count from 1 to %d, not '%s'.", TOP_MAX, arg);
-	case 'c':
-		return options_parse(OPT_CGROUP, arg, state);
 	case ARGP_KEY_INIT:
 		options->top = TOP_DEFAULT;
 		return options_parse(key, arg, state);

@@ -141,7 +141,7 @@ static int tracer_start(struct tracer *tracer)
 	hooks_attach_optional(bpf, &tracer->source->links);
 
 	rows_init(&tracer->rows, &session->out, options->shown,
-		  options->time ?: TABLE_TIME_ELAPSED);
+		  options->common.output.time ?: TABLE_TIME_ELAPSED);
 	tracer->rows.only_stuck = options->no_rows;
 	if (bpf->rodata->name_files)
 		files_init(&tracer->files, &bpf->bss->name_epoch);

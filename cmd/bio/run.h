@@ -2,11 +2,9 @@
 #pragma once
 
 #include "core/event/session.h"
-#include "core/out/table.h"
 
 struct bio_options {
 	struct session_options common;
-	enum table_time time;
 	unsigned int shown; /* ROWS_QUEUE and the like */
 	uint32_t device;    /* 0 for all */
 	uint64_t min_latency, stuck, top;

@@ -14,7 +14,6 @@ DEFINE_CLEANUP(struct exit_bpf *, exit_bpf__destroy);
 
 struct exit_options {
 	struct session_options common;
-	enum table_time time;
 	bool failed_only, per_thread, long_rows;
 };
 
@@ -300,7 +299,7 @@ static int exit_run(const void *opts)
 	_cleanup_(printer_deinit) struct printer printer = {
 		.table = { TABLE(NULL, "exit", exit_columns),
 			   .shown = options->long_rows ? SHOW_LONG : SHOW_SHORT,
-			   .time = options->time },
+			   .time = options->common.output.time },
 		.details = options->long_rows || output_wants_keys(&options->common.output),
 	};
 	int err = session_open(&session, &options->common);
@@ -326,10 +325,6 @@ static int exit_run(const void *opts)
 	session_run(session);
 	return session_finish(session);
 }
-
-enum {
-	OPT_UTC = OPT_OWN
-};
 
 static const struct argp_option exit_option_table[] = {
 	{ NULL, 0, NULL, 0, "What to trace (by default, the whole machine):" },
@@ -359,12 +354,6 @@ static error_t exit_parse(int key, char *arg, struct argp_state *state)
 	struct exit_options *options = state->input;
 
 	switch (key) {
-	case 't':
-		options->time = options->time ?: TABLE_TIME_LOCAL;
-		return 0;
-	case OPT_UTC:
-		options->time = TABLE_TIME_UTC;
-		return 0;
 	case 'x':
 		options->failed_only = true;
 		return 0;
@@ -374,8 +363,6 @@ static error_t exit_parse(int key, char *arg, struct argp_state *state)
 	case 'l':
 		options->long_rows = true;
 		return 0;
-	case 'c':
-		return options_parse(OPT_CGROUP, arg, state);
 	default:
 		return options_parse(key, arg, state);
 	}

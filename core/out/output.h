@@ -12,11 +12,20 @@
 /* The path that `--output -` stands for. */
 #define OUTPUT_STDOUT "/dev/stdout"
 
+/* The column that leads each text row, before the label. */
+enum table_time {
+	TABLE_TIME_NONE,
+	TABLE_TIME_ELAPSED, /* seconds since the first row */
+	TABLE_TIME_LOCAL,
+	TABLE_TIME_UTC,
+};
+
 struct output_options {
 	const char *command;  /* the subcommand's name */
 	const char *path;     /* NULL for the default descriptor */
 	const char *label;    /* NULL for none */
 	const char *timeline; /* the path of --timeline, or NULL */
+	enum table_time time; /* as -t and --utc ask */
 	bool json;
 	bool secondary;	  /* others have the events: it has no start record, and an end only after
 			     loss */

@@ -91,14 +91,6 @@ static inline size_t cell_word_size(const struct cell *cell, size_t at)
 	return strnlen(cell->text + at, cell->size - at);
 }
 
-/* The column that leads each text row, before the label. */
-enum table_time {
-	TABLE_TIME_NONE,
-	TABLE_TIME_ELAPSED, /* seconds since the first row */
-	TABLE_TIME_LOCAL,
-	TABLE_TIME_UTC,
-};
-
 #define TABLE_COLUMNS_MAX 32
 
 /* A column's `"key":`, spelt once, at a size that one fixed copy moves. */
