@@ -74,14 +74,6 @@ bool mounts_have(const struct mounts *mounts, uint32_t device)
 	return false;
 }
 
-/* What is left of `path` if it is `folder` or lies below it; else NULL. */
-static const char *below(const char *folder, const char *path)
-{
-	const char *rest = after_prefix(path, folder);
-
-	return rest && (*rest == '/' || !*rest) ? rest : NULL;
-}
-
 /* Would a lookup of `path` turn off into some other mount on its way to this one, or within it? */
 static bool is_covered(const struct mounts *mounts, const struct mount *mount, const char *path)
 {
@@ -93,7 +85,7 @@ static bool is_covered(const struct mounts *mounts, const struct mount *mount, c
 		vec_for_each(other, &mounts->list) {
 			if (other == mount || other == inner)
 				continue;
-			if (other->parent == mount->id && below(other->point, path))
+			if (other->parent == mount->id && path_is_below(path, other->point))
 				return true;
 			if (other->id == mount->parent)
 				parent = other;
@@ -113,12 +105,11 @@ char *mounts_locate(const struct mounts *mounts, uint32_t device, const char *pa
 
 	vec_for_each(mount, &mounts->list) {
 		_cleanup_(freep) char *full = NULL;
-		const char *rest;
 
 		if (mount->device != device || strlen(mount->root) >= best_root ||
-		    !(rest = below(mount->root, path)))
+		    !path_is_below(path, mount->root))
 			continue;
-		full = xasprintf("%s%s", mount->point, rest);
+		full = xasprintf("%s%s", mount->point, path + strlen(mount->root));
 		if (is_covered(mounts, mount, full))
 			continue;
 		free(best);

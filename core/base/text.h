@@ -15,6 +15,14 @@ static inline const char *after_prefix(const char *text, const char *prefix)
 	return starts_with(text, prefix) ? text + strlen(prefix) : NULL;
 }
 
+/* Is it that folder, or inside it? */
+static inline bool path_is_below(const char *path, const char *folder)
+{
+	const char *rest = after_prefix(path, folder);
+
+	return rest && (!*rest || *rest == '/' || !strcmp(folder, "/"));
+}
+
 static inline bool ends_with(const char *text, const char *end)
 {
 	return strlen(text) >= strlen(end) && !strcmp(text + strlen(text) - strlen(end), end);

@@ -194,13 +194,6 @@ static void record(struct failures *failures, struct failure_task *task,
 		resolve_oldest(failures, task, SEARCH_MISSES);
 }
 
-static bool is_folder_of(const char *folder, const char *path)
-{
-	const char *rest = after_prefix(path, folder);
-
-	return rest && *rest == '/';
-}
-
 /* Linkers and interpreters try one name with several of these. */
 static bool is_code(const char *name)
 {
@@ -253,7 +246,7 @@ static void end_search(struct failures *failures, struct failure_task *task,
 		} else if (would_do_for(name, basename(path))) {
 			free(TAKE(last_match, xstrdup(path)));
 			resolve_miss(failures, task, miss, true);
-		} else if (is_folder_of(path, last_match)) {
+		} else if (strcmp(path, "/") && path_is_below(last_match, path)) {
 			resolve_miss(failures, task, miss, true);
 		} else {
 			task->misses.items[kept++] = *miss;

@@ -1,6 +1,7 @@
 #include "cmd/syscalls/task/paths.h"
 
 #include "cmd/syscalls/task/symlinks.h"
+#include "core/base/text.h"
 #include "core/os/helper.h"
 
 #include <fcntl.h>

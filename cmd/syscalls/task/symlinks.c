@@ -57,13 +57,6 @@ const char *path_find_up(const char *path)
 	return up;
 }
 
-bool path_is_below(const char *path, const char *folder)
-{
-	const char *rest = after_prefix(path, folder);
-
-	return rest && (!*rest || *rest == '/' || !strcmp(folder, "/"));
-}
-
 static void drop_component(struct strbuf *path, size_t floor)
 {
 	while (path->len > floor && path->data[--path->len] != '/')

@@ -29,5 +29,3 @@ void symlinks_report(void);
 size_t path_next_component(const char **path);
 /* The slash before the first component "..", or NULL. */
 const char *path_find_up(const char *path);
-/* Is it that folder, or inside it? */
-bool path_is_below(const char *path, const char *folder);
