@@ -134,6 +134,37 @@ static int parse_columns(const char *arg, struct sys_summary_format *summary)
 	return 0;
 }
 
+static int parse_flag(struct syscalls_options *options, int key, const char *arg)
+{
+	struct sys_settings *settings = &options->settings;
+	const struct {
+		int key;
+		bool *flag;
+	} flags[] = {
+		{ 'F', &settings->follow },
+		{ OPT_KILL_ON_EXIT, &settings->kill_on_exit },
+		{ OPT_SECCOMP, &settings->seccomp },
+		{ OPT_AS_STRACE, &settings->as_strace },
+		{ 'i', &settings->format.ip },
+		{ 'n', &settings->format.number },
+		{ OPT_ALWAYS_PID, &settings->format.always_pid },
+		{ OPT_SEPARATELY, &settings->format.separately },
+		{ OPT_WHOLE_LINES, &settings->format.whole_lines },
+		{ 'N', &settings->format.arg_names },
+		{ 'w', &settings->summary.wall_clock },
+		{ OPT_FAILURES, &settings->failures },
+		{ 'A', &settings->common.output.append },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(flags); i++) {
+		if (flags[i].key == key) {
+			*flags[i].flag = true;
+			return 0;
+		}
+	}
+	return NOT_MINE;
+}
+
 static int parse_scope(struct syscalls_options *options, int key, const char *arg)
 {
 	struct sys_settings *settings = &options->settings;
@@ -141,9 +172,6 @@ static int parse_scope(struct syscalls_options *options, int key, const char *ar
 	switch (key) {
 	case 'f':
 		settings->format.separately |= ++options->f_count > 1;
-		settings->follow = true;
-		return 0;
-	case 'F':
 		settings->follow = true;
 		return 0;
 	case 'E':
@@ -169,19 +197,10 @@ static int parse_scope(struct syscalls_options *options, int key, const char *ar
 				  &settings->daemon);
 	case 'I':
 		return word_parse(interruptions, "a choice of -I", arg, &settings->interruptible);
-	case OPT_KILL_ON_EXIT:
-		settings->kill_on_exit = true;
-		return 0;
 	case OPT_ENGINE:
 		return word_parse(engines, "an engine", arg, &settings->engine);
 	case OPT_ON_OVERFLOW:
 		return word_parse(overflows, "a choice of --on-overflow", arg, &settings->overflow);
-	case OPT_SECCOMP:
-		settings->seccomp = true;
-		return 0;
-	case OPT_AS_STRACE:
-		settings->as_strace = true;
-		return 0;
 	default:
 		return NOT_MINE;
 	}
@@ -241,12 +260,6 @@ static int parse_contents(struct syscalls_options *options, int key, const char 
 	case 'T':
 	case OPT_TIMES:
 		return parse_precision(arg, &format->duration);
-	case 'i':
-		format->ip = true;
-		return 0;
-	case 'n':
-		format->number = true;
-		return 0;
 	case 'k':
 	case OPT_LINES:
 		format->source_lines |= format->stacks || key == OPT_LINES;
@@ -262,9 +275,6 @@ static int parse_contents(struct syscalls_options *options, int key, const char 
 			return log_usage(
 				"--stack-trace-frame-limit takes a positive number, not '%s'.",
 				arg);
-		return 0;
-	case OPT_ALWAYS_PID:
-		format->always_pid = true;
 		return 0;
 	case 'y':
 		format->fd_details |= ++options->y_count > 1 ? FDINFO_ALL : FDINFO_PATH;
@@ -286,15 +296,6 @@ static int parse_layout(struct syscalls_options *options, int key, const char *a
 	uint64_t number = STRING_LIMIT_NONE;
 
 	switch (key) {
-	case 'A':
-		options->settings.common.output.append = true;
-		return 0;
-	case OPT_SEPARATELY:
-		format->separately = true;
-		return 0;
-	case OPT_WHOLE_LINES:
-		format->whole_lines = true;
-		return 0;
 	case 'q':
 		options->q_count++;
 		return 0;
@@ -311,9 +312,6 @@ static int parse_layout(struct syscalls_options *options, int key, const char *a
 	case OPT_HEX:
 		return word_parse(hex_styles, "a choice of --strings-in-hex", arg ?: "all",
 				  &format->hex_strings);
-	case 'N':
-		format->arg_names = true;
-		return 0;
 	case OPT_COLOR:
 		return word_parse(colors, "a choice of --color", arg ?: "auto", &format->color);
 	case 'X':
@@ -345,9 +343,6 @@ static int parse_report(struct syscalls_options *options, int key, const char *a
 		summary->wanted = true;
 		summary->only = key == 'c';
 		return 0;
-	case 'w':
-		summary->wall_clock = true;
-		return 0;
 	case 'S':
 		options->summary_option = "-S";
 		return parse_column(arg, &summary->sort);
@@ -357,9 +352,6 @@ static int parse_report(struct syscalls_options *options, int key, const char *a
 	case 'O':
 		options->summary_option = "-O";
 		return word_parse_delay("-O", arg, &summary->overhead);
-	case OPT_FAILURES:
-		options->settings.failures = true;
-		return 0;
 	default:
 		return NOT_MINE;
 	}
@@ -368,7 +360,7 @@ static int parse_report(struct syscalls_options *options, int key, const char *a
 error_t syscalls_parse(int key, char *arg, struct argp_state *state)
 {
 	static int (*const groups[])(struct syscalls_options *, int, const char *) = {
-		parse_scope, parse_filter, parse_contents, parse_layout, parse_report,
+		parse_flag, parse_scope, parse_filter, parse_contents, parse_layout, parse_report,
 	};
 	struct syscalls_options *options = state->input;
 
