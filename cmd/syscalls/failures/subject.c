@@ -1,6 +1,5 @@
 #include "cmd/syscalls/failures/subject.h"
 
-#include "cmd/syscalls/options/words.h"
 #include "cmd/syscalls/task/paths.h"
 #include "core/base/text.h"
 
@@ -236,28 +235,13 @@ void subjects_enter(struct subjects *subjects, struct peers *peers, const struct
 /* Where EAGAIN is no plea for patience, but says that a limit was reached or a lock is taken. */
 static bool is_refusal(const struct sys_regs *regs)
 {
-	static const struct word calls[] = {
-		{ "execve" },
-		{ "execveat" },
-		{ "mmap" },
-		{ "mmap2" },
-		{ "mremap" },
-		{ "mlock" },
-		{ "mlock2" },
-		{ "mlockall" },
-		{ "io_setup" },
-		{ "timer_create" },
-		{ "rt_sigqueueinfo" },
-		{ "flock" },
-		{ "fcntl" },
-		{ "fcntl64" },
-		{ "connect" },
-		{ "bind" },
-		{},
-	};
+	const char *const *calls =
+		WORDS("execve", "execveat", "mmap", "mmap2", "mremap", "mlock", "mlock2",
+		      "mlockall", "io_setup", "timer_create", "rt_sigqueueinfo", "flock", "fcntl",
+		      "fcntl64", "connect", "bind");
 
 	return sys_call_is(regs->call, CALL_FORKS) ||
-	       (regs->call && word_find(calls, regs->call->name));
+	       (regs->call && is_one_of(regs->call->name, calls));
 }
 
 static bool is_routine(int error, const struct sys_regs *regs)
