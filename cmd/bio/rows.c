@@ -245,8 +245,8 @@ static void fill_text(struct rows *rows, const struct bio_event *io, const struc
 		fill_long_text(rows, io, file, cells);
 }
 
-static void print(struct rows *rows, uint64_t time, const struct bio_event *io,
-		  const struct file_name *file, bool stuck)
+void rows_print(struct rows *rows, uint64_t time, const struct bio_event *io,
+		const struct file_name *file, bool stuck)
 {
 	struct table *table = &rows->table;
 	struct cell cells[COLUMNS] = {
@@ -275,17 +275,4 @@ static void print(struct rows *rows, uint64_t time, const struct bio_event *io,
 	table->type = stuck ? "stuck" : "bio";
 	table->shown = (table->shown & ~ROWS_ERROR) | (io->error || stuck ? ROWS_ERROR : 0);
 	(rows->only_stuck && !stuck ? table_row_tee : table_row)(table, time, cells);
-}
-
-void rows_print(struct rows *rows, uint64_t time, const struct bio_event *io,
-		const struct file_name *file)
-{
-	if (!rows->only_stuck || rows->table.out->tee)
-		print(rows, time, io, file, false);
-}
-
-void rows_print_stuck(struct rows *rows, uint64_t time, const struct bio_event *io,
-		      const struct file_name *file)
-{
-	print(rows, time, io, file, true);
 }

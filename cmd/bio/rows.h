@@ -21,12 +21,12 @@ struct rows {
 void rows_init(struct rows *rows, struct output *out, unsigned int shown, enum table_time time);
 void rows_deinit(struct rows *rows);
 
-/* `time` is the time of day that `io->event.time` stands for. `file` may be NULL. */
+/*
+ * `time` is the time of day that `io->event.time` stands for. `file` may be NULL. An I/O that is
+ * `stuck` has not ended: its times are those so far.
+ */
 void rows_print(struct rows *rows, uint64_t time, const struct bio_event *io,
-		const struct file_name *file);
-/* The same for an I/O that has not ended: its times are those so far. */
-void rows_print_stuck(struct rows *rows, uint64_t time, const struct bio_event *io,
-		      const struct file_name *file);
+		const struct file_name *file, bool stuck);
 
 /* From its issue to its end. Returns false if it began at an unknown time. */
 static inline bool io_latency(const struct bio_event *io, uint64_t *latency)

@@ -33,7 +33,7 @@ static void tracer_deinit(struct tracer *tracer)
 	files_deinit(&tracer->files);
 	rows_deinit(&tracer->rows);
 	io_summary_deinit(&tracer->summary);
-	stuck_deinit(&tracer->stuck);
+	vec_deinit(&tracer->stuck.busy);
 	vec_deinit(&tracer->stuck_rows);
 	session_freep(&tracer->session);
 	bio_bpf__destroy(tracer->bpf);
@@ -75,8 +75,8 @@ static void print_stuck(struct tracer *tracer)
 	vec_for_each(io, &tracer->stuck_rows) {
 		uint64_t time = session_time_of_day(tracer->session, io->event.time);
 
-		rows_print_stuck(&tracer->rows, time, io,
-				 files_find(&tracer->files, io->cause.file, time));
+		rows_print(&tracer->rows, time, io,
+			   files_find(&tracer->files, io->cause.file, time), true);
 	}
 	tracer->stuck_rows.count = 0;
 }
@@ -108,7 +108,8 @@ static void handle_record(void *context, const struct record *record)
 		print_stuck(tracer);
 
 	file = files_find(&tracer->files, io->cause.file, time);
-	rows_print(&tracer->rows, time, io, file);
+	if (!tracer->rows.only_stuck || tracer->session->out.tee)
+		rows_print(&tracer->rows, time, io, file, false);
 	if (tracer->options->summary)
 		io_summary_add(&tracer->summary, io, file);
 	tracer->saw_writeback |= io->cause.kind == BIO_KIND_WRITEBACK;

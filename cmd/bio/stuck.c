@@ -64,8 +64,3 @@ void stuck_find(struct stuck *stuck, uint64_t now, eventvec *found)
 	stuck->checked = now;
 	vec_sort(found, oldest_first);
 }
-
-void stuck_deinit(struct stuck *stuck)
-{
-	vec_deinit(&stuck->busy);
-}

@@ -23,4 +23,3 @@ typedef VEC(struct bio_event) eventvec;
 void stuck_watch_earlier(struct stuck *stuck, uint32_t device, uint64_t now);
 /* Add each I/O that has passed the limit since the last call, as if it had ended `now`. */
 void stuck_find(struct stuck *stuck, uint64_t now, eventvec *found);
-void stuck_deinit(struct stuck *stuck);

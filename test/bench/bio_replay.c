@@ -74,7 +74,7 @@ int main(int argc, char **argv)
 		const struct bio_event *io = &recording.items[i % recording.count];
 		const struct file_name *file = files_find(&files, io->cause.file, time);
 
-		rows_print(&rows, time, io, file);
+		rows_print(&rows, time, io, file, false);
 		if (sums)
 			io_summary_add(&summary, io, file);
 	}
