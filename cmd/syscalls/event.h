@@ -45,6 +45,15 @@ struct sys_total {
 	uint64_t time, shortest, longest;
 };
 
+static inline void sys_total_add(struct sys_total *sum, const struct sys_total *more)
+{
+	sum->shortest = sum->calls ? MIN(sum->shortest, more->shortest) : more->shortest;
+	sum->longest = MAX(sum->longest, more->longest);
+	sum->calls += more->calls;
+	sum->errors += more->errors;
+	sum->time += more->time;
+}
+
 /* Valid, with its views, only while it is being printed. What does not apply is zero. */
 struct sys_event {
 	enum sys_event_kind kind;

@@ -298,17 +298,13 @@ struct sys_total sys_probes_total(const struct sys_probes *probes, uint32_t row)
 {
 	size_t cpus = libbpf_num_possible_cpus();
 	_cleanup_(freep) struct sys_row_total *each = xcalloc(cpus, sizeof(*each));
-	struct sys_total total = { .shortest = UINT64_MAX };
+	struct sys_total total = {};
 
 	map_lookup(sys_probes_map_fd(probes, "totals"), &row, each);
-	for (const struct sys_row_total *cpu = each; cpu < each + cpus; cpu++) {
-		if (!cpu->calls)
-			continue;
-		total.calls += cpu->calls;
-		total.errors += cpu->errors;
-		total.time += cpu->time;
-		total.shortest = MIN(total.shortest, cpu->shortest);
-		total.longest = MAX(total.longest, cpu->longest);
-	}
+	for (const struct sys_row_total *cpu = each; cpu < each + cpus; cpu++)
+		if (cpu->calls)
+			sys_total_add(&total,
+				      &(struct sys_total){ cpu->calls, cpu->errors, cpu->time,
+							   cpu->shortest, cpu->longest });
 	return total;
 }

@@ -45,21 +45,12 @@ struct sys_summary *sys_summary_new(const struct sys_summary_format *format)
 	return summary;
 }
 
-static void merge(struct sys_total *sum, const struct sys_total *more)
-{
-	sum->shortest = sum->calls ? MIN(sum->shortest, more->shortest) : more->shortest;
-	sum->longest = MAX(sum->longest, more->longest);
-	sum->calls += more->calls;
-	sum->errors += more->errors;
-	sum->time += more->time;
-}
-
 static void merge_net(struct sys_total *sum, struct sys_total net, uint64_t overhead)
 {
 	net.time -= overhead > net.time / net.calls ? net.time : overhead * net.calls;
 	net.shortest -= MIN(net.shortest, overhead);
 	net.longest -= MIN(net.longest, overhead);
-	merge(sum, &net);
+	sys_total_add(sum, &net);
 }
 
 void sys_summary_add(struct sys_summary *summary, enum abi abi, uint64_t index,
@@ -192,8 +183,8 @@ static void print_table(const struct sys_summary *summary, const rowvec *rows, s
 	struct layout layout = { .order = summary->format->columns, .sum.name = "total" };
 
 	vec_for_each(row, rows) {
-		merge(&layout.sum.total.chosen, &row->total.chosen);
-		merge(&layout.sum.total.wall, &row->total.wall);
+		sys_total_add(&layout.sum.total.chosen, &row->total.chosen);
+		sys_total_add(&layout.sum.total.wall, &row->total.wall);
 	}
 	vec_for_each(row, rows)
 		widen(&layout, row);
