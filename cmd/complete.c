@@ -29,7 +29,7 @@ static void offer(const struct cursor *cursor, const char *word, const char *des
 	strbuf_puts(&line, word);
 	if (description) {
 		strbuf_putc(&line, '\t');
-		strbuf_put_escaped(&line, description, strlen(description));
+		strbuf_puts_escaped(&line, description);
 	}
 	puts(strbuf_str(&line));
 }

@@ -76,6 +76,11 @@ size_t strbuf_put_escaped(struct strbuf *buf, const char *text, size_t size);
 /* The same, but backslashes stay single: for prose that no program decodes. */
 void strbuf_put_message(struct strbuf *buf, const char *text, size_t size);
 
+static inline size_t strbuf_puts_escaped(struct strbuf *buf, const char *text)
+{
+	return strbuf_put_escaped(buf, text, strlen(text));
+}
+
 void strbuf_printf(struct strbuf *buf, const char *format, ...) _printf_(2, 3);
 void strbuf_vprintf(struct strbuf *buf, const char *format, va_list args) _printf_(2, 0);
 

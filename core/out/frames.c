@@ -1,10 +1,5 @@
 #include "core/out/frames.h"
 
-static void put_string(struct strbuf *buf, const char *text)
-{
-	strbuf_put_escaped(buf, text, strlen(text));
-}
-
 static void put_offset(struct strbuf *buf, uint64_t offset)
 {
 	strbuf_puts(buf, "+0x");
@@ -20,12 +15,12 @@ void frame_put_text(struct strbuf *buf, const struct frame *frame, unsigned int 
 		strbuf_fill(buf, ' ', column - buf->len);
 	}
 	if (frame->name) {
-		put_string(buf, frame->name);
+		strbuf_puts_escaped(buf, frame->name);
 		if (style & FRAME_OFFSET && !frame->inlined)
 			put_offset(buf, frame->offset);
 	} else if (frame->object) {
 		strbuf_putc(buf, '[');
-		put_string(buf, basename(frame->object));
+		strbuf_puts_escaped(buf, basename(frame->object));
 		put_offset(buf, frame->offset);
 		strbuf_putc(buf, ']');
 	} else {
@@ -33,7 +28,7 @@ void frame_put_text(struct strbuf *buf, const struct frame *frame, unsigned int 
 	}
 	if (style & FRAME_LINES && frame->file) {
 		strbuf_puts(buf, " at ");
-		put_string(buf, frame->file);
+		strbuf_puts_escaped(buf, frame->file);
 		strbuf_putc(buf, ':');
 		strbuf_put_uint(buf, frame->line);
 	}

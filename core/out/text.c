@@ -30,7 +30,7 @@ static void put_field(struct strbuf *buf, const char *text, int width)
 {
 	size_t start = buf->len;
 
-	end_field(buf, start, strbuf_put_escaped(buf, text, strlen(text)), width);
+	end_field(buf, start, strbuf_puts_escaped(buf, text), width);
 }
 
 static void end_line(struct output *out)
@@ -62,7 +62,7 @@ static void text_header(struct table *table)
 	if (label) {
 		_cleanup_(strbuf_deinit) struct strbuf shown = {};
 
-		put_field(buf, LABEL_TITLE, -(int)strbuf_put_escaped(&shown, label, strlen(label)));
+		put_field(buf, LABEL_TITLE, -(int)strbuf_puts_escaped(&shown, label));
 	}
 	for (size_t i = 0; i < table->count; i++)
 		if (in_text(table, &table->columns[i]))

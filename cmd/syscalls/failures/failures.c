@@ -363,7 +363,7 @@ static void print_digest(const struct failures *failures, struct strbuf *buf)
 		if (!rows)
 			continue;
 		strbuf_puts(buf, shown++ ? ", " : "Last to fail: ");
-		strbuf_put_escaped(buf, *name, strlen(*name));
+		strbuf_puts_escaped(buf, *name);
 		if (rows > 1)
 			strbuf_printf(buf, " (%zu rows)", rows);
 	}

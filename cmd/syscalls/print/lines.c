@@ -32,11 +32,6 @@ static void write_fraction(struct strbuf *buf, uint64_t ns, unsigned int decimal
 	strbuf_put_padded(buf, (uint32_t)(ns % NS_PER_SEC) / units[decimals], decimals);
 }
 
-static void write_text(struct strbuf *buf, const char *text)
-{
-	strbuf_put_escaped(buf, text, strlen(text));
-}
-
 static void write_pid(struct printer *printer, const struct shown_task *task, struct strbuf *buf)
 {
 	bool comm = printer->line_options.pid_comms;
@@ -91,7 +86,7 @@ static void write_prefix(struct printer *printer, const struct shown_task *task,
 	if (unlikely(label)) {
 		if (format->clock)
 			write_clock(printer, time, buf);
-		write_text(buf, label);
+		strbuf_puts_escaped(buf, label);
 		strbuf_putc(buf, ' ');
 	}
 	if (printer->always_pid ||
@@ -319,10 +314,10 @@ static void line_blocked(struct printer *printer, struct shown_task *task)
 static void write_frame(struct strbuf *buf, const struct frame *frame)
 {
 	strbuf_puts(buf, " > ");
-	write_text(buf, frame->object ?: "?");
+	strbuf_puts_escaped(buf, frame->object ?: "?");
 	strbuf_putc(buf, '(');
 	if (frame->name) {
-		write_text(buf, frame->name);
+		strbuf_puts_escaped(buf, frame->name);
 		if (!frame->inlined) {
 			strbuf_puts(buf, "+0x");
 			strbuf_put_hex(buf, frame->offset, 1);
@@ -333,7 +328,7 @@ static void write_frame(struct strbuf *buf, const struct frame *frame)
 	strbuf_putc(buf, ']');
 	if (frame->file) {
 		strbuf_puts(buf, " at ");
-		write_text(buf, frame->file);
+		strbuf_puts_escaped(buf, frame->file);
 		strbuf_putc(buf, ':');
 		strbuf_put_uint(buf, frame->line);
 	}
