@@ -32,9 +32,8 @@ const struct command *command_by_link(const char *name)
 		_cleanup_(strvec_deinit) strvec names = {};
 
 		command_link_names(*command, &names);
-		vec_for_each(link, &names)
-			if (!strcmp(*link, name))
-				return *command;
+		if (strvec_find(&names, name))
+			return *command;
 	}
 	return NULL;
 }

@@ -9,11 +9,9 @@
 #include <string.h>
 #include <sys/vfs.h>
 
-DEFINE_CLEANUP(FILE *, endmntent);
-
 char *cgroup_mount_point(void)
 {
-	_cleanup_(endmntentp) FILE *mounts = setmntent("/proc/self/mounts", "re");
+	_cleanup_(fclosep) FILE *mounts = fopen("/proc/self/mounts", "re");
 	const struct mntent *mount;
 
 	while (mounts && (mount = getmntent(mounts)))
