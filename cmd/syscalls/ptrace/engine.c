@@ -410,24 +410,17 @@ static uint64_t run_timers(struct tracer *tracer)
 
 static bool next_notice(struct tracer *tracer)
 {
-	const struct notice *notice;
 	struct task *task;
 
 	if (tracer->notices_at == tracer->notices.count) {
 		tracer->notices_at = tracer->notices.count = 0;
 		return false;
 	}
-	notice = &tracer->notices.items[tracer->notices_at++];
-	task = notice->kind == SYS_EV_ATTACHED ? tracer_find(tracer, notice->tid) : NULL;
-	tracer->event = (struct sys_event){
-		.kind = notice->kind,
-		.pid = notice->pid,
-		.tid = notice->tid,
-		.comm = task ? tracer_comm(tracer, task) : NULL,
-		.time = tracer->now,
-		.former_tid = notice->former_tid,
-		.threads = notice->threads,
-	};
+	tracer->event = tracer->notices.items[tracer->notices_at++];
+	tracer->event.time = tracer->now;
+	if (tracer->event.kind == SYS_EV_ATTACHED &&
+	    (task = tracer_find(tracer, tracer->event.tid)))
+		tracer->event.comm = tracer_comm(tracer, task);
 	return true;
 }
 

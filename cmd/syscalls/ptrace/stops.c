@@ -48,8 +48,8 @@ void tracer_remove(struct tracer *tracer, struct task *task)
 	free(task);
 }
 
-struct notice *tracer_notice(struct tracer *tracer, enum sys_event_kind kind,
-			     const struct task *task)
+struct sys_event *tracer_notice(struct tracer *tracer, enum sys_event_kind kind,
+				const struct task *task)
 {
 	vec_push(&tracer->notices, { kind, task->pid, task->tid });
 	return &tracer->notices.items[tracer->notices.count - 1];

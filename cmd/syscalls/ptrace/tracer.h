@@ -50,13 +50,6 @@ struct task {
 	UT_hash_handle hh;
 };
 
-/* An event that needs no stopped task. */
-struct notice {
-	enum sys_event_kind kind;
-	pid_t pid, tid, former_tid;
-	int threads;
-};
-
 enum tracer_phase {
 	TRACER_RUNNING,
 	TRACER_LEAVING, /* each task is detached at its next stop */
@@ -79,7 +72,7 @@ struct tracer {
 	size_t delayed;
 	VEC(pid_t) queue;
 	size_t queue_at;
-	VEC(struct notice) notices;
+	VEC(struct sys_event) notices; /* events that need no stopped task */
 	size_t notices_at;
 
 	uint64_t now, next_idle;
@@ -108,8 +101,8 @@ struct task *tracer_find(struct tracer *tracer, pid_t tid);
 struct task *tracer_add(struct tracer *tracer, pid_t tid, pid_t pid);
 void tracer_remove(struct tracer *tracer, struct task *task);
 /* Queue an event about a task. The result is valid until the next one. */
-struct notice *tracer_notice(struct tracer *tracer, enum sys_event_kind kind,
-			     const struct task *task);
+struct sys_event *tracer_notice(struct tracer *tracer, enum sys_event_kind kind,
+				const struct task *task);
 /* Queue the ATTACHED event of a new child, unless the trace is over. */
 void tracer_announce(struct tracer *tracer, const struct task *task);
 /* The task's name if the output wants it, else NULL. */
