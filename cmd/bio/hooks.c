@@ -9,49 +9,43 @@
 
 #include <bpf/btf.h>
 
-struct hooks {
-	bool bio_follows_queue, request_follows_queue, has_folios;
-};
-
-static const char *hooks_find(struct hooks *hooks)
+/* Returns what the kernel lacks. Else `bpf`, unless it is NULL, is fitted to the tracepoints. */
+static const char *hooks_find(struct bio_bpf *bpf)
 {
 	struct btf *types = feature_kernel_types();
 	int queue_args = types ? feature_tracepoint_args(types, "block_bio_queue") : -ENOENT;
+	bool has_folios = types && feature_tracepoint_args(types, "writeback_dirty_folio") > 0;
 	const char *lack = NULL;
 
 	if (queue_args < 0) {
 		lack = "this kernel has no block tracepoints. Use one built with CONFIG_BLOCK and CONFIG_BPF_EVENTS.";
-	} else {
-		hooks->bio_follows_queue = queue_args == 2;
-		hooks->request_follows_queue =
-			feature_tracepoint_args(types, "block_rq_issue") == 2;
-		hooks->has_folios = feature_tracepoint_args(types, "writeback_dirty_folio") > 0;
-	}
-	/* Its bios do not know their block_device yet, and its hd_struct is gone already. */
-	if (!lack && !hooks->has_folios &&
-	    btf__find_by_name_kind(types, "disk_part_tbl", BTF_KIND_STRUCT) > 0 &&
-	    btf__find_by_name_kind(types, "hd_struct", BTF_KIND_STRUCT) < 0)
+	} else if (!has_folios &&
+		   btf__find_by_name_kind(types, "disk_part_tbl", BTF_KIND_STRUCT) > 0 &&
+		   btf__find_by_name_kind(types, "hd_struct", BTF_KIND_STRUCT) < 0) {
+		/* Its bios do not know their block_device yet, and its hd_struct is gone. */
 		lack = "the block layer of Linux 5.11 is not supported. Use 5.10, or 5.12 or later.";
+	} else if (bpf) {
+		bpf->rodata->bio_follows_queue = queue_args == 2;
+		bpf->rodata->request_follows_queue =
+			feature_tracepoint_args(types, "block_rq_issue") == 2;
+		bpf_program__set_autoload(bpf->progs.folio_dirtied, has_folios);
+		bpf_program__set_autoload(bpf->progs.page_dirtied, !has_folios);
+	}
 	btf__free(types);
 	return lack;
 }
 
 const char *hooks_lack_tracepoints(void)
 {
-	return hooks_find(&(struct hooks){});
+	return hooks_find(NULL);
 }
 
 int hooks_configure(struct bio_bpf *bpf)
 {
-	struct hooks hooks = {};
-	const char *lack = hooks_find(&hooks);
+	const char *lack = hooks_find(bpf);
 
 	if (lack)
 		return log_error(-EOPNOTSUPP, "%s", lack);
-	bpf->rodata->bio_follows_queue = hooks.bio_follows_queue;
-	bpf->rodata->request_follows_queue = hooks.request_follows_queue;
-	bpf_program__set_autoload(bpf->progs.folio_dirtied, hooks.has_folios);
-	bpf_program__set_autoload(bpf->progs.page_dirtied, !hooks.has_folios);
 	bpf_program__set_autoload(bpf->progs.bio_throttled, !feature_lacks_kprobes());
 	bpf_program__set_autoattach(bpf->progs.fsync_began, false);
 	bpf_program__set_autoattach(bpf->progs.fsync_ended, false);
