@@ -192,10 +192,10 @@ static void put_described_fd(struct decoder *d, int number, int fd, bool is_dir)
 {
 	unsigned int details = d->options->fd_details;
 	struct fdinfo info;
-	bool known = (fd >= 0 || (is_dir && fd == AT_FDCWD)) &&
+	bool known = details && (fd >= 0 || (is_dir && fd == AT_FDCWD)) &&
 		     decode_describe_fd(d, fd, details, &info);
 
-	if (!d->json) {
+	if (!d->json || !details) {
 		put_fd_number(d, number, is_dir);
 		if (known)
 			print_details(d, &info);
@@ -217,10 +217,7 @@ static void put_described_fd(struct decoder *d, int number, int fd, bool is_dir)
 
 void put_foreign_fd(struct decoder *d, int number, int fd)
 {
-	if (d->options->fd_details)
-		put_described_fd(d, number, fd, false);
-	else
-		put_int(d, number);
+	put_described_fd(d, number, fd, false);
 }
 
 void put_fd(struct decoder *d, int fd)
@@ -230,8 +227,5 @@ void put_fd(struct decoder *d, int fd)
 
 void put_dirfd(struct decoder *d, int fd)
 {
-	if (d->options->fd_details)
-		put_described_fd(d, fd, fd, true);
-	else
-		put_fd_number(d, fd, true);
+	put_described_fd(d, fd, fd, true);
 }
