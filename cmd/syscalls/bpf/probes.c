@@ -131,11 +131,6 @@ static struct bpf_map *map(const struct sys_probes *probes, const char *name)
 	return bpf_object__find_map_by_name(probes->obj, name);
 }
 
-int sys_probes_map_fd(const struct sys_probes *probes, const char *name)
-{
-	return bpf_map__fd(map(probes, name));
-}
-
 static struct bpf_program *program(const struct sys_probes *probes, const char *name)
 {
 	return bpf_object__find_program_by_name(probes->obj, name);
@@ -178,8 +173,8 @@ static int shape(struct sys_probes *probes, const struct sys_settings *settings,
 
 static int name_thread(const struct sys_probes *probes, pid_t tid)
 {
-	return map_update(sys_probes_map_fd(probes, "named_threads"), &tid, &(bool){ true },
-			  BPF_ANY);
+	return map_update(bpf_object__find_map_fd_by_name(probes->obj, "named_threads"), &tid,
+			  &(bool){ true }, BPF_ANY);
 }
 
 static int fill(struct sys_probes *probes, const struct sys_settings *settings,
@@ -300,7 +295,7 @@ struct sys_total sys_probes_total(const struct sys_probes *probes, uint32_t row)
 	_cleanup_(freep) struct sys_row_total *each = xcalloc(cpus, sizeof(*each));
 	struct sys_total total = {};
 
-	map_lookup(sys_probes_map_fd(probes, "totals"), &row, each);
+	map_lookup(bpf_object__find_map_fd_by_name(probes->obj, "totals"), &row, each);
 	for (const struct sys_row_total *cpu = each; cpu < each + cpus; cpu++)
 		if (cpu->calls)
 			sys_total_add(&total,

@@ -20,8 +20,6 @@ int sys_probes_load(struct sys_probes *probes, const struct sys_settings *settin
 /* Once the session has been freed. */
 void sys_probes_deinit(struct sys_probes *probes);
 
-int sys_probes_map_fd(const struct sys_probes *probes, const char *name);
-
 /* Is a thread alive that has been seen? */
 bool sys_probes_any_alive(struct sys_probes *probes, uint64_t now);
 
