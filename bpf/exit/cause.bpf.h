@@ -13,17 +13,11 @@
 
 #include ARCH_BPF(task.bpf.h)
 
-#define SEND_SIG_NOINFO 0
-#define SEND_SIG_PRIV 1
 #define SI_USER 0
-#define SI_KERNEL 0x80
 #define SI_QUEUE (-1)
 #define SI_TKILL (-6)
-#define TRACE_SIGNAL_DELIVERED 0
 #define TRACE_SIGNAL_LOSE_INFO 4
-#define PF_EXITING 0x4
 #define PF_SIGNALED 0x400
-#define TASK_INTERRUPTIBLE 0x1
 
 /* clang-format off */
 #define BIT(signal) (1ULL << ((signal) - 1))
@@ -39,15 +33,6 @@
 #define ENDING_THREADS_MAX 32
 /* Shells, Java and many servers add the signal that made them exit to this. */
 #define SIGNAL_CODE_BASE 128
-
-struct CORE_TYPE task_struct___cause {
-	unsigned int __state;
-	unsigned long sas_ss_sp, sas_ss_size;
-	__u64 self_exec_id;
-	struct spinlock {
-		int word;
-	} alloc_lock;
-};
 
 /* Before commit 2f064a59a11f, 5.14. */
 struct CORE_TYPE task_struct___old_state {
@@ -113,9 +98,7 @@ static __always_inline struct task_key thread_key(struct task_struct *task)
 
 static __always_inline __u32 exec_id(struct task_struct *task)
 {
-	struct task_struct___cause *more = (void *)task;
-
-	return BPF_CORE_READ(more, self_exec_id);
+	return BPF_CORE_READ(task, self_exec_id);
 }
 
 /* Of the innermost frames at `sp`, and the slot that a call from there would fill. 0 if unknown. */
@@ -159,10 +142,9 @@ static __always_inline bool handler_runs(const struct handler *handler)
 static __always_inline bool task_sleeps(struct task_struct *task)
 {
 	struct task_struct___old_state *old = (void *)task;
-	struct task_struct___cause *new = (void *)task;
 
-	if (bpf_core_field_exists(new->__state))
-		return BPF_CORE_READ(new, __state) & TASK_INTERRUPTIBLE;
+	if (bpf_core_field_exists(task->__state))
+		return BPF_CORE_READ(task, __state) & TASK_INTERRUPTIBLE;
 	return BPF_CORE_READ(old, state) & TASK_INTERRUPTIBLE;
 }
 
@@ -222,10 +204,9 @@ static __always_inline const struct exit_signal *earlier_fault(const struct exit
  */
 static __always_inline bool task_is_locked(struct task_struct *task)
 {
-	struct task_struct___cause *victim = (void *)task;
 	__u8 locked = 0;
 
-	bpf_core_read(&locked, sizeof(locked), &victim->alloc_lock);
+	bpf_core_read(&locked, sizeof(locked), &task->alloc_lock);
 	return locked;
 }
 
@@ -325,7 +306,7 @@ static __always_inline void find_cause(struct exit_signal *cause, struct siginfo
 
 static __always_inline void locate_handler(struct handler *handler, __u64 flags)
 {
-	struct task_struct___cause *current = (void *)current_task();
+	struct task_struct *current = current_task();
 	__u64 low = BPF_CORE_READ(current, sas_ss_sp), size = BPF_CORE_READ(current, sas_ss_size);
 
 	handler->thread = current_task();

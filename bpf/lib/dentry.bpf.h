@@ -5,82 +5,9 @@
 #pragma once
 
 #include "bpf/lib/dentry.h"
-#include "bpf/lib/kernel.bpf.h"
+#include "bpf/lib/fs.bpf.h"
 
 #include <linux/limits.h>
-
-struct CORE_TYPE qstr {
-	__u32 hash, len;
-	const unsigned char *name;
-};
-
-struct CORE_TYPE hlist_bl_node {
-	struct hlist_bl_node **pprev;
-};
-
-struct CORE_TYPE hlist_head {
-	struct hlist_node *first;
-};
-
-struct CORE_TYPE hlist_node {
-	struct hlist_node *next;
-};
-
-struct CORE_TYPE dentry_operations {
-	void *d_dname;
-};
-
-struct CORE_TYPE super_block {
-	__u32 s_dev;
-	unsigned long s_magic;
-	struct dentry *s_root;
-};
-
-struct CORE_TYPE inode {
-	unsigned short i_mode;
-	struct super_block *i_sb;
-	unsigned long i_ino;
-	__u32 i_rdev;
-	void *i_private;
-	unsigned int i_nlink;
-	unsigned long dirtied_when;
-	atomic_t i_dio_count;
-	struct hlist_head i_dentry;
-};
-
-struct CORE_TYPE dentry {
-	struct hlist_bl_node d_hash;
-	struct dentry *d_parent;
-	struct qstr d_name;
-	struct inode *d_inode;
-	const struct dentry_operations *d_op;
-	struct super_block *d_sb;
-	struct hlist_node d_alias;
-	union CORE_TYPE {
-		struct hlist_node d_alias;
-	} d_u;
-};
-
-struct CORE_TYPE vfsmount {
-	struct dentry *mnt_root;
-};
-
-struct CORE_TYPE mount {
-	struct mount *mnt_parent;
-	struct dentry *mnt_mountpoint;
-	struct vfsmount mnt;
-};
-
-struct CORE_TYPE path {
-	struct vfsmount *mnt;
-	struct dentry *dentry;
-};
-
-struct CORE_TYPE file {
-	struct path f_path;
-	struct inode *f_inode;
-	void *private_data;
-};
 
 /* Too big for the stack: keep it in a map. Its kernel pointers are plain numbers. */
 struct path_walk {

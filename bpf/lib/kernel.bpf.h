@@ -1,7 +1,7 @@
 /*
  * What every BPF program includes: the helpers, and the kernel types that several of them read.
  * Only the members in use are declared; libbpf finds their offsets in the running kernel's BTF.
- * A program that needs more declares a flavour of its own, such as `struct task_struct___cause`.
+ * A member whose type differs between kernels needs a flavour, such as `task_struct___old_state`.
  */
 #pragma once
 
@@ -28,6 +28,12 @@ struct CORE_TYPE ns_common {
 
 struct CORE_TYPE pid_namespace {
 	struct ns_common ns;
+	unsigned int level;
+	struct {
+		struct {
+			void *xa_head;
+		} CORE_TYPE idr_rt;
+	} CORE_TYPE idr;
 };
 
 struct CORE_TYPE upid {
@@ -35,13 +41,32 @@ struct CORE_TYPE upid {
 	struct pid_namespace *ns;
 };
 
+struct CORE_TYPE hlist_node {
+	struct hlist_node *next;
+};
+
+struct CORE_TYPE hlist_head {
+	struct hlist_node *first;
+};
+
 struct CORE_TYPE pid {
+	struct hlist_head tasks[1];
 	unsigned int level;
 	struct upid numbers[1];
 };
 
 struct CORE_TYPE mm_struct {
-	unsigned long arg_start, arg_end;
+	unsigned long arg_start, arg_end, env_start, env_end, start_code, end_code, start_stack;
+	struct file *exe_file;
+	struct {
+		void *ma_root;
+	} CORE_TYPE mm_mt;
+	struct {
+		void *vdso;
+	} CORE_TYPE context;
+	struct {
+		struct xol_area *xol_area;
+	} CORE_TYPE uprobes_state;
 };
 
 typedef struct CORE_TYPE {
@@ -52,20 +77,34 @@ struct CORE_TYPE list_head {
 	struct list_head *next;
 };
 
+typedef struct CORE_TYPE {
+	unsigned long sig[1];
+} kernel_sigset_t;
+
+struct CORE_TYPE sigpending {
+	kernel_sigset_t signal;
+};
+
 struct CORE_TYPE signal_struct {
 	atomic_t live;
 	int group_exit_code;
 	unsigned int flags;
 	struct mm_struct *oom_mm;
 	struct list_head thread_head;
+	struct sigpending shared_pending;
+	struct task_struct *curr_target;
 };
 
 #define SIGNAL_GROUP_EXIT 0x4
+#define SEND_SIG_NOINFO 0
+#define SEND_SIG_PRIV 1
+#define SI_KERNEL 0x80
+#define TRACE_SIGNAL_DELIVERED 0
 
 struct CORE_TYPE task_struct {
-	unsigned int flags;
+	unsigned int __state, flags, ptrace;
 	int pid, tgid;
-	struct task_struct *real_parent, *group_leader;
+	struct task_struct *parent, *real_parent, *group_leader;
 	struct pid *thread_pid;
 	struct mm_struct *mm;
 	__u64 start_time;
@@ -75,8 +114,30 @@ struct CORE_TYPE task_struct {
 	struct list_head children, thread_node;
 	struct css_set *cgroups;
 	int exit_code;
+	void *stack;
+	struct files_struct *files;
+	struct fs_struct *fs;
+	struct nsproxy *nsproxy;
+	struct hlist_node pid_links[1];
+	struct uprobe_task *utask;
+	struct sighand_struct *sighand;
+	struct sigpending pending;
+	kernel_sigset_t blocked;
+	unsigned long jobctl, sas_ss_sp, sas_ss_size, nvcsw, nivcsw;
+	__u64 self_exec_id;
+	struct spinlock {
+		int word;
+	} alloc_lock;
+	struct {
+		unsigned long flags;
+	} CORE_TYPE thread_info;
+	struct {
+		__u64 exec_start, sum_exec_runtime;
+	} CORE_TYPE se;
 };
 
+#define TASK_INTERRUPTIBLE 0x1
+#define PF_EXITING 0x4
 #define PF_KTHREAD 0x00200000
 
 static __always_inline struct task_struct *current_task(void)

@@ -26,12 +26,6 @@ struct {
 
 __u64 semaphores_late SEC(".data.semaphores");
 
-struct CORE_TYPE task_struct___flags {
-	struct {
-		unsigned long flags;
-	} CORE_TYPE thread_info;
-};
-
 struct semaphore_wait {
 	__u64 began, task_flags;
 	__u32 tid;
@@ -39,7 +33,7 @@ struct semaphore_wait {
 
 static __always_inline __u64 current_task_flags(void)
 {
-	return BPF_CORE_READ((struct task_struct___flags *)current_task(), thread_info.flags);
+	return BPF_CORE_READ(current_task(), thread_info.flags);
 }
 
 static long semaphore_spin(__u32 round, struct semaphore_wait *wait)

@@ -5,9 +5,9 @@
 
 static __always_inline void cpu_mark_set(struct cpu_mark *mark, struct task_struct *task)
 {
-	mark->switches = more(task)->nvcsw + more(task)->nivcsw;
-	mark->runtime = more(task)->se.sum_exec_runtime;
-	mark->updated = more(task)->se.exec_start;
+	mark->switches = task->nvcsw + task->nivcsw;
+	mark->runtime = task->se.sum_exec_runtime;
+	mark->updated = task->se.exec_start;
 	mark->cpu = bpf_get_smp_processor_id();
 }
 

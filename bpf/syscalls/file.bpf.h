@@ -68,7 +68,7 @@ int learn_root(void *ctx)
 
 static __always_inline struct file *file_of(int fd)
 {
-	struct fdtable *table = more(bpf_get_current_task_btf())->files->fdt;
+	struct fdtable *table = bpf_get_current_task_btf()->files->fdt;
 	struct file *file = NULL;
 
 	if ((unsigned int)fd < table->max_fds)
@@ -194,9 +194,8 @@ static __always_inline bool path_is_wanted(const struct path *path)
 static __always_inline void put_file(struct workspace *space, int fd, struct file *file, __u32 mode,
 				     unsigned int wants)
 {
-	struct task_struct___sys *task = more(current_task());
-	const struct path *path =
-		file ? &file->f_path : task_directory((void *)task, fd == FD_ROOT);
+	struct task_struct *task = current_task();
+	const struct path *path = file ? &file->f_path : task_directory(task, fd == FD_ROOT);
 	struct chunk *chunk = chunk_begin(&space->capture);
 	struct captured_file *to;
 	__u32 size;

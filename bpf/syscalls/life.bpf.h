@@ -3,12 +3,7 @@
 
 #include "bpf/syscalls/stage.bpf.h"
 
-#define PF_EXITING 0x4
-#define SEND_SIG_NOINFO 0
-#define SEND_SIG_PRIV 1
-#define SI_KERNEL 0x80
 #define CLD_STOPPED 5
-#define TRACE_SIGNAL_DELIVERED 0
 #define TRACE_SIGNAL_IGNORED 1
 
 /* Places in a siginfo, taken as an array of int. */
@@ -123,7 +118,7 @@ static __always_inline void lose_call(struct thread *thread)
 static __always_inline void report_end(void *ctx)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct signal_struct *group = more(task)->signal;
+	struct signal_struct *group = task->signal;
 	struct sys_task_record record = {};
 	__u32 tid = current_tid();
 	struct thread *thread;
@@ -145,8 +140,8 @@ static __always_inline void report_end(void *ctx)
 	if (group->flags & SIGNAL_GROUP_EXIT) {
 		record.value = record.process_status = group->group_exit_code;
 	} else {
-		record.value = more(task)->exit_code;
-		record.process_status = more(task->group_leader)->exit_code;
+		record.value = task->exit_code;
+		record.process_status = task->group_leader->exit_code;
 	}
 	if (!thread->untraced || record.head.event.flags & SYS_LAST)
 		task_record_send(ctx, &record);
@@ -272,8 +267,7 @@ static __noinline void report_early_signal(void *ctx, int signal, __u64 info,
 TRACEPOINT_PROG("raw_tp/signal_generate", on_signal_sent, int signal, __u64 info,
 		struct task_struct *task, int to_group, int result)
 {
-	struct task_struct___sys *receiver = more(task);
-	struct signal_struct *group = BPF_CORE_READ(receiver, signal);
+	struct signal_struct *group = BPF_CORE_READ(task, signal);
 	bool dying = BPF_CORE_READ(group, flags) & SIGNAL_GROUP_EXIT;
 
 	if (!target_enabled() || signal == SIGKILL)

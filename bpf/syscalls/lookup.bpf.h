@@ -31,33 +31,8 @@ enum dentry_flags {
 	DCACHE_MOUNTED,
 };
 
-struct CORE_TYPE mount___lookup {
-	struct list_head mnt_mounts, mnt_child;
-};
-
-struct CORE_TYPE dentry___lookup {
-	unsigned int d_flags;
-	unsigned long d_seed;
-};
-
-struct CORE_TYPE dentry_operations___lookup {
-	void *d_hash;
-};
-
-struct CORE_TYPE inode___lookup {
-	char *i_link;
-};
-
-struct CORE_TYPE super_block___lookup {
-	void *s_fs_info;
-};
-
-struct CORE_TYPE pid_namespace___lookup {
-	unsigned int level;
-};
-
 struct CORE_TYPE proc_fs_info {
-	struct pid_namespace___lookup *pid_ns;
+	struct pid_namespace *pid_ns;
 };
 
 struct CORE_TYPE proc_inode {
@@ -122,7 +97,7 @@ __noinline int lookup_name_length(struct lookup *lookup)
 }
 
 /* What the hashes of a folder's names start from: its address, unless the kernel hides that. */
-static __always_inline __u64 hash_salt(struct dentry___lookup *folder)
+static __always_inline __u64 hash_salt(struct dentry *folder)
 {
 	return bpf_core_field_exists(folder->d_seed) ? BPF_CORE_READ(folder, d_seed) :
 						       (__u64)folder;
@@ -179,7 +154,7 @@ __noinline __u64 lookup_child(struct lookup *lookup, __u32 hash, __u32 length)
 
 static __always_inline __u64 first_mount_below(const struct lookup *lookup)
 {
-	return (__u64) & ((struct mount___lookup *)mount_of(lookup->at.vfsmount))->mnt_mounts;
+	return (__u64) & ((struct mount *)mount_of(lookup->at.vfsmount))->mnt_mounts;
 }
 
 static __always_inline void lookup_enter(struct lookup *lookup, __u64 dentry)
@@ -189,7 +164,7 @@ static __always_inline void lookup_enter(struct lookup *lookup, __u64 dentry)
 				DCACHE_MOUNTED_OLD;
 
 	lookup->at.dentry = dentry;
-	lookup->sibling = BPF_CORE_READ((struct dentry___lookup *)dentry, d_flags) & mounted ?
+	lookup->sibling = BPF_CORE_READ((struct dentry *)dentry, d_flags) & mounted ?
 				  first_mount_below(lookup) :
 				  0;
 }
@@ -199,8 +174,7 @@ static __always_inline void lookup_next_mount(struct lookup *lookup)
 {
 	struct list_head *sibling = (void *)lookup->sibling;
 	__u64 node = (__u64)BPF_CORE_READ(sibling, next);
-	struct mount *mount =
-		(void *)(node - bpf_core_field_offset(struct mount___lookup, mnt_child));
+	struct mount *mount = (void *)(node - bpf_core_field_offset(struct mount, mnt_child));
 
 	lookup->sibling = node == first_mount_below(lookup) ? 0 : node;
 	if (lookup->sibling && (__u64)BPF_CORE_READ(mount, mnt_mountpoint) == lookup->at.dentry) {
@@ -236,8 +210,7 @@ static __always_inline void lookup_go_up(struct lookup *lookup)
 /* Writes where /proc/self or /proc/thread-self leads, and returns as a string's read does. */
 __noinline int lookup_self_text(struct lookup *lookup, __u64 inode_address, int thread)
 {
-	struct super_block___lookup *system =
-		(void *)BPF_CORE_READ((struct inode *)inode_address, i_sb);
+	struct super_block *system = (void *)BPF_CORE_READ((struct inode *)inode_address, i_sb);
 	struct proc_fs_info *info = BPF_CORE_READ(system, s_fs_info);
 	__u32 level = BPF_CORE_READ(info, pid_ns, level);
 	struct task_struct *task = current_task();
@@ -281,7 +254,7 @@ __noinline int lookup_task_link(struct lookup *lookup, __u64 inode_address, __u3
 static __always_inline enum lookup_end lookup_follow(struct lookup *lookup, struct inode *inode,
 						     __u32 length)
 {
-	const char *text = BPF_CORE_READ((struct inode___lookup *)inode, i_link);
+	const char *text = BPF_CORE_READ((struct inode *)inode, i_link);
 	const char *name = lookup_text(lookup, lookup->rest);
 	__u64 size = bpf_probe_read_kernel_str(lookup->link, LINK_TEXT, text) - 1;
 
@@ -321,7 +294,7 @@ static __always_inline bool lookup_may_have_forgotten(const struct lookup *looku
 static __always_inline enum lookup_end lookup_name(struct lookup *lookup)
 {
 	struct dentry *dentry = (void *)lookup->at.dentry;
-	const struct dentry_operations___lookup *operations = (void *)BPF_CORE_READ(dentry, d_op);
+	const struct dentry_operations *operations = BPF_CORE_READ(dentry, d_op);
 	const char *name = lookup_text(lookup, lookup->rest);
 	__u32 length = lookup_name_length(lookup);
 	struct inode *inode;

@@ -10,33 +10,6 @@
 /* From 6.13 the highest bit of a change time's nanoseconds is a flag. */
 #define NANOSECONDS_MASK 0x7fffffff
 
-struct CORE_TYPE vm_area_struct {
-	unsigned long vm_start, vm_end, vm_pgoff, vm_flags;
-	struct file *vm_file;
-	void *anon_vma;
-};
-
-struct CORE_TYPE timespec64 {
-	__s64 tv_sec;
-	long tv_nsec;
-};
-
-/* Each of the three ways to keep the change time: from 6.11, from 6.6, and before. */
-struct CORE_TYPE inode___page {
-	atomic_t i_writecount;
-	__s64 i_ctime_sec;
-	__u32 i_ctime_nsec;
-	struct timespec64 __i_ctime, i_ctime;
-};
-
-struct CORE_TYPE file_system_type___page {
-	int fs_flags;
-};
-
-struct CORE_TYPE super_block___page {
-	struct file_system_type___page *s_type;
-};
-
 struct area {
 	__u64 flags, file, end, offset; /* the last is the file's at address 0 */
 };
@@ -52,7 +25,7 @@ static long note_area(struct task_struct *task, struct vm_area_struct *vma, stru
 	return 0;
 }
 
-static __always_inline __u64 change_time(struct inode___page *inode)
+static __always_inline __u64 change_time(struct inode *inode)
 {
 	struct timespec64 *time;
 
@@ -68,11 +41,11 @@ static __always_inline void put_backing(struct workspace *space, __u64 address,
 {
 	struct file *file = (void *)area->file;
 	struct inode *inode = BPF_CORE_READ(file, f_inode);
-	struct super_block___page *system = (void *)BPF_CORE_READ(inode, i_sb);
+	struct super_block *system = BPF_CORE_READ(inode, i_sb);
 	struct chunk *chunk = chunk_begin(&space->capture);
 	struct captured_backing *to;
 
-	if (!chunk || BPF_CORE_READ((struct inode___page *)inode, i_writecount.counter) > 0)
+	if (!chunk || BPF_CORE_READ(inode, i_writecount.counter) > 0)
 		return;
 	/* A user's daemon could give its file the name, inode and time of any other. */
 	if (BPF_CORE_READ(system, s_type, fs_flags) & FS_HAS_SUBTYPE)

@@ -13,14 +13,6 @@ struct CORE_TYPE xa_node {
 	void *slots[1];
 };
 
-struct CORE_TYPE pid_namespace___sys {
-	struct {
-		struct {
-			void *xa_head;
-		} CORE_TYPE idr_rt;
-	} CORE_TYPE idr;
-};
-
 /* Where the task's own namespace comes among the numbers of a struct pid. */
 static __always_inline __u32 task_level(struct task_struct *task)
 {
@@ -49,7 +41,7 @@ static __always_inline __u32 pid_as_seen_by(struct pid *pid, struct task_struct 
 __noinline int describe_pid(struct captured_pid *to, __u64 task_address, __u32 number)
 {
 	struct task_struct *task = (void *)task_address;
-	struct pid_namespace___sys *namespace = (void *)task_namespace(task);
+	struct pid_namespace *namespace = task_namespace(task);
 	__u64 entry = (__u64)BPF_CORE_READ(namespace, idr.idr_rt.xa_head);
 
 	if (!to)

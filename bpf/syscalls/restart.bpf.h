@@ -23,25 +23,6 @@ static struct {
 	bool is_needed; /* a thread that has siblings has been held */
 } restart SEC(".data.restart");
 
-struct CORE_TYPE task_struct___signals {
-	struct {
-		unsigned long sig[1];
-	} CORE_TYPE blocked;
-	unsigned int __state;
-	unsigned long jobctl;
-	struct task_struct *parent;
-	struct sighand_struct *sighand;
-};
-
-struct CORE_TYPE signal_struct___signals {
-	struct {
-		struct {
-			unsigned long sig[1];
-		} CORE_TYPE signal;
-	} CORE_TYPE shared_pending;
-	struct task_struct *curr_target;
-};
-
 struct CORE_TYPE sighand_struct {
 	struct {
 		struct {
@@ -53,7 +34,7 @@ struct CORE_TYPE sighand_struct {
 /* Global, so that it is verified once. */
 __noinline int signal_is_ignored(__u64 address, __u32 signal)
 {
-	struct task_struct___signals *task = (void *)address;
+	struct task_struct *task = (void *)address;
 	struct sighand_struct *actions = BPF_CORE_READ(task, sighand);
 	__u64 handler;
 
@@ -63,7 +44,7 @@ __noinline int signal_is_ignored(__u64 address, __u32 signal)
 	if (handler)
 		return handler == (__u64)SIG_IGN;
 	return IGNORED_BY_DEFAULT >> ((signal - 1) & 63) & 1 ||
-	       BPF_CORE_READ(more((void *)address), signal, flags) & SIGNAL_UNKILLABLE;
+	       BPF_CORE_READ(task, signal, flags) & SIGNAL_UNKILLABLE;
 }
 
 static __always_inline struct throttle_slot *restart_slot(__u32 tid)
@@ -89,20 +70,15 @@ __noinline int restart_request(__u32 tid)
 
 static __always_inline bool is_held(struct task_struct *task)
 {
-	struct task_struct___signals *tracee = (void *)task;
-
-	return task_pid(BPF_CORE_READ(tracee, parent)) == state.throttler;
+	return task_pid(BPF_CORE_READ(task, parent)) == state.throttler;
 }
 
 /* If no thread wanted the signal, the kernel's choice is still that for an earlier one. */
 static __always_inline bool was_woken_for(struct task_struct *task, int signal)
 {
-	struct task_struct___signals *thread = (void *)task;
-	struct task_struct___sys *tracee = more(task);
-
-	return !(BPF_CORE_READ(thread, __state) & TASK_INTERRUPTIBLE) &&
-	       !(BPF_CORE_READ(thread, blocked.sig[0]) >> ((signal - 1) & 63) & 1) &&
-	       !BPF_CORE_READ(tracee, ptrace);
+	return !(BPF_CORE_READ(task, __state) & TASK_INTERRUPTIBLE) &&
+	       !(BPF_CORE_READ(task, blocked.sig[0]) >> ((signal - 1) & 63) & 1) &&
+	       !BPF_CORE_READ(task, ptrace);
 }
 
 /*
@@ -125,14 +101,13 @@ __noinline int task_is_in_restartable_call(__u64 address)
 TRACEPOINT_PROG("raw_tp/signal_generate", on_signal_kept, int signal, __u64 info,
 		struct task_struct *task, int to_group, int not_queued)
 {
-	struct task_struct___sys *receiver = more(task);
-	struct signal_struct___signals *group;
+	struct signal_struct *group;
 	struct task_struct *chosen;
 
 	if (!restart.is_needed || !to_group || not_queued || !is_held(task) ||
 	    !signal_is_ignored((__u64)task, signal))
 		return 0;
-	group = (void *)BPF_CORE_READ(receiver, signal);
+	group = (void *)BPF_CORE_READ(task, signal);
 	chosen = BPF_CORE_READ(group, curr_target);
 	if (was_woken_for(chosen, signal) && task_is_in_restartable_call((__u64)chosen))
 		restart_request(task_tid(chosen));
@@ -153,12 +128,11 @@ static long drop_ignored(__u32 index, __u64 *set)
 
 static __always_inline bool was_woken_spuriously(struct task_struct *task)
 {
-	struct signal_struct___signals *group = (void *)more(task)->signal;
-	struct task_struct___signals *current = (void *)task;
-	__u64 pending = (group->shared_pending.signal.sig[0] | more(task)->pending.signal.sig[0]) &
-			~current->blocked.sig[0];
+	struct signal_struct *group = task->signal;
+	__u64 pending = (group->shared_pending.signal.sig[0] | task->pending.signal.sig[0]) &
+			~task->blocked.sig[0];
 
-	if (!pending || current->jobctl || more(task)->ptrace)
+	if (!pending || task->jobctl || task->ptrace)
 		return false;
 	bpf_loop(64, drop_ignored, &pending, 0);
 	return !pending;
@@ -186,7 +160,7 @@ __noinline int restart_await(int failed)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct restart_wait wait = { .tid = current_tid() };
-	__u64 task_flags = more(task)->thread_info.flags;
+	__u64 task_flags = task->thread_info.flags;
 	__u32 word;
 
 	if (failed && was_woken_spuriously(task)) {
@@ -203,7 +177,7 @@ __noinline int restart_await(int failed)
 	word = wait.slot->word;
 	if (word == wait.tid)
 		return true;
-	return is_request_of(word, wait.tid) && more(task)->thread_info.flags != task_flags;
+	return is_request_of(word, wait.tid) && task->thread_info.flags != task_flags;
 }
 
 /* At each exit. Returns whether the call will be made again. */
@@ -232,6 +206,6 @@ static __always_inline void restart_cancel_request(void)
 	tid = current_tid();
 	slot = restart_slot(tid);
 	word = slot ? slot->word : 0;
-	if (slot && (word & ~SLOT_WAITING) == tid && !more(bpf_get_current_task_btf())->ptrace)
+	if (slot && (word & ~SLOT_WAITING) == tid && !bpf_get_current_task_btf()->ptrace)
 		__sync_val_compare_and_swap(&slot->word, word, 0);
 }

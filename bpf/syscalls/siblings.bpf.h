@@ -6,16 +6,12 @@
 #define MSG_WAITALL 0x100
 #define SIBLINGS_MAX 1024
 
-struct CORE_TYPE task_struct___sibling {
-	unsigned int __state;
-};
-
 /* Signals for a process are addressed to its leader, and SIGCHLD to the thread that forked. */
 static __always_inline bool signals_would_go_to_siblings(struct task_struct *task)
 {
 	struct task_struct *parent = current_task();
 
-	return more(task)->signal->live.counter > 1 &&
+	return task->signal->live.counter > 1 &&
 	       (task->pid == task->tgid ||
 		BPF_CORE_READ(parent, children.next) != &parent->children);
 }
@@ -23,7 +19,7 @@ static __always_inline bool signals_would_go_to_siblings(struct task_struct *tas
 /* Is it asleep in a call that a signal would leave half done? Global, to be verified once. */
 __noinline int task_is_in_transfer(__u64 address)
 {
-	struct task_struct___sibling *task = (void *)address;
+	struct task_struct *task = (void *)address;
 	__u64 args[SYS_REGISTERS];
 	struct pt_regs regs;
 	__u32 flags;

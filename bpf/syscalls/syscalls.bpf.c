@@ -11,10 +11,6 @@
 
 #define MAX_ERRNO 4095
 
-struct CORE_TYPE mm_struct___sys {
-	unsigned long arg_start, arg_end, env_start, env_end;
-};
-
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(max_entries, 1);
@@ -225,7 +221,7 @@ static __always_inline bool report_entry_again(void *ctx, struct task_struct *ta
 {
 	bool new_stack = thread->flags & SYS_NEW_STACK;
 	struct capture *capture = &space->capture;
-	struct mm_struct___sys *mm = (void *)task->mm;
+	struct mm_struct *mm = task->mm;
 	const volatile struct plan_row *row = row_at(thread->row);
 	__u32 plan = was_refused(thread) ? row->start[PHASE_ENTER] : row->start[PHASE_AGAIN];
 

@@ -10,37 +10,8 @@
 
 #include ARCH_BPF(syscall.bpf.h)
 
-#define TASK_INTERRUPTIBLE 1
-
 const volatile struct sys_config config SEC(".rodata.sys");
 struct sys_state state SEC(".data.sys");
-
-/* Members are declared in place, because libbpf searches the kernel's types once for each name. */
-struct CORE_TYPE task_struct___sys {
-	struct {
-		unsigned long flags;
-	} CORE_TYPE thread_info;
-	struct {
-		__u64 exec_start, sum_exec_runtime;
-	} CORE_TYPE se;
-	struct {
-		struct {
-			unsigned long sig[1];
-		} CORE_TYPE signal;
-	} CORE_TYPE pending;
-	unsigned int ptrace;
-	int exit_code;
-	unsigned long nvcsw, nivcsw;
-	void *stack;
-	struct signal_struct *signal;
-	struct files_struct *files;
-	struct nsproxy *nsproxy;
-};
-
-static __always_inline struct task_struct___sys *more(struct task_struct *task)
-{
-	return (void *)task;
-}
 
 static __always_inline const struct pt_regs *task_regs(struct task_struct *current)
 {
@@ -50,15 +21,15 @@ static __always_inline const struct pt_regs *task_regs(struct task_struct *curre
 /* Another task's registers are as far into its stack as the current task's are into its own. */
 static __always_inline const struct pt_regs *other_task_regs(struct task_struct *task)
 {
-	struct task_struct___sys *other = more(task), *current = more(current_task());
+	struct task_struct *current = current_task();
 	__u64 own = address_of(task_regs(bpf_get_current_task_btf()));
 
-	return BPF_CORE_READ(other, stack) + (own - (__u64)BPF_CORE_READ(current, stack));
+	return BPF_CORE_READ(task, stack) + (own - (__u64)BPF_CORE_READ(current, stack));
 }
 
 static __always_inline bool task_is_killed(struct task_struct *task)
 {
-	return more(task)->pending.signal.sig[0] & 1UL << (SIGKILL - 1);
+	return task->pending.signal.sig[0] & 1UL << (SIGKILL - 1);
 }
 
 /* As target_wants_current(), without a further helper call. Every call on the machine pays this. */

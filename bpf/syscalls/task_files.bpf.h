@@ -17,32 +17,17 @@ struct CORE_TYPE fs_struct {
 	struct path root, pwd;
 };
 
-struct CORE_TYPE mm_struct___files {
-	struct file *exe_file;
-};
-
-struct CORE_TYPE task_struct___files {
-	struct files_struct *files;
-	struct fs_struct *fs;
-	struct mm_struct___files *mm;
-	struct hlist_node pid_links[1];
-};
-
-struct CORE_TYPE pid___files {
-	struct hlist_head tasks[1];
-};
-
 /* NULL once it has gone: a group or a session can outlive the process that it is named after. */
 static __always_inline struct task_struct *task_of_pid(struct pid *pid)
 {
-	void *link = BPF_CORE_READ((struct pid___files *)pid, tasks[0].first);
+	void *link = BPF_CORE_READ((struct pid *)pid, tasks[0].first);
 
-	return link ? link - bpf_core_field_offset(struct task_struct___files, pid_links) : NULL;
+	return link ? link - bpf_core_field_offset(struct task_struct, pid_links) : NULL;
 }
 
 static __always_inline struct file *task_file(struct task_struct *task, unsigned int fd)
 {
-	struct fdtable *table = BPF_CORE_READ((struct task_struct___files *)task, files, fdt);
+	struct fdtable *table = BPF_CORE_READ(task, files, fdt);
 	struct file *file = NULL;
 
 	if (fd < BPF_CORE_READ(table, max_fds))
@@ -52,12 +37,12 @@ static __always_inline struct file *task_file(struct task_struct *task, unsigned
 
 static __always_inline struct file *task_program(struct task_struct *task)
 {
-	return BPF_CORE_READ((struct task_struct___files *)task, mm, exe_file);
+	return BPF_CORE_READ(task, mm, exe_file);
 }
 
 static __always_inline const struct path *task_directory(struct task_struct *task, bool root)
 {
-	struct fs_struct *fs = BPF_CORE_READ((struct task_struct___files *)task, fs);
+	struct fs_struct *fs = BPF_CORE_READ(task, fs);
 
 	return root ? &fs->root : &fs->pwd;
 }

@@ -48,7 +48,7 @@ static long throttle_spin(__u32 round, struct throttle_wait *wait)
 	}
 	/* The flags change when the stop is due, and when another task needs this CPU. */
 	if (state.behind_since && now < wait->deadline &&
-	    more(task)->thread_info.flags == wait->task_flags)
+	    task->thread_info.flags == wait->task_flags)
 		return false;
 	return throttler_has_one_cpu() || slot_cancel(wait->slot, wait->tid);
 }
@@ -107,11 +107,10 @@ static __always_inline void throttle_if_behind(struct task_struct *task)
 		state.behind_since = now;
 	urgency = throttle_urgency(backlog);
 	wait.deadline = now + (urgency < 4 ? THROTTLE_WAIT_NS << urgency : THROTTLE_LAST_TRY_NS);
-	wait.task_flags = more(task)->thread_info.flags;
+	wait.task_flags = task->thread_info.flags;
 	wait.tid = thread->tid;
-	if (!more(task)->ptrace &&
-	    throttle_is_due(task, urgency, now > since + THROTTLE_STALLED_NS)) {
-		if (more(task)->signal->live.counter > 1)
+	if (!task->ptrace && throttle_is_due(task, urgency, now > since + THROTTLE_STALLED_NS)) {
+		if (task->signal->live.counter > 1)
 			restart.is_needed = true;
 		wait.slot->word = wait.tid | SLOT_WAITING;
 		throttler_wake_other_half();

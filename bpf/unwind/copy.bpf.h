@@ -43,7 +43,7 @@ static __always_inline bool copy_weigh(struct walk *walk, __u64 value)
 /* The part in use of the stack that `sp` is on. */
 __noinline int copy_bound(struct walk *walk, __u32 which, __u64 sp, __u64 below)
 {
-	struct task_struct___unwind *task = walk_task();
+	struct task_struct *task = current_task();
 	/* Where the main stack, a thread's stack and the signal stack each end. */
 	__u64 tops[] = { BPF_CORE_READ(task, mm, start_stack), task_thread_pointer(task),
 			 BPF_CORE_READ(task, sas_ss_sp) + BPF_CORE_READ(task, sas_ss_size) };
@@ -74,7 +74,7 @@ __noinline int copy_bound(struct walk *walk, __u32 which, __u64 sp, __u64 below)
  */
 __noinline int copy_is_context(struct walk *walk, __u64 addr)
 {
-	struct task_struct___unwind *task = walk_task();
+	struct task_struct *task = current_task();
 	__u64 size = 0, sp = 0;
 	bool narrow;
 
@@ -203,7 +203,7 @@ __noinline int copy_register(struct walk *walk, int reg, __u64 value)
 /* Put a copy after the event's frames. Returns its size. */
 __noinline int copy_stack(struct walk *walk)
 {
-	struct task_struct___unwind *task = walk_task();
+	struct task_struct *task = current_task();
 	struct unwind_cursor *cursor;
 	struct unwind_copy *copy;
 	struct region *region;

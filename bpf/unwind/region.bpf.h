@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "bpf/lib/kernel.bpf.h"
+#include "bpf/lib/fs.bpf.h"
 #include "bpf/unwind/unwind.h"
 #include "core/arch/arch.h"
 
@@ -27,49 +27,6 @@
 #define MAPLE_PIVOTS_WITH_GAPS 9
 #define MAPLE_HEIGHT_MAX 8
 #define MAPLE_SEARCHES_MAX 4
-
-struct CORE_TYPE timespec64___unwind {
-	__s64 tv_sec;
-	long tv_nsec;
-};
-
-struct CORE_TYPE super_block___unwind {
-	__u32 s_dev;
-};
-
-struct CORE_TYPE inode___unwind {
-	struct super_block___unwind *i_sb;
-	unsigned long i_ino;
-	__s64 i_size;
-	__u32 i_generation;
-	struct timespec64___unwind i_mtime;   /* before 6.7 */
-	struct timespec64___unwind __i_mtime; /* before 6.11 */
-	__s64 i_mtime_sec;
-	__u32 i_mtime_nsec;
-};
-
-struct CORE_TYPE file___unwind {
-	struct inode___unwind *f_inode;
-};
-
-struct CORE_TYPE mm_struct___unwind {
-	struct CORE_TYPE maple_tree___unwind {
-		void *ma_root;
-	} mm_mt;
-	struct CORE_TYPE {
-		void *vdso;
-	} context;
-	struct CORE_TYPE uprobes_state___unwind {
-		struct xol_area___unwind *xol_area;
-	} uprobes_state;
-	unsigned long start_code, end_code, start_stack;
-};
-
-struct CORE_TYPE vm_area_struct___unwind {
-	unsigned long vm_start, vm_end, vm_flags, vm_pgoff;
-	struct mm_struct___unwind *vm_mm;
-	struct file___unwind *vm_file;
-};
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
@@ -133,9 +90,9 @@ static __always_inline bool region_descend(struct regions *regions, __u64 addr)
 	return type != MAPLE_LEAF && regions->entry;
 }
 
-static __always_inline void region_read_key(struct unwind_file_key *key, struct file___unwind *file)
+static __always_inline void region_read_key(struct unwind_file_key *key, struct file *file)
 {
-	struct inode___unwind *inode = BPF_CORE_READ(file, f_inode);
+	struct inode *inode = BPF_CORE_READ(file, f_inode);
 
 	key->inode = BPF_CORE_READ(inode, i_ino);
 	key->size = BPF_CORE_READ(inode, i_size);
@@ -154,17 +111,17 @@ static __always_inline void region_read_key(struct unwind_file_key *key, struct 
 }
 
 /* A shared mapping of a file is how a JIT gets two views of its code, so that counts as none. */
-static __always_inline struct file___unwind *private_file(struct vm_area_struct___unwind *vma)
+static __always_inline struct file *private_file(struct vm_area_struct *vma)
 {
 	return BPF_CORE_READ(vma, vm_flags) & UNWIND_VM_MAYSHARE ? NULL :
 								   BPF_CORE_READ(vma, vm_file);
 }
 
 static __always_inline void region_describe(struct regions *regions, struct region *region,
-					    struct vm_area_struct___unwind *vma)
+					    struct vm_area_struct *vma)
 {
-	struct mm_struct___unwind *mm = (void *)regions->mm;
-	struct file___unwind *file = private_file(vma);
+	struct mm_struct *mm = (void *)regions->mm;
+	struct file *file = private_file(vma);
 	struct unwind_file_key key;
 	struct unwind_file *loaded;
 
@@ -196,7 +153,7 @@ static __always_inline void region_describe(struct regions *regions, struct regi
 /* Leave in `entry` the mapping that holds an address, if there is one. Returns `stale`. */
 __noinline int region_search(struct regions *regions, __u64 addr)
 {
-	struct mm_struct___unwind *mm;
+	struct mm_struct *mm;
 
 	if (!regions)
 		return 0;
@@ -212,8 +169,8 @@ __noinline int region_search(struct regions *regions, __u64 addr)
 /* Keep what the search found, in place of the oldest region. Returns its position. */
 __noinline int region_keep(struct regions *regions, __u64 addr)
 {
-	struct vm_area_struct___unwind *vma;
-	struct mm_struct___unwind *mm;
+	struct vm_area_struct *vma;
+	struct mm_struct *mm;
 	struct region *region;
 	__u64 flags;
 	__u32 at;

@@ -14,7 +14,7 @@
 #define UNWIND_WINDOW 512
 #define NO_WINDOW 1
 
-struct CORE_TYPE xol_area___unwind {
+struct CORE_TYPE xol_area {
 	unsigned long vaddr;
 };
 
@@ -23,16 +23,9 @@ struct CORE_TYPE return_instance___unwind {
 	struct return_instance___unwind *next;
 };
 
-struct CORE_TYPE uprobe_task___unwind {
+struct CORE_TYPE uprobe_task {
 	struct return_instance___unwind *return_instances;
 	unsigned long vaddr, xol_vaddr;
-};
-
-struct CORE_TYPE task_struct___unwind {
-	unsigned int flags;
-	struct mm_struct___unwind *mm;
-	struct uprobe_task___unwind *utask;
-	unsigned long sas_ss_sp, sas_ss_size;
 };
 
 volatile struct unwind_config unwind_config SEC(".data.unwind");
@@ -89,11 +82,6 @@ UNWIND_INLINE bool unwind_read(struct unwind_cursor *cursor, __u64 addr, bool na
 	return true;
 }
 
-static __always_inline struct task_struct___unwind *walk_task(void)
-{
-	return (void *)current_task();
-}
-
 static __always_inline void walk_mix(struct walk *walk, __u64 value)
 {
 	__u64 hash = (walk->hash ^ value) * 0x9e3779b97f4a7c15;
@@ -111,7 +99,7 @@ static __always_inline void walk_mix_process(struct walk *walk)
 /* Somebody's return probe has put its trampoline in place of a return address. Undo that. */
 __noinline int walk_restore_return(__u64 *addr, __u64 slot)
 {
-	struct task_struct___unwind *task = walk_task();
+	struct task_struct *task = current_task();
 	struct return_instance___unwind *probe;
 
 	if (!addr || !bpf_core_field_exists(task->utask))
@@ -254,8 +242,8 @@ static long walk_next_frame(__u32 round, struct walk **walk)
 __noinline int walk_stack(struct walk *walk, int at_entry)
 {
 	/* The verifier knows this pointer's type, so it can be followed without a helper. */
-	struct task_struct___unwind *task = (void *)bpf_get_current_task_btf();
-	struct mm_struct___unwind *mm = task->mm;
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct mm_struct *mm = task->mm;
 	struct walk *context = walk;
 
 	if (!walk || task->flags & PF_KTHREAD)

@@ -7,7 +7,6 @@
 #define TS_COMPAT 0x2
 
 struct CORE_TYPE task_struct___arch {
-	void *stack;
 	struct {
 		__u32 status;
 	} CORE_TYPE thread_info;
@@ -54,7 +53,7 @@ static __always_inline __u64 address_of(const void *pointer)
 /* Where the current task keeps its user registers, for as long as it lives. */
 static __always_inline __u64 user_regs_address(void)
 {
-	struct task_struct___arch *task = (void *)current_task();
+	struct task_struct *task = current_task();
 
 	/* Since commit dd6e10fbd9fb, 5.15. */
 	if (bpf_core_enum_value_exists(enum bpf_func_id, BPF_FUNC_task_pt_regs))
