@@ -2,8 +2,8 @@
 #pragma once
 
 #include "bpf/bio/bio.h"
-#include "cmd/bio/mounts.h"
 #include "core/base/hash.h"
+#include "core/os/mounts.h"
 
 struct file_name {
 	char *path; /* NULL if no mount of ours shows it */

@@ -5,7 +5,6 @@ sources += files(
   'histogram.c',
   'hooks.c',
   'inflight.c',
-  'mounts.c',
   'rows.c',
   'run.c',
   'stuck.c',

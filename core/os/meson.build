@@ -1,5 +1,6 @@
 sources += files(
   'helper.c',
+  'mounts.c',
   'orphan.c',
   'perf_event.c',
   'privilege.c',

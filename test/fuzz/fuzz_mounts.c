@@ -1,6 +1,6 @@
 /* The reader of /proc/self/mountinfo, whose paths any user who may mount can choose. */
 #include "bpf/bio/bio.h"
-#include "cmd/bio/mounts.h"
+#include "core/os/mounts.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,4 +1,4 @@
-#include "cmd/bio/mounts.h"
+#include "core/os/mounts.h"
 
 #include "bpf/bio/bio.h"
 #include "core/base/parse.h"
