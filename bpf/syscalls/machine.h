@@ -93,8 +93,7 @@ MACHINE_INLINE __u32 machine_copy(struct capture *capture, const struct plan_op 
 		return op->target;
 
 	if (op->code == OP_STRING) {
-		/* The last byte that this stores is a NUL whether or not the string has one there.
-		 */
+		/* The last byte that this stores is a NUL, even if the string has none there. */
 		long length = machine_read_string(chunk + 1, size + 1, address);
 
 		if (length > 0 && (__u64)length <= size) {

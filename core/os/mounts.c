@@ -1,6 +1,6 @@
 #include "core/os/mounts.h"
 
-#include "bpf/bio/bio.h"
+#include "bpf/lib/kernel_limits.h"
 #include "core/base/parse.h"
 #include "core/base/text.h"
 
@@ -44,7 +44,7 @@ static bool parse_line(char *line, struct mount *mount)
 	point = strsep(&line, " ");
 	if (!point)
 		return false;
-	mount->device = BIO_DEVICE(major, minor);
+	mount->device = major << KERNEL_MINOR_BITS | minor;
 	mount->root = unescape(root);
 	mount->point = unescape(point);
 	return true;

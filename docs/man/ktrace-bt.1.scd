@@ -54,8 +54,8 @@ A stack also holds stale return addresses, left by calls that have long returned
 them from real frames, ktrace reads the kernel's code. A frame is _proved_ if its address
 follows a call that leads to the function above it. A frame that is not proved ends in
 *(unverified)*. A trace that stops short of the bottom of its stack, or is seen to lack
-frames, ends in *(incomplete:* _why_*)*. Except with *--text*, both are also counted on
-standard error.
+frames, ends in *(incomplete:* _why_*)*. Except with *--text*, incomplete traces are also
+counted on standard error.
 
 ## The running kernel
 

@@ -9,7 +9,6 @@
 
 /* A record up to this size is searched without an index. */
 #define SMALL_RECORD 4096
-#define KERNEL_MINOR_BITS 20
 
 static const struct chunk *chunk_at(const struct captured *captured, size_t offset)
 {

@@ -42,8 +42,8 @@ struct cpus {
 /* In memory that both processes share. */
 struct throttler {
 	pid_t pid;
-	int control[HALVES]; /* a byte on a socket releases its tasks; its closing ends the
-				throttler */
+	/* A byte on a socket releases its tasks; its closing ends the throttler. */
+	int control[HALVES];
 	bool has_tasks;
 	const char *_Atomic remedy;
 	/*

@@ -153,8 +153,7 @@ void put_buffer_at(struct decoder *d, uint64_t addr, uint64_t size, unsigned int
 {
 	_cleanup_(scratch_deinit) struct scratch scratch;
 	uint64_t limit = flags & TYPE_WHOLE ? STRING_LIMIT_NONE : d->options->string_limit;
-	/* The byte past the limit may be a NUL that ends the text, or show that the size is wrong.
-	 */
+	/* The byte past the limit may be the text's NUL, or show that the size is wrong. */
 	size_t wanted = MIN(size, limit + 1), got = 0;
 	int err = addr ? 0 : -EFAULT;
 

@@ -3,12 +3,12 @@
 #include "core/base/log.h"
 #include "core/base/text.h"
 #include "core/os/helper.h"
+#include "core/os/mounts.h"
 #include "core/os/procfs.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
 #include <linux/openat2.h>
-#include <mntent.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
@@ -85,14 +85,16 @@ static bool is_hung(const char *path)
 
 static char *mount_point_of(pid_t tid, const char *path)
 {
-	_cleanup_(fclosep) FILE *mounts = fdopen(procfs_open(tid, "mounts", O_RDONLY), "r") ?:
-						  fopen("/proc/self/mounts", "re");
-	char *longest = xstrdup("/");
+	_cleanup_(mounts_deinit) struct mounts mounts = {};
+	const char *longest = "";
 
-	for (const struct mntent *mount; mounts && (mount = getmntent(mounts));)
-		if (path_is_below(path, mount->mnt_dir) && strlen(mount->mnt_dir) > strlen(longest))
-			free(TAKE(longest, xstrdup(mount->mnt_dir)));
-	return longest;
+	if (procfs_read(tid, "mountinfo", &mounts.text))
+		procfs_read(getpid(), "mountinfo", &mounts.text);
+	mounts_parse(&mounts);
+	vec_for_each(mount, &mounts.list)
+		if (path_is_below(path, mount->point) && strlen(mount->point) > strlen(longest))
+			longest = mount->point;
+	return xstrdup(*longest ? longest : "/");
 }
 
 static void note_hung(pid_t tid, const char *path)
