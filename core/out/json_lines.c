@@ -20,10 +20,9 @@ static void put_key(struct json *json, const struct column *column, struct table
 static void put_json_cell(struct json *json, const struct column *column, struct table_key *key,
 			  const struct cell *cell)
 {
-	if (cell->kind == CELL_ABSENT)
-		return;
-	if (cell->kind == CELL_NESTED) {
-		column->nested(json, column->key, cell->nested);
+	if (unlikely(cell->kind >= CELL_NESTED)) {
+		if (cell->kind == CELL_NESTED)
+			column->nested(json, column->key, cell->nested);
 		return;
 	}
 	put_key(json, column, key);
@@ -67,10 +66,16 @@ static void put_json_cell(struct json *json, const struct column *column, struct
 
 void json_put_cells(struct json *json, struct table *table, const struct cell *cells)
 {
-	assert(table->count <= TABLE_COLUMNS_MAX);
-	for (size_t i = 0; i < table->count; i += 1 + table->columns[i].members)
-		if (table->columns[i].key)
-			put_json_cell(json, &table->columns[i], &table->keys[i], &cells[i]);
+	const struct column *columns = table->columns;
+	const size_t count = table->count;
+
+	assert(count <= TABLE_COLUMNS_MAX);
+	for (size_t i = 0; i < count; i++) {
+		if (!columns[i].key)
+			continue;
+		put_json_cell(json, &columns[i], &table->keys[i], &cells[i]);
+		i += columns[i].members;
+	}
 }
 
 static void put_rfc3339(struct strbuf *buf, struct table *table, uint64_t time)
@@ -98,7 +103,9 @@ static void json_row(struct sink *sink, struct table *table, uint64_t time,
 		strbuf_puts(&out->buf, "null");
 	else
 		put_rfc3339(&out->buf, table, time);
-	json_string(&json, "type", table->type);
+	strbuf_puts(&out->buf, ",\"type\":\"");
+	strbuf_puts(&out->buf, table->type);
+	strbuf_putc(&out->buf, '"');
 	if (out->options.label)
 		json_string(&json, "label", out->options.label);
 	json_put_cells(&json, table, cells);

@@ -110,6 +110,7 @@ struct table {
 	/* For text that is not in columns: append the record's lines to `out->buf`. */
 	void (*layout)(struct table *table, const struct cell *cells);
 
+	uint32_t in_text, in_text_if; /* the columns, for this value of `shown` */
 	uint64_t first_time;
 	uint64_t cached_second;
 	char cached_clock[32];

@@ -6,9 +6,18 @@
 #define CLOCK_WIDTH 12
 #define LABEL_TITLE "LABEL"
 
-static bool in_text(const struct table *table, const struct column *column)
+/* A bit for each column that is in the text. Most are not, so this is worked out once. */
+static uint32_t columns_in_text(struct table *table)
 {
-	return column->title && (!column->when || column->when & table->shown);
+	if (likely(table->in_text && table->in_text_if == table->shown))
+		return table->in_text;
+	table->in_text = 0;
+	table->in_text_if = table->shown;
+	for (size_t i = 0; i < table->count; i++)
+		if (table->columns[i].title &&
+		    (!table->columns[i].when || table->columns[i].when & table->shown))
+			table->in_text |= 1U << i;
+	return table->in_text;
 }
 
 /* Pad what was written from `start` on, `used` columns wide, and add the separator. */
@@ -65,7 +74,7 @@ static void text_header(struct table *table)
 		put_field(buf, LABEL_TITLE, -(int)strbuf_puts_escaped(&shown, label));
 	}
 	for (size_t i = 0; i < table->count; i++)
-		if (in_text(table, &table->columns[i]))
+		if (columns_in_text(table) >> i & 1)
 			put_field(buf, table->columns[i].title, table->columns[i].width);
 	end_line(table->out);
 }
@@ -179,9 +188,9 @@ static void text_row(struct sink *sink, struct table *table, uint64_t time,
 		put_time(table, time);
 	if (out->options.label)
 		put_field(&out->buf, out->options.label, -(int)strlen(LABEL_TITLE));
-	for (size_t i = 0; i < table->count; i++)
-		if (in_text(table, &table->columns[i]))
-			put_text_cell(&out->buf, &table->columns[i], &cells[i]);
+	for (uint32_t left = columns_in_text(table); left; left &= left - 1)
+		put_text_cell(&out->buf, &table->columns[__builtin_ctz(left)],
+			      &cells[__builtin_ctz(left)]);
 	end_line(out);
 }
 
