@@ -84,8 +84,9 @@ struct source *session_add(struct session *session, const struct source_ops *ops
 
 size_t session_buffer_size(const struct session *session, size_t wanted)
 {
-	return session->options->buffer_size ?:
-					       stream_fit_size(wanted, BUFFER_FLOOR, BUFFER_BUDGET);
+	size_t fitted = stream_fit_size(wanted, BUFFER_FLOOR, BUFFER_BUDGET);
+
+	return session->options->buffer_size ?: fitted;
 }
 
 static uint64_t now_of(const struct session *session)
@@ -196,9 +197,8 @@ int session_start(struct session *session)
 		if (!err && source->stream)
 			err = waiter_watch(&session->waiter, stream_poll_fd(source->stream));
 	session->start_time = now = now_of(session);
-	err = err					       ?:
-		      waiter_watch_processes(&session->waiter) ?:
-		      target_enable(&session->target, true);
+	err = err ?: waiter_watch_processes(&session->waiter);
+	err = err ?: target_enable(&session->target, true);
 	for_each_source(source, session) {
 		source->next_tick = source->interval ? now + source->interval : UINT64_MAX;
 		if (!err && source->ops->start)
@@ -292,16 +292,12 @@ static void poll_sources(struct session *session, uint64_t now)
 	session->next_wake = session->over ? MIN(next, now + FLUSH_NS) : next;
 }
 
-static int flush(struct output *out)
-{
-	return output_flush(out) ?: output_check_reader(out);
-}
-
-static void flush_outputs(struct session *session)
+/* `step` is output_flush() or output_check_reader(). A failure ends the trace. */
+static void for_outputs(struct session *session, int (*step)(struct output *))
 {
 	struct sink *tee = session->out.tee;
 
-	if (flush(&session->out) || (tee && flush(tee->out)))
+	if (step(&session->out) || (tee && step(tee->out)))
 		session_stop(session, 0);
 }
 
@@ -311,7 +307,8 @@ static void wait_for_work(struct session *session)
 
 	if (now >= session->next_flush) {
 		session->next_flush = now + FLUSH_NS;
-		flush_outputs(session);
+		for_outputs(session, output_flush);
+		for_outputs(session, output_check_reader);
 		now = now_of(session);
 	}
 	until = MIN(session->next_wake, session->deadline);
@@ -332,7 +329,7 @@ void session_run(struct session *session)
 	uint64_t now = session->start_time;
 
 	output_start(&session->out, session_time_of_day(session, now));
-	flush_outputs(session);
+	for_outputs(session, output_flush);
 	poll_sources(session, now);
 	if (!session->over)
 		spawn_release(&session->target.spawn);

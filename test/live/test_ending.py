@@ -199,3 +199,12 @@ def test_a_program_runs_though_the_trace_ends_before_its_first_record_is_taken(e
         full.write(bytes(fcntl.fcntl(full, fcntl.F_GETPIPE_SZ)))
         result = ktrace("syscalls", f"--engine={engine}", "--json", "--duration", "0.2", "-o", fifo, "echo", "ran")
     assert result.stdout == "ran\n" and GIVEN_UP.search(result.stderr)
+
+
+@pytest.mark.parametrize("engine", ["ptrace", "bpf"])
+def test_a_program_runs_though_the_reader_has_left_before_the_first_line(engine):
+    reader, writer = os.pipe()
+    os.close(reader)
+    result = ktrace("syscalls", f"--engine={engine}", "echo", "ran", stderr=writer)
+    os.close(writer)
+    assert result.stdout == "ran\n"
