@@ -123,6 +123,6 @@ struct bio_overflows {
 };
 
 /* Device numbers are in the kernel's own encoding. */
-#define BIO_DEVICE(major, minor) ((__u32)(major) << 20 | (minor))
-#define BIO_MAJOR(device) ((device) >> 20)
-#define BIO_MINOR(device) ((device) & ((1U << 20) - 1))
+#define BIO_DEVICE(major, minor) ((__u32)(major) << KERNEL_MINOR_BITS | (minor))
+#define BIO_MAJOR(device) ((device) >> KERNEL_MINOR_BITS)
+#define BIO_MINOR(device) ((device) & ((1U << KERNEL_MINOR_BITS) - 1))

@@ -245,8 +245,8 @@ static int attach_relays(const struct bpf_object *obj, const struct bpf_program 
 
 /*
  * A tracepoint takes 64 programs through perf, those of all tools together. Runs in quick
- * succession leave theirs faster than the kernel frees them, so wait while half are taken and the
- * count moves.
+ * succession leave theirs faster than the kernel frees them, so wait while a quarter or less are
+ * free, unless none has come free for a second.
  */
 static void await_room(int event)
 {

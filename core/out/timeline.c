@@ -2,6 +2,7 @@
  * The timeline sink: Trace Event JSON, which Perfetto opens. A record that took time is a slice on
  * the track of its thread or disk, and any other an instant. Events are written as they come.
  */
+#include "bpf/lib/kernel_limits.h"
 #include "core/base/clock.h"
 #include "core/base/hash.h"
 #include "core/base/log.h"
@@ -22,7 +23,7 @@ struct track {
 
 struct thread {
 	struct track track;
-	char comm[16];
+	char comm[COMM_SIZE];
 	uint64_t end; /* of its last slice */
 };
 
