@@ -24,6 +24,20 @@ enum probe_hook {
 	HOOK_TIMER,	 /* a perf event's context, in either mode */
 };
 
+/* What a weight was spent in: the state of a thread, or that of the process which has a block. */
+enum stack_state {
+	STATE_NONE,
+	STATE_RUNNING,
+	STATE_RUNNABLE,
+	STATE_SLEEPING,
+	STATE_IO,
+	STATE_BLOCKED, /* uninterruptibly, but not for I/O */
+	STATE_STOPPED,
+	STATE_LIVE,
+	STATE_EXITED,
+	STATE_COUNT
+};
+
 struct stack_config {
 	__u8 kernel;   /* take the kernel's half */
 	__u8 at_entry; /* user probes are on the first instructions of functions */

@@ -88,7 +88,7 @@ void bt_report_count(struct bt_report *report, const struct backtrace *trace,
 	vec_for_each(frame, &trace->frames)
 		for (size_t i = 0, count = bt_report_expand(report, frame, frames); i < count; i++)
 			vec_push(&stack.kernel, frames[i]);
-	profile_add(&report->profile, &stack, &key, 1, 1);
+	profile_add(&report->profile, &(struct profile_sample){ stack, key, 1, 1 });
 	vec_deinit(&stack.kernel);
 }
 

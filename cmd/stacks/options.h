@@ -6,15 +6,20 @@
 
 struct stacks_options {
 	struct session_options common;
+	enum probe_mode mode;
 	const char *pattern;
-	unsigned int frequency; /* with --sample, in place of a pattern */
+	unsigned int frequency; /* of --sample and --wall */
+	struct weighing weighing;
+	VEC(const char *) excluded; /* wildcards for functions */
+	bool no_idle;
 	enum probe_method method;
 	uint64_t interval;
 	unsigned int cpu;
 	unsigned int style; /* enum frame_style */
 	unsigned int symbolizer_flags;
-	const char *flamegraph;
-	bool by_cpu, is_regex, per_process, kernel_only, user_only;
+	const char *flamegraph, *pprof;
+	unsigned int top; /* how many functions take the place of the stacks; 0 for none */
+	bool by_cpu, is_regex, per_process, per_thread, kernel_only, user_only;
 	bool timestamp, delimited, folded, debug, list;
 };
 

@@ -8,11 +8,17 @@
 
 struct profile_detail report_detail(const struct stacks_options *options)
 {
+	static const enum profile_unit units[] = {
+		[MODE_OFF_CPU] = UNIT_NS, [MODE_WALL] = UNIT_NS, [MODE_LEAKS] = UNIT_BYTES
+	};
+
 	return (struct profile_detail){
+		.unit = units[options->mode],
 		.style = options->folded ? options->style & ~FRAME_ADDRESS : options->style,
 		.objects = options->common.output.json,
 		.comms = options->per_process,
 		.pids = !options->folded,
+		.tids = options->per_thread,
 		.delimited = options->delimited,
 	};
 }
@@ -121,18 +127,24 @@ static bool only_draws(const struct stacks_options *options)
 	return options->flamegraph && prints_blocks(options) && !options->common.output.path;
 }
 
-void report_print(struct report *report, uint64_t time)
+void report_add(struct report *report)
 {
-	const struct stacks_options *options = report->options;
 	struct profile_sample sample;
 
 	for (size_t i = 0; i < profile_size(report->profile); i++) {
 		profile_peek(report->profile, i, &sample);
-		tally_add(&report->tally, sample.stack.truncated, sample.count);
+		if (!stack_is_placeholder(&sample.stack))
+			tally_add(&report->tally, sample.stack.truncated, sample.count);
 		report->out->events += sample.count;
 	}
 	if (report->graph)
 		flamegraph_add(report->graph, report->profile);
+}
+
+void report_print(struct report *report, uint64_t time)
+{
+	const struct stacks_options *options = report->options;
+
 	if (only_draws(options))
 		return;
 	if (prints_blocks(options))

@@ -31,6 +31,12 @@ struct profile_detail report_detail(const struct stacks_options *options);
 int report_init(struct report *report, const struct stacks_options *options, struct output *out,
 		const struct profile *profile);
 void report_deinit(struct report *report);
+/*
+ * Add the profile to what covers the whole run. That is each interval's, or for --leaks, whose
+ * intervals show growth, one of all that is left at the end.
+ */
+void report_add(struct report *report);
+/* Print the profile as that of an interval. */
 void report_print(struct report *report, uint64_t time);
 /* What covers the whole run: the share of complete stacks, and the flame graph. */
 int report_finish(struct report *report, uint64_t time);

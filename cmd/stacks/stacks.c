@@ -203,6 +203,7 @@ static void report_interval(void *context)
 	session->loss_remedy =
 		probes_tell_losses(&counter->probes, &session->out, counter->map.time) ?:
 			session->loss_remedy;
+	report_add(&counter->report);
 	report_print(&counter->report, counter->map.time);
 	profile_deinit(&counter->map.profile);
 }

@@ -30,13 +30,19 @@ struct head {
 	struct profile_key key;
 };
 
+struct packed_stack {
+	uint32_t head, kernel, user, biases;
+};
+
 struct packed_sample {
 	uint64_t count, weight;
-	uint32_t head, kernel, user, biases;
+	struct packed_stack stack;
+	uint32_t waker; /* 1 + its number in `wakers`, or 0 */
 };
 
 /* A stack on its way in. */
 struct packing {
+	struct head head;
 	refvec kernel, user;
 	VEC(uint64_t) biases;
 	uint64_t digest; /* of what is shown of it */
@@ -61,6 +67,7 @@ void profile_deinit(struct profile *profile)
 	vec_deinit(&profile->samples);
 	intern_deinit(&profile->digests);
 	intern_deinit(&profile->heads);
+	intern_deinit(&profile->wakers);
 	intern_deinit(&profile->lists);
 	intern_deinit(&profile->frames);
 	intern_deinit(&profile->texts);
@@ -153,50 +160,68 @@ static void pack_user(struct profile *profile, struct packing *packing, const fr
 	}
 }
 
-static struct packing packing_begin(struct profile *profile, const struct head *head)
+/* Its digest goes on from `digest`. */
+static struct packing pack(struct profile *profile, const struct stack *stack,
+			   const struct profile_key *key, bool by_comm, uint64_t digest)
 {
+	struct packing packing = { { stack->truncated, *key }, .digest = digest };
 	uint64_t words[COMM_SIZE / sizeof(uint64_t)] = {};
-	struct packing packing = {};
 
-	/* It is secret, so that no traced program can make its stack pass for another. */
-	if (!profile->salt)
-		(void)!getrandom(&profile->salt, sizeof(profile->salt), GRND_INSECURE);
-	packing.digest = profile->salt;
-	if (profile->detail.comms)
-		memcpy(words, head->key.comm, strnlen(head->key.comm, COMM_SIZE));
+	if (by_comm)
+		memcpy(words, key->comm, strnlen(key->comm, COMM_SIZE));
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
 		mix(&packing, words[i]);
-	for (size_t i = 0; i < ARRAY_SIZE(head->key.labels); i++)
-		mix(&packing, (uintptr_t)head->key.labels[i]);
-	mix(&packing, (uintptr_t)head->truncated);
-	mix(&packing, profile->detail.pids ? head->key.pid : 0);
+	for (size_t i = 0; i < ARRAY_SIZE(key->labels); i++)
+		mix(&packing, (uintptr_t)key->labels[i]);
+	mix(&packing, (uintptr_t)key->state);
+	mix(&packing, (uintptr_t)stack->truncated);
+	mix(&packing, profile->detail.pids ? (uint64_t)key->pid << 32 | key->tid : 0);
+	pack_kernel(profile, &packing, &stack->kernel);
+	pack_user(profile, &packing, &stack->user);
 	return packing;
 }
 
 #define INTERN_LIST(profile, list) \
 	intern_add(&(profile)->lists, (list)->items, (list)->count * sizeof(*(list)->items))
 
-void profile_add(struct profile *profile, const struct stack *stack, const struct profile_key *key,
-		 uint64_t count, uint64_t weight)
+static struct packed_stack store(struct profile *profile, const struct packing *packing)
 {
-	const struct head head = { stack->truncated, *key };
-	_cleanup_(packing_deinit) struct packing packing = packing_begin(profile, &head);
+	struct packed_stack stack = {};
+
+	stack.head = intern_add(&profile->heads, &packing->head, sizeof(packing->head));
+	stack.kernel = INTERN_LIST(profile, &packing->kernel);
+	stack.user = INTERN_LIST(profile, &packing->user);
+	stack.biases = INTERN_LIST(profile, &packing->biases);
+	return stack;
+}
+
+static uint32_t store_waker(struct profile *profile, const struct packing *packing)
+{
+	const struct packed_stack stack = store(profile, packing);
+
+	return 1 + intern_add(&profile->wakers, &stack, sizeof(stack));
+}
+
+void profile_add(struct profile *profile, const struct profile_sample *sample)
+{
+	_cleanup_(packing_deinit) struct packing own = {}, waker = {};
+	bool woken = sample->waker.key.state;
 	uint32_t number;
 
-	pack_kernel(profile, &packing, &stack->kernel);
-	pack_user(profile, &packing, &stack->user);
-	number = intern_add(&profile->digests, &packing.digest, sizeof(packing.digest));
-	if (number == profile->samples.count) {
-		struct packed_sample sample = {};
-
-		sample.head = intern_add(&profile->heads, &head, sizeof(head));
-		sample.kernel = INTERN_LIST(profile, &packing.kernel);
-		sample.user = INTERN_LIST(profile, &packing.user);
-		sample.biases = INTERN_LIST(profile, &packing.biases);
-		vec_push(&profile->samples, sample);
-	}
-	profile->samples.items[number].count += count;
-	profile->samples.items[number].weight += weight;
+	/* It is secret, so that no traced program can make its stack pass for another. */
+	if (!profile->salt)
+		(void)!getrandom(&profile->salt, sizeof(profile->salt), GRND_INSECURE);
+	if (woken)
+		waker = pack(profile, &sample->waker.stack, &sample->waker.key, true,
+			     ~profile->salt);
+	own = pack(profile, &sample->stack, &sample->key, profile->detail.comms,
+		   profile->salt ^ waker.digest);
+	number = intern_add(&profile->digests, &own.digest, sizeof(own.digest));
+	if (number == profile->samples.count)
+		vec_push(&profile->samples, { .stack = store(profile, &own),
+					      .waker = woken ? store_waker(profile, &waker) : 0 });
+	profile->samples.items[number].count += sample->count;
+	profile->samples.items[number].weight += sample->weight;
 }
 
 static struct frame frame_at(const struct profile *profile, uint32_t number, uint64_t bias)
@@ -232,15 +257,40 @@ static void unpack(const struct profile *profile, uint32_t list, const uint64_t 
 	}
 }
 
+static void read_head(const struct profile *profile, const struct packed_stack *packed,
+		      struct stack *stack, struct profile_key *key)
+{
+	const struct head *head = intern_at(&profile->heads, packed->head, NULL);
+
+	stack->truncated = head->truncated;
+	*key = head->key;
+}
+
+static void read_frames(const struct profile *profile, const struct packed_stack *packed,
+			struct stack *stack)
+{
+	unpack(profile, packed->kernel, NULL, &stack->kernel);
+	unpack(profile, packed->user, intern_at(&profile->lists, packed->biases, NULL),
+	       &stack->user);
+}
+
+static const struct packed_stack *waker_of(const struct profile *profile,
+					   const struct packed_sample *sample)
+{
+	return sample->waker ? intern_at(&profile->wakers, sample->waker - 1, NULL) : NULL;
+}
+
 void profile_peek(const struct profile *profile, size_t index, struct profile_sample *sample)
 {
 	const struct packed_sample *packed = &profile->samples.items[index];
-	const struct head *head = intern_at(&profile->heads, packed->head, NULL);
 
-	sample->stack.truncated = head->truncated;
-	sample->key = head->key;
+	read_head(profile, &packed->stack, &sample->stack, &sample->key);
 	sample->count = packed->count;
 	sample->weight = packed->weight;
+	sample->waker.key = (struct profile_key){};
+	if (packed->waker)
+		read_head(profile, waker_of(profile, packed), &sample->waker.stack,
+			  &sample->waker.key);
 }
 
 void profile_read(const struct profile *profile, size_t index, struct profile_sample *sample)
@@ -248,20 +298,21 @@ void profile_read(const struct profile *profile, size_t index, struct profile_sa
 	const struct packed_sample *packed = &profile->samples.items[index];
 
 	profile_peek(profile, index, sample);
-	unpack(profile, packed->kernel, NULL, &sample->stack.kernel);
-	unpack(profile, packed->user, intern_at(&profile->lists, packed->biases, NULL),
-	       &sample->stack.user);
+	read_frames(profile, &packed->stack, &sample->stack);
+	if (packed->waker)
+		read_frames(profile, waker_of(profile, packed), &sample->waker.stack);
 }
 
 void profile_sample_deinit(struct profile_sample *sample)
 {
 	stack_deinit(&sample->stack);
+	stack_deinit(&sample->waker.stack);
 }
 
-static bool has_pending(const struct profile *profile, const struct packed_sample *sample)
+static bool has_pending(const struct profile *profile, const struct packed_stack *stack)
 {
-	size_t size;
-	const struct frame_ref *ref = intern_at(&profile->lists, sample->user, &size);
+	size_t size = 0;
+	const struct frame_ref *ref = stack ? intern_at(&profile->lists, stack->user, &size) : NULL;
 
 	for (; size; size -= sizeof(*ref), ref++)
 		if (ref->is_pending)
@@ -290,14 +341,34 @@ void profile_finish(struct profile *profile)
 
 	name_locations(profile);
 	for (size_t i = 0, count = profile->samples.count; i < count; i++) {
-		if (!has_pending(profile, &profile->samples.items[i]))
+		struct packed_sample *sample = &profile->samples.items[i];
+
+		if (!has_pending(profile, &sample->stack) &&
+		    !has_pending(profile, waker_of(profile, sample)))
 			continue;
 		profile_read(profile, i, &named);
-		profile->samples.items[i].count = profile->samples.items[i].weight = 0;
-		profile_add(profile, &named.stack, &named.key, named.count, named.weight);
+		sample->count = sample->weight = 0;
+		profile_add(profile, &named);
 	}
-	vec_for_each(sample, &profile->samples)
-		if (sample->count || sample->weight)
+	vec_for_each(sample, &profile->samples) {
+		sample->count = MAX((int64_t)sample->count, 0);
+		if ((int64_t)sample->weight > 0 || (!sample->weight && sample->count))
 			profile->samples.items[kept++] = *sample;
+	}
+	profile->samples.count = kept;
+}
+
+void profile_remove(struct profile *profile,
+		    bool (*unwanted)(const struct profile_sample *sample, void *context),
+		    void *context)
+{
+	_cleanup_(profile_sample_deinit) struct profile_sample sample = {};
+	size_t kept = 0;
+
+	for (size_t i = 0; i < profile_size(profile); i++) {
+		profile_read(profile, i, &sample);
+		if (!unwanted(&sample, context))
+			profile->samples.items[kept++] = profile->samples.items[i];
+	}
 	profile->samples.count = kept;
 }

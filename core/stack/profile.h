@@ -10,6 +10,13 @@
 #include "core/out/frames.h"
 #include "core/stack/stack.h"
 
+/* What the weights measure. */
+enum profile_unit {
+	UNIT_NONE, /* events are only counted, and each weighs 1 */
+	UNIT_NS,
+	UNIT_BYTES,
+};
+
 /*
  * What will be shown of a stack, and so tells it from others. A frame always goes by its name, or
  * without one by its object and offset. With `objects` and FRAME_OFFSET, every frame goes by all
@@ -18,15 +25,23 @@
 struct profile_detail {
 	unsigned int style; /* enum frame_style */
 	bool objects;	    /* the whole path of each frame's object */
-	bool comms, pids;
+	bool comms, pids, tids;
 	bool delimited; /* a mark between the kernel's frames and the user's */
+	enum profile_unit unit;
 };
 
 /* What a stack is counted under, beside its frames. */
 struct profile_key {
-	uint64_t pid;
+	uint32_t pid, tid;
 	char comm[COMM_SIZE];
+	const char *state;     /* a string constant, such as "sleeping", or NULL */
 	const char *labels[2]; /* string constants or NULL, for the foot of a flame graph */
+};
+
+/* Who ended a wait. Its `state` says in what context it ran, and is NULL if there is no waker. */
+struct profile_waker {
+	struct stack stack;
+	struct profile_key key; /* with no pid and no comm for an interrupt */
 };
 
 /* One distinct stack. Where the detail leaves something out, this is the first that was added. */
@@ -34,6 +49,7 @@ struct profile_sample {
 	struct stack stack;
 	struct profile_key key;
 	uint64_t count, weight;
+	struct profile_waker waker;
 };
 
 /* Zero is empty. */
@@ -44,19 +60,25 @@ struct profile {
 	VEC(struct packed_sample) samples;
 	uint64_t salt;
 	struct intern digests; /* numbered as `samples` */
-	struct intern heads, lists, frames, texts, locations;
+	struct intern heads, wakers, lists, frames, texts, locations;
 };
 
 /* Leaves it empty, with the same detail. */
 void profile_deinit(struct profile *profile);
 /*
- * `count` events that weigh `weight` together, such as their time or their bytes. Where events
- * are only counted, the two are equal. Nothing that is passed in need outlive the call.
+ * Nothing that is passed in need outlive the call. A negative count or weight, cast, takes back
+ * what was added.
  */
-void profile_add(struct profile *profile, const struct stack *stack, const struct profile_key *key,
-		 uint64_t count, uint64_t weight);
-/* Name the frames that were waiting for a JIT's names. Nothing may be added after this. */
+void profile_add(struct profile *profile, const struct profile_sample *sample);
+/*
+ * Name the frames that were waiting for a JIT's names, and drop the stacks that weigh less than
+ * nothing or have nothing at all. Nothing may be added after this.
+ */
 void profile_finish(struct profile *profile);
+/* After profile_finish(): drop the stacks for which `unwanted` is true. */
+void profile_remove(struct profile *profile,
+		    bool (*unwanted)(const struct profile_sample *sample, void *context),
+		    void *context);
 
 static inline size_t profile_size(const struct profile *profile)
 {

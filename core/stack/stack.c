@@ -3,6 +3,8 @@
 #include "symbols/unwind/unwinder.h"
 
 const char stack_none[] = "no stack";
+const char stack_unborn[] = "not yet started";
+const char stack_unsampled[] = "between samples";
 
 void stack_deinit(struct stack *stack)
 {
@@ -29,6 +31,7 @@ void stack_set_user(struct stack *stack, struct space *space, const struct user_
 char *stack_truncation_mark(const struct stack *stack)
 {
 	const char *why = stack->truncated;
+	bool is_empty = why == stack_none || stack_is_placeholder(stack);
 
-	return why ? xasprintf("[%s%s]", why == stack_none ? "" : "truncated: ", why) : NULL;
+	return why ? xasprintf("[%s%s]", is_empty ? "" : "truncated: ", why) : NULL;
 }

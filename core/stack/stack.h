@@ -14,6 +14,14 @@ struct stack {
 
 /* In `truncated`, for a stack that has no frame at all and no other reason. */
 extern const char stack_none[];
+/* Or for time that has none by nature: a thread's before it first runs, or after its last sample.
+ */
+extern const char stack_unborn[], stack_unsampled[];
+
+static inline bool stack_is_placeholder(const struct stack *stack)
+{
+	return stack->truncated == stack_unborn || stack->truncated == stack_unsampled;
+}
 
 void stack_deinit(struct stack *stack);
 

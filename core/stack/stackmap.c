@@ -10,6 +10,12 @@
 #define GROWTH 8
 #define BATCH 4096
 
+const char *const stack_state_names[STATE_COUNT] = {
+	[STATE_RUNNING] = "running", [STATE_RUNNABLE] = "runnable", [STATE_SLEEPING] = "sleeping",
+	[STATE_IO] = "io",	     [STATE_BLOCKED] = "blocked",   [STATE_STOPPED] = "stopped",
+	[STATE_LIVE] = "live",	     [STATE_EXITED] = "exited",
+};
+
 /* A stack under the kernel's id for it. */
 struct counted_stack {
 	uint64_t id;
@@ -167,7 +173,7 @@ static void add_to_profile(struct stackmap *map, const struct stack_event *event
 	else if (!stack->truncated && !stack->kernel.count && !stack->user.count)
 		stack->truncated = stack_none;
 	memcpy(key.comm, event->comm, sizeof(key.comm));
-	profile_add(&map->profile, stack, &key, count, count);
+	profile_add(&map->profile, &(struct profile_sample){ *stack, key, count, count });
 }
 
 /*

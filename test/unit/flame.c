@@ -28,8 +28,10 @@ int main(int argc, char **argv)
 				*mark = '\0';
 			vec_push(mark ? &stack.kernel : &stack.user, { .name = name });
 		}
-		profile_add(&profile, &stack, &(struct profile_key){ .labels = { label } }, 1,
-			    strtoull(weight, NULL, 10));
+		profile_add(&profile, &(struct profile_sample){ stack,
+								{ .labels = { label } },
+								1,
+								strtoull(weight, NULL, 10) });
 	}
 	profile_finish(&profile);
 	flamegraph_add(graph, &profile);

@@ -9,8 +9,8 @@ static const struct frame idle = { 0x1100, "idle", 0, "/bin/a", 0x100 };
 
 static void add(struct profile *profile, struct frame frame, uint64_t count, uint64_t weight)
 {
-	profile_add(profile, &(struct stack){ .user = { &frame, 1 } }, &(struct profile_key){},
-		    count, weight);
+	profile_add(profile,
+		    &(struct profile_sample){ { .user = { &frame, 1 } }, {}, count, weight });
 }
 
 static void check(const struct profile *profile, size_t index, const struct frame *frame,

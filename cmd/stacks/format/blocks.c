@@ -27,7 +27,7 @@ static void put_block(struct strbuf *text, const struct profile_sample *sample,
 	if (detail->comms) {
 		strbuf_puts(text, "    ");
 		strbuf_put_escaped(text, sample->key.comm, strnlen(sample->key.comm, COMM_SIZE));
-		strbuf_printf(text, " [%" PRIu64 "]\n", sample->key.pid);
+		strbuf_printf(text, " [%" PRIu32 "]\n", sample->key.pid);
 	}
 }
 

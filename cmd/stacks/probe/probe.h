@@ -28,8 +28,27 @@ enum probe_method {
 	METHOD_FENTRY,
 };
 
+/* What a stack is taken for. */
+enum probe_mode {
+	MODE_PATTERN,
+	MODE_SAMPLE,
+	MODE_OFF_CPU,
+	MODE_WALL,
+	MODE_LEAKS,
+};
+
+/* For the modes that weigh. Times are in ns. */
+struct weighing {
+	uint64_t min_wait, min_age;
+	uint32_t states; /* a bit for each enum stack_state that is wanted */
+	uint32_t max_blocks;
+	bool wakers;
+};
+
 struct probe_request {
-	const struct pattern *pattern; /* NULL for a timer */
+	enum probe_mode mode;
+	const struct pattern *pattern; /* NULL in any other mode */
+	struct weighing weighing;
 	unsigned int frequency;	       /* of the timer, in Hz */
 	enum probe_method method;      /* resolving replaces METHOD_BEST by its choice */
 	unsigned int symbolizer_flags; /* for finding the symbols of a user probe */

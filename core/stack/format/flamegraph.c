@@ -115,7 +115,7 @@ static void add_sample(struct flamegraph *graph, const struct profile_sample *sa
 	char process[64];
 
 	if (detail->comms) {
-		snprintf(process, sizeof(process), "%.*s [%" PRIu64 "]", COMM_SIZE, key->comm,
+		snprintf(process, sizeof(process), "%.*s [%" PRIu32 "]", COMM_SIZE, key->comm,
 			 key->pid);
 		push_label(graph, process);
 	}
