@@ -6,6 +6,7 @@ sources += files(
   'format/blocks.c',
   'format/folded.c',
   'format/print.c',
+  'format/tally.c',
   'probe/kernel.c',
   'probe/pattern.c',
   'probe/probe.c',

@@ -2,7 +2,6 @@
 
 #include "cmd/stacks/format/print.h"
 #include "core/base/log.h"
-#include "core/out/sink.h"
 
 #include <inttypes.h>
 
@@ -27,6 +26,7 @@ int report_init(struct report *report, const struct stacks_options *options, str
 		const struct profile *profile)
 {
 	*report = (struct report){ .options = options, .out = out, .profile = profile };
+	report->tally.unit = report_detail(options).unit;
 	if (out_file_is(options->flamegraph, out->options.path ?: OUTPUT_STDOUT))
 		return log_usage(
 			"the flame graph and the output would both go to %s. Give each its own file.",
@@ -37,71 +37,7 @@ int report_init(struct report *report, const struct stacks_options *options, str
 void report_deinit(struct report *report)
 {
 	flamegraph_freep(&report->graph);
-	vec_deinit(&report->tally.reasons);
-}
-
-static void tally_add(struct tally *tally, const char *truncated, uint64_t count)
-{
-	tally->total += count;
-	if (!truncated) {
-		tally->complete += count;
-		return;
-	}
-	vec_for_each(reason, &tally->reasons) {
-		if (reason->text == truncated) {
-			reason->count += count;
-			return;
-		}
-	}
-	vec_push(&tally->reasons, { truncated, count });
-}
-
-static int compare_reasons(const void *left, const void *right)
-{
-	const struct tally_reason *a = left, *b = right;
-
-	return COMPARE(b->count, a->count) ?: strcmp(a->text, b->text);
-}
-
-static void put_reasons(struct json *json, const char *key, const void *value)
-{
-	const struct tally *tally = value;
-
-	json_open_object(json, key);
-	vec_for_each(reason, &tally->reasons)
-		json_uint(json, reason->text, reason->count);
-	json_close_object(json);
-}
-
-static void tally_note(const struct tally *tally)
-{
-	_cleanup_(strbuf_deinit) struct strbuf line = {};
-	/* Rounded down, so that 100% means all. */
-	uint64_t per_mille = tally->complete * 1000 / tally->total;
-
-	strbuf_put_fixed(&line, per_mille, 1, 1);
-	strbuf_printf(&line, "%% of the stacks are complete (%" PRIu64 " of %" PRIu64 " events)",
-		      tally->complete, tally->total);
-	vec_for_each(reason, &tally->reasons)
-		strbuf_printf(&line, "%s%s: %" PRIu64,
-			      reason == tally->reasons.items ? ". Truncated by " : "; ",
-			      reason->text, reason->count);
-	log_note("%s.", strbuf_str(&line));
-}
-
-/* A record, or for text a line on stderr. */
-static void tally_print(struct tally *tally, struct output *out, uint64_t time)
-{
-	static const struct column columns[] = { { "events" },
-						 { "complete" },
-						 { "truncated", .nested = put_reasons } };
-	const struct cell cells[] = { cell_uint(tally->total), cell_uint(tally->complete),
-				      cell_nested(tally) };
-
-	vec_sort(&tally->reasons, compare_reasons);
-	if (table_row_or_note(&(struct table){ TABLE(out, "summary", columns) }, time, cells) &&
-	    tally->total)
-		tally_note(tally);
+	tally_deinit(&report->tally);
 }
 
 static void print_heading(const struct report *report, uint64_t time)
@@ -129,14 +65,8 @@ static bool only_draws(const struct stacks_options *options)
 
 void report_add(struct report *report)
 {
-	struct profile_sample sample;
-
-	for (size_t i = 0; i < profile_size(report->profile); i++) {
-		profile_peek(report->profile, i, &sample);
-		if (!stack_is_placeholder(&sample.stack))
-			tally_add(&report->tally, sample.stack.truncated, sample.count);
-		report->out->events += sample.count;
-	}
+	tally_add(&report->tally, report->profile);
+	report->out->events = report->tally.events;
 	if (report->graph)
 		flamegraph_add(report->graph, report->profile);
 }
@@ -165,7 +95,7 @@ static int write_graph(struct report *report)
 
 	if (err || !only_draws(options))
 		return err;
-	strbuf_printf(buf, "Drew %" PRIu64 " %s in ", report->tally.total, unit);
+	strbuf_printf(buf, "Drew %" PRIu64 " %s in ", report->tally.events, unit);
 	strbuf_put_message(buf, options->flamegraph, strlen(options->flamegraph));
 	strbuf_puts(buf, ". Open it in a browser.\n");
 	return 0;
@@ -173,7 +103,13 @@ static int write_graph(struct report *report)
 
 int report_finish(struct report *report, uint64_t time)
 {
-	if (!report->options->kernel_only || report->tally.complete < report->tally.total)
-		tally_print(&report->tally, report->out, time);
+	struct tally *tally = &report->tally;
+	bool completeness = !report->options->kernel_only || tally->reasons.count;
+
+	if ((completeness || tally->unit) && tally_print(tally, report->out, time)) {
+		tally_note_weights(tally);
+		if (completeness)
+			tally_note_completeness(tally);
+	}
 	return report->graph ? write_graph(report) : 0;
 }

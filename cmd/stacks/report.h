@@ -1,19 +1,9 @@
 /* The report of an interval: its stacks, by count. */
 #pragma once
 
+#include "cmd/stacks/format/tally.h"
 #include "cmd/stacks/options.h"
 #include "core/stack/format/flamegraph.h"
-
-struct tally_reason {
-	const char *text; /* a string constant */
-	uint64_t count;
-};
-
-/* How many of the counted stacks are complete, and why the others are not. */
-struct tally {
-	uint64_t total, complete;
-	VEC(struct tally_reason) reasons;
-};
 
 /* Zero may be deinitialised. */
 struct report {

@@ -5,6 +5,7 @@ sources += files(
   'stack.c',
   'stackmap.c',
   'format/flamegraph.c',
+  'format/words.c',
   'user/copy.c',
   'user/kernel_tables.c',
   'user/locations.c',

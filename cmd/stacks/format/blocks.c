@@ -1,5 +1,6 @@
 /* A stack as bcc's tools print it: a frame to a line, leaf first. */
 #include "cmd/stacks/format/print.h"
+#include "core/stack/format/words.h"
 
 #include <inttypes.h>
 
@@ -12,10 +13,9 @@ static void put_lines(struct strbuf *text, const framevec *frames, unsigned int 
 	}
 }
 
-static void put_block(struct strbuf *text, const struct profile_sample *sample,
-		      const struct profile_detail *detail, const char *label)
+static void put_stack(struct strbuf *text, const struct stack *stack,
+		      const struct profile_detail *detail)
 {
-	const struct stack *stack = &sample->stack;
 	_cleanup_(freep) char *mark = stack_truncation_mark(stack);
 
 	put_lines(text, &stack->kernel, detail->style);
@@ -24,11 +24,50 @@ static void put_block(struct strbuf *text, const struct profile_sample *sample,
 	put_lines(text, &stack->user, detail->style);
 	if (mark)
 		strbuf_printf(text, "  %s\n", mark);
+}
+
+static void put_block(struct strbuf *text, const struct profile_sample *sample,
+		      const struct profile_detail *detail, const char *label)
+{
+	put_stack(text, &sample->stack, detail);
 	if (detail->comms) {
 		strbuf_puts(text, "    ");
-		strbuf_put_escaped(text, sample->key.comm, strnlen(sample->key.comm, COMM_SIZE));
-		strbuf_printf(text, " [%" PRIu32 "]\n", sample->key.pid);
+		words_put_task(text, &sample->key, task_style_of(detail));
+		strbuf_putc(text, '\n');
 	}
 }
 
-const struct profile_layout profile_blocks = { put_block, "    ", "\n\n" };
+static void put_weight(struct strbuf *text, const struct profile_sample *sample,
+		       enum profile_unit unit)
+{
+	const struct profile_key *key = &sample->key;
+	const char *plural = sample->count == 1 ? "" : "s";
+
+	words_put_weight(text, sample->weight, unit);
+	if (unit == UNIT_NS)
+		strbuf_printf(text, " %s, %" PRIu64 " %s%s", key->state, sample->count,
+			      key_has_state(key, "running") ? "sample" : "time", plural);
+	else
+		strbuf_printf(text, " in %" PRIu64 " block%s%s", sample->count, plural,
+			      key_has_state(key, "exited") ? ", left at exit" : "");
+}
+
+static void end_block(struct strbuf *text, const struct profile_sample *sample,
+		      const struct profile_detail *detail, int64_t *carry)
+{
+	strbuf_puts(text, "    ");
+	if (detail->unit)
+		put_weight(text, sample, detail->unit);
+	else
+		strbuf_put_uint(text, sample->weight);
+	strbuf_putc(text, '\n');
+	if (sample->waker.key.state) {
+		strbuf_puts(text, "    woken by ");
+		words_put_waker(text, &sample->waker.key, task_style_of(detail));
+		strbuf_putc(text, '\n');
+		put_stack(text, &sample->waker.stack, detail);
+	}
+	strbuf_putc(text, '\n');
+}
+
+const struct profile_layout profile_blocks = { put_block, end_block };

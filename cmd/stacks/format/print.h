@@ -6,10 +6,15 @@
 
 /* How a stack looks as text. Each layout has a file of its own. */
 struct profile_layout {
-	/* All but the weight. `label` is that of --label, or NULL. */
+	/* All before the weight. `label` is that of --label, or NULL. */
 	void (*put)(struct strbuf *text, const struct profile_sample *sample,
 		    const struct profile_detail *detail, const char *label);
-	const char *before_weight, *after_weight;
+	/*
+	 * The rest. Of the frames, `sample` has only its waker's. `*carry` starts as 0, and takes
+	 * what was rounded off from each stack to the next.
+	 */
+	void (*end)(struct strbuf *text, const struct profile_sample *sample,
+		    const struct profile_detail *detail, int64_t *carry);
 };
 
 extern const struct profile_layout profile_blocks, profile_folded;
