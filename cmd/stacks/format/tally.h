@@ -1,5 +1,4 @@
 /* The totals of a run: its weight by state, how many stacks are whole, and why others are not. */
- */
 #pragma once
 
 #include "core/out/output.h"
