@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 struct location;
+struct file_segment;
 
 struct frame {
 	uint64_t addr;
@@ -14,7 +15,8 @@ struct frame {
 	uint64_t offset;	/* into the symbol or, if there is none, into the object */
 	const char *object;	/* a file, a module or "kernel"; NULL if unknown */
 	uint64_t object_offset; /* of a user frame: where the address lies in that file */
-	const char *file;	/* with --lines; NULL if unknown */
+	const struct file_segment *segment; /* the part of that file; NULL if unknown */
+	const char *file;		    /* with --lines; NULL if unknown */
 	unsigned int line;
 	bool inlined; /* this function was inlined into the next frame, at the same address */
 	/* Only on the way to a profile: code of a JIT, to be named later. */

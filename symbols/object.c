@@ -13,6 +13,7 @@ void object_free(struct object *object)
 	elf_dwarf_free(object->frame_dwarf);
 	lines_free(object->lines);
 	plt_free(object->plt);
+	free(object->segments);
 	symtab_deinit(&object->symtab);
 	elf_file_free(object->shared);
 	elf_file_free(object->debug);
@@ -231,6 +232,23 @@ static const struct symbol_range *find_stub(struct object *object, uint64_t addr
 		       NULL;
 }
 
+static const struct file_segment *segment_at(struct object *object, uint64_t addr)
+{
+	const struct elf_file *file = object->file;
+	const GElf_Phdr *header = elf_file_segment_at(file, addr);
+	struct file_segment *segment;
+
+	if (!header)
+		return NULL;
+	if (!object->segments)
+		object->segments = xcalloc(file->segments.count, sizeof(*segment));
+	segment = &object->segments[header - file->segments.items];
+	if (!segment->size)
+		*segment =
+			(struct file_segment){ header->p_offset, header->p_filesz, file->build_id };
+	return segment;
+}
+
 size_t object_resolve(struct object *object, uint64_t addr, unsigned int flags, struct frame *out,
 		      size_t max)
 {
@@ -241,6 +259,7 @@ size_t object_resolve(struct object *object, uint64_t addr, unsigned int flags, 
 	out[0] = (struct frame){ .addr = addr, .offset = addr, .object = object->path };
 	if (object_file_offset(object, inside, &out->object_offset))
 		out->object_offset += addr - inside;
+	out->segment = segment_at(object, inside);
 	if (range) {
 		out->name = flags & RESOLVE_MANGLED ? range->name : range->demangled ?: range->name;
 		out->offset = addr - range->addr;

@@ -20,6 +20,12 @@ struct file_key {
 	uint64_t device, inode;
 };
 
+/* A loaded part of a file, by which other tools can find the code of a frame again. */
+struct file_segment {
+	uint64_t offset, size;
+	struct build_id build_id; /* of the file */
+};
+
 struct object {
 	struct fetcher *fetcher;
 	struct elf_file *file; /* may be a copy in memory */
@@ -42,6 +48,7 @@ struct object {
 	struct elf_file *debug, *shared;
 	struct symtab symtab;
 	struct plt *plt;
+	struct file_segment *segments; /* numbered as the file's */
 	struct lines *lines;
 	Elf *cfi_elf;
 	Dwarf_CFI *cfi;

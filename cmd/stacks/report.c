@@ -2,8 +2,11 @@
 
 #include "cmd/stacks/format/print.h"
 #include "core/base/log.h"
+#include "core/stack/format/words.h"
 
 #include <inttypes.h>
+
+#define SUMMARY_FUNCTIONS 5
 
 struct profile_detail report_detail(const struct stacks_options *options)
 {
@@ -19,24 +22,47 @@ struct profile_detail report_detail(const struct stacks_options *options)
 		.pids = !options->folded,
 		.tids = options->per_thread,
 		.delimited = options->delimited,
+		.exact = options->pprof,
 	};
+}
+
+static int open_pprof(struct report *report)
+{
+	const struct stacks_options *options = report->options;
+	int err = pprof_open(&report->pprof, options->pprof);
+
+	if (!err && pprof_shares_file(report->pprof, report->out))
+		return log_usage(
+			"the profile and the output would both go to %s. Give each its own file.",
+			options->pprof);
+	if (!err && report->graph &&
+	    pprof_shares_file(report->pprof, flamegraph_output(report->graph)))
+		return log_usage(
+			"the profile and the flame graph would both go to %s. Give each its own file.",
+			options->pprof);
+	return err;
 }
 
 int report_init(struct report *report, const struct stacks_options *options, struct output *out,
 		const struct profile *profile)
 {
+	int err;
+
 	*report = (struct report){ .options = options, .out = out, .profile = profile };
 	report->tally.unit = report_detail(options).unit;
 	if (out_file_is(options->flamegraph, out->options.path ?: OUTPUT_STDOUT))
 		return log_usage(
 			"the flame graph and the output would both go to %s. Give each its own file.",
 			options->flamegraph);
-	return options->flamegraph ? flamegraph_open(&report->graph, options->flamegraph) : 0;
+	err = options->flamegraph ? flamegraph_open(&report->graph, options->flamegraph) : 0;
+	return err || !options->pprof ? err : open_pprof(report);
 }
 
 void report_deinit(struct report *report)
 {
 	flamegraph_freep(&report->graph);
+	pprof_freep(&report->pprof);
+	top_deinit(&report->top);
 	tally_deinit(&report->tally);
 }
 
@@ -57,59 +83,138 @@ static void print_heading(const struct report *report, uint64_t time)
 	}
 }
 
-/* A flame graph takes the place of the stacks, unless they were asked for in some other way. */
-static bool only_draws(const struct stacks_options *options)
+/* With a file to look at, a summary takes the place of stacks that were not asked for. */
+static bool only_sums_up(const struct stacks_options *options)
 {
-	return options->flamegraph && prints_blocks(options) && !options->common.output.path;
+	return (options->flamegraph || options->pprof) && prints_blocks(options) &&
+	       !options->common.output.path && !options->top;
 }
 
 void report_add(struct report *report)
 {
 	tally_add(&report->tally, report->profile);
 	report->out->events = report->tally.events;
+	if (only_sums_up(report->options))
+		top_add(&report->top, report->profile);
 	if (report->graph)
 		flamegraph_add(report->graph, report->profile);
+	if (report->pprof && report->profile->exact)
+		pprof_add(report->pprof, report->profile->exact);
 }
 
 void report_print(struct report *report, uint64_t time)
 {
 	const struct stacks_options *options = report->options;
+	_cleanup_(top_deinit) struct top top = {};
 
-	if (only_draws(options))
+	if (only_sums_up(options))
 		return;
 	if (prints_blocks(options))
 		print_heading(report, time);
-	profile_print(report->profile, options->folded ? &profile_folded : &profile_blocks,
-		      report->out, time);
+	if (options->top) {
+		top_add(&top, report->profile);
+		top_print(&top, options->top, report->out, time);
+	} else {
+		profile_print(report->profile, options->folded ? &profile_folded : &profile_blocks,
+			      report->out, time);
+	}
+}
+
+static char *title_of(const struct stacks_options *options)
+{
+	switch (options->mode) {
+	case MODE_SAMPLE:
+		return xasprintf("CPU samples at %u Hz", options->frequency);
+	case MODE_OFF_CPU:
+		return xstrdup("Time off the CPU");
+	case MODE_WALL:
+		return xstrdup("Wall time, on and off the CPU");
+	case MODE_LEAKS:
+		return xstrdup("Memory allocated and not freed");
+	default:
+		return xasprintf("Stacks that lead to %s", options->pattern);
+	}
+}
+
+static const char *events_of(const struct stacks_options *options)
+{
+	static const char *const names[] = {
+		[MODE_SAMPLE] = "samples", [MODE_OFF_CPU] = "waits", [MODE_LEAKS] = "blocks"
+	};
+
+	return names[options->mode] ?: "events";
+}
+
+/* The summary's line for a file. The caller says how to open it. */
+static struct strbuf *put_file(struct report *report, const char *verb, const char *where,
+			       const char *path)
+{
+	const struct tally *tally = &report->tally;
+	struct strbuf *buf = &report->out->buf;
+
+	strbuf_printf(buf, "%s ", verb);
+	if (tally->unit)
+		words_put_weight(buf, tally->weight, tally->unit);
+	else
+		strbuf_printf(buf, "%" PRIu64 " %s", tally->events, events_of(report->options));
+	strbuf_printf(buf, " %s ", where);
+	strbuf_put_message(buf, path, strlen(path));
+	return buf;
 }
 
 static int write_graph(struct report *report)
 {
 	const struct stacks_options *options = report->options;
-	const char *unit = options->pattern ? "events" : "samples";
-	_cleanup_(freep) char *title =
-		options->pattern ? xasprintf("Stacks that lead to %s", options->pattern) :
-				   xasprintf("CPU samples at %u Hz", options->frequency);
-	int err = flamegraph_write(report->graph, title, unit);
-	struct strbuf *buf = &report->out->buf;
+	_cleanup_(freep) char *title = title_of(options);
+	int err = flamegraph_write(report->graph, title, events_of(options));
 
-	if (err || !only_draws(options))
-		return err;
-	strbuf_printf(buf, "Drew %" PRIu64 " %s in ", report->tally.events, unit);
-	strbuf_put_message(buf, options->flamegraph, strlen(options->flamegraph));
-	strbuf_puts(buf, ". Open it in a browser.\n");
-	return 0;
+	if (!err && only_sums_up(options))
+		strbuf_puts(put_file(report, "Drew", "in", options->flamegraph),
+			    ". Open it in a browser.\n");
+	return err;
+}
+
+static int write_pprof(struct report *report, uint64_t time)
+{
+	static const char *const weights[] = { [MODE_SAMPLE] = "cpu",
+					       [MODE_OFF_CPU] = "off_cpu",
+					       [MODE_WALL] = "wall",
+					       [MODE_LEAKS] = "inuse_space" };
+	const struct stacks_options *options = report->options;
+	_cleanup_(freep) char *title = title_of(options);
+	const struct pprof_run run = {
+		.title = title,
+		.events = options->mode == MODE_LEAKS ? "inuse_objects" : events_of(options),
+		.weight = weights[options->mode],
+		.unit = report->tally.unit,
+		.period = options->frequency ? NS_PER_SEC / options->frequency : 0,
+		.began = report->out->start_time,
+		.ended = time,
+	};
+	int err = pprof_write(report->pprof, &run);
+
+	if (!err && only_sums_up(options))
+		strbuf_puts(put_file(report, "Wrote", "to", options->pprof),
+			    ". Open it with go tool pprof.\n");
+	return err;
 }
 
 int report_finish(struct report *report, uint64_t time)
 {
 	struct tally *tally = &report->tally;
 	bool completeness = !report->options->kernel_only || tally->reasons.count;
+	int graph_err, pprof_err;
 
+	if (only_sums_up(report->options) && tally->weight) {
+		strbuf_putc(&report->out->buf, '\n');
+		top_print(&report->top, SUMMARY_FUNCTIONS, report->out, time);
+	}
 	if ((completeness || tally->unit) && tally_print(tally, report->out, time)) {
 		tally_note_weights(tally);
 		if (completeness)
 			tally_note_completeness(tally);
 	}
-	return report->graph ? write_graph(report) : 0;
+	graph_err = report->graph ? write_graph(report) : 0;
+	pprof_err = report->pprof ? write_pprof(report, time) : 0;
+	return graph_err ?: pprof_err;
 }

@@ -1,7 +1,9 @@
-/* The report of an interval: its stacks, by count. */
+/* What is shown of a run: the stacks or functions of each interval, and the files of the whole. */
 #pragma once
 
+#include "cmd/stacks/format/pprof.h"
 #include "cmd/stacks/format/tally.h"
+#include "cmd/stacks/format/top.h"
 #include "cmd/stacks/options.h"
 #include "core/stack/format/flamegraph.h"
 
@@ -11,7 +13,9 @@ struct report {
 	struct output *out;
 	const struct profile *profile;
 	struct flamegraph *graph;
+	struct pprof *pprof;
 	struct tally tally;
+	struct top top; /* only for the summary that takes the place of the stacks */
 };
 
 /* What the report will show of each stack. */
@@ -28,5 +32,5 @@ void report_deinit(struct report *report);
 void report_add(struct report *report);
 /* Print the profile as that of an interval. */
 void report_print(struct report *report, uint64_t time);
-/* What covers the whole run: the share of complete stacks, and the flame graph. */
+/* What covers the whole run: the totals, the flame graph and the pprof profile. */
 int report_finish(struct report *report, uint64_t time);

@@ -51,6 +51,7 @@ struct output {
 	bool begun; /* it has been flushed */
 	/* The first failed write, after which output is discarded. -EPIPE is never logged. */
 	int error;
+	uint64_t start_time;   /* of the run, as a time of day */
 	uint64_t events, lost; /* for the end record */
 };
 

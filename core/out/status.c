@@ -13,6 +13,7 @@ int output_start(struct output *out, uint64_t time)
 	};
 	struct utsname machine;
 
+	out->start_time = time;
 	if (out->options.secondary)
 		return output_flush(out);
 	uname(&machine);

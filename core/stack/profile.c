@@ -8,8 +8,8 @@
 /* A struct frame without its address, and with numbers for its texts. */
 struct packed_frame {
 	uint64_t offset, object_offset;
-	uint32_t name, object, file;
-	uint32_t line : 31, inlined : 1;
+	uint32_t name, object, file, segment;
+	uint64_t line : 63, inlined : 1;
 };
 
 /*
@@ -60,7 +60,7 @@ static struct location *location_at(const struct profile *profile, uint32_t numb
 	return *(struct location *const *)intern_at(&profile->locations, number, NULL);
 }
 
-void profile_deinit(struct profile *profile)
+static void clear(struct profile *profile)
 {
 	for (size_t i = 0; i < profile->locations.ends.count; i++)
 		location_release(location_at(profile, i));
@@ -71,7 +71,16 @@ void profile_deinit(struct profile *profile)
 	intern_deinit(&profile->lists);
 	intern_deinit(&profile->frames);
 	intern_deinit(&profile->texts);
+	intern_deinit(&profile->segments);
 	intern_deinit(&profile->locations);
+}
+
+void profile_deinit(struct profile *profile)
+{
+	if (profile->exact)
+		clear(profile->exact);
+	free(TAKE_PTR(profile->exact));
+	clear(profile);
 }
 
 static uint32_t pack_text(struct profile *profile, const char *text)
@@ -82,6 +91,11 @@ static uint32_t pack_text(struct profile *profile, const char *text)
 static const char *text_at(const struct profile *profile, uint32_t number)
 {
 	return number ? intern_at(&profile->texts, number - 1, NULL) : NULL;
+}
+
+static uint32_t pack_segment(struct profile *profile, const struct file_segment *segment)
+{
+	return segment ? 1 + intern_add(&profile->segments, segment, sizeof(*segment)) : 0;
 }
 
 static uint32_t pack_location(struct profile *profile, struct location *location)
@@ -110,13 +124,18 @@ static uint32_t pack_frame(struct profile *profile, struct packing *packing,
 		.name = pack_text(profile, frame->name),
 		.object = pack_text(profile, frame->object),
 		.file = pack_text(profile, frame->file),
+		.segment = detail->segments ? pack_segment(profile, frame->segment) : 0,
 		.line = frame->line,
 		.inlined = frame->inlined,
 	};
 	bool by_object = !frame->name && frame->object;
 
 	mix(packing, (uint64_t)packed.name << 32 | packed.file);
-	mix(packing, packed.line << 1 | packed.inlined);
+	mix(packing, (uint64_t)frame->line << 1 | packed.inlined);
+	if (detail->segments) {
+		mix(packing, packed.segment);
+		mix(packing, packed.object_offset);
+	}
 	if (detail->objects || by_object)
 		mix(packing,
 		    detail->objects ? packed.object : pack_text(profile, basename(frame->object)));
@@ -202,7 +221,7 @@ static uint32_t store_waker(struct profile *profile, const struct packing *packi
 	return 1 + intern_add(&profile->wakers, &stack, sizeof(stack));
 }
 
-void profile_add(struct profile *profile, const struct profile_sample *sample)
+static void add(struct profile *profile, const struct profile_sample *sample)
 {
 	_cleanup_(packing_deinit) struct packing own = {}, waker = {};
 	bool woken = sample->waker.key.state;
@@ -224,6 +243,20 @@ void profile_add(struct profile *profile, const struct profile_sample *sample)
 	profile->samples.items[number].weight += sample->weight;
 }
 
+void profile_add(struct profile *profile, const struct profile_sample *sample)
+{
+	add(profile, sample);
+	if (!profile->detail.exact)
+		return;
+	if (!profile->exact) {
+		profile->exact = xnew(struct profile);
+		profile->exact->detail = profile->detail;
+		profile->exact->detail.objects = profile->exact->detail.segments = true;
+		profile->exact->detail.pids = true;
+	}
+	add(profile->exact, sample);
+}
+
 static struct frame frame_at(const struct profile *profile, uint32_t number, uint64_t bias)
 {
 	const struct packed_frame *packed = intern_at(&profile->frames, number, NULL);
@@ -234,6 +267,9 @@ static struct frame frame_at(const struct profile *profile, uint32_t number, uin
 		.offset = packed->offset,
 		.object = text_at(profile, packed->object),
 		.object_offset = packed->object_offset,
+		.segment = packed->segment ?
+				   intern_at(&profile->segments, packed->segment - 1, NULL) :
+				   NULL,
 		.file = text_at(profile, packed->file),
 		.line = packed->line,
 		.inlined = packed->inlined,
@@ -334,7 +370,7 @@ static void name_locations(struct profile *profile)
 	}
 }
 
-void profile_finish(struct profile *profile)
+static void finish(struct profile *profile)
 {
 	_cleanup_(profile_sample_deinit) struct profile_sample named = {};
 	size_t kept = 0;
@@ -348,7 +384,7 @@ void profile_finish(struct profile *profile)
 			continue;
 		profile_read(profile, i, &named);
 		sample->count = sample->weight = 0;
-		profile_add(profile, &named);
+		add(profile, &named);
 	}
 	vec_for_each(sample, &profile->samples) {
 		sample->count = MAX((int64_t)sample->count, 0);
@@ -358,17 +394,26 @@ void profile_finish(struct profile *profile)
 	profile->samples.count = kept;
 }
 
+void profile_finish(struct profile *profile)
+{
+	for (; profile; profile = profile->exact)
+		finish(profile);
+}
+
 void profile_remove(struct profile *profile,
 		    bool (*unwanted)(const struct profile_sample *sample, void *context),
 		    void *context)
 {
 	_cleanup_(profile_sample_deinit) struct profile_sample sample = {};
-	size_t kept = 0;
 
-	for (size_t i = 0; i < profile_size(profile); i++) {
-		profile_read(profile, i, &sample);
-		if (!unwanted(&sample, context))
-			profile->samples.items[kept++] = profile->samples.items[i];
+	for (; profile; profile = profile->exact) {
+		size_t kept = 0;
+
+		for (size_t i = 0; i < profile_size(profile); i++) {
+			profile_read(profile, i, &sample);
+			if (!unwanted(&sample, context))
+				profile->samples.items[kept++] = profile->samples.items[i];
+		}
+		profile->samples.count = kept;
 	}
-	profile->samples.count = kept;
 }

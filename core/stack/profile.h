@@ -25,8 +25,10 @@ enum profile_unit {
 struct profile_detail {
 	unsigned int style; /* enum frame_style */
 	bool objects;	    /* the whole path of each frame's object */
+	bool segments;	    /* its segment, and its place in the file */
 	bool comms, pids, tids;
 	bool delimited; /* a mark between the kernel's frames and the user's */
+	bool exact;	/* keep a second profile too, with `objects`, `segments` and `pids` */
 	enum profile_unit unit;
 };
 
@@ -55,12 +57,13 @@ struct profile_sample {
 /* Zero is empty. */
 struct profile {
 	struct profile_detail detail;
+	struct profile *exact; /* if the detail asks for it, and something was added */
 
 	/* The rest is private. */
 	VEC(struct packed_sample) samples;
 	uint64_t salt;
 	struct intern digests; /* numbered as `samples` */
-	struct intern heads, wakers, lists, frames, texts, locations;
+	struct intern heads, wakers, lists, frames, texts, segments, locations;
 };
 
 /* Leaves it empty, with the same detail. */

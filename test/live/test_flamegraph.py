@@ -175,6 +175,19 @@ def test_zoom_search_and_tooltips_in_chromium(page, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("mode, state", [("--wall", "sleeping"), ("--leaks", "live")])
+def test_the_script_words_weights_as_the_picture_does(page, tmp_path, mode, state):
+    for weight in 1, 1023, 1024, 987654, 1 << 20, 600900000, 12345678901:
+        path = tmp_path / f"{weight}.svg"
+        run(FLAME.with_name("report"), mode, "--flamegraph", path, input=f"1 {weight} {state} 0 0 app;f@kernel;g\n")
+        page.open(path)
+        wait_for(lambda: page.value("location.href") == path.as_uri() and page.text("reset"), "the script")
+        drawn = page.value("[...boxes.children].map(box => [box.firstChild.textContent, box.getAttribute('class')])")
+        assert [box for box in sorted(drawn) if not box[0].startswith("all")] == \
+            [[tooltip, style] for tooltip, style, *_ in sorted(boxes(path)) if not tooltip.startswith("all")]
+
+
+@pytest.mark.slow
 def test_a_hundred_thousand_stacks_in_chromium(page, tmp_path):
     page.open(draw(tmp_path, "".join(f"app;{';'.join(f'f{digit}' for digit in f'{number:05}' * 4)} 1\n"
                                      for number in range(100000))))

@@ -4,6 +4,7 @@
 #include "core/base/text.h"
 #include "core/base/vec.h"
 #include "core/out/output.h"
+#include "core/stack/format/words.h"
 
 #include <inttypes.h>
 
@@ -32,6 +33,19 @@ enum flame_kind {
 	FLAME_LABEL, /* not code: a process's name, or the mark of a cut stack */
 };
 
+/* What has a colour of its own in the stylesheet: the states, and after them a waker's boxes. */
+static const char *const colours[] = { NULL,	  "running", "runnable", "sleeping", "io",
+				       "blocked", "stopped", "live",	 "exited",   "waker" };
+
+#define COLOUR_WAKER (ARRAY_SIZE(colours) - 1)
+
+/* A name's key has its kind and its colour as digits, and then its text, already escaped. */
+enum {
+	KEY_KIND,
+	KEY_COLOUR,
+	KEY_TEXT,
+};
+
 /* A stack, as the names of its boxes. */
 struct flame {
 	size_t first, depth; /* in `frames` */
@@ -47,13 +61,16 @@ struct box {
 struct flamegraph {
 	struct output out;
 	struct strbuf text;
-	struct intern keys;	 /* of names: the kind as a digit, then the text, already escaped */
+	struct intern keys;	 /* of names */
 	VEC(const char *) names; /* the same, once sorted */
 	VEC(uint32_t) frames;	 /* the indexes of names, for all stacks, each from its root */
 	VEC(struct flame) stacks;
 	size_t depth;
 	uint64_t total;
-	const char *unit;
+	unsigned int colour; /* of the boxes that are being added */
+	unsigned int colours_used;
+	enum profile_unit unit;
+	const char *events; /* what is counted, without a unit */
 };
 
 int flamegraph_open(struct flamegraph **graph, const char *path)
@@ -75,10 +92,17 @@ void flamegraph_free(struct flamegraph *graph)
 	free(graph);
 }
 
+const struct output *flamegraph_output(const struct flamegraph *graph)
+{
+	return &graph->out;
+}
+
 static struct strbuf *begin_name(struct flamegraph *graph, enum flame_kind kind)
 {
 	graph->text.len = 0;
 	strbuf_putc(&graph->text, '0' + kind);
+	strbuf_putc(&graph->text, '0' + graph->colour);
+	graph->colours_used |= 1U << graph->colour;
 	return &graph->text;
 }
 
@@ -97,33 +121,60 @@ static void push_label(struct flamegraph *graph, const char *text)
 	push_name(graph);
 }
 
-static void push_frames(struct flamegraph *graph, enum flame_kind kind, const framevec *frames,
-			unsigned int style)
+static void push_frame(struct flamegraph *graph, enum flame_kind kind, const struct frame *frame,
+		       const struct profile_detail *detail)
 {
-	for (size_t i = frames->count; i--;) {
-		frame_put_text(begin_name(graph, kind), &frames->items[i], style & ~FRAME_ADDRESS);
-		push_name(graph);
-	}
+	frame_put_text(begin_name(graph, kind), frame, detail->style & ~FRAME_ADDRESS);
+	push_name(graph);
+}
+
+/* Upside down, so that its leaf meets that of the stack which it woke. */
+static void push_waker(struct flamegraph *graph, const struct profile_waker *waker,
+		       const struct profile_detail *detail)
+{
+	_cleanup_(freep) char *mark = stack_truncation_mark(&waker->stack);
+
+	graph->colour = 0;
+	push_label(graph, "--");
+	graph->colour = COLOUR_WAKER;
+	vec_for_each(frame, &waker->stack.kernel)
+		push_frame(graph, FLAME_KERNEL, frame, detail);
+	vec_for_each(frame, &waker->stack.user)
+		push_frame(graph, FLAME_USER, frame, detail);
+	push_label(graph, mark);
+	strbuf_puts(begin_name(graph, FLAME_LABEL), "woken by ");
+	words_put_waker(&graph->text, &waker->key,
+			detail->comms ? task_style_of(detail) : TASK_NAME);
+	push_name(graph);
 }
 
 static void add_sample(struct flamegraph *graph, const struct profile_sample *sample,
 		       const struct profile_detail *detail)
 {
-	_cleanup_(freep) char *mark = stack_truncation_mark(&sample->stack);
-	struct flame flame = { .first = graph->frames.count, .count = sample->weight };
 	const struct profile_key *key = &sample->key;
-	char process[64];
+	const struct stack *stack = &sample->stack;
+	_cleanup_(freep) char *mark = stack_truncation_mark(stack);
+	_cleanup_(freep) char *state = key_state_mark(key);
+	struct flame flame = { .first = graph->frames.count, .count = sample->weight };
 
+	graph->colour = 0;
 	if (detail->comms) {
-		snprintf(process, sizeof(process), "%.*s [%" PRIu32 "]", COMM_SIZE, key->comm,
-			 key->pid);
-		push_label(graph, process);
+		words_put_task(begin_name(graph, FLAME_LABEL), key, task_style_of(detail));
+		push_name(graph);
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(key->labels); i++)
 		push_label(graph, key->labels[i]);
+	for (size_t i = 1; i < COLOUR_WAKER; i++)
+		if (key_has_state(key, colours[i]))
+			graph->colour = i;
+	push_label(graph, state);
 	push_label(graph, mark);
-	push_frames(graph, FLAME_USER, &sample->stack.user, detail->style);
-	push_frames(graph, FLAME_KERNEL, &sample->stack.kernel, detail->style);
+	for (size_t i = stack->user.count; i--;)
+		push_frame(graph, FLAME_USER, &stack->user.items[i], detail);
+	for (size_t i = stack->kernel.count; i--;)
+		push_frame(graph, FLAME_KERNEL, &stack->kernel.items[i], detail);
+	if (sample->waker.key.state)
+		push_waker(graph, &sample->waker, detail);
 	flame.depth = graph->frames.count - flame.first;
 	vec_push(&graph->stacks, flame);
 	graph->depth = MAX(graph->depth, flame.depth);
@@ -134,6 +185,7 @@ void flamegraph_add(struct flamegraph *graph, const struct profile *profile)
 {
 	_cleanup_(profile_sample_deinit) struct profile_sample sample = {};
 
+	graph->unit = profile->detail.unit;
 	for (size_t i = 0; i < profile_size(profile); i++) {
 		profile_read(profile, i, &sample);
 		if (sample.weight)
@@ -145,7 +197,7 @@ static int compare_names(const void *left, const void *right)
 {
 	const char *a = *(const char *const *)left, *b = *(const char *const *)right;
 
-	return strcmp(a + 1, b + 1) ?: COMPARE(*a, *b);
+	return strcmp(a + KEY_TEXT, b + KEY_TEXT) ?: strcmp(a, b);
 }
 
 static size_t shared_depth(const uint32_t *frames, const struct flame *a, const struct flame *b)
@@ -211,13 +263,35 @@ static void put_untrusted(struct flamegraph *graph, const char *text)
 	put_xml(&graph->out.buf, strbuf_str(&graph->text), SIZE_MAX);
 }
 
-/* A class for the kind, and one of five shades so that neighbours differ. */
+/* The kind and then its colour or, without one, one of five shades so that neighbours differ. */
 static void put_class(struct strbuf *out, const char *key)
 {
+	const char *colour = colours[key[KEY_COLOUR] - '0'];
 	unsigned int hash;
 
 	HASH_VALUE(key, strlen(key), hash);
-	strbuf_printf(out, "%c%u", "ukl"[key[0] - '0'], hash % 5);
+	strbuf_putc(out, "ukl"[key[KEY_KIND] - '0']);
+	if (colour)
+		strbuf_printf(out, " %s", colour);
+	else
+		strbuf_put_uint(out, hash % 5);
+}
+
+/* The script has the same in amount(). */
+static void put_amount(struct flamegraph *graph, uint64_t amount)
+{
+	struct strbuf *out = &graph->out.buf;
+	unsigned int power = amount ? (63 - __builtin_clzll(amount)) / 10 : 0;
+
+	if (!graph->unit) {
+		strbuf_printf(out, "%" PRIu64 " ", amount);
+		put_untrusted(graph, graph->events);
+	} else if (graph->unit == UNIT_BYTES && power) {
+		strbuf_printf(out, "%.1f %ciB", (double)amount / (1ULL << 10 * power),
+			      " KMGTPE"[power]);
+	} else {
+		words_put_weight(out, amount, graph->unit);
+	}
 }
 
 static unsigned int height(const struct flamegraph *graph)
@@ -233,25 +307,25 @@ static void draw(struct flamegraph *graph, const char *key, size_t row, uint64_t
 	double x = MARGIN + start * scale;
 	size_t y = height(graph) - BOTTOM - (row + 1) * ROW;
 	struct strbuf *out = &graph->out.buf;
+	const char *text = key + KEY_TEXT;
 
 	if (width < DRAWN_MIN)
 		return;
 	strbuf_puts(out, "<g class=\"");
 	put_class(out, key);
 	strbuf_puts(out, "\"><title>");
-	put_xml(out, key + 1, SIZE_MAX);
-	strbuf_printf(out, "%s (%" PRIu64 " ", key[0] == '0' + FLAME_KERNEL ? " [kernel]" : "",
-		      count);
-	put_untrusted(graph, graph->unit);
+	put_xml(out, text, SIZE_MAX);
+	strbuf_puts(out, key[KEY_KIND] == '0' + FLAME_KERNEL ? " [kernel] (" : " (");
+	put_amount(graph, count);
 	strbuf_printf(out,
 		      ", %.2f%%)</title><rect x=\"%.1f\" y=\"%zu\" width=\"%.1f\" height=\"%d\"/>",
 		      100.0 * count / graph->total, x, y, width, ROW - 1);
 	if (width > 4 * CHARACTER) {
 		size_t room = (width - 6) / CHARACTER;
-		bool cut = strlen(key + 1) > room;
+		bool cut = strlen(text) > room;
 
 		strbuf_printf(out, "<text x=\"%.1f\" y=\"%zu\">", x + 3, y + 12);
-		put_xml(out, key + 1, room - cut);
+		put_xml(out, text, room - cut);
 		strbuf_printf(out, "%s</text>", cut ? "\u2026" : "");
 	}
 	strbuf_puts(out, "</g>\n");
@@ -266,7 +340,7 @@ static void put_boxes(struct flamegraph *graph)
 
 	strbuf_puts(&graph->out.buf, "<g id=\"boxes\">\n");
 	if (graph->total)
-		draw(graph, "2all", 0, 0, graph->total);
+		draw(graph, "20all", 0, 0, graph->total);
 	for (size_t i = 0; i <= graph->stacks.count; i++) {
 		const struct flame *stack =
 			i < graph->stacks.count ? &graph->stacks.items[i] : &none;
@@ -284,8 +358,8 @@ static void put_boxes(struct flamegraph *graph)
 }
 
 /*
- * For the script, as text that is never run. A name is a line of its class and its text. A stack
- * is a line of its count, how many frames it shares with the one before, and its other names.
+ * For the script, as text that is never run. A name is a line of its class, a tab and its text. A
+ * stack is a line of its count, how many frames it shares with the one before, and its other names.
  */
 static void put_data(struct flamegraph *graph)
 {
@@ -295,7 +369,8 @@ static void put_data(struct flamegraph *graph)
 	strbuf_puts(out, "<metadata id=\"names\">");
 	vec_for_each(name, &graph->names) {
 		put_class(out, *name);
-		put_xml(out, *name + 1, SIZE_MAX);
+		strbuf_putc(out, '\t');
+		put_xml(out, *name + KEY_TEXT, SIZE_MAX);
 		strbuf_putc(out, '\n');
 		output_commit(&graph->out);
 	}
@@ -317,6 +392,38 @@ static void put_data(struct flamegraph *graph)
 	strbuf_puts(out, "</metadata>\n");
 }
 
+static void put_swatch(struct strbuf *out, unsigned int *x, const char *kind, const char *colour,
+		       const char *text)
+{
+	strbuf_printf(out,
+		      "<g class=\"%s%s\"><rect x=\"%u\" y=\"37\" width=\"12\" height=\"12\"/>"
+		      "<text x=\"%u\" y=\"47\">%s</text></g>\n",
+		      kind, colour, *x, *x + 17, text);
+	*x += 33 + strlen(text) * CHARACTER;
+}
+
+static void put_legend(struct flamegraph *graph)
+{
+	struct strbuf *out = &graph->out.buf;
+	const char *first = NULL;
+	unsigned int x = MARGIN;
+
+	strbuf_puts(out, "<g id=\"legend\">\n");
+	for (size_t i = 1; i < ARRAY_SIZE(colours); i++) {
+		if (graph->colours_used & 1U << i) {
+			put_swatch(out, &x, "u ", colours[i], colours[i]);
+			first = first ?: colours[i];
+		}
+	}
+	if (!first) {
+		put_swatch(out, &x, "u2", "", "user");
+		put_swatch(out, &x, "k2", "", "kernel");
+	} else if (graph->unit == UNIT_NS) {
+		put_swatch(out, &x, "k ", first, "paler: kernel");
+	}
+	strbuf_puts(out, "</g>");
+}
+
 static void put_heading(struct flamegraph *graph, const char *title)
 {
 	struct strbuf *out = &graph->out.buf;
@@ -327,7 +434,7 @@ static void put_heading(struct flamegraph *graph, const char *title)
 		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%u\" "
 		"data-margin=\"%d\" data-row=\"%d\" data-top=\"%d\" data-bottom=\"%d\" data-unit=\"",
 		WIDTH, height(graph), MARGIN, ROW, TOP, BOTTOM);
-	put_untrusted(graph, graph->unit);
+	put_untrusted(graph, unit_name(graph->unit) ?: graph->events);
 	strbuf_printf(out, "\">\n<style>\n%.*s</style>\n", (int)sizeof(stylesheet), stylesheet);
 	strbuf_printf(out,
 		      "<rect class=\"paper\" width=\"100%%\" height=\"100%%\"/>\n"
@@ -335,19 +442,17 @@ static void put_heading(struct flamegraph *graph, const char *title)
 		      "<text id=\"heading\" x=\"10\" y=\"24\">",
 		      TOP - 4);
 	put_untrusted(graph, title);
-	strbuf_puts(out, "</text>\n"
-			 "<g class=\"u2\"><rect x=\"10\" y=\"37\" width=\"12\" height=\"12\"/>"
-			 "<text x=\"27\" y=\"47\">user</text></g>\n"
-			 "<g class=\"k2\"><rect x=\"72\" y=\"37\" width=\"12\" height=\"12\"/>"
-			 "<text x=\"89\" y=\"47\">kernel</text></g></g>\n");
+	strbuf_puts(out, "</text>\n");
+	put_legend(graph);
+	strbuf_puts(out, "</g>\n");
 	if (!graph->total)
 		strbuf_printf(out, "<text x=\"10\" y=\"%d\">No stacks were counted.</text>\n",
 			      TOP + 12);
 }
 
-int flamegraph_write(struct flamegraph *graph, const char *title, const char *unit)
+int flamegraph_write(struct flamegraph *graph, const char *title, const char *events)
 {
-	graph->unit = unit;
+	graph->events = events;
 	sort(graph);
 	put_heading(graph, title);
 	put_boxes(graph);

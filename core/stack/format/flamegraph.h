@@ -4,6 +4,7 @@
 #include "core/stack/profile.h"
 
 struct flamegraph;
+struct output;
 
 /*
  * Opens the file at once, so that a bad path fails before the work is done. `path` must outlive
@@ -12,8 +13,9 @@ struct flamegraph;
 int flamegraph_open(struct flamegraph **graph, const char *path);
 void flamegraph_free(struct flamegraph *graph);
 DEFINE_CLEANUP(struct flamegraph *, flamegraph_free);
+const struct output *flamegraph_output(const struct flamegraph *graph);
 
 /* A stack is as wide as its weight. The profile need not outlive the call. */
 void flamegraph_add(struct flamegraph *graph, const struct profile *profile);
-/* Call once. `unit` names what the weights measure, in the plural. Logs failures. */
-int flamegraph_write(struct flamegraph *graph, const char *title, const char *unit);
+/* Call once. `events` names, in the plural, what a profile without a unit counts. Logs failures. */
+int flamegraph_write(struct flamegraph *graph, const char *title, const char *events);

@@ -12,7 +12,7 @@ function linesOf(id) {
 	return document.getElementById(id).textContent.split("\n").slice(0, -1);
 }
 
-const names = linesOf("names").map(line => ({ style: line.slice(0, 2), text: line.slice(2) }));
+const names = linesOf("names").map(line => line.split("\t")).map(([style, text]) => ({ style, text }));
 
 // The stacks are sorted, so each one continues the rightmost path of the tree.
 function buildTree() {
@@ -63,14 +63,28 @@ let focus = root;
 
 // Moved to the end, the bar lies over the boxes that scroll beneath it.
 const bar = svg.appendChild(document.getElementById("bar"));
-const reset = add(bar, "text", { id: "reset", x: 160, y: 47 }, "Reset zoom");
+const legend = document.getElementById("legend").getBBox();
+const reset = add(bar, "text", { id: "reset", x: legend.x + legend.width + 28, y: 47 }, "Reset zoom");
 const matched = add(bar, "text", { id: "matched", y: 47 });
 const details = add(svg, "text", { id: "details", x: margin });
 const field = add(bar, "foreignObject", { y: 31, width: 240, height: 24 });
 const search = add(field, "input", { id: "search", placeholder: "Search: text or a regular expression" });
 
+function amount(count) {
+	const unit = svg.dataset.unit;
+	const power = Math.floor(Math.log2(count) / 10);
+
+	if (unit === "ns" && count >= 1e9)
+		return `${(count / 1e9).toFixed(3)} s`;
+	if (unit === "ns")
+		return count >= 1e6 ? `${(count / 1e6).toFixed(1)} ms` : `${(count / 1e3).toFixed(1)} us`;
+	if (unit === "bytes" && power > 0)
+		return `${(count / 1024 ** power).toFixed(1)} ${" KMGTPE"[power]}iB`;
+	return `${count} ${unit === "bytes" && count === 1 ? "byte" : unit}`;
+}
+
 function share(count) {
-	return `${count} ${svg.dataset.unit}, ${(100 * count / root.count).toFixed(2)}%`;
+	return `${amount(count)}, ${(100 * count / root.count).toFixed(2)}%`;
 }
 
 function describe(node) {

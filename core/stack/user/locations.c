@@ -93,21 +93,28 @@ static const char *move_text(char **room, const char *text)
 	return copy;
 }
 
-/* The frames and their strings are one allocation. */
+/* The frames, their segment and their strings are one allocation. */
 static void name(struct location *location)
 {
 	struct frame found[RESOLVE_MAX_FRAMES];
 	size_t count = resolve(location, found, ARRAY_SIZE(found)), size = count * sizeof(*found);
+	struct file_segment *segment = NULL;
 	char *room;
 
+	size += found->segment ? sizeof(*segment) : 0;
 	for (size_t i = 0; i < count; i++)
 		size += text_size(found[i].name) + text_size(found[i].object) +
 			text_size(found[i].file);
 	location->frames = xmalloc(size);
 	location->count = count;
 	room = (char *)(location->frames + count);
+	if (found->segment) {
+		segment = memcpy(room, found->segment, sizeof(*segment));
+		room += sizeof(*segment);
+	}
 	for (size_t i = 0; i < count; i++) {
 		location->frames[i] = found[i];
+		location->frames[i].segment = segment;
 		location->frames[i].name = move_text(&room, found[i].name);
 		location->frames[i].object = move_text(&room, found[i].object);
 		location->frames[i].file = move_text(&room, found[i].file);

@@ -1,0 +1,95 @@
+#include "cmd/stacks/format/owner.h"
+
+#include "core/base/text.h"
+#include "core/stack/format/words.h"
+
+/* How the names of their files begin. */
+static const char *const runtime_files[] = {
+	"libc.so",     "libc-2.",     "libc.musl-", "ld-linux",	 "ld-musl-",
+	"ld-2.",       "libpthread",  "librt.so",   "librt-2.",	 "libdl.so",
+	"libdl-2.",    "libstdc++",   "libc++",	    "libgcc_s.", "libjemalloc",
+	"libtcmalloc", "libmimalloc", "[vdso]",	    NULL
+};
+
+/* A static program has the same code in its own file, as any program has C++'s templates. */
+static const char *const runtime_prefixes[] = {
+	/* The C library and allocators. */
+	"__", "_IO_", "_dl_", "_int_", "_nl_", "_rjem_", "je_", "pthread_", "sem_", "cnd_", "mtx_",
+	"thrd_", "futex_", "lll_", "epoll_", "sysmalloc", "tcache_",
+
+	/* C++, Rust and Go. */
+	"operator new", "std::", "alloc::", "core::", "runtime.", "runtime/internal/", "internal/",
+	"syscall.", NULL
+};
+
+static const char *const runtime_names[] = {
+	/* What starts a program or a thread. */
+	"_start", "_start_c", "libc_start_main_stage2", "start_thread", "clone", "clone3",
+	/* What allocates. */
+	"malloc", "calloc", "realloc", "reallocarray", "memalign", "posix_memalign",
+	"aligned_alloc", "valloc", "pvalloc", "mallocx", "rallocx", "xallocx", "default_malloc",
+	"mmap", "mmap64", "mremap", "munmap", "free", "strdup", "strndup", "wcsdup", "asprintf",
+	"vasprintf", "getline", "getdelim", "fopen", "fopen64", "fdopen", "opendir",
+	"allocate_stack", "allocate_dtv",
+	/* What waits. */
+	"syscall", "sleep", "usleep", "nanosleep", "clock_nanosleep", "pause", "sched_yield",
+	"sigsuspend", "sigwait", "sigwaitinfo", "sigtimedwait", "poll", "ppoll", "select",
+	"pselect", "wait", "wait3", "wait4", "waitpid", "waitid", "fork", "_Fork", "vfork",
+	"execve", "system", "do_system", "exit", "_exit", "_Exit", "open", "open64", "openat",
+	"openat64", "creat", "close", "read", "readv", "pread", "pread64", "preadv", "write",
+	"writev", "pwrite", "pwrite64", "pwritev", "sendfile", "splice", "sync", "fsync",
+	"fdatasync", "msync", "flock", "fcntl", "fcntl64", "ioctl", "accept", "accept4", "connect",
+	"recv", "recvfrom", "recvmsg", "recvmmsg", "send", "sendto", "sendmsg", "sendmmsg",
+	"msgrcv", "msgsnd", "semop", "semtimedop", "do_futex_wait",
+	/* What does either for stdio. */
+	"fread", "fgets", "fgetc", "getc", "getchar", "scanf", "fscanf", "fwrite", "fputs", "fputc",
+	"puts", "putc", "putchar", "printf", "fprintf", "vfprintf", "printf_core", "fflush",
+	"fclose", "new_do_write", NULL
+};
+
+static const char *const scheduler_prefixes[] = { "schedule",	    "__schedule",
+						  "io_schedule",    "preempt_schedule",
+						  "__cond_resched", "_cond_resched",
+						  "context_switch", "finish_task_switch",
+						  "trace_sched_",   NULL };
+
+/* A template's name begins with the type that it returns: "void std::vector<int>::resize(...)". */
+static const char *without_return_type(const char *name)
+{
+	const char *start = name;
+	int depth = 0;
+
+	for (; *name && (depth || *name != '('); name++) {
+		depth += (*name == '<') - (*name == '>');
+		if (!depth && *name == ' ')
+			start = name + 1;
+		else if (!depth && starts_with(name, "operator"))
+			break;
+	}
+	return start;
+}
+
+static bool is_runtime(const struct frame *frame)
+{
+	return (frame->object && starts_with_any(basename(frame->object), runtime_files)) ||
+	       (frame->name &&
+		(starts_with_any(without_return_type(frame->name), runtime_prefixes) ||
+		 is_one_of(frame->name, runtime_names)));
+}
+
+const struct frame *sample_owner(const struct profile_sample *sample)
+{
+	const struct stack *stack = &sample->stack;
+
+	if (sample->key.state && !key_has_state(&sample->key, "running")) {
+		vec_for_each(frame, &stack->user)
+			if (!is_runtime(frame))
+				return frame;
+		vec_for_each(frame, &stack->kernel)
+			if (!frame->name || !starts_with_any(frame->name, scheduler_prefixes))
+				return frame;
+	}
+	if (stack->kernel.count)
+		return stack->kernel.items;
+	return stack->user.count ? stack->user.items : NULL;
+}
