@@ -39,10 +39,10 @@ static const char *const colours[] = { NULL,	  "running", "runnable", "sleeping"
 
 #define COLOUR_WAKER (ARRAY_SIZE(colours) - 1)
 
-/* A name's key has its kind and its colour as digits, and then its text, already escaped. */
+/* A name's key has its colour and its kind as digits, and then its text, already escaped. */
 enum {
-	KEY_KIND,
 	KEY_COLOUR,
+	KEY_KIND,
 	KEY_TEXT,
 };
 
@@ -100,8 +100,8 @@ const struct output *flamegraph_output(const struct flamegraph *graph)
 static struct strbuf *begin_name(struct flamegraph *graph, enum flame_kind kind)
 {
 	graph->text.len = 0;
-	strbuf_putc(&graph->text, '0' + kind);
 	strbuf_putc(&graph->text, '0' + graph->colour);
+	strbuf_putc(&graph->text, '0' + kind);
 	graph->colours_used |= 1U << graph->colour;
 	return &graph->text;
 }
@@ -269,7 +269,7 @@ static void put_class(struct strbuf *out, const char *key)
 	const char *colour = colours[key[KEY_COLOUR] - '0'];
 	unsigned int hash;
 
-	HASH_VALUE(key, strlen(key), hash);
+	HASH_VALUE(key + KEY_KIND, strlen(key + KEY_KIND), hash);
 	strbuf_putc(out, "ukl"[key[KEY_KIND] - '0']);
 	if (colour)
 		strbuf_printf(out, " %s", colour);
@@ -340,7 +340,7 @@ static void put_boxes(struct flamegraph *graph)
 
 	strbuf_puts(&graph->out.buf, "<g id=\"boxes\">\n");
 	if (graph->total)
-		draw(graph, "20all", 0, 0, graph->total);
+		draw(graph, "02all", 0, 0, graph->total);
 	for (size_t i = 0; i <= graph->stacks.count; i++) {
 		const struct flame *stack =
 			i < graph->stacks.count ? &graph->stacks.items[i] : &none;
