@@ -29,22 +29,23 @@ static const char *const runtime_names[] = {
 	"malloc", "calloc", "realloc", "reallocarray", "memalign", "posix_memalign",
 	"aligned_alloc", "valloc", "pvalloc", "mallocx", "rallocx", "xallocx", "default_malloc",
 	"mmap", "mmap64", "mremap", "munmap", "free", "strdup", "strndup", "wcsdup", "asprintf",
-	"vasprintf", "getline", "getdelim", "fopen", "fopen64", "fdopen", "opendir",
-	"allocate_stack", "allocate_dtv",
+	"vasprintf", "getline", "getdelim", "fopen", "fopen64", "fdopen", "opendir", "opendir_tail",
+	"tzset_internal", "allocate_stack", "allocate_dtv",
 	/* What waits. */
 	"syscall", "sleep", "usleep", "nanosleep", "clock_nanosleep", "pause", "sched_yield",
 	"sigsuspend", "sigwait", "sigwaitinfo", "sigtimedwait", "poll", "ppoll", "select",
 	"pselect", "wait", "wait3", "wait4", "waitpid", "waitid", "fork", "_Fork", "vfork",
-	"execve", "system", "do_system", "exit", "_exit", "_Exit", "open", "open64", "openat",
-	"openat64", "creat", "close", "read", "readv", "pread", "pread64", "preadv", "write",
-	"writev", "pwrite", "pwrite64", "pwritev", "sendfile", "splice", "sync", "fsync",
-	"fdatasync", "msync", "flock", "fcntl", "fcntl64", "ioctl", "accept", "accept4", "connect",
-	"recv", "recvfrom", "recvmsg", "recvmmsg", "send", "sendto", "sendmsg", "sendmmsg",
-	"msgrcv", "msgsnd", "semop", "semtimedop", "do_futex_wait",
+	"execve", "system", "do_system", "posix_spawn", "posix_spawnp", "popen", "pclose", "exit",
+	"_exit", "_Exit", "open", "open64", "openat", "openat64", "creat", "close", "read", "readv",
+	"pread", "pread64", "preadv", "write", "writev", "pwrite", "pwrite64", "pwritev",
+	"sendfile", "splice", "sync", "fsync", "fdatasync", "msync", "flock", "fcntl", "fcntl64",
+	"ioctl", "accept", "accept4", "connect", "recv", "recvfrom", "recvmsg", "recvmmsg", "send",
+	"sendto", "sendmsg", "sendmmsg", "msgrcv", "msgsnd", "semop", "semtimedop", "do_futex_wait",
 	/* What does either for stdio. */
 	"fread", "fgets", "fgetc", "getc", "getchar", "scanf", "fscanf", "fwrite", "fputs", "fputc",
 	"puts", "putc", "putchar", "printf", "fprintf", "vfprintf", "printf_core", "fflush",
-	"fclose", "new_do_write", NULL
+	"fclose", "new_do_write", "fread_unlocked", "fgets_unlocked", "fwrite_unlocked",
+	"fputs_unlocked", NULL
 };
 
 static const char *const scheduler_prefixes[] = { "schedule",	    "__schedule",
