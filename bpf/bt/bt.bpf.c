@@ -1,16 +1,8 @@
 /* A window on the kernel's tasks and memory. Nothing is attached to any event. */
 #include "bpf/bt/bt.h"
 #include "bpf/lib/target.bpf.h"
+#include "bpf/lib/task_iterator.bpf.h"
 #include "core/arch/arch.h"
-
-struct CORE_TYPE bpf_iter_meta {
-	struct seq_file *seq;
-};
-
-struct CORE_TYPE bpf_iter__task {
-	struct bpf_iter_meta *meta;
-	struct task_struct *task;
-};
 
 __u8 page[ARCH_PAGE_MIN];
 

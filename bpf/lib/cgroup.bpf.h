@@ -23,3 +23,16 @@ struct CORE_TYPE css_set {
 	struct cgroup_subsys_state *subsys[1];
 	struct cgroup *dfl_cgrp;
 };
+
+#define CGROUP_DEPTH_MAX 64
+
+/* Is it the cgroup with this id, or one below that? */
+static __always_inline bool cgroup_is_within(struct cgroup *cgroup, __u64 id)
+{
+	for (int depth = 0; cgroup && depth < CGROUP_DEPTH_MAX; depth++) {
+		if (BPF_CORE_READ(cgroup, kn, id) == id)
+			return true;
+		cgroup = BPF_CORE_READ(cgroup, self.parent, cgroup);
+	}
+	return false;
+}

@@ -113,7 +113,10 @@ struct CORE_TYPE task_struct {
 	struct signal_struct *signal;
 	struct list_head children, thread_node;
 	struct css_set *cgroups;
-	int exit_code;
+	int exit_code, exit_state;
+	unsigned int
+		on_cpu; /* a byte in newer kernels, which libbpf allows for if it is unsigned */
+	unsigned int in_iowait : 1;
 	void *stack;
 	struct files_struct *files;
 	struct fs_struct *fs;

@@ -1,6 +1,9 @@
 /*
  * Counting stacks. The kernel keeps only a count for each stack's 64-bit hash. A hit that finds no
  * count is sent whole, so a full table costs time but loses nothing.
+ *
+ * A weight is known only later, when a wait has ended. So its stack is held: it is sent in the same
+ * way, but not counted, and the weight is then charged to its id.
  */
 #pragma once
 
@@ -14,7 +17,7 @@ struct stack_table {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, STACKMAP_FIRST_SIZE);
 	__uint(key_size, sizeof(__u64));
-	__uint(value_size, sizeof(__u64));
+	__uint(value_size, sizeof(struct stack_total));
 };
 
 /* Replacing the table waits for the programs that use it, so no count is read too soon. */
@@ -97,7 +100,8 @@ __noinline int stack_identify(int number)
 	hash = stack_mix(stack->pid | (__u64)stack->kernel_depth << 32 |
 				 (__u64)stack->event.flags << 48,
 			 stack->caller);
-	hash = stack_mix(hash, stack->user);
+	hash = stack_mix(stack_mix(hash, stack->user),
+			 stack->tid | (__u64)stack->context << 32 | (__u64)stack->event.kind << 48);
 	hash = stack_mix(stack_mix(hash, ((__u64 *)stack->comm)[0]), ((__u64 *)stack->comm)[1]);
 	for (__u64 i = 0; i < STACK_DEPTH_MAX && i < depth; i++)
 		hash = stack_mix(hash, slot->frames[i]);
@@ -105,19 +109,51 @@ __noinline int stack_identify(int number)
 	return 0;
 }
 
-/* Count one hit on the stack in that slot. */
+/* Count one hit on the stack in that slot, or only hold it if its flags say so. */
 static __always_inline void stack_count(void *ctx, struct stack_slot *slot, int number)
 {
 	struct stack_event *stack = &slot->stack;
 	void *table = array_at(&stack_tables, 0);
-	__u64 depth = stack->kernel_depth, *count;
+	__u64 depth = stack->kernel_depth;
+	bool counts = !(stack->event.flags & STACK_HELD);
+	struct stack_total *total;
 
 	if (!table || depth > STACK_DEPTH_MAX)
 		return;
 	stack_identify(number);
-	count = bpf_map_lookup_elem(table, &stack->id);
-	if (count)
-		__sync_fetch_and_add(count, 1);
-	else if (!stream_emit(ctx, &stack->event, sizeof(*stack) + depth * sizeof(__u64)))
-		bpf_map_update_elem(table, &stack->id, &(__u64){ 0 }, BPF_NOEXIST);
+	total = bpf_map_lookup_elem(table, &stack->id);
+	/* A held stack that finds no room loses only its frames, and is sent at its next hit. */
+	if (!total &&
+	    !stream_send(ctx, &stack->event, sizeof(*stack) + depth * sizeof(__u64), counts))
+		bpf_map_update_elem(table, &stack->id, &(struct stack_total){}, BPF_NOEXIST);
+	if (total && counts)
+		__sync_fetch_and_add(&total->count, 1);
+}
+
+/* Not inlined, since a caller that also unwinds has no room on its stack for the event. */
+static __noinline __attribute__((unused)) int stack_charge(void *ctx, __u64 stack, __u64 waker,
+							   enum stack_state state, __u64 weight)
+{
+	struct stack_charge charge = {
+		.event.kind = STACK_CHARGE_KIND,
+		.id = stack_mix(stack + state, waker),
+		.stack = stack,
+		.waker = waker,
+		.state = state,
+		.total = { 1, weight },
+	};
+	void *table = array_at(&stack_tables, 0);
+	struct stack_total *total;
+
+	if (!table)
+		return 0;
+	total = bpf_map_lookup_elem(table, &charge.id);
+	if (total) {
+		__sync_fetch_and_add(&total->count, 1);
+		__sync_fetch_and_add(&total->weight, weight);
+	} else if (!stream_emit(ctx, &charge.event, sizeof(charge))) {
+		charge.total = (struct stack_total){};
+		bpf_map_update_elem(table, &charge.id, &charge.total, BPF_NOEXIST);
+	}
+	return 0;
 }

@@ -3,6 +3,7 @@
 
 #include "bpf/lib/kernel.bpf.h"
 #include "bpf/lib/syscall_hook.bpf.h"
+#include "bpf/stack/stackmap.h"
 #include "bpf/stacks/probe.h"
 #include "bpf/stacks/scope.bpf.h"
 #include "core/arch/arch.h"
@@ -14,7 +15,6 @@ static bool probe_wants_current(void);
 /* Has the hit counted? `hook` is a constant, so the verifier drops the other branches. */
 static int probe_hit(void *ctx, enum probe_hook hook);
 
-#include "bpf/stack/stackmap.h"
 #include "bpf/stacks/timer.bpf.h"
 
 const volatile struct probe_filter probe_filter SEC(".rodata.probe");

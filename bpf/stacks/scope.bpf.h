@@ -5,8 +5,6 @@
 #include "bpf/lib/target.bpf.h"
 #include "bpf/stacks/scope.h"
 
-#define SCOPE_CGROUP_DEPTH 64
-
 const volatile struct scope_config scope_config SEC(".rodata.scope");
 __u64 scope_dropped SEC(".data.scope");
 
@@ -39,12 +37,7 @@ static __always_inline struct perf_event_context___scope *scope_context(void *ta
 
 static __always_inline bool scope_has_cgroup(struct cgroup *cgroup)
 {
-	for (int depth = 0; cgroup && depth < SCOPE_CGROUP_DEPTH; depth++) {
-		if (BPF_CORE_READ(cgroup, kn, id) == scope_config.cgroup)
-			return true;
-		cgroup = BPF_CORE_READ(cgroup, self.parent, cgroup);
-	}
-	return false;
+	return cgroup_is_within(cgroup, scope_config.cgroup);
 }
 
 static __always_inline bool scope_has_current(void)

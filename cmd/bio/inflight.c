@@ -3,31 +3,23 @@
 #include "cmd/bio/disks.h"
 #include "core/event/maps.h"
 
-#include <errno.h>
-
-#define BATCH 256
-
 static bool is_awaited(const struct bio_io *io)
 {
 	return io->row.cause.wanted &&
 	       (io->row.event.flags & (BIO_ON_DISK | BIO_REPORTED)) == BIO_ON_DISK;
 }
 
+static void keep_if_awaited(void *context, const void *key, const void *value)
+{
+	const struct bio_io *io = value;
+
+	if (is_awaited(io))
+		vec_push((inflightvec *)context, *io);
+}
+
 void inflight_read(int ios_fd, inflightvec *awaited)
 {
-	struct bio_io ios[BATCH];
-	uint64_t keys[BATCH];
-	uint32_t position;
-	int err = 0;
-
-	for (void *from = NULL; !err; from = &position) {
-		uint32_t count = BATCH;
-
-		err = map_lookup_batch(ios_fd, from, &position, keys, ios, &count);
-		for (uint32_t i = 0; (!err || err == -ENOENT) && i < count; i++)
-			if (is_awaited(&ios[i]))
-				vec_push(awaited, ios[i]);
-	}
+	map_for_each(ios_fd, sizeof(uint64_t), sizeof(struct bio_io), keep_if_awaited, awaited);
 }
 
 /* The disks are read first, since the probe runs before a request leaves their accounts. */

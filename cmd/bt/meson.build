@@ -16,7 +16,6 @@ sources += files(
   'dump/tasks.c',
   'kernel/image.c',
   'kernel/kernel.c',
-  'kernel/pages.c',
   'kernel/prepare.c',
   'kernel/segments.c',
   'kernel/tasks.c',

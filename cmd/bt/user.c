@@ -20,11 +20,6 @@ struct sampled_stack {
 	wordvec outer; /* what was read from the latter */
 };
 
-static int read_page(void *context, uint64_t addr, void *page)
-{
-	return pread(*(int *)context, page, ARCH_PAGE_MIN, addr) == ARCH_PAGE_MIN ? 0 : -EFAULT;
-}
-
 /* Tasks come sorted, so the threads of a process follow each other. */
 static bool find_space(struct user_reader *reader, pid_t pid)
 {
@@ -111,7 +106,7 @@ static bool read_stack(struct user_reader *reader, struct live *live, const stru
 		reader->stack.truncated = "its memory cannot be read";
 		return true;
 	}
-	mem = pages_new(read_page, &fd, 16);
+	mem = pages_new(page_from_file, &fd, 16);
 	steady = live->sample ? walk_sampled(reader, live->sample, mem, earlier) :
 				walk_resting(reader, live, mem, trace);
 	pages_free(mem);

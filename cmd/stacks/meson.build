@@ -1,4 +1,5 @@
 sources += files(
+  'filter.c',
   'listing.c',
   'options.c',
   'report.c',
@@ -16,6 +17,7 @@ sources += files(
   'probe/probe.c',
   'probe/timer.c',
   'probe/tracepoint.c',
+  'probe/user/allocators.c',
   'probe/user/attach.c',
   'probe/user/copies.c',
   'probe/user/library.c',
@@ -27,6 +29,10 @@ sources += files(
   'probe/user/usdt.c',
   'probe/user/user.c',
   'probe/user/watcher.c',
+  'weigh/contexts.c',
+  'weigh/leaks.c',
+  'weigh/ranges.c',
+  'weigh/waits.c',
 )
 sources += bpf_skeleton.process(bpf_dir / 'stacks/stacks.bpf.c',
   bpf_dir / 'stacks/stacks_user.bpf.c')

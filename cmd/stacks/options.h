@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cmd/options.h"
-#include "cmd/stacks/probe/probe.h"
+#include "cmd/stacks/weigh/weigher.h"
 
 struct stacks_options {
 	struct session_options common;

@@ -1,9 +1,13 @@
-/* ktrace stacks: count the stacks that lead to a function, an event or a timer's tick. */
+/* ktrace stacks: count the stacks that lead to an event, or weigh them by time or by bytes. */
+#include "bpf/stacks/leaks.h"
 #include "bpf/stacks/probe.h"
 #include "bpf/stacks/scope.h"
 #include "bpf/stacks/timer.h"
+#include "bpf/stacks/waits.h"
+#include "cmd/stacks/filter.h"
 #include "cmd/stacks/listing.h"
 #include "cmd/stacks/report.h"
+#include "cmd/stacks/weigh/weigher.h"
 #include "core/event/features.h"
 #include "core/event/reader.h"
 #include "core/os/helper.h"
@@ -19,12 +23,16 @@ struct counter {
 	struct user_stacks *user; /* NULL with -K */
 	struct probes probes;
 	struct stackmap map;
+	struct weigher weigher;
+	struct filter filter;
 	struct report report;
 };
 
 static void counter_deinit(struct counter *counter)
 {
 	report_deinit(&counter->report);
+	if (counter->weigher.state)
+		counter->weigher.ops->deinit(&counter->weigher);
 	stackmap_deinit(&counter->map);
 	probes_deinit(&counter->probes);
 	user_stacks_freep(&counter->user);
@@ -77,17 +85,42 @@ static int print_listing(const struct stacks_options *options, struct output *ou
 static void print_banner(const struct stacks_options *options, struct output *out,
 			 const struct probes *probes)
 {
+	static const char *const weighed[] = {
+		[MODE_OFF_CPU] = "the time off the CPU",
+		[MODE_WALL] = "the time on and off the CPU",
+		[MODE_LEAKS] = "the blocks that are allocated from now on",
+	};
 	_cleanup_(strbuf_deinit) struct strbuf banner = {};
 
 	if (options->pattern) {
 		strbuf_printf(&banner, "Tracing %zu functions for \"", probes->attached);
 		strbuf_put_message(&banner, options->pattern, strlen(options->pattern));
 		strbuf_putc(&banner, '"');
-	} else {
+	} else if (options->mode == MODE_SAMPLE) {
 		strbuf_printf(&banner, "Sampling at %u Hz", options->frequency);
+	} else {
+		strbuf_printf(&banner, "Tracing %s", weighed[options->mode]);
 	}
 	strbuf_puts(&banner, "... Hit Ctrl-C to end.\n");
 	say(options, out, &banner);
+}
+
+static const struct weigher_ops *weigher_of(const struct stacks_options *options)
+{
+	static const struct weigher_ops *const weighers[] = {
+		[MODE_OFF_CPU] = &weigher_waits_ops,
+		[MODE_WALL] = &weigher_waits_ops,
+		[MODE_LEAKS] = &weigher_leaks_ops,
+	};
+
+	return weighers[options->mode];
+}
+
+/* The object without it loads on kernels that have no user stacks, and so has no weighers either.
+ */
+static bool needs_unwinder(const struct stacks_options *options)
+{
+	return !options->kernel_only || weigher_of(options);
 }
 
 static int open_object(struct bpf_object **obj, const struct stacks_options *options,
@@ -95,14 +128,16 @@ static int open_object(struct bpf_object **obj, const struct stacks_options *opt
 {
 	const struct stack_config config = {
 		.kernel = !options->user_only,
-		.at_entry = pattern && pattern->kind == PATTERN_USER,
+		.user = !options->kernel_only,
+		.at_entry = pattern ? pattern->kind == PATTERN_USER : options->mode == MODE_LEAKS,
 		.per_process = options->per_process,
+		.per_thread = options->per_thread,
 		.by_cpu = options->by_cpu,
 		.cpu = options->cpu,
 	};
 	size_t size;
-	const void *bytes = options->kernel_only ? stacks_bpf__elf_bytes(&size) :
-						   stacks_user_bpf__elf_bytes(&size);
+	const void *bytes = needs_unwinder(options) ? stacks_user_bpf__elf_bytes(&size) :
+						      stacks_bpf__elf_bytes(&size);
 
 	how.object_name = "stacks";
 	*obj = bpf_object__open_mem(bytes, size, &how);
@@ -116,7 +151,7 @@ static int open_object(struct bpf_object **obj, const struct stacks_options *opt
 /* A program that starts up under a probe sends a burst of new stacks, and of copies. */
 static size_t buffer_size(const struct stacks_options *options)
 {
-	size_t size = options->pattern && !options->kernel_only ? 8 << 20 : 2 << 20;
+	size_t size = options->mode != MODE_SAMPLE && !options->kernel_only ? 8 << 20 : 2 << 20;
 
 	return stream_fit_size(size, 2 << 20, 32 << 20);
 }
@@ -127,15 +162,16 @@ static int load_object(struct counter *counter, struct source *source,
 	const struct user_stacks_options wanted = {
 		.by_address = options->per_process || options->style & FRAME_ADDRESS,
 		.defer_jit = true,
+		.beyond_scope = options->weighing.wakers,
 		.resolve_flags = options->style & FRAME_LINES ? RESOLVE_LINES : 0,
 		.symbolizer_flags = options->symbolizer_flags,
 	};
 	/* A timer cannot flood the buffers while it waits for tables. */
-	bool eager = !options->kernel_only && options->pattern;
+	bool eager = !options->kernel_only && options->mode != MODE_SAMPLE;
 	size_t size = session_buffer_size(counter->session, buffer_size(options));
 	int err = kernel_names_configure(counter->obj);
 
-	if (!options->kernel_only)
+	if (needs_unwinder(options))
 		user_stacks_configure(counter->obj, source->target);
 	err = err ?: source_load(source, counter->obj, size, eager);
 	if (err || options->kernel_only)
@@ -144,9 +180,13 @@ static int load_object(struct counter *counter, struct source *source,
 				&wanted);
 }
 
-static bool is_user_pattern(const struct pattern *pattern)
+static bool probes_user_code(const struct probe_request *request)
 {
-	return pattern && (pattern->kind == PATTERN_USER || pattern->kind == PATTERN_USDT);
+	const struct pattern *pattern = request->pattern;
+
+	if (!pattern)
+		return request->mode == MODE_LEAKS;
+	return pattern->kind == PATTERN_USER || pattern->kind == PATTERN_USDT;
 }
 
 static void expect_files(struct user_stacks *user, const struct probes *probes)
@@ -171,7 +211,7 @@ static int start(struct counter *counter)
 	err = probes_attach(probes, counter->obj);
 	if (err)
 		return err;
-	if (is_user_pattern(probes->request.pattern))
+	if (probes_user_code(&probes->request))
 		reader_shed_uprobes();
 	reader_raise_priority();
 	/* The next one takes after us in both. */
@@ -182,28 +222,78 @@ static int start(struct counter *counter)
 static void take_record(void *context, const struct record *record)
 {
 	struct counter *counter = context;
+	const struct weigher_ops *ops = counter->weigher.ops;
 
+	if (record->kind == RECORD_EVENT && ops && ops->event &&
+	    ops->event(&counter->weigher, record->data))
+		return;
 	stackmap_feed(&counter->map, record);
 	if (record->kind == RECORD_SIDEBAND && counter->user)
 		probes_notice(&counter->probes, record);
 }
 
+static int start_weigher(void *context)
+{
+	struct counter *counter = context;
+	struct weigher *weigher = &counter->weigher;
+
+	weigher->user = counter->user;
+	return weigher->ops && weigher->ops->start ? weigher->ops->start(weigher) : 0;
+}
+
+static void stop_weigher(void *context)
+{
+	struct weigher *weigher = &((struct counter *)context)->weigher;
+
+	if (weigher->ops)
+		weigher->ops->stop(weigher);
+}
+
+static int weigh(void *context, bool due)
+{
+	struct weigher *weigher = context;
+
+	return weigher->ops->weigh(weigher, due);
+}
+
 static uint64_t poll_probes(void *context, uint64_t now)
 {
-	probes_poll(&((struct counter *)context)->probes);
+	struct counter *counter = context;
+	struct weigher *weigher = &counter->weigher;
+
+	probes_poll(&counter->probes);
+	if (weigher->ops && weigher->ops->poll)
+		weigher->ops->poll(weigher, now);
 	return UINT64_MAX;
+}
+
+static void collect(struct counter *counter)
+{
+	struct session *session = counter->session;
+	struct weigher *weigher = &counter->weigher;
+	const char *remedy;
+
+	stackmap_collect(&counter->map);
+	filter_apply(&counter->filter, &counter->map.profile);
+	remedy = probes_tell_losses(&counter->probes, &session->out, counter->map.time);
+	if (weigher->ops)
+		remedy = weigher->ops->tell_losses(weigher) ?: remedy;
+	session->loss_remedy = remedy ?: session->loss_remedy;
+}
+
+/* Its intervals do not add up to the whole run, as what has grown may since have been freed. */
+static bool shows_growth(const struct stacks_options *options)
+{
+	return options->mode == MODE_LEAKS && options->interval;
 }
 
 static void report_interval(void *context)
 {
 	struct counter *counter = context;
-	struct session *session = counter->session;
 
-	stackmap_collect(&counter->map);
-	session->loss_remedy =
-		probes_tell_losses(&counter->probes, &session->out, counter->map.time) ?:
-			session->loss_remedy;
-	report_add(&counter->report);
+	collect(counter);
+	if (!shows_growth(counter->report.options))
+		report_add(&counter->report);
 	report_print(&counter->report, counter->map.time);
 	profile_deinit(&counter->map.profile);
 }
@@ -214,22 +304,44 @@ static int finish(struct counter *counter, const struct stacks_options *options)
 	int err, status;
 
 	report_interval(counter);
+	if (shows_growth(options)) {
+		counter->weigher.in_full = true;
+		collect(counter);
+		report_add(&counter->report);
+	}
 	err = report_finish(&counter->report, session_time(counter->session));
 	if (!counter->session->error && !out->events && !out->lost && !output_flush(out))
 		probes_explain_silence(&counter->probes);
 	if (prints_blocks(options))
 		strbuf_puts(&out->buf, "Detaching...\n");
 	status = session_finish(counter->session);
+	if (!out->error)
+		filter_hint(&counter->filter);
 	return err ?: status;
+}
+
+static int configure_weigher(struct counter *counter, const struct stacks_options *options)
+{
+	counter->weigher = (struct weigher){
+		.ops = weigher_of(options),
+		.weighing = &options->weighing,
+		.session = counter->session,
+		.obj = counter->obj,
+		.map = &counter->map,
+		.by_interval = options->interval,
+	};
+	return counter->weigher.ops ? counter->weigher.ops->configure(&counter->weigher) : 0;
 }
 
 static int count_stacks(const struct stacks_options *options, const struct probe_request *request)
 {
-	static const struct source_ops ops = { .event = take_record,
+	static const struct source_ops ops = { .start = start_weigher,
+					       .event = take_record,
 					       .sideband = take_record,
 					       .poll = poll_probes,
-					       .tick = report_interval };
-	_cleanup_(counter_deinit) struct counter counter = {};
+					       .tick = report_interval,
+					       .stop = stop_weigher };
+	_cleanup_(counter_deinit) struct counter counter = { .filter.options = options };
 	int err = session_open(&counter.session, &options->common);
 	struct session *session = counter.session;
 	struct source *source = session_add(session, &ops, &counter);
@@ -241,11 +353,14 @@ static int count_stacks(const struct stacks_options *options, const struct probe
 		      open_object(&counter.obj, options, request->pattern,
 				  *source_open_options(source));
 	err = err ?: probes_configure(&counter.probes, counter.obj, &session->target);
+	err = err ?: configure_weigher(&counter, options);
 	err = err ?: load_object(&counter, source, options);
 	err = err ?: print_listing(options, &session->out, counter.obj);
 	err = err   ?:
 		      stackmap_init(&counter.map, session, counter.obj, counter.user,
 				    report_detail(options), options->symbolizer_flags);
+	counter.map.weigh = counter.weigher.ops ? weigh : NULL;
+	counter.map.context = &counter.weigher;
 	err = err ?: start(&counter);
 	if (err)
 		return err;
@@ -260,10 +375,10 @@ static int count_what_is_possible(const struct stacks_options *asked,
 				  const struct probe_request *request)
 {
 	struct stacks_options options = *asked;
-	int err = options.kernel_only ? 0 : loader_check();
-	const char *lack = err || options.kernel_only ? NULL : feature_lacks_user_stacks();
+	int err = needs_unwinder(&options) ? loader_check() : 0;
+	const char *lack = err || !needs_unwinder(&options) ? NULL : feature_lacks_user_stacks();
 
-	if (lack && (options.user_only || is_user_pattern(request->pattern)))
+	if (lack && (options.user_only || weigher_of(&options) || probes_user_code(request)))
 		return log_error(-EOPNOTSUPP, "%s", lack);
 	if (lack) {
 		log_note("showing kernel stacks only, as with -K: %s", lack);
@@ -277,6 +392,7 @@ static int stacks_run(const void *opts)
 	const struct stacks_options *options = opts;
 	_cleanup_(pattern_deinit) struct pattern pattern = {};
 	const struct probe_request request = {
+		.mode = options->mode,
 		.pattern = options->pattern ? &pattern : NULL,
 		.frequency = options->frequency,
 		.method = options->method,
@@ -291,7 +407,7 @@ static int stacks_run(const void *opts)
 		return err;
 	if (options->pattern && probes_mean_tracepoint(&request))
 		pattern.kind = PATTERN_TRACEPOINT;
-	if (options->kernel_only && is_user_pattern(request.pattern))
+	if (options->kernel_only && probes_user_code(&request))
 		return log_usage("a probe on user code has no kernel stack. Drop -K.");
 	return options->list ? list_probes(options, &request) :
 			       count_what_is_possible(options, &request);
@@ -327,13 +443,14 @@ static const struct need stacks_needs[] = {
 #else
 	{ "user functions", lacks_user_functions, .optional = true, TRIAL("c:abort") },
 #endif
+	{ "--off-cpu and --wall", feature_lacks_user_stacks, .optional = true, TRIAL("--wall") },
 	{ "--cgroup", feature_lacks_cgroup2, .optional = true },
 	{},
 };
 
 const struct command stacks_command = {
 	.name = "stacks",
-	.summary = "Who calls this? Stacks that lead to a function or an event",
+	.summary = "Who calls this? Why is it slow, or growing? Stacks by count, time or bytes",
 	.alias = "stackcount",
 	.alias_bpfcc = true,
 	.argp = &stacks_argp,

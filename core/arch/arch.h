@@ -27,7 +27,8 @@
  *	ARCH_ELF_MACHINE_COMPAT	that of 32-bit programs, or a number that no file has
  *	ARCH_BREAKPOINT		the bytes that a uprobe puts in place of an instruction
  *	ARCH_LIBRARY_FOLDERS	the multiarch folders, and ARCH_HWCAPS those in glibc-hwcaps
- *	struct kregs		the registers that the kernel saves on entry, as NT_PRSTATUS begins;
+ *	ARCH_INTERRUPT_ENTRIES	wildcards for the kernel's functions through which interrupts come
+ *in struct kregs		the registers that the kernel saves on entry, as NT_PRSTATUS begins;
  *				portable code reads `ip` and `sp`
  *	UNWIND_SP, _FP, _BASE	DWARF's numbers for the registers that frames are based on;
  *				UNWIND_REGS counts all, and an unwind_reg_set has a bit for each

@@ -5,6 +5,7 @@ sources += files(
   'log.c',
   'names.c',
   'near.c',
+  'pages.c',
   'parse.c',
   'regex.c',
   'stall.c',

@@ -7,9 +7,14 @@
  */
 #pragma once
 
+#include <stddef.h>
 #include <stdint.h>
 
 int map_lookup(int fd, const void *key, void *value);
-int map_lookup_batch(int fd, void *from, void *next, void *keys, void *values, uint32_t *count);
 int map_update(int fd, const void *key, const void *value, uint64_t flags);
 int map_delete(int fd, const void *key);
+int map_delete_batch(int fd, const void *keys, uint32_t count);
+
+/* Each element of a hash map, a few thousand at a call. `visit` may delete those seen so far. */
+int map_for_each(int fd, size_t key_size, size_t value_size,
+		 void (*visit)(void *context, const void *key, const void *value), void *context);

@@ -196,15 +196,16 @@ int session_start(struct session *session)
 	for_each_source(source, session)
 		if (!err && source->stream)
 			err = waiter_watch(&session->waiter, stream_poll_fd(source->stream));
-	session->start_time = now = now_of(session);
+	session->start_time = now_of(session);
 	err = err ?: waiter_watch_processes(&session->waiter);
 	err = err ?: target_enable(&session->target, true);
-	for_each_source(source, session) {
-		source->next_tick = source->interval ? now + source->interval : UINT64_MAX;
+	for_each_source(source, session)
 		if (!err && source->ops->start)
 			err = source->ops->start(source->context);
-	}
-	session->deadline = duration ? now_of(session) + duration : UINT64_MAX;
+	now = now_of(session);
+	for_each_source(source, session)
+		source->next_tick = source->interval ? now + source->interval : UINT64_MAX;
+	session->deadline = duration ? now + duration : UINT64_MAX;
 	if (!err)
 		stall_watch(during_write, session);
 	return err;

@@ -104,7 +104,7 @@ static void find_vmlinux(struct kernel_lines *lines)
 void kernel_stack_add_lines(struct kernel_lines *lines, enum probe_hook hook, framevec *frames)
 {
 	_cleanup_(vec_deinitp) framevec plain = TAKE(*frames, (framevec){});
-	bool is_return = hook == HOOK_TRACEPOINT;
+	bool is_return = hook == HOOK_TRACEPOINT || hook == HOOK_ASLEEP;
 
 	if (plain.count && !lines->symbolizer)
 		find_vmlinux(lines);

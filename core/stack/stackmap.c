@@ -8,7 +8,8 @@
 #include <fcntl.h>
 
 #define GROWTH 8
-#define BATCH 4096
+/* A held stack may be out of sight, between a thread and a table, when those in use are named. */
+#define HELD_AGE_MAX 3
 
 const char *const stack_state_names[STATE_COUNT] = {
 	[STATE_RUNNING] = "running", [STATE_RUNNABLE] = "runnable", [STATE_SLEEPING] = "sleeping",
@@ -16,12 +17,22 @@ const char *const stack_state_names[STATE_COUNT] = {
 	[STATE_LIVE] = "live",	     [STATE_EXITED] = "exited",
 };
 
-/* A stack under the kernel's id for it. */
+static const char *const context_names[] = {
+	[CONTEXT_TASK] = "task",
+	[CONTEXT_SOFTIRQ] = "softirq",
+	[CONTEXT_INTERRUPT] = "interrupt",
+	[CONTEXT_TIMER] = "timer",
+};
+
+/* A stack or a charge, under the kernel's id for it. */
 struct counted_stack {
 	uint64_t id;
-	uint64_t count;		   /* that the profile has yet to get */
-	struct stack_event *event; /* NULL while it is still on its way */
-	bool sent_lately;
+	struct stack_total total; /* that the profile has yet to get */
+	union {			  /* NULL while it is still on its way */
+		struct stack_event *event;
+		struct stack_charge *charge;
+	};
+	unsigned int age; /* how many tables have been read since it was last sent or charged */
 	UT_hash_handle hh;
 };
 
@@ -44,34 +55,61 @@ static void stack_free(struct counted_stack *stack)
 	free(stack);
 }
 
-static struct counted_stack *add_hits(struct stackmap *map, uint64_t id, uint64_t count)
+static struct counted_stack *add_hits(struct stackmap *map, uint64_t id, struct stack_total total)
 {
 	size_t distinct = HASH_COUNT(map->stacks) + profile_size(&map->profile);
 	struct counted_stack *stack = find_stack(map, id, distinct < STACKMAP_MAX);
 
-	if (stack)
-		stack->count += count;
-	else
-		map->overflow += count;
+	if (!stack) {
+		map->overflow += MAX((int64_t)total.count, 0);
+		return NULL;
+	}
+	stack->total.count += total.count;
+	stack->total.weight += total.weight;
 	return stack;
+}
+
+/* `event` is a struct stack_event or a struct stack_charge. */
+static void define(struct stackmap *map, uint64_t id, struct stack_total total, const void *event,
+		   size_t size)
+{
+	struct counted_stack *stack = add_hits(map, id, total);
+
+	if (!stack)
+		return;
+	stack->age = 0;
+	if (!stack->event)
+		stack->event = xmemdup(event, size);
+}
+
+void stackmap_hold(struct stackmap *map, const struct stack_event *event)
+{
+	define(map, event->id, (struct stack_total){}, event,
+	       sizeof(*event) + event->kernel_depth * sizeof(*event->frames));
+}
+
+void stackmap_charge(struct stackmap *map, uint64_t stack, enum stack_state state,
+		     struct stack_total total)
+{
+	const struct stack_charge charge = { { .kind = STACK_CHARGE_KIND },
+					     .stack = stack,
+					     .state = state };
+
+	define(map, hash_mix(stack + state, 0), total, &charge, sizeof(charge));
+}
+
+static void read_total(void *context, const void *key, const void *value)
+{
+	const struct stack_total *total = value;
+
+	if (total->count)
+		add_hits(context, *(const uint64_t *)key, *total);
 }
 
 static int read_table(struct stackmap *map, int table)
 {
-	_cleanup_(freep) uint64_t *ids = xcalloc(2 * BATCH, sizeof(*ids));
-	uint64_t *counts = ids + BATCH;
-	uint32_t cursor, *from = NULL;
-
-	for (int err = 0; !err; from = &cursor) {
-		uint32_t size = BATCH;
-
-		err = map_lookup_batch(table, from, &cursor, ids, counts, &size);
-		if (err && err != -ENOENT)
-			return log_errno("cannot read the counts of the stacks");
-		for (uint32_t i = 0; i < size; i++)
-			if (counts[i])
-				add_hits(map, ids[i], counts[i]);
-	}
+	if (map_for_each(table, sizeof(uint64_t), sizeof(struct stack_total), read_total, map))
+		return log_errno("cannot read the counts of the stacks");
 	return 0;
 }
 
@@ -84,11 +122,11 @@ static int replace_table(struct stackmap *map, uint32_t size)
 
 	if (size) {
 		map->table_fd = bpf_map_create(BPF_MAP_TYPE_HASH, "stack_table", sizeof(uint64_t),
-					       sizeof(uint64_t), size, NULL);
+					       sizeof(struct stack_total), size, NULL);
 		err = MIN(map->table_fd, 0) ?:
 			      map_update(map->tables_fd, &only, &map->table_fd, BPF_ANY);
 	} else {
-		err = map_delete(map->tables_fd, &only);
+		err = old < 0 ? 0 : map_delete(map->tables_fd, &only);
 	}
 	if (err)
 		return log_error(
@@ -128,52 +166,87 @@ void stackmap_deinit(struct stackmap *map)
 	hash_release(map->stacks, stack_free);
 	kernel_names_forget(&map->kernel_names);
 	symbolizer_free(map->kernel_lines.symbolizer);
-	stack_deinit(&map->named);
+	profile_sample_deinit(&map->named);
 	if (map->session)
 		closep(&map->table_fd);
 }
 
 static void take_event(struct stackmap *map, const struct record *record)
 {
+	const struct stack_charge *charge = record->data;
 	const struct stack_event *event = record->data;
-	struct counted_stack *stack;
+	struct stack_total total = {};
 
 	if ((map->user && user_stacks_feed(map->user, record)) || record->kind != RECORD_EVENT)
 		return;
-	stack = add_hits(map, event->id, 1);
+	if (event->event.kind == STACK_CHARGE_KIND)
+		total = charge->total;
+	else
+		total.count = !(event->event.flags & STACK_HELD);
 	map->table_used++;
-	if (!stack)
-		return;
-	stack->sent_lately = true;
-	if (!stack->event)
-		stack->event = xmemdup(event, record->size);
+	define(map, event->id, total, event, record->size);
 }
 
 static int commonest_first(const struct counted_stack *a, const struct counted_stack *b)
 {
-	return COMPARE(b->count, a->count);
+	return COMPARE(b->total.count, a->total.count);
 }
 
-static void add_to_profile(struct stackmap *map, const struct stack_event *event, uint64_t count)
+static void name_stack(struct stackmap *map, const struct stack_event *event, struct stack *stack,
+		       struct profile_key *key)
 {
-	struct profile_key key = { .pid = event->pid };
-	struct stack *stack = &map->named;
+	enum probe_hook hook = event->event.kind;
 
 	user_stacks_read(map->user, event->user, stack);
 	stack->kernel.count = 0;
-	kernel_stack_resolve(&map->kernel_names, event->event.kind, event->frames,
-			     event->kernel_depth, event->caller, &stack->kernel);
+	kernel_stack_resolve(&map->kernel_names, hook, event->frames, event->kernel_depth,
+			     event->caller, &stack->kernel);
 	if (map->profile.detail.style & FRAME_LINES)
-		kernel_stack_add_lines(&map->kernel_lines, event->event.kind, &stack->kernel);
+		kernel_stack_add_lines(&map->kernel_lines, hook, &stack->kernel);
 
 	if (event->event.flags & STACK_KERNEL_FAILED)
 		stack->truncated = "the kernel gave no stack";
 	else if (event->kernel_depth && event->kernel_depth >= map->kernel_depth_max)
 		stack->truncated = "kernel stack too deep";
+	else if (hook == HOOK_UNBORN || hook == HOOK_UNSAMPLED)
+		stack->truncated = hook == HOOK_UNBORN ? stack_unborn : stack_unsampled;
 	else if (!stack->truncated && !stack->kernel.count && !stack->user.count)
 		stack->truncated = stack_none;
-	memcpy(key.comm, event->comm, sizeof(key.comm));
-	profile_add(&map->profile, &(struct profile_sample){ *stack, key, count, count });
+	*key = (struct profile_key){ event->pid, event->tid };
+	memcpy(key->comm, event->comm, sizeof(key->comm));
+}
+
+/* It is in use, so it is kept. NULL if it never came. */
+static const struct stack_event *use_held(struct stackmap *map, uint64_t id)
+{
+	struct counted_stack *held = find_stack(map, id, false);
+
+	if (!held)
+		return NULL;
+	held->age = 0;
+	return held->event;
+}
+
+static void add_to_profile(struct stackmap *map, struct counted_stack *counted)
+{
+	static const struct stack_event lost = { .user = UNWIND_ID_LOST };
+	const struct stack_charge *charge = counted->charge;
+	bool is_charge = charge->event.kind == STACK_CHARGE_KIND;
+	const struct stack_event *event = is_charge ? use_held(map, charge->stack) : counted->event;
+	const struct stack_event *waker = is_charge ? use_held(map, charge->waker) : NULL;
+	struct stack_total total = TAKE(counted->total, (struct stack_total){});
+	struct profile_sample *sample = &map->named;
+
+	if (!total.count && !total.weight)
+		return;
+	name_stack(map, event ?: &lost, &sample->stack, &sample->key);
+	sample->key.state = is_charge ? stack_state_names[charge->state] : NULL;
+	sample->count = total.count;
+	sample->weight = is_charge ? total.weight : total.count;
+	if (waker)
+		name_stack(map, waker, &sample->waker.stack, &sample->waker.key);
+	sample->waker.key.state = waker ? context_names[waker->context] : NULL;
+	profile_add(&map->profile, sample);
 }
 
 /*
@@ -185,24 +258,32 @@ static void move_to_profile(struct stackmap *map)
 	struct counted_stack *stack, *next;
 
 	HASH_SORT(map->stacks, commonest_first);
+	HASH_ITER(hh, map->stacks, stack, next)
+		if (stack->event)
+			add_to_profile(map, stack);
 	HASH_ITER(hh, map->stacks, stack, next) {
-		if (!stack->event)
-			continue;
-		if (stack->count)
-			add_to_profile(map, stack->event, TAKE(stack->count, 0));
-		if (!TAKE(stack->sent_lately, false) || !map->table_size) {
+		bool held = stack->event && stack->event->event.flags & STACK_HELD;
+
+		if (stack->event && stack->age++ >= (held ? HELD_AGE_MAX : !!map->table_size)) {
 			HASH_DEL(map->stacks, stack);
 			stack_free(stack);
+		} else if (held && map->user) {
+			user_stacks_keep(map->user, stack->event->user);
 		}
 	}
 	/* Modules may come and go before the next time. */
 	kernel_names_forget(&map->kernel_names);
 }
 
+static int weigh(struct stackmap *map, bool due)
+{
+	return map->weigh ? map->weigh(map->context, due) : 0;
+}
+
 /* The ids of user stacks differ from one short-lived process to the next, and are dropped. */
 static int tidy(struct stackmap *map)
 {
-	int err = replace_table(map, map->table_size);
+	int err = weigh(map, false) ?: replace_table(map, map->table_size);
 
 	move_to_profile(map);
 	user_stacks_tidy(map->user);
@@ -239,12 +320,15 @@ void stackmap_feed(struct stackmap *map, const struct record *record)
 void stackmap_collect(struct stackmap *map)
 {
 	struct session *session = map->session;
-	int err = replace_table(map, session->over ? 0 : map->table_size);
+	int err;
 
+	map->collecting = true;
+	if (map->weigh)
+		session_catch_up(session);
+	err = weigh(map, true) ?: replace_table(map, session->over ? 0 : map->table_size);
 	if (err)
 		session_stop(session, err);
 	/* The first hits of the stacks that the old table has counted may be on their way. */
-	map->collecting = true;
 	session_catch_up(session);
 	map->collecting = false;
 	map->time = session_time(session);

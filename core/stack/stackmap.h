@@ -17,6 +17,13 @@ extern const char *const stack_state_names[STATE_COUNT];
 struct stackmap {
 	struct profile profile; /* of the last interval */
 	uint64_t time;		/* of its end */
+	/*
+	 * For held stacks. Called before the table is read, to charge what only the caller knows
+	 * of. Unless a report is `due`, a charge of nothing will do for a stack that is still in
+	 * use.
+	 */
+	int (*weigh)(void *context, bool due);
+	void *context;
 
 	/* The rest is private. */
 	struct counted_stack *stacks;
@@ -24,7 +31,7 @@ struct stackmap {
 	struct user_stacks *user;
 	struct kernel_names kernel_names;
 	struct kernel_lines kernel_lines;
-	struct stack named; /* room for the stack that is being added */
+	struct profile_sample named; /* room for the one that is being added */
 	unsigned int kernel_depth_max;
 	int slot_misses_fd, tables_fd, table_fd;
 	uint32_t table_size, table_used;
@@ -40,5 +47,10 @@ void stackmap_deinit(struct stackmap *map);
 
 /* Each event and side-band record of the object's stream. A failure stops the session. */
 void stackmap_feed(struct stackmap *map, const struct record *record);
+/* Hold a stack that user space has put together, under the id that it has. */
+void stackmap_hold(struct stackmap *map, const struct stack_event *event);
+/* Add to the interval's weight of a held stack. One that is not charged for a while is dropped. */
+void stackmap_charge(struct stackmap *map, uint64_t stack, enum stack_state state,
+		     struct stack_total total);
 /* At a tick or after the run: complete `profile`. The caller empties it for the next interval. */
 void stackmap_collect(struct stackmap *map);

@@ -36,6 +36,21 @@ static __always_inline void read_return_address(__u64 *addr, const struct pt_reg
 	bpf_probe_read_kernel(addr, sizeof(*addr), (void *)regs->rsp);
 }
 
+/* Of a user function that had this stack pointer at its first instruction; 0 if unreadable. */
+static __always_inline __u64 user_return_address(__u64 sp)
+{
+	__u64 addr = 0;
+
+	bpf_probe_read_user(&addr, sizeof(addr), (void *)sp);
+	return addr;
+}
+
+/* From the stack pointer just after that function has returned. */
+static __always_inline __u64 user_sp_at_entry(__u64 sp)
+{
+	return sp - sizeof(__u64);
+}
+
 static __always_inline void read_call_number(__u64 *number, const struct pt_regs *regs)
 {
 	bpf_probe_read_kernel(number, sizeof(*number), &regs->orig_rax);

@@ -1,7 +1,7 @@
 #include "cmd/bt/dump/dumpfile.h"
 
-#include "cmd/bt/kernel/pages.h"
 #include "core/base/log.h"
+#include "core/base/pages.h"
 #include "core/base/text.h"
 
 #include <elf.h>

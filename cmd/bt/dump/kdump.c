@@ -2,8 +2,8 @@
 #include "cmd/bt/dump/dumpfile.h"
 
 #include "cmd/bt/dump/kdump_guard.h"
-#include "cmd/bt/kernel/pages.h"
 #include "core/base/log.h"
+#include "core/base/pages.h"
 
 #if defined(HAVE_KDUMPFILE) && !defined(KTRACE_STATIC)
 

@@ -1,6 +1,6 @@
 #include "cmd/bt/dump/kdump_guard.h"
 
-#include "cmd/bt/kernel/pages.h"
+#include "core/base/pages.h"
 
 #include <errno.h>
 #include <sys/stat.h>

@@ -1,9 +1,9 @@
 /* What is known of one kernel, whether it is running, dumped or only an image on disk. */
 #pragma once
 
-#include "cmd/bt/kernel/pages.h"
 #include "cmd/bt/kernel/types.h"
 #include "core/arch/arch.h"
+#include "core/base/pages.h"
 #include "core/base/text.h"
 #include "core/base/vec.h"
 #include "symbols/elf/elffile.h"

@@ -1,7 +1,7 @@
 #include "cmd/bt/live/sample.h"
 
-#include "cmd/bt/kernel/pages.h"
 #include "core/base/alloc.h"
+#include "core/base/pages.h"
 #include "core/os/perf_event.h"
 
 #include <asm/perf_regs.h>

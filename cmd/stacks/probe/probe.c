@@ -17,6 +17,25 @@ static const struct probe_ops *const kinds[] = {
 	[PATTERN_USDT] = &probe_user_ops,
 };
 
+static int nothing_to_resolve(struct probes *probes)
+{
+	return 0;
+}
+
+static int nothing_to_do(struct probes *probes, struct bpf_object *obj)
+{
+	return 0;
+}
+
+static const struct probe_ops no_probes = { nothing_to_resolve, nothing_to_do, nothing_to_do };
+
+static const struct probe_ops *const modes[] = {
+	[MODE_SAMPLE] = &probe_timer_ops,
+	[MODE_OFF_CPU] = &no_probes,
+	[MODE_WALL] = &probe_timer_ops,
+	[MODE_LEAKS] = &probe_allocator_ops,
+};
+
 static int compare_sites(const void *left, const void *right)
 {
 	const struct probe_site *a = left, *b = right;
@@ -29,9 +48,9 @@ int probes_resolve(struct probes *probes, const struct probe_request *request)
 	int err;
 
 	*probes = (struct probes){ .request = *request };
-	probes->ops = request->pattern ? kinds[request->pattern->kind] : &probe_timer_ops;
+	probes->ops = request->pattern ? kinds[request->pattern->kind] : modes[request->mode];
 	err = probes->ops->resolve(probes);
-	if (err)
+	if (err || !request->pattern)
 		return err;
 	if (probes->sites.count > PROBES_MAX && !request->list_only)
 		return log_usage(
@@ -91,13 +110,22 @@ void probes_explain_silence(const struct probes *probes)
 		[PATTERN_USDT] =
 			"The marker was not reached there, or only in another copy of the file; --list --json shows which copies are probed.",
 	};
+	static const char *const silences[] = {
+		[MODE_SAMPLE] =
+			"no samples were taken. What was traced slept, or ran for too short a time at this rate.",
+		[MODE_OFF_CPU] =
+			"no waits were seen. What was traced kept running, or the options left them all out.",
+		[MODE_WALL] =
+			"no time was seen. The scope had no threads, or the options left it all out.",
+		[MODE_LEAKS] =
+			"no blocks were left of those allocated while tracing, or the options left them all out. Memory that a runtime manages by itself, as Go's does, is not seen.",
+	};
 	const struct pattern *pattern = probes->request.pattern;
 
 	if (pattern)
 		log_note("no events were seen in the scope. %s", causes[pattern->kind]);
 	else
-		log_note(
-			"no samples were taken. What was traced slept, or ran for too short a time at this rate.");
+		log_note("%s", silences[probes->request.mode]);
 }
 
 bool probes_mean_tracepoint(const struct probe_request *request)

@@ -37,18 +37,9 @@ enum probe_mode {
 	MODE_LEAKS,
 };
 
-/* For the modes that weigh. Times are in ns. */
-struct weighing {
-	uint64_t min_wait, min_age;
-	uint32_t states; /* a bit for each enum stack_state that is wanted */
-	uint32_t max_blocks;
-	bool wakers;
-};
-
 struct probe_request {
 	enum probe_mode mode;
 	const struct pattern *pattern; /* NULL in any other mode */
-	struct weighing weighing;
 	unsigned int frequency;	       /* of the timer, in Hz */
 	enum probe_method method;      /* resolving replaces METHOD_BEST by its choice */
 	unsigned int symbolizer_flags; /* for finding the symbols of a user probe */
@@ -62,6 +53,11 @@ struct probe_site {
 	const char *object; /* the name of that file, for people; NULL once attached */
 	uint64_t addr;	    /* a kernel address, an offset in the file, or the kind's own number */
 	uint64_t semaphore; /* a USDT probe's, as an offset in the file; else 0 */
+	/* Of an allocator's: its enum leak_role. Sites of one cookie and kind are placed together.
+	 */
+	uint8_t role;
+	bool at_return;
+	uint32_t cookie;
 };
 
 typedef VEC(struct probe_site) probe_sites;
@@ -88,7 +84,7 @@ struct probe_ops {
 };
 
 extern const struct probe_ops probe_kernel_ops, probe_tracepoint_ops, probe_timer_ops;
-extern const struct probe_ops probe_user_ops;
+extern const struct probe_ops probe_user_ops, probe_allocator_ops;
 
 /* Zero may be deinitialised, which detaches. */
 struct probes {

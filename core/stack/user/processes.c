@@ -150,7 +150,7 @@ static int sideband_open(fdvec *events, struct stream *stream)
 }
 
 int processes_open(struct processes **result, struct symbolizer *symbolizer,
-		   const struct target *target, struct stream *stream)
+		   const struct target *target, struct stream *stream, bool beyond_scope)
 {
 	struct processes *processes = *result = xnew(struct processes);
 	_cleanup_(vec_deinitp) pidvec pids = {};
@@ -160,12 +160,12 @@ int processes_open(struct processes **result, struct symbolizer *symbolizer,
 		return err;
 	processes->symbolizer = symbolizer;
 	processes->stream = stream;
-	processes->everyone = !target->processes.count;
+	processes->everyone = beyond_scope || !target->processes.count;
 	processes->follows = target->follows;
 	timebase_init(&processes->timebase);
 
 	/* Now, since a process may be gone by the time that its first event is read. */
-	if (processes->everyone)
+	if (!target->processes.count)
 		procfs_list_processes(&pids);
 	else
 		target_list_processes(target, &pids);

@@ -31,9 +31,12 @@ struct process {
 	bool stale; /* records were lost since the space was last read */
 };
 
-/* Start following the scope, and read what its processes have mapped so far. Logs failures. */
+/*
+ * Start following the scope, and read what its processes have mapped so far. With `beyond_scope`,
+ * any other process is followed from when it is first heard of. Logs failures.
+ */
 int processes_open(struct processes **result, struct symbolizer *symbolizer,
-		   const struct target *target, struct stream *stream);
+		   const struct target *target, struct stream *stream, bool beyond_scope);
 void processes_free(struct processes *processes);
 
 /* Take in a RECORD_SIDEBAND. */

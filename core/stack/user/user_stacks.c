@@ -3,6 +3,7 @@
 #include "core/arch/arch.h"
 #include "core/base/hash.h"
 #include "core/base/log.h"
+#include "core/base/pages.h"
 #include "core/event/maps.h"
 #include "core/stack/user/copy.h"
 #include "core/stack/user/kernel_tables.h"
@@ -11,6 +12,7 @@
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
+#include <fcntl.h>
 #include <sys/random.h>
 
 #define TRIM_NS (250 * NS_PER_MS)
@@ -41,6 +43,7 @@ struct user_stacks {
 	struct location *locations;
 	struct cached_stack *now, *before; /* by id: of this generation, and of the last */
 	unsigned int generation;
+	uint32_t walks; /* by user_stacks_walk() */
 	struct timebase timebase;
 	uint64_t time, next_trim, next_tidy; /* the stream's */
 	int config_fd, sent_fd, latest_fd;
@@ -74,10 +77,13 @@ static void cached_stack_free(struct cached_stack *stack)
 
 void user_stacks_configure(struct bpf_object *obj, const struct target *target)
 {
-	const struct bpf_program *uprobe = bpf_object__find_program_by_name(obj, "on_uprobe");
-	int spares = uprobe && bpf_program__autoload(uprobe) ? UNWIND_SPARE_WALKS_MAX :
-							       UNWIND_SPARE_WALKS;
+	int spares = UNWIND_SPARE_WALKS;
+	struct bpf_program *program;
 
+	bpf_object__for_each_program(program, obj)
+		if (bpf_program__autoload(program) &&
+		    !strcmp(bpf_program__section_name(program), "uprobe"))
+			spares = UNWIND_SPARE_WALKS_MAX;
 	kernel_tables_configure(obj, !target->processes.count);
 	bpf_map__set_max_entries(bpf_object__find_map_by_name(obj, "unwind_walks"),
 				 libbpf_num_possible_cpus() + spares);
@@ -111,7 +117,9 @@ int user_stacks_open(struct user_stacks **result, struct bpf_object *obj,
 	stacks->sent_fd = bpf_object__find_map_fd_by_name(obj, "unwind_sent");
 	stacks->latest_fd = bpf_object__find_map_fd_by_name(obj, "unwind_latest");
 	err = begin_ids(stacks) ?: kernel_tables_open(&stacks->loaded, obj, stacks->tables);
-	return err ?: processes_open(&stacks->processes, stacks->symbolizer, target, stream);
+	return err   ?:
+		       processes_open(&stacks->processes, stacks->symbolizer, target, stream,
+				      options->beyond_scope);
 }
 
 void user_stacks_expect(struct user_stacks *stacks, const char *path)
@@ -283,11 +291,24 @@ static enum unwind_end add_copied_frames(struct user_stacks *stacks, struct proc
 	return rest->end;
 }
 
+/* Of the frames that have been put together. */
+static void cache_frames(struct user_stacks *stacks, uint64_t id, enum unwind_end end)
+{
+	struct cached_stack *stack =
+		xmalloc(sizeof(*stack) + stacks->frames.count * sizeof(*stack->frames));
+
+	*stack = (struct cached_stack){ .end = end, .id = id };
+	vec_for_each(frame, &stacks->frames) {
+		stack->frames[stack->count++] = *frame;
+		location_hold(frame->location);
+	}
+	cache_add(&stacks->now, stack);
+}
+
 static void define_stack(struct user_stacks *stacks, const struct unwind_event *event)
 {
 	struct process *process = processes_get(stacks->processes, event->pid);
 	enum unwind_end end = event->end;
-	struct cached_stack *stack;
 
 	stacks->frames.count = 0;
 	stacks->gaps = (struct gaps){ process->space };
@@ -296,14 +317,28 @@ static void define_stack(struct user_stacks *stacks, const struct unwind_event *
 	if (end == UNWIND_GOING)
 		end = add_copied_frames(stacks, process,
 					(const void *)&event->frames[event->frame_count]);
+	cache_frames(stacks, event->id, gaps_end(&stacks->gaps, end));
+}
 
-	stack = xmalloc(sizeof(*stack) + stacks->frames.count * sizeof(*stack->frames));
-	*stack = (struct cached_stack){ .end = gaps_end(&stacks->gaps, end), .id = event->id };
-	vec_for_each(frame, &stacks->frames) {
-		stack->frames[stack->count++] = *frame;
-		location_hold(frame->location);
-	}
-	cache_add(&stacks->now, stack);
+uint64_t user_stacks_walk(struct user_stacks *stacks, pid_t pid, pid_t tid,
+			  const struct kregs *regs)
+{
+	struct process *process = processes_get(stacks->processes, pid);
+	_cleanup_(closep) int fd = procfs_open(tid, "mem", O_RDONLY);
+	struct mem *mem = pages_new(page_from_file, &fd, 16);
+	/* The kernel's ids have the top bit set. */
+	uint64_t id = 1ULL << 32 | stacks->walks++;
+
+	unwinder_walk(stacks->tables, process->space, mem, regs, &stacks->rest);
+	/* Its latest mappings may still be in the stream. */
+	if (stacks->rest.end != UNWIND_COMPLETE && process_reread(process))
+		unwinder_walk(stacks->tables, process->space, mem, regs, &stacks->rest);
+	pages_free(mem);
+	stacks->frames.count = 0;
+	for (size_t i = 0; i < stacks->rest.count; i++)
+		add_host_frame(stacks, process, &stacks->rest.frames[i]);
+	cache_frames(stacks, id, stacks->rest.end);
+	return id;
 }
 
 /* Name what was seen in the files that nothing maps any more, so that they can be closed. */
@@ -341,6 +376,17 @@ bool user_stacks_tidy_is_due(const struct user_stacks *stacks)
 	return stacks->time > stacks->next_tidy;
 }
 
+void user_stacks_keep(struct user_stacks *stacks, uint64_t id)
+{
+	struct cached_stack *stack =
+		cache_find(stacks->now, id) ? NULL : cache_find(stacks->before, id);
+
+	if (!stack)
+		return;
+	HASH_DEL(stacks->before, stack);
+	cache_add(&stacks->now, stack);
+}
+
 /* A thread can wait in a call for days, and the call's event with it. */
 static void keep_latest(struct user_stacks *stacks)
 {
@@ -351,14 +397,8 @@ static void keep_latest(struct user_stacks *stacks)
 	     last = &tids.items[tids.count - 1])
 		vec_push(&tids, tid);
 	vec_for_each(tid, &tids) {
-		struct cached_stack *stack = NULL;
-
-		if (!map_lookup(stacks->latest_fd, tid, &id) && !cache_find(stacks->now, id))
-			stack = cache_find(stacks->before, id);
-		if (stack) {
-			HASH_DEL(stacks->before, stack);
-			cache_add(&stacks->now, stack);
-		}
+		if (!map_lookup(stacks->latest_fd, tid, &id))
+			user_stacks_keep(stacks, id);
 		if (!procfs_is_alive(*tid))
 			map_delete(stacks->latest_fd, tid);
 	}

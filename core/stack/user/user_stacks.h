@@ -17,6 +17,7 @@
 #include "symbols/object.h"
 
 struct bpf_object;
+struct kregs;
 struct user_stacks;
 
 struct user_stacks_options {
@@ -24,6 +25,7 @@ struct user_stacks_options {
 	bool by_address;
 	/* For a profile: leave the frames of a live JIT pending, since it may name them late. */
 	bool defer_jit;
+	bool beyond_scope; /* stacks will come from other processes too */
 	unsigned int resolve_flags, symbolizer_flags;
 };
 
@@ -46,9 +48,15 @@ bool user_stacks_feed(struct user_stacks *stacks, const struct record *record);
  */
 void user_stacks_read(const struct user_stacks *stacks, uint64_t id, struct stack *stack);
 
+/* Walk the stack of a thread that is off its CPU, in its own memory. Returns an id for it. */
+uint64_t user_stacks_walk(struct user_stacks *stacks, pid_t pid, pid_t tid,
+			  const struct kregs *regs);
+
 /*
  * These keep a long run from growing without bound. Once a minute it is time to have the kernel
- * give every stack a new id, and to drop those from before the last time.
+ * give every stack a new id, and to drop those from before the last time, unless they have been
+ * kept since.
  */
 bool user_stacks_tidy_is_due(const struct user_stacks *stacks);
+void user_stacks_keep(struct user_stacks *stacks, uint64_t id);
 void user_stacks_tidy(struct user_stacks *stacks);

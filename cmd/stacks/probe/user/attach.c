@@ -11,7 +11,6 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-#define PROGRAM "on_uprobe"
 #define RAISER "on_file_start"
 #define WATCHER "on_thread_exit"
 #define EVERYWHERE (-1)
@@ -24,6 +23,9 @@ static const char no_program[] = "/";
 
 /* Linux 6.6 has these, but the headers and libbpf that we build with need not. */
 #define ATTACH_UPROBE_MULTI 48
+#define MULTI_RETURN 1
+/* In the `config` of a perf event. */
+#define PMU_RETURN 1
 
 struct multi_attr {
 	uint32_t program, target, attach_type, flags;
@@ -38,7 +40,6 @@ struct placement {
 	bool as_link;
 	pid_t pid;
 	size_t placed;
-	uint64_t cookie; /* only for a single site */
 };
 
 static int create_link(struct multi_attr attr)
@@ -118,7 +119,7 @@ static bool can_bind_all(const struct probes *probes)
 int user_probes_configure(struct probes *probes, struct bpf_object *obj)
 {
 	struct user_probes *state = probes->state;
-	struct bpf_program *program = probes_use_program(obj, PROGRAM);
+	struct bpf_program *program = probes_use_program(obj, state->program);
 	const char *lack = probes_lack_user_functions();
 	int unfit = user_scope_check(probes->target, probes->sites.count);
 	struct bpf_program *raiser = NULL;
@@ -134,7 +135,7 @@ int user_probes_configure(struct probes *probes, struct bpf_object *obj)
 	else if (unfit == -E2BIG)
 		log_note(
 			"the scope is so large that the probes go into every process with that file.");
-	if (probes->request.pattern->kind == PATTERN_USDT)
+	if (probes->request.pattern && probes->request.pattern->kind == PATTERN_USDT)
 		raiser = probes_use_program(obj, RAISER);
 	state->multi = !state->scope && has_uprobe_multi();
 	if (state->multi)
@@ -147,33 +148,37 @@ int user_probes_configure(struct probes *probes, struct bpf_object *obj)
 static int place_as_link(const struct placement *to, const struct probe_site *const *sites,
 			 size_t count)
 {
-	_cleanup_(freep) uint64_t *offsets = xcalloc(2 * count, sizeof(*offsets));
+	_cleanup_(freep) uint64_t *offsets = xcalloc(3 * count, sizeof(*offsets));
 
 	for (size_t i = 0; i < count; i++) {
 		offsets[i] = sites[i]->addr;
 		offsets[count + i] = sites[i]->semaphore;
+		offsets[2 * count + i] = sites[i]->cookie;
 	}
-	return probes_hold(to->probes, create_link((struct multi_attr){
-					       .program = to->program,
-					       .path = (uintptr_t)sites[0]->path,
-					       .offsets = (uintptr_t)offsets,
-					       .semaphores = (uintptr_t)(offsets + count),
-					       .cookies = to->cookie ? (uintptr_t)&to->cookie : 0,
-					       .count = count,
-					       .pid = to->pid == EVERYWHERE ? 0 : to->pid,
-				       }));
+	return probes_hold(to->probes,
+			   create_link((struct multi_attr){
+				   .program = to->program,
+				   .path = (uintptr_t)sites[0]->path,
+				   .offsets = (uintptr_t)offsets,
+				   .semaphores = (uintptr_t)(offsets + count),
+				   .cookies = (uintptr_t)(offsets + 2 * count),
+				   .multi_flags = sites[0]->at_return ? MULTI_RETURN : 0,
+				   .count = count,
+				   .pid = to->pid == EVERYWHERE ? 0 : to->pid,
+			   }));
 }
 
 static int place_as_event(const struct placement *to, const struct probe_site *site)
 {
 	/* The upper half of `config` is the semaphore. */
-	struct perf_event_attr attr = { .config = site->semaphore << 32,
+	struct perf_event_attr attr = { .config = site->semaphore << 32 |
+						  (site->at_return ? PMU_RETURN : 0),
 					.uprobe_path = (uintptr_t)site->path,
 					.probe_offset = site->addr,
 					.disabled = true };
 	int event = perf_open_pmu("uprobe", &attr, to->pid, to->pid == EVERYWHERE ? 0 : -1);
 
-	return probes_attach_event(to->probes, event, to->program, to->cookie);
+	return probes_attach_event(to->probes, event, to->program, site->cookie);
 }
 
 static int place_in_tracefs(const struct placement *to, const struct probe_site *const *sites,
@@ -188,11 +193,11 @@ static int place_in_tracefs(const struct placement *to, const struct probe_site 
 	if (id < 0)
 		return id;
 	if (state->scope)
-		return user_scope_add(state->scope, id, to->program, to->cookie);
+		return user_scope_add(state->scope, id, to->program, sites[0]->cookie);
 	attr.config = id;
 	return probes_attach_event(to->probes,
 				   perf_open(&attr, to->pid, to->pid == EVERYWHERE ? 0 : -1),
-				   to->program, to->cookie);
+				   to->program, sites[0]->cookie);
 }
 
 static int place_together(const struct placement *to, const struct probe_site *const *sites,
@@ -312,17 +317,34 @@ static int place_raiser(struct probes *probes, const struct object *object, cons
 	if (!needed)
 		return 0;
 	err = state->semaphores ? 0 : semaphores_start(&state->semaphores, state->obj);
-	to.cookie = err ? 0 : semaphores_add_file(state->semaphores, object, sites, &start.addr);
-	if (!to.cookie)
+	start.cookie = err ? 0 : semaphores_add_file(state->semaphores, object, sites, &start.addr);
+	if (!start.cookie)
 		return err;
 	to.program = probes_program_fd(state->obj, RAISER);
 	return place_in_scope(&to, object, &(const struct probe_site *){ &start }, 1);
 }
 
+/* The sites of a group are neighbours. */
+static int place_groups(struct probes *probes, const struct object *object, const sitevec *sites)
+{
+	const struct user_probes *state = probes->state;
+	int err = 0;
+
+	for (size_t first = 0, end = 0; !err && first < sites->count; first = end) {
+		struct placement to = { probes, probes_program_fd(state->obj, state->program),
+					state->multi };
+
+		while (end < sites->count &&
+		       sites->items[end]->cookie == sites->items[first]->cookie)
+			end++;
+		err = place_in_scope(&to, object, sites->items + first, end - first);
+		probes->attached += err ? 0 : to.placed;
+	}
+	return err;
+}
+
 int user_probes_place_file(struct probes *probes, const struct object *object)
 {
-	struct user_probes *state = probes->state;
-	struct placement to = { probes, probes_program_fd(state->obj, PROGRAM), state->multi };
 	_cleanup_(freep) char *path = user_probes_path(object);
 	_cleanup_(vec_deinitp) sitevec sites = {};
 	int err;
@@ -335,12 +357,10 @@ int user_probes_place_file(struct probes *probes, const struct object *object)
 	err = user_probes_guard_nops(probes, object, &sites);
 	if (err)
 		return err;
-	err = place_in_scope(&to, object, sites.items, sites.count);
-	err = err ?: place_raiser(probes, object, &sites);
+	err = place_groups(probes, object, &sites) ?: place_raiser(probes, object, &sites);
 	if (err)
 		return log_error(err, "cannot probe %s: %s.%s", object->path, strerror(-err),
 				 err == -EACCES || err == -EPERM ? " Run as root." : "");
-	probes->attached += to.placed;
 	return 0;
 }
 

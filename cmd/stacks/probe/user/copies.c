@@ -1,6 +1,7 @@
 /*
  * Other files that the pattern's library turns out to stand for: a wrapper script's, a new
- * container's, one that an upgrade has put in its place. They are probed as they are seen.
+ * container's, one that an upgrade has put in its place. Or, without a pattern, any other file that
+ * has an allocator. They are probed as they are seen.
  */
 #include "cmd/stacks/probe/user/user.h"
 #include "core/base/log.h"
@@ -21,8 +22,8 @@ struct copy_tally {
 };
 
 struct user_copies {
-	const char *name;
-	char *path; /* of the first file that was probed */
+	const char *name; /* NULL for any */
+	char *path;	  /* of the first file that was probed */
 	VEC(struct library_identity) probed;
 	VEC(struct file_key) seen;
 	size_t added;
@@ -40,6 +41,8 @@ static bool has_the_name(const struct user_copies *copies, const struct mapping_
 {
 	_cleanup_(freep) char *path = xstrndup(info->path, process_path_length(info->path));
 
+	if (!copies->name)
+		return true;
 	if (!strchr(copies->name, '/'))
 		return library_name_matches(copies->name, basename(path));
 	return !strcmp(path, copies->path);
@@ -119,10 +122,10 @@ void user_copies_notice(struct probes *probes, pid_t pid, const struct mapping_i
 	symbolizer = symbolizer_new(probes->request.symbolizer_flags);
 	space = space_new(symbolizer, pid);
 	mapping = space_add(space, info);
-	if (!mapping || !mapping->object)
-		tally(&copies->passed_over, info->path);
-	else if (!is_probed(copies, mapping->object))
+	if (mapping && mapping->object && !is_probed(copies, mapping->object))
 		probe_copy(probes, mapping->object);
+	else if ((!mapping || !mapping->object) && copies->name)
+		tally(&copies->passed_over, info->path);
 }
 
 /* Any other scope has been searched already. */
@@ -147,7 +150,8 @@ void user_copies_begin(struct probes *probes)
 	struct user_probes *state = probes->state;
 	struct user_copies *copies = state->copies = xnew(struct user_copies);
 
-	copies->name = state->libraries.in_libc ? "c" : probes->request.pattern->scope;
+	if (probes->request.pattern)
+		copies->name = state->libraries.in_libc ? "c" : probes->request.pattern->scope;
 	copies->path = xstrdup(state->libraries.objects.items[0]->path);
 	vec_for_each(object, &state->libraries.objects)
 		vec_push(&copies->probed, library_identify(*object));
@@ -156,13 +160,13 @@ void user_copies_begin(struct probes *probes)
 	copies->begun = true;
 }
 
-static void tell(struct copy_tally *copies, const char *what)
+static void tell(struct copy_tally *copies, bool named, const char *what, const char *remedy)
 {
 	if (copies->count == 1)
-		log_note("%s %s", copies->first, what);
+		log_note("%s %s %s", copies->first, what, remedy);
 	else if (copies->count)
-		log_note("%s, like %u other files of that name, %s", copies->first,
-			 copies->count - 1, what);
+		log_note("%s, like %u other files%s, %s %s", copies->first, copies->count - 1,
+			 named ? " of that name" : "", what, remedy);
 	free(copies->first);
 }
 
@@ -170,10 +174,14 @@ void user_copies_free(struct user_copies *copies)
 {
 	if (!copies)
 		return;
-	tell(&copies->late,
-	     "was probed only once it had been loaded, so its first events may be missing. Give its path to count them all.");
-	tell(&copies->passed_over,
-	     "was in use too, and was not probed. Give its path, or its processes with -p or --cgroup.");
+	tell(&copies->late, copies->name,
+	     "was probed only once it had been loaded, so its first events may be missing.",
+	     copies->name ?
+		     "Give its path to count them all." :
+		     "To see them all, have ktrace start that program itself, with no wrapper.");
+	tell(&copies->passed_over, copies->name, "was in use too, and was not probed.",
+	     copies->name ? "Give its path, or its processes with -p or --cgroup." :
+			    "Give its processes with -p or --cgroup.");
 	free(copies->path);
 	vec_deinit(&copies->probed);
 	vec_deinit(&copies->seen);

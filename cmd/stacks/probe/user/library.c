@@ -8,6 +8,7 @@
 #include "symbols/space.h"
 
 #include <limits.h>
+#include <paths.h>
 
 struct object *libraries_program_of(const struct libraries *libraries, pid_t thread)
 {
@@ -49,6 +50,19 @@ static const char *variable_of(const struct strbuf *environment, const char *pre
 	return value;
 }
 
+/* `path` is the program's, or NULL. The search points into `environment`. */
+static void prepare_launch(struct library_search *search, const char *path,
+			   struct strbuf *environment)
+{
+	if (path && library_open(search, path, &search->program))
+		search->program = NULL;
+	/* Under setcap, getenv() hides these two from us, but the program gets them. */
+	strbuf_read_file(environment, "/proc/self/environ", SIZE_MAX / 2);
+	strbuf_str(environment);
+	search->library_path = variable_of(environment, "LD_LIBRARY_PATH=");
+	search->preload = variable_of(environment, "LD_PRELOAD=");
+}
+
 static void find_for_launch(struct libraries *libraries, struct library_search *search,
 			    const char *program)
 {
@@ -59,13 +73,7 @@ static void find_for_launch(struct libraries *libraries, struct library_search *
 		add_path(libraries, search, search->name);
 		return;
 	}
-	if (path && library_open(search, path, &search->program))
-		search->program = NULL;
-	/* Under setcap, getenv() hides these two from us, but the program gets them. */
-	strbuf_read_file(&environment, "/proc/self/environ", SIZE_MAX / 2);
-	strbuf_str(&environment);
-	search->library_path = variable_of(&environment, "LD_LIBRARY_PATH=");
-	search->preload = variable_of(&environment, "LD_PRELOAD=");
+	prepare_launch(search, path, &environment);
 	/* Some builds of python3 are a stub around libpython3, and others have no use for it. */
 	search->needed_only = search->program && !strcmp(basename(path), search->name);
 	if (search->needed_only)
@@ -247,6 +255,44 @@ bool libraries_find(struct libraries *libraries, const char *name,
 		libraries->in_libc = true;
 	}
 	return libraries->objects.count;
+}
+
+static void add_all_mapped(const struct library_search *search, pid_t pid)
+{
+	_cleanup_(space_freep) struct space *space = space_new(search->symbolizer, pid);
+
+	if (space_read_maps(space))
+		return;
+	vec_for_each(mapping, space_mappings(space))
+		if (mapping->object && *mapping->path != '[')
+			library_add(search, mapping->object);
+}
+
+void libraries_find_all(struct libraries *libraries, const struct target_options *scope,
+			unsigned int symbolizer_flags)
+{
+	_cleanup_(freep) char *path = scope->program ? spawn_find(scope->program[0]) : NULL;
+	_cleanup_(strbuf_deinit) struct strbuf environment = {};
+	_cleanup_(vec_deinitp) pidvec pids = {};
+	struct library_search search;
+
+	*libraries = (struct libraries){ symbolizer_new(symbolizer_flags) };
+	search = (struct library_search){ libraries->symbolizer, NULL, &libraries->objects };
+	vec_for_each(pid, &scope->pids)
+		vec_push(&pids, *pid);
+	list_others(scope, &pids);
+	vec_for_each(pid, &pids)
+		add_all_mapped(&search, *pid);
+	if (scope->pids.count && !scope->program)
+		return;
+	prepare_launch(&search, path, &environment);
+	/* A script's interpreter, or a program that is yet to come, is taken to be like the shell.
+	 */
+	if (!search.program && library_open(&search, _PATH_BSHELL, &search.program))
+		return;
+	search.needed_only = true;
+	library_add(&search, search.program);
+	library_ask_loader(&search);
 }
 
 static int explain_absence(const struct libraries *libraries, const char *name)

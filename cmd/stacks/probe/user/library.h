@@ -21,6 +21,12 @@ struct libraries {
  */
 bool libraries_find(struct libraries *libraries, const char *name,
 		    const struct target_options *scope, unsigned int symbolizer_flags);
+/*
+ * Every file that the scope's processes have mapped, or that the loader would give the program.
+ * For a cgroup or the whole machine, it adds those of the shell.
+ */
+void libraries_find_all(struct libraries *libraries, const struct target_options *scope,
+			unsigned int symbolizer_flags);
 /* Tell the user what is surprising about the result. If it is empty, say why and fail. */
 int libraries_explain(const struct libraries *libraries, const char *name);
 void libraries_deinit(struct libraries *libraries);

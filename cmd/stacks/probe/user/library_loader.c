@@ -233,7 +233,8 @@ static void load(struct loader *loader, struct object *object, size_t parent)
 
 static void require(struct loader *loader, size_t asker, const char *file)
 {
-	bool wanted = library_name_matches(loader->search->name, basename(file));
+	bool wanted =
+		!loader->search->name || library_name_matches(loader->search->name, basename(file));
 	struct object *object =
 		loader->opens < OPENS_MAX ? locate(loader, asker, file, wanted) : NULL;
 
@@ -246,6 +247,18 @@ static void require(struct loader *loader, size_t asker, const char *file)
 		library_seen(loader->search, basename(file));
 }
 
+/* It may be the C library too, as musl's is. */
+static void require_interpreter(struct loader *loader)
+{
+	const struct elf_file *file = loader->search->program->file;
+	const GElf_Phdr *segment = elf_file_segment(file, PT_INTERP);
+	char path[PATH_MAX] = "";
+
+	if (segment && segment->p_filesz < sizeof(path) &&
+	    elf_file_read(file, segment->p_vaddr, path, segment->p_filesz))
+		require(loader, 0, path);
+}
+
 /* Breadth first, as the loader goes, until the library turns up. */
 static void search_needed(struct loader *loader)
 {
@@ -256,7 +269,10 @@ static void search_needed(struct loader *loader)
 	load(loader, search->program, 0);
 	for (char *rest = preload, *file; (file = strtok_r(rest, ": ", &rest));)
 		require(loader, 0, file);
-	for (size_t i = 0; i < loader->loaded.count && search->found->count == before; i++)
+	if (!search->name)
+		require_interpreter(loader);
+	for (size_t i = 0;
+	     i < loader->loaded.count && (!search->name || search->found->count == before); i++)
 		for (size_t j = 0; j < loader->loaded.items[i].dynamic.needed.count; j++)
 			require(loader, i, loader->loaded.items[i].dynamic.needed.items[j]);
 }

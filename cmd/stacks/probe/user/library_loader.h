@@ -8,7 +8,7 @@ typedef VEC(struct object *) objectvec;
 
 struct library_search {
 	struct symbolizer *symbolizer;
-	const char *name; /* "c", "libc" or "libc.so.6" */
+	const char *name; /* "c", "libc" or "libc.so.6"; NULL for all, with `needed_only` */
 	objectvec *found;
 	strvec *seen; /* gets the short name of every library that was passed over; may be NULL */
 

@@ -1,7 +1,7 @@
 /* Which instructions can bear a uprobe. The processor's folder answers. */
 #pragma once
 
-#include "symbols/object.h"
+#include "symbols/unwind/tables.h"
 
 /*
  * Move `*addr`, the start of a function, to the first instruction that can
@@ -10,3 +10,19 @@
 bool user_probe_place(const struct object *object, uint64_t *addr, uint32_t size);
 /* Is there a no-op at `addr`? */
 bool user_probe_is_marker(const struct object *object, uint64_t addr);
+
+/*
+ * Move `*addr` on from there to an instruction that the kernel can emulate, which saves a second
+ * trap, if those before it change neither the arguments nor the stack.
+ */
+void user_probe_place_cheaply(const struct object *object, uint64_t *addr);
+
+/* The ways out of a function, and of those that it jumps to. Zero is none. */
+struct function_exits {
+	VEC(uint64_t) returns;
+	VEC(uint64_t)
+	jumps; /* that cannot be followed: indirect ones, or those into unknown code */
+};
+
+void user_probe_find_exits(struct unwind_tables *tables, struct object *object, uint64_t addr,
+			   struct function_exits *exits);

@@ -36,7 +36,7 @@ static bool sweep(int tracefs, const char *prefix)
 
 	strbuf_read_fd(&text, listing, DEFINITIONS_MAX);
 	for (char *rest = strbuf_str(&text), *line; (line = strsep(&rest, "\n"));) {
-		const char *name = after_prefix(line, "p:");
+		const char *name = after_prefix(line, "p:") ?: after_prefix(line, "r:");
 
 		*strchrnul(line, ' ') = '\0';
 		if (name && starts_with(name, prefix) && strcmp(name, TAKE(last, name)))
@@ -100,8 +100,9 @@ int user_events_define(struct user_events *events, const struct probe_site *cons
 
 	/* Definitions of the same name add up to one event. */
 	for (size_t i = 0; i < count; i++)
-		if (dprintf(definitions, "p:%s %s:0x%" PRIx64 "(0x%" PRIx64 ")\n", name,
-			    sites[i]->path, sites[i]->addr, sites[i]->semaphore) < 0)
+		if (dprintf(definitions, "%c:%s %s:0x%" PRIx64 "(0x%" PRIx64 ")\n",
+			    sites[i]->at_return ? 'r' : 'p', name, sites[i]->path, sites[i]->addr,
+			    sites[i]->semaphore) < 0)
 			return -ENOMEDIUM;
 	return (int)read_number_at(events->tracefs, path, 0) ?: -ENOMEDIUM;
 }

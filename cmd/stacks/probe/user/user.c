@@ -28,6 +28,7 @@ static int open_library(struct probes *probes)
 	const struct probe_request *request = &probes->request;
 	struct user_probes *state = probes->state = xnew(struct user_probes);
 
+	state->program = "on_uprobe";
 	libraries_find(&state->libraries, request->pattern->scope, request->scope,
 		       request->symbolizer_flags);
 	vec_for_each(object, &state->libraries.objects) {

@@ -1,4 +1,4 @@
-/* What the probes on user functions and on USDT markers share. */
+/* What the probes on user functions, on USDT markers and on allocators share. */
 #pragma once
 
 #include "cmd/stacks/probe/probe.h"
@@ -10,16 +10,18 @@
 
 struct user_copies;
 
-/* The `state` of probe_user_ops. */
+/* The `state` of probe_user_ops and probe_allocator_ops. */
 struct user_probes {
 	struct libraries libraries;
+	const char *program;	       /* the BPF program that they run */
+	uint32_t cookies;	       /* that have been given to sites */
 	const struct bpf_object *obj;  /* once attached */
 	bool binds;		       /* to the pids of the scope, for want of inherited probes */
 	bool multi;		       /* attach through uprobe_multi links */
 	const struct bpf_map *orphans; /* if the probes are bound to pids: those that they lost */
 	struct semaphores *semaphores; /* once a file has needed them */
 	struct user_copies *copies;    /* once attached */
-	/* Add the sites that the pattern matches in a file. */
+	/* Add the sites that are wanted in a file. */
 	size_t (*add_sites)(struct probes *probes, struct object *object);
 	struct user_events events;
 	struct user_scope *scope; /* if the probes are inherited */

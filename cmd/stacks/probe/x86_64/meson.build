@@ -1,4 +1,5 @@
 sources += files(
   'avx.c',
+  'flow.c',
   'nop.c',
 )

@@ -1,0 +1,84 @@
+#include "cmd/stacks/filter.h"
+
+#include "core/stack/stackmap.h"
+
+/* Where a thread sleeps until there is work. With -K or -U, only one of the lists can match. */
+static const char *const idle_in_kernel[] = {
+	"kthread",	    "io_wq_worker",    "ep_poll",	  "do_epoll_wait",
+	"do_sys_poll",	    "core_sys_select", "inet_csk_accept", "unix_accept",
+	"do_sigtimedwait*", "sigsuspend",      "*_sys_pause",	  NULL,
+};
+static const char *const idle_in_user[] = {
+	"epoll_wait",
+	"epoll_pwait*",
+	"poll",
+	"ppoll",
+	"select",
+	"pselect",
+	"accept",
+	"accept4",
+	"sigwait",
+	"sigtimedwait",
+	"sigwaitinfo",
+	"sigsuspend",
+	"pause",
+	"pthread_cond_*wait",
+	"runtime.notesleep",
+	"runtime.notetsleep*",
+	"runtime.sysmon",
+	"std::*::Condvar::wait*",
+	"std::thread::park*",
+	NULL,
+};
+
+static bool has_function(const framevec *frames, const char *wildcard)
+{
+	vec_for_each(frame, frames)
+		if (frame->name && wildcard_matches(wildcard, frame->name))
+			return true;
+	return false;
+}
+
+static bool has_any(const framevec *frames, const char *const *wildcards)
+{
+	while (*wildcards && !has_function(frames, *wildcards))
+		wildcards++;
+	return *wildcards;
+}
+
+static bool is_idle(const struct profile_sample *sample)
+{
+	return sample->key.state == stack_state_names[STATE_SLEEPING] &&
+	       (has_any(&sample->stack.kernel, idle_in_kernel) ||
+		has_any(&sample->stack.user, idle_in_user));
+}
+
+static bool is_unwanted(const struct profile_sample *sample, void *context)
+{
+	struct filter *filter = context;
+	bool idle = is_idle(sample);
+
+	if (idle && filter->options->no_idle)
+		return true;
+	vec_for_each(wildcard, &filter->options->excluded)
+		if (has_function(&sample->stack.kernel, *wildcard) ||
+		    has_function(&sample->stack.user, *wildcard))
+			return true;
+	filter->weight += sample->weight;
+	filter->idle += idle ? sample->weight : 0;
+	return false;
+}
+
+void filter_apply(struct filter *filter, struct profile *profile)
+{
+	if (filter->options->excluded.count || profile->detail.unit == UNIT_NS)
+		profile_remove(profile, is_unwanted, filter);
+}
+
+void filter_hint(const struct filter *filter)
+{
+	if (filter->idle > filter->weight / 2)
+		log_note(
+			"%.0f%% of this time is sleep in poll, accept, a condition variable or the like. --no-idle leaves that out.",
+			100.0 * filter->idle / filter->weight);
+}
