@@ -63,7 +63,7 @@ def test_blocks_of_bytes():
     assert re.findall(r"^    (.*)", result.stdout, re.M) == \
         ["100000 bytes in 1000 blocks", "1048576 bytes in 1 block, left at exit"]
     assert "1148576 bytes in all" in result.stderr and "--state live" in result.stderr
-    assert "--state" not in report(LEAKS.splitlines()[1], "--leaks").stderr
+    assert ": 1048576 bytes left at exit.\n" in report(LEAKS.splitlines()[1], "--leaks").stderr
 
 
 def test_json():

@@ -104,9 +104,12 @@ void tally_note_weights(const struct tally *tally)
 
 	if (!tally->states.count)
 		return;
-	words_put_weight(&line, tally->weight, tally->unit);
+	if (tally->states.count > 1) {
+		words_put_weight(&line, tally->weight, tally->unit);
+		strbuf_puts(&line, " in all: ");
+	}
 	vec_for_each(state, &tally->states) {
-		strbuf_puts(&line, state == tally->states.items ? " in all: " : ", ");
+		strbuf_puts(&line, state == tally->states.items ? "" : ", ");
 		words_put_weight(&line, state->amount, tally->unit);
 		strbuf_printf(&line, " %s",
 			      strcmp(state->name, "exited") ? state->name : "left at exit");
