@@ -7,6 +7,7 @@
 
 #include "bpf/lib/stream.bpf.h"
 #include "bpf/unwind/copy.bpf.h"
+#include "bpf/unwind/memo.bpf.h"
 
 /* The ids whose frames have been sent. One that does not fit is merely sent again. */
 struct {
@@ -91,14 +92,23 @@ static __always_inline __u64 unwind_send(void *ctx, struct walk *walk)
 /* `at_entry` says that the task is at a function's first instruction, as under most uprobes. */
 static __always_inline __u64 unwind_user_stack(void *ctx, bool at_entry)
 {
-	struct walk *walk = array_at(&unwind_walks, unwind_claim());
+	int position = unwind_claim(), result;
+	struct walk *walk = array_at(&unwind_walks, position);
 	__u64 id;
-	int result;
 
 	if (!walk)
 		return UNWIND_ID_LOST;
-	result = walk_stack(walk, at_entry);
-	id = result == WALKED ? unwind_send(ctx, walk) : (__u32)result;
+	result = walk_begin(walk, at_entry);
+	if (result != WALK_BEGUN) {
+		id = (__u32)result;
+	} else if (memo_recall(walk, position)) {
+		id = walk->event.id;
+	} else {
+		walk_stack(walk);
+		id = unwind_send(ctx, walk);
+		if (id != UNWIND_ID_LOST)
+			memo_keep(walk, position);
+	}
 	barrier();
 	walk->busy = 0;
 #ifdef UNWIND_KEEPS_LATEST

@@ -45,16 +45,31 @@ struct {
 	__type(value, struct unwind_rule);
 } unwind_rules SEC(".maps");
 
+#define TRAIL_WORDS 128
+
+/* What a walk has gone by, besides its tables and its first address and stack pointer. */
+struct trail {
+	__u32 count;
+	__u32 regs; /* a bit for each register whose first value may have been used */
+	__u16 offsets[TRAIL_WORDS]; /* of the words that were read, in words from the stack pointer
+				     */
+};
+
 /*
  * All that a walk works on. Keeping it in memory, and each part of the walk in a global function,
  * has the verifier check that part once rather than once for each frame. Calls nest four deep, of
  * the eight that 6.1 allows.
  */
 struct walk {
-	__u64 busy, hash;
+	__u64 busy, salt, hash;
 	struct unwind_cursor cursor;
 	struct unwind_rule rule;
 	struct regions regions;
+	struct trail trail;
+	__u64 trail_hash; /* of the offsets and the words */
+	__u64 off_trail;  /* nonzero if it has gone by anything else */
+	__u64 premises;	  /* a hash of what else it rests on, as bpf/unwind/memo.bpf.h has it */
+	__u64 first_pc, first_sp, first_fp, first_base;
 	__u64 window_start, window[UNWIND_WINDOW / 8];
 	__u64 scan[UNWIND_SCAN_WORDS];
 	__u64 scan_range, scan_start, after_pointer, after_zero, last_kept;
@@ -64,11 +79,19 @@ struct walk {
 		  UNWIND_COPY_WORDS * sizeof(__u64)];
 };
 
+static __always_inline __u64 unwind_mix(__u64 hash, __u64 value)
+{
+	hash = (hash ^ value) * 0x9e3779b97f4a7c15;
+	return hash ^ hash >> 29;
+}
+
 UNWIND_INLINE bool unwind_read(struct unwind_cursor *cursor, __u64 addr, bool narrow, __u64 *value)
 {
 	struct walk *walk = (void *)cursor - offsetof(struct walk, cursor);
-	__u64 start = addr & ~(UNWIND_WINDOW - 1ULL);
+	__u64 start = addr & ~(UNWIND_WINDOW - 1ULL), offset = addr - walk->first_sp;
 
+	walk->off_trail |= (offset & ~(0xffffULL * 8)) | (addr & 7) | narrow;
+	walk->trail.offsets[walk->trail.count++ % TRAIL_WORDS] = offset / 8;
 	*value = 0;
 	if (addr & 7)
 		return !bpf_probe_read_user(value, narrow ? 4 : 8, (void *)addr);
@@ -79,14 +102,13 @@ UNWIND_INLINE bool unwind_read(struct unwind_cursor *cursor, __u64 addr, bool na
 		walk->window_start = start;
 	}
 	*value = walk->window[addr % UNWIND_WINDOW / 8] & (narrow ? ~0U : ~0ULL);
+	walk->trail_hash = unwind_mix(walk->trail_hash + offset, *value);
 	return true;
 }
 
 static __always_inline void walk_mix(struct walk *walk, __u64 value)
 {
-	__u64 hash = (walk->hash ^ value) * 0x9e3779b97f4a7c15;
-
-	walk->hash = hash ^ hash >> 29;
+	walk->hash = unwind_mix(walk->hash, value);
 }
 
 /* For a stack that means nothing outside this process. */
@@ -157,6 +179,35 @@ __noinline int walk_improvise(struct walk *walk)
 	return 0;
 }
 
+/* The register that a place takes a value from, as a bit. One that merely keeps its own has none.
+ */
+static __always_inline __u32 place_source(const struct unwind_place *place, __u32 own)
+{
+	bool moves =
+		place->how == PLACE_AT_REG || (place->how == PLACE_IN_REG && place->reg != own);
+
+	return (__u32)moves << place->reg % UNWIND_REGS;
+}
+
+/* Before the step. A register that is spilled has its value from a word of the stack. */
+__noinline int walk_note_registers(struct walk *walk)
+{
+	const struct unwind_rule *rule;
+	__u32 used;
+
+	if (!walk)
+		return 0;
+	rule = &walk->rule;
+	if (rule->kind == RULE_NONE)
+		used = 1 << UNWIND_FP;
+	else
+		used = 1 << rule->reg % UNWIND_REGS | place_source(&rule->ra, UNWIND_REGS) |
+		       place_source(&rule->fp, UNWIND_FP) | place_source(&rule->base, UNWIND_BASE);
+	if (rule->kind != RULE_OUTERMOST)
+		walk->trail.regs |= used & ~walk->cursor.spilled;
+	return 0;
+}
+
 __noinline int walk_step(struct walk *walk)
 {
 	return walk ? unwind_step(&walk->cursor, &walk->rule) : UNWIND_BAD_FRAME;
@@ -194,8 +245,10 @@ __noinline int walk_frame(struct walk *walk)
 	cursor = &walk->cursor;
 	region = region_of_code(&walk->regions, unwind_address(cursor));
 	if (region->kind != REGION_FILE && cursor->is_return &&
-	    walk_restore_return(&cursor->pc, unwind_return_slot(cursor)))
+	    walk_restore_return(&cursor->pc, unwind_return_slot(cursor))) {
+		walk->off_trail = true;
 		return true;
+	}
 	count = walk->event.frame_count;
 	if (region->kind == REGION_DATA && cursor->is_return) {
 		walk->event.end = unwind_astray(cursor);
@@ -220,6 +273,7 @@ __noinline int walk_frame(struct walk *walk)
 	if (!region->file.id || unwind_config.by_address)
 		walk_mix(walk, cursor->pc);
 
+	walk_note_registers(walk);
 	if (walk->rule.kind == RULE_NONE)
 		walk_improvise(walk);
 	frame->by_pointer = walk->rule.by_pointer;
@@ -236,15 +290,14 @@ static long walk_next_frame(__u32 round, struct walk **walk)
 	return !more;
 }
 
-#define WALKED (-1)
+#define WALK_BEGUN (-1)
 
-/* Returns WALKED, or the id of a stack without frames. An `end` of UNWIND_GOING asks for a copy. */
-__noinline int walk_stack(struct walk *walk, int at_entry)
+/* Returns WALK_BEGUN, or the id of a stack without frames. */
+__noinline int walk_begin(struct walk *walk, int at_entry)
 {
 	/* The verifier knows this pointer's type, so it can be followed without a helper. */
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct mm_struct *mm = task->mm;
-	struct walk *context = walk;
 
 	if (!walk || task->flags & PF_KTHREAD)
 		return UNWIND_ID_NONE;
@@ -263,14 +316,36 @@ __noinline int walk_stack(struct walk *walk, int at_entry)
 	    walk->cursor.pc == task->utask->xol_vaddr)
 		walk->cursor.pc = task->utask->vaddr;
 
+	walk->salt = unwind_config.salt;
+	walk->first_pc = walk->cursor.pc;
+	walk->first_sp = walk->cursor.regs[UNWIND_SP];
+	walk->first_fp = walk->cursor.regs[UNWIND_FP];
+	walk->first_base = walk->cursor.regs[UNWIND_BASE];
 	walk->regions.mm = (__u64)mm;
-	walk->regions.found = 0;
 	walk->window_start = NO_WINDOW;
+	return WALK_BEGUN;
+}
+
+static __always_inline void walk_begin_trail(struct walk *walk)
+{
+	walk->trail.count = walk->trail.regs = 0;
+	walk->trail_hash = walk->off_trail = 0;
+}
+
+/* An `end` of UNWIND_GOING asks for a copy. */
+__noinline int walk_stack(struct walk *walk)
+{
+	struct walk *context = walk;
+
+	if (!walk)
+		return 0;
+	walk_begin_trail(walk);
+	walk->regions.found = 0;
 	walk->regions.narrow = walk->cursor.narrow;
-	walk->hash = unwind_config.salt;
+	walk->hash = walk->salt;
 	walk->event.frame_count = 0;
 	walk->event.end = UNWIND_GOING;
 	bpf_loop(UNWIND_MAX_FRAMES + UNWIND_RETURN_PROBES_MAX + 1, walk_next_frame, &context, 0);
 	walk_mix(walk, walk->event.end);
-	return WALKED;
+	return 0;
 }

@@ -92,7 +92,7 @@ def bcc_environment(folder: Path) -> dict[str, str]:
 
 def allocation_cost(name: str, argv: Sequence[object], folder: Path) -> None:
     environment = {**private_libc(), "PYTHONMALLOC": "malloc"}
-    memleak = ["memleak-bpfcc", "-O", f"{environment['LD_LIBRARY_PATH']}/libc.so.6", "1"]
+    memleak = ["memleak-bpfcc", "-O", f"{environment['LD_LIBRARY_PATH']}/libc.so.6", "-o", "0", "1"]
     runs = []
     with running(argv, environment) as workload:
         for _ in range(3):

@@ -88,9 +88,8 @@ int main(int argc, char **argv)
 	count = strtol(argv[2], NULL, 10);
 	CPU_ZERO(&cpus);
 	CPU_SET(sched_getcpu(), &cpus);
-	if (work == switches &&
-	    (sched_setaffinity(0, sizeof(cpus), &cpus) || pipe(there) || pipe(back) ||
-	     pthread_create(&thread, NULL, partner, NULL)))
+	if (work == switches && (sched_setaffinity(0, sizeof(cpus), &cpus) || pipe(there) ||
+				 pipe(back) || pthread_create(&thread, NULL, partner, NULL)))
 		return 1;
 	while (getchar() == '\n') {
 		double start = now();

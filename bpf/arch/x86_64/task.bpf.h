@@ -18,6 +18,9 @@ struct CORE_TYPE task_struct___arch {
 struct CORE_TYPE mm_struct___arch {
 	struct {
 		__u64 ctx_id;
+		struct {
+			__s64 counter;
+		} CORE_TYPE tlb_gen;
 	} CORE_TYPE context;
 };
 
@@ -29,6 +32,8 @@ struct CORE_TYPE mm_struct___arch {
 #define task_thread_pointer(task) BPF_CORE_READ((struct task_struct___arch *)(task), thread.fsbase)
 /* A number that no other address space has had. */
 #define mm_unique_id(mm) BPF_CORE_READ((struct mm_struct___arch *)(mm), context.ctx_id)
+/* A number that changes at least whenever a page that was in use is unmapped. */
+#define mm_generation(mm) BPF_CORE_READ((struct mm_struct___arch *)(mm), context.tlb_gen.counter)
 
 /* `regs` are those of a probe on a kernel function's first instruction. */
 static __always_inline void read_return_address(__u64 *addr, const struct pt_regs *regs)

@@ -87,6 +87,8 @@ void user_stacks_configure(struct bpf_object *obj, const struct target *target)
 	kernel_tables_configure(obj, !target->processes.count);
 	bpf_map__set_max_entries(bpf_object__find_map_by_name(obj, "unwind_walks"),
 				 libbpf_num_possible_cpus() + spares);
+	bpf_map__set_max_entries(bpf_object__find_map_by_name(obj, "unwind_memos"),
+				 libbpf_num_possible_cpus());
 }
 
 /* The salt is secret, so that no traced program can make its stack pass for another. */
