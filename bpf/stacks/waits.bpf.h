@@ -87,12 +87,13 @@ static __always_inline struct thread *thread_find(struct task_struct *task)
 	return bpf_map_lookup_elem(&waits_threads, &task);
 }
 
-static __noinline long thread_add(struct task_struct *task, enum stack_state state, __u64 stack,
+static __noinline int thread_add(struct task_struct *task, enum stack_state state, __u64 stack,
 				  __u64 flags)
 {
 	__u64 now = bpf_ktime_get_ns();
 	struct thread thread = { now, now, stack, .state = state };
-	long err = bpf_map_update_elem(&waits_threads, &task, &thread, flags);
+	/* Before 6.4, the upper half of what this returns is not to be trusted. */
+	int err = bpf_map_update_elem(&waits_threads, &task, &thread, flags);
 
 	if (err && err != -EEXIST)
 		__sync_fetch_and_add(&waits_unfit, 1);
