@@ -88,7 +88,7 @@ static __always_inline struct thread *thread_find(struct task_struct *task)
 }
 
 static __noinline int thread_add(struct task_struct *task, enum stack_state state, __u64 stack,
-				  __u64 flags)
+				 __u64 flags)
 {
 	__u64 now = bpf_ktime_get_ns();
 	struct thread thread = { now, now, stack, .state = state };
