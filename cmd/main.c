@@ -18,6 +18,8 @@ static void print_help(FILE *to)
 	      "  ktrace exit -x -l                     what fails on this machine, and why\n"
 	      "  ktrace bio --summary 10               who used the disks in ten seconds\n"
 	      "  ktrace stacks c:malloc -- ./prog      who calls malloc\n"
+	      "  ktrace stacks --off-cpu -p 42 -D 10   where a slow process waits\n"
+	      "  ktrace stacks --leaks -p 42 -D 60     where a growing process allocates\n"
 	      "  ktrace syscalls -f --failures make    which missing file breaks the build\n"
 	      "  ktrace bt --all --state D --group     where the hung tasks are stuck\n\n"
 	      "'ktrace COMMAND --help' lists a command's options; 'ktrace --version' the version.\n",

@@ -450,7 +450,7 @@ static const struct need stacks_needs[] = {
 
 const struct command stacks_command = {
 	.name = "stacks",
-	.summary = "Who calls this? Why is it slow, or growing? Stacks by count, time or bytes",
+	.summary = "Who calls this? Why is it slow, or why does it grow? Stacks",
 	.alias = "stackcount",
 	.alias_bpfcc = true,
 	.argp = &stacks_argp,

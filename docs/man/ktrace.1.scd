@@ -14,6 +14,8 @@ ktrace - answer the questions that people ask of a sick Linux machine
 ktrace exit -x -l                    # what fails on this machine, and why
 ktrace bio --summary-only 10         # who uses the disks for ten seconds
 ktrace stacks c:malloc -- ./prog     # who calls malloc
+ktrace stacks --off-cpu -p 42 -D 10  # where a slow process waits
+ktrace stacks --leaks -p 42 -D 60    # where a growing process allocates
 ktrace syscalls -f --failures make   # which missing file breaks the build
 ktrace bt --state D --group          # where the hung tasks are stuck
 ```

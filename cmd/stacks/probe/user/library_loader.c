@@ -338,12 +338,12 @@ void library_ask_loader(const struct library_search *search)
 	own_folders(&loader, 0, &folders);
 	if (search->found->count == before)
 		scan_folders(&loader, &folders);
-	/* Beside one with a version, a name without is the linker's, or another library's: musl's.
-	 */
-	for (int versioned = 1; versioned >= 0 && search->found->count == before; versioned--)
+	/* The cache is glibc's, so musl is not what this loader means by "c". */
+	if (search->found->count == before)
 		vec_for_each(entry, &loader.cache)
 			if (strnlen(entry->name, NAME_MAX) < NAME_MAX &&
-			    ends_with(entry->name, ".so") != versioned)
+			    !(starts_with(entry->name, "ld-musl-") &&
+			      !starts_with(search->name, "ld-")))
 				consider(&loader, entry->name, NULL);
 	add_folders(&defaults, DEFAULT_FOLDERS, NULL);
 	if (search->found->count == before)
