@@ -221,19 +221,28 @@ static error_t settle_weighing(struct stacks_options *options)
 	};
 	struct weighing *weighing = &options->weighing;
 	bool of_time = states[options->mode] & STATES_OFF_CPU;
+	uint32_t impossible = weighing->states & ~states[options->mode];
 
+	/* R stands for both. */
+	if (weighing->states & 1U << STATE_RUNNABLE)
+		impossible &= ~(1U << STATE_RUNNING);
 	if (!of_time && (weighing->min_wait || weighing->wakers || options->no_idle))
 		return options_refuse(
 			"--min, --wakers and --no-idle are about waits. Add --off-cpu or --wall.");
 	if (options->mode != MODE_LEAKS && (weighing->min_age || weighing->max_blocks))
 		return options_refuse("--older and --max-blocks are about blocks. Add --leaks.");
-	if (weighing->states && !(weighing->states & states[options->mode]))
+	if (impossible)
 		return options_refuse(
 			"nothing here can be in that --state. Threads have states with --off-cpu, are running only with --wall, and blocks are live or exited with --leaks.");
 	if (states[options->mode] && options->by_cpu)
 		return options_refuse(
 			"a wait or a block belongs to no CPU. Drop -c, or narrow the scope with -p or --cgroup.");
 	weighing->states = (weighing->states ?: ~0U) & states[options->mode];
+	/* Samples are only for the time on the CPU. */
+	if (options->mode == MODE_WALL && !(weighing->states & 1U << STATE_RUNNING)) {
+		options->mode = MODE_OFF_CPU;
+		options->frequency = 0;
+	}
 	weighing->max_blocks = weighing->max_blocks ?: BLOCKS_DEFAULT;
 	return 0;
 }
