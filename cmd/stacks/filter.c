@@ -4,9 +4,19 @@
 
 /* Where a thread sleeps until there is work. With -K or -U, only one of the lists can match. */
 static const char *const idle_in_kernel[] = {
-	"kthread",	    "io_wq_worker",    "ep_poll",	  "do_epoll_wait",
-	"do_sys_poll",	    "core_sys_select", "inet_csk_accept", "unix_accept",
-	"do_sigtimedwait*", "sigsuspend",      "*_sys_pause",	  NULL,
+	"kthread",
+	"kthreadd",
+	"io_wq_worker",
+	"ep_poll*",
+	"do_epoll_wait",
+	"do_sys_poll",
+	"*core_sys_select",
+	"inet_csk_accept",
+	"unix_accept",
+	"do_sigtimedwait*",
+	"sigsuspend*",
+	"*_sys_pause",
+	NULL,
 };
 static const char *const idle_in_user[] = {
 	"epoll_wait",
@@ -15,6 +25,9 @@ static const char *const idle_in_user[] = {
 	"ppoll",
 	"select",
 	"pselect",
+	"__*select64",
+	"__ppoll64",
+	"__sigtimedwait64",
 	"accept",
 	"accept4",
 	"sigwait",
@@ -23,6 +36,7 @@ static const char *const idle_in_user[] = {
 	"sigsuspend",
 	"pause",
 	"pthread_cond_*wait",
+	"__pthread_cond_*wait64",
 	"runtime.notesleep",
 	"runtime.notetsleep*",
 	"runtime.sysmon",
@@ -46,10 +60,12 @@ static bool has_any(const framevec *frames, const char *const *wildcards)
 	return *wildcards;
 }
 
+/* With -U, a kernel thread is known by having no stack. */
 static bool is_idle(const struct profile_sample *sample)
 {
 	return sample->key.state == stack_state_names[STATE_SLEEPING] &&
-	       (has_any(&sample->stack.kernel, idle_in_kernel) ||
+	       (sample->stack.truncated == stack_none ||
+		has_any(&sample->stack.kernel, idle_in_kernel) ||
 		has_any(&sample->stack.user, idle_in_user));
 }
 

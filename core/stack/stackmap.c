@@ -210,7 +210,8 @@ static void name_stack(struct stackmap *map, const struct stack_event *event, st
 		stack->truncated = "kernel stack too deep";
 	else if (hook == HOOK_UNBORN || hook == HOOK_UNSAMPLED)
 		stack->truncated = hook == HOOK_UNBORN ? stack_unborn : stack_unsampled;
-	else if (!stack->truncated && !stack->kernel.count && !stack->user.count)
+	else if (!stack->truncated && !stack->kernel.count && !stack->user.count &&
+		 event->context < CONTEXT_INTERRUPT)
 		stack->truncated = stack_none;
 	*key = (struct profile_key){ event->pid, event->tid };
 	memcpy(key->comm, event->comm, sizeof(key->comm));
