@@ -8,6 +8,7 @@ sources += files(
   'format/words.c',
   'user/copy.c',
   'user/kernel_tables.c',
+  'user/live_mem.c',
   'user/locations.c',
   'user/processes.c',
   'user/user_stacks.c',

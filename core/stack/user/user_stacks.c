@@ -3,16 +3,15 @@
 #include "core/arch/arch.h"
 #include "core/base/hash.h"
 #include "core/base/log.h"
-#include "core/base/pages.h"
 #include "core/event/maps.h"
 #include "core/stack/user/copy.h"
 #include "core/stack/user/kernel_tables.h"
+#include "core/stack/user/live_mem.h"
 #include "core/stack/user/locations.h"
 #include "symbols/unwind/unwinder.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
-#include <fcntl.h>
 #include <sys/random.h>
 
 #define TRIM_NS (250 * NS_PER_MS)
@@ -326,16 +325,16 @@ uint64_t user_stacks_walk(struct user_stacks *stacks, pid_t pid, pid_t tid,
 			  const struct kregs *regs)
 {
 	struct process *process = processes_get(stacks->processes, pid);
-	_cleanup_(closep) int fd = procfs_open(tid, "mem", O_RDONLY);
-	struct mem *mem = pages_new(page_from_file, &fd, 16);
 	/* The kernel's ids have the top bit set. */
 	uint64_t id = 1ULL << 32 | stacks->walks++;
+	struct live_mem mem;
 
-	unwinder_walk(stacks->tables, process->space, mem, regs, &stacks->rest);
+	live_mem_init(&mem, tid, process->space);
+	unwinder_walk(stacks->tables, process->space, &mem.mem, regs, &stacks->rest);
 	/* Its latest mappings may still be in the stream. */
 	if (stacks->rest.end != UNWIND_COMPLETE && process_reread(process))
-		unwinder_walk(stacks->tables, process->space, mem, regs, &stacks->rest);
-	pages_free(mem);
+		unwinder_walk(stacks->tables, process->space, &mem.mem, regs, &stacks->rest);
+	live_mem_deinit(&mem);
 	stacks->frames.count = 0;
 	for (size_t i = 0; i < stacks->rest.count; i++)
 		add_host_frame(stacks, process, &stacks->rest.frames[i]);
