@@ -27,6 +27,8 @@ const volatile struct waits_config waits_config SEC(".rodata.waits");
 volatile struct waits_window waits_window SEC(".data.window");
 /* How often a thread found no room in the table. */
 __u64 waits_unfit SEC(".data.unfit");
+/* How often a task has entered or left the scope's cgroup. */
+__u64 waits_moves SEC(".data.moves");
 
 struct thread {
 	__u64 began; /* its state */
@@ -63,7 +65,9 @@ static __always_inline bool waits_are_sampled(void)
 
 static __always_inline bool waits_have_task(struct task_struct *task)
 {
-	if (target_config.by_pid && !target_has_pid(task_pid(task)))
+	__u32 pid = task_pid(task);
+
+	if (!pid || (target_config.by_pid && !target_has_pid(pid)))
 		return false;
 	return !target_config.by_cgroup ||
 	       cgroup_is_within(BPF_CORE_READ(task, cgroups, dfl_cgrp), waits_config.cgroup);
@@ -100,11 +104,10 @@ static __noinline int thread_add(struct task_struct *task, enum stack_state stat
 	return err;
 }
 
-/* The idle task is nobody's thread. */
+/* The iterator could settle neither for the idle task nor for one outside our PID namespace. */
 static __always_inline struct thread *thread_add_current(void)
 {
-	if (!bpf_get_current_pid_tgid() ||
-	    thread_add(current_task(), STATE_RUNNING, 0, BPF_NOEXIST))
+	if (!current_pid() || thread_add(current_task(), STATE_RUNNING, 0, BPF_NOEXIST))
 		return NULL;
 	return thread_find(current_task());
 }
@@ -251,6 +254,16 @@ TRACEPOINT_PROG("?raw_tp/sched_process_exec", waits_exec)
 	return 0;
 }
 
+/* One that is moved in its sleep passes no other probe, so user space runs the iterator. */
+TRACEPOINT_PROG("?raw_tp/cgroup_attach_task", waits_move, struct cgroup *to, const char *path,
+		struct task_struct *task)
+{
+	/* A main thread that has exited stands for the others. */
+	if (!thread_find(task) == waits_have_task(task) || BPF_CORE_READ(task, exit_state))
+		__sync_fetch_and_add(&waits_moves, 1);
+	return 0;
+}
+
 __noinline int waits_context_at(__u64 addr)
 {
 	for (__u32 i = 0; i < WAITS_CONTEXTS_MAX && i < waits_config.context_count; i++)
@@ -332,7 +345,7 @@ static __always_inline void waits_find_thread(struct wait_record *record, struct
 }
 
 static __always_inline void waits_settle_thread(struct wait_record *record, struct thread *thread,
-						struct task_struct *task)
+						struct task_struct *task, bool stays)
 {
 	__u64 since = *(volatile __u64 *)&thread->since, now = bpf_ktime_get_ns();
 
@@ -340,7 +353,7 @@ static __always_inline void waits_settle_thread(struct wait_record *record, stru
 	/* It may have been given a CPU just as it was found waiting. */
 	record->state = task->on_cpu ? STATE_RUNNING : thread->state;
 	record->stack = thread->stack;
-	if (!waits_window.settling)
+	if (stays && !waits_window.settling)
 		return;
 	if ((record->state == STATE_RUNNING ? waits_are_sampled() :
 					      wait_counts(thread, record->state, now)) &&
@@ -348,6 +361,8 @@ static __always_inline void waits_settle_thread(struct wait_record *record, stru
 		*(record->state == STATE_RUNNING ? &record->unsampled : &record->waited) =
 			window_part(since, now);
 	record->unsampled += thread_take_unsampled(thread);
+	if (!stays)
+		bpf_map_delete_elem(&waits_threads, &task);
 }
 
 SEC("?iter/task")
@@ -356,18 +371,20 @@ int waits_visit(struct bpf_iter__task *context)
 	struct wait_record *record = array_at(&waits_record, 0);
 	struct task_struct *task = context->task;
 	struct thread *thread;
+	bool stays;
 
 	if (!task || !record)
 		return 0;
 	thread = thread_find(task);
-	if (!thread && (task->exit_state || !waits_have_task(task)))
+	stays = !task->exit_state && waits_have_task(task);
+	if (!thread && !stays)
 		return 0;
 	__builtin_memset(record, 0, offsetof(struct wait_record, event));
 	record->pid = task_pid(task);
 	record->tid = task_tid(task);
 	take_head(&record->event, task, HOOK_ASLEEP, STACK_HELD);
 	if (thread)
-		waits_settle_thread(record, thread, task);
+		waits_settle_thread(record, thread, task, stays);
 	else
 		waits_find_thread(record, task);
 	bpf_seq_write(context->meta->seq, record, sizeof(*record));

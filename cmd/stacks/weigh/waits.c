@@ -5,6 +5,7 @@
 #include "core/base/hash.h"
 #include "core/base/log.h"
 #include "core/event/maps.h"
+#include "core/os/procfs.h"
 
 #include <bpf/bpf.h>
 #include <sys/stat.h>
@@ -14,11 +15,15 @@
  * task again, and what it took the first time would be lost. So each read asks for less.
  */
 #define RECORDS_PER_READ 8
+/* However often tasks change cgroups, looking for them takes at most one part in so many of our
+ * time. */
+#define MOVES_TIME_SHARE 10
 
 struct waits {
 	struct waits_window window;
 	struct bpf_link *iterator;
 	uint64_t unfit; /* as last told */
+	uint64_t moves, next_poll;
 };
 
 static struct bpf_map *map_named(const struct weigher *weigher, const char *name)
@@ -34,6 +39,7 @@ static void use_tracepoint(const struct weigher *weigher, const char *program, b
 static int waits_configure(struct weigher *weigher)
 {
 	const struct weighing *weighing = weigher->weighing;
+	const struct target *target = &weigher->session->target;
 	struct waits_config config = { weighing->min_wait, .states = weighing->states };
 	struct waits *waits = weigher->state = xnew(struct waits);
 	int err = weighing->wakers ? contexts_find(&config) : 0;
@@ -41,14 +47,18 @@ static int waits_configure(struct weigher *weigher)
 
 	if (err)
 		return err;
-	if (!fstat(weigher->session->target.cgroup_fd, &cgroup))
+	if (!fstat(target->cgroup_fd, &cgroup))
 		config.cgroup = cgroup.st_ino;
+	if (!target->processes.count && procfs_pid_namespace() != INITIAL_PID_NAMESPACE)
+		log_note(
+			"threads outside this PID namespace are left out. Run ktrace in the host's to see them.");
 	waits->window = (struct waits_window){ WAITS_NEVER, WAITS_NEVER };
 	use_tracepoint(weigher, "waits_switch", true);
 	use_tracepoint(weigher, "waits_wakeup", true);
 	use_tracepoint(weigher, "waits_birth", true);
 	use_tracepoint(weigher, "waits_waking", weighing->wakers);
 	use_tracepoint(weigher, "waits_exec", weighing->states & 1U << STATE_RUNNING);
+	use_tracepoint(weigher, "waits_move", config.cgroup);
 	probes_use_program(weigher->obj, "waits_visit");
 	loader_size_hash(map_named(weigher, "waits_threads"), WAITS_THREADS_MAX);
 	if (bpf_map__set_initial_value(map_named(weigher, ".rodata.waits"), &config,
@@ -139,6 +149,23 @@ static int waits_start(struct weigher *weigher)
 	return err ?: publish_window(weigher);
 }
 
+static void waits_poll(struct weigher *weigher, uint64_t now)
+{
+	struct waits *waits = weigher->state;
+	struct session *session = weigher->session;
+	uint64_t known = waits->moves;
+	int err;
+
+	if (session->target.cgroup_fd < 0 || now < waits->next_poll)
+		return;
+	map_lookup(bpf_map__fd(map_named(weigher, ".data.moves")), &(uint32_t){ 0 }, &waits->moves);
+	err = waits->moves == known ? 0 : waits_weigh(weigher, false);
+	if (err)
+		session_stop(session, err);
+	waits->next_poll = now + MAX(STREAM_REFRESH_NS / 2,
+				     MOVES_TIME_SHARE * (timebase_now(&session->timebase) - now));
+}
+
 static void waits_stop(struct weigher *weigher)
 {
 	struct waits *waits = weigher->state;
@@ -172,6 +199,7 @@ const struct weigher_ops weigher_waits_ops = {
 	.configure = waits_configure,
 	.start = waits_start,
 	.stop = waits_stop,
+	.poll = waits_poll,
 	.weigh = waits_weigh,
 	.tell_losses = waits_tell_losses,
 	.deinit = waits_deinit,
