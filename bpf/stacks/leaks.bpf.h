@@ -69,8 +69,8 @@ static __always_inline struct call *call_add(void)
 }
 
 /*
- * Is the thread still inside that call? An exception or a longjmp() leaves one without a return,
- * and the stack then moves on. At the very same depth, the call has handed over by a jump.
+ * Is the thread still inside that call? If its end went unseen, the stack has since moved on. At
+ * the very same depth, the call has handed over by a jump.
  */
 static __always_inline bool call_encloses(const struct call *call, __u64 sp)
 {
@@ -157,6 +157,10 @@ static __always_inline void leak_enter(struct pt_regs *regs, enum leak_role role
 		block_remove(PT_REGS_PARM1(regs), &old);
 	if (!call || call_encloses(call, sp))
 		return;
+	/* The realloc that has handed over to this one has taken the block. */
+	if (role == ALLOC_REALLOC && call->sp == sp && call->pointer == PT_REGS_PARM1(regs) &&
+	    !old.time)
+		old = call->old;
 	*call = (struct call){ sp, user_return_address(sp), role, .old = old };
 	call_read_arguments(call, regs);
 	call->block.time = bpf_ktime_get_ns();
@@ -167,8 +171,9 @@ static __always_inline void leak_enter(struct pt_regs *regs, enum leak_role role
 static long leak_check_anonymous(struct task_struct *task, struct vm_area_struct *vma,
 				 struct leak_event *event)
 {
-	if (!vma->vm_file)
-		event->event.kind = LEAK_REMAP_ANONYMOUS;
+	bool is_memory = !vma->vm_file && vma->vm_flags & (PROT_READ | PROT_WRITE | PROT_EXEC);
+
+	event->event.kind = is_memory ? LEAK_REMAP_ANONYMOUS : LEAK_REMAP;
 	return 0;
 }
 
@@ -182,7 +187,7 @@ static __always_inline void leak_tell_mapping(void *ctx, const struct call *call
 	};
 
 	if (call->role == ALLOC_MREMAP) {
-		event.event.kind = LEAK_REMAP;
+		event.event.kind = LEAK_REMAP_UNKNOWN;
 		event.old_addr = call->pointer;
 		event.old_size = call->old.size;
 		bpf_find_vma((void *)bpf_get_current_task_btf(), addr, leak_check_anonymous, &event,
@@ -214,6 +219,18 @@ static __noinline void leak_return(struct pt_regs *regs, __u64 sp)
 		block_add(call->pointer, &call->old);
 }
 
+/* Its return address may lie on the stack for long, and all deeper calls would seem to be in it. */
+static __noinline void leak_escape(void)
+{
+	struct call *call = call_find();
+
+	if (!call || !call->sp)
+		return;
+	call->sp = 0;
+	if (call->old.time)
+		block_add(call->pointer, &call->old);
+}
+
 static __noinline void leak_release(struct pt_regs *regs, enum leak_role role)
 {
 	struct leak_event event = { { .kind = LEAK_UNMAP }, .addr = PT_REGS_PARM1(regs) };
@@ -240,6 +257,8 @@ static __always_inline void leak_hit(struct pt_regs *regs)
 		leak_return(regs, cookie ? PT_REGS_SP(regs) : user_sp_at_entry(PT_REGS_SP(regs)));
 	else if (role > ALLOC_RETURN)
 		leak_enter(regs, role);
+	else if (role == ALLOC_ESCAPE)
+		leak_escape();
 	else if (role)
 		leak_release(regs, role);
 }

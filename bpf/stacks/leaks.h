@@ -8,6 +8,7 @@ enum leak_role {
 	ALLOC_NONE,
 	ALLOC_FREE,	      /* block */
 	ALLOC_MUNMAP,	      /* address, size */
+	ALLOC_ESCAPE,	      /* nothing: a throw or a jump, which may leave an allocator */
 	ALLOC_RETURN,	      /* nothing: it is a function's last */
 	ALLOC_MALLOC,	      /* size */
 	ALLOC_NEW,	      /* size; an exception may pass through it */
@@ -50,8 +51,9 @@ struct leak_losses {
 enum leak_event_kind {
 	LEAK_UNMAP = 0x100,
 	LEAK_MAP,
-	LEAK_REMAP,	      /* of what is not known to be anonymous memory */
-	LEAK_REMAP_ANONYMOUS, /* of what is */
+	LEAK_REMAP,	      /* of a file or a reservation */
+	LEAK_REMAP_ANONYMOUS, /* of memory */
+	LEAK_REMAP_UNKNOWN,   /* while another thread had the mappings locked */
 	LEAK_EXEC,
 	LEAK_EXIT,
 };

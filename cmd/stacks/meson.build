@@ -29,6 +29,7 @@ sources += files(
   'probe/user/usdt.c',
   'probe/user/user.c',
   'probe/user/watcher.c',
+  'probe/user/wrappers.c',
   'weigh/contexts.c',
   'weigh/leaks.c',
   'weigh/ranges.c',

@@ -295,6 +295,13 @@ static void report_interval(void *context)
 	if (!shows_growth(counter->report.options))
 		report_add(&counter->report);
 	report_print(&counter->report, counter->map.time);
+	if (shows_growth(counter->report.options)) {
+		profile_deinit(&counter->map.profile);
+		counter->weigher.in_full = true;
+		collect(counter);
+		counter->weigher.in_full = false;
+		report_add(&counter->report);
+	}
 	profile_deinit(&counter->map.profile);
 }
 
@@ -304,11 +311,6 @@ static int finish(struct counter *counter, const struct stacks_options *options)
 	int err, status;
 
 	report_interval(counter);
-	if (shows_growth(options)) {
-		counter->weigher.in_full = true;
-		collect(counter);
-		report_add(&counter->report);
-	}
 	err = report_finish(&counter->report, session_time(counter->session));
 	if (!counter->session->error && !out->events && !out->lost && !output_flush(out))
 		probes_explain_silence(&counter->probes);
@@ -327,6 +329,7 @@ static int configure_weigher(struct counter *counter, const struct stacks_option
 		.weighing = &options->weighing,
 		.session = counter->session,
 		.obj = counter->obj,
+		.probes = &counter->probes,
 		.map = &counter->map,
 		.by_interval = options->interval,
 	};

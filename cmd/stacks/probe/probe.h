@@ -92,6 +92,7 @@ struct probes {
 	const struct probe_ops *ops;
 	probe_sites sites; /* by name, once resolved */
 	size_t attached;
+	uint64_t complete_since;     /* when a file that turned up late last got its probes */
 	const struct target *target; /* from probes_configure() on */
 	fdvec fds;
 	void *state; /* the kind's own */

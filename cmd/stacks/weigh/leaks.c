@@ -12,8 +12,7 @@
 
 #include <inttypes.h>
 
-/* The table is cleared of ended spaces at most this often, and for at most this share of the time.
- */
+/* Ended spaces are cleared away at most this often, and for at most this share of the time. */
 #define SWEEP_NS NS_PER_SEC
 #define SWEEP_SHARE 20
 #define DELETE_BATCH 4096
@@ -24,8 +23,9 @@
 struct leak_space {
 	uint64_t id;
 	struct ranges mappings;
-	uint64_t ended; /* when, or 0 */
-	bool exited;	/* and not replaced by an exec, which frees everything */
+	uint64_t overlaid; /* when a new mapping last took the place of one of these */
+	uint64_t ended;	   /* when, or 0 */
+	bool exited;	   /* and not replaced by an exec, which frees everything */
 	UT_hash_handle hh;
 };
 
@@ -127,9 +127,12 @@ static bool leaks_event(struct weigher *weigher, const struct event *head)
 	}
 	/* Another thread may have mapped the old place by the time that mremap returns. */
 	is_ours = unmap(space, event->old_addr, event->old_size, event->block.time) ||
-		  head->kind == LEAK_MAP || head->kind == LEAK_REMAP_ANONYMOUS;
-	unmap(space, event->addr, event->block.size, head->time);
-	if (is_ours)
+		  head->kind == LEAK_MAP || head->kind == LEAK_REMAP_ANONYMOUS ||
+		  (head->kind == LEAK_REMAP_UNKNOWN && space->overlaid >= event->block.time);
+	if (unmap(space, event->addr, event->block.size, head->time) && event->block.time)
+		space->overlaid = head->time;
+	/* An allocator that had no probes yet may have been mapping its own heap. */
+	if (is_ours && event->block.time >= weigher->probes->complete_since)
 		ranges_add(&space->mappings,
 			   (struct range){ event->addr, event->addr + event->block.size,
 					   event->block.stack, head->time });
@@ -198,7 +201,10 @@ static void clear_holding(struct leaks *leaks, struct holding *holding)
 	holding->reported.weight += reported.weight;
 }
 
-/* Count all anew. The blocks of the spaces that have ended are counted for the last time. */
+/*
+ * Count all anew. The blocks of the spaces that have ended are counted for the last time. Once
+ * tracing is over they are left in the table, so only one sweep may follow.
+ */
 static int sweep(struct leaks *leaks)
 {
 	const struct timebase *timebase = &leaks->weigher->session->timebase;
@@ -232,7 +238,8 @@ static int sweep(struct leaks *leaks)
 static void leaks_poll(struct weigher *weigher, uint64_t now)
 {
 	struct leaks *leaks = weigher->state;
-	int err = leaks->any_ended && now >= leaks->next_sweep ? sweep(leaks) : 0;
+	bool due = leaks->any_ended && now >= leaks->next_sweep && !weigher->session->over;
+	int err = due ? sweep(leaks) : 0;
 
 	if (err)
 		session_stop(weigher->session, err);
@@ -243,34 +250,32 @@ static void leaks_stop(struct weigher *weigher)
 	((struct leaks *)weigher->state)->time = timebase_now(&weigher->session->timebase);
 }
 
-/* Returns whether it is of no further use. */
+/* Even a charge of nothing keeps its stack. Returns whether the holding is of no further use. */
 static bool charge(const struct weigher *weigher, struct holding *holding, bool due)
 {
 	bool exited = holding->key.space == EXITED_SPACES;
 	enum stack_state state = exited ? STATE_EXITED : STATE_LIVE;
-	struct stack_total base = weigher->in_full ? (struct stack_total){} : holding->reported;
+	bool is_total = weigher->in_full || !weigher->by_interval;
+	struct stack_total base = is_total ? (struct stack_total){} : holding->reported;
 	struct stack_total growth = {};
 
-	if (!(weigher->weighing->states & 1U << state))
-		return true;
-	/* What has exited can no longer change, and the profile keeps it in less room. */
-	due |= exited && !weigher->by_interval;
-	if (due) {
+	/* What has exited can no longer change, and the totals keep it in less room. */
+	if (is_total)
+		due = exited || (due && weigher->session->over);
+	if (due && weigher->weighing->states & 1U << state) {
 		growth = (struct stack_total){ holding->now.count - base.count,
 					       holding->now.weight - base.weight };
 		holding->reported = holding->now;
 	}
 	stackmap_charge(weigher->map, holding->key.stack, state, growth);
-	if (exited)
-		return due && !weigher->session->over;
-	return !holding->has_blocks && !holding->reported.count;
+	return exited ? is_total : !holding->has_blocks && !holding->reported.count;
 }
 
 static int leaks_weigh(struct weigher *weigher, bool due)
 {
 	struct leaks *leaks = weigher->state;
 	struct holding *holding, *next;
-	int err = weigher->in_full ? 0 : sweep(leaks);
+	int err = weigher->in_full || (weigher->session->over && !due) ? 0 : sweep(leaks);
 
 	HASH_ITER(hh, leaks->holdings, holding, next) {
 		if (charge(weigher, holding, due)) {

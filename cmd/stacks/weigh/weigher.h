@@ -37,9 +37,10 @@ struct weigher {
 	const struct weighing *weighing;
 	struct session *session;
 	struct bpf_object *obj;
+	const struct probes *probes;
 	struct stackmap *map;
 	struct user_stacks *user; /* NULL with -K */
 	bool by_interval;
-	bool in_full; /* after the last interval: charge all that is left, and not its growth */
+	bool in_full; /* after an interval: charge what can no longer change, not its growth */
 	void *state;
 };

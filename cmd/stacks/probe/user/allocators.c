@@ -3,17 +3,22 @@
  *
  * The kernel's return probe replaces the return address on the stack, and an exception that meets
  * that ends the program. A probe on each return instruction changes nothing, but takes two traps.
- * So the C library's functions, which throw nothing and are the busiest, get the former, and others
- * the latter wherever all their returns can be found.
+ * So the C library's heap functions, which throw nothing and are the busiest, get the former, and
+ * all others the latter.
  */
 #include "bpf/stacks/leaks.h"
 #include "cmd/stacks/probe/user/user.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
 #include "core/event/maps.h"
+#include "symbols/elf/dynamic.h"
 
 #include <bpf/libbpf.h>
 #include <sys/utsname.h>
+
+/* No real file comes near these. */
+#define FUNCTIONS_MAX 256
+#define INSTRUCTIONS_MAX (1 << 18)
 
 struct allocator_site {
 	uint64_t addr;
@@ -23,12 +28,30 @@ struct allocator_site {
 
 typedef VEC(struct allocator_site) allocator_sites;
 
+/* Of one address, whatever its names. */
+struct allocator_function {
+	const struct symbol *symbol;
+	enum leak_role role;
+	bool of_libc;
+};
+
 /* The sites of one file, while they are being found. */
 struct allocator {
 	struct object *object;
 	struct unwind_tables *tables;
-	allocator_sites entries, returns, return_probes;
+	size_t budget;
+	VEC(struct allocator_function) functions;
+	allocator_sites probes, return_probes;
+	const char *incomplete; /* a function that has ways out without a probe */
 };
+
+static void allocator_deinit(struct allocator *allocator)
+{
+	tables_free(allocator->tables);
+	vec_deinit(&allocator->functions);
+	vec_deinit(&allocator->probes);
+	vec_deinit(&allocator->return_probes);
+}
 
 static enum leak_role role_of_operator(const char *name)
 {
@@ -50,6 +73,8 @@ static enum leak_role role_of(const char *name)
 		[ALLOC_FREE] =
 			WORDS("free", "free_sized", "free_aligned_sized", "dallocx", "sdallocx"),
 		[ALLOC_MUNMAP] = WORDS("munmap"),
+		[ALLOC_ESCAPE] = WORDS("__cxa_throw", "__cxa_rethrow", "longjmp", "siglongjmp",
+				       "__longjmp_chk", "setcontext", "swapcontext"),
 		[ALLOC_MALLOC] = WORDS("malloc", "valloc", "pvalloc", "mallocx"),
 		[ALLOC_CALLOC] = WORDS("calloc"),
 		[ALLOC_REALLOC] = WORDS("realloc", "rallocx"),
@@ -92,57 +117,145 @@ static bool is_named(const struct object *object, const char *const *names)
 	return *names;
 }
 
-/* Is it a PLT's jump to another allocator's function, which has probes of its own? */
-static bool hands_over(struct object *object, uint64_t jump)
+/* The function that a PLT's stub leads to, or "". */
+static char *name_stub(struct object *object, uint64_t stub)
 {
-	_cleanup_(freep) char *name = NULL;
-	struct frame frame;
+	struct frame frame = {};
 
-	object_resolve(object, jump, RESOLVE_MANGLED, &frame, 1);
+	if (stub)
+		object_resolve(object, stub, RESOLVE_MANGLED, &frame, 1);
 	if (!frame.name || !ends_with(frame.name, "@plt"))
-		return false;
-	name = xstrndup(frame.name, strlen(frame.name) - strlen("@plt"));
-	return role_of(name);
+		return xstrdup("");
+	return xstrndup(frame.name, strlen(frame.name) - strlen("@plt"));
 }
 
-static void add_returns(struct allocator *allocator, struct allocator_site entry, uint64_t start)
+/* Another allocator has probes of its own. The calloc that ends in memset throws no more. */
+static void add_unknown_exit(struct allocator *allocator, const char *name,
+			     struct unknown_exit exit)
 {
+	_cleanup_(freep) char *callee = name_stub(allocator->object, exit.stub);
+
+	if (is_one_of(callee, WORDS("memset", "memcpy", "memmove")) && return_probes_are_safe())
+		vec_push(&allocator->return_probes, { exit.addr, name });
+	else if (!role_of(callee))
+		allocator->incomplete = allocator->incomplete ?: name;
+}
+
+/*
+ * No exception gets past code without unwind information either. A signal handler may call mmap,
+ * and on its own stack a second return probe makes the kernel forget the first, which is fatal.
+ */
+static void add_returns(struct allocator *allocator, const struct allocator_function *function,
+			uint64_t entry)
+{
+	const struct symbol *symbol = function->symbol;
 	struct object *object = allocator->object;
-	bool may_replace = entry.role != ALLOC_NEW && return_probes_are_safe();
-	bool replaces = may_replace && is_named(object, WORDS("c")), all_found = true;
 	struct function_exits exits = {};
+	bool never_throws = function->of_libc ||
+			    tables_find(allocator->tables, object, symbol->addr).kind == RULE_NONE;
+	bool may_replace = never_throws && return_probes_are_safe();
+	bool replaces = may_replace && function->of_libc && function->role < ALLOC_MMAP;
 
 	if (!replaces)
-		user_probe_find_exits(allocator->tables, object, start, &exits);
-	vec_for_each(jump, &exits.jumps)
-		all_found = all_found && hands_over(object, *jump);
-	if (replaces || (may_replace && !all_found)) {
-		vec_push(&allocator->return_probes, entry);
+		user_probe_find_exits(allocator->tables, object, symbol->addr, &allocator->budget,
+				      &exits);
+	if (replaces || (may_replace && exits.unknown.count)) {
+		vec_push(&allocator->return_probes, { entry, symbol->name });
 	} else {
-		if (!all_found)
-			log_note(
-				"%s in %s may return in a way that cannot be probed safely, so some of its blocks may be missing.",
-				entry.name, object->path);
 		vec_for_each(addr, &exits.returns)
-			vec_push(&allocator->returns, { *addr, entry.name, ALLOC_RETURN });
+			vec_push(&allocator->probes, { *addr, symbol->name, ALLOC_RETURN });
+		vec_for_each(exit, &exits.unknown)
+			add_unknown_exit(allocator, symbol->name, *exit);
 	}
 	vec_deinit(&exits.returns);
-	vec_deinit(&exits.jumps);
+	vec_deinit(&exits.unknown);
 }
 
-static void add_function(struct allocator *allocator, const struct symbol *symbol)
+static bool add_function(struct allocator *allocator, const struct allocator_function *function)
 {
-	struct allocator_site entry = { symbol->addr, symbol->name, role_of(symbol->name) };
+	const struct symbol *symbol = function->symbol;
+	uint64_t entry = symbol->addr;
 
-	if (!entry.role || symbol->type != STT_FUNC)
+	if (!user_probe_place(allocator->object, &entry, symbol->size))
+		return false;
+	user_probe_place_cheaply(allocator->object, &entry);
+	vec_push(&allocator->probes, { entry, symbol->name, function->role });
+	if (function->role > ALLOC_RETURN)
+		add_returns(allocator, function, entry);
+	return true;
+}
+
+static bool is_cxx_library(const struct object *object)
+{
+	return is_named(object, WORDS("stdc++", "c++", "c++abi"));
+}
+
+/* The C++ library's new only calls malloc, but the aligned one first rounds the size up. */
+static void take_symbol(struct allocator *allocator, const struct symbol *symbol)
+{
+	struct allocator_function function = { symbol, role_of(symbol->name) };
+	const struct object *object = allocator->object;
+	const GElf_Phdr *segment;
+
+	if (!function.role || symbol->type != STT_FUNC)
 		return;
-	user_probe_place_cheaply(allocator->object, &entry.addr);
-	vec_for_each(alias, &allocator->entries)
-		if (alias->addr == entry.addr)
+	segment = elf_file_segment_at(object->file, symbol->addr);
+	if (!segment || !(segment->p_flags & PF_X))
+		return;
+	if (is_cxx_library(object) && function.role != ALLOC_ESCAPE &&
+	    strcmp(symbol->name, "_ZnwmSt11align_val_t"))
+		return;
+	function.of_libc = starts_with(symbol->name, "__libc_") ||
+			   (is_named(object, WORDS("c")) && strstr(basename(object->path), ".so"));
+	vec_for_each(alias, &allocator->functions) {
+		if (alias->symbol->addr == symbol->addr) {
+			alias->of_libc |= function.of_libc;
 			return;
-	vec_push(&allocator->entries, entry);
-	if (entry.role > ALLOC_RETURN)
-		add_returns(allocator, entry, symbol->addr);
+		}
+	}
+	vec_push(&allocator->functions, function);
+}
+
+static int compare_places(const void *left, const void *right)
+{
+	const struct allocator_site *a = left, *b = right;
+
+	return COMPARE(a->addr, b->addr) ?:
+					   COMPARE(a->role == ALLOC_RETURN, b->role == ALLOC_RETURN);
+}
+
+/* Functions share code. Where one begins with a return, its entry is what counts. */
+static void drop_repeats(allocator_sites *sites)
+{
+	size_t kept = 0;
+
+	vec_sort(sites, compare_places);
+	vec_for_each(site, sites)
+		if (!kept || sites->items[kept - 1].addr != site->addr)
+			sites->items[kept++] = *site;
+	sites->count = kept;
+}
+
+/* A static program may have its symbols in a debug file, but no other is looked for. */
+static bool find_sites(struct allocator *allocator, struct symtab *own)
+{
+	const struct symtab *symtab = own;
+
+	symtab_add_file(own, allocator->object->file);
+	if (!own->symbols.count)
+		symtab = object_symtab(allocator->object);
+	vec_for_each(symbol, &symtab->symbols) {
+		take_symbol(allocator, symbol);
+		if (allocator->functions.count > FUNCTIONS_MAX)
+			return false;
+	}
+	vec_for_each(function, &allocator->functions)
+		if (!add_function(allocator, function))
+			return false;
+	drop_repeats(&allocator->probes);
+	drop_repeats(&allocator->return_probes);
+	return allocator->budget &&
+	       allocator->probes.count + allocator->return_probes.count <= PROBES_MAX;
 }
 
 /* Probes that come late go in by this order, so that no block is seen whose free is not. */
@@ -192,79 +305,98 @@ static int publish_roles(const struct probes *probes, const struct bpf_object *o
 	return 0;
 }
 
-static bool has_site(const allocator_sites *sites, uint64_t addr)
+/* The loader's allocations are no part of the program. */
+static bool is_loader(const struct object *object)
 {
-	vec_for_each(site, sites)
-		if (site->addr == addr)
-			return true;
-	return false;
+	const char *name = basename(object->path);
+
+	return strstr(name, ".so") &&
+	       (starts_with(name, "ld-linux") || is_named(object, WORDS("ld")));
 }
 
-/*
- * The loader's allocations are no part of the program, and the C++ library's new only calls malloc.
- * A static program may have its symbols in a debug file, but no other is looked for.
- */
+/* Returns how many of its functions are an allocator's own. */
 static size_t add_allocator(struct probes *probes, struct object *object)
 {
-	_cleanup_(tables_freep) struct unwind_tables *tables = tables_new();
+	_cleanup_(allocator_deinit) struct allocator allocator = { object, tables_new(),
+								   INSTRUCTIONS_MAX };
 	_cleanup_(symtab_deinit) struct symtab own = {};
 	const struct user_probes *state = probes->state;
-	struct allocator allocator = { object, tables };
-	const struct symtab *symtab = &own;
-	size_t before = probes->sites.count;
+	size_t before = probes->sites.count, count = 0;
 
-	if (object->file->header.e_machine != ARCH_ELF_MACHINE ||
-	    starts_with(basename(object->path), "ld-linux") ||
-	    is_named(object, WORDS("ld", "stdc++", "c++", "c++abi")))
+	if (object->file->header.e_machine != ARCH_ELF_MACHINE || is_loader(object))
 		return 0;
-	symtab_add_file(&own, object->file);
-	if (!own.symbols.count)
-		symtab = object_symtab(object);
-	vec_for_each(symbol, &symtab->symbols)
-		add_function(&allocator, symbol);
-	vec_for_each(site, &allocator.returns)
-		if (!has_site(&allocator.entries, site->addr))
-			vec_push(&allocator.entries, *site);
-
+	if (!find_sites(&allocator, &own)) {
+		log_note(
+			"the allocator in %s is too large or too odd to be probed safely, so its blocks are not followed.",
+			object->path);
+		return 0;
+	}
+	if (allocator.incomplete)
+		log_note(
+			"%s in %s may leave by a way that cannot be probed safely. Unless that leads to another allocator, those blocks are missing.",
+			allocator.incomplete, object->path);
 	vec_for_each(site, &allocator.return_probes)
 		user_probes_add(probes, object, xstrdup(site->name), site->addr, 0);
 	for (size_t i = before; i < probes->sites.count; i++)
 		probes->sites.items[i].at_return = true;
-	if (allocator.entries.count)
-		add_groups(probes, object, &allocator.entries);
-	vec_deinit(&allocator.entries);
-	vec_deinit(&allocator.returns);
-	vec_deinit(&allocator.return_probes);
+	if (allocator.probes.count)
+		add_groups(probes, object, &allocator.probes);
 	if (state->obj && publish_roles(probes, state->obj))
 		probe_sites_deinit(&probes->sites);
-	return probes->sites.count - before;
+	vec_for_each(function, &allocator.functions)
+		count += function->role != ALLOC_ESCAPE && !is_cxx_library(object);
+	return count;
+}
+
+/* Any other file that has no allocator gets its memory from one that has. */
+bool allocator_is_hidden(const struct object *object)
+{
+	_cleanup_(dynamic_deinit) struct dynamic dynamic = {};
+	const struct elf_file *file = object->file;
+
+	if (is_loader(object))
+		return false;
+	if (elf_file_is_compat(file))
+		return true;
+	dynamic_read(&dynamic, file);
+	return file->header.e_entry && !dynamic.needed.count &&
+	       !elf_file_segment(file, PT_INTERP) && !strstr(basename(object->path), ".so");
+}
+
+static char *explain_hidden(const struct object *object)
+{
+	if (elf_file_is_compat(object->file))
+		return xasprintf(
+			"%s is 32-bit code, whose allocations cannot be followed. The pattern c:malloc counts its calls.",
+			object->path);
+	return xasprintf(
+		"found no malloc or mmap to probe in %s. A static program needs its symbols or its debug file, and one in pure Go has neither function: use its own heap profile.",
+		object->path);
 }
 
 static int allocators_resolve(struct probes *probes)
 {
 	struct user_probes *state = probes->state = xnew(struct user_probes);
-	const struct object *narrow = NULL;
+	_cleanup_(freep) char *hidden = NULL;
+	bool any = false;
 
 	state->program = "on_allocator";
 	state->add_sites = add_allocator;
 	libraries_find_all(&state->libraries, probes->request.scope,
 			   probes->request.symbolizer_flags);
 	vec_for_each(object, &state->libraries.objects) {
-		add_allocator(probes, *object);
-		if (elf_file_is_compat((*object)->file))
-			narrow = narrow ?: *object;
+		if (add_allocator(probes, *object))
+			any = true;
+		else if (!hidden && allocator_is_hidden(*object))
+			hidden = explain_hidden(*object);
 	}
-	if (narrow && !probes->sites.count)
+	if (!any)
 		return log_error(
-			-EOPNOTSUPP,
-			"%s is 32-bit code, whose allocations cannot be followed. The pattern c:malloc counts its calls.",
-			narrow->path);
-	if (narrow)
-		log_note("%s is 32-bit code, whose allocations are not followed.", narrow->path);
-	if (!probes->sites.count)
-		return log_error(
-			-ENOENT,
-			"found no malloc or mmap to probe. A static program needs its symbols or its debug file, and one in pure Go has neither function: use its own heap profile.");
+			-ENOENT, "%s",
+			hidden ?:
+				"found no malloc or mmap to probe. Check that the process is alive, and is no kernel thread.");
+	if (hidden)
+		log_note("%s", hidden);
 	return 0;
 }
 

@@ -4,6 +4,7 @@
  * has an allocator. They are probed as they are seen.
  */
 #include "cmd/stacks/probe/user/user.h"
+#include "core/base/clock.h"
 #include "core/base/log.h"
 #include "symbols/process.h"
 #include "symbols/space.h"
@@ -28,7 +29,7 @@ struct user_copies {
 	VEC(struct file_key) seen;
 	size_t added;
 	bool begun;
-	struct copy_tally late, passed_over;
+	struct copy_tally late, passed_over, hidden;
 };
 
 static void tally(struct copy_tally *copies, const char *path)
@@ -87,8 +88,8 @@ static void probe_copy(struct probes *probes, struct object *object)
 	struct user_copies *copies = state->copies;
 	probe_sites first = TAKE(probes->sites, (probe_sites){});
 	size_t attached = probes->attached, count;
+	bool matters = state->add_sites(probes, object);
 
-	state->add_sites(probes, object);
 	count = probes->sites.count;
 	if (count && count <= PROBES_MAX && copies->added < COPIES_MAX &&
 	    may_hold(probes->request.scope, object))
@@ -98,11 +99,20 @@ static void probe_copy(struct probes *probes, struct object *object)
 		vec_push(&copies->probed, library_identify(object));
 		if (state->scope)
 			user_scope_spread(state->scope);
-		if (copies->begun)
+		if (probes->attached - attached < count)
+			log_note(
+				"the kernel refused %zu of the probes in %s, so its totals may be wrong.",
+				count - (probes->attached - attached), object->path);
+		if (copies->begun && matters) {
 			tally(&copies->late, object->path);
-	} else if (count) {
+			probes->complete_since =
+				clock_ns(CLOCK_MONOTONIC) - clock_namespace_offset(CLOCK_MONOTONIC);
+		}
+	} else if (matters) {
 		tally(&copies->passed_over, object->path);
 	}
+	if (!matters && !copies->name && allocator_is_hidden(object))
+		tally(&copies->hidden, object->path);
 	probe_sites_deinit(&probes->sites);
 	probes->sites = first;
 	probes->attached = attached;
@@ -182,6 +192,8 @@ void user_copies_free(struct user_copies *copies)
 	tell(&copies->passed_over, copies->name, "was in use too, and was not probed.",
 	     copies->name ? "Give its path, or its processes with -p or --cgroup." :
 			    "Give its processes with -p or --cgroup.");
+	tell(&copies->hidden, false, "was in use too, and has no allocator that can be probed.",
+	     "It is 32-bit code, pure Go, or static and without symbols.");
 	free(copies->path);
 	vec_deinit(&copies->probed);
 	vec_deinit(&copies->seen);

@@ -1,5 +1,6 @@
 #include "cmd/stacks/probe/user/library.h"
 
+#include "cmd/stacks/probe/user/wrappers.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
 #include "core/event/cgroup.h"
@@ -268,6 +269,20 @@ static void add_all_mapped(const struct library_search *search, pid_t pid)
 			library_add(search, mapping->object);
 }
 
+/* Probes that came only once it had been seen would miss its first calls. */
+static void add_wrapped(struct library_search search, char *const *argv)
+{
+	_cleanup_(wrapped_deinit) struct wrapped wrapped;
+
+	wrapped_find(&wrapped, argv);
+	if (wrapped.path && !library_open(&search, wrapped.path, &search.program))
+		library_add(&search, search.program);
+	search.preload = wrapped.preload ?: search.preload;
+	search.library_path = wrapped.library_path ?: search.library_path;
+	if (search.program)
+		library_ask_loader(&search);
+}
+
 void libraries_find_all(struct libraries *libraries, const struct target_options *scope,
 			unsigned int symbolizer_flags)
 {
@@ -286,13 +301,14 @@ void libraries_find_all(struct libraries *libraries, const struct target_options
 	if (scope->pids.count && !scope->program)
 		return;
 	prepare_launch(&search, path, &environment);
-	/* A script's interpreter, or a program that is yet to come, is taken to be like the shell.
-	 */
+	/* A script's interpreter, or a program that is yet to come, is taken for the shell. */
 	if (!search.program && library_open(&search, _PATH_BSHELL, &search.program))
 		return;
 	search.needed_only = true;
 	library_add(&search, search.program);
 	library_ask_loader(&search);
+	if (scope->program)
+		add_wrapped(search, scope->program);
 }
 
 static int explain_absence(const struct libraries *libraries, const char *name)

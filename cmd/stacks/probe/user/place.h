@@ -17,12 +17,18 @@ bool user_probe_is_marker(const struct object *object, uint64_t addr);
  */
 void user_probe_place_cheaply(const struct object *object, uint64_t *addr);
 
+/* A way out of a function that cannot be followed. */
+struct unknown_exit {
+	uint64_t addr;
+	uint64_t stub; /* if it is a jump to one that jumps on through a pointer, as in a PLT */
+};
+
 /* The ways out of a function, and of those that it jumps to. Zero is none. */
 struct function_exits {
 	VEC(uint64_t) returns;
-	VEC(uint64_t)
-	jumps; /* that cannot be followed: indirect ones, or those into unknown code */
+	VEC(struct unknown_exit) unknown;
 };
 
+/* Each instruction that is examined comes off `*budget`. */
 void user_probe_find_exits(struct unwind_tables *tables, struct object *object, uint64_t addr,
-			   struct function_exits *exits);
+			   size_t *budget, struct function_exits *exits);

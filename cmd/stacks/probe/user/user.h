@@ -21,7 +21,8 @@ struct user_probes {
 	const struct bpf_map *orphans; /* if the probes are bound to pids: those that they lost */
 	struct semaphores *semaphores; /* once a file has needed them */
 	struct user_copies *copies;    /* once attached */
-	/* Add the sites that are wanted in a file. */
+	/* Add the sites that are wanted in a file. Returns 0 if it would be no loss to miss them.
+	 */
 	size_t (*add_sites)(struct probes *probes, struct object *object);
 	struct user_events events;
 	struct user_scope *scope; /* if the probes are inherited */
@@ -38,6 +39,9 @@ size_t user_probes_add_functions(struct probes *probes);
 /* In usdt.c. Add the sites in the files that were found, and append the names in one file. */
 int usdt_resolve(struct probes *probes);
 void usdt_offer(struct object *object, strvec *names);
+
+/* In allocators.c. Would a file in which none was found have an allocator all the same? */
+bool allocator_is_hidden(const struct object *object);
 
 /* In attach.c. */
 int user_probes_configure(struct probes *probes, struct bpf_object *obj);

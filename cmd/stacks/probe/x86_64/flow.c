@@ -4,7 +4,6 @@
 #include "symbols/x86_64/code.h"
 
 #define PROLOGUE_BYTES 32
-#define INSTRUCTIONS_MAX 65536
 
 static bool is_jump(const ZydisDecodedInstruction *instruction)
 {
@@ -34,67 +33,152 @@ void user_probe_place_cheaply(const struct object *object, uint64_t *addr)
 	}
 }
 
+struct instruction {
+	uint64_t addr;
+	uint8_t length;
+	bool returns;
+};
+
 /* The search through one function. */
 struct flow {
 	struct unwind_tables *tables;
 	struct object *object;
+	size_t *budget;
+	struct function_exits *exits;
+	bool has_rules;
 	struct intern seen;
 	VEC(uint64_t) pending;
-	struct function_exits *exits;
+	VEC(struct instruction) found;
 };
 
+static bool decode(const struct flow *flow, uint64_t addr, struct code_walk *walk)
+{
+	const GElf_Phdr *segment = elf_file_segment_at(flow->object->file, addr);
+
+	if (!segment || !(segment->p_flags & PF_X))
+		return false;
+	code_walk_init(
+		walk, flow->object->file, addr,
+		MIN(segment->p_filesz - (addr - segment->p_vaddr), ZYDIS_MAX_INSTRUCTION_LENGTH));
+	return code_walk_next(walk);
+}
+
+static bool is_stub(const struct flow *flow, uint64_t addr)
+{
+	struct code_walk walk;
+
+	if (decode(flow, addr, &walk) && walk.instruction.mnemonic == ZYDIS_MNEMONIC_ENDBR64)
+		addr += walk.instruction.length;
+	return decode(flow, addr, &walk) && is_jump(&walk.instruction) && !is_direct(&walk);
+}
+
+static bool has_rule(const struct flow *flow, uint64_t addr)
+{
+	return tables_find(flow->tables, flow->object, addr).kind != RULE_NONE;
+}
+
+/* Is the return address on top of the stack there, as at a function's first and last step? */
+static bool has_no_frame(const struct flow *flow, uint64_t addr)
+{
+	struct unwind_rule rule = tables_find(flow->tables, flow->object, addr);
+
+	return rule.kind == RULE_OFFSET && rule.reg == UNWIND_SP && rule.offset == sizeof(uint64_t);
+}
+
+static uint64_t give_up(struct flow *flow, uint64_t addr, uint64_t stub)
+{
+	vec_push(&flow->exits->unknown, { addr, stub });
+	return 0;
+}
+
 /*
- * Returns the address of the next instruction, or 0 if control does not get there. After a call
- * that never returns may come data, where a breakpoint would do harm. So code counts only if it has
- * unwind information, or is reached from the entry with no call on the way.
+ * After a call that never returns may come another function, or data, where a breakpoint would do
+ * harm. Only unwind information tells those from more of the same function.
  */
+static uint64_t follow_call(struct flow *flow, uint64_t addr, uint64_t next)
+{
+	if (!has_rule(flow, addr))
+		return give_up(flow, addr, 0);
+	return has_rule(flow, next) && (has_no_frame(flow, addr) || !has_no_frame(flow, next)) ?
+		       next :
+		       0;
+}
+
+/* Returns the address of the next instruction, or 0 if control does not get there. */
 static uint64_t follow(struct flow *flow, uint64_t addr)
 {
-	size_t seen = flow->seen.ends.count, size = ZYDIS_MAX_INSTRUCTION_LENGTH;
+	size_t seen = flow->seen.ends.count;
 	struct code_walk walk;
-	uint64_t next;
+	uint64_t next, target;
+	bool returns;
 
 	if (intern_add(&flow->seen, &addr, sizeof(addr)) < seen)
 		return 0;
-	/* The code may end within the longest instruction. */
-	do
-		code_walk_init(&walk, flow->object->file, addr, size);
-	while (!walk.size && --size);
-	if (seen >= INSTRUCTIONS_MAX || !code_walk_next(&walk) ||
-	    (is_jump(&walk.instruction) && !is_direct(&walk))) {
-		vec_push(&flow->exits->jumps, addr);
-		return 0;
-	}
+	if (!*flow->budget || !decode(flow, addr, &walk) ||
+	    (is_jump(&walk.instruction) && !is_direct(&walk)))
+		return give_up(flow, addr, 0);
+	--*flow->budget;
+	returns = walk.instruction.mnemonic == ZYDIS_MNEMONIC_RET;
+	if (returns && flow->has_rules && !has_no_frame(flow, addr))
+		return give_up(flow, addr, 0);
+	vec_push(&flow->found, { addr, walk.instruction.length, returns });
 	next = addr + walk.instruction.length;
-	if (is_jump(&walk.instruction))
-		vec_push(&flow->pending, code_walk_relative(&walk, walk.operands));
+	target = is_jump(&walk.instruction) ? code_walk_relative(&walk, walk.operands) : 0;
 	switch (walk.instruction.mnemonic) {
-	case ZYDIS_MNEMONIC_RET:
-		vec_push(&flow->exits->returns, addr);
-		return 0;
-	case ZYDIS_MNEMONIC_CALL:
-		if (tables_find(flow->tables, flow->object, addr).kind == RULE_NONE)
-			vec_push(&flow->exits->jumps, addr);
-		return tables_find(flow->tables, flow->object, next).kind == RULE_NONE ? 0 : next;
 	case ZYDIS_MNEMONIC_JMP:
+		return is_stub(flow, target) ? give_up(flow, addr, target) : target;
+	case ZYDIS_MNEMONIC_CALL:
+	case ZYDIS_MNEMONIC_SYSCALL:
+	case ZYDIS_MNEMONIC_INT:
+		return follow_call(flow, addr, next);
+	case ZYDIS_MNEMONIC_RET:
+	case ZYDIS_MNEMONIC_UD0:
+	case ZYDIS_MNEMONIC_UD1:
 	case ZYDIS_MNEMONIC_UD2:
 	case ZYDIS_MNEMONIC_HLT:
 	case ZYDIS_MNEMONIC_INT3:
 		return 0;
 	default:
+		if (target)
+			vec_push(&flow->pending, target);
 		return next;
 	}
 }
 
-void user_probe_find_exits(struct unwind_tables *tables, struct object *object, uint64_t addr,
-			   struct function_exits *exits)
+static int compare_instructions(const void *left, const void *right)
 {
-	struct flow flow = { tables, object, .exits = exits };
+	const struct instruction *a = left, *b = right;
 
+	return COMPARE(a->addr, b->addr);
+}
+
+/* A byte may be a return to one path and part of a longer instruction to another. */
+static void keep_returns(struct flow *flow)
+{
+	uint64_t covered = 0;
+
+	vec_sort(&flow->found, compare_instructions);
+	vec_for_each(each, &flow->found) {
+		if (each->returns && each->addr < covered)
+			give_up(flow, each->addr, 0);
+		else if (each->returns)
+			vec_push(&flow->exits->returns, each->addr);
+		covered = MAX(covered, each->addr + each->length);
+	}
+}
+
+void user_probe_find_exits(struct unwind_tables *tables, struct object *object, uint64_t addr,
+			   size_t *budget, struct function_exits *exits)
+{
+	struct flow flow = { tables, object, budget, exits };
+
+	flow.has_rules = has_rule(&flow, addr);
 	vec_push(&flow.pending, addr);
 	while (flow.pending.count)
 		for (addr = flow.pending.items[--flow.pending.count]; addr;)
 			addr = follow(&flow, addr);
+	keep_returns(&flow);
 	vec_deinit(&flow.pending);
+	vec_deinit(&flow.found);
 	intern_deinit(&flow.seen);
 }
