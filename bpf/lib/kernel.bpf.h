@@ -135,7 +135,7 @@ struct CORE_TYPE task_struct {
 		unsigned long flags;
 	} CORE_TYPE thread_info;
 	struct {
-		__u64 exec_start, sum_exec_runtime;
+		__u64 exec_start, sum_exec_runtime, prev_sum_exec_runtime;
 	} CORE_TYPE se;
 };
 

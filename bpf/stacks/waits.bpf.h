@@ -147,14 +147,32 @@ static __always_inline void thread_stop_running(struct thread *thread, __u64 now
 }
 
 static __always_inline void thread_stop_waiting(void *ctx, struct thread *thread, __u64 waker,
-						enum stack_state next)
+						enum stack_state next, __u64 now)
 {
-	__u64 now = bpf_ktime_get_ns(), time = thread_take_time(thread, now);
+	__u64 time = thread_take_time(thread, now);
 
 	if (time && wait_counts(thread, thread->state, now))
 		stack_charge(ctx, thread->stack, waker, thread->state, time);
 	thread->began = now;
 	thread->state = next;
+}
+
+/*
+ * The current thread may have got its CPU unseen, as some kernels withhold probes from some tasks.
+ * Its wait must not pass for running, so it ends where the scheduler says that this turn began.
+ */
+static __always_inline void thread_ensure_running(void *ctx, struct thread *thread)
+{
+	struct task_struct *task;
+	__u64 began;
+
+	if (thread->state == STATE_RUNNING)
+		return;
+	task = current_task();
+	began = bpf_ktime_get_ns() - BPF_CORE_READ(task, se.sum_exec_runtime) +
+		BPF_CORE_READ(task, se.prev_sum_exec_runtime);
+	thread_stop_waiting(ctx, thread, 0, STATE_RUNNING,
+			    began > thread->since ? began : thread->since);
 }
 
 static __always_inline __u64 hold_no_frames(void *ctx, struct task_struct *task,
@@ -189,6 +207,7 @@ static __always_inline int waits_switch_out(void *ctx, enum stack_state state, b
 		thread = thread_add_current();
 	if (!thread)
 		return 0;
+	thread_ensure_running(ctx, thread);
 	now = bpf_ktime_get_ns();
 	thread_stop_running(thread, now);
 	if (!stays) {
@@ -215,7 +234,7 @@ int BPF_PROG(waits_switch, bool preempted, struct task_struct *prev, struct task
 	bool stays = target_has_current();
 
 	if (thread && thread->state != STATE_RUNNING)
-		thread_stop_waiting(ctx, thread, 0, STATE_RUNNING);
+		thread_stop_waiting(ctx, thread, 0, STATE_RUNNING, bpf_ktime_get_ns());
 	if (stays && !preempted && BPF_CORE_READ(prev, __state)) {
 		state = state_of(prev, prev_state);
 		stays = prev_state != TASK_DEAD;
@@ -231,7 +250,7 @@ int BPF_PROG(waits_wakeup, struct task_struct *task)
 	if (!thread)
 		return 0;
 	if (thread->state > STATE_RUNNABLE)
-		thread_stop_waiting(ctx, thread, thread->waker, STATE_RUNNABLE);
+		thread_stop_waiting(ctx, thread, thread->waker, STATE_RUNNABLE, bpf_ktime_get_ns());
 	thread->waker = 0;
 	return 0;
 }
@@ -322,6 +341,7 @@ static __always_inline bool waits_sample(void *ctx)
 
 	if (!thread)
 		return false;
+	thread_ensure_running(ctx, thread);
 	time = thread_take_time(thread, bpf_ktime_get_ns()) + thread_take_unsampled(thread);
 	if (time)
 		stack_charge(ctx, hold_stack(ctx, HOOK_TIMER), 0, STATE_RUNNING, time);
