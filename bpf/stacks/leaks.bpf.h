@@ -197,10 +197,9 @@ static __always_inline void leak_tell_mapping(void *ctx, const struct call *call
 }
 
 /* `sp` is what it was at the entry of the function that returns. */
-static __noinline void leak_return(struct pt_regs *regs, __u64 sp)
+static __noinline void leak_return(struct pt_regs *regs, __u64 sp, __u64 result)
 {
 	struct call *call = call_find();
-	__u64 result = PT_REGS_RC(regs);
 
 	if (!call || call->sp != sp)
 		return;
@@ -217,6 +216,17 @@ static __noinline void leak_return(struct pt_regs *regs, __u64 sp)
 		block_add(result, &call->block);
 	else if (call->block.size && call->old.time)
 		block_add(call->pointer, &call->old);
+}
+
+/* A return probe, which has no role, runs once the function has returned. */
+static __always_inline void leak_finish(struct pt_regs *regs, enum leak_role role)
+{
+	__u64 sp = PT_REGS_SP(regs), result = PT_REGS_RC(regs), first = PT_REGS_PARM1(regs);
+
+	barrier_var(result);
+	barrier_var(first);
+	leak_return(regs, role ? sp : user_sp_at_entry(sp),
+		    role == ALLOC_TAIL_CALL ? first : result);
 }
 
 /* Its return address may lie on the stack for long, and all deeper calls would seem to be in it. */
@@ -253,8 +263,8 @@ static __always_inline void leak_hit(struct pt_regs *regs)
 	struct leak_group *group = array_at(&leak_groups, cookie);
 	enum leak_role role = group ? group->roles[PT_REGS_IP(regs) % LEAKS_SITE_SPAN] : ALLOC_NONE;
 
-	if (!cookie || role == ALLOC_RETURN)
-		leak_return(regs, cookie ? PT_REGS_SP(regs) : user_sp_at_entry(PT_REGS_SP(regs)));
+	if (!cookie || role == ALLOC_RETURN || role == ALLOC_TAIL_CALL)
+		leak_finish(regs, cookie ? role : ALLOC_NONE);
 	else if (role > ALLOC_RETURN)
 		leak_enter(regs, role);
 	else if (role == ALLOC_ESCAPE)

@@ -9,6 +9,7 @@ enum leak_role {
 	ALLOC_FREE,	      /* block */
 	ALLOC_MUNMAP,	      /* address, size */
 	ALLOC_ESCAPE,	      /* nothing: a throw or a jump, which may leave an allocator */
+	ALLOC_TAIL_CALL,      /* block: a function's last step is to have memset() return it */
 	ALLOC_RETURN,	      /* nothing: it is a function's last */
 	ALLOC_MALLOC,	      /* size */
 	ALLOC_NEW,	      /* size; an exception may pass through it */

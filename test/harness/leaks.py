@@ -52,7 +52,7 @@ def private() -> dict[str, str]:
     """An environment with copies of the libraries, so that probes on them touch nobody else."""
     PRIVATE.mkdir(parents=True, exist_ok=True)
     for library in (LIBRARIES / "libc.so.6", LIBRARIES / "libstdc++.so.6", LIBRARIES / JEMALLOC.name, MUSL):
-        if library.exists():
+        if library.exists() and not (PRIVATE / library.name).exists():
             shutil.copy(library, PRIVATE)
     return {**os.environ, "LD_LIBRARY_PATH": str(PRIVATE)}
 

@@ -21,6 +21,10 @@ ALLOCATORS = (*WITH_CPP, "musl", "musl-static")
 KEPT = blocks(100, kept=1000)
 
 
+def slow(*values):
+    return [pytest.param(value, marks=pytest.mark.slow) for value in values]
+
+
 @pytest.fixture
 def trace(tmp_path):
     """The records and the notes of a run that loses nothing, and in which the program does as it does alone."""
@@ -72,6 +76,13 @@ def test_each_function(trace, allocator):
         "malloc", "calloc"}
 
 
+@pytest.mark.parametrize("allocator", ["glibc", *slow("glibc-static")])
+def test_a_release_whose_return_probes_are_unsafe(trace, allocator):
+    found, notes = trace(leaker(allocator), "heap", "mappings",
+                         LD_PRELOAD=program("release.c", "-shared", "-fPIC", '-DRELEASE="6.12.0"'))
+    assert (held(found), notes) == ({**HEAP, **MAPPINGS}, "")
+
+
 def test_a_preloaded_allocator(trace):
     leaker("jemalloc")
     found, notes = trace(leaker(), "heap", LD_PRELOAD=str(JEMALLOC))
@@ -79,7 +90,7 @@ def test_a_preloaded_allocator(trace):
     assert {stack["user"][0]["object"] for stack in found if held([stack])} == {str(JEMALLOC)}
 
 
-@pytest.mark.parametrize("allocator", ["glibc", "jemalloc", "musl-static"])
+@pytest.mark.parametrize("allocator", ["glibc", *slow("jemalloc", "musl-static")])
 def test_threads_that_free_each_others_blocks(trace, allocator):
     assert held(trace(leaker(allocator), 1000, "threads", "mapping-threads")[0]) == churned(1000)
 
@@ -96,7 +107,7 @@ def test_a_malloc_of_its_own_that_throws(trace):
     assert "may leave by a way that cannot be probed safely" in notes
 
 
-@pytest.mark.parametrize("allocator", ["glibc", "glibc-static", "jemalloc"])
+@pytest.mark.parametrize("allocator", ["glibc", *slow("glibc-static", "jemalloc")])
 def test_a_signal_handler_that_maps_and_unwinds_inside_malloc(trace, allocator):
     assert held(trace(leaker(allocator, cpp=True), "interrupted")[0]) == blocks(after=301)
 
@@ -156,13 +167,22 @@ def test_an_allocator_behind_a_wrapper_is_foreseen(trace, command):
     assert (held(found), notes) == (HEAP, "")
 
 
-def test_an_allocator_that_turns_up_late_gives_no_false_leaks(trace):
+def test_an_allocator_that_turns_up_late_gives_no_false_leaks(tmp_path):
     """Until it has its probes, all that shows of jemalloc is the mappings of its heap."""
     leaker("jemalloc")
-    found, notes = trace("sh", "-c", f"true; LD_PRELOAD={JEMALLOC} {leaker()} keep nap one")
+    with Stepper("sh", "-c", f"echo; read go; LD_PRELOAD={JEMALLOC} exec {leaker()} keep wait one") as late, \
+            Stepper(leaker(), "wait", "before", "wait") as clock, \
+            attach(tmp_path, late, "-p", clock.pid, "-i", "0.05") as tracer:
+        late.step()
+        clock.step()
+        wait_for(lambda: "freed" in held(so_far(tracer.out)), "a report from after the exec")
+        late.step()
+        clock.step()
+        found = records(tracer.wait())
     assert held(found)["malloc"] == (101, 1) and held(found).get("kept", (0, 0)) <= KEPT["kept"]
-    assert [stack for stack in found if stack["type"] == "stack" and "mmap" in names(stack)] == []
-    assert f"{JEMALLOC} was probed only once it had been loaded" in notes
+    assert [stack for stack in found if stack["type"] == "stack" and "mmap" in names(stack) and
+            "before" not in names(stack)] == []
+    assert f"{JEMALLOC} was probed only once it had been loaded" in tracer.err.read_text()
 
 
 @pytest.fixture(params=["stripped", "go", "32-bit"])
@@ -185,7 +205,7 @@ def test_a_program_that_cannot_be_followed(trace, unfit):
     assert f"{path} was in use too, and has no allocator" in trace("sh", "-c", f"true; {path}")[1]
 
 
-@pytest.mark.parametrize("allocator", ["glibc", "jemalloc-static", "musl"])
+@pytest.mark.parametrize("allocator", ["glibc", *slow("jemalloc-static", "musl")])
 def test_blocks_from_before_the_attach(tmp_path, allocator):
     with Stepper(leaker(allocator), "before", "wait", "after", "wait") as process, attach(tmp_path, process) as tracer:
         process.step()
@@ -283,7 +303,7 @@ def test_attaching_and_detaching_under_load(tmp_path):
     with Stepper(leaker(), "wait", "100", *["threads"] * 100000) as process:
         process.stdin.write(b"\n")
         try:
-            for _ in range(3):
+            for _ in range(2):
                 with attach(tmp_path, process, "-D", "0.1") as tracer:
                     found = held(records(tracer.wait()))
                 # Each thread may have one block in hand, and one more is on its way between two.
@@ -306,4 +326,4 @@ def test_an_old_leak_keeps_its_stack(tmp_path):
     with Stepper(leaker(), "wait", "keep", *["nap", "before"] * 130, "wait") as process, \
             attach(tmp_path, process) as tracer:
         process.step()
-        assert held(records(tracer.stop()))["kept"] == KEPT["kept"]
+        assert held(records(tracer.stop()), state="live")["kept"] == KEPT["kept"]

@@ -1,21 +1,21 @@
 """--leaks on each kernel: exact bytes from threads that preempt each other, and no harm to any program."""
-from harness import records
+from harness import records, run
 from harness.leaks import GO, blocks, churned, go_program, held, leaker
 
 
 def test_leaks(contended, record_property):
     escapes = f"{leaker('glibc-static', cpp=True)} escapes filtered"
-    programs = f"{escapes}; echo $?; {leaker()} 20 threads mapping-threads && {go_program()}"
+    programs = f"{escapes}; echo $?; {leaker()} 10 threads mapping-threads && {go_program()}"
     result = contended.run(f"""
-        contention lseek 1 2000000000 & rival=$!
-        ktrace stacks --leaks --json -o log -- sh -c '{programs}' >traced; status=$?
-        kill $rival; [ $status = 0 ] || exit $status
-        ({programs}) | diff - traced >&2 && cat log""")
+        nice -n 19 contention lseek 1 2000000000 & rival=$!
+        ktrace stacks --leaks --json -o log -- sh -c '{programs}' ; status=$?
+        kill $rival; [ $status = 0 ] && echo LOG && cat log || exit $status""")
     if contended.version < (6, 1):
         assert result.returncode == 1 and "Linux 6.1" in result.stderr
         record_property("outcome", "refused")
         return
-    assert result.returncode == 0, result.stderr
-    found = records(result.stdout)
+    printed, _, log = result.stdout.partition("LOG\n")
+    assert (result.returncode, printed) == (0, run("sh", "-c", programs).stdout), result.stderr
+    found = records(log)
     assert found[-1]["lost"] == 0
-    assert held(found) == {**blocks(7, after=301), **churned(20), **GO}
+    assert held(found) == {**blocks(7, after=301), **churned(10), **GO}

@@ -129,14 +129,14 @@ static char *name_stub(struct object *object, uint64_t stub)
 	return xstrndup(frame.name, strlen(frame.name) - strlen("@plt"));
 }
 
-/* Another allocator has probes of its own. The calloc that ends in memset throws no more. */
+/* Another allocator has probes of its own. A calloc may end in memset, a realloc in memcpy. */
 static void add_unknown_exit(struct allocator *allocator, const char *name,
 			     struct unknown_exit exit)
 {
 	_cleanup_(freep) char *callee = name_stub(allocator->object, exit.stub);
 
-	if (is_one_of(callee, WORDS("memset", "memcpy", "memmove")) && return_probes_are_safe())
-		vec_push(&allocator->return_probes, { exit.addr, name });
+	if (is_one_of(callee, WORDS("memset", "memcpy", "memmove")))
+		vec_push(&allocator->probes, { exit.addr, name, ALLOC_TAIL_CALL });
 	else if (!role_of(callee))
 		allocator->incomplete = allocator->incomplete ?: name;
 }
@@ -216,12 +216,16 @@ static void take_symbol(struct allocator *allocator, const struct symbol *symbol
 	vec_push(&allocator->functions, function);
 }
 
+static bool is_exit(enum leak_role role)
+{
+	return role == ALLOC_RETURN || role == ALLOC_TAIL_CALL;
+}
+
 static int compare_places(const void *left, const void *right)
 {
 	const struct allocator_site *a = left, *b = right;
 
-	return COMPARE(a->addr, b->addr) ?:
-					   COMPARE(a->role == ALLOC_RETURN, b->role == ALLOC_RETURN);
+	return COMPARE(a->addr, b->addr) ?: COMPARE(is_exit(a->role), is_exit(b->role));
 }
 
 /* Functions share code. Where one begins with a return, its entry is what counts. */

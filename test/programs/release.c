@@ -1,0 +1,17 @@
+/* Preloaded, it gives RELEASE as the kernel's. */
+#include <stdio.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#ifndef RELEASE
+#define RELEASE "0"
+#endif
+
+int uname(struct utsname *machine)
+{
+	int err = syscall(SYS_uname, machine);
+
+	snprintf(machine->release, sizeof(machine->release), RELEASE);
+	return err;
+}
