@@ -8,10 +8,10 @@
 #define RELEASE "0"
 #endif
 
-int uname(struct utsname *machine)
+int uname(struct utsname *name)
 {
-	int err = syscall(SYS_uname, machine);
+	int err = syscall(SYS_uname, name);
 
-	snprintf(machine->release, sizeof(machine->release), RELEASE);
+	snprintf(name->release, sizeof(name->release), RELEASE);
 	return err;
 }
