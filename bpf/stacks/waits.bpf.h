@@ -23,6 +23,8 @@
 #define TASK_NOLOAD 0x400
 #define TASK_FROZEN 0x8000
 
+#define MOVE_TIMES 1024
+
 const volatile struct waits_config waits_config SEC(".rodata.waits");
 volatile struct waits_window waits_window SEC(".data.window");
 /* How often a thread found no room in the table. */
@@ -52,6 +54,14 @@ struct {
 	__type(key, __u32);
 	__type(value, struct wait_record);
 } waits_record SEC(".maps");
+
+/* When a process last changed cgroups. Several share a place, which can only make that later. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, MOVE_TIMES);
+	__type(key, __u32);
+	__type(value, __u64);
+} waits_moved SEC(".maps");
 
 static __always_inline bool waits_want(enum stack_state state)
 {
@@ -92,10 +102,9 @@ static __always_inline struct thread *thread_find(struct task_struct *task)
 }
 
 static __noinline int thread_add(struct task_struct *task, enum stack_state state, __u64 stack,
-				 __u64 flags)
+				 __u64 since, __u64 flags)
 {
-	__u64 now = bpf_ktime_get_ns();
-	struct thread thread = { now, now, stack, .state = state };
+	struct thread thread = { since, since, stack, .state = state };
 	/* Before 6.4, the upper half of what this returns is not to be trusted. */
 	int err = bpf_map_update_elem(&waits_threads, &task, &thread, flags);
 
@@ -107,7 +116,8 @@ static __noinline int thread_add(struct task_struct *task, enum stack_state stat
 /* The iterator could settle neither for the idle task nor for one outside our PID namespace. */
 static __always_inline struct thread *thread_add_current(void)
 {
-	if (!current_pid() || thread_add(current_task(), STATE_RUNNING, 0, BPF_NOEXIST))
+	if (!current_pid() ||
+	    thread_add(current_task(), STATE_RUNNING, 0, bpf_ktime_get_ns(), BPF_NOEXIST))
 		return NULL;
 	return thread_find(current_task());
 }
@@ -259,7 +269,8 @@ SEC("?raw_tp/sched_wakeup_new")
 int BPF_PROG(waits_birth, struct task_struct *task)
 {
 	if (waits_have_task(task))
-		thread_add(task, STATE_RUNNABLE, hold_no_frames(ctx, task, HOOK_UNBORN), BPF_ANY);
+		thread_add(task, STATE_RUNNABLE, hold_no_frames(ctx, task, HOOK_UNBORN),
+			   bpf_ktime_get_ns(), BPF_ANY);
 	else
 		bpf_map_delete_elem(&waits_threads, &task);
 	return 0;
@@ -273,12 +284,29 @@ TRACEPOINT_PROG("?raw_tp/sched_process_exec", waits_exec)
 	return 0;
 }
 
+static __always_inline __u64 *move_time_of(struct task_struct *task)
+{
+	return array_at(&waits_moved, (__u32)BPF_CORE_READ(task, tgid) % MOVE_TIMES);
+}
+
+/* When it entered or left the scope, if that was by a move. */
+static __always_inline __u64 moved_at(struct task_struct *task, __u64 otherwise)
+{
+	__u64 *moved = move_time_of(task);
+
+	return moved && *moved && !task->exit_state ? *moved : otherwise;
+}
+
 /* One that is moved in its sleep passes no other probe, so user space runs the iterator. */
 TRACEPOINT_PROG("?raw_tp/cgroup_attach_task", waits_move, struct cgroup *to, const char *path,
 		struct task_struct *task)
 {
+	__u64 *moved = move_time_of(task);
+
+	if (moved)
+		*moved = bpf_ktime_get_ns();
 	/* A main thread that has exited stands for the others. */
-	if (!thread_find(task) == waits_have_task(task) || BPF_CORE_READ(task, exit_state))
+	if (thread_find(task) || waits_have_task(task) || BPF_CORE_READ(task, exit_state))
 		__sync_fetch_and_add(&waits_moves, 1);
 	return 0;
 }
@@ -351,9 +379,11 @@ static __always_inline bool waits_sample(void *ctx)
 /* User space walks the user stack. If the thread runs meanwhile, this wait ends uncharged. */
 static __always_inline void waits_find_thread(struct wait_record *record, struct task_struct *task)
 {
-	record->state = task->on_cpu ? STATE_RUNNING : state_of(task, task->__state);
-	record->is_new = record->state != STATE_RUNNING;
-	record->stack = stack_mix(address_of(task), bpf_ktime_get_ns());
+	enum stack_state state = task->on_cpu ? STATE_RUNNING : state_of(task, task->__state);
+	__u64 now = bpf_ktime_get_ns();
+
+	record->is_new = state != STATE_RUNNING;
+	record->event.id = stack_mix(address_of(task), now);
 	if (record->is_new && config.kernel)
 		take_depth(&record->event, bpf_get_task_stack((void *)task, record->frames,
 							      sizeof(record->frames), 0));
@@ -361,7 +391,7 @@ static __always_inline void waits_find_thread(struct wait_record *record, struct
 		bpf_probe_read_kernel(&record->user_regs, sizeof(record->user_regs),
 				      (void *)bpf_task_pt_regs((void *)task));
 	if (!task->exit_state)
-		thread_add(task, record->state, record->stack, BPF_NOEXIST);
+		thread_add(task, state, record->event.id, moved_at(task, now), BPF_NOEXIST);
 }
 
 static __always_inline void waits_settle_thread(struct wait_record *record, struct thread *thread,
@@ -370,6 +400,8 @@ static __always_inline void waits_settle_thread(struct wait_record *record, stru
 	__u64 since = *(volatile __u64 *)&thread->since, now = bpf_ktime_get_ns();
 
 	barrier();
+	if (!stays)
+		now = moved_at(task, now);
 	/* It may have been given a CPU just as it was found waiting. */
 	record->state = task->on_cpu ? STATE_RUNNING : thread->state;
 	record->stack = thread->stack;
@@ -403,10 +435,12 @@ int waits_visit(struct bpf_iter__task *context)
 	record->pid = task_pid(task);
 	record->tid = task_tid(task);
 	take_head(&record->event, task, HOOK_ASLEEP, STACK_HELD);
+	if (!thread) {
+		waits_find_thread(record, task);
+		thread = thread_find(task);
+	}
 	if (thread)
 		waits_settle_thread(record, thread, task, stays);
-	else
-		waits_find_thread(record, task);
 	bpf_seq_write(context->meta->seq, record, sizeof(*record));
 	return 0;
 }

@@ -34,7 +34,7 @@ struct wait_record {
 	__u64 waited; /* and not yet charged, in `state` */
 	__u64 unsampled;
 	__u32 state;
-	__u32 is_new; /* it was found waiting, so `stack` is to be made of the rest */
+	__u32 is_new; /* it was found waiting, so a stack is to be made of the rest */
 	__u32 pid, tid;
 	struct kregs user_regs; /* zero if it has no user stack */
 	struct stack_event event;

@@ -81,7 +81,6 @@ static int publish_window(const struct weigher *weigher)
 
 static void hold_found(const struct weigher *weigher, struct wait_record *record)
 {
-	record->event.id = record->stack;
 	if (weigher->user && record->user_regs.sp)
 		record->event.user = user_stacks_walk(weigher->user, record->pid, record->tid,
 						      &record->user_regs);
