@@ -385,8 +385,8 @@ static __always_inline void waits_find_thread(struct wait_record *record, struct
 	record->is_new = state != STATE_RUNNING;
 	record->event.id = stack_mix(address_of(task), now);
 	if (record->is_new && config.kernel)
-		take_depth(&record->event, bpf_get_task_stack((void *)task, record->frames,
-							      sizeof(record->frames), 0));
+		take_depth(&record->event, bpf_get_task_stack((void *)task, record->event.frames,
+							      STACK_DEPTH_MAX * sizeof(__u64), 0));
 	if (task->mm && !(task->flags & PF_KTHREAD))
 		bpf_probe_read_kernel(&record->user_regs, sizeof(record->user_regs),
 				      (void *)bpf_task_pt_regs((void *)task));
