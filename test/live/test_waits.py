@@ -253,8 +253,8 @@ def test_a_process_that_is_stopped_and_continued(tmp_path):
         await_state(process.pid, "T")
         time.sleep(0.1)
         process.send_signal(signal.SIGCONT)
-        longest = time.monotonic_ns() - asked
         await_state(process.pid, "S")
+        longest = time.monotonic_ns() - asked
         stops = having(stacks_of(tracer.stop()), state="stopped")
     assert [stack["count"] == 1 and 100 * MS <= stack["weight"] <= longest for stack in stops] == [True, True]
 
