@@ -1,4 +1,8 @@
-"""`stacks --off-cpu` and `--wall`. The truth is what waiter.c measures of itself, and what /proc says of it."""
+"""`stacks --off-cpu` and `--wall`. The truth is what waiter.c measures of itself, and what /proc says of it.
+
+A kernel may withhold probes from some tasks, and with them a wake-up. So that every single one is seen is checked in
+guests, whose kernels are known.
+"""
 import collections
 import contextlib
 import os
@@ -72,7 +76,12 @@ def run_slow(*options):
 
 @pytest.fixture(scope="module")
 def slow():
-    return run_slow("--off-cpu", "--wakers", "-P")
+    return run_slow("--off-cpu", "-P")
+
+
+@pytest.fixture(scope="module")
+def woken():
+    return run_slow("--off-cpu", "--wakers")
 
 
 def stolen():
@@ -93,8 +102,7 @@ def test_a_known_wait(slow, function, state, count, least):
     assert names(wait)[-1] == "_start" and names(wait, "kernel")[0] == "__schedule"
     assert 0.95 * (call["elapsed"] - call["ran"]) <= total(own) <= call["elapsed"]
     # The rest of it was spent waiting for a CPU, in the same place.
-    [rest] = having(own, state="runnable", kernel=wait["kernel"], user=wait["user"])
-    assert (rest["count"], rest["waker"]) == (count, None)
+    assert having(own, state="runnable", kernel=wait["kernel"], user=wait["user"], waker=None)
     assert wait["weight"] >= 0.9 * least * MS
 
 
@@ -106,8 +114,8 @@ def test_off_cpu_has_no_time_on_the_cpu(slow):
 
 @pytest.mark.parametrize("function, context, in_kernel, in_user", [
     ("wait_for_peer", "task", "vfs_write", "send_reply"), ("wait_for_packet", "softirq", "tcp_v4_rcv", "send_packet")])
-def test_a_waker_that_is_a_task(slow, function, context, in_kernel, in_user):
-    stacks, calls = slow
+def test_a_waker_that_is_a_task(woken, function, context, in_kernel, in_user):
+    stacks, calls = woken
     [waker] = (stack["waker"] for stack in under(stacks, function, "sleeping"))
     assert (waker["context"], waker["pid"], waker["comm"]) == (context, calls[function]["peer"], "peer")
     assert names(waker, "kernel")[0] == "try_to_wake_up" and in_kernel in names(waker, "kernel")
@@ -116,8 +124,9 @@ def test_a_waker_that_is_a_task(slow, function, context, in_kernel, in_user):
 
 @pytest.mark.parametrize("half", ["-K", "-U"])
 def test_a_timer_is_nobody(half):
-    [waker] = (stack["waker"] for stack in run_slow("--off-cpu", "--wakers", half)[0]
-               if (stack["state"], stack["count"] >= 6) == ("sleeping", True) and not under([stack], "await_sleep"))
+    """Most of the program's sleeps are ended by one."""
+    sleeps = having(run_slow("--off-cpu", "--wakers", half)[0], state="sleeping")
+    waker = max(sleeps, key=lambda stack: stack["count"])["waker"]
     assert (waker["context"], waker["pid"], waker["comm"], waker["user"], waker["truncated"]) == (
         "timer", None, None, [], None)
     assert ("hrtimer_wakeup" in names(waker, "kernel")) == (half == "-K")
@@ -167,10 +176,7 @@ def test_wall_gives_the_time_on_the_cpu_to_its_samples():
 
 @pytest.mark.parametrize("options", [[], ["--sample", "7"], ["-i", "70ms"]], ids=" ".join)
 def test_wall_agrees_with_the_scheduler(tmp_path, options):
-    """Two of the threads spin on one CPU. The others nap, work in short bursts, or wake each other.
-
-    Their counts are checked in guests, whose kernels are known to withhold no probe.
-    """
+    """Two of the threads spin on one CPU. The others nap, work in short bursts, or wake each other."""
     with at_rest("work", 500) as process:
         launched, stolen_before = time.monotonic_ns(), stolen()
         with Tracer(tmp_path, "stacks", "--json", "--wall", "--per-thread", *options, "-p", process.pid) as tracer:
