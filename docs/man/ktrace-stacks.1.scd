@@ -2,13 +2,15 @@ KTRACE-STACKS(1)
 
 # NAME
 
-ktrace-stacks - count the stacks that lead to a function or an event
+ktrace-stacks - count the stacks that lead to an event, or weigh them by time or bytes
 
 # SYNOPSIS
 
 *ktrace stacks* [_option_...] _pattern_ [*--* _program_ [_arg_...]]
 
 *ktrace stacks* [_option_...] *--sample* _hz_ [*--* _program_ [_arg_...]]
+
+*ktrace stacks* [_option_...] *--off-cpu*|*--wall*|*--leaks* [*--* _program_ [_arg_...]]
 
 # EXAMPLES
 
@@ -28,7 +30,8 @@ Find who calls a function of a program. Here mid did, 300 times:
 ```
 ktrace stacks -K submit_bio                 # who starts disk I/O
 ktrace stacks c:malloc -- ./prog            # who allocates
-ktrace stacks -P t:sched:sched_switch       # where each process sleeps
+ktrace stacks --off-cpu --top 10 -p 42 -D 10    # where it waits
+ktrace stacks --leaks --older 5s -i 10 -p 42    # where it grows
 ktrace stacks --sample 99 -D 10 --flamegraph cpu.svg    # a CPU profile
 ```
 
@@ -42,6 +45,11 @@ A stack begins with the probed function, and each frame is followed by its calle
 kernel's frames come before the user's, and the count comes last. Stacks that read the
 same are merged, although in JSON their frames must also be in the same files. A run that
 counts nothing says so, and suggests why.
+
+In place of a pattern, *--off-cpu* and *--wall* weigh each stack by time (see *WAITS*), and
+*--leaks* by bytes (see *LEAKS*). A stack then ends with its weight, its state and its count,
+as in "600.9 ms sleeping, 6 times" or "100000 bytes in 1000 blocks", and the heaviest comes
+last. At the end, ktrace prints the totals by state on standard error.
 
 # PATTERNS
 
@@ -79,6 +87,64 @@ _library_*:*_function_, *p:*_library_*:*_function_
 	A USDT probe, given as _name_ or _provider_*:*_name_. Its semaphore is raised while
 	it is traced. If there is no such probe but there is a function of that name, ktrace
 	traces the function and says so.
+
+# WAITS
+
+With *--off-cpu*, a stack weighs the time for which threads that left their CPU there did
+not run. Only time during the run counts. So a thread that is blocked from before the start
+until after the end is shown with its stack and the length of the run, and with *-i* each
+report has its own part of a long wait. The times of all threads are added up.
+
+The time is kept apart by the thread's state. The letters are those of *ps*(1).
+
+sleeping (S)
+	It waits for an event, such as a timer, a socket, a pipe or a lock of its own program.
+
+io (D)
+	The kernel counts it as waiting for I/O, as on a read from a disk or an *fsync*.
+
+blocked (D)
+	It waits uninterruptibly for something else, such as a lock in the kernel.
+
+stopped (T)
+	It is stopped by a signal or a debugger.
+
+runnable (R)
+	It waits for a CPU, having been preempted, throttled or woken. So one sleep is counted
+	twice under the same stack: as sleeping until the wake-up, and then as runnable. A new
+	thread's wait for its first turn is shown as *[not yet started]*.
+
+running (R)
+	It is on a CPU. Only *--wall* has this state.
+
+With *--wall*, ktrace also samples the CPUs. A sample weighs all the time that its thread
+has run since its last one, and what is left at the end is shown as *[between samples]*. So
+each thread's times add up to the time that passed, which *--per-thread* shows.
+
+Threads that only wait for work often weigh the most. *--no-idle* and *--exclude* leave them out.
+
+# LEAKS
+
+With *--leaks*, a stack weighs the bytes that were allocated there during the run and have
+not been freed. The sizes are those that the program asked for. Blocks from before the run
+are not seen, and freeing one is no error. Whether a block is a leak or a cache is for you
+to judge: *--older* leaves out the young, and with *-i* each report shows only what has grown
+since the one before. The totals, *--flamegraph* and *--pprof* then show what is left in the
+last interval.
+
+ktrace follows *malloc*, *calloc*, *realloc*, their aligned forms, C++'s *new*, and anonymous
+*mmap*, *mremap* and *munmap*. It finds them by name in every file that the traced processes
+have mapped, so glibc, musl and jemalloc all work, whether static, shared or preloaded.
+A call inside another is counted once, as the outer one, so the allocator's own mappings
+do not appear. Nor does address space that is only reserved, with PROT_NONE, unless it is for
+a thread's stack.
+
+A block is _live_ while its process runs. What a process had not freed when it ended is
+kept apart as _exited_, and shown as "left at exit". An exec frees all of the old program's
+blocks. After a fork, a block that both have belongs to the parent.
+
+Each allocation takes three traps into the kernel, which add about 2 µs. A program that does
+little but allocate can run tens of times slower, so keep the run short on a busy service.
 
 # USER STACKS
 
@@ -159,7 +225,40 @@ its own /usr open instead, and the kernel holds any file that has a probe on it.
 *--sample* _hz_
 	Make a CPU profile: in place of a pattern, take the stack of each busy CPU this many
 	times a second, up to 100000. With *-K*, samples in user code are left out. An idle
-	CPU counts as busy while it runs softirqs.
+	CPU counts as busy while it runs softirqs. With *--wall*, this sets the rate, which is 499
+	by default.
+
+*--off-cpu*; *--wall*; *--leaks*
+	Weigh the stacks by the time off the CPU; by the time on and off it; or by the bytes
+	not yet freed.
+
+*--min* _time_
+	Leave out each wait that is shorter than this. A bare number is seconds. A wait that
+	began before the run is measured from the run's start.
+
+*--state* _state_[,_state_]
+	Keep only these states, given by name or letter as under *WAITS*. With *--leaks*, the
+	states are *live* and *exited*.
+
+*--wakers*
+	Under each wait, add who ended it, with that one's name, pid and stack. The waker need
+	not be among the traced processes. It can also be "a timer" or "an interrupt", which has
+	only kernel frames, or "a softirq in" a process, as when that sends over the loopback
+	device. A wait that has not ended has no waker. This needs the addresses in /proc/kallsyms.
+
+*--no-idle*
+	NOIDLE
+
+*--exclude* _function_
+	Leave out the stacks that have this function, in which \* is a wildcard. You can give it
+	several times, and in any mode.
+
+*--older* _time_
+	Leave out the blocks that are younger than this at the time of the report, or were
+	when their process ended. A bare number is seconds.
+
+*--max-blocks* _n_
+	Follow up to this many blocks at once, in place of 2097152.
 
 *--attach* multi|kprobe|fentry
 	Choose how to probe kernel functions. The default is the first of these that the
@@ -167,7 +266,7 @@ its own /usr open instead, and the kernel holds any file that has a probe on it.
 	so starts sooner.
 
 *-c*, *--cpu* _cpu_
-	Count only on this CPU.
+	Count only on this CPU. Waits and blocks belong to no CPU, so they cannot be chosen by it.
 
 *-D*
 	The same as *--duration*.
@@ -177,6 +276,9 @@ its own /usr open instead, and the kernel holds any file that has a probe on it.
 
 *-P*, *--perpid*
 	Count each process separately, and name it.
+
+*--per-thread*
+	Count each thread separately, and show it as _name_ [_pid_/_tid_].
 
 *-s*, *--offset*; *-v*, *--verbose*
 	Add each frame's offset in its function; or its address.
@@ -203,11 +305,38 @@ its own /usr open instead, and the kernel holds any file that has a probe on it.
 	graph tools read. The label is there only with *--label*, and the name of the process
 	only with *-P*. The banner goes to standard error.
 
+	Where stacks are weighed, the number is microseconds or bytes. Times are rounded so that
+	their sum stays true, but never down to zero. The state, such as *[sleeping]*, comes before
+	the root; live blocks have none. A waker follows the leaf after *--*, with its own leaf
+	first and its name last.
+
+*--top* _n_
+	In place of the stacks, print the _n_ functions with the most weight of their own. A
+	function's total is the weight of all stacks that have it, and recursion counts once.
+	With *-P*, each process has its own rows.
+
+	A count or a CPU sample is the leaf's own. A wait or a block belongs to the function that
+	asked for it. That is the innermost user frame outside the runtime, or else the innermost
+	kernel frame outside the scheduler. The runtime is the C and C++ libraries, the loader, the
+	vDSO, jemalloc, tcmalloc and mimalloc. In any file, it is also the common functions of the
+	C library, names that begin with two underscores, and the core of the C++, Rust and Go
+	standard libraries.
+
 *--flamegraph* _file_
-	Draw the whole run as one self-contained SVG file, to open in a browser. User frames
-	are orange and the kernel's blue. Click to zoom, type / to search, and press Escape to
-	reset. The stacks are then printed only if you also give *-f*, *--json* or *-o*. The
-	file is made in the same way as that of *-o*.
+	Draw the whole run as one self-contained SVG file, to open in a browser. For counts, user
+	frames are orange and the kernel's blue. For time and bytes, each state has a colour that
+	the legend names, and the kernel's frames are paler. A waker stands upside down on the
+	stack that it woke. Click to zoom, type / to search, and press Escape to reset.
+
+	Unless you also give *-f*, *--json*, *--top* or *-o*, the five heaviest functions take the
+	place of the stacks. The file is made in the same way as that of *-o*.
+
+*--pprof* _file_
+	Write the whole run as a gzipped profile for *go tool pprof*. It has addresses, mappings
+	and build ids, and with *--lines* also lines and inlined calls. Each sample has a count and,
+	except with a pattern, nanoseconds or bytes. Its labels are _state_ and _waker_, with *-P*
+	also _pid_ and _comm_, and with *--per-thread* also _tid_. The file is made, and the stacks
+	give way to a summary, as with *--flamegraph*.
 
 *--debug*
 	First print the BPF program as the kernel holds it, with its source lines.
@@ -221,7 +350,13 @@ to four CPUs, 4M with up to eight, and 2M with more.
 
 Each stack is a _stack_ record. It has the _count_, and the lists of frames _kernel_ and
 _user_, innermost first. _truncated_ says why the stack stops early, or is null. With *-P*
-it has the _pid_ and _comm_ of the process. _tid_ is always null.
+it has the _pid_ and _comm_ of the process, and with *--per-thread* the _tid_ and the
+thread's own _comm_.
+
+_weight_, _unit_ ("ns" or "bytes") and _state_ are null where stacks are only counted. Otherwise
+_count_ is the number of waits, samples or blocks. _waker_ is null, or has _context_ ("task",
+"softirq", "interrupt" or "timer"), _pid_, _comm_, _kernel_, _user_ and _truncated_. An interrupt
+or a timer has no _pid_ or _comm_.
 
 A frame has _addr_, _name_, _offset_ and _object_, and with *--lines* also _file_, _line_
 and _inlined_. Where stacks were merged, the addresses and offsets are those of
@@ -229,7 +364,12 @@ one of them. Use *-s* or *-v* to keep them apart.
 
 A _summary_ record comes before the _end_ record. It has the number of _events_, how many
 of them have _complete_ stacks, and _truncated_, an object with a count for each reason.
-With *-K* it is written only if some stack was truncated.
+Where stacks are weighed, it has the total _weight_, its _unit_, and _states_, an object with the
+weight of each state; otherwise these are null. When counting with *-K*, the record is written
+only if some stack was truncated.
+
+With *--top*, each row is a _function_ record. It has _name_, _object_, _kernel_ (true or false),
+_own_, _total_, _own_percent_, _total_percent_, _unit_, _pid_, _tid_ and _comm_.
 
 With *--list*, each match is a _probe_ record, with _name_ and _object_.
 
@@ -253,7 +393,7 @@ A kernel stack is cut at 127 frames, or at kernel.perf_event_max_stack if that i
 less, and a user stack at 1024. Both cuts are marked.
 
 User stacks need Linux 6.1 and the BPF JIT. Without them, ktrace says that it shows only
-kernel stacks, and refuses *-U* and probes on user code.
+kernel stacks, and refuses *-U*, probes on user code, *--off-cpu*, *--wall* and *--leaks*.
 
 ktrace assumes that a JIT's code keeps its frame pointer, unless the JIT is a JVM or the
 caller's code shows otherwise.
@@ -274,6 +414,18 @@ Frames can lack their names in these cases:
 *--lines* reads up to 4 GiB of DWARF from a file into memory. If an address has more than 32
 inlined calls, it shows the 31 innermost and one *[unknown]* for the rest. It has no lines
 for kernel modules, and no inlined calls from split DWARF (.dwo).
+
+In a static program, *--top* knows the C library only by its functions' names, so a rare one
+may be taken for the program's own. In a pprof profile, each file keeps the addresses at which
+it was first seen, and a waker is a label without its stack.
+
+## Waits
+
+WAITLIMITS
+
+## Blocks
+
+LEAKLIMITS
 
 ## Lost events
 
