@@ -29,9 +29,10 @@ struct {
 	__type(value, struct memo);
 } unwind_memos SEC(".maps");
 
+/* The stacks of a pool's threads lie whole pages apart, so they share their trails. */
 static __always_inline __u64 memo_place(const struct walk *walk)
 {
-	return unwind_mix(unwind_mix(walk->first_pc, 0), walk->first_sp);
+	return unwind_mix(unwind_mix(walk->first_pc, 0), walk->first_sp % ARCH_PAGE_MIN);
 }
 
 static __always_inline __u64 memo_key(const struct walk *walk, __u64 regs)
@@ -71,7 +72,7 @@ __noinline int memo_recall(struct walk *walk, int position)
 	mm = walk->regions.mm;
 	place = memo_place(walk);
 	key = unwind_mix(unwind_mix(walk->salt, place), mm_unique_id(mm));
-	key = unwind_mix(key, mm_generation(mm));
+	key = unwind_mix(unwind_mix(key, mm_generation(mm)), walk->first_sp);
 	walk->premises =
 		unwind_mix(key, bpf_get_current_pid_tgid() >> 32 << 1 | walk->cursor.at_entry);
 	guess = &memo->trails[place % MEMO_TRAILS];

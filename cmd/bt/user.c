@@ -1,9 +1,7 @@
 #include "cmd/bt/user.h"
 
-#include "core/os/procfs.h"
+#include "core/stack/user/live_mem.h"
 #include "symbols/unwind/unwinder.h"
-
-#include <fcntl.h>
 
 #define ATTEMPTS 12
 
@@ -93,8 +91,7 @@ static bool walk_resting(struct user_reader *reader, struct live *live, struct m
 static bool read_stack(struct user_reader *reader, struct live *live, const struct backtrace *trace,
 		       wordvec *earlier)
 {
-	_cleanup_(closep) int fd = procfs_open(trace->task.tid, "mem", O_RDONLY);
-	struct mem *mem;
+	struct live_mem mem;
 	bool steady;
 
 	reader->stack.user.count = 0;
@@ -102,14 +99,15 @@ static bool read_stack(struct user_reader *reader, struct live *live, const stru
 		reader->stack.truncated = "its mappings cannot be read";
 		return true;
 	}
-	if (fd < 0 && !live->sample) {
+	live_mem_init(&mem, trace->task.tid, reader->space);
+	if (mem.mem_fd < 0 && !live->sample) {
+		live_mem_deinit(&mem);
 		reader->stack.truncated = "its memory cannot be read";
 		return true;
 	}
-	mem = pages_new(page_from_file, &fd, 16);
-	steady = live->sample ? walk_sampled(reader, live->sample, mem, earlier) :
-				walk_resting(reader, live, mem, trace);
-	pages_free(mem);
+	steady = live->sample ? walk_sampled(reader, live->sample, &mem.mem, earlier) :
+				walk_resting(reader, live, &mem.mem, trace);
+	live_mem_deinit(&mem);
 	stack_set_user(&reader->stack, reader->space, reader->walked,
 		       reader->report->options->lines ? RESOLVE_LINES : 0);
 	if (!steady)

@@ -60,10 +60,14 @@ static bool has_any(const framevec *frames, const char *const *wildcards)
 	return *wildcards;
 }
 
-/* With -U, a kernel thread is known by having no stack. */
+/*
+ * With -U, a kernel thread is known by having no stack. PostgreSQL, for one, waits for its locks in
+ * epoll too.
+ */
 static bool is_idle(const struct profile_sample *sample)
 {
 	return sample->key.state == stack_state_names[STATE_SLEEPING] &&
+	       !has_function(&sample->stack.user, "*Lock*") &&
 	       (sample->stack.truncated == stack_none ||
 		has_any(&sample->stack.kernel, idle_in_kernel) ||
 		has_any(&sample->stack.user, idle_in_user));
@@ -74,15 +78,13 @@ static bool is_unwanted(const struct profile_sample *sample, void *context)
 	struct filter *filter = context;
 	bool idle = is_idle(sample);
 
-	if (idle && filter->options->no_idle)
-		return true;
 	vec_for_each(wildcard, &filter->options->excluded)
 		if (has_function(&sample->stack.kernel, *wildcard) ||
 		    has_function(&sample->stack.user, *wildcard))
 			return true;
 	filter->weight += sample->weight;
 	filter->idle += idle ? sample->weight : 0;
-	return false;
+	return idle && filter->options->no_idle;
 }
 
 void filter_apply(struct filter *filter, struct profile *profile)
@@ -93,8 +95,13 @@ void filter_apply(struct filter *filter, struct profile *profile)
 
 void filter_hint(const struct filter *filter)
 {
-	if (filter->idle > filter->weight / 2)
+	static const char what[] = "sleep in poll, accept, a condition variable or the like";
+	double share = filter->idle ? 100.0 * filter->idle / filter->weight : 0;
+
+	if (filter->idle && filter->options->no_idle)
 		log_note(
-			"%.0f%% of this time is sleep in poll, accept, a condition variable or the like. --no-idle leaves that out.",
-			100.0 * filter->idle / filter->weight);
+			"--no-idle left out %.0f%% of the time, as %s. If the program waits for replies in those too, use --exclude instead.",
+			share, what);
+	else if (share > 50)
+		log_note("%.0f%% of this time is %s. --no-idle leaves that out.", share, what);
 }

@@ -7,9 +7,9 @@
 /* Zero but for the options to begin with. */
 struct filter {
 	const struct stacks_options *options;
-	uint64_t weight, idle; /* of all that has passed */
+	uint64_t weight, idle; /* of all that was not excluded */
 };
 
 void filter_apply(struct filter *filter, struct profile *profile);
-/* At the end: name --no-idle, if most of the time was idle. */
+/* At the end: say what --no-idle has left out, or name it if most of the time was idle. */
 void filter_hint(const struct filter *filter);

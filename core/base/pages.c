@@ -3,7 +3,6 @@
 #include "core/base/alloc.h"
 
 #include <string.h>
-#include <unistd.h>
 
 #define BULK_BYTES (64 << 10)
 
@@ -56,11 +55,6 @@ static ssize_t pages_read(struct mem *mem, uint64_t addr, void *buf, size_t size
 		done += part;
 	}
 	return done;
-}
-
-int page_from_file(void *context, uint64_t addr, void *page)
-{
-	return pread(*(int *)context, page, ARCH_PAGE_MIN, addr) == ARCH_PAGE_MIN ? 0 : -EFAULT;
 }
 
 struct mem *pages_new(page_source *source, void *context, size_t count)

@@ -8,9 +8,6 @@
 /* Fill `page` from the aligned address `addr`, or return a negative errno. */
 typedef int page_source(void *context, uint64_t addr, void *page);
 
-/* The source for a file such as /proc/PID/mem. Its context points to the descriptor. */
-int page_from_file(void *context, uint64_t addr, void *page);
-
 /* `count` is a power of two. */
 struct mem *pages_new(page_source *source, void *context, size_t count);
 void pages_free(struct mem *mem);

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from harness import KTRACE, program, records, run
-from harness.bench import measure_once, report, settle
+from harness.bench import measure_once, medians, report, settle
 from harness.stacks import private_libc
 
 ROUNDS = 5
@@ -68,15 +68,15 @@ def whole_share(output: str) -> float:
     return float(100 * summary["complete"] / summary["events"])
 
 
-def switch_cost() -> None:
+def switch_cost(name: str, mode: str) -> None:
     runs = []
-    with running([program("workloads.c", "-O2", "-pthread"), "switches", 100000], dict(os.environ)) as workload:
+    with running([program("workloads.c", "-O2", "-pthread"), mode, 100000], dict(os.environ)) as workload:
         for _ in range(ROUNDS):
             ours, output = under([KTRACE, "stacks", "--off-cpu", "--json"], workload, 1)
             theirs, listing = under(["offcputime"], workload, 1)
             runs.append((timed(workload), ours, theirs))
-    bare, ours, theirs = map(statistics.median, zip(*runs))
-    report("--off-cpu: added to a switch / offcputime's", (ours - bare) / (theirs - bare), "x",
+    bare, ours, theirs = medians(runs)
+    report(f"--off-cpu: added to a switch / offcputime's, {name}", (ours - bare) / (theirs - bare), "x",
            f"{ours - bare:.0f} ns, {theirs - bare:.0f} ns, to {bare:.0f} ns", at_most=1.5)
     report("--off-cpu: stacks that are whole", whole_share(output), "%",
            f"offcputime reaches main: {'yes' if ' main' in listing else 'never'}", at_least=99)
@@ -101,7 +101,7 @@ def allocation_cost(name: str, argv: Sequence[object], folder: Path) -> None:
             assert "allocations from stack" in listing
             with running(["heaptrack", "-o", folder / "heap", *argv], environment) as loaded:
                 runs.append((timed(workload), ours, theirs, timed(loaded)))
-    bare, ours, theirs, heaptrack = map(statistics.median, zip(*runs))
+    bare, ours, theirs, heaptrack = medians(runs)
     report(f"--leaks: time of {name} / under memleak", ours / theirs, "x",
            f"slower by {ours / bare:.1f}x, memleak {theirs / bare:.1f}x, heaptrack {heaptrack / bare:.1f}x; "
            f"{whole_share(output):.1f}% whole", at_most=1)
@@ -120,7 +120,8 @@ def million_blocks(folder: Path) -> None:
 
 
 def main() -> None:
-    switch_cost()
+    switch_cost("200 threads", "switches")
+    switch_cost("none alike", "varied")
     with tempfile.TemporaryDirectory() as folder:
         allocation_cost("malloc and free", [program("workloads.c", "-O2", "-pthread"), "heap", 100000], Path(folder))
         allocation_cost("python3", ["/usr/bin/python3", "-c", PYTHON], Path(folder))

@@ -155,9 +155,11 @@ def test_crafted_unwind_information(bpf, tmp_path, waste):
     assert stack["truncated"] and stack["user"][0]["name"] == "target"
 
 
-def test_libraries_that_take_turns_at_one_address(bpf):
+@pytest.mark.parametrize("second_room", [400, 200])
+def test_libraries_that_take_turns_at_one_address(bpf, second_room):
+    """With frames of one size, even the words on the stack are the same."""
     plugins = [program("frames_plugin.c", "-O2", "-shared", "-fPIC", f"-DINNER={name}", f"-DROOM={room}")
-               for name, room in (("one", 200), ("two", 400))]
+               for name, room in (("one", 200), ("two", second_room))]
     assert trace("gcc -O2", "plugins=200", env={**os.environ, "PLUGINS": ":".join(plugins * 3)}) == {
         f"target callback {name} enter plugins main": 600 for name in ("one", "two")}
 

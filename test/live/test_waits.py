@@ -301,6 +301,14 @@ def test_no_idle_leaves_the_deadlock(flags):
             assert {stack["comm"] for stack in attach(process.pid, "--no-idle", *half)} == left, half
 
 
+def test_no_idle_leaves_a_wait_for_a_lock_in_epoll_and_says_what_it_left_out(monkeypatch):
+    monkeypatch.setenv("EPOLL_FOR_LOCK", "1")
+    with at_rest("hang") as process:
+        result = ktrace("stacks", "--json", "--off-cpu", "--per-thread", "--no-idle", "-D", 0.1, "-p", process.pid)
+    assert {stack["comm"] for stack in stacks_of(result.stdout)} == DEADLOCKED | {"epoll"}
+    assert f"left out {(len(IDLE) - 1) / len(IDLE | DEADLOCKED):.0%} of the time" in result.stderr
+
+
 def test_exclude(hung):
     stacks = attach(hung, "--exclude", "lock_b*", "--exclude", "do_sys_poll")
     assert {stack["comm"] for stack in stacks} == IDLE - {"poll", "ppoll"}

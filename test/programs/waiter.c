@@ -402,6 +402,12 @@ FRAME void lock_both(int first)
 	pthread_mutex_lock(&locks[!first]); /* the deadlock */
 }
 
+/* Under the name that it has in PostgreSQL. */
+FRAME void LockAcquire(void)
+{
+	epoll_wait(epoll_create1(0), &(struct epoll_event){}, 1, -1);
+}
+
 FRAME void *stuck(void *argument)
 {
 	const char *name = argument;
@@ -424,6 +430,8 @@ FRAME void *stuck(void *argument)
 			ppoll(NULL, 0, NULL, NULL);
 		else if (!strcmp(name, "select"))
 			select(0, NULL, NULL, NULL, NULL);
+		else if (!strcmp(name, "epoll") && getenv("EPOLL_FOR_LOCK"))
+			LockAcquire();
 		else if (!strcmp(name, "epoll"))
 			epoll_wait(epoll_create1(0), &(struct epoll_event){}, 1, -1);
 		else if (!strcmp(name, "accept"))

@@ -1,9 +1,10 @@
 /*
- * workloads switches|heap|hoard COUNT: for each line of input, do that much work twelve frames
- * deep and print the ns that one switch or one block took. Built as distributions do, it has no
- * frame pointers.
+ * workloads switches|varied|heap|hoard COUNT: for each line of input, do that much work twelve
+ * frames deep and print the ns that one switch or one block took. Built as distributions do, it has
+ * no frame pointers.
  */
 #define _GNU_SOURCE
+#include <alloca.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
@@ -14,8 +15,12 @@
 
 #define DEPTH 6
 #define KEPT 1024
+#define THREADS 200
+#define PLACES 4096
 
-static int there[2], back[2];
+static int pipes[THREADS][2];
+static __thread long self;
+static int varied;
 static long count;
 static void *volatile sink;
 
@@ -30,26 +35,56 @@ static void descend(int depth, void (*work)(void))
 	sink = NULL;
 }
 
-static void answer(void)
+/* With `varied`, no wait is where a recent one was on the stack. */
+__attribute__((noinline)) static int await_turn(long turn)
 {
-	for (char byte; read(there[0], &byte, 1) == 1 && write(back[1], &byte, 1) == 1;)
+	char byte;
+
+	if (varied)
+		sink = alloca(turn % PLACES * 16 + 1);
+	return read(pipes[self][0], &byte, 1) == 1;
+}
+
+static int pass_on(void)
+{
+	return write(pipes[(self + 1) % THREADS][1], "", 1) == 1;
+}
+
+static void serve(void)
+{
+	for (long turn = self; await_turn(turn) && pass_on(); turn++)
 		;
 }
 
-static void *partner(void *unused)
+static void *member(void *number)
 {
-	descend(DEPTH, answer);
+	self = (long)number;
+	descend(DEPTH, serve);
 	return NULL;
 }
 
-/* On one CPU, each turn is two switches. */
+/* A byte goes round the threads, which are all on one CPU. */
 static void switches(void)
 {
-	char byte = 0;
-
-	for (long i = 0; i < count / 2; i++)
-		if (write(there[1], &byte, 1) != 1 || read(back[0], &byte, 1) != 1)
+	for (long turn = 0; turn < count / THREADS; turn++)
+		if (!pass_on() || !await_turn(turn))
 			exit(1);
+}
+
+static int start_ring(void)
+{
+	pthread_t thread;
+	cpu_set_t cpus;
+	int err;
+
+	CPU_ZERO(&cpus);
+	CPU_SET(sched_getcpu(), &cpus);
+	err = sched_setaffinity(0, sizeof(cpus), &cpus);
+	for (long i = 0; i < THREADS; i++)
+		err |= pipe(pipes[i]);
+	for (long i = 1; i < THREADS; i++)
+		err |= pthread_create(&thread, NULL, member, (void *)i);
+	return err;
 }
 
 static void heap(void)
@@ -79,17 +114,13 @@ static double now(void)
 int main(int argc, char **argv)
 {
 	void (*work)(void);
-	pthread_t thread;
-	cpu_set_t cpus;
 
 	if (argc != 3)
 		return 2;
-	work = !strcmp(argv[1], "switches") ? switches : !strcmp(argv[1], "heap") ? heap : hoard;
+	varied = !strcmp(argv[1], "varied");
+	work = !strcmp(argv[1], "hoard") ? hoard : !strcmp(argv[1], "heap") ? heap : switches;
 	count = strtol(argv[2], NULL, 10);
-	CPU_ZERO(&cpus);
-	CPU_SET(sched_getcpu(), &cpus);
-	if (work == switches && (sched_setaffinity(0, sizeof(cpus), &cpus) || pipe(there) ||
-				 pipe(back) || pthread_create(&thread, NULL, partner, NULL)))
+	if (work == switches && start_ring())
 		return 1;
 	while (getchar() == '\n') {
 		double start = now();

@@ -15,8 +15,7 @@
  * task again, and what it took the first time would be lost. So each read asks for less.
  */
 #define RECORDS_PER_READ 8
-/* However often tasks change cgroups, looking for them takes at most one part in so many of our
- * time. */
+/* Looking for tasks that change cgroups takes at most one part in so many of our time. */
 #define MOVES_TIME_SHARE 10
 
 struct waits {

@@ -19,7 +19,7 @@ static int read_page(void *context, uint64_t addr, void *page)
 		  addr / arch_page_size() * sizeof(entry)) < 0 ||
 	    !(entry & PAGE_PRESENT_OR_SWAPPED))
 		return -EFAULT;
-	return page_from_file(&self->mem_fd, addr, page);
+	return pread(self->mem_fd, page, ARCH_PAGE_MIN, addr) == ARCH_PAGE_MIN ? 0 : -EFAULT;
 }
 
 /* Code is often not mapped in: a fork, for one, leaves it to be faulted in again. */
