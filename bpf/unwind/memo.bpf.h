@@ -37,8 +37,10 @@ static __always_inline __u64 memo_place(const struct walk *walk)
 
 static __always_inline __u64 memo_key(const struct walk *walk, __u64 regs)
 {
-	__u64 key = unwind_mix(unwind_mix(walk->premises, walk->trail_hash), regs);
+	__u64 key = unwind_mix(unwind_mix(walk->state, walk->first_pc), walk->first_sp);
 
+	key = unwind_mix(key, bpf_get_current_pid_tgid() >> 32 << 1 | walk->cursor.at_entry);
+	key = unwind_mix(unwind_mix(key, walk->trail_hash), regs);
 	key = unwind_mix(key, walk->first_fp & -(regs >> UNWIND_FP & 1));
 	return unwind_mix(key, walk->first_base & -(regs >> UNWIND_BASE & 1));
 }
@@ -65,16 +67,11 @@ __noinline int memo_recall(struct walk *walk, int position)
 	const struct memo_trail *guess;
 	const struct memo_id *known;
 	struct replay replay;
-	__u64 mm, place, key;
+	__u64 place, key;
 
 	if (!walk || !memo)
 		return false;
-	mm = walk->regions.mm;
 	place = memo_place(walk);
-	key = unwind_mix(unwind_mix(walk->salt, place), mm_unique_id(mm));
-	key = unwind_mix(unwind_mix(key, mm_generation(mm)), walk->first_sp);
-	walk->premises =
-		unwind_mix(key, bpf_get_current_pid_tgid() >> 32 << 1 | walk->cursor.at_entry);
 	guess = &memo->trails[place % MEMO_TRAILS];
 	if (guess->place != place)
 		return false;
@@ -94,8 +91,8 @@ __noinline int memo_keep(struct walk *walk, int position)
 	struct memo_trail *guess;
 	__u64 place, key;
 
-	if (!walk || !memo || walk->event.end != UNWIND_COMPLETE || walk->off_trail ||
-	    walk->cursor.narrow || walk->trail.count > TRAIL_WORDS || walk->trail.regs & ~MEMO_REGS)
+	if (!walk || !memo || !walk_is_plain(walk) || walk->trail.count > TRAIL_WORDS ||
+	    walk->trail.regs & ~MEMO_REGS)
 		return 0;
 	place = memo_place(walk);
 	guess = &memo->trails[place % MEMO_TRAILS];

@@ -53,7 +53,7 @@ struct region {
 
 #define REGIONS_KEPT 8
 
-/* The regions found in the course of one event. */
+/* The regions found lately in one address space. */
 struct regions {
 	__u64 mm;
 	__u32 found, narrow;

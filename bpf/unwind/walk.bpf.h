@@ -66,9 +66,10 @@ struct walk {
 	struct unwind_rule rule;
 	struct regions regions;
 	struct trail trail;
-	__u64 trail_hash; /* of the offsets and the words */
-	__u64 off_trail;  /* nonzero if it has gone by anything else */
-	__u64 premises;	  /* a hash of what else it rests on, as bpf/unwind/memo.bpf.h has it */
+	__u64 trail_hash;    /* of the offsets and the words */
+	__u64 off_trail;     /* nonzero if it has gone by anything else */
+	__u64 state;	     /* a hash that changes with the mappings, and with the salt */
+	__u64 regions_state; /* in which `regions` were found, if they are good for another walk */
 	__u64 first_pc, first_sp, first_fp, first_base;
 	__u64 window_start, window[UNWIND_WINDOW / 8];
 	__u64 scan[UNWIND_SCAN_WORDS];
@@ -317,6 +318,7 @@ __noinline int walk_begin(struct walk *walk, int at_entry)
 		walk->cursor.pc = task->utask->vaddr;
 
 	walk->salt = unwind_config.salt;
+	walk->state = unwind_mix(unwind_mix(walk->salt, mm_unique_id(mm)), mm_generation(mm));
 	walk->first_pc = walk->cursor.pc;
 	walk->first_sp = walk->cursor.regs[UNWIND_SP];
 	walk->first_fp = walk->cursor.regs[UNWIND_FP];
@@ -332,6 +334,12 @@ static __always_inline void walk_begin_trail(struct walk *walk)
 	walk->trail_hash = walk->off_trail = 0;
 }
 
+/* Has it reached the end by nothing but tables and whole words of the stack? */
+static __always_inline bool walk_is_plain(const struct walk *walk)
+{
+	return walk->event.end == UNWIND_COMPLETE && !walk->off_trail && !walk->cursor.narrow;
+}
+
 /* An `end` of UNWIND_GOING asks for a copy. */
 __noinline int walk_stack(struct walk *walk)
 {
@@ -340,12 +348,15 @@ __noinline int walk_stack(struct walk *walk)
 	if (!walk)
 		return 0;
 	walk_begin_trail(walk);
-	walk->regions.found = 0;
+	if (walk->regions_state != walk->state)
+		walk->regions.found = 0;
 	walk->regions.narrow = walk->cursor.narrow;
 	walk->hash = walk->salt;
 	walk->event.frame_count = 0;
 	walk->event.end = UNWIND_GOING;
 	bpf_loop(UNWIND_MAX_FRAMES + UNWIND_RETURN_PROBES_MAX + 1, walk_next_frame, &context, 0);
 	walk_mix(walk, walk->event.end);
+	/* Any other may have met a hole or a file without tables, which can change unnoticed. */
+	walk->regions_state = walk_is_plain(walk) ? walk->state : 0;
 	return 0;
 }
