@@ -39,7 +39,7 @@ static __always_inline __u64 memo_key(const struct walk *walk, __u64 regs)
 {
 	__u64 key = unwind_mix(unwind_mix(walk->state, walk->first_pc), walk->first_sp);
 
-	key = unwind_mix(key, bpf_get_current_pid_tgid() >> 32 << 1 | walk->cursor.at_entry);
+	key = unwind_mix(key, bpf_get_current_pid_tgid() >> 32);
 	key = unwind_mix(unwind_mix(key, walk->trail_hash), regs);
 	key = unwind_mix(key, walk->first_fp & -(regs >> UNWIND_FP & 1));
 	return unwind_mix(key, walk->first_base & -(regs >> UNWIND_BASE & 1));

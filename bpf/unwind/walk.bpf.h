@@ -318,7 +318,8 @@ __noinline int walk_begin(struct walk *walk, int at_entry)
 		walk->cursor.pc = task->utask->vaddr;
 
 	walk->salt = unwind_config.salt;
-	walk->state = unwind_mix(unwind_mix(walk->salt, mm_unique_id(mm)), mm_generation(mm));
+	walk->state =
+		unwind_mix(unwind_mix(walk->salt + at_entry, mm_unique_id(mm)), mm_generation(mm));
 	walk->first_pc = walk->cursor.pc;
 	walk->first_sp = walk->cursor.regs[UNWIND_SP];
 	walk->first_fp = walk->cursor.regs[UNWIND_FP];

@@ -129,8 +129,8 @@ With *--leaks*, a stack weighs the bytes that were allocated there during the ru
 not been freed. The sizes are those that the program asked for. Blocks from before the run
 are not seen, and freeing one is no error. Whether a block is a leak or a cache is for you
 to judge: *--older* leaves out the young, and with *-i* each report shows only what has grown
-since the one before. The totals, *--flamegraph* and *--pprof* then show what is left in the
-last interval.
+since the one before. The totals, *--flamegraph* and *--pprof* still show all that is left at
+the end.
 
 ktrace follows *malloc*, *calloc*, *realloc*, their aligned forms, C++'s *new*, and anonymous
 *mmap*, *mremap* and *munmap*. It finds them by name in every file that the traced processes
@@ -143,8 +143,8 @@ A block is _live_ while its process runs. What a process had not freed when it e
 kept apart as _exited_, and shown as "left at exit". An exec frees all of the old program's
 blocks. After a fork, a block that both have belongs to the parent.
 
-Each allocation takes three traps into the kernel, which add about 2 µs. A program that does
-little but allocate can run tens of times slower, so keep the run short on a busy service.
+Each allocation and its free take three traps into the kernel, which add about 2 µs. A program
+that allocates all the time runs tens of times slower, so keep the run short on a busy service.
 
 # USER STACKS
 
@@ -247,7 +247,10 @@ its own /usr open instead, and the kernel holds any file that has a probe on it.
 	device. A wait that has not ended has no waker. This needs the addresses in /proc/kallsyms.
 
 *--no-idle*
-	NOIDLE
+	Leave out the threads that sleep until there is work, and say how much that was. Those
+	are the kernel's own threads, and any that sleep in *epoll_wait*, *poll*, *select*, *accept*,
+	*pause*, *sigwait* or a condition variable, unless a function in the stack has "Lock" in its
+	name. So it also drops a client that waits for a reply in *poll*; *--exclude* is more exact.
 
 *--exclude* _function_
 	Leave out the stacks that have this function, in which \* is a wildcard. You can give it
@@ -421,11 +424,41 @@ it was first seen, and a waker is a label without its stack.
 
 ## Waits
 
-WAITLIMITS
+A wait that was in progress at the start has a kernel stack without the scheduler's frames, as
+in /proc/_pid_/stack. With *-i*, a wait is counted once in each interval that it touches.
+
+ktrace follows up to 262144 threads, and counts the waits of any more as lost. Threads outside
+its PID namespace are left out. A thread that enters or leaves the cgroup in its sleep is
+noticed within about 50 ms, or when it wakes.
+
+The states are the kernel's. A thread in a frozen cgroup is sleeping, and so may be one that
+waits for a FUSE server. On a real-time kernel, a device's waker is its interrupt thread.
 
 ## Blocks
 
-LEAKLIMITS
+The kernel's table holds 2097152 blocks, or as many as *--max-blocks* says. It takes 16 bytes
+for each that it could hold, and about 100 more for each that it does. Blocks that do not fit
+are counted as lost, with their bytes. Mappings are kept apart, and have no limit.
+
+These are not seen: *brk*, direct system calls, *xallocx*, a reservation that *mprotect* opens,
+the heap of a runtime such as Go's or Java's, and what a new-handler or a signal handler
+allocates inside an allocator. Stripped static programs, pure Go and 32-bit programs are refused.
+A mapping that was split is one block for each piece, and a thread's stack counts in full. A
+process that leaves the cgroup keeps the blocks that it had.
+
+ktrace sees through *env*, *sh -c* and similar wrappers to the first program. Any other allocator
+is probed some milliseconds after it is loaded, and ktrace says so. Its earlier blocks are then
+missing, as are the mappings that were made in that moment. In a cgroup, a process that ends
+sooner than that is missed without a note.
+
+Throws, *longjmp* and *swapcontext* are probed too, since they can leave an allocator, and so
+each is slower by a trap. The C library's heap functions get the kernel's return probe, so a
+backtrace that a signal handler takes inside them may end there. musl's *mmap* gets one too, and a
+handler that calls it there can crash if its own stack lies above the thread's.
+
+musl has no unwind information, so a stack that passes through it, as from *strdup*, ends in it.
+On Linux 6.11 to 6.12.13 and 6.13 to 6.13.2, return probes are unsafe under seccomp. ktrace uses
+none there, so most of musl's blocks are missing, and it says so.
 
 ## Lost events
 
@@ -468,6 +501,9 @@ their calls to the function too:
 In the last two cases, *-p* without *--children* ties the probe to each main thread instead,
 where it can. If that thread then ends early by a raw system call, or another thread calls
 exec, later calls may be missed, and ktrace says so at the end.
+
+The kernel ties a probe to an offset in a file. So do not overwrite a probed file in place while
+tracing, or the probes may land inside the new code's instructions. Replace it by renaming.
 
 A wrapper script or a new container may bring another copy of _library_. Up to 32 such copies
 are probed, each a moment after it is loaded. ktrace names them at the end, so that you can
