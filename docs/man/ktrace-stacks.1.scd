@@ -453,12 +453,11 @@ sooner than that is missed without a note.
 
 Throws, *longjmp* and *swapcontext* are probed too, since they can leave an allocator, and so
 each is slower by a trap. The C library's heap functions get the kernel's return probe, so a
-backtrace that a signal handler takes inside them may end there. musl's *mmap* gets one too, and a
-handler that calls it there can crash if its own stack lies above the thread's.
+backtrace that a signal handler takes inside them may end there.
 
 musl has no unwind information, so a stack that passes through it, as from *strdup*, ends in it.
 On Linux 6.11 to 6.12.13 and 6.13 to 6.13.2, return probes are unsafe under seccomp. ktrace uses
-none there, so most of musl's blocks are missing, and it says so.
+none there, which is slower, and says so if it then cannot see every return of a function.
 
 ## Lost events
 

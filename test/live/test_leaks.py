@@ -76,11 +76,14 @@ def test_each_function(trace, allocator):
         "malloc", "calloc"}
 
 
-@pytest.mark.parametrize("allocator", ["glibc", *slow("glibc-static")])
+@pytest.mark.parametrize("allocator", ["glibc", "musl", *slow("glibc-static")])
 def test_a_release_whose_return_probes_are_unsafe(trace, allocator):
     found, notes = trace(leaker(allocator), "heap", "mappings",
                          LD_PRELOAD=program("release.c", "-shared", "-fPIC", '-DRELEASE="6.12.0"'))
-    assert (held(found), notes) == ({**HEAP, **MAPPINGS}, "")
+    expected = {**HEAP, **MAPPINGS}
+    if allocator == "musl":
+        del expected["strdup"]  # its stack ends in musl
+    assert (held(found), notes) == (expected, "")
 
 
 def test_a_preloaded_allocator(trace):
@@ -110,6 +113,11 @@ def test_a_malloc_of_its_own_that_throws(trace):
 @pytest.mark.parametrize("allocator", ["glibc", *slow("glibc-static", "jemalloc")])
 def test_a_signal_handler_that_maps_and_unwinds_inside_malloc(trace, allocator):
     assert held(trace(leaker(allocator, cpp=True), "interrupted")[0]) == blocks(after=301)
+
+
+@pytest.mark.parametrize("allocator", ["musl", "musl-static"])
+def test_a_signal_handler_that_maps_inside_the_malloc_of_musl(trace, allocator):
+    assert held(trace(leaker(allocator), "interrupted", "one")[0]) == blocks(malloc=101)
 
 
 def test_go_with_cgo(trace):

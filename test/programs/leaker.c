@@ -7,11 +7,13 @@
 #include <fcntl.h>
 #include <malloc.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -276,6 +278,38 @@ static void one(void)
 	at_malloc(NULL);
 }
 
+static atomic_int signals;
+
+static void on_alarm(int signal)
+{
+	munmap(mmap(NULL, PAGE, PROT_READ, ANONYMOUS, -1, 0), PAGE);
+	signals++;
+}
+
+static void *allocate_under_signals(void *above)
+{
+	sigaltstack(&(stack_t){ .ss_sp = above, .ss_size = MIB / 8 }, NULL);
+	pthread_sigmask(SIG_SETMASK, &(sigset_t){}, NULL);
+	while (signals < 50)
+		free(at_freed(NULL));
+	return NULL;
+}
+
+/* The handler's stack lies above the thread's own. */
+static void interrupted(void)
+{
+	struct sigaction action = { .sa_handler = on_alarm, .sa_flags = SA_ONSTACK };
+	char above[MIB / 8];
+	pthread_t thread;
+
+	sigaction(SIGALRM, &action, NULL);
+	sigaddset(&action.sa_mask, SIGALRM);
+	sigprocmask(SIG_BLOCK, &action.sa_mask, NULL);
+	setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 3000 }, { 0, 3000 } }, NULL);
+	pthread_create(&thread, NULL, allocate_under_signals, above);
+	pthread_join(thread, NULL);
+}
+
 static void nap(void)
 {
 	sleep(1);
@@ -301,7 +335,7 @@ int main(int argc, char **argv)
 		{ "exec", run_rest },	{ "thread-exec", thread_execs },
 		{ "keep", keep },	{ "release", release },
 		{ "one", one },		{ "nap", nap },
-		{ "wait", await },
+		{ "wait", await },	{ "interrupted", interrupted },
 	};
 
 	for (rest = argv + 1; *rest; rest++) {

@@ -80,8 +80,8 @@ static enum leak_role role_of(const char *name)
 		[ALLOC_REALLOC] = WORDS("realloc", "rallocx"),
 		[ALLOC_MEMALIGN] = WORDS("memalign", "aligned_alloc"),
 		[ALLOC_POSIX_MEMALIGN] = WORDS("posix_memalign"),
-		[ALLOC_MMAP] = WORDS("mmap", "mmap64"),
-		[ALLOC_MREMAP] = WORDS("mremap"),
+		[ALLOC_MMAP] = WORDS("mmap", "mmap64", "__mmap"),
+		[ALLOC_MREMAP] = WORDS("mremap", "__mremap"),
 	};
 
 	if (starts_with(name, "_Z"))
@@ -157,8 +157,8 @@ static void add_returns(struct allocator *allocator, const struct allocator_func
 	bool replaces = may_replace && function->of_libc && function->role < ALLOC_MMAP;
 
 	if (!replaces)
-		user_probe_find_exits(allocator->tables, object, symbol->addr, &allocator->budget,
-				      &exits);
+		user_probe_find_exits(allocator->tables, object, symbol->addr, function->of_libc,
+				      &allocator->budget, &exits);
 	if (replaces || (may_replace && exits.unknown.count)) {
 		vec_push(&allocator->return_probes, { entry, symbol->name });
 	} else {
@@ -205,7 +205,8 @@ static void take_symbol(struct allocator *allocator, const struct symbol *symbol
 	if (is_cxx_library(object) && function.role != ALLOC_ESCAPE &&
 	    strcmp(symbol->name, "_ZnwmSt11align_val_t"))
 		return;
-	function.of_libc = starts_with(symbol->name, "__libc_") ||
+	/* In a static program, the C library's functions are known by their reserved aliases. */
+	function.of_libc = starts_with(symbol->name, "__") ||
 			   (is_named(object, WORDS("c")) && strstr(basename(object->path), ".so"));
 	vec_for_each(alias, &allocator->functions) {
 		if (alias->symbol->addr == symbol->addr) {

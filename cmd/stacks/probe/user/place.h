@@ -29,6 +29,9 @@ struct function_exits {
 	VEC(struct unknown_exit) unknown;
 };
 
-/* Each instruction that is examined comes off `*budget`. */
+/*
+ * Each instruction that is examined comes off `*budget`. `only_code` says that the function is
+ * known to have no data around it.
+ */
 void user_probe_find_exits(struct unwind_tables *tables, struct object *object, uint64_t addr,
-			   size_t *budget, struct function_exits *exits);
+			   bool only_code, size_t *budget, struct function_exits *exits);

@@ -45,7 +45,7 @@ struct flow {
 	struct object *object;
 	size_t *budget;
 	struct function_exits *exits;
-	bool has_rules;
+	bool only_code, has_rules;
 	struct intern seen;
 	VEC(uint64_t) pending;
 	VEC(struct instruction) found;
@@ -98,7 +98,7 @@ static uint64_t give_up(struct flow *flow, uint64_t addr, uint64_t stub)
 static uint64_t follow_call(struct flow *flow, uint64_t addr, uint64_t next)
 {
 	if (!has_rule(flow, addr))
-		return give_up(flow, addr, 0);
+		return flow->only_code ? next : give_up(flow, addr, 0);
 	return has_rule(flow, next) && (has_no_frame(flow, addr) || !has_no_frame(flow, next)) ?
 		       next :
 		       0;
@@ -168,9 +168,9 @@ static void keep_returns(struct flow *flow)
 }
 
 void user_probe_find_exits(struct unwind_tables *tables, struct object *object, uint64_t addr,
-			   size_t *budget, struct function_exits *exits)
+			   bool only_code, size_t *budget, struct function_exits *exits)
 {
-	struct flow flow = { tables, object, budget, exits };
+	struct flow flow = { tables, object, budget, exits, only_code };
 
 	flow.has_rules = has_rule(&flow, addr);
 	vec_push(&flow.pending, addr);
