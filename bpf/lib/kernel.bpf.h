@@ -117,7 +117,7 @@ struct CORE_TYPE task_struct {
 	unsigned int
 		on_cpu; /* a byte in newer kernels, which libbpf allows for if it is unsigned */
 	unsigned int in_iowait : 1;
-	void *stack;
+	void *stack, *vfork_done;
 	struct files_struct *files;
 	struct fs_struct *fs;
 	struct nsproxy *nsproxy;

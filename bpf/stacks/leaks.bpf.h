@@ -2,6 +2,10 @@
  * Following an allocator's blocks. A call's stack is taken at its entry, and its block goes into
  * the table at its return. A block leaves the table at the entry of the call that frees it, since
  * another thread may be given its address before that call returns.
+ *
+ * A growing buffer can spend most of its life inside realloc, so there it stays in the table. If it
+ * moves, its old entry is for whoever first takes the `resizer` from it: the thread that returns,
+ * or one that has been given the address.
  */
 #pragma once
 
@@ -10,6 +14,10 @@
 #include "bpf/stacks/take.bpf.h"
 
 #include <linux/mman.h>
+
+/* In `resizer`: it is about to be deleted. */
+#define BLOCK_LEAVING 1
+#define BLOCK_TRIES 4096
 
 struct leak_losses leak_losses SEC(".data.leaks");
 
@@ -33,9 +41,8 @@ struct call {
 	__u64 return_address;
 	__u64 role;
 	struct block block;
-	__u64 pointer;	  /* the first argument */
-	struct block old; /* what realloc was given; of mremap, only the size */
-	__u64 kind;	  /* of mmap's event */
+	__u64 pointer;	      /* the first argument */
+	__u64 old_size, kind; /* for the event of an mremap, and of an mmap */
 };
 
 /* By the address of the task. */
@@ -46,12 +53,18 @@ struct {
 	__type(value, struct call);
 } leak_calls SEC(".maps");
 
-static __always_inline __u64 leak_space(__u64 execs_ago)
+static __always_inline __u64 space_of(struct task_struct *task)
+{
+	return stack_mix(task->group_leader->start_time, (__u64)task->tgid << 32) +
+	       task->self_exec_id;
+}
+
+/* The child of a vfork works on its parent's heap. */
+static __always_inline __u64 leak_space(void)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 
-	return stack_mix(task->group_leader->start_time, (__u64)task->tgid << 32) +
-	       task->self_exec_id - execs_ago;
+	return task->vfork_done ? space_of(task->real_parent) : space_of(task);
 }
 
 static __always_inline struct call *call_find(void)
@@ -85,25 +98,57 @@ static __always_inline bool call_encloses(const struct call *call, __u64 sp)
 		found == BPF_CORE_READ(task, mm, uprobes_state.xol_area, vaddr));
 }
 
+/* Returns 1 once no realloc will delete what is under that key. */
+static long block_claim(__u32 try, struct block_key *key)
+{
+	struct block *block = bpf_map_lookup_elem(&leak_blocks, key);
+	__u64 resizer;
+
+	if (!block)
+		return 1;
+	resizer = block->resizer;
+	return resizer != BLOCK_LEAVING &&
+	       __sync_val_compare_and_swap(&block->resizer, resizer, 0) == resizer;
+}
+
 static __always_inline void block_add(__u64 addr, const struct block *block)
 {
-	struct block_key key = { leak_space(0), addr };
+	struct block_key key = { leak_space(), addr };
+	int err = bpf_map_update_elem(&leak_blocks, &key, block, BPF_NOEXIST);
 
-	if (!bpf_map_update_elem(&leak_blocks, &key, block, BPF_ANY))
+	if (err == -EEXIST && bpf_loop(BLOCK_TRIES, block_claim, &key, 0) < BLOCK_TRIES)
+		err = bpf_map_update_elem(&leak_blocks, &key, block, BPF_ANY);
+	if (!err)
 		return;
 	__sync_fetch_and_add(&leak_losses.blocks, 1);
 	__sync_fetch_and_add(&leak_losses.bytes, block->size);
 }
 
-/* One from before tracing began is not there. `taken`, unless NULL, gets one that is. */
-static __always_inline void block_remove(__u64 addr, struct block *taken)
+/* For these, a block from before tracing began is simply not there. */
+static __always_inline void block_remove(__u64 addr)
 {
-	struct block_key key = { leak_space(0), addr };
-	struct block *block = taken ? bpf_map_lookup_elem(&leak_blocks, &key) : NULL;
+	bpf_map_delete_elem(&leak_blocks, &(struct block_key){ leak_space(), addr });
+}
 
-	if (block)
-		*taken = *block;
-	bpf_map_delete_elem(&leak_blocks, &key);
+static __noinline void block_begin_resize(struct call *call)
+{
+	struct block *old = bpf_map_lookup_elem(&leak_blocks,
+						&(struct block_key){ leak_space(), call->pointer });
+
+	if (!old)
+		return;
+	old->resizer = bpf_get_current_task();
+	call->block.time = old->time;
+}
+
+static __always_inline void block_end_resize(__u64 addr)
+{
+	struct block_key key = { leak_space(), addr };
+	struct block *old = bpf_map_lookup_elem(&leak_blocks, &key);
+	__u64 self = bpf_get_current_task();
+
+	if (old && __sync_val_compare_and_swap(&old->resizer, self, BLOCK_LEAVING) == self)
+		bpf_map_delete_elem(&leak_blocks, &key);
 }
 
 /*
@@ -135,7 +180,7 @@ static __always_inline void call_read_arguments(struct call *call, struct pt_reg
 		call->block.size = first * second;
 		break;
 	case ALLOC_MREMAP:
-		call->old.size = fourth & MREMAP_DONTUNMAP ? 0 : second;
+		call->old_size = fourth & MREMAP_DONTUNMAP ? 0 : second;
 		call->block.size = third;
 		break;
 	case ALLOC_POSIX_MEMALIGN:
@@ -151,19 +196,20 @@ static __always_inline void leak_enter(struct pt_regs *regs, enum leak_role role
 {
 	struct call *call = call_find() ?: call_add();
 	__u64 sp = PT_REGS_SP(regs);
-	struct block old = {};
 
-	if (role == ALLOC_REALLOC)
-		block_remove(PT_REGS_PARM1(regs), &old);
-	if (!call || call_encloses(call, sp))
+	if (!call)
 		return;
-	/* The realloc that has handed over to this one has taken the block. */
-	if (role == ALLOC_REALLOC && call->sp == sp && call->pointer == PT_REGS_PARM1(regs) &&
-	    !old.time)
-		old = call->old;
-	*call = (struct call){ sp, user_return_address(sp), role, .old = old };
+	if (call_encloses(call, sp)) {
+		/* Its result will not be seen. */
+		if (role == ALLOC_REALLOC && PT_REGS_PARM1(regs) != call->pointer)
+			block_remove(PT_REGS_PARM1(regs));
+		return;
+	}
+	*call = (struct call){ .sp = sp, .return_address = user_return_address(sp), .role = role };
 	call_read_arguments(call, regs);
 	call->block.time = bpf_ktime_get_ns();
+	if (role == ALLOC_REALLOC)
+		block_begin_resize(call);
 	if (role != ALLOC_MMAP || call->kind == LEAK_MAP)
 		call->block.stack = hold_stack(regs, HOOK_UPROBE);
 }
@@ -181,7 +227,7 @@ static __always_inline void leak_tell_mapping(void *ctx, const struct call *call
 {
 	struct leak_event event = {
 		.event.kind = call->kind,
-		.space = leak_space(0),
+		.space = leak_space(),
 		.addr = addr,
 		.block = call->block,
 	};
@@ -189,7 +235,7 @@ static __always_inline void leak_tell_mapping(void *ctx, const struct call *call
 	if (call->role == ALLOC_MREMAP) {
 		event.event.kind = LEAK_REMAP_UNKNOWN;
 		event.old_addr = call->pointer;
-		event.old_size = call->old.size;
+		event.old_size = call->old_size;
 		bpf_find_vma((void *)bpf_get_current_task_btf(), addr, leak_check_anonymous, &event,
 			     0);
 	}
@@ -212,10 +258,10 @@ static __noinline void leak_return(struct pt_regs *regs, __u64 sp, __u64 result)
 	if (call->role == ALLOC_POSIX_MEMALIGN &&
 	    ((__u32)result || bpf_probe_read_user(&result, sizeof(result), (void *)call->pointer)))
 		return;
+	if (call->role == ALLOC_REALLOC && result != call->pointer && (result || !call->block.size))
+		block_end_resize(call->pointer);
 	if (result)
 		block_add(result, &call->block);
-	else if (call->block.size && call->old.time)
-		block_add(call->pointer, &call->old);
 }
 
 /* A return probe, which has no role, runs once the function has returned. */
@@ -234,11 +280,8 @@ static __noinline void leak_escape(void)
 {
 	struct call *call = call_find();
 
-	if (!call || !call->sp)
-		return;
-	call->sp = 0;
-	if (call->old.time)
-		block_add(call->pointer, &call->old);
+	if (call)
+		call->sp = 0;
 }
 
 static __noinline void leak_release(struct pt_regs *regs, enum leak_role role)
@@ -248,10 +291,10 @@ static __noinline void leak_release(struct pt_regs *regs, enum leak_role role)
 	if (!event.addr)
 		return;
 	if (role == ALLOC_FREE) {
-		block_remove(event.addr, NULL);
+		block_remove(event.addr);
 		return;
 	}
-	event.space = leak_space(0);
+	event.space = leak_space();
 	event.block.size = PT_REGS_PARM2(regs);
 	stream_emit(regs, &event.event, sizeof(event));
 }
@@ -288,7 +331,9 @@ int on_allocator(struct pt_regs *regs)
 /* A thread can end or exec inside a call, or after one that it left without a return. */
 static __always_inline void leak_leave(void *ctx, enum leak_event_kind kind, bool is_last)
 {
-	struct leak_event event = { .event.kind = kind, .space = leak_space(kind == LEAK_EXEC) };
+	struct leak_event event = { .event.kind = kind,
+				    .space = space_of(bpf_get_current_task_btf()) -
+					     (kind == LEAK_EXEC) };
 
 	bpf_map_delete_elem(&leak_calls, &(__u64){ bpf_get_current_task() });
 	if (is_last && target_wants_current())

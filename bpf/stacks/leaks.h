@@ -40,7 +40,9 @@ struct block_key {
 };
 
 struct block {
-	__u64 size, stack, time;
+	__u64 size, stack;
+	__u64 time;    /* of its first allocation, however often it has been resized */
+	__u64 resizer; /* the task that last began a realloc of it, or 0 */
 };
 
 struct leak_losses {

@@ -332,7 +332,8 @@ __noinline int walk_begin(struct walk *walk, int at_entry)
 static __always_inline void walk_begin_trail(struct walk *walk)
 {
 	walk->trail.count = walk->trail.regs = 0;
-	walk->trail_hash = walk->off_trail = 0;
+	walk->trail_hash = walk->salt;
+	walk->off_trail = 0;
 }
 
 /* Has it reached the end by nothing but tables and whole words of the stack? */

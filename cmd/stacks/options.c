@@ -254,6 +254,8 @@ static error_t check_output(const struct stacks_options *options)
 			"-K and -U exclude each other. Give neither for both halves.");
 	if (options->folded && options->common.output.json)
 		return options_refuse("-f and --json exclude each other. Give one of them.");
+	if (options->top && options->weighing.wakers && !options->flamegraph && !options->pprof)
+		return options_refuse("--top shows no wakers. Drop one of the two options.");
 	if (options->folded && options->top)
 		return options_refuse("-f and --top exclude each other. Give one of them.");
 	return options_check_output(&options->common, options->flamegraph) ?:

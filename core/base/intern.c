@@ -71,3 +71,13 @@ uint32_t intern_add(struct intern *set, const void *data, size_t size)
 	*slot = set->ends.count;
 	return *slot - 1;
 }
+
+uint32_t intern_add_text(struct intern *set, const char *text)
+{
+	return text ? 1 + intern_add(set, text, strlen(text) + 1) : 0;
+}
+
+const char *intern_text(const struct intern *set, uint32_t number)
+{
+	return number ? intern_at(set, number - 1, NULL) : NULL;
+}

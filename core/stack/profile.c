@@ -83,16 +83,6 @@ void profile_deinit(struct profile *profile)
 	clear(profile);
 }
 
-static uint32_t pack_text(struct profile *profile, const char *text)
-{
-	return text ? 1 + intern_add(&profile->texts, text, strlen(text) + 1) : 0;
-}
-
-static const char *text_at(const struct profile *profile, uint32_t number)
-{
-	return number ? intern_at(&profile->texts, number - 1, NULL) : NULL;
-}
-
 static uint32_t pack_segment(struct profile *profile, const struct file_segment *segment)
 {
 	return segment ? 1 + intern_add(&profile->segments, segment, sizeof(*segment)) : 0;
@@ -121,9 +111,9 @@ static uint32_t pack_frame(struct profile *profile, struct packing *packing,
 	const struct packed_frame packed = {
 		.offset = frame->offset,
 		.object_offset = frame->object_offset,
-		.name = pack_text(profile, frame->name),
-		.object = pack_text(profile, frame->object),
-		.file = pack_text(profile, frame->file),
+		.name = intern_add_text(&profile->texts, frame->name),
+		.object = intern_add_text(&profile->texts, frame->object),
+		.file = intern_add_text(&profile->texts, frame->file),
 		.segment = detail->segments ? pack_segment(profile, frame->segment) : 0,
 		.line = frame->line,
 		.inlined = frame->inlined,
@@ -137,8 +127,9 @@ static uint32_t pack_frame(struct profile *profile, struct packing *packing,
 		mix(packing, packed.object_offset);
 	}
 	if (detail->objects || by_object)
-		mix(packing,
-		    detail->objects ? packed.object : pack_text(profile, basename(frame->object)));
+		mix(packing, detail->objects ?
+				     packed.object :
+				     intern_add_text(&profile->texts, basename(frame->object)));
 	if (by_object || (frame->name && detail->style & FRAME_OFFSET))
 		mix(packing, frame->offset);
 	if (detail->style & FRAME_ADDRESS)
@@ -263,14 +254,14 @@ static struct frame frame_at(const struct profile *profile, uint32_t number, uin
 
 	return (struct frame){
 		.addr = bias + packed->object_offset,
-		.name = text_at(profile, packed->name),
+		.name = intern_text(&profile->texts, packed->name),
 		.offset = packed->offset,
-		.object = text_at(profile, packed->object),
+		.object = intern_text(&profile->texts, packed->object),
 		.object_offset = packed->object_offset,
 		.segment = packed->segment ?
 				   intern_at(&profile->segments, packed->segment - 1, NULL) :
 				   NULL,
-		.file = text_at(profile, packed->file),
+		.file = intern_text(&profile->texts, packed->file),
 		.line = packed->line,
 		.inlined = packed->inlined,
 	};

@@ -5,6 +5,7 @@
 const char stack_none[] = "no stack";
 const char stack_unborn[] = "not yet started";
 const char stack_unsampled[] = "between samples";
+const char stack_in_user[] = "user code";
 
 void stack_deinit(struct stack *stack)
 {

@@ -14,13 +14,16 @@ struct stack {
 
 /* In `truncated`, for a stack that has no frame at all and no other reason. */
 extern const char stack_none[];
-/* Or for time that has none by nature: a thread's before it first runs, or after its last sample.
+/*
+ * Or for time that has none by nature: a thread's before it first runs, after its last sample, and
+ * in user code where only the kernel's frames are wanted.
  */
-extern const char stack_unborn[], stack_unsampled[];
+extern const char stack_unborn[], stack_unsampled[], stack_in_user[];
 
 static inline bool stack_is_placeholder(const struct stack *stack)
 {
-	return stack->truncated == stack_unborn || stack->truncated == stack_unsampled;
+	return stack->truncated == stack_unborn || stack->truncated == stack_unsampled ||
+	       stack->truncated == stack_in_user;
 }
 
 void stack_deinit(struct stack *stack);

@@ -212,7 +212,7 @@ static void name_stack(struct stackmap *map, const struct stack_event *event, st
 		stack->truncated = hook == HOOK_UNBORN ? stack_unborn : stack_unsampled;
 	else if (!stack->truncated && !stack->kernel.count && !stack->user.count &&
 		 event->context < CONTEXT_INTERRUPT)
-		stack->truncated = stack_none;
+		stack->truncated = hook == HOOK_TIMER && !map->user ? stack_in_user : stack_none;
 	*key = (struct profile_key){ event->pid, event->tid };
 	memcpy(key->comm, event->comm, sizeof(key->comm));
 }

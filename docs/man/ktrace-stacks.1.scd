@@ -119,7 +119,8 @@ running (R)
 
 With *--wall*, ktrace also samples the CPUs. A sample weighs all the time that its thread
 has run since its last one, and what is left at the end is shown as *[between samples]*. So
-each thread's times add up to the time that passed, which *--per-thread* shows.
+each thread's times add up to the time that passed, which *--per-thread* shows. With *-K*, samples
+outside the kernel are shown as *[user code]*.
 
 Threads that only wait for work often weigh the most. *--no-idle* and *--exclude* leave them out.
 
@@ -258,7 +259,7 @@ its own /usr open instead, and the kernel holds any file that has a probe on it.
 
 *--older* _time_
 	Leave out the blocks that are younger than this at the time of the report, or were
-	when their process ended. A bare number is seconds.
+	when their process ended. A block keeps its age when it is resized. A bare number is seconds.
 
 *--max-blocks* _n_
 	Follow up to this many blocks at once, in place of 2097152.
@@ -281,7 +282,8 @@ its own /usr open instead, and the kernel holds any file that has a probe on it.
 	Count each process separately, and name it.
 
 *--per-thread*
-	Count each thread separately, and show it as _name_ [_pid_/_tid_].
+	Count each thread separately, and show it as _name_ [_pid_/_tid_]. Folded lines have only
+	the name, so they merge the threads that share one.
 
 *-s*, *--offset*; *-v*, *--verbose*
 	Add each frame's offset in its function; or its address.
@@ -438,7 +440,10 @@ waits for a FUSE server. On a real-time kernel, a device's waker is its interrup
 
 The kernel's table holds 2097152 blocks, or as many as *--max-blocks* says. It takes 16 bytes
 for each that it could hold, and about 100 more for each that it does. Blocks that do not fit
-are counted as lost, with their bytes. Mappings are kept apart, and have no limit.
+are counted as lost, with their bytes, even if they are freed later. Mappings are kept apart, and have no limit.
+
+The table is read while the program runs, which takes some milliseconds. So a report of *-i* can
+miss a block that moves in that moment, and the next then shows it as growth.
 
 These are not seen: *brk*, direct system calls, *xallocx*, a reservation that *mprotect* opens,
 the heap of a runtime such as Go's or Java's, and what a new-handler or a signal handler

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import Tracer, ktrace, program, records, run, wait_for
-from harness.leaks import (GO, HEAP, JEMALLOC, MAPPINGS, OPERATORS, PAGE, blocks, churned, go_program, held,
+from harness.leaks import (GO, HEAP, JEMALLOC, MAPPINGS, OPERATORS, PAGE, THREADS, blocks, churned, go_program, held,
                            leaker, names, private)
 
 pytestmark = pytest.mark.usefixtures("bpf")
@@ -268,6 +268,35 @@ def stopped(tracer):
 def test_older_goes_by_the_age_at_exit(trace):
     found, _ = trace("sh", "-c", f"{leaker()} one; {leaker()} keep nap heap mappings", options=["--older", "900ms"])
     assert held(found) == KEPT
+
+
+def test_a_block_keeps_its_age_when_it_is_resized(trace):
+    found, _ = trace(leaker(), "resize", "nap", "resize", "one", options=["--older", "900ms"])
+    assert held(found) == blocks(grown=55, mremap=MAPPINGS["mremap"][0])
+
+
+def test_a_block_that_is_always_being_resized_is_always_there(tmp_path):
+    with Stepper(leaker(), "wait", "swell") as process, attach(tmp_path, process, "-i", "0.02") as tracer:
+        try:
+            process.stdin.write(b"\n")
+            wait_for(lambda: held(so_far(tracer.out)), "the block")
+            time.sleep(0.5)
+            found = records(tracer.stop())
+        finally:
+            process.kill()
+    # Had a report missed it, the next would have shown it again, as growth.
+    assert held(found) == blocks(moved=70001) and records(tracer.text(), "summary")[0]["weight"] == 70001
+
+
+def test_a_block_in_the_place_that_a_realloc_is_leaving(trace):
+    """With one arena and no caches, a place that one thread frees is the next that any gets."""
+    found, _ = trace(leaker(), 5000, "resizing-threads",
+                     GLIBC_TUNABLES="glibc.malloc.arena_max=1:glibc.malloc.tcache_count=0")
+    assert held(found) == blocks(THREADS * 5000, calloc_small=9)
+
+
+def test_a_munmap_that_fails_and_a_free_after_vfork(trace):
+    assert held(trace(leaker(), "odd-releases")[0]) == blocks(mmap=10001)
 
 
 def test_older_goes_by_the_age_at_the_report(tmp_path):

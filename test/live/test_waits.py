@@ -196,6 +196,13 @@ def test_wall_agrees_with_the_scheduler(tmp_path, options):
             assert weights["runnable"] == pytest.approx(thread["delayed"], rel=0.05) and thread["delayed"] > 100 * MS
 
 
+def test_wall_without_user_frames_calls_no_sample_incomplete():
+    text = run_stacks("--wall", "-K", "--", waiter(), "slow")
+    [call], [summary] = having(records(text, "call"), name="compute"), records(text, "summary")
+    assert total(having(stacks_of(text), truncated="user code", state="running")) >= call["ran"] / 2
+    assert summary["complete"] == summary["events"]
+
+
 def test_wall_of_short_lived_threads():
     text = run_stacks("--wall", "--per-thread", "--", waiter(), "brief", 40, 4)
     stacks, lives = stacks_of(text), records(text, "life")
@@ -331,6 +338,7 @@ def test_no_idle_is_named_when_it_would_help(hung):
     ("--off-cpu --state running", "only with --wall"), ("--off-cpu --state running,sleeping", "only with --wall"),
     ("--wall --state S,live", "with --leaks"), ("--sample 99 --state S", "with --off-cpu"),
     ("--off-cpu --state S,", "not ''"), ("--off-cpu --state Z", "not 'Z'"), ("--off-cpu --min soon", "'soon'"),
+    ("--off-cpu --wakers --top 3", "no wakers"),
     ("--wall -c 0", "Drop -c"), ("--off-cpu -K -U", "exclude each other")])
 def test_a_refusal(arguments, said):
     result = ktrace("stacks", *arguments.split(), "--", "true")

@@ -310,6 +310,49 @@ static void interrupted(void)
 	pthread_join(thread, NULL);
 }
 
+/* Small blocks take the places that others have just moved from. */
+static void *resize_often(void *unused)
+{
+	for (long i = 0; i < rounds; i++) {
+		void *block = at_empty(NULL);
+
+		at_calloc_small(NULL);
+		free(at_moved(block));
+	}
+	return NULL;
+}
+
+static void resizing_threads(void)
+{
+	in_threads(resize_often);
+}
+
+static void swell(void)
+{
+	for (void *block = NULL;;)
+		block = at_moved(block);
+}
+
+/* The first time it allocates, and after that it only resizes. */
+static void resize(void)
+{
+	static void *block, *mapping;
+
+	mapping = mapping ? at_mremap(mapping) : at_unmapped(NULL);
+	block = at_grown(block);
+}
+
+static void odd_releases(void)
+{
+	void *block = at_freed(NULL);
+
+	assert(munmap(at_mmap(NULL), 1UL << 60));
+	if (!vfork()) {	     /* NOLINT: it is what is tested */
+		free(block); /* NOLINT */
+		_exit(0);
+	}
+}
+
 static void nap(void)
 {
 	sleep(1);
@@ -328,14 +371,26 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*play)(void);
 	} scenes[] = {
-		{ "heap", heap },	{ "mappings", mappings },
-		{ "threads", threads }, { "mapping-threads", mapping_threads },
-		{ "before", before },	{ "after", after },
-		{ "fork", forks },	{ "vfork", vforks },
-		{ "exec", run_rest },	{ "thread-exec", thread_execs },
-		{ "keep", keep },	{ "release", release },
-		{ "one", one },		{ "nap", nap },
-		{ "wait", await },	{ "interrupted", interrupted },
+		{ "heap", heap },
+		{ "mappings", mappings },
+		{ "threads", threads },
+		{ "mapping-threads", mapping_threads },
+		{ "before", before },
+		{ "after", after },
+		{ "fork", forks },
+		{ "vfork", vforks },
+		{ "exec", run_rest },
+		{ "thread-exec", thread_execs },
+		{ "keep", keep },
+		{ "release", release },
+		{ "one", one },
+		{ "nap", nap },
+		{ "wait", await },
+		{ "interrupted", interrupted },
+		{ "resizing-threads", resizing_threads },
+		{ "swell", swell },
+		{ "resize", resize },
+		{ "odd-releases", odd_releases },
 	};
 
 	for (rest = argv + 1; *rest; rest++) {

@@ -25,14 +25,18 @@ static void paint(void *context, const struct range *range)
 	painting->end = range->end;
 }
 
-static bool model_remove(times model, uint64_t start, uint64_t end, uint64_t until)
+/* Returns the earliest time that it removes. */
+static uint64_t model_remove(times model, uint64_t start, uint64_t end, uint64_t until)
 {
-	bool any = false;
+	uint64_t first = 0;
 
-	for (uint64_t addr = start; addr < end; addr++)
-		if (model[addr] <= until)
-			any |= TAKE(model[addr], 0) != 0;
-	return any;
+	for (uint64_t addr = start; addr < end; addr++) {
+		uint64_t time = model[addr] <= until ? TAKE(model[addr], 0) : 0;
+
+		if (time && (!first || time < first))
+			first = time;
+	}
+	return first;
 }
 
 static void ranges_are_cut_as_single_addresses_would_be(void **state)
@@ -49,7 +53,7 @@ static void ranges_are_cut_as_single_addresses_would_be(void **state)
 		struct painting painting = {};
 
 		if (random_next(&seed) % 2) {
-			ranges_add(&ranges, (struct range){ start, end, ~time, time });
+			ranges_add(&ranges, (struct range){ start, end, ~time, time, time });
 			for (uint64_t addr = start; addr < end; addr++)
 				model[addr] = time;
 		} else {
@@ -66,7 +70,7 @@ static void a_range_that_ends_before_it_starts_cuts_nothing(void **state)
 {
 	_cleanup_(ranges_deinit) struct ranges ranges = {};
 
-	ranges_add(&ranges, (struct range){ 10, 20 });
+	ranges_add(&ranges, (struct range){ 10, 20, .born = 1 });
 	assert_false(ranges_remove(&ranges, 15, 12, 0));
 	assert_true(ranges_remove(&ranges, 15, UINT64_MAX, 0));
 }

@@ -44,12 +44,14 @@ static void put_weight(struct strbuf *text, const struct profile_sample *sample,
 	const char *plural = sample->count == 1 ? "" : "s";
 
 	words_put_weight(text, sample->weight, unit);
+	/* What has grown in place has no new block to show. */
 	if (unit == UNIT_NS)
 		strbuf_printf(text, " %s, %" PRIu64 " %s%s", key->state, sample->count,
 			      key_has_state(key, "running") ? "sample" : "time", plural);
-	else
-		strbuf_printf(text, " in %" PRIu64 " block%s%s", sample->count, plural,
-			      key_has_state(key, "exited") ? ", left at exit" : "");
+	else if (sample->count)
+		strbuf_printf(text, " in %" PRIu64 " block%s", sample->count, plural);
+	if (key_has_state(key, "exited"))
+		strbuf_puts(text, ", left at exit");
 }
 
 static void end_block(struct strbuf *text, const struct profile_sample *sample,

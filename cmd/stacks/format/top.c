@@ -28,16 +28,6 @@ void top_deinit(struct top *top)
 	vec_deinit(&top->functions);
 }
 
-static uint32_t keep_text(struct top *top, const char *text)
-{
-	return text ? 1 + intern_add(&top->texts, text, strlen(text) + 1) : 0;
-}
-
-static const char *text_at(const struct top *top, uint32_t number)
-{
-	return number ? intern_at(&top->texts, number - 1, NULL) : NULL;
-}
-
 static void add_function(struct top *top, const struct function_key *key, uint64_t weight,
 			 size_t depth, bool is_own)
 {
@@ -61,7 +51,7 @@ static uint32_t keep_name(struct top *top, const struct frame *frame)
 
 	if (!frame->name && frame->object)
 		place = xasprintf("[%s+0x%" PRIx64 "]", basename(frame->object), frame->offset);
-	return keep_text(top, frame->name ?: place ?: "[unknown]");
+	return intern_add_text(&top->texts, frame->name ?: place ?: "[unknown]");
 }
 
 static void add_sample(struct top *top, const struct profile_sample *sample)
@@ -81,14 +71,16 @@ static void add_sample(struct top *top, const struct profile_sample *sample)
 	if (!owner) {
 		_cleanup_(freep) char *mark = stack_truncation_mark(stack);
 
-		key.name = keep_text(top, mark ?: "[unknown]");
+		key.name = intern_add_text(&top->texts, mark ?: "[unknown]");
 		add_function(top, &key, sample->weight, 0, true);
 	}
 	for (int half = 0; half < 2; half++) {
 		key.is_kernel = !half;
 		vec_for_each(frame, key.is_kernel ? &stack->kernel : &stack->user) {
 			key.name = keep_name(top, frame);
-			key.object = top->detail.objects ? keep_text(top, frame->object) : 0;
+			key.object = top->detail.objects ?
+					     intern_add_text(&top->texts, frame->object) :
+					     0;
 			add_function(top, &key, sample->weight, depth++, frame == owner);
 		}
 	}
@@ -106,14 +98,17 @@ void top_add(struct top *top, const struct profile *profile)
 	}
 }
 
-static int compare_functions(const void *left, const void *right, void *top)
+static int compare_functions(const void *left, const void *right, void *context)
 {
 	const struct function *a = left, *b = right;
+	const struct top *top = context;
 
 	int order = COMPARE(b->own, a->own) ?: COMPARE(b->total, a->total);
 
 	order = order ?: COMPARE(a->depth, b->depth);
-	order = order ?: strcmp(text_at(top, a->key.name), text_at(top, b->key.name));
+	order = order ?:
+			strcmp(intern_text(&top->texts, a->key.name),
+			       intern_text(&top->texts, b->key.name));
 	return order ?: memcmp(&a->key, &b->key, sizeof(a->key));
 }
 
@@ -155,7 +150,7 @@ static void print_function(const struct top *top, struct table *table, uint64_t 
 {
 	const struct function_key *key = &function->key;
 	const struct cell own = cell_uint(function->own), total = cell_uint(function->total);
-	const char *name = text_at(top, key->name);
+	const char *name = intern_text(&top->texts, key->name);
 	_cleanup_(freep) char *shown = xasprintf("%s%s", name, key->is_kernel ? " [kernel]" : "");
 
 	table_row(table, time,
@@ -165,7 +160,8 @@ static void print_function(const struct top *top, struct table *table, uint64_t 
 				   key->pid ? cell_uint(key->pid) : CELL_NONE,
 				   key->tid ? cell_uint(key->tid) : CELL_NONE,
 				   cell_chars(top->detail.comms ? key->comm : NULL, COMM_SIZE),
-				   cell_string(name), cell_string(text_at(top, key->object)),
+				   cell_string(name),
+				   cell_string(intern_text(&top->texts, key->object)),
 				   cell_bool(key->is_kernel), cell_string(shown) });
 }
 

@@ -100,13 +100,17 @@ static struct holding *find_holding(struct leaks *leaks, struct holding_key key)
 	return holding;
 }
 
-/* The kernel takes whole pages away, and refuses a range that does not begin at one. */
-static bool unmap(struct leak_space *space, uint64_t addr, uint64_t size, uint64_t until)
+/*
+ * The kernel takes whole pages away, and refuses a range that does not begin at one or is larger
+ * than any address space. Returns what ranges_remove() does.
+ */
+static uint64_t unmap(struct leak_space *space, uint64_t addr, uint64_t size, uint64_t until)
 {
 	uint64_t page = arch_page_size();
 
-	return !(addr % page) &&
-	       ranges_remove(&space->mappings, addr, addr + roundup(size, page), until);
+	if (addr % page || size >> ARCH_USER_BITS)
+		return 0;
+	return ranges_remove(&space->mappings, addr, addr + roundup(size, page), until);
 }
 
 static bool leaks_event(struct weigher *weigher, const struct event *head)
@@ -114,6 +118,7 @@ static bool leaks_event(struct weigher *weigher, const struct event *head)
 	const struct leak_event *event = (const void *)head;
 	struct leaks *leaks = weigher->state;
 	struct leak_space *space;
+	uint64_t born;
 	bool is_ours;
 
 	if (head->kind < LEAK_UNMAP || head->kind > LEAK_EXIT)
@@ -126,8 +131,8 @@ static bool leaks_event(struct weigher *weigher, const struct event *head)
 		return true;
 	}
 	/* Another thread may have mapped the old place by the time that mremap returns. */
-	is_ours = unmap(space, event->old_addr, event->old_size, event->block.time) ||
-		  head->kind == LEAK_MAP || head->kind == LEAK_REMAP_ANONYMOUS ||
+	born = unmap(space, event->old_addr, event->old_size, event->block.time);
+	is_ours = born || head->kind == LEAK_MAP || head->kind == LEAK_REMAP_ANONYMOUS ||
 		  (head->kind == LEAK_REMAP_UNKNOWN && space->overlaid >= event->block.time);
 	if (unmap(space, event->addr, event->block.size, head->time) && event->block.time)
 		space->overlaid = head->time;
@@ -135,7 +140,7 @@ static bool leaks_event(struct weigher *weigher, const struct event *head)
 	if (is_ours && event->block.time >= weigher->probes->complete_since)
 		ranges_add(&space->mappings,
 			   (struct range){ event->addr, event->addr + event->block.size,
-					   event->block.stack, head->time });
+					   event->block.stack, head->time, born ?: head->time });
 	return true;
 }
 
@@ -143,6 +148,7 @@ static bool leaks_event(struct weigher *weigher, const struct event *head)
 static void count_block(struct leaks *leaks, uint64_t id, const struct leak_space *space,
 			const struct block *block)
 {
+	uint64_t min_age = leaks->weigher->weighing->min_age;
 	bool ended = space && space->ended;
 	struct holding *holding;
 
@@ -151,7 +157,7 @@ static void count_block(struct leaks *leaks, uint64_t id, const struct leak_spac
 	holding = find_holding(leaks,
 			       (struct holding_key){ ended ? EXITED_SPACES : id, block->stack });
 	holding->has_blocks = true;
-	if (block->time + leaks->weigher->weighing->min_age > (ended ? space->ended : leaks->time))
+	if (min_age && block->time + min_age > (ended ? space->ended : leaks->time))
 		return;
 	holding->now.count++;
 	holding->now.weight += block->size;
@@ -180,7 +186,7 @@ static void visit_mapping(void *context, const struct range *range)
 	struct leaks *leaks = context;
 
 	count_block(leaks, leaks->space->id, leaks->space,
-		    &(struct block){ range->end - range->start, range->stack, range->time });
+		    &(struct block){ range->end - range->start, range->stack, range->born });
 }
 
 /* What a process had when it was last reported is no growth once it has exited. */
@@ -300,10 +306,11 @@ static const char *leaks_tell_losses(struct weigher *weigher)
 			    "allocations, by threads past the limit of 65536");
 	if (now->blocks == told.blocks)
 		return now->calls ? "Narrow the scope." : NULL;
-	what = xasprintf("blocks, of %" PRIu64 " bytes, that found no room in the table of %u",
+	what = xasprintf("blocks, of %" PRIu64
+			 " bytes, freed since or not, that found no room in the table of %u",
 			 (uint64_t)(now->bytes - told.bytes), weigher->weighing->max_blocks);
 	output_lost(out, weigher->map->time, now->blocks - told.blocks, what);
-	return "Raise --max-blocks, which takes about 130 bytes of the kernel's memory for each.";
+	return "Raise --max-blocks, which takes about 120 bytes of the kernel's memory for each.";
 }
 
 static void leaks_deinit(struct weigher *weigher)

@@ -24,12 +24,12 @@ void ranges_deinit(struct ranges *ranges)
 	tdestroy(TAKE_PTR(ranges->root), free);
 }
 
-bool ranges_remove(struct ranges *ranges, uint64_t start, uint64_t end, uint64_t until)
+uint64_t ranges_remove(struct ranges *ranges, uint64_t start, uint64_t end, uint64_t until)
 {
 	_cleanup_(vec_deinitp) VEC(struct range) kept = {};
 	const struct range cut = { start, end };
 	struct range **found;
-	bool any = false;
+	uint64_t born = 0;
 
 	while (start < end && (found = tfind(&cut, &ranges->root, compare_ranges))) {
 		_cleanup_(freep) struct range *range = *found;
@@ -39,13 +39,15 @@ bool ranges_remove(struct ranges *ranges, uint64_t start, uint64_t end, uint64_t
 			vec_push(&kept, *range);
 			continue;
 		}
-		any = true;
-		insert(ranges, (struct range){ range->start, start, range->stack, range->time });
-		insert(ranges, (struct range){ end, range->end, range->stack, range->time });
+		born = born ? MIN(born, range->born) : range->born;
+		insert(ranges, (struct range){ range->start, start, range->stack, range->time,
+					       range->born });
+		insert(ranges,
+		       (struct range){ end, range->end, range->stack, range->time, range->born });
 	}
 	vec_for_each(range, &kept)
 		insert(ranges, *range);
-	return any;
+	return born;
 }
 
 void ranges_add(struct ranges *ranges, struct range range)
