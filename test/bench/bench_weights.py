@@ -12,7 +12,7 @@ from pathlib import Path
 
 from harness import KTRACE, program, records, run
 from harness.bench import measure_once, medians, report, settle
-from harness.stacks import private_libc
+from harness.leaks import JEMALLOC, private
 
 ROUNDS = 5
 # What an interpreter does all day, with stacks of some 20 frames.
@@ -90,9 +90,9 @@ def bcc_environment(folder: Path) -> dict[str, str]:
     return {**os.environ, "BCC_KERNEL_SOURCE": str(folder), "PYTHONUNBUFFERED": "1"}
 
 
-def allocation_cost(name: str, argv: Sequence[object], folder: Path) -> None:
-    environment = {**private_libc(), "PYTHONMALLOC": "malloc"}
-    memleak = ["memleak-bpfcc", "-O", f"{environment['LD_LIBRARY_PATH']}/libc.so.6", "-o", "0", "1"]
+def allocation_cost(name: str, argv: Sequence[object], folder: Path, library: str = "libc.so.6") -> None:
+    environment = {**private(), "PYTHONMALLOC": "malloc"}
+    memleak = ["memleak-bpfcc", "-O", f"{environment['LD_LIBRARY_PATH']}/{library}", "-o", "0", "1"]
     runs = []
     with running(argv, environment) as workload:
         for _ in range(3):
@@ -109,7 +109,7 @@ def allocation_cost(name: str, argv: Sequence[object], folder: Path) -> None:
 
 def million_blocks(folder: Path) -> None:
     """The program is no child of ktrace's, so that its memory is not counted."""
-    with running([program("workloads.c", "-O2", "-pthread"), "hoard", 1000000], private_libc()) as workload:
+    with running([program("workloads.c", "-O2", "-pthread"), "hoard", 1000000], private()) as workload:
         script = f'(until [ -s {folder}/out ]; do sleep .1; done; echo >/proc/{workload.pid}/fd/0) & exec "$@"'
         cost = measure_once(["sh", "-c", script, "sh", KTRACE, "stacks", "--leaks", "--json", "-o", folder / "out",
                              "-D", 15, "-p", workload.pid])
@@ -124,5 +124,7 @@ def main() -> None:
     switch_cost("none alike", "varied")
     with tempfile.TemporaryDirectory() as folder:
         allocation_cost("malloc and free", [program("workloads.c", "-O2", "-pthread"), "heap", 100000], Path(folder))
+        allocation_cost("the same, jemalloc", [program("workloads.c", "-O2", "-pthread", "-ljemalloc"), "heap", 100000],
+                        Path(folder), JEMALLOC.name)
         allocation_cost("python3", ["/usr/bin/python3", "-c", PYTHON], Path(folder))
         million_blocks(Path(folder))

@@ -178,7 +178,8 @@ static bool add_function(struct allocator *allocator, const struct allocator_fun
 
 	if (!user_probe_place(allocator->object, &entry, symbol->size))
 		return false;
-	user_probe_place_cheaply(allocator->object, &entry);
+	user_probe_place_cheaply(allocator->object, &entry, symbol->addr + symbol->size - entry,
+				 function->role == ALLOC_FREE ? 1 : 4);
 	vec_push(&allocator->probes, { entry, symbol->name, function->role });
 	if (function->role > ALLOC_RETURN)
 		add_returns(allocator, function, entry);

@@ -13,9 +13,11 @@ bool user_probe_is_marker(const struct object *object, uint64_t addr);
 
 /*
  * Move `*addr` on from there to an instruction that the kernel can emulate, which saves a second
- * trap, if those before it change neither the arguments nor the stack.
+ * trap, if those before it change neither the stack nor that many of the arguments. The function
+ * has `size` bytes from there on.
  */
-void user_probe_place_cheaply(const struct object *object, uint64_t *addr);
+void user_probe_place_cheaply(const struct object *object, uint64_t *addr, uint32_t size,
+			      unsigned int arguments);
 
 /* A way out of a function that cannot be followed. */
 struct unknown_exit {

@@ -3,8 +3,6 @@
 #include "core/base/intern.h"
 #include "symbols/x86_64/code.h"
 
-#define PROLOGUE_BYTES 32
-
 static bool is_jump(const ZydisDecodedInstruction *instruction)
 {
 	return instruction->meta.category == ZYDIS_CATEGORY_COND_BR ||
@@ -16,21 +14,58 @@ static bool is_direct(const struct code_walk *walk)
 	return walk->operands[0].type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
 }
 
-void user_probe_place_cheaply(const struct object *object, uint64_t *addr)
+static bool is_scratch(const ZydisDecodedOperand *operand, unsigned int arguments)
+{
+	/* The arguments in their order, and the other registers that a call may change. */
+	static const ZydisRegister registers[] = {
+		ZYDIS_REGISTER_RDI, ZYDIS_REGISTER_RSI, ZYDIS_REGISTER_RDX,
+		ZYDIS_REGISTER_RCX, ZYDIS_REGISTER_R8,	ZYDIS_REGISTER_R9,
+		ZYDIS_REGISTER_R10, ZYDIS_REGISTER_R11, ZYDIS_REGISTER_RAX,
+	};
+
+	if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER)
+		return false;
+	for (size_t i = arguments; i < ARRAY_SIZE(registers); i++)
+		if (ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64,
+						     operand->reg.value) == registers[i])
+			return true;
+	return operand->reg.value == ZYDIS_REGISTER_RFLAGS;
+}
+
+static bool writes_only_scratch(const struct code_walk *walk, unsigned int arguments)
+{
+	for (size_t i = 0; i < walk->instruction.operand_count; i++)
+		if (walk->operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE &&
+		    !is_scratch(&walk->operands[i], arguments))
+			return false;
+	return true;
+}
+
+void user_probe_place_cheaply(const struct object *object, uint64_t *addr, uint32_t size,
+			      unsigned int arguments)
 {
 	struct code_walk walk;
+	uint64_t place;
 
-	code_walk_init(&walk, object->file, *addr, PROLOGUE_BYTES);
-	while (code_walk_next(&walk)) {
-		ZydisMnemonic mnemonic = walk.instruction.mnemonic;
-
-		if ((is_jump(&walk.instruction) && is_direct(&walk)) ||
-		    mnemonic == ZYDIS_MNEMONIC_PUSH)
-			*addr = walk.addr;
-		if (mnemonic != ZYDIS_MNEMONIC_ENDBR64 && mnemonic != ZYDIS_MNEMONIC_TEST &&
-		    mnemonic != ZYDIS_MNEMONIC_CMP)
+	code_walk_init(&walk, object->file, *addr, size);
+	do {
+		if (!code_walk_next(&walk))
 			return;
-	}
+	} while (writes_only_scratch(&walk, arguments));
+	if (!(is_jump(&walk.instruction) && is_direct(&walk)) &&
+	    walk.instruction.mnemonic != ZYDIS_MNEMONIC_PUSH)
+		return;
+	place = walk.addr;
+
+	/* Whatever jumps there may have other things in the registers. */
+	do {
+		uint64_t target =
+			is_jump(&walk.instruction) ? code_walk_relative(&walk, walk.operands) : 0;
+
+		if (target > *addr && target <= place)
+			return;
+	} while (code_walk_next(&walk));
+	*addr = place;
 }
 
 struct instruction {
