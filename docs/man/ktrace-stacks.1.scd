@@ -144,8 +144,9 @@ A block is _live_ while its process runs. What a process had not freed when it e
 kept apart as _exited_, and shown as "left at exit". An exec frees all of the old program's
 blocks. After a fork, a block that both have belongs to the parent.
 
-Each allocation and its free take three traps into the kernel, which add about 2 µs. A program
-that allocates all the time runs tens of times slower, so keep the run short on a busy service.
+Each allocation and its free take three traps into the kernel, which add about 2 µs with the C
+library's allocator and 6 µs with any other. A program that allocates all the time runs tens of
+times slower, so keep the run short on a busy service.
 
 # USER STACKS
 
