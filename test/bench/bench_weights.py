@@ -12,7 +12,7 @@ from pathlib import Path
 
 from harness import KTRACE, program, records, run
 from harness.bench import measure_once, medians, report, settle
-from harness.leaks import JEMALLOC, private
+from harness.leaks import private
 
 ROUNDS = 5
 # What an interpreter does all day, with stacks of some 20 frames.
@@ -90,9 +90,9 @@ def bcc_environment(folder: Path) -> dict[str, str]:
     return {**os.environ, "BCC_KERNEL_SOURCE": str(folder), "PYTHONUNBUFFERED": "1"}
 
 
-def allocation_cost(name: str, argv: Sequence[object], folder: Path, library: str = "libc.so.6") -> None:
+def allocation_cost(name: str, argv: Sequence[object], folder: Path) -> None:
     environment = {**private(), "PYTHONMALLOC": "malloc"}
-    memleak = ["memleak-bpfcc", "-O", f"{environment['LD_LIBRARY_PATH']}/{library}", "-o", "0", "1"]
+    memleak = ["memleak-bpfcc", "-O", f"{environment['LD_LIBRARY_PATH']}/libc.so.6", "-o", "0", "1"]
     runs = []
     with running(argv, environment) as workload:
         for _ in range(3):
@@ -105,6 +105,16 @@ def allocation_cost(name: str, argv: Sequence[object], folder: Path, library: st
     report(f"--leaks: time of {name} / under memleak", ours / theirs, "x",
            f"slower by {ours / bare:.1f}x, memleak {theirs / bare:.1f}x, heaptrack {heaptrack / bare:.1f}x; "
            f"{whole_share(output):.1f}% whole", at_most=1)
+
+
+def jemalloc_cost() -> None:
+    """memleak does not start on it, so this stands beside our own cost with glibc."""
+    times = []
+    for flags in ([], ["-ljemalloc"]):
+        with running([program("workloads.c", "-O2", "-pthread", *flags), "heap", 100000], private()) as workload:
+            times.append(under([KTRACE, "stacks", "--leaks"], workload, 2)[0] - timed(workload))
+    report("--leaks: added to malloc and free, jemalloc / glibc", times[1] / times[0], "x",
+           f"{times[1]:.0f} ns, {times[0]:.0f} ns")
 
 
 def million_blocks(folder: Path) -> None:
@@ -124,7 +134,6 @@ def main() -> None:
     switch_cost("none alike", "varied")
     with tempfile.TemporaryDirectory() as folder:
         allocation_cost("malloc and free", [program("workloads.c", "-O2", "-pthread"), "heap", 100000], Path(folder))
-        allocation_cost("the same, jemalloc", [program("workloads.c", "-O2", "-pthread", "-ljemalloc"), "heap", 100000],
-                        Path(folder), JEMALLOC.name)
+        jemalloc_cost()
         allocation_cost("python3", ["/usr/bin/python3", "-c", PYTHON], Path(folder))
         million_blocks(Path(folder))
