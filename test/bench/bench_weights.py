@@ -110,8 +110,8 @@ def allocation_cost(name: str, argv: Sequence[object], folder: Path) -> None:
 def jemalloc_cost() -> None:
     """memleak does not start on it, so this stands beside our own cost with glibc."""
     times = []
-    for flags in ([], ["-ljemalloc"]):
-        with running([program("workloads.c", "-O2", "-pthread", *flags), "heap", 100000], private()) as workload:
+    for library in ("-lc", "-ljemalloc"):
+        with running([program("workloads.c", "-O2", "-pthread", library), "heap", 100000], private()) as workload:
             times.append(under([KTRACE, "stacks", "--leaks"], workload, 2)[0] - timed(workload))
     report("--leaks: added to malloc and free, jemalloc / glibc", times[1] / times[0], "x",
            f"{times[1]:.0f} ns, {times[0]:.0f} ns")

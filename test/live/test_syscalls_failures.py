@@ -149,8 +149,8 @@ def test_last_to_fail_in_a_parallel_build_is_what_failed_it(engine, tmp_path):
     """The job that succeeds misses its files after the other has failed."""
     (tmp_path / "Makefile").write_text(
         "all: bad good\n"
-        "bad: ; @test -e /no/needed.h || { touch failed; exit 1; }\n"
-        "good: ; @until test -e failed; do sleep 0.05; done; sleep 0.2; "
+        "bad: ; @until test -e begun; do sleep 0.05; done; test -e /no/needed.h || { touch failed; exit 1; }\n"
+        "good: ; @: >begun; until test -e failed; do sleep 0.05; done; sleep 0.2; "
         "for n in `seq 30`; do ! test -e /no/$$n; done\n")
     result = syscalls(engine, "-f", "--failures", "make", "-j4", cwd=tmp_path, env={"PATH": "/usr/bin"})
     assert result.returncode == 2 and "/no/30" in result.stderr
