@@ -9,6 +9,14 @@
 struct location;
 struct file_segment;
 
+enum language {
+	LANGUAGE_NATIVE,
+	LANGUAGE_PYTHON, /* its `object` is the source file, and it has no address or offset */
+	LANGUAGE_GO,
+	LANGUAGE_JAVA, /* likewise, but for an address in the code that the JVM has generated */
+	LANGUAGE_JIT,  /* named by a perf map */
+};
+
 struct frame {
 	uint64_t addr;
 	const char *name;	/* NULL if no symbol covers the address */
@@ -19,6 +27,7 @@ struct frame {
 	const char *file;		    /* with --lines; NULL if unknown */
 	unsigned int line;
 	bool inlined; /* this function was inlined into the next frame, at the same address */
+	enum language language;
 	/* Only on the way to a profile: code of a JIT, to be named later. */
 	struct location *pending;
 };

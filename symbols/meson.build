@@ -18,8 +18,11 @@ sources += files(
   'kernel/kallsyms.c',
   'kernel/kallsyms_packed.c',
   'kernel/vmlinux.c',
+  'runtime/method.c',
+  'runtime/runtime.c',
   'unwind/tables.c',
   'unwind/unwinder.c',
+  'unwind/user_stack.c',
 )
 
 # libiberty exists only as an archive. libdw loads liblzma anyway.
@@ -29,4 +32,7 @@ deps += [
   dependency('dl'),
 ]
 
+subdir('runtime/go')
+subdir('runtime/hotspot')
+subdir('runtime/python')
 subdir(arch)

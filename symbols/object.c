@@ -2,12 +2,14 @@
 
 #include "core/base/text.h"
 #include "symbols/elf/ifunc.h"
+#include "symbols/runtime/runtime.h"
 
 #include <string.h>
 #include <sys/stat.h>
 
 void object_free(struct object *object)
 {
+	runtime_free(object->runtime);
 	dwarf_cfi_end(object->cfi);
 	elf_end(object->cfi_elf);
 	elf_dwarf_free(object->frame_dwarf);
@@ -38,6 +40,13 @@ void object_release(struct object *object)
 bool object_is_unwanted(const struct object *object)
 {
 	return !object->mappings && !object->listed;
+}
+
+struct runtime *object_runtime(struct object *object)
+{
+	if (!TAKE(object->tried_runtime, true) && object_is_intact(object))
+		object->runtime = runtime_open(object);
+	return object->runtime;
 }
 
 bool object_is_go(struct object *object)

@@ -50,11 +50,12 @@ struct object {
 	struct plt *plt;
 	struct file_segment *segments; /* numbered as the file's */
 	struct lines *lines;
+	struct runtime *runtime;
 	Elf *cfi_elf;
 	Dwarf_CFI *cfi;
 	Dwarf *frame_dwarf;
 	bool tried_debug, tried_servers, tried_symtab, tried_lines, tried_cfi, tried_frame_dwarf;
-	bool is_go, tried_go;
+	bool tried_runtime, is_go, tried_go;
 };
 
 bool object_is_unwanted(const struct object *object);
@@ -82,6 +83,8 @@ bool object_is_intact(const struct object *object);
 struct symtab *object_symtab(struct object *object);
 /* Its DWARF, or NULL. */
 struct lines *object_lines(struct object *object);
+/* The language runtime that it holds, or NULL. */
+struct runtime *object_runtime(struct object *object);
 /* Did Go's toolchain build it? */
 bool object_is_go(struct object *object);
 

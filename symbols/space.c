@@ -294,6 +294,37 @@ static struct mapping describe(struct space *space, const struct mapping_info *i
 	return mapping;
 }
 
+bool space_find_runtimes(const struct space *space, const struct mapping *found[RUNTIME_KINDS])
+{
+	bool any = false;
+
+	for (size_t kind = 0; kind < RUNTIME_KINDS; kind++)
+		found[kind] = NULL;
+	vec_for_each(mapping, &space->mappings) {
+		struct runtime *runtime = mapping->object ? object_runtime(mapping->object) : NULL;
+
+		if (runtime && !found[runtime->ops->kind])
+			found[runtime->ops->kind] = mapping;
+		any = any || runtime;
+	}
+	return any;
+}
+
+void space_interleave(const struct space *space, struct runtime_thread thread,
+		      struct user_stack *stack)
+{
+	const struct mapping *mappings[RUNTIME_KINDS];
+
+	space_find_runtimes(space, mappings);
+	thread.methods = &space->symbolizer->methods;
+	for (size_t kind = 0; kind < RUNTIME_KINDS; kind++) {
+		if (!mappings[kind])
+			continue;
+		thread.bias = mappings[kind]->bias;
+		runtime_interleave(object_runtime(mappings[kind]->object), &thread, stack);
+	}
+}
+
 bool space_jit_omits_pointers(const struct space *space)
 {
 	return space->jit_omits_pointers;

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "symbols/runtime/runtime.h"
 #include "symbols/symbolizer.h"
 
 #include <sys/types.h>
@@ -34,6 +35,12 @@ const mappingvec *space_mappings(const struct space *space);
 const struct mapping *space_find(const struct space *space, uint64_t addr);
 /* The first mapping that overlaps a range, or NULL. */
 const struct mapping *space_overlap(const struct space *space, uint64_t start, uint64_t end);
+
+/* A mapping of each kind of runtime, or NULL. Returns whether there is any. */
+bool space_find_runtimes(const struct space *space, const struct mapping *found[RUNTIME_KINDS]);
+/* Have each of them rewrite a stack. `thread` need not have its `methods` or `bias`. */
+void space_interleave(const struct space *space, struct runtime_thread thread,
+		      struct user_stack *stack);
 
 /* Is it known to run a JIT whose code keeps no frame pointer? */
 bool space_jit_omits_pointers(const struct space *space);

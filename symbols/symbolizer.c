@@ -120,6 +120,7 @@ void symbolizer_free(struct symbolizer *symbolizer)
 	root_trim(&symbolizer->roots);
 	hash_release(symbolizer->paths, free);
 	debuginfod_close(symbolizer->fetcher.servers);
+	methods_deinit(&symbolizer->methods);
 	free(symbolizer);
 	helper_dismiss();
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "symbols/object.h"
+#include "symbols/runtime/method.h"
 
 struct symbolizer {
 	VEC(struct object *) objects;
@@ -10,6 +11,7 @@ struct symbolizer {
 	struct root *roots;
 	struct path *paths;
 	struct fetcher fetcher;
+	struct methods methods; /* which its owner is to age */
 	uint32_t last_id;
 	uint64_t uses;
 	time_t started;

@@ -390,6 +390,7 @@ static __always_inline void waits_find_thread(struct wait_record *record, struct
 	if (task->mm && !(task->flags & PF_KTHREAD))
 		bpf_probe_read_kernel(&record->user_regs, sizeof(record->user_regs),
 				      (void *)bpf_task_pt_regs((void *)task));
+	record->thread_pointer = task_thread_pointer(task);
 	if (!task->exit_state)
 		thread_add(task, state, record->event.id, moved_at(task, now), BPF_NOEXIST);
 }

@@ -37,6 +37,7 @@ struct wait_record {
 	__u32 is_new; /* it was found waiting, so a stack is to be made of the rest */
 	__u32 pid, tid;
 	struct kregs user_regs; /* zero if it has no user stack */
+	__u64 thread_pointer;
 	union {
 		struct stack_event event;
 		char room[sizeof(struct stack_event) + STACK_DEPTH_MAX * sizeof(__u64)];

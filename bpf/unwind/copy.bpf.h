@@ -33,6 +33,7 @@ static __always_inline bool copy_weigh(struct walk *walk, __u64 value)
 		region = region_at(&walk->regions, value);
 		if (region->kind == REGION_DATA)
 			return false;
+		runtimes_note(&walk->runtimes, region);
 		walk_mix(walk, region->key.inode ^ region->key.generation << 32);
 		walk_mix(walk, region->key.nanoseconds ^ region->key.size << 32);
 	}

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "bpf/lib/fs.bpf.h"
+#include "bpf/runtime/runtime.h"
 #include "bpf/unwind/unwind.h"
 #include "core/arch/arch.h"
 
@@ -36,6 +37,13 @@ struct {
 	__type(value, struct unwind_file);
 } unwind_files SEC(".maps");
 
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 2048);
+	__type(key, struct runtime_key);
+	__type(value, struct runtime_file);
+} runtime_files SEC(".maps");
+
 enum region_kind {
 	REGION_DATA, /* or nothing at all */
 	REGION_JIT,
@@ -48,7 +56,9 @@ struct region {
 	__u64 to_offset; /* an address + this is an offset in the file */
 	struct unwind_file_key key;
 	struct unwind_file file; /* zero until user space has the file */
-	__u32 kind, readable;
+	__u32 kind;
+	__u16 readable;
+	__u16 runtime; /* an enum runtime_kind */
 };
 
 #define REGIONS_KEPT 8
@@ -117,11 +127,19 @@ static __always_inline struct file *private_file(struct vm_area_struct *vma)
 								   BPF_CORE_READ(vma, vm_file);
 }
 
+static __always_inline const struct runtime_file *region_runtime(const struct region *region)
+{
+	struct runtime_key key = { region->key.size, region->key.seconds, region->key.nanoseconds };
+
+	return bpf_map_lookup_elem(&runtime_files, &key);
+}
+
 static __always_inline void region_describe(struct regions *regions, struct region *region,
 					    struct vm_area_struct *vma)
 {
 	struct mm_struct *mm = (void *)regions->mm;
 	struct file *file = private_file(vma);
+	const struct runtime_file *runtime;
 	struct unwind_file_key key;
 	struct unwind_file *loaded;
 
@@ -130,6 +148,8 @@ static __always_inline void region_describe(struct regions *regions, struct regi
 	if (file) {
 		region->to_offset += BPF_CORE_READ(vma, vm_pgoff) * arch_page_size();
 		region_read_key(&region->key, file);
+		runtime = region_runtime(region);
+		region->runtime = runtime ? runtime->kind : RUNTIME_NONE;
 	} else if (region->start == (__u64)BPF_CORE_READ(mm, context.vdso)) {
 		region->key.size = regions->narrow ? 4 : 8;
 	} else {

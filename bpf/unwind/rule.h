@@ -22,6 +22,9 @@ enum unwind_end {
 	/* These reached an end, but may have passed over frames. See symbols/unwind/gaps.h. */
 	UNWIND_SKIPPING,
 	UNWIND_GO_SYSTEM,
+	/* Some of a language's frames are missing. */
+	UNWIND_NO_PYTHON,
+	UNWIND_NO_JAVA,
 	UNWIND_ENDS,
 	UNWIND_GOING = UNWIND_ENDS,
 };
@@ -77,6 +80,7 @@ struct unwind_row {
 struct unwind_cursor {
 	__u64 pc;
 	__u64 regs[UNWIND_REGS];
+	__u64 thread_pointer;
 	unwind_reg_set known;
 	unwind_reg_set spilled; /* these hold the address of their value, which is seldom needed */
 	__u8 narrow;		/* words have 32 bits */

@@ -15,7 +15,8 @@
 struct unwind_config {
 	__u64 salt;	  /* changing it gives every stack a new id */
 	__u32 cpu_count;  /* this many walks are the CPUs' own */
-	__u32 by_address; /* the same code at other addresses is another stack */
+	__u16 by_address; /* the same code at other addresses is another stack */
+	__u16 lines;	  /* and so is another line of the same interpreted function */
 };
 
 /* Walks to spare, for a probe that interrupts another and for uprobes that preempt each other. */
@@ -58,8 +59,16 @@ struct unwind_block {
 
 struct unwind_frame {
 	__u64 addr;
-	__u32 offset;	      /* of `addr` in the file */
-	__u32 file : 30;      /* 0 for code that no file holds */
+	union {
+		__u64 sp;
+		__u64 mark; /* if `is_marked`: as in a struct user_frame */
+	};
+	union {
+		__u32 offset;	/* of `addr` in the file */
+		__u32 position; /* if `is_marked` */
+	};
+	__u32 file : 29;      /* 0 for code that no file holds */
+	__u32 is_marked : 1;  /* a runtime has generated the code, and will name it */
 	__u32 by_pointer : 1; /* its caller was found through the frame pointer */
 	__u32 is_return : 1;
 };

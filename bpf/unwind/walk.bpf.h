@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/lib/target.bpf.h"
+#include "bpf/runtime/runtime.bpf.h"
 #include "bpf/unwind/region.bpf.h"
 #include "core/arch/arch.h"
 
@@ -65,6 +66,7 @@ struct walk {
 	struct unwind_cursor cursor;
 	struct unwind_rule rule;
 	struct regions regions;
+	struct runtimes runtimes;
 	struct trail trail;
 	__u64 trail_hash;    /* of the offsets and the words */
 	__u64 off_trail;     /* nonzero if it has gone by anything else */
@@ -259,11 +261,14 @@ __noinline int walk_frame(struct walk *walk)
 		walk->event.end = UNWIND_TOO_DEEP;
 		return false;
 	}
+	runtimes_note(&walk->runtimes, region);
 	if (!walk_load_rule(walk, region))
 		return false;
 
 	frame = &walk->event.frames[count];
 	frame->addr = cursor->pc;
+	frame->sp = cursor->regs[UNWIND_SP];
+	frame->is_marked = false;
 	frame->offset = cursor->pc + region->to_offset;
 	frame->file = region->file.id;
 	frame->is_return = cursor->is_return & !walk->rule.signal;
@@ -353,6 +358,8 @@ __noinline int walk_stack(struct walk *walk)
 	if (walk->regions_state != walk->state)
 		walk->regions.found = 0;
 	walk->regions.narrow = walk->cursor.narrow;
+	walk->runtimes.found = walk->runtimes.hinted = 0;
+	walk->cursor.thread_pointer = task_thread_pointer(current_task());
 	walk->hash = walk->salt;
 	walk->event.frame_count = 0;
 	walk->event.end = UNWIND_GOING;

@@ -33,7 +33,8 @@ static void walk(struct user_reader *reader, struct mem *mem, const struct kregs
 {
 	reader->tables = reader->tables ?: tables_new();
 	reader->walked = reader->walked ?: xnew(struct user_stack);
-	unwinder_walk(reader->tables, reader->space, mem, saved, reader->walked);
+	unwinder_walk(reader->tables, reader->space, mem,
+		      &(struct user_thread){ *saved, reader->thread_pointer }, reader->walked);
 }
 
 static ssize_t read_sampled(struct mem *mem, uint64_t addr, void *buf, size_t size)
@@ -99,6 +100,9 @@ static bool read_stack(struct user_reader *reader, struct live *live, const stru
 		reader->stack.truncated = "its mappings cannot be read";
 		return true;
 	}
+	if (mem_read(live->kernel.data, trace->task.saved_thread_pointer, &reader->thread_pointer,
+		     sizeof(reader->thread_pointer)))
+		reader->thread_pointer = 0;
 	live_mem_init(&mem, trace->task.tid, reader->space);
 	if (mem.mem_fd < 0 && !live->sample) {
 		live_mem_deinit(&mem);

@@ -7,6 +7,7 @@ sources += files(
   'format/flamegraph.c',
   'format/words.c',
   'user/copy.c',
+  'user/kernel_runtimes.c',
   'user/kernel_tables.c',
   'user/live_mem.c',
   'user/locations.c',

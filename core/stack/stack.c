@@ -21,9 +21,13 @@ void stack_set_user(struct stack *stack, struct space *space, const struct user_
 	stack->user.count = 0;
 	stack->truncated = unwind_end_text(walk->end);
 	for (const struct user_frame *at = walk->frames; at < walk->frames + walk->count; at++) {
-		size_t count =
-			space_resolve(space, at->addr, at->flags | flags, named, ARRAY_SIZE(named));
+		size_t count = 1;
 
+		if (at->method)
+			*named = user_frame_named(at, flags);
+		else
+			count = space_resolve(space, at->addr, at->flags | flags, named,
+					      ARRAY_SIZE(named));
 		for (size_t i = 0; i < count; i++)
 			vec_push(&stack->user, named[i]);
 	}

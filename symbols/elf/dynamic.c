@@ -30,18 +30,33 @@ void dynamic_deinit(struct dynamic *dynamic)
 	vec_deinit(&dynamic->needed);
 }
 
+static bool find_symbol(Elf *elf, const char *name, bool defined, GElf_Sym *symbol)
+{
+	GElf_Shdr header;
+	Elf_Data *data = elf_section_data(elf_section_typed(elf, SHT_DYNSYM, &header));
+	Elf_Data *names = data ? elf_section_data(elf_getscn(elf, header.sh_link)) : NULL;
+
+	/* Most files lack the name altogether, and that is quicker to see. */
+	if (!names || !memmem(names->d_buf, names->d_size, name, strlen(name) + 1))
+		return false;
+	for (int i = 1; gelf_getsym(data, i, symbol); i++)
+		if ((symbol->st_shndx != SHN_UNDEF) == defined &&
+		    !strcmp(elf_strptr(elf, header.sh_link, symbol->st_name) ?: "", name))
+			return true;
+	return false;
+}
+
 bool dynamic_imports(const struct elf_file *file, const char *name)
 {
 	_cleanup_(elf_endp) Elf *elf = elf_file_begin(file);
-	GElf_Shdr header;
-	Elf_Data *data = elf_section_data(elf_section_typed(elf, SHT_DYNSYM, &header));
 	GElf_Sym symbol;
 
-	for (int i = 1; data && gelf_getsym(data, i, &symbol); i++)
-		if (symbol.st_shndx == SHN_UNDEF &&
-		    !strcmp(elf_strptr(elf, header.sh_link, symbol.st_name) ?: "", name))
-			return true;
-	return false;
+	return find_symbol(elf, name, false, &symbol);
+}
+
+bool dynamic_exports(Elf *elf, const char *name, GElf_Sym *symbol)
+{
+	return find_symbol(elf, name, true, symbol);
 }
 
 uint64_t dynamic_offset_table(const struct elf_file *file)

@@ -44,8 +44,13 @@ static enum unwind_end take_frame(struct unwind_tables *tables, const struct spa
 	}
 	/* A handler returns to the first instruction of its trampoline, which made no call. */
 	frame.is_return = cursor->is_return && !rule.signal;
-	stack->frames[stack->count++] =
-		(struct user_frame){ cursor->pc, frame.is_return ? RESOLVE_RETURN : 0 };
+	stack->frames[stack->count++] = (struct user_frame){
+		.addr = cursor->pc,
+		.sp = cursor->regs[UNWIND_SP],
+		.object = frame.object,
+		.object_addr = frame.addr,
+		.flags = frame.is_return ? RESOLVE_RETURN : 0,
+	};
 	if (rule.kind == RULE_NONE)
 		unwind_improvise(cursor, &rule);
 	frame.by_pointer = rule.by_pointer;
@@ -68,15 +73,20 @@ void unwinder_resume(struct unwind_tables *tables, struct gaps *gaps, struct mem
 }
 
 void unwinder_walk(struct unwind_tables *tables, const struct space *space, struct mem *mem,
-		   const struct kregs *regs, struct user_stack *stack)
+		   const struct user_thread *thread, struct user_stack *stack)
 {
 	struct gaps gaps = { space };
 	struct unwind_cursor cursor;
 
-	unwind_begin(&cursor, (const __u64 *)regs);
+	unwind_begin(&cursor, (const __u64 *)&thread->regs);
+	cursor.thread_pointer = thread->pointer;
 	stack->count = 0;
 	unwinder_resume(tables, &gaps, mem, &cursor, stack);
 	stack->end = gaps_end(&gaps, stack->end);
+	space_interleave(space,
+			 (struct runtime_thread){
+				 .mem = mem, .lines = true, .thread_pointer = thread->pointer },
+			 stack);
 }
 
 const char *unwind_end_text(enum unwind_end end)
@@ -93,6 +103,8 @@ const char *unwind_end_text(enum unwind_end end)
 		[UNWIND_NO_MEMORY] = "an exit or exec that has released the stack",
 		[UNWIND_SKIPPING] = "frame pointers that may skip frames",
 		[UNWIND_GO_SYSTEM] = "a switch to Go's system stack",
+		[UNWIND_NO_PYTHON] = "Python frames that could not be read",
+		[UNWIND_NO_JAVA] = "Java frames that could not be read",
 	};
 
 	_Static_assert(UNWIND_MAX_FRAMES == 1024, "the text above gives the limit");

@@ -2,9 +2,8 @@
  * Walking a user stack on the host: of a stopped tracee, or from a copy. It goes by the files'
  * unwind information, and by frame pointers in code that has none.
  *
- *	unwinder_walk(tables, space, mem, &regs, &stack);
- *	for (size_t i = 0; i < stack.count; i++)
- *		space_resolve(space, stack.frames[i].addr, stack.frames[i].flags, &frame, 1);
+ *	unwinder_walk(tables, space, mem, &thread, &stack);
+ *	stack_set_user(&named, space, &stack, 0);
  */
 #pragma once
 
@@ -12,21 +11,20 @@
 #include "core/base/mem.h"
 #include "symbols/unwind/gaps.h"
 #include "symbols/unwind/tables.h"
+#include "symbols/unwind/user_stack.h"
 
-struct user_frame {
-	uint64_t addr;
-	unsigned int flags; /* RESOLVE_RETURN, but for the leaf and for an interrupted frame */
+/* Where a thread stands in its program. */
+struct user_thread {
+	struct kregs regs;
+	uint64_t pointer; /* to its thread-local storage */
 };
 
-struct user_stack {
-	enum unwind_end end;
-	size_t count;
-	struct user_frame frames[UNWIND_MAX_FRAMES]; /* leaf first */
-};
-
-/* `mem` is read a word at a time, so it should cache what is slow to fetch. */
+/*
+ * `mem` is read a word at a time, so it should cache what is slow to fetch. The stack has the
+ * frames of its languages too, which last until the symbolizer's methods are next aged.
+ */
 void unwinder_walk(struct unwind_tables *tables, const struct space *space, struct mem *mem,
-		   const struct kregs *regs, struct user_stack *stack);
+		   const struct user_thread *thread, struct user_stack *stack);
 
 /* Add to `stack` the rest of a walk that was begun elsewhere, in the space of `gaps`. */
 void unwinder_resume(struct unwind_tables *tables, struct gaps *gaps, struct mem *mem,

@@ -40,13 +40,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		const struct unwind_page *page = tables_page(tables, object, index);
 
 		for (size_t i = 0; i < page->count; i++) {
-			struct kregs regs = {
+			struct user_thread thread = { {
 				.ip = index * UNWIND_PAGE_SIZE + page->rows[i].offset,
 				.sp = size / 2 & ~7,
 				.bp = size / 2 & ~7,
-			};
+			} };
 
-			unwinder_walk(tables, space, &input.mem, &regs, &stack);
+			unwinder_walk(tables, space, &input.mem, &thread, &stack);
 		}
 	}
 	return 0;

@@ -77,19 +77,19 @@ static int print_frame(Dwfl_Frame *frame, void *context)
 static void print_stop(struct oracle *oracle, pid_t tid, bool ours_too)
 {
 	static struct user_stack stack;
-	struct kregs regs;
+	struct user_thread thread;
 	bool whole;
 
-	arch_read_kregs(tid, &regs);
-	if (!oracle->dwfl || (long)regs.orig_ax >= 0)
+	arch_read_thread(tid, &thread);
+	if (!oracle->dwfl || (long)thread.regs.orig_ax >= 0)
 		follow_mappings(oracle);
 	oracle->frames = 0;
 	printf("{\"type\":\"stop\",\"pid\":%d,\"call\":%d,\"theirs\":[", oracle->pid,
-	       (int)regs.orig_ax);
+	       (int)thread.regs.orig_ax);
 	whole = !dwfl_getthread_frames(oracle->dwfl, tid, print_frame, oracle);
 	printf("],\"theirs_whole\":%s", whole ? "true" : "false");
 	if (ours_too) {
-		unwinder_walk(oracle->tables, oracle->space, &oracle->mem, &regs, &stack);
+		unwinder_walk(oracle->tables, oracle->space, &oracle->mem, &thread, &stack);
 		printf(",\"ours\":[");
 		for (size_t i = 0; i < stack.count; i++)
 			printf("%s%" PRIu64, i ? "," : "", stack.frames[i].addr);

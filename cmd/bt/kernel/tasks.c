@@ -32,6 +32,7 @@ int task_layout_init(struct task_layout *at, struct ktypes *types)
 		.on_cpu = either(types, "on_cpu", NULL),
 		.stack = either(types, "stack", NULL),
 		.sp = either(types, "thread.sp", NULL),
+		.thread_pointer = either(types, ARCH_THREAD_POINTER, NULL),
 		.leader = either(types, "group_leader", NULL),
 		.voluntary_switches = either(types, "nvcsw", NULL),
 		.forced_switches = either(types, "nivcsw", NULL),
@@ -97,6 +98,7 @@ int task_read(const struct kernel *kernel, const struct task_layout *at, struct 
 	if (reader.error)
 		return reader.error;
 	task->saved_sp = task->addr + at->sp;
+	task->saved_thread_pointer = at->thread_pointer < 0 ? 0 : task->addr + at->thread_pointer;
 	task->graph_returns = at->graph_returns < 0 ? 0 : task->addr + at->graph_returns;
 	task->hook_returns = at->hook_returns < 0 ? 0 : task->addr + at->hook_returns;
 	return (uint32_t)task->tid > TID_MAX || (uint32_t)task->pid > TID_MAX ? -EBADMSG : 0;

@@ -16,6 +16,7 @@ struct ktask {
 	uint64_t stack;	   /* its lowest address; 0 once it has been freed */
 	uint64_t saved_sp; /* where its stack pointer is kept: a page further on, so read on demand
 			    */
+	uint64_t saved_thread_pointer; /* likewise; 0 if unknown */
 	uint64_t switches;
 	uint64_t parent; /* its task_struct */
 	bool has_children;
@@ -26,7 +27,7 @@ typedef VEC(struct ktask) ktaskvec;
 
 /* Offsets into task_struct, unless said otherwise; -1 for what this kernel lacks. */
 struct task_layout {
-	long tid, pid, comm, state, exit_state, cpu, on_cpu, stack, sp, leader;
+	long tid, pid, comm, state, exit_state, cpu, on_cpu, stack, sp, thread_pointer, leader;
 	long voluntary_switches, forced_switches, graph_returns, hook_returns;
 	long tasks, signal, thread_node, parent, children;
 	long thread_head, thread_count; /* in signal_struct */

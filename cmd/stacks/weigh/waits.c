@@ -6,6 +6,7 @@
 #include "core/base/log.h"
 #include "core/event/maps.h"
 #include "core/os/procfs.h"
+#include "symbols/unwind/unwinder.h"
 
 #include <bpf/bpf.h>
 #include <sys/stat.h>
@@ -80,9 +81,11 @@ static int publish_window(const struct weigher *weigher)
 
 static void hold_found(const struct weigher *weigher, struct wait_record *record)
 {
+	const struct user_thread thread = { record->user_regs, record->thread_pointer };
+
 	if (weigher->user && record->user_regs.sp)
-		record->event.user = user_stacks_walk(weigher->user, record->pid, record->tid,
-						      &record->user_regs);
+		record->event.user =
+			user_stacks_walk(weigher->user, record->pid, record->tid, &thread);
 	stackmap_hold(weigher->map, &record->event);
 }
 

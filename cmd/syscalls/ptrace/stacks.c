@@ -97,7 +97,7 @@ void stack_reader_forget(struct stack_reader *reader, pid_t pid)
 static bool leaves_known_code(const struct user_stack *stack, const struct space *space)
 {
 	for (size_t i = 0; i < stack->count; i++)
-		if (!space_find(space, stack->frames[i].addr))
+		if (!stack->frames[i].method && !space_find(space, stack->frames[i].addr))
 			return true;
 	return stack->end != UNWIND_COMPLETE && stack->end < UNWIND_SKIPPING &&
 	       stack->count < UNWIND_MAX_FRAMES;
@@ -107,21 +107,23 @@ const struct stack *stack_reader_walk(struct stack_reader *reader, pid_t pid, pi
 				      struct mem *mem)
 {
 	struct process *process = find_process(reader, pid);
-	struct kregs regs;
+	struct user_thread thread;
 
-	if (!arch_read_kregs(tid, &regs))
+	if (!arch_read_thread(tid, &thread))
 		return NULL;
+	if (methods_are_many(&reader->symbolizer->methods))
+		methods_age(&reader->symbolizer->methods);
 	if (!process) {
 		process = xnew(struct process);
 		*process = (struct process){ pid, space_new(reader->symbolizer, pid), true };
 		HASH_ADD_INT(reader->processes, pid, process);
 	}
 	if (!process->stale)
-		unwinder_walk(reader->tables, process->space, mem, &regs, &reader->walked);
+		unwinder_walk(reader->tables, process->space, mem, &thread, &reader->walked);
 	if (TAKE(process->stale, false) || leaves_known_code(&reader->walked, process->space)) {
 		space_read_maps(process->space);
 		tables_trim(reader->tables, reader->symbolizer);
-		unwinder_walk(reader->tables, process->space, mem, &regs, &reader->walked);
+		unwinder_walk(reader->tables, process->space, mem, &thread, &reader->walked);
 	}
 	space_expect_jit_names(process->space);
 	stack_set_user(&reader->stack, process->space, &reader->walked, reader->resolve_flags);

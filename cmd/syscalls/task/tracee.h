@@ -5,6 +5,8 @@
 
 #include <sys/types.h>
 
+struct user_thread;
+
 /* In the stop of PTRACE_INTERRUPT: the call that will go on as restart_syscall, or NULL. */
 const struct sys_call *tracee_interrupted_call(pid_t tid);
 /* Has its call failed with EINTR, and would a result of ERESTARTNOHAND have it made again? */
@@ -28,4 +30,4 @@ uint64_t arch_swap_argument(pid_t tid, enum abi abi, unsigned int index, uint64_
 /* For a task that is not stopped, but sleeps in a call that will return to `ip`. */
 bool arch_sleeping_abi(pid_t tid, uint64_t ip, enum abi *abi);
 /* In the kernel's own layout, for a 32-bit task too. */
-bool arch_read_kregs(pid_t tid, struct kregs *regs);
+bool arch_read_thread(pid_t tid, struct user_thread *thread);

@@ -1,6 +1,7 @@
 #include "cmd/syscalls/task/tracee.h"
 
 #include "cmd/syscalls/task/resident.h"
+#include "symbols/unwind/unwinder.h"
 
 #include <stddef.h>
 #include <string.h>
@@ -48,13 +49,14 @@ bool arch_read_call(struct sys_regs *call)
 }
 
 /* PTRACE_GETREGSET would give a 32-bit task's in the layout of i386. */
-bool arch_read_kregs(pid_t tid, struct kregs *regs)
+bool arch_read_thread(pid_t tid, struct user_thread *thread)
 {
 	struct user_regs_struct all;
 
 	if (ptrace(PTRACE_GETREGS, tid, NULL, &all))
 		return false;
-	memcpy(regs, &all, sizeof(*regs));
+	memcpy(&thread->regs, &all, sizeof(thread->regs));
+	thread->pointer = all.fs_base;
 	return true;
 }
 

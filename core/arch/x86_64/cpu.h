@@ -6,6 +6,7 @@
 #define ARCH_PAGE_MIN 4096
 #define ARCH_HUGE_PAGE (2ULL << 20)
 #define ARCH_USER_BITS 47
+#define ARCH_THREAD_POINTER "thread.fsbase"
 #define ARCH_KERNEL_BASE 0xffffffff80000000
 
 static inline unsigned long arch_page_size(void)

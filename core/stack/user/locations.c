@@ -18,6 +18,22 @@ struct location {
 };
 
 #define OWNER_IS_PROCESS (1ULL << 63)
+#define OWNER_IS_METHOD (1ULL << 62)
+
+/* A new one has no object, process or frames. */
+static struct location *find_or_add(struct location **set, const struct location_key *key)
+{
+	unsigned int hash = (key->addr + (key->owner << 24)) * 0x9e3779b97f4a7c15 >> 32;
+	struct location *location;
+
+	HASH_FIND_BYHASHVALUE(hh, *set, key, sizeof(*key), hash, location);
+	if (location)
+		return location;
+	location = xnew(struct location);
+	location->key = *key;
+	HASH_ADD_BYHASHVALUE(hh, *set, key, sizeof(*key), hash, location);
+	return location;
+}
 
 struct location *locations_add(struct location **set, const struct location_spec *spec)
 {
@@ -27,19 +43,14 @@ struct location *locations_add(struct location **set, const struct location_spec
 		.flags = spec->flags,
 		.generation = spec->object ? 0 : spec->generation,
 	};
-	unsigned int hash = (key.addr + (key.owner << 24)) * 0x9e3779b97f4a7c15 >> 32;
-	struct location *location;
+	struct location *location = find_or_add(set, &key);
 
-	HASH_FIND_BYHASHVALUE(hh, *set, &key, sizeof(key), hash, location);
-	if (location)
+	if (location->frames || location->object || location->process)
 		return location;
-	location = xnew(struct location);
-	location->key = key;
 	if (spec->object)
 		object_hold(location->object = spec->object);
 	else
 		process_hold(location->process = spec->process);
-	HASH_ADD_BYHASHVALUE(hh, *set, key, sizeof(key), hash, location);
 	return location;
 }
 
@@ -94,10 +105,9 @@ static const char *move_text(char **room, const char *text)
 }
 
 /* The frames, their segment and their strings are one allocation. */
-static void name(struct location *location)
+static void keep_frames(struct location *location, const struct frame *found, size_t count)
 {
-	struct frame found[RESOLVE_MAX_FRAMES];
-	size_t count = resolve(location, found, ARRAY_SIZE(found)), size = count * sizeof(*found);
+	size_t size = count * sizeof(*found);
 	struct file_segment *segment = NULL;
 	char *room;
 
@@ -119,7 +129,30 @@ static void name(struct location *location)
 		location->frames[i].object = move_text(&room, found[i].object);
 		location->frames[i].file = move_text(&room, found[i].file);
 	}
+}
+
+static void name(struct location *location)
+{
+	struct frame found[RESOLVE_MAX_FRAMES];
+
+	keep_frames(location, found, resolve(location, found, ARRAY_SIZE(found)));
 	let_go(location);
+}
+
+struct location *locations_add_named(struct location **set, const struct user_frame *frame,
+				     unsigned int flags)
+{
+	const struct frame named = user_frame_named(frame, flags);
+	const struct location_key key = {
+		.addr = frame->method->id,
+		.owner = named.line | OWNER_IS_METHOD,
+		.flags = named.inlined,
+	};
+	struct location *location = find_or_add(set, &key);
+
+	if (!location->frames)
+		keep_frames(location, &named, 1);
+	return location;
 }
 
 void locations_trim(struct location **set)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/stack/user/processes.h"
+#include "symbols/unwind/user_stack.h"
 
 /* Until it is named, a location holds what that takes. From then on it holds only its names. */
 struct location;
@@ -16,6 +17,9 @@ struct location_spec {
 
 /* `*set` starts as NULL. A location lasts until a trim finds it without users. */
 struct location *locations_add(struct location **set, const struct location_spec *spec);
+/* For a frame that has a method. */
+struct location *locations_add_named(struct location **set, const struct user_frame *frame,
+				     unsigned int flags);
 void location_hold(struct location *location);
 void location_release(struct location *location);
 /* Also names the locations in objects that are to be closed. */

@@ -30,6 +30,7 @@ struct sideband_task {
 struct processes {
 	struct symbolizer *symbolizer;
 	struct stream *stream;
+	struct process_watcher *watcher;
 	fdvec sideband;
 	struct process *by_pid;
 	struct timebase timebase;
@@ -37,10 +38,18 @@ struct processes {
 	bool everyone, follows;
 };
 
+static void announce(struct process *process)
+{
+	process->watcher->changed(process->watcher, process);
+}
+
 bool process_reread(struct process *process)
 {
 	process->stale = false;
-	return process->pid && !space_read_maps(process->space);
+	if (!process->pid || space_read_maps(process->space))
+		return false;
+	announce(process);
+	return true;
 }
 
 static void follow_perf_map(struct process *process)
@@ -90,7 +99,9 @@ static struct process *add(struct processes *processes, pid_t pid, struct space 
 	process = xnew(struct process);
 	*process = (struct process){ .pid = pid, .space = space, .holders = 1 };
 	process->id = ++processes->last_id;
+	process->watcher = processes->watcher;
 	HASH_ADD_INT(processes->by_pid, pid, process);
+	announce(process);
 	return process;
 }
 
@@ -150,7 +161,8 @@ static int sideband_open(fdvec *events, struct stream *stream)
 }
 
 int processes_open(struct processes **result, struct symbolizer *symbolizer,
-		   const struct target *target, struct stream *stream, bool beyond_scope)
+		   const struct target *target, struct stream *stream, bool beyond_scope,
+		   struct process_watcher *watcher)
 {
 	struct processes *processes = *result = xnew(struct processes);
 	_cleanup_(vec_deinitp) pidvec pids = {};
@@ -160,6 +172,7 @@ int processes_open(struct processes **result, struct symbolizer *symbolizer,
 		return err;
 	processes->symbolizer = symbolizer;
 	processes->stream = stream;
+	processes->watcher = watcher;
 	processes->everyone = beyond_scope || !target->processes.count;
 	processes->follows = target->follows;
 	timebase_init(&processes->timebase);
@@ -196,8 +209,8 @@ static void note_mmap(struct processes *processes, const struct perf_mmap *recor
 	struct process *process = subject(processes, record->pid);
 	const struct mapping_info info = process_mapping_of(record);
 
-	if (process)
-		space_add(process->space, &info);
+	if (process && space_add(process->space, &info))
+		announce(process);
 }
 
 static void note_exec(struct processes *processes, const struct sideband_comm *record)

@@ -25,10 +25,16 @@ struct process {
 	UT_hash_handle hh;
 	uint64_t id; /* never given to another */
 	struct space *space;
+	struct process_watcher *watcher;
 	enum process_state state;
 	uint64_t gone_by;
 	unsigned int holders;
 	bool stale; /* records were lost since the space was last read */
+};
+
+/* Called for a process that is new, or has mapped code. */
+struct process_watcher {
+	void (*changed)(struct process_watcher *watcher, struct process *process);
 };
 
 /*
@@ -36,7 +42,8 @@ struct process {
  * any other process is followed from when it is first heard of. Logs failures.
  */
 int processes_open(struct processes **result, struct symbolizer *symbolizer,
-		   const struct target *target, struct stream *stream, bool beyond_scope);
+		   const struct target *target, struct stream *stream, bool beyond_scope,
+		   struct process_watcher *watcher);
 void processes_free(struct processes *processes);
 
 /* Take in a RECORD_SIDEBAND. */

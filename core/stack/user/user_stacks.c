@@ -5,6 +5,7 @@
 #include "core/base/log.h"
 #include "core/event/maps.h"
 #include "core/stack/user/copy.h"
+#include "core/stack/user/kernel_runtimes.h"
 #include "core/stack/user/kernel_tables.h"
 #include "core/stack/user/live_mem.h"
 #include "core/stack/user/locations.h"
@@ -38,7 +39,9 @@ struct user_stacks {
 	struct symbolizer *symbolizer;
 	struct unwind_tables *tables;
 	struct kernel_tables *loaded;
+	struct kernel_runtimes runtimes;
 	struct processes *processes;
+	struct process_watcher watcher;
 	struct location *locations;
 	struct cached_stack *now, *before; /* by id: of this generation, and of the last */
 	unsigned int generation;
@@ -48,8 +51,7 @@ struct user_stacks {
 	int config_fd, sent_fd, latest_fd;
 
 	/* The stack that is being put together. */
-	VEC(struct cached_frame) frames;
-	struct user_stack rest;
+	struct user_stack walked;
 	struct gaps gaps;
 };
 
@@ -94,12 +96,21 @@ void user_stacks_configure(struct bpf_object *obj, const struct target *target)
 static int begin_ids(struct user_stacks *stacks)
 {
 	struct unwind_config config = { .cpu_count = libbpf_num_possible_cpus(),
-					.by_address = stacks->options.by_address };
+					.by_address = stacks->options.by_address,
+					.lines =
+						!!(stacks->options.resolve_flags & RESOLVE_LINES) };
 
 	if (getrandom(&config.salt, sizeof(config.salt), GRND_INSECURE) < 0 ||
 	    map_update(stacks->config_fd, &(uint32_t){ 0 }, &config, BPF_ANY))
 		return log_errno("cannot set up the unwinder");
 	return 0;
+}
+
+static void process_changed(struct process_watcher *watcher, struct process *process)
+{
+	struct user_stacks *stacks = container_of(watcher, struct user_stacks, watcher);
+
+	kernel_runtimes_add_process(&stacks->runtimes, process);
 }
 
 int user_stacks_open(struct user_stacks **result, struct bpf_object *obj,
@@ -117,17 +128,20 @@ int user_stacks_open(struct user_stacks **result, struct bpf_object *obj,
 	stacks->config_fd = bpf_object__find_map_fd_by_name(obj, ".data.unwind");
 	stacks->sent_fd = bpf_object__find_map_fd_by_name(obj, "unwind_sent");
 	stacks->latest_fd = bpf_object__find_map_fd_by_name(obj, "unwind_latest");
+	stacks->watcher.changed = process_changed;
+	kernel_runtimes_init(&stacks->runtimes, obj);
 	err = begin_ids(stacks) ?: kernel_tables_open(&stacks->loaded, obj, stacks->tables);
 	return err   ?:
 		       processes_open(&stacks->processes, stacks->symbolizer, target, stream,
-				      options->beyond_scope);
+				      options->beyond_scope, &stacks->watcher);
 }
 
 void user_stacks_expect(struct user_stacks *stacks, const char *path)
 {
 	struct object *object;
 
-	object_open(stacks->symbolizer, path, &object);
+	if (!object_open(stacks->symbolizer, path, &object))
+		kernel_runtimes_add_file(&stacks->runtimes, object);
 }
 
 void user_stacks_free(struct user_stacks *stacks)
@@ -137,7 +151,7 @@ void user_stacks_free(struct user_stacks *stacks)
 	hash_release(stacks->now, cached_stack_free);
 	hash_release(stacks->before, cached_stack_free);
 	locations_trim(&stacks->locations);
-	vec_deinit(&stacks->frames);
+	kernel_runtimes_deinit(&stacks->runtimes);
 	processes_free(stacks->processes);
 	kernel_tables_free(stacks->loaded);
 	tables_free(stacks->tables);
@@ -173,48 +187,37 @@ void user_stacks_read(const struct user_stacks *stacks, uint64_t id, struct stac
 			location_name(at->location, at->addr, &stack->user);
 }
 
-/* `spec` has its object, if there is one, and its flags. */
-static void add_location(struct user_stacks *stacks, struct process *process, uint64_t addr,
-			 struct location_spec spec)
-{
-	if (!spec.object)
-		spec = (struct location_spec){ NULL, process, addr, spec.flags,
-					       stacks->generation };
-	spec.flags |= stacks->options.resolve_flags;
-	vec_push(&stacks->frames, { locations_add(&stacks->locations, &spec), addr });
-}
-
-static void add_kernel_frame(struct user_stacks *stacks, struct process *process,
-			     const struct unwind_frame *frame)
+static void add_kernel_frame(struct user_stacks *stacks, const struct unwind_frame *frame)
 {
 	struct object *object = kernel_tables_object(stacks->loaded, frame->file);
-	struct location_spec spec = { .flags = frame->is_return ? RESOLVE_RETURN : 0 };
+	struct user_frame added = { frame->addr, .flags = frame->is_return ? RESOLVE_RETURN : 0 };
 
-	if (object &&
-	    tables_address(stacks->tables, object, frame->offset - frame->is_return, &spec.addr)) {
-		spec.object = object;
-		spec.addr += frame->is_return;
+	if (frame->is_marked) {
+		added.mark = frame->mark;
+		added.position = frame->position;
+	} else {
+		added.sp = frame->sp;
 	}
-	gaps_examine(&stacks->gaps, (struct gap_frame){ spec.object, spec.addr, frame->is_return,
-							frame->by_pointer });
-	add_location(stacks, process, frame->addr, spec);
+	if (object && tables_address(stacks->tables, object, frame->offset - frame->is_return,
+				     &added.object_addr)) {
+		added.object = object;
+		added.object_addr += frame->is_return;
+	}
+	gaps_examine(&stacks->gaps, (struct gap_frame){ added.object, added.object_addr,
+							frame->is_return, frame->by_pointer });
+	user_stack_push(&stacks->walked, &added);
 }
 
-/* The kernel will want the same page when it gets this far. */
-static void add_host_frame(struct user_stacks *stacks, struct process *process,
-			   const struct user_frame *frame)
+/* The kernel will want the same pages when it gets as far as the host has. */
+static void load_pages(struct user_stacks *stacks, size_t first)
 {
-	uint64_t inside = frame->addr - !!(frame->flags & RESOLVE_RETURN), offset;
-	const struct mapping *mapping = space_find(process->space, inside);
-	struct location_spec spec = { .flags = frame->flags };
+	for (size_t i = first; i < stacks->walked.count; i++) {
+		const struct user_frame *frame = &stacks->walked.frames[i];
+		uint64_t inside = frame->object_addr - !!(frame->flags & RESOLVE_RETURN), offset;
 
-	if (mapping && mapping->object) {
-		spec.object = mapping->object;
-		spec.addr = frame->addr - mapping->bias;
-		if (object_file_offset(mapping->object, inside - mapping->bias, &offset))
-			kernel_tables_load(stacks->loaded, mapping->object, offset);
+		if (frame->object && object_file_offset(frame->object, inside, &offset))
+			kernel_tables_load(stacks->loaded, frame->object, offset);
 	}
-	add_location(stacks, process, frame->addr == UNWIND_NO_POINTER ? 0 : frame->addr, spec);
 }
 
 /* Under an overlay, stat() may give another device and inode than the kernel's own. */
@@ -261,8 +264,8 @@ static enum unwind_end add_copied_frames(struct user_stacks *stacks, struct proc
 					 const struct unwind_copy *copy)
 {
 	const struct space *space = process->space;
-	struct user_stack *rest = &stacks->rest;
-	size_t walked = stacks->frames.count;
+	struct user_stack *stack = &stacks->walked;
+	size_t walked = stack->count;
 	uint64_t offset = 0;
 	const struct mapping *mapping = mapping_wanted(space, copy, &offset);
 	struct object *object;
@@ -274,34 +277,51 @@ static enum unwind_end add_copied_frames(struct user_stacks *stacks, struct proc
 			kernel_tables_link(stacks->loaded, &copy->key, NULL, 0);
 	}
 	if (!mapping && !is_opaque(space, copy)) {
-		add_location(stacks, process, copy->cursor.pc, (struct location_spec){});
+		user_stack_push(stack, &(struct user_frame){ copy->cursor.pc });
 		return UNWIND_NO_FILE;
 	}
 	object = mapping ? mapping->object : NULL;
 
 	copy_mem_init(&mem, copy, space);
-	rest->count = walked;
-	unwinder_resume(stacks->tables, &stacks->gaps, &mem.mem, &copy->cursor, rest);
-	for (size_t i = walked; i < rest->count; i++)
-		add_host_frame(stacks, process, &rest->frames[i]);
+	unwinder_resume(stacks->tables, &stacks->gaps, &mem.mem, &copy->cursor, stack);
+	load_pages(stacks, walked);
 	if (object)
 		kernel_tables_load(stacks->loaded, object, offset);
 	if (mapping)
 		kernel_tables_link(stacks->loaded, &copy->key, object,
 				   object ? offset - copy->offset : 0);
-	return rest->end;
+	return stack->end;
 }
 
-/* Of the frames that have been put together. */
-static void cache_frames(struct user_stacks *stacks, uint64_t id, enum unwind_end end)
+static struct location *locate(struct user_stacks *stacks, struct process *process,
+			       const struct user_frame *frame, uint64_t addr)
 {
-	struct cached_stack *stack =
-		xmalloc(sizeof(*stack) + stacks->frames.count * sizeof(*stack->frames));
+	struct location_spec spec = { frame->object, NULL, frame->object_addr,
+				      frame->flags | stacks->options.resolve_flags };
 
-	*stack = (struct cached_stack){ .end = end, .id = id };
-	vec_for_each(frame, &stacks->frames) {
-		stack->frames[stack->count++] = *frame;
-		location_hold(frame->location);
+	if (frame->method)
+		return locations_add_named(&stacks->locations, frame, spec.flags);
+	if (!spec.object)
+		spec = (struct location_spec){ NULL, process, addr, spec.flags,
+					       stacks->generation };
+	return locations_add(&stacks->locations, &spec);
+}
+
+/* Of the stack that has been put together. */
+static void cache_frames(struct user_stacks *stacks, struct process *process, uint64_t id)
+{
+	const struct user_stack *walked = &stacks->walked;
+	struct cached_stack *stack =
+		xmalloc(sizeof(*stack) + walked->count * sizeof(*stack->frames));
+
+	*stack = (struct cached_stack){ .end = walked->end, .count = walked->count, .id = id };
+	for (size_t i = 0; i < walked->count; i++) {
+		const struct user_frame *frame = &walked->frames[i];
+		uint64_t addr = frame->addr == UNWIND_NO_POINTER ? 0 : frame->addr;
+
+		stack->frames[i] =
+			(struct cached_frame){ locate(stacks, process, frame, addr), addr };
+		location_hold(stack->frames[i].location);
 	}
 	cache_add(&stacks->now, stack);
 }
@@ -311,18 +331,21 @@ static void define_stack(struct user_stacks *stacks, const struct unwind_event *
 	struct process *process = processes_get(stacks->processes, event->pid);
 	enum unwind_end end = event->end;
 
-	stacks->frames.count = 0;
+	stacks->walked.count = 0;
 	stacks->gaps = (struct gaps){ process->space };
 	for (size_t i = 0; i < event->frame_count; i++)
-		add_kernel_frame(stacks, process, &event->frames[i]);
+		add_kernel_frame(stacks, &event->frames[i]);
 	if (end == UNWIND_GOING)
 		end = add_copied_frames(stacks, process,
 					(const void *)&event->frames[event->frame_count]);
-	cache_frames(stacks, event->id, gaps_end(&stacks->gaps, end));
+	stacks->walked.end = gaps_end(&stacks->gaps, end);
+	kernel_runtimes_interleave(&stacks->runtimes, process, event->id,
+				   stacks->options.resolve_flags & RESOLVE_LINES, &stacks->walked);
+	cache_frames(stacks, process, event->id);
 }
 
 uint64_t user_stacks_walk(struct user_stacks *stacks, pid_t pid, pid_t tid,
-			  const struct kregs *regs)
+			  const struct user_thread *thread)
 {
 	struct process *process = processes_get(stacks->processes, pid);
 	/* The kernel's ids have the top bit set. */
@@ -330,15 +353,13 @@ uint64_t user_stacks_walk(struct user_stacks *stacks, pid_t pid, pid_t tid,
 	struct live_mem mem;
 
 	live_mem_init(&mem, tid, process->space);
-	unwinder_walk(stacks->tables, process->space, &mem.mem, regs, &stacks->rest);
+	unwinder_walk(stacks->tables, process->space, &mem.mem, thread, &stacks->walked);
 	/* Its latest mappings may still be in the stream. */
-	if (stacks->rest.end != UNWIND_COMPLETE && process_reread(process))
-		unwinder_walk(stacks->tables, process->space, &mem.mem, regs, &stacks->rest);
+	if (stacks->walked.end != UNWIND_COMPLETE && process_reread(process))
+		unwinder_walk(stacks->tables, process->space, &mem.mem, thread, &stacks->walked);
 	live_mem_deinit(&mem);
-	stacks->frames.count = 0;
-	for (size_t i = 0; i < stacks->rest.count; i++)
-		add_host_frame(stacks, process, &stacks->rest.frames[i]);
-	cache_frames(stacks, id, stacks->rest.end);
+	load_pages(stacks, 0);
+	cache_frames(stacks, process, id);
 	return id;
 }
 
@@ -365,8 +386,11 @@ bool user_stacks_feed(struct user_stacks *stacks, const struct record *record)
 		processes_feed(stacks->processes, record);
 		return true;
 	}
-	if (record->kind != RECORD_EVENT || event->event.kind != UNWIND_EVENT_KIND)
+	if (record->kind != RECORD_EVENT)
 		return false;
+	if (event->event.kind != UNWIND_EVENT_KIND)
+		return kernel_runtimes_feed(&stacks->runtimes, &stacks->symbolizer->methods,
+					    record);
 	if (HASH_COUNT(stacks->now) < GENERATION_STACKS_MAX && !cache_find(stacks->now, event->id))
 		define_stack(stacks, event);
 	return true;
@@ -407,11 +431,16 @@ static void keep_latest(struct user_stacks *stacks)
 
 void user_stacks_tidy(struct user_stacks *stacks)
 {
+	struct methods *methods = &stacks->symbolizer->methods;
+
 	stacks->next_tidy = MAX(stacks->time, timebase_now(&stacks->timebase)) + TIDY_NS;
 	if (begin_ids(stacks))
 		return;
 	for (struct cached_stack *stack = stacks->now; stack; stack = stack->hh.next)
 		map_delete(stacks->sent_fd, &stack->id);
+	for (struct method *method = methods->now; method; method = method->hh.next)
+		map_delete(stacks->sent_fd, &method->id);
+	methods_age(methods);
 	if (stacks->latest_fd >= 0)
 		keep_latest(stacks);
 	hash_release(stacks->before, cached_stack_free);

@@ -17,8 +17,8 @@
 #include "symbols/object.h"
 
 struct bpf_object;
-struct kregs;
 struct user_stacks;
+struct user_thread;
 
 struct user_stacks_options {
 	/* Give each layout its own stacks. Else the addresses are those of the first one seen. */
@@ -50,7 +50,7 @@ void user_stacks_read(const struct user_stacks *stacks, uint64_t id, struct stac
 
 /* Walk the stack of a thread that is off its CPU, in its own memory. Returns an id for it. */
 uint64_t user_stacks_walk(struct user_stacks *stacks, pid_t pid, pid_t tid,
-			  const struct kregs *regs);
+			  const struct user_thread *thread);
 
 /*
  * These keep a long run from growing without bound. Once a minute it is time to have the kernel
