@@ -33,3 +33,14 @@ struct frame {
 };
 
 typedef VEC(struct frame) framevec;
+
+/* Does it stand for source code that a runtime runs, and not for a place in machine code? */
+static inline bool frame_is_method(const struct frame *frame)
+{
+	return frame->language == LANGUAGE_PYTHON || frame->language == LANGUAGE_JAVA;
+}
+
+static inline bool frame_has_address(const struct frame *frame)
+{
+	return frame->language != LANGUAGE_PYTHON && (frame->addr || !frame_is_method(frame));
+}

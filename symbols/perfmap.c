@@ -194,5 +194,6 @@ bool perf_map_find(struct perf_map *map, uint64_t addr, struct frame *frame)
 	frame->name = piece->name;
 	frame->offset = addr - piece->origin;
 	frame->object = map->path;
+	frame->language = LANGUAGE_JIT;
 	return true;
 }

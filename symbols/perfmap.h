@@ -18,7 +18,7 @@ uint64_t perf_map_wants(const struct perf_map *map);
 bool perf_map_read(struct perf_map *map, int fd, uint64_t size);
 
 /*
- * Set the name, offset and object of `frame` from the last line that covers `addr`, or return
- * false. The strings live as long as the map.
+ * Set the name, offset, object and language of `frame` from the last line that covers `addr`, or
+ * return false. The strings live as long as the map.
  */
 bool perf_map_find(struct perf_map *map, uint64_t addr, struct frame *frame);

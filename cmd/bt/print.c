@@ -116,6 +116,23 @@ void print_incomplete(struct strbuf *buf, const char *why)
 }
 
 /* Each process has addresses of its own, so a group goes by names. */
+static void print_user_place(const struct bt_report *report, struct strbuf *buf,
+			     const struct frame *frame)
+{
+	strbuf_putc(buf, ' ');
+	frame_put_text(buf, frame, frame->language == LANGUAGE_PYTHON ? FRAME_LINES : 0);
+	if (frame_is_method(frame))
+		return;
+	if (!report->options->group)
+		put_hex(buf, " at ", frame->addr, 1);
+	if (frame->name && frame->object) {
+		strbuf_puts(buf, " [");
+		put_text(buf, basename(frame->object));
+		strbuf_putc(buf, ']');
+	}
+}
+
+/* Go and Java count an inlined call as a frame, as their own back traces do. */
 static void print_user(const struct bt_report *report, struct strbuf *buf, const struct stack *user,
 		       size_t number)
 {
@@ -123,24 +140,17 @@ static void print_user(const struct bt_report *report, struct strbuf *buf, const
 
 	strbuf_puts(buf, "--- <user stack> ---\n");
 	vec_for_each(frame, &user->user) {
-		if (frame->inlined) {
+		if (frame->inlined && frame->language == LANGUAGE_NATIVE) {
 			inlined++;
 			continue;
 		}
 		print_number(buf, number++);
-		strbuf_putc(buf, ' ');
-		frame_put_text(buf, frame, 0);
-		if (!report->options->group)
-			put_hex(buf, " at ", frame->addr, 1);
-		if (frame->name && frame->object) {
-			strbuf_puts(buf, " [");
-			put_text(buf, basename(frame->object));
-			strbuf_putc(buf, ']');
-		}
+		print_user_place(report, buf, frame);
 		strbuf_putc(buf, '\n');
 		for (const struct frame *source = frame - TAKE(inlined, 0); source <= frame;
 		     source++)
-			print_source(buf, source);
+			if (source->language != LANGUAGE_PYTHON)
+				print_source(buf, source);
 	}
 	print_incomplete(buf, user->truncated);
 }

@@ -1,9 +1,32 @@
 #include "core/out/frames.h"
 
+const char *language_name(enum language language)
+{
+	static const char *const names[] = { [LANGUAGE_PYTHON] = "python",
+					     [LANGUAGE_GO] = "go",
+					     [LANGUAGE_JAVA] = "java",
+					     [LANGUAGE_JIT] = "jit" };
+
+	return names[language];
+}
+
 static void put_offset(struct strbuf *buf, uint64_t offset)
 {
 	strbuf_puts(buf, "+0x");
 	strbuf_put_hex(buf, offset, 1);
+}
+
+static void put_python_source(struct strbuf *buf, const struct frame *frame, unsigned int style)
+{
+	if (!frame->object)
+		return;
+	strbuf_puts(buf, " (");
+	strbuf_puts_escaped(buf, basename(frame->object));
+	if (style & FRAME_LINES && frame->line) {
+		strbuf_putc(buf, ':');
+		strbuf_put_uint(buf, frame->line);
+	}
+	strbuf_putc(buf, ')');
 }
 
 void frame_put_text(struct strbuf *buf, const struct frame *frame, unsigned int style)
@@ -11,12 +34,13 @@ void frame_put_text(struct strbuf *buf, const struct frame *frame, unsigned int 
 	if (style & FRAME_ADDRESS) {
 		size_t column = buf->len + 17;
 
-		strbuf_put_hex(buf, frame->addr, 1);
+		if (frame_has_address(frame))
+			strbuf_put_hex(buf, frame->addr, 1);
 		strbuf_fill(buf, ' ', column - buf->len);
 	}
 	if (frame->name) {
 		strbuf_puts_escaped(buf, frame->name);
-		if (style & FRAME_OFFSET && !frame->inlined)
+		if (style & FRAME_OFFSET && !frame->inlined && !frame_is_method(frame))
 			put_offset(buf, frame->offset);
 	} else if (frame->object) {
 		strbuf_putc(buf, '[');
@@ -26,7 +50,9 @@ void frame_put_text(struct strbuf *buf, const struct frame *frame, unsigned int 
 	} else {
 		strbuf_puts(buf, "[unknown]");
 	}
-	if (style & FRAME_LINES && frame->file) {
+	if (frame->language == LANGUAGE_PYTHON) {
+		put_python_source(buf, frame, style);
+	} else if (style & FRAME_LINES && frame->file) {
 		strbuf_puts(buf, " at ");
 		strbuf_puts_escaped(buf, frame->file);
 		strbuf_putc(buf, ':');
@@ -38,11 +64,14 @@ void frame_put_text(struct strbuf *buf, const struct frame *frame, unsigned int 
 
 void frame_put_json(struct json *json, const struct frame *frame, unsigned int style)
 {
-	json_hex_if(json, "addr", frame->addr, !(style & FRAME_NO_ADDRESS));
+	json_hex_if(json, "addr", frame->addr,
+		    frame_has_address(frame) && !(style & FRAME_NO_ADDRESS));
 	json_string(json, "name", frame->name);
 	json_uint_if(json, "offset", frame->offset,
-		     (frame->name || frame->object) && !(style & FRAME_NO_OFFSET));
+		     (frame->name || frame->object) && !frame_is_method(frame) &&
+			     !(style & FRAME_NO_OFFSET));
 	json_string(json, "object", frame->object);
+	json_string(json, "language", language_name(frame->language));
 	if (style & FRAME_LINES) {
 		json_string(json, "file", frame->file);
 		json_uint_if(json, "line", frame->line, frame->file);

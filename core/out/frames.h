@@ -13,7 +13,12 @@ enum frame_style {
 	FRAME_NO_OFFSET = 1 << 4,
 };
 
-/* The escaped name; without one, "[object+0xoffset]" or "[unknown]". No newline. */
+/* "python", "go", "java" or "jit"; NULL for native code. */
+const char *language_name(enum language language);
+/*
+ * The escaped name, which for Python is "handle (service.py)"; without one, "[object+0xoffset]" or
+ * "[unknown]". No newline.
+ */
 void frame_put_text(struct strbuf *buf, const struct frame *frame, unsigned int style);
 /* The members of a frame, into an object that the caller opens and may add to. */
 void frame_put_json(struct json *json, const struct frame *frame, unsigned int style);

@@ -9,7 +9,7 @@
 struct packed_frame {
 	uint64_t offset, object_offset;
 	uint32_t name, object, file, segment;
-	uint64_t line : 63, inlined : 1;
+	uint64_t line : 32, language : 31, inlined : 1;
 };
 
 /*
@@ -116,23 +116,26 @@ static uint32_t pack_frame(struct profile *profile, struct packing *packing,
 		.file = intern_add_text(&profile->texts, frame->file),
 		.segment = detail->segments ? pack_segment(profile, frame->segment) : 0,
 		.line = frame->line,
+		.language = frame->language,
 		.inlined = frame->inlined,
 	};
 	bool by_object = !frame->name && frame->object;
 
 	mix(packing, (uint64_t)packed.name << 32 | packed.file);
-	mix(packing, (uint64_t)frame->line << 1 | packed.inlined);
+	mix(packing, (uint64_t)frame->line << 32 | frame->language);
+	if (detail->style & FRAME_LINES || detail->segments)
+		mix(packing, packed.inlined);
 	if (detail->segments) {
 		mix(packing, packed.segment);
 		mix(packing, packed.object_offset);
 	}
-	if (detail->objects || by_object)
-		mix(packing, detail->objects ?
-				     packed.object :
-				     intern_add_text(&profile->texts, basename(frame->object)));
+	if (detail->objects || frame->language == LANGUAGE_PYTHON)
+		mix(packing, packed.object);
+	else if (by_object)
+		mix(packing, intern_add_text(&profile->texts, basename(frame->object)));
 	if (by_object || (frame->name && detail->style & FRAME_OFFSET))
 		mix(packing, frame->offset);
-	if (detail->style & FRAME_ADDRESS)
+	if (detail->style & FRAME_ADDRESS && frame_has_address(frame))
 		mix(packing, frame->addr);
 	return intern_add(&profile->frames, &packed, sizeof(packed));
 }
@@ -264,6 +267,7 @@ static struct frame frame_at(const struct profile *profile, uint32_t number, uin
 		.file = intern_text(&profile->texts, packed->file),
 		.line = packed->line,
 		.inlined = packed->inlined,
+		.language = packed->language,
 	};
 }
 

@@ -19,8 +19,9 @@ enum profile_unit {
 
 /*
  * What will be shown of a stack, and so tells it from others. A frame always goes by its name, or
- * without one by its object and offset. With `objects` and FRAME_OFFSET, every frame goes by all
- * three. Less detail keeps the profile as small as its report.
+ * without one by its object and offset, and a Python frame by its file too. With `objects` and
+ * FRAME_OFFSET, every frame goes by all three. Less detail keeps the profile as small as its
+ * report.
  */
 struct profile_detail {
 	unsigned int style; /* enum frame_style */

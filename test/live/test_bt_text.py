@@ -161,9 +161,9 @@ def test_json_says_what_the_text_does_not():
     [trace], [logged] = parsed(CRASH), parsed(PANIC)
     assert (trace["tid"], trace["pid"], trace["cpu"], trace["comm"], trace["time"]) == (125, None, 1, "select", None)
     assert trace["frames"][1] == {"addr": "0xffffffff90a18cba", "name": "schedule", "offset": None, "object": "kernel",
-                                  "slot": "0xff798fa8803cb6a8", "link": "unverified"}
+                                  "language": None, "slot": "0xff798fa8803cb6a8", "link": "unverified"}
     assert logged["frames"][1] == {"addr": None, "name": "panic", "offset": 0x64, "object": "kernel", "slot": None,
-                                   "link": "unverified"}
+                                   "language": None, "link": "unverified"}
     assert (logged["tid"], logged["comm"], len(logged["dropped"])) == (169, "bash", PANIC.count(" ? "))
 
 

@@ -232,3 +232,56 @@ def test_pprof_has_lines_and_inlined_calls(tmp_path):
     assert run("gcc", "-g", source, "-o", tmp_path / "inlined").returncode == 0
     ktrace("stacks", "-U", "--lines", "--pprof", path, "t:syscalls:sys_enter_getppid", "--", tmp_path / "inlined")
     assert re.search(r"M=1 inner \S*inlined.c:2\b.*\n +main \S*inlined.c:3\b", pprof("-raw", path))
+
+
+PYTHON = """\
+1 1 - 0 0 app;read@/lib/libc.so.6@16;handle@/srv/service.py@0@python@11;<module>@/srv/grüße\x1b.py@0@python@3
+2 2 - 0 0 app;read@/lib/libc.so.6@16;handle@/srv/other.py@0@python@11;<module>@/srv/grüße\x1b.py@0@python@3
+"""
+JAVA = "4 4 - 0 0 app;a.B.get@B.java@64@java@7@inlined;a.B.run@B.java@64@java@9;a.C.main@C.java@0@java@2\n"
+OTHERS = "8 8 - 0 0 app;main.get@/bin/go@32@go@0@inlined;main.run@/bin/go@32@go;JS:f@/tmp/perf-1.map@48@jit\n"
+
+
+def test_languages_as_text():
+    assert report(PYTHON + JAVA + OTHERS, "-fs", "f").stdout.splitlines() == [
+        r"<module> (grüße\x1b.py);handle (service.py);read+0x10 1",
+        r"<module> (grüße\x1b.py);handle (other.py);read+0x10 2",
+        "a.C.main;a.B.run;a.B.get 4", "JS:f+0x30;main.run+0x20;main.get 8"]
+    assert report(PYTHON.split("\n")[0] + "\n" + JAVA, "-v", "--lines", "f").stdout.split("\n")[1:-2] == [
+        "  10               read", "                   handle (service.py:11)",
+        r"                   <module> (grüße\x1b.py:3)", "    1", "",
+        "  40               a.B.get at B.java:7 (inlined)", "  40               a.B.run at B.java:9",
+        "                   a.C.main at C.java:2", "    4"]
+    assert [line.split(None, 4)[3:] for line in report(PYTHON, "--top", 4, "f").stdout.splitlines()[3:]] == [
+        ["3", r"<module> (grüße\x1b.py)"], ["2", "handle (other.py)"], ["1", "handle (service.py)"]]
+
+
+def test_a_call_is_the_same_inlined_or_not():
+    assert report(JAVA + JAVA.replace("@inlined", ""), "-f", "f").stdout == "a.C.main;a.B.run;a.B.get 8\n"
+
+
+def test_languages_as_json():
+    python, _, java, others = records(report(PYTHON + JAVA + OTHERS, "--json", "f").stdout, "stack")
+    assert python["user"][1] == \
+        {"addr": None, "name": "handle", "offset": None, "object": "/srv/service.py", "language": "python"}
+    assert [(frame["language"], frame["addr"], frame["offset"])
+            for frame in python["user"][:1] + java["user"][1:] + others["user"][1:]] == [
+        (None, "0x10", 16), ("java", "0x40", None), ("java", None, None), ("go", "0x20", 32), ("jit", "0x30", 48)]
+
+
+def test_languages_have_colours(tmp_path):
+    report(PYTHON + JAVA + OTHERS, "--flamegraph", graph := tmp_path / "graph.svg", "f")
+    drawn = {title.rpartition(" (")[0]: style for title, (style, _) in tooltips(graph).items()}
+    assert [drawn[name] for name in ("handle (other.py)", "main.run", "a.B.run", "JS:f")] == \
+        ["u python", "u go", "u java", "u jit"]
+    assert "".join(ElementTree.parse(graph).find(f".//{SVG}g[@id='legend']").itertext()).split() == \
+        ["python", "go", "java", "jit", "user", "kernel"]
+
+
+def test_languages_in_pprof(tmp_path):
+    cut = "16 16 - 0 0 app;a.D.cut@D.java@64@java@5@inlined\n"
+    report(cut + PYTHON + JAVA, "--pprof", path := tmp_path / "profile", "f")
+    places = re.findall(r"^ +(\d+: )?(?:0x0 M=\d+ )?(handle|a\.\S+) (\S+?:\d+)", pprof("-raw", path), re.M)
+    assert [(bool(begins), name, source) for begins, name, source in places] == [
+        (True, "a.D.cut", "D.java:5"), (True, "handle", "/srv/service.py:11"), (True, "handle", "/srv/other.py:11"),
+        (True, "a.B.get", "B.java:7"), (False, "a.B.run", "B.java:9"), (True, "a.C.main", "C.java:2")]

@@ -2,6 +2,7 @@
  * report OPTION...: what `ktrace stacks` shows of the samples on standard input, for test_forms.py.
  * A line is "COUNT WEIGHT STACK", perhaps with a tab and the waker's STACK, and an empty one ends
  * an interval. A STACK is "STATE PID TID COMM;LEAF;...;ROOT", and a frame "NAME[@OBJECT[@OFFSET]]".
+ * A language's frame goes on with "@LANGUAGE[@LINE[@inlined]]".
  */
 #include "cmd/stacks/report.h"
 
@@ -19,6 +20,18 @@ static int64_t take_number(char **text)
 	return strtoll(strsep(text, " ") ?: "0", NULL, 10);
 }
 
+static void parse_language(char *text, struct frame *frame)
+{
+	const char *language = strsep(&text, "@");
+
+	do
+		frame->language++;
+	while (strcmp(language_name(frame->language), language));
+	frame->line = atoi(strsep(&text, "@") ?: "0");
+	frame->file = frame->line ? frame->object : NULL;
+	frame->inlined = text;
+}
+
 static void parse_stack(char *text, struct stack *stack, struct profile_key *key)
 {
 	key->state = state_named(strsep(&text, " "));
@@ -30,7 +43,9 @@ static void parse_stack(char *text, struct stack *stack, struct profile_key *key
 		struct frame frame = { .name = strsep(&rest, "@") };
 
 		frame.object = strsep(&rest, "@") ?: "/bin/app";
-		frame.addr = frame.offset = frame.object_offset = take_number(&rest);
+		frame.addr = frame.offset = frame.object_offset = atoi(strsep(&rest, "@") ?: "0");
+		if (rest)
+			parse_language(rest, &frame);
 		vec_push(strcmp(frame.object, "kernel") ? &stack->user : &stack->kernel, frame);
 	}
 }

@@ -175,12 +175,13 @@ bool pprof_shares_file(const struct pprof *pprof, const struct output *other)
 static void add_line(struct pprof *pprof, const struct frame *frame)
 {
 	struct strbuf *message = &pprof->innermost;
+	const char *file = frame_is_method(frame) ? frame->object : frame->file;
 	uint32_t function;
 
 	if (!frame->name && !frame->file)
 		return;
 	put_untrusted(pprof, message, FUNCTION_NAME, frame->name ?: "[unknown]");
-	put_untrusted(pprof, message, FUNCTION_FILE, frame->file ?: "");
+	put_untrusted(pprof, message, FUNCTION_FILE, file ?: "");
 	function = id_of(&pprof->functions, message);
 	put_number(message, LINE_FUNCTION, function);
 	put_number(message, LINE_NUMBER, frame->line);
@@ -197,7 +198,8 @@ static void add_locations(struct pprof *pprof, const framevec *frames, bool is_k
 		uint64_t addr;
 
 		add_line(pprof, frame);
-		if (frame->inlined)
+		/* A stack may have been cut within a location. */
+		if (frame->inlined && frame + 1 < frames->items + frames->count)
 			continue;
 		put_number(&pprof->inner, LOCATION_MAPPING,
 			   pprof_mappings_add(&pprof->mappings, frame, is_kernel, weight, &addr));

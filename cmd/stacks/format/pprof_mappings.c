@@ -49,7 +49,7 @@ uint32_t pprof_mappings_add(struct pprof_mappings *mappings, const struct frame 
 	struct pprof_mapping *mapping;
 	uint32_t number;
 
-	*addr = frame->addr;
+	*addr = frame_is_method(frame) ? 0 : frame->addr;
 	if (!frame->object || !(is_kernel || frame->segment))
 		return 0;
 	mappings->key.len = 0;

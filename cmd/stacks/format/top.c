@@ -11,7 +11,7 @@ struct function_key {
 	uint32_t pid, tid;
 	char comm[COMM_SIZE];
 	uint32_t name, object; /* 1 + their numbers in `texts` */
-	uint32_t is_kernel;
+	uint16_t is_kernel, language;
 };
 
 struct function {
@@ -78,7 +78,8 @@ static void add_sample(struct top *top, const struct profile_sample *sample)
 		key.is_kernel = !half;
 		vec_for_each(frame, key.is_kernel ? &stack->kernel : &stack->user) {
 			key.name = keep_name(top, frame);
-			key.object = top->detail.objects ?
+			key.language = frame->language;
+			key.object = top->detail.objects || frame->language == LANGUAGE_PYTHON ?
 					     intern_add_text(&top->texts, frame->object) :
 					     0;
 			add_function(top, &key, sample->weight, depth++, frame == owner);
@@ -135,6 +136,7 @@ static const struct column columns[] = {
 	{ "comm", "COMM", -15, .when = SHOW_PROCESS },
 	{ "name" },
 	{ "object" },
+	{ "language" },
 	{ "kernel" },
 	{ NULL, "FUNCTION" },
 };
@@ -151,7 +153,11 @@ static void print_function(const struct top *top, struct table *table, uint64_t 
 	const struct function_key *key = &function->key;
 	const struct cell own = cell_uint(function->own), total = cell_uint(function->total);
 	const char *name = intern_text(&top->texts, key->name);
-	_cleanup_(freep) char *shown = xasprintf("%s%s", name, key->is_kernel ? " [kernel]" : "");
+	const char *object = intern_text(&top->texts, key->object);
+	_cleanup_(freep) char *shown =
+		key->language == LANGUAGE_PYTHON && object ?
+			xasprintf("%s (%s)", name, basename(object)) :
+			xasprintf("%s%s", name, key->is_kernel ? " [kernel]" : "");
 
 	table_row(table, time,
 		  (struct cell[]){ cell_percent(function->own, top->weight), own, own, own,
@@ -160,8 +166,8 @@ static void print_function(const struct top *top, struct table *table, uint64_t 
 				   key->pid ? cell_uint(key->pid) : CELL_NONE,
 				   key->tid ? cell_uint(key->tid) : CELL_NONE,
 				   cell_chars(top->detail.comms ? key->comm : NULL, COMM_SIZE),
-				   cell_string(name),
-				   cell_string(intern_text(&top->texts, key->object)),
+				   cell_string(name), cell_string(object),
+				   cell_string(language_name(key->language)),
 				   cell_bool(key->is_kernel), cell_string(shown) });
 }
 

@@ -4,6 +4,7 @@
 #include "cmd/syscalls/print/form.h"
 #include "core/base/log.h"
 #include "core/os/procfs.h"
+#include "core/out/frames.h"
 
 #include <sched.h>
 #include <sys/wait.h>
@@ -311,9 +312,8 @@ static void line_blocked(struct printer *printer, struct shown_task *task)
 	task->state = CALL_WRITTEN;
 }
 
-static void write_frame(struct strbuf *buf, const struct frame *frame)
+static void write_machine_frame(struct strbuf *buf, const struct frame *frame)
 {
-	strbuf_puts(buf, " > ");
 	strbuf_puts_escaped(buf, frame->object ?: "?");
 	strbuf_putc(buf, '(');
 	if (frame->name) {
@@ -332,13 +332,20 @@ static void write_frame(struct strbuf *buf, const struct frame *frame)
 		strbuf_putc(buf, ':');
 		strbuf_put_uint(buf, frame->line);
 	}
-	strbuf_puts(buf, frame->inlined ? " (inlined)\n" : "\n");
+	if (frame->inlined)
+		strbuf_puts(buf, " (inlined)");
 }
 
 static void write_stack(struct strbuf *buf, const struct stack *stack)
 {
-	vec_for_each(frame, &stack->user)
-		write_frame(buf, frame);
+	vec_for_each(frame, &stack->user) {
+		strbuf_puts(buf, " > ");
+		if (frame_is_method(frame))
+			frame_put_text(buf, frame, FRAME_LINES);
+		else
+			write_machine_frame(buf, frame);
+		strbuf_putc(buf, '\n');
+	}
 	if (stack->truncated)
 		strbuf_printf(buf, " > [truncated: %s]\n", stack->truncated);
 }

@@ -33,11 +33,12 @@ enum flame_kind {
 	FLAME_LABEL, /* not code: a process's name, or the mark of a cut stack */
 };
 
-/* What has a colour of its own in the stylesheet: the states, and after them a waker's boxes. */
+/* What has a colour of its own in the stylesheet: states, a waker's boxes, and then languages. */
 static const char *const colours[] = { NULL,	  "running", "runnable", "sleeping", "io",
-				       "blocked", "stopped", "live",	 "exited",   "waker" };
+				       "blocked", "stopped", "live",	 "exited",   "waker",
+				       "python",  "go",	     "java",	 "jit" };
 
-#define COLOUR_WAKER (ARRAY_SIZE(colours) - 1)
+#define COLOUR_WAKER 9
 
 /* A name's key has its colour and its kind as digits, and then its text, already escaped. */
 enum {
@@ -124,8 +125,13 @@ static void push_label(struct flamegraph *graph, const char *text)
 static void push_frame(struct flamegraph *graph, enum flame_kind kind, const struct frame *frame,
 		       const struct profile_detail *detail)
 {
+	unsigned int colour = graph->colour;
+
+	if (!colour && frame->language)
+		graph->colour = COLOUR_WAKER + frame->language;
 	frame_put_text(begin_name(graph, kind), frame, detail->style & ~FRAME_ADDRESS);
 	push_name(graph);
+	graph->colour = colour;
 }
 
 /* Upside down, so that its leaf meets that of the stack which it woke. */
@@ -412,7 +418,8 @@ static void put_legend(struct flamegraph *graph)
 	for (size_t i = 1; i < ARRAY_SIZE(colours); i++) {
 		if (graph->colours_used & 1U << i) {
 			put_swatch(out, &x, "u ", colours[i], colours[i]);
-			first = first ?: colours[i];
+			if (!first && i <= COLOUR_WAKER)
+				first = colours[i];
 		}
 	}
 	if (!first) {
