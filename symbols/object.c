@@ -45,7 +45,7 @@ bool object_is_unwanted(const struct object *object)
 struct runtime *object_runtime(struct object *object)
 {
 	if (!TAKE(object->tried_runtime, true) && object_is_intact(object))
-		object->runtime = runtime_open(object);
+		object->runtime = runtime_open(object, object->file);
 	return object->runtime;
 }
 

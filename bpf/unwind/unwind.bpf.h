@@ -5,18 +5,9 @@
  */
 #pragma once
 
-#include "bpf/lib/stream.bpf.h"
 #include "bpf/unwind/copy.bpf.h"
 #include "bpf/unwind/memo.bpf.h"
-
-/* The ids whose frames have been sent. One that does not fit is merely sent again. */
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, 1 << 17);
-	__type(key, __u64);
-	__type(value, bool);
-} unwind_sent SEC(".maps");
+#include "bpf/unwind/sent.bpf.h"
 
 #ifdef UNWIND_KEEPS_LATEST
 /* Each thread's latest id, whose event may be sent much later. User space removes ended threads. */
@@ -65,6 +56,22 @@ __noinline int unwind_claim(void)
 	return -1;
 }
 
+/* A walk that has failed may have done so before it came to the runtime's code. */
+__noinline int unwind_runs_python(struct walk *walk)
+{
+	if (!walk)
+		return false;
+	if (walk->event.end != UNWIND_COMPLETE)
+		runtimes_follow_hints(&walk->runtimes, &walk->regions);
+	if (!runtimes_have(&walk->runtimes, RUNTIME_PYTHON))
+		return false;
+	walk->off_trail = true;
+	walk->python.thread_pointer = walk->cursor.thread_pointer;
+	walk->python.salt = walk->salt;
+	walk->python.with_lines = unwind_config.lines;
+	return true;
+}
+
 static __always_inline __u64 unwind_send(void *ctx, struct walk *walk)
 {
 	struct unwind_event *event = &walk->event;
@@ -72,21 +79,25 @@ static __always_inline __u64 unwind_send(void *ctx, struct walk *walk)
 
 	if (event->end == UNWIND_GOING)
 		size += copy_stack(walk);
+	walk->event_size = size;
+	if (unwind_runs_python(walk))
+		walk_mix(walk,
+			 python_walk(ctx, &walk->python, &walk->runtimes.places[RUNTIME_PYTHON]));
 	event->id = walk->hash | 1ULL << 63;
-	if (bpf_map_lookup_elem(&unwind_sent, &event->id))
+	if (unwind_was_sent(&event->id))
 		return event->id;
 
+	if (runtimes_have(&walk->runtimes, RUNTIME_PYTHON) &&
+	    !python_send(ctx, &walk->python, event->id))
+		return UNWIND_ID_LOST;
 	event->event.kind = UNWIND_EVENT_KIND;
 	event->pid = current_pid();
+	size = walk->event_size;
 	barrier_var(size);
 	if (size > sizeof(*event) + sizeof(walk->room))
 		return UNWIND_ID_LOST;
 	barrier_var(size);
-	/* Without its frames the caller's event still counts, so this is no lost event. */
-	if (stream_send(ctx, &event->event, size, 0))
-		return UNWIND_ID_LOST;
-	bpf_map_update_elem(&unwind_sent, &event->id, &(bool){ true }, BPF_ANY);
-	return event->id;
+	return unwind_send_once(ctx, &event->event, size, &event->id) ? event->id : UNWIND_ID_LOST;
 }
 
 /* `at_entry` says that the task is at a function's first instruction, as under most uprobes. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/lib/target.bpf.h"
+#include "bpf/runtime/python.bpf.h"
 #include "bpf/runtime/runtime.bpf.h"
 #include "bpf/unwind/region.bpf.h"
 #include "core/arch/arch.h"
@@ -77,9 +78,11 @@ struct walk {
 	__u64 scan[UNWIND_SCAN_WORDS];
 	__u64 scan_range, scan_start, after_pointer, after_zero, last_kept;
 	__u64 trampoline, signal_stack, interrupted_sp;
+	__u64 event_size;
 	struct unwind_event event;
 	__u8 room[UNWIND_MAX_FRAMES * sizeof(struct unwind_frame) + sizeof(struct unwind_copy) +
 		  UNWIND_COPY_WORDS * sizeof(__u64)];
+	struct python_reader python;
 };
 
 static __always_inline __u64 unwind_mix(__u64 hash, __u64 value)

@@ -40,7 +40,7 @@
  * symbols/ARCH/
  *	cfi.h, prologue.h	unwind rules from DWARF, and for code that has none
  *	orc.h			the kernel's unwind tables; without any, no row is ever found
- *	and the functions of symbols/vdso.h, elf/plt.h, elf/ifunc.h and unwind/gaps.h
+ *	and the functions of symbols/vdso.h, elf/cold.h, elf/plt.h, elf/ifunc.h and unwind/gaps.h
  * cmd/syscalls/ARCH/
  *	abi.h, layouts.h	the ABIs, and the structures that differ between them
  *	numbers_ABI.def		the calls' numbers

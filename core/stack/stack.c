@@ -24,7 +24,7 @@ void stack_set_user(struct stack *stack, struct space *space, const struct user_
 		size_t count = 1;
 
 		if (at->method)
-			*named = user_frame_named(at, flags);
+			*named = user_frame_named(at, flags & RESOLVE_LINES);
 		else
 			count = space_resolve(space, at->addr, at->flags | flags, named,
 					      ARRAY_SIZE(named));

@@ -2,6 +2,8 @@
 
 #include "core/base/text.h"
 #include "core/os/helper.h"
+#include "symbols/elf/dynamic.h"
+#include "symbols/runtime/runtime.h"
 
 #include <errno.h>
 #include <sys/mman.h>
@@ -9,6 +11,7 @@
 #define CHUNK (256 << 10)
 /* Code names the IFUNCs of a stripped C library. That of larger files is not worth its memory. */
 #define COPIED_CODE_MAX (2 << 20)
+#define COPIED_EXPORT_MAX (128 << 10)
 
 struct part {
 	uint64_t offset, size;
@@ -32,6 +35,18 @@ static bool is_needed(const GElf_Shdr *header, const char *name, bool lines)
 	return lines && elf_dwarf_needs(name, DWARF_FOR_LINES);
 }
 
+static void list_exports(const struct elf_file *file, const char *const *names, partvec *parts)
+{
+	const GElf_Phdr *segment;
+	GElf_Sym symbol;
+
+	for (; names && *names; names++)
+		if (dynamic_exports(file->elf, *names, &symbol) &&
+		    (segment = elf_file_segment_at(file, symbol.st_value)))
+			vec_push(parts, { symbol.st_value - segment->p_vaddr + segment->p_offset,
+					  MIN(symbol.st_size, COPIED_EXPORT_MAX) });
+}
+
 static void list_parts(const struct elf_file *file, bool lines, partvec *parts)
 {
 	const GElf_Ehdr *top = &file->header;
@@ -44,6 +59,8 @@ static void list_parts(const struct elf_file *file, bool lines, partvec *parts)
 		if (gelf_getshdr(section, &header) &&
 		    is_needed(&header, elf_section_name(file->elf, &header), lines))
 			vec_push(parts, { header.sh_offset, header.sh_size });
+	for (enum runtime_kind kind = 0; kind < RUNTIME_KINDS; kind++)
+		list_exports(file, runtime_exports(kind), parts);
 	/* Without sections, libdw goes by the segments. */
 	if (!elf_nextscn(file->elf, NULL))
 		vec_for_each(segment, &file->segments)

@@ -1,6 +1,6 @@
 #include "symbols/runtime/runtime.h"
 
-#include "symbols/object.h"
+#include <string.h>
 
 static const struct runtime_ops *const runtimes[RUNTIME_KINDS] = {
 	[RUNTIME_PYTHON] = &python_runtime,
@@ -8,9 +8,9 @@ static const struct runtime_ops *const runtimes[RUNTIME_KINDS] = {
 	[RUNTIME_HOTSPOT] = &hotspot_runtime,
 };
 
-struct runtime *runtime_open(struct object *object)
+struct runtime *runtime_open(struct object *object, const struct elf_file *file)
 {
-	_cleanup_(elf_endp) Elf *elf = elf_file_begin(object->file);
+	_cleanup_(elf_endp) Elf *elf = elf_file_begin(file);
 
 	for (size_t i = RUNTIME_NONE + 1; elf && i < RUNTIME_KINDS; i++) {
 		struct runtime *runtime = runtimes[i]->open(object, elf);
@@ -22,6 +22,11 @@ struct runtime *runtime_open(struct object *object)
 		}
 	}
 	return NULL;
+}
+
+const char *const *runtime_exports(enum runtime_kind kind)
+{
+	return runtimes[kind] ? runtimes[kind]->exports : NULL;
 }
 
 void runtime_free(struct runtime *runtime)

@@ -35,6 +35,8 @@ struct runtime_ops {
 	/* NULL unless the file holds this runtime. Every mapped file is asked, through `elf`. */
 	struct runtime *(*open)(struct object *object, Elf *elf);
 	void (*free)(struct runtime *runtime);
+	/* Exported symbols whose first bytes a copy of the file must have; ends with NULL. */
+	const char *const *exports;
 
 	/* For the file's own code, where the runtime has tables of its own. */
 	void (*add_symbols)(struct runtime *runtime, struct symtab *table);
@@ -57,7 +59,9 @@ struct runtime_ops {
 extern const struct runtime_ops python_runtime, go_runtime, hotspot_runtime;
 
 /* NULL if the file holds none. */
-struct runtime *runtime_open(struct object *object);
+struct runtime *runtime_open(struct object *object, const struct elf_file *file);
+/* Its `exports`, or NULL. */
+const char *const *runtime_exports(enum runtime_kind kind);
 void runtime_free(struct runtime *runtime);
 /* Returns whether it has a layout. */
 bool runtime_prepare(struct runtime *runtime, const struct runtime_thread *thread);

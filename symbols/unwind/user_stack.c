@@ -1,11 +1,9 @@
 #include "symbols/unwind/user_stack.h"
 
-#include "symbols/object.h"
-
-struct frame user_frame_named(const struct user_frame *frame, unsigned int flags)
+struct frame user_frame_named(const struct user_frame *frame, bool lines)
 {
 	const struct method *method = frame->method;
-	bool has_line = flags & RESOLVE_LINES && frame->line && method->file;
+	bool has_line = lines && frame->line && method->file;
 
 	return (struct frame){
 		.addr = frame->addr,

@@ -35,5 +35,5 @@ static inline void user_stack_push(struct user_stack *stack, const struct user_f
 		stack->end = UNWIND_TOO_DEEP;
 }
 
-/* Of a frame that has a method. `flags` are those of object_resolve(). */
-struct frame user_frame_named(const struct user_frame *frame, unsigned int flags);
+/* Of a frame that has a method. */
+struct frame user_frame_named(const struct user_frame *frame, bool lines);

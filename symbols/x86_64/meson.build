@@ -1,6 +1,7 @@
 sources += files(
   'cfi.c',
   'code.c',
+  'cold.c',
   'gaps.c',
   'ifunc.c',
   'orc.c',

@@ -142,7 +142,7 @@ static void name(struct location *location)
 struct location *locations_add_named(struct location **set, const struct user_frame *frame,
 				     unsigned int flags)
 {
-	const struct frame named = user_frame_named(frame, flags);
+	const struct frame named = user_frame_named(frame, flags & RESOLVE_LINES);
 	const struct location_key key = {
 		.addr = frame->method->id,
 		.owner = named.line | OWNER_IS_METHOD,

@@ -1,1 +1,1 @@
-sources += files('python.c')
+sources += files('code.c', 'interleave.c', 'layout.c', 'python.c', 'reader.c')
