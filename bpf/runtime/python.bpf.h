@@ -97,14 +97,13 @@ static __always_inline __u64 python_walk(void *ctx, struct python_reader *reader
 static __always_inline bool python_send(void *ctx, struct python_reader *reader, __u64 id)
 {
 	struct python_stack *stack = &reader->stack;
-	__u64 count = stack->count;
+	__u64 last = (stack->count - 1) % UNWIND_MAX_FRAMES;
 
 	stack->head.event.kind = RUNTIME_FRAMES_KIND;
 	stack->head.event.flags = RUNTIME_PYTHON;
 	stack->head.id = id;
-	barrier_var(count);
-	return count <= UNWIND_MAX_FRAMES &&
-	       !stream_send(ctx, &stack->head.event,
-			    offsetof(struct python_stack, frames) + count * sizeof(*stack->frames),
-			    0);
+	return !stack->count || !stream_send(ctx, &stack->head.event,
+					     offsetof(struct python_stack, frames[1]) +
+						     last * sizeof(*stack->frames),
+					     0);
 }

@@ -151,6 +151,7 @@ PYTHON_FUNCTION int python_take_text(struct python_reader *reader, struct python
 	PYTHON_OPAQUE(size);
 	if (size > PYTHON_TEXT_MAX)
 		size = PYTHON_TEXT_MAX;
+	PYTHON_OPAQUE(size);
 	text->words[size / 8] = 0;
 	if (!python_read(reader, text->words, size, text->data))
 		return false;
@@ -212,6 +213,7 @@ PYTHON_INLINE __u64 python_complete_code(struct python_reader *reader)
 	PYTHON_OPAQUE(size);
 	if (size > PYTHON_LINES_MAX)
 		size = PYTHON_LINES_MAX;
+	PYTHON_OPAQUE(size);
 	reader->code.lines_size = size;
 	reader->code.line_format = PYTHON_LINES_NONE;
 	if (reader->with_lines && reader->lines.hash &&
