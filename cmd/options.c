@@ -5,6 +5,7 @@
 #include "symbols/process.h"
 
 #include <limits.h>
+#include <sys/stat.h>
 
 #define BUFFER_SIZE_MIN (4 << 10)
 #define BUFFER_SIZE_MAX (1 << 30)
@@ -23,8 +24,10 @@ error_t options_check_output(const struct session_options *common, const char *p
 {
 	char *const *argv = common->target.program;
 	_cleanup_(freep) char *program = argv ? spawn_find(argv[0]) : NULL;
+	struct stat file;
 
-	if (!argv || !path || !strcmp(path, OUTPUT_STDOUT))
+	if (!argv || !path || !strcmp(path, OUTPUT_STDOUT) || stat(path, &file) ||
+	    !S_ISREG(file.st_mode))
 		return 0;
 	if (out_file_is(path, program))
 		return options_refuse(

@@ -1,6 +1,7 @@
 #include "cmd/stacks/filter.h"
 
-#include "core/stack/stackmap.h"
+#include "cmd/stacks/probe/pattern.h"
+#include "core/base/log.h"
 
 /* Where a thread sleeps until there is work. With -K or -U, only one of the lists can match. */
 static const char *const idle_in_kernel[] = {
@@ -66,7 +67,7 @@ static bool has_any(const framevec *frames, const char *const *wildcards)
  */
 static bool is_idle(const struct profile_sample *sample)
 {
-	return sample->key.state == stack_state_names[STATE_SLEEPING] &&
+	return sample->key.state == STATE_SLEEPING &&
 	       !has_function(&sample->stack.user, "*Lock*") &&
 	       (sample->stack.truncated == stack_none ||
 		has_any(&sample->stack.kernel, idle_in_kernel) ||

@@ -1,6 +1,7 @@
 #include "cmd/stacks/options.h"
 #include "core/base/parse.h"
 #include "core/out/frames.h"
+#include "core/stack/format/words.h"
 #include "core/stack/stackmap.h"
 #include "symbols/object.h"
 
@@ -143,7 +144,7 @@ static uint32_t states_named(const char *word)
 	uint32_t states = 0;
 
 	for (int state = STATE_RUNNING; state < STATE_COUNT; state++)
-		if (!strcasecmp(word, stack_state_names[state]) ||
+		if (!strcasecmp(word, state_name(state)) ||
 		    (letters[state] && !strcasecmp(word, letters[state])))
 			states |= 1U << state;
 	return states;

@@ -26,36 +26,21 @@ struct profile_detail report_detail(const struct stacks_options *options)
 	};
 }
 
-static int open_pprof(struct report *report)
-{
-	const struct stacks_options *options = report->options;
-	int err = pprof_open(&report->pprof, options->pprof);
-
-	if (!err && pprof_shares_file(report->pprof, report->out))
-		return log_usage(
-			"the profile and the output would both go to %s. Give each its own file.",
-			options->pprof);
-	if (!err && report->graph &&
-	    pprof_shares_file(report->pprof, flamegraph_output(report->graph)))
-		return log_usage(
-			"the profile and the flame graph would both go to %s. Give each its own file.",
-			options->pprof);
-	return err;
-}
-
 int report_init(struct report *report, const struct stacks_options *options, struct output *out,
 		const struct profile *profile)
 {
+	const char *graph = options->flamegraph, *pprof = options->pprof;
+	const char *text = out->options.path ?: OUTPUT_STDOUT;
 	int err;
 
 	*report = (struct report){ .options = options, .out = out, .profile = profile };
 	report->tally.unit = report_detail(options).unit;
-	if (out_file_is(options->flamegraph, out->options.path ?: OUTPUT_STDOUT))
-		return log_usage(
-			"the flame graph and the output would both go to %s. Give each its own file.",
-			options->flamegraph);
-	err = options->flamegraph ? flamegraph_open(&report->graph, options->flamegraph) : 0;
-	return err || !options->pprof ? err : open_pprof(report);
+	err = graph ? flamegraph_open(&report->graph, graph) : 0;
+	if (!err && pprof)
+		err = pprof_open(&report->pprof, pprof);
+	err = err ?: out_file_check_apart("flame graph", graph, "output", text);
+	err = err ?: out_file_check_apart("profile", pprof, "output", text);
+	return err ?: out_file_check_apart("profile", pprof, "flame graph", graph);
 }
 
 void report_deinit(struct report *report)

@@ -179,6 +179,15 @@ bool out_file_is(const char *path, const char *other)
 {
 	struct stat a, b;
 
-	return path && other && !stat(path, &a) && S_ISREG(a.st_mode) && !stat(other, &b) &&
+	return path && other && !stat(path, &a) && !S_ISCHR(a.st_mode) && !stat(other, &b) &&
 	       a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+int out_file_check_apart(const char *what, const char *path, const char *other_what,
+			 const char *other)
+{
+	if (out_file_is(path, other))
+		return log_usage("the %s and the %s would both go to %s. Give each its own file.",
+				 what, other_what, path);
+	return 0;
 }

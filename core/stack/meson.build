@@ -5,6 +5,7 @@ sources += files(
   'stack.c',
   'stackmap.c',
   'format/flamegraph.c',
+  'format/fold.c',
   'format/words.c',
   'user/copy.c',
   'user/kernel_runtimes.c',

@@ -186,7 +186,7 @@ static struct packing pack(struct profile *profile, const struct stack *stack,
 		mix(&packing, words[i]);
 	for (size_t i = 0; i < ARRAY_SIZE(key->labels); i++)
 		mix(&packing, (uintptr_t)key->labels[i]);
-	mix(&packing, (uintptr_t)key->state);
+	mix(&packing, (uint64_t)key->state << 32 | key->context);
 	mix(&packing, (uintptr_t)stack->truncated);
 	mix(&packing, profile->detail.pids ? (uint64_t)key->pid << 32 | key->tid : 0);
 	pack_kernel(profile, &packing, &stack->kernel);
@@ -218,21 +218,21 @@ static uint32_t store_waker(struct profile *profile, const struct packing *packi
 static void add(struct profile *profile, const struct profile_sample *sample)
 {
 	_cleanup_(packing_deinit) struct packing own = {}, waker = {};
-	bool woken = sample->waker.key.state;
 	uint32_t number;
 
 	/* It is secret, so that no traced program can make its stack pass for another. */
 	if (!profile->salt)
 		(void)!getrandom(&profile->salt, sizeof(profile->salt), GRND_INSECURE);
-	if (woken)
+	if (sample->woken)
 		waker = pack(profile, &sample->waker.stack, &sample->waker.key, true,
 			     ~profile->salt);
 	own = pack(profile, &sample->stack, &sample->key, profile->detail.comms,
 		   profile->salt ^ waker.digest);
 	number = intern_add(&profile->digests, &own.digest, sizeof(own.digest));
 	if (number == profile->samples.count)
-		vec_push(&profile->samples, { .stack = store(profile, &own),
-					      .waker = woken ? store_waker(profile, &waker) : 0 });
+		vec_push(&profile->samples,
+			 { .stack = store(profile, &own),
+			   .waker = sample->woken ? store_waker(profile, &waker) : 0 });
 	profile->samples.items[number].count += sample->count;
 	profile->samples.items[number].weight += sample->weight;
 }
@@ -318,7 +318,7 @@ void profile_peek(const struct profile *profile, size_t index, struct profile_sa
 	read_head(profile, &packed->stack, &sample->stack, &sample->key);
 	sample->count = packed->count;
 	sample->weight = packed->weight;
-	sample->waker.key = (struct profile_key){};
+	sample->woken = packed->waker;
 	if (packed->waker)
 		read_head(profile, waker_of(profile, packed), &sample->waker.stack,
 			  &sample->waker.key);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "bpf/lib/kernel_limits.h"
+#include "bpf/stack/stackmap.h"
 #include "core/base/intern.h"
 #include "core/out/frames.h"
 #include "core/stack/stack.h"
@@ -37,11 +38,12 @@ struct profile_detail {
 struct profile_key {
 	uint32_t pid, tid;
 	char comm[COMM_SIZE];
-	const char *state;     /* a string constant, such as "sleeping", or NULL */
-	const char *labels[2]; /* string constants or NULL, for the foot of a flame graph */
+	enum stack_state state;
+	enum stack_context context; /* of a waker */
+	const char *labels[2];	    /* string constants or NULL, for the foot of a flame graph */
 };
 
-/* Who ended a wait. Its `state` says in what context it ran, and is NULL if there is no waker. */
+/* Who ended a wait. */
 struct profile_waker {
 	struct stack stack;
 	struct profile_key key; /* with no pid and no comm for an interrupt */
@@ -52,6 +54,7 @@ struct profile_sample {
 	struct stack stack;
 	struct profile_key key;
 	uint64_t count, weight;
+	bool woken; /* it has a waker */
 	struct profile_waker waker;
 };
 

@@ -11,19 +11,6 @@
 /* A held stack may be out of sight, between a thread and a table, when those in use are named. */
 #define HELD_AGE_MAX 3
 
-const char *const stack_state_names[STATE_COUNT] = {
-	[STATE_RUNNING] = "running", [STATE_RUNNABLE] = "runnable", [STATE_SLEEPING] = "sleeping",
-	[STATE_IO] = "io",	     [STATE_BLOCKED] = "blocked",   [STATE_STOPPED] = "stopped",
-	[STATE_LIVE] = "live",	     [STATE_EXITED] = "exited",
-};
-
-static const char *const context_names[] = {
-	[CONTEXT_TASK] = "task",
-	[CONTEXT_SOFTIRQ] = "softirq",
-	[CONTEXT_INTERRUPT] = "interrupt",
-	[CONTEXT_TIMER] = "timer",
-};
-
 /* A stack or a charge, under the kernel's id for it. */
 struct counted_stack {
 	uint64_t id;
@@ -241,12 +228,14 @@ static void add_to_profile(struct stackmap *map, struct counted_stack *counted)
 	if (!total.count && !total.weight)
 		return;
 	name_stack(map, event ?: &lost, &sample->stack, &sample->key);
-	sample->key.state = is_charge ? stack_state_names[charge->state] : NULL;
+	sample->key.state = is_charge ? charge->state : STATE_NONE;
 	sample->count = total.count;
 	sample->weight = is_charge ? total.weight : total.count;
-	if (waker)
+	sample->woken = waker;
+	if (waker) {
 		name_stack(map, waker, &sample->waker.stack, &sample->waker.key);
-	sample->waker.key.state = waker ? context_names[waker->context] : NULL;
+		sample->waker.key.context = waker->context;
+	}
 	profile_add(&map->profile, sample);
 }
 

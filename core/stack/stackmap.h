@@ -10,9 +10,6 @@
 /* Distinct stacks in one interval. Hits on further ones are counted as lost. */
 #define STACKMAP_MAX (1 << 20)
 
-/* By enum stack_state: what a profile has in `state`. */
-extern const char *const stack_state_names[STATE_COUNT];
-
 /* Zero may be deinitialised. */
 struct stackmap {
 	struct profile profile; /* of the last interval */

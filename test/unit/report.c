@@ -5,14 +5,17 @@
  * A language's frame goes on with "@LANGUAGE[@LINE[@inlined]]".
  */
 #include "cmd/stacks/report.h"
+#include "core/stack/format/words.h"
 
-static strvec states; /* a profile tells them apart by their addresses */
-
-static const char *state_named(const char *name)
+/* A state or, for a waker, a context. */
+static void parse_state(const char *name, struct profile_key *key)
 {
-	if (!strvec_find(&states, name))
-		vec_push(&states, xstrdup(name));
-	return strcmp(name, "-") ? strvec_find(&states, name) : NULL;
+	for (int state = STATE_RUNNING; state < STATE_COUNT; state++)
+		if (!strcmp(name, state_name(state)))
+			key->state = state;
+	for (int context = CONTEXT_TASK; context <= CONTEXT_TIMER; context++)
+		if (!strcmp(name, context_name(context)))
+			key->context = context;
 }
 
 static int64_t take_number(char **text)
@@ -34,7 +37,7 @@ static void parse_language(char *text, struct frame *frame)
 
 static void parse_stack(char *text, struct stack *stack, struct profile_key *key)
 {
-	key->state = state_named(strsep(&text, " "));
+	parse_state(strsep(&text, " "), key);
 	key->pid = take_number(&text);
 	key->tid = take_number(&text);
 	snprintf(key->comm, sizeof(key->comm), "%s", strsep(&text, ";"));
@@ -57,6 +60,7 @@ static void add_line(struct profile *profile, char *line)
 	sample.count = take_number(&line);
 	sample.weight = take_number(&line);
 	parse_stack(strsep(&line, "\t"), &sample.stack, &sample.key);
+	sample.woken = line;
 	if (line)
 		parse_stack(line, &sample.waker.stack, &sample.waker.key);
 	profile_add(profile, &sample);

@@ -46,11 +46,11 @@ static void put_weight(struct strbuf *text, const struct profile_sample *sample,
 	words_put_weight(text, sample->weight, unit);
 	/* What has grown in place has no new block to show. */
 	if (unit == UNIT_NS)
-		strbuf_printf(text, " %s, %" PRIu64 " %s%s", key->state, sample->count,
-			      key_has_state(key, "running") ? "sample" : "time", plural);
+		strbuf_printf(text, " %s, %" PRIu64 " %s%s", state_name(key->state), sample->count,
+			      key->state == STATE_RUNNING ? "sample" : "time", plural);
 	else if (sample->count)
 		strbuf_printf(text, " in %" PRIu64 " block%s", sample->count, plural);
-	if (key_has_state(key, "exited"))
+	if (key->state == STATE_EXITED)
 		strbuf_puts(text, ", left at exit");
 }
 
@@ -63,7 +63,7 @@ static void end_block(struct strbuf *text, const struct profile_sample *sample,
 	else
 		strbuf_put_uint(text, sample->weight);
 	strbuf_putc(text, '\n');
-	if (sample->waker.key.state) {
+	if (sample->woken) {
 		strbuf_puts(text, "    woken by ");
 		words_put_waker(text, &sample->waker.key, task_style_of(detail));
 		strbuf_putc(text, '\n');

@@ -1,6 +1,7 @@
 /* A stack as flamegraph.pl reads it: one line, root first, with semicolons between the frames. */
 #include "cmd/stacks/format/print.h"
 #include "core/base/clock.h"
+#include "core/stack/format/fold.h"
 #include "core/stack/format/words.h"
 
 /* End the field that began at `start`. A semicolon inside it would split it in two. */
@@ -25,64 +26,35 @@ static void put_field(struct strbuf *text, const char *field, size_t max)
 	end_field(text, start);
 }
 
-static void put_frame(struct strbuf *text, const struct frame *frame, unsigned int style)
+struct line {
+	struct strbuf *text;
+	const struct profile_detail *detail;
+};
+
+static void put_layer(void *context, const struct profile_sample *sample, const struct layer *layer)
 {
-	size_t start = text->len;
+	const struct line *line = context;
+	size_t start = line->text->len;
 
-	frame_put_text(text, frame, style);
-	end_field(text, start);
-}
-
-static void put_mark(struct strbuf *text, char *mark)
-{
-	if (mark)
-		strbuf_printf(text, "%s;", mark);
-	free(mark);
-}
-
-static void put_delimiter(struct strbuf *text, const struct stack *stack,
-			  const struct profile_detail *detail)
-{
-	if (detail->delimited && stack->kernel.count && stack->user.count)
-		strbuf_puts(text, "-;");
-}
-
-/* Leaf first, so that it meets the leaf of the stack that it woke. */
-static void put_waker(struct strbuf *text, const struct profile_waker *waker,
-		      const struct profile_detail *detail)
-{
-	size_t start;
-
-	strbuf_puts(text, "--;");
-	vec_for_each(frame, &waker->stack.kernel)
-		put_frame(text, frame, detail->style);
-	put_delimiter(text, &waker->stack, detail);
-	vec_for_each(frame, &waker->stack.user)
-		put_frame(text, frame, detail->style);
-	put_mark(text, stack_truncation_mark(&waker->stack));
-	start = text->len;
-	words_put_waker(text, &waker->key, TASK_NAME);
-	end_field(text, start);
+	if (layer->kind == LAYER_DELIMITER && !line->detail->delimited)
+		return;
+	if (layer->frame)
+		frame_put_text(line->text, layer->frame, line->detail->style);
+	else if (layer->kind == LAYER_WAKER)
+		words_put_waker(line->text, &sample->waker.key, TASK_NAME);
+	else
+		strbuf_puts(line->text, layer->text);
+	end_field(line->text, start);
 }
 
 static void put_folded(struct strbuf *text, const struct profile_sample *sample,
 		       const struct profile_detail *detail, const char *label)
 {
-	const struct stack *stack = &sample->stack;
-
 	if (label)
 		put_field(text, label, SIZE_MAX / 2);
 	if (detail->comms)
 		put_field(text, sample->key.comm, COMM_SIZE);
-	put_mark(text, key_state_mark(&sample->key));
-	put_mark(text, stack_truncation_mark(stack));
-	for (size_t i = stack->user.count; i--;)
-		put_frame(text, &stack->user.items[i], detail->style);
-	put_delimiter(text, stack, detail);
-	for (size_t i = stack->kernel.count; i--;)
-		put_frame(text, &stack->kernel.items[i], detail->style);
-	if (sample->waker.key.state)
-		put_waker(text, &sample->waker, detail);
+	fold_sample(sample, put_layer, &(struct line){ text, detail });
 	text->len--;
 }
 

@@ -1,7 +1,6 @@
 #include "cmd/stacks/format/owner.h"
 
 #include "core/base/text.h"
-#include "core/stack/format/words.h"
 
 /* How the names of their files begin. */
 static const char *const runtime_files[] = {
@@ -82,7 +81,7 @@ const struct frame *sample_owner(const struct profile_sample *sample)
 {
 	const struct stack *stack = &sample->stack;
 
-	if (sample->key.state && !key_has_state(&sample->key, "running")) {
+	if (sample->key.state && sample->key.state != STATE_RUNNING) {
 		vec_for_each(frame, &stack->user)
 			if (!is_runtime(frame))
 				return frame;

@@ -4,7 +4,6 @@
 #include "core/base/log.h"
 #include "core/stack/format/words.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -163,14 +162,6 @@ void pprof_free(struct pprof *pprof)
 	free(pprof);
 }
 
-bool pprof_shares_file(const struct pprof *pprof, const struct output *other)
-{
-	struct stat a, b;
-
-	return !fstat(pprof->out.fd, &a) && !S_ISCHR(a.st_mode) && !fstat(other->fd, &b) &&
-	       a.st_dev == b.st_dev && a.st_ino == b.st_ino;
-}
-
 /* To the location in `inner`. Without a name, pprof shows its mapping's. */
 static void add_line(struct pprof *pprof, const struct frame *frame)
 {
@@ -228,7 +219,7 @@ static void add_labels(struct pprof *pprof, const struct profile_sample *sample,
 {
 	_cleanup_(strbuf_deinit) struct strbuf comm = {}, waker = {};
 
-	add_label(pprof, "state", sample->key.state, 0);
+	add_label(pprof, "state", state_name(sample->key.state), 0);
 	if (detail->comms) {
 		words_put_task(&comm, &sample->key, TASK_NAME);
 		add_label(pprof, "comm", strbuf_str(&comm), 0);
@@ -236,7 +227,7 @@ static void add_labels(struct pprof *pprof, const struct profile_sample *sample,
 	}
 	if (detail->tids)
 		add_label(pprof, "tid", NULL, sample->key.tid);
-	if (sample->waker.key.state) {
+	if (sample->woken) {
 		words_put_waker(&waker, &sample->waker.key, TASK_NAME);
 		add_label(pprof, "waker", strbuf_str(&waker), 0);
 	}

@@ -19,8 +19,6 @@ struct pprof_run {
 int pprof_open(struct pprof **pprof, const char *path);
 void pprof_free(struct pprof *pprof);
 DEFINE_CLEANUP(struct pprof *, pprof_free);
-/* Would what is written to `other` end up inside the profile? */
-bool pprof_shares_file(const struct pprof *pprof, const struct output *other);
 
 /* The profile needs its `segments`, and need not outlive the call. Equal samples are merged. */
 void pprof_add(struct pprof *pprof, const struct profile *profile);

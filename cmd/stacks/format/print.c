@@ -37,7 +37,7 @@ static void put_waker(struct json *json, const struct profile_waker *waker, unsi
 	const struct profile_key *key = &waker->key;
 
 	json_open_object(json, "waker");
-	json_string(json, "context", key->state);
+	json_string(json, "context", context_name(key->context));
 	json_uint_if(json, "pid", key->pid, key->pid);
 	json_bytes(json, "comm", *key->comm ? key->comm : NULL, strnlen(key->comm, COMM_SIZE));
 	put_frames(json, &waker->stack, style);
@@ -51,7 +51,7 @@ static void put_stacks(struct json *json, const char *key, const void *value)
 
 	profile_read(shown->profile, shown->entry->index, shown->sample);
 	put_frames(json, &shown->sample->stack, style);
-	if (shown->sample->waker.key.state)
+	if (shown->sample->woken)
 		put_waker(json, &shown->sample->waker, style);
 	else
 		json_null(json, "waker");
@@ -67,7 +67,7 @@ static void lay_out(struct table *table, const struct cell *cells)
 	const struct shown *shown = cells[table->count - 1].nested;
 	struct strbuf *buf = &table->out->buf;
 
-	if (shown->sample->waker.key.state)
+	if (shown->sample->woken)
 		profile_read(shown->profile, shown->entry->index, shown->sample);
 	strbuf_puts(buf, shown->entry->text);
 	shown->layout->end(buf, shown->sample, &shown->profile->detail, shown->carry);
@@ -86,8 +86,8 @@ static void print_stack(struct table *table, uint64_t time, const struct shown *
 				   cell_chars(detail->comms ? key->comm : NULL, COMM_SIZE),
 				   cell_uint(sample->count),
 				   detail->unit ? cell_uint(sample->weight) : CELL_NONE,
-				   cell_string(unit_name(detail->unit)), cell_string(key->state),
-				   cell_nested(shown) });
+				   cell_string(unit_name(detail->unit)),
+				   cell_string(state_name(key->state)), cell_nested(shown) });
 }
 
 void profile_print(const struct profile *profile, const struct profile_layout *layout,

@@ -39,7 +39,7 @@ void tally_add(struct tally *tally, const struct profile *profile)
 		tally->events += sample.count;
 		tally->weight += sample.weight;
 		if (sample.key.state)
-			add_part(&tally->states, sample.key.state, sample.weight);
+			add_part(&tally->states, state_name(sample.key.state), sample.weight);
 		if (stack_is_placeholder(&sample.stack))
 			continue;
 		tally->stacks += sample.count;
@@ -112,7 +112,8 @@ void tally_note_weights(const struct tally *tally)
 		strbuf_puts(&line, state == tally->states.items ? "" : ", ");
 		words_put_weight(&line, state->amount, tally->unit);
 		strbuf_printf(&line, " %s",
-			      strcmp(state->name, "exited") ? state->name : "left at exit");
+			      state->name == state_name(STATE_EXITED) ? "left at exit" :
+									state->name);
 	}
 	log_note("%s.%s", strbuf_str(&line),
 		 has_exited ? " --state live leaves out what was left at exit." : "");

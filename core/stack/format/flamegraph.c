@@ -4,6 +4,7 @@
 #include "core/base/text.h"
 #include "core/base/vec.h"
 #include "core/out/output.h"
+#include "core/stack/format/fold.h"
 #include "core/stack/format/words.h"
 
 #include <inttypes.h>
@@ -33,12 +34,12 @@ enum flame_kind {
 	FLAME_LABEL, /* not code: a process's name, or the mark of a cut stack */
 };
 
-/* What has a colour of its own in the stylesheet: states, a waker's boxes, and then languages. */
-static const char *const colours[] = { NULL,	  "running", "runnable", "sleeping", "io",
-				       "blocked", "stopped", "live",	 "exited",   "waker",
-				       "python",  "go",	     "java",	 "jit" };
-
-#define COLOUR_WAKER 9
+/* What has a colour of its own in the stylesheet: a state, by its number, and these. */
+enum {
+	COLOUR_NONE = STATE_NONE,
+	COLOUR_WAKER = STATE_COUNT, /* to which a language adds its number */
+	COLOUR_LAST = COLOUR_WAKER + LANGUAGE_JIT,
+};
 
 /* A name's key has its colour and its kind as digits, and then its text, already escaped. */
 enum {
@@ -68,9 +69,8 @@ struct flamegraph {
 	VEC(struct flame) stacks;
 	size_t depth;
 	uint64_t total;
-	unsigned int colour; /* of the boxes that are being added */
 	unsigned int colours_used;
-	enum profile_unit unit;
+	struct profile_detail detail;
 	const char *events; /* what is counted, without a unit */
 };
 
@@ -93,17 +93,20 @@ void flamegraph_free(struct flamegraph *graph)
 	free(graph);
 }
 
-const struct output *flamegraph_output(const struct flamegraph *graph)
+static const char *colour_name(unsigned int colour)
 {
-	return &graph->out;
+	if (colour < COLOUR_WAKER)
+		return state_name(colour);
+	return language_name(colour - COLOUR_WAKER) ?: "waker";
 }
 
-static struct strbuf *begin_name(struct flamegraph *graph, enum flame_kind kind)
+static struct strbuf *begin_name(struct flamegraph *graph, enum flame_kind kind,
+				 unsigned int colour)
 {
 	graph->text.len = 0;
-	strbuf_putc(&graph->text, '0' + graph->colour);
+	strbuf_putc(&graph->text, '0' + colour);
 	strbuf_putc(&graph->text, '0' + kind);
-	graph->colours_used |= 1U << graph->colour;
+	graph->colours_used |= 1U << colour;
 	return &graph->text;
 }
 
@@ -114,73 +117,67 @@ static void push_name(struct flamegraph *graph)
 	vec_push(&graph->frames, intern_add(&graph->keys, key, graph->text.len + 1));
 }
 
-static void push_label(struct flamegraph *graph, const char *text)
+static void push_label(struct flamegraph *graph, const char *text, unsigned int colour)
 {
 	if (!text)
 		return;
-	strbuf_put_escaped(begin_name(graph, FLAME_LABEL), text, strlen(text));
+	strbuf_puts_escaped(begin_name(graph, FLAME_LABEL, colour), text);
 	push_name(graph);
 }
 
 static void push_frame(struct flamegraph *graph, enum flame_kind kind, const struct frame *frame,
-		       const struct profile_detail *detail)
+		       unsigned int colour)
 {
-	unsigned int colour = graph->colour;
-
 	if (!colour && frame->language)
-		graph->colour = COLOUR_WAKER + frame->language;
-	frame_put_text(begin_name(graph, kind), frame, detail->style & ~FRAME_ADDRESS);
+		colour = COLOUR_WAKER + frame->language;
+	frame_put_text(begin_name(graph, kind, colour), frame,
+		       graph->detail.style & ~FRAME_ADDRESS);
 	push_name(graph);
-	graph->colour = colour;
 }
 
-/* Upside down, so that its leaf meets that of the stack which it woke. */
-static void push_waker(struct flamegraph *graph, const struct profile_waker *waker,
-		       const struct profile_detail *detail)
+static void push_layer(void *context, const struct profile_sample *sample,
+		       const struct layer *layer)
 {
-	_cleanup_(freep) char *mark = stack_truncation_mark(&waker->stack);
+	struct flamegraph *graph = context;
+	unsigned int colour = layer->of_waker ? COLOUR_WAKER : sample->key.state;
 
-	graph->colour = 0;
-	push_label(graph, "--");
-	graph->colour = COLOUR_WAKER;
-	vec_for_each(frame, &waker->stack.kernel)
-		push_frame(graph, FLAME_KERNEL, frame, detail);
-	vec_for_each(frame, &waker->stack.user)
-		push_frame(graph, FLAME_USER, frame, detail);
-	push_label(graph, mark);
-	strbuf_puts(begin_name(graph, FLAME_LABEL), "woken by ");
-	words_put_waker(&graph->text, &waker->key,
-			detail->comms ? task_style_of(detail) : TASK_NAME);
-	push_name(graph);
+	switch (layer->kind) {
+	case LAYER_MARK:
+		push_label(graph, layer->text, colour);
+		break;
+	case LAYER_USER:
+		push_frame(graph, FLAME_USER, layer->frame, colour);
+		break;
+	case LAYER_DELIMITER: /* their colours tell the halves apart */
+		break;
+	case LAYER_KERNEL:
+		push_frame(graph, FLAME_KERNEL, layer->frame, colour);
+		break;
+	case LAYER_WAKEUP:
+		push_label(graph, layer->text, COLOUR_NONE);
+		break;
+	case LAYER_WAKER:
+		strbuf_puts(begin_name(graph, FLAME_LABEL, colour), "woken by ");
+		words_put_waker(&graph->text, &sample->waker.key,
+				graph->detail.comms ? task_style_of(&graph->detail) : TASK_NAME);
+		push_name(graph);
+		break;
+	}
 }
 
-static void add_sample(struct flamegraph *graph, const struct profile_sample *sample,
-		       const struct profile_detail *detail)
+static void add_sample(struct flamegraph *graph, const struct profile_sample *sample)
 {
 	const struct profile_key *key = &sample->key;
-	const struct stack *stack = &sample->stack;
-	_cleanup_(freep) char *mark = stack_truncation_mark(stack);
-	_cleanup_(freep) char *state = key_state_mark(key);
 	struct flame flame = { .first = graph->frames.count, .count = sample->weight };
 
-	graph->colour = 0;
-	if (detail->comms) {
-		words_put_task(begin_name(graph, FLAME_LABEL), key, task_style_of(detail));
+	if (graph->detail.comms) {
+		words_put_task(begin_name(graph, FLAME_LABEL, COLOUR_NONE), key,
+			       task_style_of(&graph->detail));
 		push_name(graph);
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(key->labels); i++)
-		push_label(graph, key->labels[i]);
-	for (size_t i = 1; i < COLOUR_WAKER; i++)
-		if (key_has_state(key, colours[i]))
-			graph->colour = i;
-	push_label(graph, state);
-	push_label(graph, mark);
-	for (size_t i = stack->user.count; i--;)
-		push_frame(graph, FLAME_USER, &stack->user.items[i], detail);
-	for (size_t i = stack->kernel.count; i--;)
-		push_frame(graph, FLAME_KERNEL, &stack->kernel.items[i], detail);
-	if (sample->waker.key.state)
-		push_waker(graph, &sample->waker, detail);
+		push_label(graph, key->labels[i], COLOUR_NONE);
+	fold_sample(sample, push_layer, graph);
 	flame.depth = graph->frames.count - flame.first;
 	vec_push(&graph->stacks, flame);
 	graph->depth = MAX(graph->depth, flame.depth);
@@ -191,11 +188,11 @@ void flamegraph_add(struct flamegraph *graph, const struct profile *profile)
 {
 	_cleanup_(profile_sample_deinit) struct profile_sample sample = {};
 
-	graph->unit = profile->detail.unit;
+	graph->detail = profile->detail;
 	for (size_t i = 0; i < profile_size(profile); i++) {
 		profile_read(profile, i, &sample);
 		if (sample.weight)
-			add_sample(graph, &sample, &profile->detail);
+			add_sample(graph, &sample);
 	}
 }
 
@@ -272,7 +269,7 @@ static void put_untrusted(struct flamegraph *graph, const char *text)
 /* The kind and then its colour or, without one, one of five shades so that neighbours differ. */
 static void put_class(struct strbuf *out, const char *key)
 {
-	const char *colour = colours[key[KEY_COLOUR] - '0'];
+	const char *colour = colour_name(key[KEY_COLOUR] - '0');
 	unsigned int hash;
 
 	HASH_VALUE(key + KEY_KIND, strlen(key + KEY_KIND), hash);
@@ -289,14 +286,14 @@ static void put_amount(struct flamegraph *graph, uint64_t amount)
 	struct strbuf *out = &graph->out.buf;
 	unsigned int power = amount ? (63 - __builtin_clzll(amount)) / 10 : 0;
 
-	if (!graph->unit) {
+	if (!graph->detail.unit) {
 		strbuf_printf(out, "%" PRIu64 " ", amount);
 		put_untrusted(graph, graph->events);
-	} else if (graph->unit == UNIT_BYTES && power) {
+	} else if (graph->detail.unit == UNIT_BYTES && power) {
 		strbuf_printf(out, "%.1f %ciB", (double)amount / (1ULL << 10 * power),
 			      " KMGTPE"[power]);
 	} else {
-		words_put_weight(out, amount, graph->unit);
+		words_put_weight(out, amount, graph->detail.unit);
 	}
 }
 
@@ -415,17 +412,17 @@ static void put_legend(struct flamegraph *graph)
 	unsigned int x = MARGIN;
 
 	strbuf_puts(out, "<g id=\"legend\">\n");
-	for (size_t i = 1; i < ARRAY_SIZE(colours); i++) {
+	for (unsigned int i = 1; i <= COLOUR_LAST; i++) {
 		if (graph->colours_used & 1U << i) {
-			put_swatch(out, &x, "u ", colours[i], colours[i]);
+			put_swatch(out, &x, "u ", colour_name(i), colour_name(i));
 			if (!first && i <= COLOUR_WAKER)
-				first = colours[i];
+				first = colour_name(i);
 		}
 	}
 	if (!first) {
 		put_swatch(out, &x, "u2", "", "user");
 		put_swatch(out, &x, "k2", "", "kernel");
-	} else if (graph->unit == UNIT_NS) {
+	} else if (graph->detail.unit == UNIT_NS) {
 		put_swatch(out, &x, "k ", first, "paler: kernel");
 	}
 	strbuf_puts(out, "</g>");
@@ -441,7 +438,7 @@ static void put_heading(struct flamegraph *graph, const char *title)
 		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%u\" "
 		"data-margin=\"%d\" data-row=\"%d\" data-top=\"%d\" data-bottom=\"%d\" data-unit=\"",
 		WIDTH, height(graph), MARGIN, ROW, TOP, BOTTOM);
-	put_untrusted(graph, unit_name(graph->unit) ?: graph->events);
+	put_untrusted(graph, unit_name(graph->detail.unit) ?: graph->events);
 	strbuf_printf(out, "\">\n<style>\n%.*s</style>\n", (int)sizeof(stylesheet), stylesheet);
 	strbuf_printf(out,
 		      "<rect class=\"paper\" width=\"100%%\" height=\"100%%\"/>\n"

@@ -4,7 +4,6 @@
 #include "core/stack/profile.h"
 
 struct flamegraph;
-struct output;
 
 /*
  * Opens the file at once, so that a bad path fails before the work is done. `path` must outlive
@@ -13,7 +12,6 @@ struct output;
 int flamegraph_open(struct flamegraph **graph, const char *path);
 void flamegraph_free(struct flamegraph *graph);
 DEFINE_CLEANUP(struct flamegraph *, flamegraph_free);
-const struct output *flamegraph_output(const struct flamegraph *graph);
 
 /* A stack is as wide as its weight. The profile need not outlive the call. */
 void flamegraph_add(struct flamegraph *graph, const struct profile *profile);

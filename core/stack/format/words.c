@@ -29,14 +29,28 @@ void words_put_weight(struct strbuf *text, uint64_t weight, enum profile_unit un
 		strbuf_printf(text, "%" PRIu64 " byte%s", weight, weight == 1 ? "" : "s");
 }
 
-bool key_has_state(const struct profile_key *key, const char *state)
+const char *state_name(enum stack_state state)
 {
-	return key->state && !strcmp(key->state, state);
+	static const char *const names[STATE_COUNT] = {
+		[STATE_RUNNING] = "running",   [STATE_RUNNABLE] = "runnable",
+		[STATE_SLEEPING] = "sleeping", [STATE_IO] = "io",
+		[STATE_BLOCKED] = "blocked",   [STATE_STOPPED] = "stopped",
+		[STATE_LIVE] = "live",	       [STATE_EXITED] = "exited",
+	};
+
+	return names[state];
 }
 
-char *key_state_mark(const struct profile_key *key)
+const char *context_name(enum stack_context context)
 {
-	return key->state && !key_has_state(key, "live") ? xasprintf("[%s]", key->state) : NULL;
+	static const char *const names[] = {
+		[CONTEXT_TASK] = "task",
+		[CONTEXT_SOFTIRQ] = "softirq",
+		[CONTEXT_INTERRUPT] = "interrupt",
+		[CONTEXT_TIMER] = "timer",
+	};
+
+	return names[context];
 }
 
 void words_put_task(struct strbuf *text, const struct profile_key *key, enum task_style style)
@@ -50,12 +64,12 @@ void words_put_task(struct strbuf *text, const struct profile_key *key, enum tas
 
 void words_put_waker(struct strbuf *text, const struct profile_key *key, enum task_style style)
 {
-	if (key_has_state(key, "timer")) {
+	if (key->context == CONTEXT_TIMER) {
 		strbuf_puts(text, "a timer");
-	} else if (key_has_state(key, "interrupt")) {
+	} else if (key->context == CONTEXT_INTERRUPT) {
 		strbuf_puts(text, "an interrupt");
 	} else {
-		strbuf_puts(text, key_has_state(key, "softirq") ? "a softirq in " : "");
+		strbuf_puts(text, key->context == CONTEXT_SOFTIRQ ? "a softirq in " : "");
 		words_put_task(text, key, style);
 	}
 }

@@ -10,9 +10,9 @@ void words_put_time(struct strbuf *text, uint64_t ns);
 /* A time, or an exact number of bytes. */
 void words_put_weight(struct strbuf *text, uint64_t weight, enum profile_unit unit);
 
-bool key_has_state(const struct profile_key *key, const char *state);
-/* What stands for its state at the root of a stack, to be freed; NULL if nothing does. */
-char *key_state_mark(const struct profile_key *key);
+/* NULL for STATE_NONE. */
+const char *state_name(enum stack_state state);
+const char *context_name(enum stack_context context);
 
 enum task_style {
 	TASK_NAME,    /* curl */
