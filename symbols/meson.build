@@ -1,5 +1,6 @@
 sources += files(
   'fetch.c',
+  'jit.c',
   'moved.c',
   'object.c',
   'perfmap.c',

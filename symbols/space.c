@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/os/procfs.h"
+#include "symbols/jit.h"
 #include "symbols/moved.h"
 #include "symbols/perfmap.h"
 #include "symbols/process.h"
@@ -13,6 +14,7 @@ struct space {
 	struct root *root;
 	uint32_t program; /* the id of the first object that was mapped after an exec, or 0 */
 	bool just_executed, jit_omits_pointers;
+	struct jit *jit;
 	bool root_is_current; /* it was looked up since the last exec */
 
 	/* Looked up once the process has code outside any object. */
@@ -62,6 +64,7 @@ struct space *space_copy(const struct space *space, pid_t pid)
 
 	copy->pid = pid;
 	copy->program = space->program;
+	copy->jit = space->jit;
 	copy->just_executed = space->just_executed;
 	copy->jit_omits_pointers = space->jit_omits_pointers;
 	vec_for_each(mapping, &space->mappings) {
@@ -287,6 +290,8 @@ static struct mapping describe(struct space *space, const struct mapping_info *i
 		mapping.object = object;
 	else if (strcmp(info->path, "[vsyscall]") && strcmp(info->path, "[uprobes]"))
 		note_jit(space);
+	if (mapping.object && !space->jit)
+		space->jit = jit_of_file(mapping.path);
 	if (mapping.path && !strcmp(basename(mapping.path), "libjvm.so"))
 		space->jit_omits_pointers =
 			!process_has_java_option(space->pid, "-XX:+PreserveFramePointer") ||
@@ -477,6 +482,8 @@ size_t space_resolve(struct space *space, uint64_t addr, unsigned int flags, str
 	out[0] = (struct frame){ .addr = addr };
 	if (mapping && !space->perf_map_is_current)
 		space_read_jit_names(space);
+	if (mapping && space->jit && !space->perf_map)
+		jit_note_unnamed(space->jit);
 	if (space->perf_map && perf_map_find(space->perf_map, inside, out)) {
 		out->offset += addr - inside;
 	} else if (mapping && mapping->path) {

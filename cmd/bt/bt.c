@@ -5,6 +5,7 @@
 #include "cmd/bt/user.h"
 #include "core/base/log.h"
 #include "core/event/features.h"
+#include "symbols/jit.h"
 
 static struct unwind_options unwinding(const struct bt_options *options)
 {
@@ -24,6 +25,7 @@ static int finish(struct bt_report *report, int status)
 	if (!report->out.events && *options->states && !status)
 		log_note("no task%s is in state %s.", options->all ? "" : " of those",
 			 options->states);
+	jit_hint();
 	return err ?: status == -EPIPE ? 0 : status;
 }
 

@@ -15,6 +15,7 @@
 #include "core/stack/stackmap.h"
 #include "stacks.bpf.skel.h"
 #include "stacks_user.bpf.skel.h"
+#include "symbols/jit.h"
 
 /* Zero may be deinitialised. */
 struct counter {
@@ -317,8 +318,10 @@ static int finish(struct counter *counter, const struct stacks_options *options)
 	if (prints_blocks(options))
 		strbuf_puts(&out->buf, "Detaching...\n");
 	status = session_finish(counter->session);
-	if (!out->error)
+	if (!out->error) {
 		filter_hint(&counter->filter);
+		jit_hint();
+	}
 	return err ?: status;
 }
 

@@ -3,6 +3,7 @@
 #include "cmd/syscalls/options/inject.h"
 #include "core/base/log.h"
 #include "core/os/procfs.h"
+#include "symbols/jit.h"
 
 /* Functions that the C library builds on a call of another name. */
 static const struct stand_in {
@@ -87,6 +88,7 @@ void hints_at_end(const struct sys_settings *settings, const struct call_set *se
 	inject_warn_unfired(&settings->injections, &settings->filter.calls, settings->follow);
 	if (settings->format.quiet & SYS_QUIET_HINTS)
 		return;
+	jit_hint();
 	if (left_out_children)
 		target_hint_at_children();
 	else if (settings->failures && !settings->follow && !settings->common.target.cgroup &&
