@@ -21,6 +21,7 @@ sources += files(
   'kernel/tasks.c',
   'kernel/types.c',
   'live/live.c',
+  'live/walker.c',
   'paste/check.c',
   'paste/crash.c',
   'paste/frame.c',
@@ -35,7 +36,7 @@ sources += files(
   'unwind/chain.c',
   'unwind/function.c',
 )
-sources += bpf_skeleton.process(bpf_dir / 'bt/bt.bpf.c')
+sources += bpf_skeleton.process(bpf_dir / 'bt/bt.bpf.c', bpf_dir / 'bt/walker.bpf.c')
 
 # To unpack a vmlinuz. symbols/ brings liblzma.
 deps += [dependency('liblz4'), dependency('libzstd'), dependency('zlib')]

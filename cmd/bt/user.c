@@ -1,5 +1,7 @@
 #include "cmd/bt/user.h"
 
+#include "cmd/bt/live/walker.h"
+#include "core/base/pages.h"
 #include "core/stack/user/live_mem.h"
 #include "symbols/unwind/unwinder.h"
 
@@ -29,12 +31,14 @@ static bool find_space(struct user_reader *reader, pid_t pid)
 	return reader->space_pid;
 }
 
-static void walk(struct user_reader *reader, struct mem *mem, const struct kregs *saved)
+/* Without a `thread_pointer`, nothing is read that a runtime keeps for the thread. */
+static void walk(struct user_reader *reader, struct mem *mem, const struct kregs *saved,
+		 uint64_t thread_pointer)
 {
 	reader->tables = reader->tables ?: tables_new();
 	reader->walked = reader->walked ?: xnew(struct user_stack);
 	unwinder_walk(reader->tables, reader->space, mem,
-		      &(struct user_thread){ *saved, reader->thread_pointer }, reader->walked);
+		      &(struct user_thread){ *saved, thread_pointer }, reader->walked);
 }
 
 static ssize_t read_sampled(struct mem *mem, uint64_t addr, void *buf, size_t size)
@@ -65,27 +69,45 @@ static bool walk_sampled(struct user_reader *reader, struct sample *sample, stru
 	struct sampled_stack stack = { { read_sampled }, &sample->stack, live };
 	bool steady = true;
 
-	walk(reader, &stack.mem, &sample->user_regs);
+	walk(reader, &stack.mem, &sample->user_regs, 0);
 	vec_for_each(word, &stack.outer)
 		steady = steady && vec_search(earlier, word, compare_words);
 	vec_deinit(earlier);
 	*earlier = stack.outer;
 	vec_sort(earlier, compare_words);
 	if (!steady)
-		walk(reader, &sample->stack, &sample->user_regs);
+		walk(reader, &sample->stack, &sample->user_regs, 0);
 	return steady;
 }
 
 static bool walk_resting(struct user_reader *reader, struct live *live, struct mem *mem,
 			 const struct backtrace *trace)
 {
-
-	walk(reader, mem, &trace->user_regs);
+	walk(reader, mem, &trace->user_regs,
+	     peek(live->kernel.data, trace->task.saved_thread_pointer));
 	if (live_has_rested(live, &trace->task))
 		return true;
 	/* Only the first frame, which came from the registers, is still sure. */
 	reader->walked->count = MIN(reader->walked->count, 1);
 	return false;
+}
+
+static unsigned int resolve_flags(const struct user_reader *reader)
+{
+	return reader->report->options->lines ? RESOLVE_LINES : 0;
+}
+
+/* Should the kernel walk the samples of the process in hand? */
+static bool has_walker(struct user_reader *reader)
+{
+	const struct mapping *runtimes[RUNTIME_KINDS];
+
+	if (!reader->space_pid || !space_find_runtimes(reader->space, runtimes))
+		return false;
+	if (!TAKE(reader->tried_walker, true))
+		reader->walker = walker_new(reader->report->symbolizer->fetcher.flags,
+					    resolve_flags(reader));
+	return reader->walker;
 }
 
 /* Returns false if the task moved meanwhile, so that another attempt may give more. */
@@ -100,9 +122,11 @@ static bool read_stack(struct user_reader *reader, struct live *live, const stru
 		reader->stack.truncated = "its mappings cannot be read";
 		return true;
 	}
-	if (mem_read(live->kernel.data, trace->task.saved_thread_pointer, &reader->thread_pointer,
-		     sizeof(reader->thread_pointer)))
-		reader->thread_pointer = 0;
+	if (live->sample && has_walker(reader)) {
+		if (live->sample_program)
+			walker_read(reader->walker, &reader->stack);
+		return live->sample_program;
+	}
 	live_mem_init(&mem, trace->task.tid, reader->space);
 	if (mem.mem_fd < 0 && !live->sample) {
 		live_mem_deinit(&mem);
@@ -112,8 +136,7 @@ static bool read_stack(struct user_reader *reader, struct live *live, const stru
 	steady = live->sample ? walk_sampled(reader, live->sample, &mem.mem, earlier) :
 				walk_resting(reader, live, &mem.mem, trace);
 	live_mem_deinit(&mem);
-	stack_set_user(&reader->stack, reader->space, reader->walked,
-		       reader->report->options->lines ? RESOLVE_LINES : 0);
+	stack_set_user(&reader->stack, reader->space, reader->walked, resolve_flags(reader));
 	if (!steady)
 		reader->stack.truncated = "it ran while its stack was read";
 	return steady;
@@ -129,18 +152,22 @@ bool user_backtrace(struct user_reader *reader, struct live *live, const struct 
 
 	for (int i = 0; i < ATTEMPTS; i++) {
 		live->prefers_samples = i % 2 && i > 1;
+		if (i && has_walker(reader))
+			live->sample_program = walker_prepare(reader->walker, task->pid);
 		there = live_backtrace(live, task, options, trace);
 		*user = there && trace->has_user_regs ? &reader->stack : NULL;
 		if (!*user || read_stack(reader, live, trace, &earlier))
 			break;
 	}
 	live->prefers_samples = false;
+	live->sample_program = 0;
 	return there;
 }
 
 void user_reader_deinit(struct user_reader *reader)
 {
 	stack_deinit(&reader->stack);
+	walker_free(reader->walker);
 	free(reader->walked);
 	space_freep(&reader->space);
 	tables_freep(&reader->tables);

@@ -10,7 +10,8 @@ struct user_reader {
 	struct unwind_tables *tables;
 	struct space *space;
 	pid_t space_pid;
-	uint64_t thread_pointer; /* of the task in hand */
+	struct walker *walker;
+	bool tried_walker;
 	struct user_stack *walked;
 	struct stack stack;
 };

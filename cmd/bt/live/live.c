@@ -229,7 +229,7 @@ bool live_backtrace(struct live *live, const struct ktask *task,
 		}
 		if (task->tid == getpid())
 			return true;
-		err = sample_task(task->tid, &live->sample);
+		err = sample_task(task->tid, live->sample_program, &live->sample);
 		if (!err) {
 			trace->task.state = 'R';
 			trace->task.on_cpu = true;

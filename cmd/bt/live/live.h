@@ -12,6 +12,7 @@ struct live {
 	/* The last trace's sample, if its task was running. */
 	struct sample *sample;
 	bool prefers_samples; /* first wait a little for a resting task to run */
+	int sample_program;   /* for sample_task() */
 	/* One of the two is in use. */
 	struct bt_bpf *bpf;
 	struct segments kcore;

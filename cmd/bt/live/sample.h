@@ -20,5 +20,8 @@ struct sample {
 	char stack_bytes[SAMPLE_STACK_MAX];
 };
 
-/* -ETIMEDOUT if it did not run for long enough. The caller frees the result. Does not log. */
-int sample_task(pid_t tid, struct sample **sample);
+/*
+ * `program`, unless 0, is a BPF program to run in the same instant. -ETIMEDOUT if the task did not
+ * run for long enough. The caller frees the result. Does not log.
+ */
+int sample_task(pid_t tid, int program, struct sample **sample);

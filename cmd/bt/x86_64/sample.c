@@ -61,7 +61,7 @@ static struct sample *parse(const uint64_t *word)
 	return sample;
 }
 
-int sample_task(pid_t tid, struct sample **sample)
+int sample_task(pid_t tid, int program, struct sample **sample)
 {
 	struct perf_event_attr attr = {
 		.type = PERF_TYPE_SOFTWARE,
@@ -82,6 +82,8 @@ int sample_task(pid_t tid, struct sample **sample)
 
 	if (fd < 0)
 		return fd;
+	if (program && ioctl(fd, PERF_EVENT_IOC_SET_BPF, program))
+		return -errno;
 	ring = mmap(NULL, arch_page_size() + RING_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (ring == MAP_FAILED)
 		return -errno;

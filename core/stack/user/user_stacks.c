@@ -144,6 +144,11 @@ void user_stacks_expect(struct user_stacks *stacks, const char *path)
 		kernel_runtimes_add_file(&stacks->runtimes, object);
 }
 
+void user_stacks_expect_process(struct user_stacks *stacks, pid_t pid)
+{
+	processes_get(stacks->processes, pid);
+}
+
 void user_stacks_free(struct user_stacks *stacks)
 {
 	if (!stacks)

@@ -39,6 +39,8 @@ DEFINE_CLEANUP(struct user_stacks *, user_stacks_free);
 
 /* Fetch a file that is about to run, in case it is deleted before its mapping is heard of. */
 void user_stacks_expect(struct user_stacks *stacks, const char *path);
+/* Follow a process from outside the scope, before its first stack is taken. */
+void user_stacks_expect_process(struct user_stacks *stacks, pid_t pid);
 
 /* Returns whether the record was the unwinder's own, and so is of no use to the caller. */
 bool user_stacks_feed(struct user_stacks *stacks, const struct record *record);
