@@ -1,9 +1,11 @@
 sources += files(
   'filter.c',
+  'idle.c',
   'listing.c',
   'options.c',
   'report.c',
   'stacks.c',
+  'standard.c',
   'format/blocks.c',
   'format/folded.c',
   'format/owner.c',

@@ -142,6 +142,26 @@ def test_top_knows_the_runtime(frames, asker):
     assert (row["name"], row["own"], row["unit"]) == (asker, 8, "bytes")
 
 
+def in_language(language, *frames):
+    return ";".join(f"{frame}{'' if '@' in frame else '@-'}@0@{language}" for frame in frames)
+
+
+@pytest.mark.parametrize("state, frames, owner", [
+    ("sleeping", "read;BIO_read@/lib/libssl.so;" + in_language(
+        "python", "read@/opt/py/lib/python3.9/ssl.py", "exists@<frozen os>",
+        "fetch@/opt/py/lib/python3.9/site-packages/db.py", "main@/srv/app.py"), "fetch"),
+    ("sleeping", "wait_here;" + in_language("python", "_worker@/usr/lib64/python3.12/thread.py"), "_worker"),
+    ("sleeping", "Unsafe_Park;" + in_language("java", "jdk.internal.misc.Unsafe.park", "javelin.A.b"), "javelin.A.b"),
+    *(("sleeping", in_language("go", "syscall.read", "os.(*File).Read", "net/http.Get[a/b]", name, "main.main"), name)
+      for name in ("main.get[a/b]", "go.uber.org/zap.New", "shop/os.Get")),
+    ("sleeping", in_language("go", "syscall.read", "net.(*conn).Read", "runtime.goexit"), "net.(*conn).Read"),
+    ("running", "@/lib/libz.so@7;deflate;" + in_language("python", "squeeze"), "deflate"),
+    ("running", "@/lib/libz.so@7;deflate;main", "[libz.so+0x7]")])
+def test_top_knows_standard_libraries(state, frames, owner):
+    [row] = records(report(f"1 8 {state} 0 0 app;{frames}", "--wall", "--json", "--top", 1).stdout, "function")
+    assert (row["name"], row["own"]) == (owner, 8)
+
+
 def test_top_as_a_table_for_each_interval_and_process():
     samples = "1 30 live 7 7 a;malloc;f\n1 10 live 8 8 b\x1b;malloc;f\n\n0 5 live 7 7 a\n"
     assert [line.split() for line in report(samples, "--leaks", "-P", "--top", 2).stdout.splitlines() if line] == [

@@ -45,6 +45,7 @@ static void parse_stack(char *text, struct stack *stack, struct profile_key *key
 	for (char *rest; (rest = strsep(&text, ";"));) {
 		struct frame frame = { .name = strsep(&rest, "@") };
 
+		frame.name = *frame.name ? frame.name : NULL;
 		frame.object = strsep(&rest, "@") ?: "/bin/app";
 		frame.addr = frame.offset = frame.object_offset = atoi(strsep(&rest, "@") ?: "0");
 		if (rest)

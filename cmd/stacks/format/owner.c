@@ -1,5 +1,6 @@
 #include "cmd/stacks/format/owner.h"
 
+#include "cmd/stacks/standard.h"
 #include "core/base/text.h"
 
 /* How the names of their files begin. */
@@ -24,6 +25,7 @@ static const char *const runtime_prefixes[] = {
 static const char *const runtime_names[] = {
 	/* What starts a program or a thread. */
 	"_start", "_start_c", "libc_start_main_stage2", "start_thread", "clone", "clone3",
+	"threadentry", "crosscall1", "crosscall_amd64",
 	/* What allocates. */
 	"malloc", "calloc", "realloc", "reallocarray", "memalign", "posix_memalign",
 	"aligned_alloc", "valloc", "pvalloc", "mallocx", "rallocx", "xallocx", "default_malloc",
@@ -77,19 +79,67 @@ static bool is_runtime(const struct frame *frame)
 		 is_one_of(frame->name, runtime_names)));
 }
 
+/* How well a user frame says who asked. What Python or Java calls in C only does its bidding. */
+enum claim {
+	CLAIM_NONE,
+	CLAIM_STANDARD_GO,
+	CLAIM_FUNCTION,
+	CLAIM_STANDARD_METHOD,
+	CLAIM_METHOD,
+};
+
+static enum claim claim_of(const struct frame *frame)
+{
+	if (frame_is_method(frame))
+		return frame_is_standard(frame) ? CLAIM_STANDARD_METHOD : CLAIM_METHOD;
+	if (is_runtime(frame))
+		return CLAIM_NONE;
+	return frame_is_standard(frame) ? CLAIM_STANDARD_GO : CLAIM_FUNCTION;
+}
+
+/* The innermost of those with the best claim, or NULL. */
+static const struct frame *find_asker(const framevec *frames)
+{
+	const struct frame *asker = NULL;
+	enum claim best = CLAIM_NONE;
+
+	vec_for_each(frame, frames) {
+		enum claim claim = claim_of(frame);
+
+		if (claim > best) {
+			best = claim;
+			asker = frame;
+		}
+	}
+	return asker;
+}
+
+/* Under Python or Java, the places in a stripped library would crowd out all that has a name. */
+static const struct frame *find_leaf(const framevec *frames)
+{
+	const struct frame *named = NULL;
+
+	vec_for_each(frame, frames) {
+		if (!named && frame->name)
+			named = frame;
+		if (frame_is_method(frame))
+			return named;
+	}
+	return frames->count ? frames->items : NULL;
+}
+
 const struct frame *sample_owner(const struct profile_sample *sample)
 {
 	const struct stack *stack = &sample->stack;
 
 	if (sample->key.state && sample->key.state != STATE_RUNNING) {
-		vec_for_each(frame, &stack->user)
-			if (!is_runtime(frame))
-				return frame;
+		const struct frame *asker = find_asker(&stack->user);
+
+		if (asker)
+			return asker;
 		vec_for_each(frame, &stack->kernel)
 			if (!frame->name || !starts_with_any(frame->name, scheduler_prefixes))
 				return frame;
 	}
-	if (stack->kernel.count)
-		return stack->kernel.items;
-	return stack->user.count ? stack->user.items : NULL;
+	return stack->kernel.count ? stack->kernel.items : find_leaf(&stack->user);
 }

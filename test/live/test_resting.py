@@ -1,0 +1,58 @@
+"""--no-idle, --top and --exclude on threads that rest in Python, Go and Java."""
+import contextlib
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import ROOT, records, wait_for
+from harness.stacks import run_stacks
+
+pytestmark = pytest.mark.usefixtures("bpf")
+SOURCES = ROOT / "test/programs"
+
+
+def threads(pid):
+    """The name and state of each."""
+    stats = [(task / "stat").read_text().partition("(")[2].rpartition(") ")
+             for task in Path(f"/proc/{pid}/task").iterdir()]
+    return [(name, rest[0]) for name, _, rest in stats]
+
+
+def named(pid, prefix):
+    return {name for name, _ in threads(pid) if name.startswith(prefix)}
+
+
+@contextlib.contextmanager
+def at_rest(*argv):
+    with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        wait_for(lambda: {state for _, state in threads(process.pid)} == {"S"}, "the threads to rest")
+        yield process.pid
+
+
+def waits(pid, *options):
+    return run_stacks("--off-cpu", "--state", "S", "--min", "50ms", "--per-thread", "-D", 0.1, "-p", pid, *options)
+
+
+def owners(pid, *options):
+    return {row["comm"]: row["name"]
+            for row in records(waits(pid, "--no-idle", "--top", 99, *options), "function") if row["own"]}
+
+
+@pytest.fixture(scope="module")
+def python():
+    with at_rest("/usr/bin/python3", SOURCES / "resting.py") as pid:
+        yield pid
+
+
+@pytest.mark.parametrize("half", [[], ["-U"]])
+def test_python(python, half):
+    assert owners(python, *half) == \
+        {name: name for name in named(python, "stuck_")} | {"stuck_task": "_WorkItem.run", "python3": "main"}
+    assert (len(named(python, "idle_")), len(named(python, "stuck_"))) == (5, 6)
+
+
+def test_exclude_takes_a_python_function_or_its_file(python):
+    left = records(waits(python, "--exclude", "* (queue.py)", "--exclude", "Event.wait"), "stack")
+    assert named(python, "") - {stack["comm"] for stack in left} == {"idle_queue", "stuck_put", "idle_event"}
