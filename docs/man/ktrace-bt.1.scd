@@ -148,6 +148,7 @@ _pid_
 
 *--user*
 	Go on into the user stack of a live task, as it was at the same instant.
+	For Python, Go and Java, see *LANGUAGES* in *ktrace*(1).
 
 *--lines*
 	Add source positions and inlined calls. For kernel frames this needs a vmlinux
@@ -170,7 +171,7 @@ _pid_, _tid_, _comm_, _task_, _cpu_, _state_, _running_
 	whether it was on that CPU. Whatever pasted text does not say is null.
 
 _frames_
-	The frames, innermost first, each with _addr_, _name_, _offset_, _object_, _slot_ and
+	The frames, innermost first, each as in *ktrace*(1), and with _slot_ and
 	_link_. Interrupted code is a frame too, and has _regs_ if they are known.
 
 _dropped_

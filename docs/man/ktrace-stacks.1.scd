@@ -155,7 +155,7 @@ Programs need no frame pointers, because ktrace unwinds their stacks by each fil
 instruction on, for 64-bit and 32-bit code, signal handlers and the vDSO. Code without
 unwind information, such as a JIT's, is walked by its frame pointers. Code that a process
 has moved onto other memory, such as huge pages, is unwound and named from the file that
-it came from.
+it came from. For Python, Go, Java and other JITs, see *LANGUAGES* in *ktrace*(1).
 
 A stack is _complete_ if it reaches the entry point of its program or thread with no frame
 missing. At the end, ktrace prints the share of complete stacks on standard error. A stack
@@ -172,6 +172,10 @@ frame pointers that may skip frames
 
 a switch to Go's system stack
 	The frames of the goroutine are missing.
+
+Python frames that could not be read; Java frames that could not be read
+	The runtime's own record of the calls could not be followed. The frames that are
+	shown are right, but some are missing.
 
 an exit or exec that has released the stack
 	The event came when the process no longer had a user stack.
@@ -203,9 +207,8 @@ more than 1024 frames; kernel stack too deep; the kernel gave no stack
 # NAMES
 
 ktrace takes function names from symbol tables, from MiniDebugInfo, and from debug files,
-which it finds by build id or debuglink under /usr/lib/debug. For JIT code it reads
-/tmp/perf-_pid_.map, if that belongs to the process's user or to root and is newer than
-the process. It looks for all of these files as the process sees them.
+which it finds by build id or debuglink under /usr/lib/debug. It looks for these files,
+and for a JIT's perf map, as the process sees them.
 
 A frame that no symbol covers is shown as [object+0xADDRESS], with the address that
 *addr2line*(1) takes. One outside any file is [unknown], and a PLT stub is _function_@plt.
@@ -251,12 +254,18 @@ its own /usr open instead, and the kernel holds any file that has a probe on it.
 *--no-idle*
 	Leave out the threads that sleep until there is work, and say how much that was. Those
 	are the kernel's own threads, and any that sleep in *epoll_wait*, *poll*, *select*, *accept*,
-	*pause*, *sigwait* or a condition variable, unless a function in the stack has "Lock" in its
-	name. So it also drops a client that waits for a reply in *poll*; *--exclude* is more exact.
+	*pause*, *sigwait* or a condition variable, unless a compiled function in the stack has
+	"Lock" in its name. So it also drops a client that waits for a reply in *poll*; *--exclude* is
+	more exact.
+
+	In Python and Java, a thread is also idle in a thread pool without a task, on an empty queue,
+	and on an event or a condition. It is not while it waits for a lock, the GIL, a semaphore,
+	a future, a full queue or another thread's end. Go's threads are idle without a goroutine.
 
 *--exclude* _function_
 	Leave out the stacks that have this function, in which \* is a wildcard. You can give it
-	several times, and in any mode.
+	several times, and in any mode. A Python function may be given with its file, so
+	"\* (queue.py)" stands for a whole module.
 
 *--older* _time_
 	Leave out the blocks that are younger than this at the time of the report, or were
@@ -290,8 +299,8 @@ its own /usr open instead, and the kernel holds any file that has a probe on it.
 	Add each frame's offset in its function; or its address.
 
 *--lines*
-	Add source files, lines and inlined calls, from DWARF. Kernel frames need the
-	kernel's debug package for this.
+	Add source files, lines and inlined calls, from DWARF or from the language's runtime.
+	Kernel frames need the kernel's debug package for this.
 
 *--debuginfod*
 	Fetch missing debug files from the servers in DEBUGINFOD_URLS. Without this option,
@@ -325,13 +334,18 @@ its own /usr open instead, and the kernel holds any file that has a probe on it.
 	asked for it. That is the innermost user frame outside the runtime, or else the innermost
 	kernel frame outside the scheduler. The runtime is the C and C++ libraries, the loader, the
 	vDSO, jemalloc, tcmalloc and mimalloc. In any file, it is also the common functions of the
-	C library, names that begin with two underscores, and the core of the C++, Rust and Go
+	C library, names that begin with two underscores, and the core of the C++ and Rust
 	standard libraries.
+
+	In Python, Go and Java it is the innermost function outside the standard library, if there
+	is one. Installed packages count as the application. C code that Python or Java has called
+	owns no wait or block, and where such code has no name, its samples go to the nearest
+	caller that has one.
 
 *--flamegraph* _file_
 	Draw the whole run as one self-contained SVG file, to open in a browser. For counts, user
-	frames are orange and the kernel's blue. For time and bytes, each state has a colour that
-	the legend names, and the kernel's frames are paler. A waker stands upside down on the
+	frames are orange, the kernel's are blue, and each language has a colour of its own. For time
+	and bytes, the colours are those of the states, which the legend names, and the kernel's frames are paler. A waker stands upside down on the
 	stack that it woke. Click to zoom, type / to search, and press Escape to reset.
 
 	Unless you also give *-f*, *--json*, *--top* or *-o*, the five heaviest functions take the
@@ -364,8 +378,7 @@ _count_ is the number of waits, samples or blocks. _waker_ is null, or has _cont
 "softirq", "interrupt" or "timer"), _pid_, _comm_, _kernel_, _user_ and _truncated_. An interrupt
 or a timer has no _pid_ or _comm_.
 
-A frame has _addr_, _name_, _offset_ and _object_, and with *--lines* also _file_, _line_
-and _inlined_. Where stacks were merged, the addresses and offsets are those of
+*ktrace*(1) describes a frame. Where stacks were merged, the addresses and offsets are those of
 one of them. Use *-s* or *-v* to keep them apart.
 
 A _summary_ record comes before the _end_ record. It has the number of _events_, how many
@@ -374,8 +387,8 @@ Where stacks are weighed, it has the total _weight_, its _unit_, and _states_, a
 weight of each state; otherwise these are null. When counting with *-K*, the record is written
 only if some stack was truncated.
 
-With *--top*, each row is a _function_ record. It has _name_, _object_, _kernel_ (true or false),
-_own_, _total_, _own_percent_, _total_percent_, _unit_, _pid_, _tid_ and _comm_.
+With *--top*, each row is a _function_ record. It has _name_, _object_, _language_, _kernel_
+(true or false), _own_, _total_, _own_percent_, _total_percent_, _unit_, _pid_, _tid_ and _comm_.
 
 With *--list*, each match is a _probe_ record, with _name_ and _object_.
 

@@ -213,7 +213,8 @@ These options add to each line. A _precision_ is *s*, *ms*, *us* or *ns*.
 *-k*, *--stack-trace*, *--stack-traces*[=*symbol*|*source*]
 	Print the stack under each call and signal. A frame has the file, the function, and
 	the offset in the file. Code that no symbol covers has no name. *-kk*, *--lines* and
-	*source* add source lines and inlined calls.
+	*source* add source lines and inlined calls. A Python or Java frame has only its
+	function, as in " > handle (service.py)". See *LANGUAGES* in *ktrace*(1).
 
 *--stack-trace-frame-limit* _n_
 	Show only the innermost _n_ frames, and mark the cut.
@@ -547,8 +548,8 @@ program, and dies of it.
 
 # JSON
 
-*ktrace*(1) describes what all records share. A record about a task also has its _pid_, _tid_
-and _comm_.
+*ktrace*(1) describes what all records share, and the frames of a _stack_. A record about a
+task also has its _pid_, _tid_ and _comm_.
 
 _syscall_
 	A call has ended. The record is written at its exit, but has the time of its entry. It

@@ -203,6 +203,55 @@ _skipped_
 _end_
 	This is the last record. It has the totals _events_ and _lost_.
 
+A frame of a stack is an object with these keys:
+
+_addr_
+	Its address. A Python frame has none.
+
+_name_, _offset_
+	Its function, and how far into that the address lies. Without a name, the offset
+	is into the object. Python and Java frames have no offset.
+
+_object_
+	The file of its code, a module, or "kernel". For Python and Java it is the source file.
+
+_language_
+	"python", "go", "java" or "jit" (see *LANGUAGES*), or null for other code.
+
+_file_, _line_, _inlined_
+	Only with *--lines*: its place in the source, and whether it was inlined into the next frame.
+
+# LANGUAGES
+
+Wherever ktrace shows a user stack, the frames of these languages stand in their true
+place among those of C. That is so in *stacks*, *syscalls -k* and *bt --user*. Nothing is
+loaded into the program, and only a JIT with a perf map needs a flag.
+
+## Python
+
+A frame of CPython 3.8 to 3.14 is shown as "handle (service.py)", and with *--lines* as
+"handle (service.py:11)". From 3.11 the name has its class, as in "Queue.get (queue.py)".
+
+The interpreter's own C frames give way to the Python frames that they run. Those of
+extension modules and libraries stay, and so do the interpreter's above the innermost
+Python frame. For any other version, ktrace says once that it shows only the C frames.
+
+## Other JIT compilers
+
+ktrace takes the names of their code from /tmp/perf-_pid_.map, if that belongs to the
+process's user or to root and is newer than the process. The language of those frames is "jit".
+These programs write such a perf map if they are started as follows. If one of them
+leaves frames without names for want of it, a hint at the end of the run says so.
+
+node
+	*--perf-basic-prof --interpreted-frames-native-stack*
+
+Microsoft .NET
+	*DOTNET_PerfMapEnabled=1* in the environment
+
+Erlang
+	*+JPperf true*
+
 # TIMELINE
 
 	ktrace syscalls -f -c --timeline make.json make

@@ -1,4 +1,4 @@
-"""Threads at rest, for --no-idle and --top. Each is named by what it does: idle_ ones wait for work, stuck_ ones do not.
+"""Threads at rest, for --no-idle and --top. Those named idle_ wait for work, and the stuck_ ones do not.
 
 It prints a line once all are started, and ends with its input.
 """
