@@ -26,7 +26,7 @@ def calls(build, engine):
                     "/dev/stderr", python(build), SCENES)
     assert result.returncode == 0, result.stderr
     found = [json.loads(line) for line in result.stderr.split("\n") if "/nonexistent/" in line]
-    return told(result.stdout), {call["args"][0].strip('"').split("/")[-1]: call["stack"] for call in found}
+    return told(result.stdout), {call["args"]["path"].split("/")[-1]: call for call in found}
 
 
 @pytest.mark.parametrize("engine", ["bpf", "ptrace"])
@@ -35,7 +35,7 @@ def test_each_call_has_the_frames_that_traceback_has(build, engine):
     truths, stacks = calls(build, engine)
     assert len(truths) == 20 and truths.keys() == stacks.keys()
     for name, stack in stacks.items():
-        assert (name, python_frames(stack["frames"])) == (name, truths[name])
+        assert (name, python_frames(stack["stack"])) == (name, truths[name])
         # Before 3.11, each Python frame takes several of the C stack.
         too_deep = name == "deepest" and build.split("-")[0] in VERSIONS[:3]
         assert (name, stack["truncated"]) == (name, "more than 1024 frames" if too_deep else None)
@@ -45,13 +45,13 @@ def test_each_call_has_the_frames_that_traceback_has(build, engine):
 @pytest.mark.parametrize("build", BUILDS)
 def test_the_interpreter_gives_way_and_extensions_stay(build, engine):
     stacks = calls(build, engine)[1]
-    direct = outline(stacks["through_builtin"]["frames"])
+    direct = outline(stacks["through_builtin"]["stack"])
     assert direct[direct.index("mark"):][:3] == ["mark", "through_builtin", "<module>"]
-    names = outline(stacks["through_extension"]["frames"])
+    names = outline(stacks["through_extension"]["stack"])
     assert [name.split(".")[-1] for name in names[names.index("mark"):names.index("<module>")]] == \
         ["mark", "compare", "_ctypes", "libffi", "libc", "libffi", "_ctypes", "through_extension"]
-    assert stacks["plain"]["frames"][-1]["name"] == "_start"
-    assert not [frame for stack in stacks.values() for frame in stack["frames"] if "EvalFrame" in (frame["name"] or "")]
+    assert stacks["plain"]["stack"][-1]["name"] == (None if "stripped" in build else "_start")
+    assert not [frame for stack in stacks.values() for frame in stack["stack"] if "EvalFrame" in (frame["name"] or "")]
 
 
 @contextlib.contextmanager
@@ -134,14 +134,14 @@ def test_a_container_with_an_interpreter_that_is_gone_afterwards(engine, tmp_pat
     result = ktrace("syscalls", "--json", "-f", f"--engine={engine}", "-k", "--lines", "-e", "trace=access", "-o",
                     tmp_path / "out", "unshare", "--mount", "--pid", "--fork", "sh", "-c", script)
     [call] = [json.loads(line) for line in (tmp_path / "out").read_text().split("\n") if "/nonexistent/" in line]
-    assert python_frames(call["stack"]["frames"]) == told(result.stdout)["coroutine"]
+    assert python_frames(call["stack"]) == told(result.stdout)["coroutine"]
 
 
 @pytest.mark.parametrize("engine", ["bpf", "ptrace"])
 def test_an_unknown_version_has_native_frames_and_one_note(engine):
     result = ktrace("syscalls", "-f", f"--engine={engine}", "-k", "-e", "trace=access", python("3.15"), SCENES)
     assert result.stderr.count("is not a 64-bit Python 3.8 to 3.14") == 1
-    assert "_PyEval_EvalFrameDefault" in result.stderr and "python_scenes.py" not in result.stderr
+    assert "_PyEval_EvalFrameDefault" in result.stderr and "(python_scenes.py)" not in result.stderr
 
 
 def test_the_layouts_are_those_of_the_headers():

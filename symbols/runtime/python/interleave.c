@@ -142,16 +142,23 @@ static bool is_work(const struct interleaving *self, size_t at)
 	return *name && !is_loop(self->interpreter, frame) && (!at || !only_calls(name));
 }
 
-/* The interpreter may share its file with a program, which enters it by a function of the API. */
+/*
+ * The outermost frame that gives way. The interpreter may share its file with a program, which
+ * enters it by a function of the API.
+ */
 static size_t find_entry(const struct interleaving *self, size_t outermost)
 {
 	const struct user_stack *native = self->native;
 	size_t entry = outermost;
 
 	for (size_t at = outermost;
-	     at < native->count && native->frames[at].object == self->interpreter->object; at++)
-		if (starts_with_any(name_of(&native->frames[at]), WORDS("Py", "_Py")))
+	     at < native->count && native->frames[at].object == self->interpreter->object; at++) {
+		const char *name = name_of(&native->frames[at]);
+
+		if (starts_with_any(name, WORDS("Py", "_Py")) || strstr(name, "vectorcall") ||
+		    strstr(name, "fastcall"))
 			entry = at;
+	}
 	return entry;
 }
 
