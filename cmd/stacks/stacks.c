@@ -167,12 +167,8 @@ static int load_object(struct counter *counter, struct source *source,
 		.resolve_flags = options->style & FRAME_LINES ? RESOLVE_LINES : 0,
 		.symbolizer_flags = options->symbolizer_flags,
 	};
-	/*
-	 * A timer cannot flood the buffers while it waits for tables. But a script may be over
-	 * before the next look at them has shown which interpreter it runs in.
-	 */
-	bool eager = !options->kernel_only &&
-		     (options->mode != MODE_SAMPLE || source->target->processes.count);
+	/* A timer cannot flood the buffers while it waits for tables. */
+	bool eager = !options->kernel_only && options->mode != MODE_SAMPLE;
 	size_t size = session_buffer_size(counter->session, buffer_size(options));
 	int err = kernel_names_configure(counter->obj);
 

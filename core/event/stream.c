@@ -40,7 +40,7 @@ struct stream {
 	struct spill spill;
 	size_t ring_size, watermark;
 	int rings_fd, epoll_fd, flusher_fd;
-	bool eager;
+	bool eager, eager_sideband;
 	bool rewired; /* and the reader has yet to be told */
 	uint64_t now;
 	struct record record;
@@ -145,7 +145,7 @@ int stream_poll_fd(const struct stream *stream)
 	return stream->epoll_fd;
 }
 
-int stream_sideband_fd(struct stream *stream, unsigned int cpu)
+int stream_sideband_fd(struct stream *stream, unsigned int cpu, bool eager)
 {
 	const struct ring *shared = &stream->buffers[cpu].ring;
 	struct ring *ring = &stream->buffers[stream->cpu_count + cpu].ring;
@@ -156,8 +156,9 @@ int stream_sideband_fd(struct stream *stream, unsigned int cpu)
 		stream->heap[stream->buffer_count] = &stream->buffers[stream->buffer_count];
 	if (ring->control)
 		return ring->fd;
+	stream->eager_sideband = eager || stream->eager;
 	/* Where no more memory may be locked, the events' buffer serves for both. */
-	if (ring_open(ring, cpu, SIDEBAND_SIZE, MIN(stream->watermark, SIDEBAND_SIZE / 8)))
+	if (ring_open(ring, cpu, SIDEBAND_SIZE, stream->eager_sideband ? 1 : SIDEBAND_SIZE / 8))
 		return shared->fd;
 	if (epoll_ctl(stream->epoll_fd, EPOLL_CTL_ADD, ring->fd, &(struct epoll_event){ EPOLLIN }))
 		return -errno;
@@ -217,7 +218,11 @@ static void buffer_peek(struct stream *stream, struct cpu_buffer *buffer)
 
 bool stream_settle(const struct stream *stream)
 {
-	for (unsigned int at = 0; stream->eager && at < stream->buffer_count; at++)
+	unsigned int first = stream->eager	    ? 0 :
+			     stream->eager_sideband ? stream->cpu_count :
+						      stream->buffer_count;
+
+	for (unsigned int at = first; at < stream->buffer_count; at++)
 		if (!buffer_empty(&stream->buffers[at])) {
 			usleep(SLACK_NS / NS_PER_US);
 			return true;

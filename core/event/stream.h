@@ -59,9 +59,10 @@ void stream_set_flusher(struct stream *stream, int program_fd);
 int stream_poll_fd(const struct stream *stream);
 /*
  * A buffer for side-band records, so that they crowd out no event. Negative for a CPU that is off
- * line. The first call comes before the first stream_refresh().
+ * line. The first call comes before the first stream_refresh(). It can be `eager` where the rest is
+ * not.
  */
-int stream_sideband_fd(struct stream *stream, unsigned int cpu);
+int stream_sideband_fd(struct stream *stream, unsigned int cpu, bool eager);
 
 /* The unread bytes in the fullest buffer and in the spill. */
 uint32_t stream_backlog(const struct stream *stream);
@@ -73,7 +74,7 @@ uint64_t stream_next_time(const struct stream *stream);
 /* The next record taken in, or NULL. */
 const struct record *stream_next(struct stream *stream);
 /*
- * After stream_next() has run dry. If an eager stream has records left that were too young to be
+ * After stream_next() has run dry. If an eager buffer has records left that were too young to be
  * put in order, sleep the moment that they need, and return true.
  */
 bool stream_settle(const struct stream *stream);

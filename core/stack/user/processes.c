@@ -36,6 +36,7 @@ struct processes {
 	struct timebase timebase;
 	uint64_t last_id, next_perf_maps;
 	bool everyone, follows;
+	bool eager; /* or a script could be over before its interpreter has been heard of */
 };
 
 static void announce(struct process *process)
@@ -123,8 +124,9 @@ struct process *processes_get(struct processes *processes, pid_t pid)
  * STREAM_REWIRED. It reports those of every task: events that only the scope inherits would be
  * dropped when it runs a set-id program.
  */
-static int sideband_open(fdvec *events, struct stream *stream)
+static int sideband_open(struct processes *processes)
 {
+	fdvec *events = &processes->sideband;
 	struct perf_event_attr attr = {
 		.type = PERF_TYPE_SOFTWARE,
 		.config = PERF_COUNT_SW_DUMMY,
@@ -142,7 +144,7 @@ static int sideband_open(fdvec *events, struct stream *stream)
 
 	fds_close(events);
 	for (int cpu = 0; cpu < libbpf_num_possible_cpus(); cpu++) {
-		int ring = stream_sideband_fd(stream, cpu);
+		int ring = stream_sideband_fd(processes->stream, cpu, processes->eager);
 		int fd = ring < 0 ? ring : perf_open(&attr, -1, cpu);
 
 		if (fd == -ENODEV)
@@ -166,16 +168,18 @@ int processes_open(struct processes **result, struct symbolizer *symbolizer,
 {
 	struct processes *processes = *result = xnew(struct processes);
 	_cleanup_(vec_deinitp) pidvec pids = {};
-	int err = sideband_open(&processes->sideband, stream);
+	int err;
 
-	if (err)
-		return err;
 	processes->symbolizer = symbolizer;
 	processes->stream = stream;
 	processes->watcher = watcher;
 	processes->everyone = beyond_scope || !target->processes.count;
 	processes->follows = target->follows;
+	processes->eager = target->processes.count;
 	timebase_init(&processes->timebase);
+	err = sideband_open(processes);
+	if (err)
+		return err;
 
 	/* Now, since a process may be gone by the time that its first event is read. */
 	if (!target->processes.count)
@@ -279,7 +283,7 @@ void processes_feed(struct processes *processes, const struct record *record)
 	else if (header->type == PERF_RECORD_EXIT)
 		note_exit(processes, record->data);
 	else if (header->type == STREAM_REWIRED) /* a CPU is back on line */
-		sideband_open(&processes->sideband, processes->stream);
+		sideband_open(processes);
 	if (header->type == PERF_RECORD_LOST || header->type == STREAM_REWIRED)
 		note_loss(processes);
 }
