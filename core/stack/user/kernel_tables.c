@@ -161,6 +161,15 @@ void kernel_tables_load(struct kernel_tables *loaded, struct object *object, uin
 	__atomic_store_n(&loaded->cells[entry->directory + index].number, at, __ATOMIC_RELEASE);
 }
 
+/* Copies come in bursts, and the kernel takes no sample while one of its maps is being changed. */
+static bool is_linked(const struct kernel_tables *loaded, const struct unwind_file_key *key)
+{
+	for (size_t i = loaded->links.count; i--;)
+		if (!memcmp(&loaded->links.items[i].key, key, sizeof(*key)))
+			return true;
+	return false;
+}
+
 void kernel_tables_link(struct kernel_tables *loaded, const struct unwind_file_key *key,
 			struct object *object, uint32_t shift)
 {
@@ -168,7 +177,7 @@ void kernel_tables_link(struct kernel_tables *loaded, const struct unwind_file_k
 	const struct unwind_file *entry = object ? entry_of(loaded, object) : &not_elf;
 	struct unwind_file value;
 
-	if (!entry)
+	if (!entry || is_linked(loaded, key))
 		return;
 	value = *entry;
 	value.shift = shift;
