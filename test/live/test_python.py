@@ -123,18 +123,29 @@ def test_a_probe_and_a_leak():
         assert not weight or sum(stack["weight"] for stack in ours) == weight
 
 
+@pytest.mark.parametrize("engine", ["bpf", "ptrace"])
+def test_python_frames_outlast_native_code_that_cannot_be_unwound(engine, tmp_path):
+    source = 'void bare(const char *path) { long r = 21; asm volatile("xor %%ebp, %%ebp; syscall" : "+a"(r) : "D"(path), ' \
+        '"S"(0) : "rbp", "rcx", "r11"); }'
+    run("gcc", "-xc", "-", "-shared", "-O", "-fno-asynchronous-unwind-tables", "-o", tmp_path / "bare.so", input=source)
+    script = f"import ctypes, time\nbare = ctypes.CDLL('{tmp_path}/bare.so').bare\n" \
+        "def call(): bare(b'/nonexistent/')\nfor _ in 'abc': call(); time.sleep(0.1)"
+    result = ktrace("syscalls", "--json", f"--engine={engine}", "-k", "-e", "trace=access", DEBIAN, "-c", script)
+    found = [json.loads(line) for line in result.stderr.split("\n") if "/nonexistent/" in line]
+    assert [(outline(call["stack"]), call["truncated"]) for call in found] == \
+        3 * [(["bare", "call", "<module>"], "no unwind information or frame pointer")]
+
+
 def test_text():
     result = ktrace("stacks", "-f", "-U", "--lines", "--sample", "99", "--", DEBIAN, SERVICE)
     assert ";serve (service.py:21);handle (service.py:11);squeeze (service.py:7);deflate" in result.stdout
 
 
-@pytest.mark.parametrize("engine", ["bpf", "ptrace"])
-def test_a_container_with_an_interpreter_that_is_gone_afterwards(engine, tmp_path):
-    script = f"mount -t tmpfs none {tmp_path} && cp {DEBIAN} {tmp_path}/app && exec {tmp_path}/app {SCENES} coroutine"
-    result = ktrace("syscalls", "--json", "-f", f"--engine={engine}", "-k", "--lines", "-e", "trace=access", "-o",
-                    tmp_path / "out", "unshare", "--mount", "--pid", "--fork", "sh", "-c", script)
-    [call] = [json.loads(line) for line in (tmp_path / "out").read_text().split("\n") if "/nonexistent/" in line]
-    assert python_frames(call["stack"]) == told(result.stdout)["coroutine"]
+def test_a_container_whose_interpreter_is_gone_afterwards(tmp_path):
+    script = f"mount -t tmpfs none {tmp_path} && cp {DEBIAN} {tmp_path}/app && exec {tmp_path}/app {SERVICE}"
+    stacks = records(run_stacks("--sample", 99, "--", "unshare", "--mount", "--pid", "--fork", "sh", "-c", script), "stack")
+    assert (None, "libz", "squeeze", "handle", "serve", "<module>", "libc", "app") in \
+        [(stack["truncated"], *outline(stack["user"])) for stack in stacks]
 
 
 @pytest.mark.parametrize("engine", ["bpf", "ptrace"])

@@ -33,10 +33,9 @@ static size_t next_loop(const struct python_interpreter *interpreter,
 	return MIN(at, stack->count);
 }
 
-/* A call of the loop that is the leaf may have no frame yet, or none any more. */
 bool python_is_running(const struct python_interpreter *interpreter, const struct user_stack *stack)
 {
-	return next_loop(interpreter, stack, 1) < stack->count;
+	return next_loop(interpreter, stack, 0) < stack->count;
 }
 
 static bool holds_anchor(const struct user_frame *frame, uint32_t anchor)
