@@ -13,7 +13,6 @@ from harness.toolchains import conda
 
 FLAKE8 = ["/usr/bin/flake8", "--isolated", "--exit-zero", "-qq", "-j1", "/usr/lib/python3.11/asyncio"]
 FAST = 4999
-SECONDS = 5
 # flake8 over and over, with stacks of some 20 Python frames. Each line of input asks for one round, and gets its time.
 ROUNDS = """
 import sys, time
@@ -58,7 +57,7 @@ def slow_down(workload: "subprocess.Popen[str]", hertz: int) -> float:
 
 
 def cpu_of(tracer: Sequence[object], workload: "subprocess.Popen[str]") -> float:
-    """All that a run of SECONDS takes, from its start to its report."""
+    """All that a run takes, from its start to its report."""
     with subprocess.Popen([*map(str, tracer), "-p", str(workload.pid)], stdout=subprocess.DEVNULL,
                           stderr=subprocess.DEVNULL) as process:
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -78,10 +77,11 @@ def main() -> None:
         report("flake8's slow-down at 99 Hz, by the clock", slow_down(workload, 99), "%", "within the machine's noise")
         fast = slow_down(workload, FAST)
         report("the same, scaled down from a faster timer", fast * 99 / FAST, "%", f"{fast:.1f}% at {FAST} Hz", at_most=1)
-        for seconds in SECONDS, 6 * SECONDS:
-            ours = cpu_of([KTRACE, "stacks", "-f", "-U", "--lines", "--sample", 99, "-D", seconds], workload)
+        for seconds in 5, 30:
             theirs = cpu_of([conda("py-spy=0.4.2") / "bin/py-spy", "record", "--native", "-r", 99, "-d", seconds, "-f",
                              "raw", "-o", os.devnull], workload)
-            report(f"CPU in {seconds} s, over py-spy record --native's", ours / theirs, "x",
-                   f"{ours:.2f} s and {theirs:.2f} s", at_most=1 / 3)
+            for more in [], ["--lines"]:
+                ours = cpu_of([KTRACE, "stacks", "-f", "-U", *more, "--sample", 99, "-D", seconds], workload)
+                report(" ".join([f"CPU in {seconds} s over py-spy record --native's", *more]), ours / theirs, "x",
+                       f"{ours:.2f} s and {theirs:.2f} s", at_most=0.33)
         workload.communicate()
