@@ -18,9 +18,9 @@ static void parse_state(const char *name, struct profile_key *key)
 			key->context = context;
 }
 
-static int64_t take_number(char **text)
+static int64_t take_number(char **text, const char *delimiter)
 {
-	return strtoll(strsep(text, " ") ?: "0", NULL, 10);
+	return strtoll(strsep(text, delimiter) ?: "0", NULL, 10);
 }
 
 static void parse_language(char *text, struct frame *frame)
@@ -30,7 +30,7 @@ static void parse_language(char *text, struct frame *frame)
 	do
 		frame->language++;
 	while (strcmp(language_name(frame->language), language));
-	frame->line = atoi(strsep(&text, "@") ?: "0");
+	frame->line = take_number(&text, "@");
 	frame->file = frame->line ? frame->object : NULL;
 	frame->inlined = text;
 }
@@ -38,8 +38,8 @@ static void parse_language(char *text, struct frame *frame)
 static void parse_stack(char *text, struct stack *stack, struct profile_key *key)
 {
 	parse_state(strsep(&text, " "), key);
-	key->pid = take_number(&text);
-	key->tid = take_number(&text);
+	key->pid = take_number(&text, " ");
+	key->tid = take_number(&text, " ");
 	snprintf(key->comm, sizeof(key->comm), "%s", strsep(&text, ";"));
 	stack->truncated = text ? NULL : stack_none;
 	for (char *rest; (rest = strsep(&text, ";"));) {
@@ -47,7 +47,7 @@ static void parse_stack(char *text, struct stack *stack, struct profile_key *key
 
 		frame.name = *frame.name ? frame.name : NULL;
 		frame.object = strsep(&rest, "@") ?: "/bin/app";
-		frame.addr = frame.offset = frame.object_offset = atoi(strsep(&rest, "@") ?: "0");
+		frame.addr = frame.offset = frame.object_offset = take_number(&rest, "@");
 		if (rest)
 			parse_language(rest, &frame);
 		vec_push(strcmp(frame.object, "kernel") ? &stack->user : &stack->kernel, frame);
@@ -58,8 +58,8 @@ static void add_line(struct profile *profile, char *line)
 {
 	_cleanup_(profile_sample_deinit) struct profile_sample sample = {};
 
-	sample.count = take_number(&line);
-	sample.weight = take_number(&line);
+	sample.count = take_number(&line, " ");
+	sample.weight = take_number(&line, " ");
 	parse_stack(strsep(&line, "\t"), &sample.stack, &sample.key);
 	sample.woken = line;
 	if (line)
