@@ -13,6 +13,7 @@ sources += files(
   'user/live_mem.c',
   'user/locations.c',
   'user/processes.c',
+  'user/scout.c',
   'user/user_stacks.c',
 )
 sources += embed.process('format/flamegraph.css', 'format/flamegraph.js')

@@ -136,6 +136,15 @@ def test_python_frames_outlast_native_code_that_cannot_be_unwound(engine, tmp_pa
         3 * [(["bare", "call", "<module>"], "no unwind information or frame pointer")]
 
 
+def test_the_first_line_of_a_script_while_ktrace_is_stopped(tmp_path):
+    """The interpreter is a library that ktrace has yet to hear of."""
+    script = f"kill -STOP $PPID; {python('3.12-shared')} {SCENES} plain; kill -CONT $PPID"
+    result = ktrace("syscalls", "--json", "-f", "--engine=bpf", "-kk", "-e", "trace=access", "-o", tmp_path / "out",
+                    "sh", "-c", script)
+    [call] = [json.loads(line) for line in (tmp_path / "out").read_text().split("\n") if "/nonexistent/" in line]
+    assert python_frames(call["stack"]) == told(result.stdout)["plain"]
+
+
 def test_text():
     result = ktrace("stacks", "-f", "-U", "--lines", "--sample", "99", "--", DEBIAN, SERVICE)
     assert ";serve (service.py:21);handle (service.py:11);squeeze (service.py:7);deflate" in result.stdout

@@ -9,6 +9,7 @@
 #include "core/stack/user/kernel_tables.h"
 #include "core/stack/user/live_mem.h"
 #include "core/stack/user/locations.h"
+#include "core/stack/user/scout.h"
 #include "symbols/unwind/unwinder.h"
 
 #include <bpf/bpf.h>
@@ -40,6 +41,7 @@ struct user_stacks {
 	struct unwind_tables *tables;
 	struct kernel_tables *loaded;
 	struct kernel_runtimes runtimes;
+	struct orphan scout;
 	struct processes *processes;
 	struct process_watcher watcher;
 	struct location *locations;
@@ -130,6 +132,8 @@ int user_stacks_open(struct user_stacks **result, struct bpf_object *obj,
 	stacks->latest_fd = bpf_object__find_map_fd_by_name(obj, "unwind_latest");
 	stacks->watcher.changed = process_changed;
 	kernel_runtimes_init(&stacks->runtimes, obj);
+	if (target->spawn.pid)
+		scout_start(&stacks->scout, target, &stacks->runtimes);
 	err = begin_ids(stacks) ?: kernel_tables_open(&stacks->loaded, obj, stacks->tables);
 	return err   ?:
 		       processes_open(&stacks->processes, stacks->symbolizer, target, stream,
@@ -156,6 +160,7 @@ void user_stacks_free(struct user_stacks *stacks)
 	hash_release(stacks->now, cached_stack_free);
 	hash_release(stacks->before, cached_stack_free);
 	locations_trim(&stacks->locations);
+	scout_stop(&stacks->scout);
 	kernel_runtimes_deinit(&stacks->runtimes);
 	processes_free(stacks->processes);
 	kernel_tables_free(stacks->loaded);
