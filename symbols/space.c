@@ -9,6 +9,7 @@
 
 struct space {
 	struct symbolizer *symbolizer;
+	uint64_t id;
 	pid_t pid;
 	mappingvec mappings;
 	struct root *root;
@@ -45,6 +46,7 @@ struct space *space_new(struct symbolizer *symbolizer, pid_t pid)
 	struct space *space = xnew(struct space);
 
 	space->symbolizer = symbolizer;
+	space->id = ++symbolizer->uses;
 	space->pid = pid;
 	return space;
 }
@@ -322,6 +324,7 @@ void space_interleave(const struct space *space, struct runtime_thread thread,
 
 	space_find_runtimes(space, mappings);
 	thread.methods = &space->symbolizer->methods;
+	thread.space_id = space->id;
 	for (size_t kind = 0; kind < RUNTIME_KINDS; kind++) {
 		if (!mappings[kind])
 			continue;

@@ -38,7 +38,7 @@ const struct mapping *space_overlap(const struct space *space, uint64_t start, u
 
 /* A mapping of each kind of runtime, or NULL. Returns whether there is any. */
 bool space_find_runtimes(const struct space *space, const struct mapping *found[RUNTIME_KINDS]);
-/* Have each of them rewrite a stack. `thread` need not have its `methods` or `bias`. */
+/* Have each of them rewrite a stack. `thread` need not have its `methods`, `bias` or `space_id`. */
 void space_interleave(const struct space *space, struct runtime_thread thread,
 		      struct user_stack *stack);
 

@@ -41,6 +41,17 @@ static __always_inline bool copy_weigh(struct walk *walk, __u64 value)
 	return true;
 }
 
+/* Likewise for a word that says what a JVM's interpreter is running. */
+__noinline int copy_weigh_java(struct walk *walk, __u64 addr, __u64 value)
+{
+	if (!walk || !runtimes_have(&walk->runtimes, RUNTIME_HOTSPOT) ||
+	    !hotspot_needs_word(&walk->java_frame, addr, value, unwind_config.lines) ||
+	    value < ARCH_PAGE_MIN || value >> UNWIND_WORD_STEP_SHIFT)
+		return false;
+	walk_mix(walk, value);
+	return true;
+}
+
 /* The part in use of the stack that `sp` is on. */
 __noinline int copy_bound(struct walk *walk, __u32 which, __u64 sp, __u64 below)
 {
@@ -122,7 +133,7 @@ __noinline int copy_word(struct walk *walk, __u64 addr, __u64 value)
 	if (value && value == walk->trampoline)
 		walk_restore_return(&value, addr);
 	if (value) {
-		if (!copy_weigh(walk, value))
+		if (!copy_weigh_java(walk, addr, value) && !copy_weigh(walk, value))
 			return 0;
 		walk_mix(walk, addr);
 		walk->after_pointer = addr + (8 >> walk->cursor.narrow);
@@ -188,7 +199,7 @@ static __always_inline void copy_range(struct walk *walk, __u32 which)
 
 	walk->scan_range = which;
 	walk->last_kept = range->start;
-	walk->after_pointer = walk->after_zero = 0;
+	walk->after_pointer = walk->after_zero = walk->java_frame = 0;
 	walk->scan_start = range->start & ~(COPY_BLOCK - 1);
 	bpf_loop((range->start + range->size - walk->scan_start + 7) / sizeof(__u64),
 		 copy_next_word, &context, 0);
@@ -236,6 +247,7 @@ __noinline int copy_stack(struct walk *walk)
 	copy_register(walk, UNWIND_REGS, cursor->pc);
 	for (int reg = 0; reg < UNWIND_REGS; reg++)
 		copy_register(walk, reg, cursor->regs[reg] * (cursor->known >> reg & 1));
+	runtimes_follow_hints(&walk->runtimes, &walk->regions);
 	copy_range(walk, 0);
 	copy_range(walk, 1);
 	return sizeof(*copy) + copy->word_count * sizeof(copy->words[0]);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/lib/target.bpf.h"
+#include "bpf/runtime/hotspot.bpf.h"
 #include "bpf/runtime/python.bpf.h"
 #include "bpf/runtime/runtime.bpf.h"
 #include "bpf/unwind/region.bpf.h"
@@ -68,6 +69,7 @@ struct walk {
 	struct unwind_rule rule;
 	struct regions regions;
 	struct runtimes runtimes;
+	struct hotspot_vm hotspot;
 	struct trail trail;
 	__u64 trail_hash;    /* of the offsets and the words */
 	__u64 off_trail;     /* nonzero if it has gone by anything else */
@@ -76,7 +78,7 @@ struct walk {
 	__u64 first_pc, first_sp, first_fp, first_base;
 	__u64 window_start, window[UNWIND_WINDOW / 8];
 	__u64 scan[UNWIND_SCAN_WORDS];
-	__u64 scan_range, scan_start, after_pointer, after_zero, last_kept;
+	__u64 scan_range, scan_start, after_pointer, after_zero, last_kept, java_frame;
 	__u64 trampoline, signal_stack, interrupted_sp;
 	__u64 event_size;
 	struct unwind_event event;
@@ -238,8 +240,38 @@ static __always_inline bool walk_load_rule(struct walk *walk, const struct regio
 	return rule;
 }
 
-/* Add the cursor's frame and move on to its caller. Returns whether there is more to do. */
-__noinline int walk_frame(struct walk *walk)
+/* The frame's address is in code that a JVM has generated, and `rule` is set. */
+__noinline int walk_add_marked(struct walk *walk)
+{
+	struct unwind_frame *frame;
+	__u64 count;
+
+	if (!walk || (count = walk->event.frame_count) >= UNWIND_MAX_FRAMES)
+		return 0;
+	frame = &walk->event.frames[count];
+	*frame = (struct unwind_frame){ .addr = walk->cursor.pc,
+					.mark = walk->hotspot.mark,
+					.position = walk->hotspot.position,
+					.is_marked = true,
+					.is_return = walk->cursor.is_return };
+	walk->event.frame_count = count + 1;
+	walk->off_trail = true;
+	walk_mix_process(walk);
+	walk_mix(walk, frame->mark);
+	walk_mix(walk, frame->position);
+	if (HOTSPOT_KIND(frame->mark) == HOTSPOT_COMPILED || unwind_config.by_address)
+		walk_mix(walk, frame->addr);
+	return 0;
+}
+
+enum walk_progress {
+	WALK_ENDED,
+	WALK_GOING,
+	WALK_GENERATED, /* the cursor is in a JIT's code, which walk_generated() is to see first */
+};
+
+/* Add the cursor's frame and move on to its caller. Returns an enum walk_progress. */
+__noinline int walk_frame(struct walk *walk, int is_declined)
 {
 	struct unwind_cursor *cursor;
 	struct unwind_frame *frame;
@@ -247,26 +279,29 @@ __noinline int walk_frame(struct walk *walk)
 	__u64 count;
 
 	if (!walk)
-		return false;
+		return WALK_ENDED;
 	cursor = &walk->cursor;
 	region = region_of_code(&walk->regions, unwind_address(cursor));
 	if (region->kind != REGION_FILE && cursor->is_return &&
 	    walk_restore_return(&cursor->pc, unwind_return_slot(cursor))) {
 		walk->off_trail = true;
-		return true;
+		return WALK_GOING;
 	}
 	count = walk->event.frame_count;
 	if (region->kind == REGION_DATA && cursor->is_return) {
 		walk->event.end = unwind_astray(cursor);
-		return false;
+		return WALK_ENDED;
 	}
 	if (count >= UNWIND_MAX_FRAMES) {
 		walk->event.end = UNWIND_TOO_DEEP;
-		return false;
+		return WALK_ENDED;
 	}
+	if (region->kind == REGION_JIT && !is_declined)
+		return WALK_GENERATED;
+	walk->hotspot.mark = 0;
 	runtimes_note(&walk->runtimes, region);
 	if (!walk_load_rule(walk, region))
-		return false;
+		return WALK_ENDED;
 
 	frame = &walk->event.frames[count];
 	frame->addr = cursor->pc;
@@ -287,13 +322,36 @@ __noinline int walk_frame(struct walk *walk)
 		walk_improvise(walk);
 	frame->by_pointer = walk->rule.by_pointer;
 	walk->event.end = walk_step(walk);
-	return walk->event.end == UNWIND_GOING;
+	return walk->event.end == UNWIND_GOING ? WALK_GOING : WALK_ENDED;
 }
 
-static long walk_next_frame(__u32 round, struct walk **walk)
+/* Likewise, if a runtime describes the code. Else it returns WALK_GENERATED. */
+__noinline int walk_generated(struct walk *walk)
 {
-	int more = walk_frame(*walk);
+	if (!walk || !runtimes_have(&walk->runtimes, RUNTIME_HOTSPOT))
+		return WALK_GENERATED;
+	if (!walk->hotspot.bias)
+		hotspot_enter(&walk->hotspot, &walk->runtimes.places[RUNTIME_HOTSPOT],
+			      unwind_config.lines);
+	if (!hotspot_step(&walk->hotspot, &walk->cursor, &walk->rule))
+		return WALK_GENERATED;
+	walk_add_marked(walk);
+	walk->event.end = walk_step(walk);
+	return walk->event.end == UNWIND_GOING ? WALK_GOING : WALK_ENDED;
+}
 
+/* These are called side by side, since no deeper call is allowed. */
+static long walk_next_frame(__u32 round, struct walk **context)
+{
+	struct walk *walk = *context;
+	int more = walk_frame(walk, false);
+
+	if (more == WALK_GENERATED) {
+		runtimes_follow_hints(&walk->runtimes, &walk->regions);
+		more = walk_generated(walk);
+	}
+	if (more == WALK_GENERATED)
+		more = walk_frame(walk, true);
 	/* Or clang knows that it is 0 or 1, which the verifier does not, and just flips a bit. */
 	barrier_var(more);
 	return !more;
@@ -362,6 +420,7 @@ __noinline int walk_stack(struct walk *walk)
 		walk->regions.found = 0;
 	walk->regions.narrow = walk->cursor.narrow;
 	walk->runtimes.found = walk->runtimes.hinted = 0;
+	walk->hotspot.bias = walk->hotspot.mark = 0;
 	walk->cursor.thread_pointer = task_thread_pointer(current_task());
 	walk->hash = walk->salt;
 	walk->event.frame_count = 0;

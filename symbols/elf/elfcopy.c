@@ -3,6 +3,7 @@
 #include "core/base/text.h"
 #include "core/os/helper.h"
 #include "symbols/elf/dynamic.h"
+#include "symbols/runtime/hotspot/structs.h"
 #include "symbols/runtime/runtime.h"
 
 #include <errno.h>
@@ -47,6 +48,15 @@ static void list_exports(const struct elf_file *file, const char *const *names, 
 					  MIN(symbol.st_size, COPIED_EXPORT_MAX) });
 }
 
+static void list_sections(const struct elf_file *file, const char *const *names, partvec *parts)
+{
+	GElf_Shdr header;
+
+	for (; *names; names++)
+		if (elf_section_named(file->elf, *names, &header))
+			vec_push(parts, { header.sh_offset, header.sh_size });
+}
+
 static void list_parts(const struct elf_file *file, bool lines, partvec *parts)
 {
 	const GElf_Ehdr *top = &file->header;
@@ -59,6 +69,8 @@ static void list_parts(const struct elf_file *file, bool lines, partvec *parts)
 		if (gelf_getshdr(section, &header) &&
 		    is_needed(&header, elf_section_name(file->elf, &header), lines))
 			vec_push(parts, { header.sh_offset, header.sh_size });
+	if (dynamic_exports(file->elf, HOTSPOT_STRUCTS, &(GElf_Sym){}))
+		list_sections(file, WORDS(".rodata", ".data"), parts);
 	for (enum runtime_kind kind = 0; kind < RUNTIME_KINDS; kind++)
 		list_exports(file, runtime_exports(kind), parts);
 	/* Without sections, libdw goes by the segments. */

@@ -20,9 +20,10 @@ struct runtime {
 /* A thread whose stack is wanted, in a process that has the runtime's file mapped. */
 struct runtime_thread {
 	struct methods *methods;
-	struct mem *mem; /* for a stack that the kernel walked, the process has run on since */
-	uint64_t bias;	 /* of the file */
-	bool lines;	 /* are they wanted? */
+	struct mem *mem;   /* for a stack that the kernel walked, the process has run on since */
+	uint64_t bias;	   /* of the file */
+	uint64_t space_id; /* no other address space has had it */
+	bool lines;	   /* are they wanted? */
 	/* Either the host reads the frames that are not on the C stack, given this, */
 	uint64_t thread_pointer;
 	/* or the kernel has, and sent this. */

@@ -1,6 +1,7 @@
 #include "symbols/unwind/unwinder.h"
 
 #include "core/arch/arch.h"
+#include "symbols/runtime/hotspot/step.h"
 
 #include ARCH_BPF(unwind.h)
 
@@ -8,6 +9,7 @@ struct walk {
 	struct unwind_cursor cursor;
 	struct mem *mem;
 	struct gaps *gaps;
+	struct hotspot_walk hotspot;
 	bool uncaptured; /* the last read failed for want of a copy */
 	bool lacks_file; /* that of the last frame could not be read */
 };
@@ -38,6 +40,13 @@ static enum unwind_end take_frame(struct unwind_tables *tables, const struct spa
 		return unwind_astray(cursor);
 	if (stack->count == UNWIND_MAX_FRAMES)
 		return UNWIND_TOO_DEEP;
+	if (mapping && !mapping->object &&
+	    hotspot_take_frame(&walk->hotspot, space, cursor, &rule, stack)) {
+		end = unwind_step(cursor, &rule);
+		return end != UNWIND_GOING && (walk->uncaptured || walk->hotspot.uncaptured) ?
+			       UNWIND_COPY_CUT :
+			       end;
+	}
 	if (mapping && mapping->object) {
 		rule = tables_find(tables, mapping->object, addr - mapping->bias);
 		frame = (struct gap_frame){ mapping->object, cursor->pc - mapping->bias };
@@ -61,10 +70,11 @@ static enum unwind_end take_frame(struct unwind_tables *tables, const struct spa
 }
 
 void unwinder_resume(struct unwind_tables *tables, struct gaps *gaps, struct mem *mem,
-		     const struct unwind_cursor *cursor, struct user_stack *stack)
+		     struct mem *live, const struct unwind_cursor *cursor, struct user_stack *stack)
 {
 	struct walk walk = { .cursor = *cursor, .mem = mem, .gaps = gaps };
 
+	hotspot_walk_init(&walk.hotspot, mem, live);
 	do
 		stack->end = take_frame(tables, gaps->space, &walk, stack);
 	while (stack->end == UNWIND_GOING);
@@ -81,7 +91,7 @@ void unwinder_walk(struct unwind_tables *tables, const struct space *space, stru
 	unwind_begin(&cursor, (const __u64 *)&thread->regs);
 	cursor.thread_pointer = thread->pointer;
 	stack->count = 0;
-	unwinder_resume(tables, &gaps, mem, &cursor, stack);
+	unwinder_resume(tables, &gaps, mem, mem, &cursor, stack);
 	stack->end = gaps_end(&gaps, stack->end);
 	space_interleave(space,
 			 (struct runtime_thread){

@@ -26,9 +26,13 @@ struct user_thread {
 void unwinder_walk(struct unwind_tables *tables, const struct space *space, struct mem *mem,
 		   const struct user_thread *thread, struct user_stack *stack);
 
-/* Add to `stack` the rest of a walk that was begun elsewhere, in the space of `gaps`. */
+/*
+ * Add to `stack` the rest of a walk that was begun elsewhere, in the space of `gaps`. `mem` has the
+ * stack as it was, and `live` is for what a runtime says about the code that it has generated.
+ */
 void unwinder_resume(struct unwind_tables *tables, struct gaps *gaps, struct mem *mem,
-		     const struct unwind_cursor *cursor, struct user_stack *stack);
+		     struct mem *live, const struct unwind_cursor *cursor,
+		     struct user_stack *stack);
 
 /* Why a stack stopped early, in a few words for the user. NULL for UNWIND_COMPLETE. */
 const char *unwind_end_text(enum unwind_end end);

@@ -2,7 +2,6 @@
 
 #include "core/event/maps.h"
 #include "core/stack/user/live_mem.h"
-#include "symbols/process.h"
 
 #include <bpf/libbpf.h>
 
@@ -14,29 +13,6 @@ struct sent_frames {
 	UT_hash_handle hh;
 	uint64_t event[];
 };
-
-/* Most stacks need none of the process's memory. */
-struct lazy_mem {
-	struct mem mem;
-	const struct process *process;
-	struct live_mem live;
-};
-
-static ssize_t lazy_read(struct mem *mem, uint64_t addr, void *buf, size_t size)
-{
-	struct lazy_mem *self = container_of(mem, struct lazy_mem, mem);
-
-	if (!self->live.pages)
-		live_mem_init(&self->live, process_live_thread(self->process->pid),
-			      self->process->space);
-	return self->live.mem.read(&self->live.mem, addr, buf, size);
-}
-
-static void lazy_mem_deinit(struct lazy_mem *mem)
-{
-	if (mem->live.pages)
-		live_mem_deinit(&mem->live);
-}
 
 void kernel_runtimes_init(struct kernel_runtimes *runtimes, struct bpf_object *obj)
 {
@@ -73,7 +49,7 @@ void kernel_runtimes_add_file(const struct kernel_runtimes *runtimes, struct obj
 
 void kernel_runtimes_add_process(const struct kernel_runtimes *runtimes, struct process *process)
 {
-	_cleanup_(lazy_mem_deinit) struct lazy_mem mem = { { lazy_read }, process };
+	_cleanup_(lazy_mem_deinit) struct lazy_mem mem = lazy_mem_of(process->pid, process->space);
 	const struct mapping *mappings[RUNTIME_KINDS];
 	struct runtime_hints hints = {};
 
@@ -132,7 +108,7 @@ bool kernel_runtimes_feed(struct kernel_runtimes *runtimes, struct methods *meth
 void kernel_runtimes_interleave(struct kernel_runtimes *runtimes, struct process *process,
 				uint64_t id, bool lines, struct user_stack *stack)
 {
-	_cleanup_(lazy_mem_deinit) struct lazy_mem mem = { { lazy_read }, process };
+	_cleanup_(lazy_mem_deinit) struct lazy_mem mem = lazy_mem_of(process->pid, process->space);
 	_cleanup_(freep) struct sent_frames *sent = take_sent(runtimes, id);
 	const struct runtime_thread thread = {
 		.mem = &mem.mem,
@@ -141,4 +117,7 @@ void kernel_runtimes_interleave(struct kernel_runtimes *runtimes, struct process
 	};
 
 	space_interleave(process->space, thread, stack);
+	/* Its layout may have come to light only since it last mapped code. */
+	if (stack->end == UNWIND_NO_JAVA)
+		kernel_runtimes_add_process(runtimes, process);
 }

@@ -3,6 +3,7 @@
 #include "core/base/pages.h"
 #include "core/os/procfs.h"
 #include "symbols/object.h"
+#include "symbols/process.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -51,4 +52,24 @@ void live_mem_deinit(struct live_mem *mem)
 	pages_free(mem->pages);
 	closep(&mem->mem_fd);
 	closep(&mem->pagemap_fd);
+}
+
+static ssize_t lazy_read(struct mem *mem, uint64_t addr, void *buf, size_t size)
+{
+	struct lazy_mem *self = container_of(mem, struct lazy_mem, mem);
+
+	if (!self->live.pages)
+		live_mem_init(&self->live, process_live_thread(self->pid), self->live.space);
+	return self->live.mem.read(&self->live.mem, addr, buf, size);
+}
+
+struct lazy_mem lazy_mem_of(pid_t pid, const struct space *space)
+{
+	return (struct lazy_mem){ { lazy_read }, pid, { .space = space } };
+}
+
+void lazy_mem_deinit(struct lazy_mem *mem)
+{
+	if (mem->live.pages)
+		live_mem_deinit(&mem->live);
 }

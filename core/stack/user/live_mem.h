@@ -17,3 +17,13 @@ struct live_mem {
 /* If the thread has gone, reads will fail. */
 void live_mem_init(struct live_mem *mem, pid_t tid, const struct space *space);
 void live_mem_deinit(struct live_mem *mem);
+
+/* The same for a process, but opened only when it is first read: most stacks need none of it. */
+struct lazy_mem {
+	struct mem mem;
+	pid_t pid;
+	struct live_mem live;
+};
+
+struct lazy_mem lazy_mem_of(pid_t pid, const struct space *space);
+void lazy_mem_deinit(struct lazy_mem *mem);

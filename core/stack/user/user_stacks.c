@@ -273,6 +273,7 @@ static bool is_opaque(const struct space *space, const struct unwind_copy *copy)
 static enum unwind_end add_copied_frames(struct user_stacks *stacks, struct process *process,
 					 const struct unwind_copy *copy)
 {
+	_cleanup_(lazy_mem_deinit) struct lazy_mem live = lazy_mem_of(process->pid, process->space);
 	const struct space *space = process->space;
 	struct user_stack *stack = &stacks->walked;
 	size_t walked = stack->count;
@@ -293,7 +294,7 @@ static enum unwind_end add_copied_frames(struct user_stacks *stacks, struct proc
 	object = mapping ? mapping->object : NULL;
 
 	copy_mem_init(&mem, copy, space);
-	unwinder_resume(stacks->tables, &stacks->gaps, &mem.mem, &copy->cursor, stack);
+	unwinder_resume(stacks->tables, &stacks->gaps, &mem.mem, &live.mem, &copy->cursor, stack);
 	load_pages(stacks, walked);
 	if (object)
 		kernel_tables_load(stacks->loaded, object, offset);

@@ -1,1 +1,1 @@
-sources += files('hotspot.c')
+sources += files('compiled.c', 'hotspot.c', 'methods.c', 'names.c', 'step.c', 'structs.c')

@@ -1,0 +1,164 @@
+"""HotSpot's frames, against Throwable.getStackTrace() and jstack."""
+import collections
+import contextlib
+import itertools
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import Tracer, ktrace, records, wait_for
+from harness.java import NO_JAVA, calls, jstack, library, methods, spelled, told
+from harness.stacks import run_stacks
+
+VERSIONS = [17, 21]
+SCENES = "recursion", "lambda", "exception", "arguments", "jni", "reflection", "deoptimised"
+# Code is compiled at once when it is hot, so that each run goes through all tiers.
+BATCH = "-Xbatch"
+
+
+def until_wait(process):
+    """What it prints on the way to its next scene "wait"."""
+    lines = itertools.takewhile(lambda line: not line.startswith("Calls.waits"), process.stdout)
+    return "".join(lines)
+
+
+@contextlib.contextmanager
+def started(version, *words):
+    """A JVM that waits for a byte of input before its scenes, and for another after them."""
+    with subprocess.Popen(calls(version, "wait", *words, "wait"), stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                          encoding="utf-8") as process:
+        try:
+            until_wait(process)
+            wait_for(lambda: any(path.read_text().startswith("0 0x0 ") for path in Path(
+                f"/proc/{process.pid}/task").glob("*/syscall")), "its read")
+            yield process
+        finally:
+            process.kill()
+
+
+def traced(tmp_path, command, version, *words):
+    """The stacks that the program has told, ktrace's output, and its notes."""
+    with started(version, *words) as process, Tracer(tmp_path, *command, "-p", process.pid) as tracer:
+        os.write(process.stdin.fileno(), b"x")
+        truths = told(until_wait(process))
+        tracer.process.send_signal(signal.SIGINT)
+        tracer.process.wait()
+    return truths, tracer.text(), tracer.err.read_text()
+
+
+def traced_calls(tmp_path, engine, version, *words):
+    truths, output, notes = traced(tmp_path, ["syscalls", "--json", "-f", f"--engine={engine}", "-k", "--lines", "-e",
+                                              "trace=getppid", "-o", "/dev/stdout"], version, *words)
+    return truths, records(output, "syscall"), notes
+
+
+def check_calls(tmp_path, engine, version, *words):
+    truths, found, _ = traced_calls(tmp_path, engine, version, BATCH, *words, *SCENES)
+    assert len(truths) == 10 * len(SCENES)
+    assert [spelled(call["stack"]) for call in found] == truths
+    assert {call["truncated"] for call in found} == {None}
+    return [call["stack"] for call in found]
+
+
+@pytest.mark.parametrize("engine", ["bpf", "ptrace"])
+@pytest.mark.parametrize("version", VERSIONS)
+def test_each_call_has_the_frames_that_the_jvm_has(tmp_path, version, engine):
+    stacks = check_calls(tmp_path, engine, version)
+    assert [frame for stack in stacks for frame in stack if frame.get("inlined")]
+    assert {frame["object"] for stack in stacks for frame in methods(stack)
+            if frame["name"] == "Calls.mark"} == {"Calls.java"}
+    # Native code keeps its place between Java's.
+    names = [frame["name"] for frame in stacks[SCENES.index("jni") * 10]]
+    assert [name for name in names if name and name.startswith(("Java_", "Calls."))] == [
+        "Java_Calls_target", "Calls.target", "Calls.mark", "Java_Calls_callBack", "Calls.callBack", "Calls.run",
+        "Calls.main"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("option", ["-Xint", "-Xcomp", "-XX:TieredStopAtLevel=1", "-XX:-TieredCompilation",
+                                    "-XX:+UseSerialGC", "-XX:+UseZGC", "-XX:+PreserveFramePointer", "-Xshare:off"])
+@pytest.mark.parametrize("version", VERSIONS)
+def test_other_options(tmp_path, version, option):
+    check_calls(tmp_path, "bpf", version, option)
+
+
+def test_a_virtual_thread_is_whole_or_marked(tmp_path):
+    truths, stacks, _ = traced_calls(tmp_path, "bpf", 21, BATCH, "virtual", "yielding")
+    assert len(stacks) == len(truths) == 20
+    for stack, truth in zip(stacks, truths):
+        found = spelled(stack["stack"])
+        if stack["truncated"]:
+            assert stack["truncated"] == NO_JAVA and len(found) > 2 and found == truth[:len(found)]
+        else:
+            assert found[:len(truth)] == truth and "ForkJoinWorkerThread.run" in found[-1]
+    assert not any(stack["truncated"] for stack in stacks[:10]) and any(stack["truncated"] for stack in stacks)
+
+
+def test_too_deep_a_stack_keeps_its_inner_frames(tmp_path):
+    [truth], [stack], _ = traced_calls(tmp_path, "bpf", 17, "deep")
+    found = spelled(stack["stack"])
+    assert stack["truncated"] and len(found) > 400 and found == truth[:len(found)]
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_waiting_threads_are_as_jstack_has_them(version):
+    with started(version) as process:
+        traces = records(ktrace("bt", "--json", "--user", "--lines", "-p", process.pid).stdout, "backtrace")
+        waits = records(run_stacks("--off-cpu", "--lines", "-D", "0.1", "-p", process.pid), "stack")
+        truths = set(jstack(version, process.pid).values()) - {()}
+    assert len(truths) >= 4
+    for stacks in traces, waits:
+        assert {spelled(stack["user"]) for stack in stacks} - {()} == truths
+
+
+@pytest.mark.parametrize("mode", ["probe", "--leaks"])
+def test_a_probe_and_a_leak(tmp_path, mode):
+    what = f"{library()}:Java_Calls_target" if mode == "probe" else mode
+    truths, output, _ = traced(tmp_path, ["stacks", "--json", "--lines", what], 17, "-Drounds=1000", "lambda", "jni")
+    found = collections.Counter()
+    for stack in records(output, "stack"):
+        if "Java_Calls_target" in [frame["name"] for frame in stack["user"]]:
+            found[spelled(stack["user"])] += stack["count"]
+    assert found == collections.Counter(truths) and len(truths) == 20
+
+
+def test_a_wait_that_begins_while_tracing(tmp_path):
+    _, output, _ = traced(tmp_path, ["stacks", "--json", "--off-cpu"], 21, "virtual")
+    assert [stack for stack in records(output, "stack") if not stack["truncated"] and [
+        frame["name"] for frame in methods(stack["user"])][-3:] == ["java.lang.Thread.join", "Calls.virtual", "Calls.main"]]
+
+
+def test_a_jvm_from_its_start_under_ptrace(tmp_path):
+    result = ktrace("syscalls", "--json", "-f", "--engine=ptrace", "-k", "--lines", "-o", tmp_path / "out",
+                    *calls(21, "-Drounds=10", "jni"))
+    found = records((tmp_path / "out").read_text(), "syscall")
+    assert [spelled(call["stack"]) for call in found if call["name"] == "getppid"] == told(result.stdout) != []
+    assert [call for call in found if "java.lang.System.initPhase2:" in " ".join(spelled(call.get("stack") or []))]
+
+
+@pytest.mark.parametrize("version, words", [(17, "--sample 999"), (21, "--sample 999"), (17, "--sample 999 -Xint"),
+                                            (21, "--wall")])
+def test_samples_skip_no_frame(version, words):
+    mode, _, option = words.partition(" -")
+    stacks = records(run_stacks(*mode.split(), "--", *calls(version, *([f"-{option}"] if option else []), "spin")),
+                     "stack")
+    paths = collections.Counter()
+    for stack in stacks:
+        names = tuple(frame["name"] for frame in reversed(methods(stack["user"])))
+        if {"Calls.handle", "Calls.digest"} & set(names):
+            paths[stack["truncated"] or names[:4]] += stack["count"]
+    whole = "Calls.main", "Calls.spin", "Calls.handle", "Calls.digest"
+    assert set(paths) <= {whole, whole[:3], NO_JAVA}
+    assert paths[whole] > 20 and paths[NO_JAVA] < sum(paths.values()) / 10
+
+
+def test_another_version_has_native_frames_and_one_note(tmp_path):
+    _, stacks, notes = traced_calls(tmp_path, "bpf", 25, "-Drounds=10", "jni")
+    assert notes.count("Java frames are read from HotSpot 17 and 21") == 1
+    assert len(stacks) == 10
+    for stack in stacks:
+        assert stack["truncated"] and stack["stack"][1]["name"] == "Java_Calls_target"
+        assert not methods(stack["stack"])
