@@ -327,6 +327,9 @@ PYTHON_FUNCTION int python_next_frame(struct python_reader *reader)
 	if (!python_load(reader, frame, reader->layout.frame_size))
 		return PYTHON_DONE;
 	reader->frame = python_member(reader, at->frame_previous);
+	/* A frame may become the current one just before its link is set. */
+	if (reader->frame == frame)
+		return PYTHON_DONE;
 	if (at->frame_owner && (__u8)python_member(reader, at->frame_owner) >= PYTHON_OWNER_ENTRY)
 		return python_anchor(reader, frame);
 

@@ -21,7 +21,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static struct user_stack native, out;
-	struct object object = { .tried_symtab = true };
+	struct object object = { .path = "python", .tried_symtab = true };
 	_cleanup_(methods_deinit) struct methods methods = {};
 	_cleanup_(freep) struct python_host *host = python_host_new();
 	const struct python_stack *stack;

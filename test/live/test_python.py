@@ -145,6 +145,14 @@ def test_the_first_line_of_a_script_while_ktrace_is_stopped(tmp_path):
     assert python_frames(call["stack"]) == told(result.stdout)["plain"]
 
 
+def test_a_greenlet_has_a_stack_of_its_own():
+    script = "import greenlet, os\ndef inner(): os.access('/nonexistent/', 0)\ndef outer(): inner()\n" \
+        "(lambda: greenlet.greenlet(outer).switch())()"
+    result = ktrace("syscalls", "--json", "--engine=bpf", "-k", "-e", "trace=access", DEBIAN, "-c", script)
+    [call] = [json.loads(line) for line in result.stderr.split("\n") if "/nonexistent/" in line]
+    assert (outline(call["stack"]), call["truncated"]) == (["libc", "inner", "outer", "_greenlet"], None)
+
+
 def test_text():
     result = ktrace("stacks", "-f", "-U", "--lines", "--sample", "99", "--", DEBIAN, SERVICE)
     assert ";serve (service.py:21);handle (service.py:11);squeeze (service.py:7);deflate" in result.stdout

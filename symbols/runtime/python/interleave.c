@@ -3,9 +3,16 @@
 #include "core/base/text.h"
 #include "symbols/object.h"
 
+/* As much of a walk as belongs to the thread's present stack. */
+struct native_stack {
+	const struct user_frame *frames;
+	size_t count;
+	enum unwind_end end;
+};
+
 struct interleaving {
 	const struct python_interpreter *interpreter;
-	const struct user_stack *native;
+	const struct native_stack *native;
 	const struct python_stack *python;
 	/* For each Python frame, the native one that runs it, or their count if that is missing. */
 	uint16_t places[UNWIND_MAX_FRAMES];
@@ -26,7 +33,7 @@ static bool is_loop(const struct python_interpreter *interpreter, const struct u
 
 /* The first from `at` on, or the count of frames. */
 static size_t next_loop(const struct python_interpreter *interpreter,
-			const struct user_stack *stack, size_t at)
+			const struct native_stack *stack, size_t at)
 {
 	while (at < stack->count && !is_loop(interpreter, &stack->frames[at]))
 		at++;
@@ -35,7 +42,21 @@ static size_t next_loop(const struct python_interpreter *interpreter,
 
 bool python_is_running(const struct python_interpreter *interpreter, const struct user_stack *stack)
 {
-	return next_loop(interpreter, stack, 0) < stack->count;
+	return next_loop(interpreter, &(struct native_stack){ stack->frames, stack->count }, 0) <
+	       stack->count;
+}
+
+/* Greenlets share a C stack, so what lies beyond the start of one is left over from others. */
+static struct native_stack own_part(const struct python_interpreter *interpreter,
+				    const struct user_stack *walked)
+{
+	struct native_stack all = { walked->frames, walked->count, walked->end };
+
+	for (size_t at = next_loop(interpreter, &all, 0); at < all.count; at++)
+		if (all.frames[at].object &&
+		    starts_with(basename(all.frames[at].object->path), "_greenlet."))
+			return (struct native_stack){ all.frames, at + 1, UNWIND_COMPLETE };
+	return all;
 }
 
 static bool holds_anchor(const struct user_frame *frame, uint32_t anchor)
@@ -55,7 +76,7 @@ static size_t find_anchor(const struct interleaving *self, size_t at, uint32_t a
 
 static void place_by_anchor(struct interleaving *self)
 {
-	const struct user_stack *native = self->native;
+	const struct native_stack *native = self->native;
 	size_t from = 0, placed = 0;
 
 	for (size_t i = 0; i < self->python->count; i++) {
@@ -80,7 +101,7 @@ static void place_by_anchor(struct interleaving *self)
 /* Is all between the innermost call of the loop and the outermost the interpreter's own? */
 static bool is_one_run(const struct interleaving *self)
 {
-	const struct user_stack *native = self->native;
+	const struct native_stack *native = self->native;
 	size_t at = next_loop(self->interpreter, native, 0);
 
 	while (at < native->count && native->frames[at].object == self->interpreter->object)
@@ -94,7 +115,7 @@ static bool is_one_run(const struct interleaving *self)
  */
 static void place_by_count(struct interleaving *self)
 {
-	const struct user_stack *native = self->native;
+	const struct native_stack *native = self->native;
 	size_t first = next_loop(self->interpreter, native, 0), calls = 0, at = first;
 	size_t frames = self->python->count;
 
@@ -147,7 +168,7 @@ static bool is_work(const struct interleaving *self, size_t at)
  */
 static size_t find_entry(const struct interleaving *self, size_t outermost)
 {
-	const struct user_stack *native = self->native;
+	const struct native_stack *native = self->native;
 	size_t entry = outermost;
 
 	for (size_t at = outermost;
@@ -179,7 +200,8 @@ void python_interleave(const struct python_interpreter *interpreter, struct meth
 		       const struct python_stack *python, const struct user_stack *walked,
 		       struct user_stack *out)
 {
-	struct interleaving self = { interpreter, walked, python };
+	const struct native_stack native = own_part(interpreter, walked);
+	struct interleaving self = { interpreter, &native, python };
 	size_t next = 0, innermost, entry;
 
 	if (interpreter->linking == PYTHON_BY_COUNT)
@@ -190,14 +212,13 @@ void python_interleave(const struct python_interpreter *interpreter, struct meth
 		next++;
 	innermost = self.places[next];
 	entry = find_entry(&self, self.places[python->count - 1]);
-	if (out->end == UNWIND_COMPLETE)
-		out->end = python->end ?: self.unsure ? UNWIND_NO_PYTHON : UNWIND_COMPLETE;
+	out->end = native.end ?: python->end ?: self.unsure ? UNWIND_NO_PYTHON : UNWIND_COMPLETE;
 
-	for (size_t at = 0; at <= walked->count; at++) {
+	for (size_t at = 0; at <= native.count; at++) {
 		while (next < python->count && self.places[next] == at)
 			push_python(out, methods, &python->frames[next++]);
-		if (at < walked->count && (walked->frames[at].object != interpreter->object ||
-					   at > entry || (at < innermost && is_work(&self, at))))
-			user_stack_push(out, &walked->frames[at]);
+		if (at < native.count && (native.frames[at].object != interpreter->object ||
+					  at > entry || (at < innermost && is_work(&self, at))))
+			user_stack_push(out, &native.frames[at]);
 	}
 }
