@@ -28,7 +28,7 @@ struct python_reader {
 	__u64 thread_pointer, salt, with_lines;
 
 	__u64 interpreter, thread;
-	__u64 frame, cframe, outer_cframe, outer_frame;
+	__u64 innermost, frame, cframe, outer_cframe, outer_frame;
 	__u64 hash; /* of the frames so far */
 	__u64 head[PYTHON_HEAD_MAX / 8];
 	struct python_text lines; /* the start of the latest code's table */
@@ -105,6 +105,7 @@ PYTHON_FUNCTION int python_try_thread(struct python_reader *reader)
 			reader->thread = next;
 			return false;
 		}
+		reader->innermost = reader->frame;
 		if (reader->layout.linking == PYTHON_BY_CFRAME)
 			python_enter_cframe(reader, cframe);
 		return true;
@@ -327,8 +328,8 @@ PYTHON_FUNCTION int python_next_frame(struct python_reader *reader)
 	if (!python_load(reader, frame, reader->layout.frame_size))
 		return PYTHON_DONE;
 	reader->frame = python_member(reader, at->frame_previous);
-	/* A frame may become the current one just before its link is set. */
-	if (reader->frame == frame)
+	/* A frame may become the current one just before its links are set. */
+	if (reader->frame == reader->innermost)
 		return PYTHON_DONE;
 	if (at->frame_owner && (__u8)python_member(reader, at->frame_owner) >= PYTHON_OWNER_ENTRY)
 		return python_anchor(reader, frame);
