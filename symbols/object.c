@@ -49,14 +49,11 @@ struct runtime *object_runtime(struct object *object)
 	return object->runtime;
 }
 
-bool object_is_go(struct object *object)
+struct runtime *object_own_tables(struct object *object)
 {
-	GElf_Shdr header;
+	struct runtime *runtime = object_runtime(object);
 
-	if (!TAKE(object->tried_go, true))
-		object->is_go = elf_section_named(object->file->elf, ".go.buildinfo", &header) ||
-				elf_section_named(object->file->elf, ".gopclntab", &header);
-	return object->is_go;
+	return runtime && runtime->ops->expand && object_is_intact(object) ? runtime : NULL;
 }
 
 bool object_is_intact(const struct object *object)
@@ -160,6 +157,7 @@ struct symtab *object_symtab(struct object *object)
 {
 	_cleanup_(elf_file_freep) struct elf_file *embedded = NULL;
 	struct symtab *table = &object->symtab;
+	struct runtime *runtime;
 	bool intact, stripped;
 
 	if (TAKE(object->tried_symtab, true))
@@ -174,6 +172,9 @@ struct symtab *object_symtab(struct object *object)
 	embedded = stripped ? debugfile_embedded(object->file) : NULL;
 	if (embedded)
 		symtab_add_file(table, embedded);
+	runtime = object_own_tables(object);
+	if (runtime)
+		runtime->ops->add_symbols(runtime, table);
 	symtab_seal(table);
 	if (stripped)
 		ifunc_name_choices(object->file, table);
@@ -258,17 +259,24 @@ static const struct file_segment *segment_at(struct object *object, uint64_t add
 	return segment;
 }
 
-size_t object_resolve(struct object *object, uint64_t addr, unsigned int flags, struct frame *out,
-		      size_t max)
+static struct frame unnamed_frame(struct object *object, uint64_t addr, uint64_t inside)
+{
+	struct frame frame = { .addr = addr, .offset = addr, .object = object->path };
+
+	if (object_file_offset(object, inside, &frame.object_offset))
+		frame.object_offset += addr - inside;
+	frame.segment = segment_at(object, inside);
+	return frame;
+}
+
+static size_t resolve_by_symbols(struct object *object, uint64_t addr, unsigned int flags,
+				 struct frame *out, size_t max)
 {
 	struct symtab *table = object_symtab(object);
 	uint64_t inside = addr - (flags & RESOLVE_RETURN && !is_trampoline(table, addr));
 	const struct symbol_range *range = symtab_find(table, inside) ?: find_stub(object, inside);
 
-	out[0] = (struct frame){ .addr = addr, .offset = addr, .object = object->path };
-	if (object_file_offset(object, inside, &out->object_offset))
-		out->object_offset += addr - inside;
-	out->segment = segment_at(object, inside);
+	*out = unnamed_frame(object, addr, inside);
 	if (range) {
 		out->name = flags & RESOLVE_MANGLED ? range->name : range->demangled ?: range->name;
 		out->offset = addr - range->addr;
@@ -276,4 +284,18 @@ size_t object_resolve(struct object *object, uint64_t addr, unsigned int flags, 
 	if (flags & RESOLVE_LINES && object_lines(object))
 		return lines_expand(object->lines, inside, out, max);
 	return 1;
+}
+
+size_t object_resolve(struct object *object, uint64_t addr, unsigned int flags, struct frame *out,
+		      size_t max)
+{
+	struct runtime *runtime = object_own_tables(object);
+	uint64_t inside = addr - !!(flags & RESOLVE_RETURN);
+	size_t count = 0;
+
+	if (runtime) {
+		*out = unnamed_frame(object, addr, inside);
+		count = runtime->ops->expand(runtime, inside, flags, out, max);
+	}
+	return count ?: resolve_by_symbols(object, addr, flags, out, max);
 }

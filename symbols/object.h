@@ -55,7 +55,7 @@ struct object {
 	Dwarf_CFI *cfi;
 	Dwarf *frame_dwarf;
 	bool tried_debug, tried_servers, tried_symtab, tried_lines, tried_cfi, tried_frame_dwarf;
-	bool tried_runtime, is_go, tried_go;
+	bool tried_runtime;
 };
 
 bool object_is_unwanted(const struct object *object);
@@ -85,8 +85,8 @@ struct symtab *object_symtab(struct object *object);
 struct lines *object_lines(struct object *object);
 /* The language runtime that it holds, or NULL. */
 struct runtime *object_runtime(struct object *object);
-/* Did Go's toolchain build it? */
-bool object_is_go(struct object *object);
+/* The same, if it has tables of its own for the file's code and the file is intact. */
+struct runtime *object_own_tables(struct object *object);
 
 enum resolve_flags {
 	RESOLVE_RETURN = 1 << 0,  /* a return address: it belongs to the call before it */

@@ -19,17 +19,37 @@ static __always_inline struct unwind_copy *copy_of(struct walk *walk)
 	return (void *)&walk->event.frames[count];
 }
 
+static __always_inline struct unwind_range *copy_range_at(struct walk *walk, __u64 which)
+{
+	return &copy_of(walk)->ranges[which % UNWIND_RANGES];
+}
+
+/* Does it point into a range? That of the goroutine will begin at the lowest pointer into it. */
+__noinline int copy_points_to_stack(struct walk *walk, __u64 value)
+{
+	const struct unwind_range *ranges;
+
+	if (!walk)
+		return false;
+	ranges = copy_of(walk)->ranges;
+	if (value >= walk->go_stacks.goroutine.low && value < walk->goroutine_start) {
+		walk->goroutine_start = value;
+		return true;
+	}
+	for (int which = 0; which < UNWIND_RANGES; which++)
+		if (value - ranges[which].start <= ranges[which].size)
+			return true;
+	return false;
+}
+
 /* Is this a pointer that a walk could use? If so, it becomes part of the stack's id. */
 static __always_inline bool copy_weigh(struct walk *walk, __u64 value)
 {
-	struct unwind_copy *copy;
 	struct region *region;
 
 	if (value < ARCH_PAGE_MIN || value >> UNWIND_WORD_STEP_SHIFT)
 		return false;
-	copy = copy_of(walk);
-	if (value - copy->ranges[0].start > copy->ranges[0].size &&
-	    value - copy->ranges[1].start > copy->ranges[1].size) {
+	if (!copy_points_to_stack(walk, value)) {
 		region = region_at(&walk->regions, value);
 		if (region->kind == REGION_DATA)
 			return false;
@@ -52,6 +72,12 @@ __noinline int copy_weigh_java(struct walk *walk, __u64 addr, __u64 value)
 	return true;
 }
 
+/* No stack reaches past the top of another. */
+static __always_inline __u64 size_below(__u64 top, __u64 sp, __u64 size)
+{
+	return top - sp < size ? top - sp : size;
+}
+
 /* The part in use of the stack that `sp` is on. */
 __noinline int copy_bound(struct walk *walk, __u32 which, __u64 sp, __u64 below)
 {
@@ -72,11 +98,12 @@ __noinline int copy_bound(struct walk *walk, __u32 which, __u64 sp, __u64 below)
 		region = region_at(&walk->regions, region->start + region->size);
 	size = region->start + region->size - sp;
 	for (int i = 0; i < 3; i++)
-		if (tops[i] - sp < size)
-			size = tops[i] - sp;
+		size = size_below(tops[i], sp, size);
+	size = size_below(walk->go_stacks.goroutine.high, sp, size);
+	size = size_below(walk->go_stacks.system_top, sp, size);
 	size += below;
-	copy_of(walk)->ranges[which & 1] =
-		(struct unwind_range){ (sp - below) & ~3ULL, size < span ? size : span };
+	*copy_range_at(walk, which) =
+		(struct unwind_range){ (sp - below) & ~3ULL, size < span ? size : span, 0 };
 	return 0;
 }
 
@@ -102,8 +129,8 @@ __noinline int copy_is_context(struct walk *walk, __u64 addr)
 static __always_inline void copy_append(struct walk *walk, __u64 addr, __u64 value)
 {
 	struct unwind_copy *copy = copy_of(walk);
-	__u64 which = walk->scan_range & 1, count = copy->word_count;
-	struct unwind_range *range = &copy->ranges[which];
+	struct unwind_range *range = &copy->ranges[walk->scan_range % UNWIND_RANGES];
+	__u64 count = copy->word_count;
 	__u64 step = (addr - walk->last_kept) / 4 << UNWIND_WORD_STEP_SHIFT;
 
 	if (addr - range->start >= range->size)
@@ -112,7 +139,8 @@ static __always_inline void copy_append(struct walk *walk, __u64 addr, __u64 val
 		range->size = addr - range->start;
 		return;
 	}
-	copy->words[count] = which << UNWIND_WORD_RANGE_SHIFT | step | value;
+	copy->words[count] = step | value;
+	range->word_count++;
 	walk->last_kept = addr;
 	copy->word_count = count + 1;
 }
@@ -127,7 +155,7 @@ __noinline int copy_word(struct walk *walk, __u64 addr, __u64 value)
 
 	if (!walk)
 		return 0;
-	range = &copy_of(walk)->ranges[walk->scan_range & 1];
+	range = copy_range_at(walk, walk->scan_range);
 	if (addr - range->start >= range->size)
 		return 0;
 	if (value && value == walk->trampoline)
@@ -151,7 +179,7 @@ static __always_inline void copy_consider(struct walk *walk, __u64 addr, __u64 v
 		return;
 	}
 	if (value && value == walk->signal_stack && copy_is_context(walk, addr))
-		copy_bound(walk, 1, walk->interrupted_sp, UNWIND_RED_ZONE);
+		copy_bound(walk, RANGE_INTERRUPTED, walk->interrupted_sp, UNWIND_RED_ZONE);
 	copy_word(walk, addr, value);
 }
 
@@ -162,7 +190,7 @@ __noinline int copy_begin_block(struct walk *walk, __u64 addr)
 
 	if (!walk)
 		return false;
-	range = &copy_of(walk)->ranges[walk->scan_range & 1];
+	range = copy_range_at(walk, walk->scan_range);
 	if (addr >= range->start + range->size)
 		return false;
 	if (addr + 2 * COPY_BLOCK > walk->last_kept + 4ULL * UNWIND_WORD_STEP_MAX)
@@ -212,8 +240,56 @@ __noinline int copy_register(struct walk *walk, int reg, __u64 value)
 	return 0;
 }
 
-/* Put a copy after the event's frames. Returns its size. */
-__noinline int copy_stack(struct walk *walk)
+/* A thread of Go's has more stacks, and what leads to them is in neither registers nor stack. */
+__noinline int copy_begin_go(struct walk *walk)
+{
+	struct runtime_place *place;
+	struct go_stacks *stacks;
+
+	if (!walk)
+		return 0;
+	stacks = &walk->go_stacks;
+	*stacks = (struct go_stacks){};
+	walk->goroutine_start = 0;
+	walk->copy_knows_go = runtimes_have(&walk->runtimes, RUNTIME_GO);
+	if (!walk->copy_knows_go)
+		return 0;
+	place = &walk->runtimes.places[RUNTIME_GO];
+	go_load_goroutine(&walk->cursor, place);
+	go_load_stacks(&walk->cursor, place, stacks);
+	walk_mix(walk, walk->cursor.goroutine_sp);
+	walk_mix(walk, walk->cursor.goroutine_pc);
+	walk->goroutine_start = stacks->goroutine.high;
+	*copy_range_at(walk, RANGE_GOROUTINE) =
+		(struct unwind_range){ stacks->goroutine.low,
+				       stacks->goroutine.high - stacks->goroutine.low, 0 };
+	copy_points_to_stack(walk, walk->cursor.goroutine_sp);
+	if (stacks->callback_sp)
+		copy_bound(walk, RANGE_GO_SYSTEM, stacks->callback_sp, 0);
+	return 0;
+}
+
+/* Once the stacks that may point into the goroutine's have been seen. */
+__noinline int copy_bound_goroutine(struct walk *walk)
+{
+	__u64 start, size;
+
+	if (!walk)
+		return 0;
+	start = walk->goroutine_start & ~7ULL;
+	size = size_below(walk->go_stacks.goroutine.high, start, UNWIND_COPY_SPAN);
+	for (int which = RANGE_CURRENT; which <= RANGE_INTERRUPTED; which++) {
+		const struct unwind_range *range = copy_range_at(walk, which);
+
+		if (range->start + range->size - 1 - walk->go_stacks.goroutine.low <
+		    walk->go_stacks.goroutine.high - walk->go_stacks.goroutine.low)
+			size = 0;
+	}
+	*copy_range_at(walk, RANGE_GOROUTINE) = (struct unwind_range){ size ? start : 0, size, 0 };
+	return 0;
+}
+
+__noinline int copy_take(struct walk *walk)
 {
 	struct task_struct *task = current_task();
 	struct unwind_cursor *cursor;
@@ -227,6 +303,9 @@ __noinline int copy_stack(struct walk *walk)
 	/* The frames already walked are not copied, so fetch what was saved there. */
 	unwind_get(cursor, UNWIND_FP, &value);
 	unwind_get(cursor, UNWIND_BASE, &value);
+	runtimes_follow_hints(&walk->runtimes, &walk->regions);
+	__builtin_memset(copy_of(walk)->ranges, 0, sizeof(copy->ranges));
+	copy_begin_go(walk);
 	region = region_at(&walk->regions, unwind_address(cursor));
 	copy = copy_of(walk);
 	copy->cursor = *cursor;
@@ -237,18 +316,31 @@ __noinline int copy_stack(struct walk *walk)
 	bpf_probe_read_user(copy->code, UNWIND_CODE_REACH,
 			    (void *)(cursor->pc - UNWIND_CODE_REACH));
 	bpf_probe_read_user(copy->code + UNWIND_CODE_REACH, UNWIND_CODE_REACH, (void *)cursor->pc);
-	copy->ranges[1] = (struct unwind_range){};
 
 	walk->signal_stack = BPF_CORE_READ(task, sas_ss_sp);
 	if (bpf_core_field_exists(task->utask))
 		walk->trampoline = BPF_CORE_READ(task, mm, uprobes_state.xol_area, vaddr);
-	copy_bound(walk, 0, cursor->regs[UNWIND_SP], cursor->is_return ? 0 : UNWIND_RED_ZONE);
+	copy_bound(walk, RANGE_CURRENT, cursor->regs[UNWIND_SP],
+		   cursor->is_return ? 0 : UNWIND_RED_ZONE);
 	walk_mix_process(walk);
 	copy_register(walk, UNWIND_REGS, cursor->pc);
 	for (int reg = 0; reg < UNWIND_REGS; reg++)
 		copy_register(walk, reg, cursor->regs[reg] * (cursor->known >> reg & 1));
-	runtimes_follow_hints(&walk->runtimes, &walk->regions);
-	copy_range(walk, 0);
-	copy_range(walk, 1);
+	copy_range(walk, RANGE_CURRENT);
+	copy_range(walk, RANGE_INTERRUPTED);
+	copy_bound_goroutine(walk);
+	copy_range(walk, RANGE_GOROUTINE);
+	copy_range(walk, RANGE_GO_SYSTEM);
 	return sizeof(*copy) + copy->word_count * sizeof(copy->words[0]);
+}
+
+/* Put a copy after the event's frames. Returns its size. */
+static __always_inline int copy_stack(struct walk *walk)
+{
+	int size = copy_take(walk);
+
+	/* In a new process, it may be only the stack's own words that show Go's code. */
+	if (runtimes_have(&walk->runtimes, RUNTIME_GO) && !walk->copy_knows_go)
+		return copy_take(walk);
+	return size;
 }

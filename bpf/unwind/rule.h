@@ -19,9 +19,9 @@ enum unwind_end {
 	UNWIND_COPY_CUT,    /* at the end of the copy that stood in for the stack */
 	UNWIND_LOST,	    /* its frames found no room on their way from the kernel */
 	UNWIND_NO_MEMORY,   /* it never began: the task is exiting, or in the midst of an exec */
-	/* These reached an end, but may have passed over frames. See symbols/unwind/gaps.h. */
+	UNWIND_GO_SYSTEM,   /* on Go's system stack, whose goroutine could not be found */
+	/* It reached an end, but may have passed over frames. See symbols/unwind/gaps.h. */
 	UNWIND_SKIPPING,
-	UNWIND_GO_SYSTEM,
 	/* Some of a language's frames are missing. */
 	UNWIND_NO_PYTHON,
 	UNWIND_NO_JAVA,
@@ -58,8 +58,10 @@ struct unwind_rule {
 	__s16 extra;
 	__u8 kind, reg;
 	struct unwind_place ra, fp, base;
-	__u16 signal;	  /* the caller was interrupted, so its address is not a return address */
-	__u16 by_pointer; /* made up for code that has no rule */
+	__u8 signal;	 /* the caller was interrupted, so its address is not a return address */
+	__u8 injected;	 /* likewise, but this is no trampoline: a handler has faked a call to it */
+	__u8 by_pointer; /* made up for code that has no rule */
+	__u8 go_step;	 /* an enum go_step */
 };
 
 /*
@@ -81,10 +83,12 @@ struct unwind_cursor {
 	__u64 pc;
 	__u64 regs[UNWIND_REGS];
 	__u64 thread_pointer;
+	__u64 goroutine_sp, goroutine_pc; /* where it has left its own stack; 0 if there is none */
 	unwind_reg_set known;
 	unwind_reg_set spilled; /* these hold the address of their value, which is seldom needed */
 	__u8 narrow;		/* words have 32 bits */
 	__u8 is_return;		/* `pc` follows a call, and is looked up less one */
 	__u8 by_pointer;	/* the last step followed a frame pointer */
 	__u8 at_entry;		/* `pc` is known to be a function's first instruction */
+	__u8 knows_goroutine;
 };

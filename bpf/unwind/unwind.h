@@ -79,14 +79,22 @@ struct unwind_frame {
 #define UNWIND_COPY_WORDS 4096
 #define UNWIND_CODE_REACH 8
 /*
- * A word is its range, its distance from the word before divided by 4, and its value, in these
- * bits. A gap that is too long for that is bridged by words that hold UNWIND_NO_POINTER.
+ * A word is its distance from the word before divided by 4, and in the low bits its value.
+ * A gap that is too long for that is bridged by words that hold UNWIND_NO_POINTER.
  */
-#define UNWIND_WORD_RANGE_SHIFT 63
 #define UNWIND_WORD_STEP_SHIFT ARCH_USER_BITS
-#define UNWIND_WORD_STEP_MAX ((1 << (UNWIND_WORD_RANGE_SHIFT - ARCH_USER_BITS)) - 1)
+#define UNWIND_WORD_STEP_MAX ((1 << (64 - ARCH_USER_BITS)) - 1)
 /* Stands for a word that was left out. It is no address, and not the 0 that ends a stack. */
 #define UNWIND_NO_POINTER 1
+
+/* The stacks that a copy may have parts of. */
+enum {
+	RANGE_CURRENT,
+	RANGE_INTERRUPTED, /* when the first is the signal stack */
+	RANGE_GOROUTINE,   /* when neither is the goroutine's */
+	RANGE_GO_SYSTEM,   /* from where C has called Go */
+	UNWIND_RANGES,
+};
 
 /*
  * The rest of a walk that came to a page with no table yet. Of the stack it holds only the words
@@ -98,11 +106,11 @@ struct unwind_copy {
 	__u32 offset;		    /* of the cursor's address in it */
 	__u32 word_count;
 	__u8 code[2 * UNWIND_CODE_REACH]; /* around the cursor's address */
-	/* The second is the thread's own stack, when the first is its signal stack. */
 	struct unwind_range {
-		__u64 start, size;
-	} ranges[2];
-	__u64 words[]; /* in ascending order */
+		__u64 start;
+		__u32 size, word_count;
+	} ranges[UNWIND_RANGES];
+	__u64 words[]; /* of each range in turn, in ascending order */
 };
 
 /* Sent when an id is first seen. With UNWIND_GOING for its `end`, a copy follows the frames. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/lib/target.bpf.h"
+#include "bpf/runtime/go.bpf.h"
 #include "bpf/runtime/hotspot.bpf.h"
 #include "bpf/runtime/python.bpf.h"
 #include "bpf/runtime/runtime.bpf.h"
@@ -79,7 +80,8 @@ struct walk {
 	__u64 window_start, window[UNWIND_WINDOW / 8];
 	__u64 scan[UNWIND_SCAN_WORDS];
 	__u64 scan_range, scan_start, after_pointer, after_zero, last_kept, java_frame;
-	__u64 trampoline, signal_stack, interrupted_sp;
+	__u64 trampoline, signal_stack, interrupted_sp, goroutine_start, copy_knows_go;
+	struct go_stacks go_stacks;
 	__u64 event_size;
 	struct unwind_event event;
 	__u8 room[UNWIND_MAX_FRAMES * sizeof(struct unwind_frame) + sizeof(struct unwind_copy) +
@@ -216,6 +218,19 @@ __noinline int walk_note_registers(struct walk *walk)
 	return 0;
 }
 
+/* Before a step that has to do with a goroutine. */
+__noinline int walk_prepare_go(struct walk *walk)
+{
+	if (!walk)
+		return UNWIND_BAD_FRAME;
+	if (go_needs_goroutine(&walk->cursor, &walk->rule) &&
+	    runtimes_have(&walk->runtimes, RUNTIME_GO)) {
+		walk->off_trail = true;
+		go_load_goroutine(&walk->cursor, &walk->runtimes.places[RUNTIME_GO]);
+	}
+	return go_prepare_step(&walk->cursor, &walk->rule);
+}
+
 __noinline int walk_step(struct walk *walk)
 {
 	return walk ? unwind_step(&walk->cursor, &walk->rule) : UNWIND_BAD_FRAME;
@@ -321,6 +336,8 @@ __noinline int walk_frame(struct walk *walk, int is_declined)
 	if (walk->rule.kind == RULE_NONE)
 		walk_improvise(walk);
 	frame->by_pointer = walk->rule.by_pointer;
+	if (walk->rule.go_step && (walk->event.end = walk_prepare_go(walk)) != UNWIND_GOING)
+		return WALK_ENDED;
 	walk->event.end = walk_step(walk);
 	return walk->event.end == UNWIND_GOING ? WALK_GOING : WALK_ENDED;
 }

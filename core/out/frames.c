@@ -75,8 +75,9 @@ void frame_put_json(struct json *json, const struct frame *frame, unsigned int s
 	if (style & FRAME_LINES) {
 		json_string(json, "file", frame->file);
 		json_uint_if(json, "line", frame->line, frame->file);
-		json_bool(json, "inlined", frame->inlined);
 	}
+	if (style & FRAME_LINES || frame->language == LANGUAGE_GO)
+		json_bool(json, "inlined", frame->inlined);
 }
 
 void frames_put_json(struct json *json, const char *key, const framevec *frames, unsigned int style)

@@ -3,6 +3,7 @@
 #include "core/base/text.h"
 #include "core/os/helper.h"
 #include "symbols/elf/dynamic.h"
+#include "symbols/runtime/go/pclntab.h"
 #include "symbols/runtime/hotspot/structs.h"
 #include "symbols/runtime/runtime.h"
 
@@ -57,6 +58,18 @@ static void list_sections(const struct elf_file *file, const char *const *names,
 			vec_push(parts, { header.sh_offset, header.sh_size });
 }
 
+static void list_go_table(const struct elf_file *file, partvec *parts)
+{
+	_cleanup_(go_table_freep) struct go_table *table =
+		go_built(file) ? go_table_open(file) : NULL;
+	_cleanup_(vec_deinitp) go_spans spans = {};
+
+	if (table)
+		go_table_list_parts(table, &spans);
+	vec_for_each(span, &spans)
+		vec_push(parts, { span->offset, span->size });
+}
+
 static void list_parts(const struct elf_file *file, bool lines, partvec *parts)
 {
 	const GElf_Ehdr *top = &file->header;
@@ -73,8 +86,10 @@ static void list_parts(const struct elf_file *file, bool lines, partvec *parts)
 		list_sections(file, WORDS(".rodata", ".data"), parts);
 	for (enum runtime_kind kind = 0; kind < RUNTIME_KINDS; kind++)
 		list_exports(file, runtime_exports(kind), parts);
-	/* Without sections, libdw goes by the segments. */
-	if (!elf_nextscn(file->elf, NULL))
+	/* Without sections, libdw goes by the segments, and those hold Go's table too. */
+	if (elf_nextscn(file->elf, NULL))
+		list_go_table(file, parts);
+	else
 		vec_for_each(segment, &file->segments)
 			vec_push(parts, { segment->p_offset, segment->p_filesz });
 }

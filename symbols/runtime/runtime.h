@@ -39,12 +39,12 @@ struct runtime_ops {
 	/* Exported symbols whose first bytes a copy of the file must have; ends with NULL. */
 	const char *const *exports;
 
-	/* For the file's own code, where the runtime has tables of its own. */
+	/* For the file's own code, where the runtime has tables of its own: all three or none. */
 	void (*add_symbols)(struct runtime *runtime, struct symtab *table);
 	/* Also says for how many bytes the rule holds. */
 	bool (*find_rule)(struct runtime *runtime, uint64_t addr, struct unwind_rule *rule,
 			  uint64_t *size);
-	/* As lines_expand(), but 0 for an address that is not the runtime's. */
+	/* As lines_expand(), but it also names `frames[0]`. 0 for an address not the runtime's. */
 	size_t (*expand)(struct runtime *runtime, uint64_t addr, unsigned int flags,
 			 struct frame *frames, size_t max);
 

@@ -1,8 +1,7 @@
 /*
  * Whether a walk that reached an end may have passed over frames on its way. A function that keeps
  * no frame pointer leaves its caller's in place, and a walk by frame pointers then skips that
- * caller without any sign. So each such step needs some evidence, and so does a step across Go's
- * stacks.
+ * caller without any sign. So each such step needs some evidence.
  */
 #pragma once
 

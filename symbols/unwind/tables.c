@@ -5,6 +5,7 @@
 #include "core/base/hash.h"
 #include "core/base/strbuf.h"
 #include "core/base/vec.h"
+#include "symbols/runtime/runtime.h"
 
 #include <sys/resource.h>
 
@@ -225,6 +226,9 @@ static void read_layout(struct table *table, struct object *object)
 				   header->p_vaddr });
 	/* Have the sections read now, since they may be larger than a budget. */
 	object_cfi(object);
+	/* Go's .debug_frame only repeats its own table, and its entry point has a rule. */
+	if (object_own_tables(object) && object_runtime(object)->has_layout)
+		return;
 	object_debug_cfi(object);
 	table->entry = file->header.e_entry;
 	table->entry_size = bare_entry_size(object, file->header.e_entry);
@@ -285,9 +289,11 @@ static uint16_t undescribed_rule(struct unwind_tables *tables, const struct tabl
 
 /* The rule at an offset, and for how many bytes it holds. libdw cannot say where a gap ends. */
 static uint16_t rule_at(struct unwind_tables *tables, const struct table *table,
-			struct object *object, uint64_t offset, uint64_t *size)
+			struct object *object, struct runtime *runtime, uint64_t offset,
+			uint64_t *size)
 {
 	_cleanup_(freep) Dwarf_Frame *frame = NULL;
+	struct unwind_rule rule;
 	uint64_t addr;
 	Dwarf_Addr end;
 
@@ -296,6 +302,8 @@ static uint16_t rule_at(struct unwind_tables *tables, const struct table *table,
 		return INDEX_UNSUPPORTED;
 	if (!table_address(table, offset, &addr))
 		return INDEX_NONE;
+	if (runtime && runtime->ops->find_rule(runtime, addr, &rule, size))
+		return intern_rule(tables, rule);
 	frame = describe(object, addr);
 	if (!frame)
 		return undescribed_rule(tables, table, addr);
@@ -325,13 +333,14 @@ static struct page_entry *make_page(struct unwind_tables *tables, struct table *
 				    struct object *object, uint32_t index)
 {
 	struct unwind_row rows[UNWIND_PAGE_SIZE];
+	struct runtime *runtime = object_own_tables(object);
 	struct page_entry *entry;
 	_cleanup_(budget_end) struct budget budget = budget_begin();
 	size_t count = 0;
 
 	for (uint64_t at = 0, size; at < UNWIND_PAGE_SIZE; at += size) {
 		table->abandoned |= budget_time_is_up(&budget);
-		uint16_t rule = rule_at(tables, table, object,
+		uint16_t rule = rule_at(tables, table, object, runtime,
 					(uint64_t)index * UNWIND_PAGE_SIZE + at, &size);
 
 		if (!count || rows[count - 1].rule != rule)

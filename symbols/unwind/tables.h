@@ -1,7 +1,7 @@
 /*
- * The rows of each file, a page at a time, made from libdw's reading of .eh_frame and .debug_frame
- * when a page is first asked for. A program runs through few of its pages, so nothing waits for a
- * whole file.
+ * The rows of each file, a page at a time, made from libdw's reading of .eh_frame and .debug_frame,
+ * or from Go's own table, when a page is first asked for. A program runs through few of its pages,
+ * so nothing waits for a whole file.
  */
 #pragma once
 

@@ -1,5 +1,6 @@
 #include "symbols/unwind/unwinder.h"
 
+#include "bpf/runtime/go_step.h"
 #include "core/arch/arch.h"
 #include "symbols/runtime/hotspot/step.h"
 
@@ -23,6 +24,24 @@ UNWIND_INLINE bool unwind_read(struct unwind_cursor *cursor, __u64 addr, bool na
 	walk->uncaptured = err == -ENODATA;
 	*value = word;
 	return !err;
+}
+
+UNWIND_INLINE __u64 go_read(struct unwind_cursor *cursor, __u64 addr)
+{
+	__u64 value;
+
+	return unwind_read(cursor, addr, false, &value) ? value : 0;
+}
+
+/* Before a step that has to do with a goroutine. */
+static enum unwind_end prepare_go(struct unwind_cursor *cursor, const struct unwind_rule *rule,
+				  const struct mapping *mapping)
+{
+	const struct runtime *runtime = object_runtime(mapping->object);
+
+	if (go_needs_goroutine(cursor, rule) && runtime->has_layout)
+		go_find_goroutine(cursor, &runtime->layout.go, mapping->bias);
+	return go_prepare_step(cursor, rule);
 }
 
 /* Add the cursor's frame, and move on to its caller. */
@@ -65,6 +84,8 @@ static enum unwind_end take_frame(struct unwind_tables *tables, const struct spa
 	frame.by_pointer = rule.by_pointer;
 	gaps_examine(walk->gaps, frame);
 	walk->lacks_file = mapping && mapping->path && !mapping->object;
+	if (rule.go_step && (end = prepare_go(cursor, &rule, mapping)) != UNWIND_GOING)
+		return end;
 	end = unwind_step(cursor, &rule);
 	return end == UNWIND_UNREADABLE && walk->uncaptured ? UNWIND_COPY_CUT : end;
 }

@@ -1,6 +1,6 @@
 #include "symbols/unwind/gaps.h"
 
-#include "core/base/text.h"
+#include <string.h>
 
 /* How far into a function its prologue is looked for. */
 #define PROLOGUE_REACH 4096
@@ -13,14 +13,12 @@
 /* Does the function point the frame pointer at its own frame before it gets to `addr`? */
 static bool has_set_pointer(struct object *object, uint64_t addr)
 {
-	/* mov %rsp, %rbp in both encodings, and Go's lea N(%rsp), %rbp. 32-bit code has no 0x48. */
-	static const char *const setters[] = { "\x48\x89\xe5", "\x48\x8b\xec", "\x48\x8d\x2c\x24",
-					       "\x48\x8d\x6c\x24", "\x48\x8d\xac\x24" };
+	/* mov %rsp, %rbp in both encodings. 32-bit code has no 0x48. */
+	static const char *const setters[] = { "\x48\x89\xe5", "\x48\x8b\xec" };
 	static const char ends[] = "\xc3\xe9\xeb\xcc"; /* ret, two jumps and a trap */
 	const struct symbol_range *function = symtab_find(object_symtab(object), addr);
 	size_t size = function ? MIN(addr - function->addr, PROLOGUE_REACH) : NAMELESS_REACH;
 	size_t skip = elf_file_is_compat(object->file);
-	size_t count = object_is_go(object) ? ARRAY_SIZE(setters) : 2;
 	char room[PROLOGUE_REACH], *code = room;
 
 	if (!size ||
@@ -32,7 +30,7 @@ static bool has_set_pointer(struct object *object, uint64_t addr)
 		size -= last ? last - code : 0;
 		code = last ?: code;
 	}
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < ARRAY_SIZE(setters); i++)
 		if (memmem(code, size, setters[i] + skip, strlen(setters[i] + skip)))
 			return true;
 	return false;
@@ -54,24 +52,6 @@ static bool follows_direct_call(struct object *object, uint64_t addr)
 	return has_set_pointer(object, addr + distance + PROLOGUE_SIZE);
 }
 
-/* These call on from another stack, and their unwind information does not say so. */
-static bool switches_go_stacks(struct object *object, uint64_t addr)
-{
-	static const char *const names[] = { "systemstack", "mcall",	 "morestack", "asmcgocall",
-					     "cgocallback", "nanotime1", "walltime",  "sigtramp" };
-	const struct symbol_range *function =
-		object_is_go(object) ? symtab_find(object_symtab(object), addr) : NULL;
-	const char *name = function ? after_prefix(function->name, "runtime.") : NULL;
-
-	for (size_t i = 0; name && i < ARRAY_SIZE(names); i++) {
-		const char *rest = after_prefix(name, names[i]);
-
-		if (rest && (!*rest || starts_with(rest, ".abi")))
-			return true;
-	}
-	return false;
-}
-
 static bool may_skip(const struct gaps *gaps, struct gap_frame frame)
 {
 	if (!frame.object)
@@ -85,17 +65,12 @@ static bool may_skip(const struct gaps *gaps, struct gap_frame frame)
 
 void gaps_examine(struct gaps *gaps, struct gap_frame frame)
 {
-	if (gaps->found == UNWIND_GO_SYSTEM)
-		return;
-	if (frame.object && switches_go_stacks(frame.object, frame.addr - frame.is_return))
-		gaps->found = UNWIND_GO_SYSTEM;
-	else if (!gaps->found && may_skip(gaps, frame))
+	if (!gaps->found && may_skip(gaps, frame))
 		gaps->found = UNWIND_SKIPPING;
 	gaps->left_jit = !frame.object && frame.by_pointer;
 }
 
 enum unwind_end gaps_end(const struct gaps *gaps, enum unwind_end end)
 {
-	/* Past the switch, a walk goes astray in any way at all. */
-	return end == UNWIND_COMPLETE || gaps->found == UNWIND_GO_SYSTEM ? gaps->found : end;
+	return end == UNWIND_COMPLETE ? gaps->found : end;
 }

@@ -50,14 +50,6 @@ def test_code_of_a_jvm(tmp_path, options, expected):
     assert (summary["complete"], summary["truncated"]) == expected
 
 
-def test_the_system_stack_of_go(tmp_path):
-    (tmp_path / "note").write_text("go")
-    assert not run("objcopy", "--redefine-sym", "deep=runtime.systemstack.abi0", "--add-section",
-                   f".go.buildinfo={tmp_path}/note", frames(), tmp_path / "go").returncode
-    assert reasons("-U", GETPPID, "--", tmp_path / "go", "deep", "repeat=3") == \
-        (3, {"a switch to Go's system stack": 100})
-
-
 def test_a_stack_without_frames_is_not_complete():
     """The parent is told of the exit once the memory has gone."""
     assert reasons("-U", "t:signal:signal_generate", "--", "true") == \

@@ -8,6 +8,7 @@
  */
 #include "cmd/syscalls/task/tracee.h"
 #include "core/base/strbuf.h"
+#include "core/os/procfs.h"
 #include "symbols/unwind/unwinder.h"
 
 #include <elfutils/libdwfl.h>
@@ -98,15 +99,38 @@ static void print_stop(struct oracle *oracle, pid_t tid, bool ours_too)
 	printf("}\n");
 }
 
+/* A runtime's other threads would preempt one that is as slow as this. Asleep, they hold no lock.
+ */
+static void hold_other_threads(pid_t pid)
+{
+	_cleanup_(vec_deinitp) pidvec tids = {};
+	struct user_thread thread;
+
+	procfs_list_threads(pid, &tids);
+	vec_for_each(tid, &tids) {
+		if (*tid == pid || ptrace(PTRACE_SEIZE, *tid, NULL, PTRACE_O_EXITKILL))
+			continue;
+		while (!ptrace(PTRACE_INTERRUPT, *tid, NULL, NULL) &&
+		       waitpid(*tid, NULL, __WALL) > 0) {
+			arch_read_thread(*tid, &thread);
+			if ((long)thread.regs.orig_ax >= 0 && (long)thread.regs.ax < 0)
+				break;
+			ptrace(PTRACE_CONT, *tid, NULL, 0);
+			usleep(1000);
+		}
+	}
+}
+
 static void run_steps(struct oracle *oracle)
 {
 	bool stepping = false;
 	int status, pending = 0;
 
 	while (!ptrace(stepping ? PTRACE_SINGLESTEP : PTRACE_CONT, oracle->pid, NULL, pending) &&
-	       waitpid(oracle->pid, &status, 0) > 0 && WIFSTOPPED(status)) {
+	       waitpid(-1, &status, __WALL) > 0 && WIFSTOPPED(status)) {
 		pending = WSTOPSIG(status) == SIGTRAP ? 0 : WSTOPSIG(status);
-		stepping |= !pending;
+		if (!pending && !TAKE(stepping, true))
+			hold_other_threads(oracle->pid);
 		if (stepping)
 			print_stop(oracle, oracle->pid, true);
 	}
@@ -136,6 +160,7 @@ int main(int argc, char **argv)
 	_cleanup_(symbolizer_freep) struct symbolizer *symbolizer = symbolizer_new(0);
 	struct oracle oracle = { .mem.read = read_tracee };
 	char path[64];
+	bool steps;
 
 	if (argc < 3)
 		errx(2, "usage: unwind_oracle calls|steps PROGRAM [ARG...]");
@@ -147,15 +172,16 @@ int main(int argc, char **argv)
 		err(1, "%s", argv[2]);
 	}
 	waitpid(oracle.pid, NULL, 0);
+	steps = !strcmp(argv[1], "steps");
 	if (ptrace(PTRACE_SETOPTIONS, oracle.pid, NULL,
-		   PTRACE_O_EXITKILL | PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE))
+		   PTRACE_O_EXITKILL | PTRACE_O_TRACESYSGOOD | (steps ? 0 : PTRACE_O_TRACECLONE)))
 		err(1, "ptrace");
 	snprintf(path, sizeof(path), "/proc/%d/mem", oracle.pid);
 	oracle.mem_fd = open(path, O_RDONLY);
 	oracle.space = space_new(symbolizer, oracle.pid);
 	oracle.tables = tables_new();
 
-	(strcmp(argv[1], "steps") ? run_calls : run_steps)(&oracle);
+	(steps ? run_steps : run_calls)(&oracle);
 	dwfl_end(oracle.dwfl);
 	strbuf_deinit(&oracle.maps);
 	space_free(oracle.space);

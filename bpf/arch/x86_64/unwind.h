@@ -149,7 +149,7 @@ UNWIND_INLINE enum unwind_end unwind_step(struct unwind_cursor *cursor,
 	cursor->regs[UNWIND_BASE] = bx.value;
 	cursor->known = 1 << UNWIND_SP | bp.known << UNWIND_FP | bx.known << UNWIND_BASE;
 	cursor->spilled = bp.spilled << UNWIND_FP | bx.spilled << UNWIND_BASE;
-	cursor->is_return = !rule->signal;
+	cursor->is_return = !(rule->signal | rule->injected);
 	cursor->by_pointer = rule->by_pointer;
 	cursor->at_entry = false;
 	return UNWIND_GOING;

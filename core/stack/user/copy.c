@@ -4,7 +4,7 @@
 
 static uint32_t place_of(uint32_t range, uint32_t offset)
 {
-	return range << 31 | offset / 4;
+	return range << 30 | offset / 4;
 }
 
 static int compare_places(const void *left, const void *right)
@@ -50,16 +50,17 @@ static ssize_t copy_read(struct mem *mem, uint64_t addr, void *buf, size_t size)
 
 void copy_mem_init(struct copy_mem *mem, const struct unwind_copy *copy, const struct space *space)
 {
-	uint32_t offsets[ARRAY_SIZE(copy->ranges)] = {};
+	size_t at = 0;
 
 	mem->mem = (struct mem){ .read = copy_read };
 	mem->copy = copy;
 	mem->space = space;
-	for (size_t i = 0; i < copy->word_count; i++) {
-		uint32_t range = copy->words[i] >> UNWIND_WORD_RANGE_SHIFT;
+	for (uint32_t which = 0; which < ARRAY_SIZE(copy->ranges); which++) {
+		uint32_t offset = 0;
 
-		offsets[range] +=
-			4 * (copy->words[i] >> UNWIND_WORD_STEP_SHIFT & UNWIND_WORD_STEP_MAX);
-		mem->places[i] = place_of(range, offsets[range]);
+		for (uint32_t i = 0; i < copy->ranges[which].word_count; i++, at++) {
+			offset += 4 * (copy->words[at] >> UNWIND_WORD_STEP_SHIFT);
+			mem->places[at] = place_of(which, offset);
+		}
 	}
 }

@@ -1,1 +1,8 @@
-sources += files('go.c')
+sources += files(
+  'go.c',
+  'module.c',
+  'names.c',
+  'pclntab.c',
+)
+
+subdir(arch)

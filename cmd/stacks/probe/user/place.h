@@ -8,6 +8,11 @@
  * safely bear a probe and that runs once a call. False if there is none.
  */
 bool user_probe_place(const struct object *object, uint64_t *addr, uint32_t size);
+/*
+ * How many bytes at the start of a Go function check the size of its stack. They run again once
+ * the stack has grown or the goroutine has been preempted, so a probe must come after them.
+ */
+uint32_t user_probe_stack_check_size(const struct object *object, uint64_t addr, uint32_t size);
 /* Is there a no-op at `addr`? */
 bool user_probe_is_marker(const struct object *object, uint64_t addr);
 

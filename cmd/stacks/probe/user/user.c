@@ -6,6 +6,7 @@
 #include "symbols/elf/demangle.h"
 #include "symbols/elf/dynamic.h"
 #include "symbols/elf/ifunc.h"
+#include "symbols/runtime/runtime.h"
 
 /* Every way in which a user might write one symbol. */
 struct spellings {
@@ -183,6 +184,19 @@ static void add_choices(struct object *object, const struct symbol *symbol, bool
 		vec_push(matches, (struct match){ symbol, choice->addr, choice->size });
 }
 
+static bool is_go(struct object *object)
+{
+	return object_runtime(object) && object_runtime(object)->ops->kind == RUNTIME_GO;
+}
+
+static bool place(struct object *object, uint64_t *addr, uint32_t size)
+{
+	uint32_t check = is_go(object) ? user_probe_stack_check_size(object, *addr, size) : 0;
+
+	*addr += check;
+	return user_probe_place(object, addr, size - check);
+}
+
 static size_t add_functions(struct probes *probes, struct object *object)
 {
 	const struct pattern *pattern = probes->request.pattern;
@@ -211,7 +225,7 @@ static size_t add_functions(struct probes *probes, struct object *object)
 		if (match > matches.items && match[-1].addr == addr)
 			continue;
 		spellings_init(&spellings, match->symbol->name);
-		if (user_probe_place(object, &addr, match->size))
+		if (place(object, &addr, match->size))
 			user_probes_add(probes, object,
 					xasprintf("%s:%s", pattern->scope, spellings.shown), addr,
 					0);
@@ -280,6 +294,8 @@ static int explain_no_match(const struct probes *probes)
 		near_offer(&near, *name);
 	if (near.count)
 		advice = near_hint(&near);
+	else if (is_go(first) && object_runtime(first)->has_layout)
+		advice = " Go leaves out a function that it has inlined everywhere: name a caller.";
 	else if (!object_symtab(first)->has_full_table)
 		advice =
 			" It is stripped: its debug package, or --debuginfod, would give more names.";

@@ -2,4 +2,5 @@ sources += files(
   'avx.c',
   'flow.c',
   'nop.c',
+  'stack_check.c',
 )

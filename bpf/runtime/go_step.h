@@ -1,0 +1,74 @@
+/*
+ * From Go's system stack back to the goroutine that it works for. This is compiled for BPF and for
+ * the host, and the includer defines go_read().
+ */
+#pragma once
+
+#include "bpf/runtime/go.h"
+#include "core/arch/arch.h"
+
+#include ARCH_BPF(unwind.h)
+
+/* A word of the traced program's memory, or 0 if it cannot be read. */
+UNWIND_INLINE __u64 go_read(struct unwind_cursor *cursor, __u64 addr);
+
+/* The thread's m, or 0. */
+UNWIND_INLINE __u64 go_find_m(struct unwind_cursor *cursor, const struct go_layout *layout,
+			      __u64 bias)
+{
+	__u64 addr = cursor->thread_pointer + layout->tls_offset;
+
+	if (layout->tls_slot)
+		addr += go_read(cursor, layout->tls_slot + bias);
+	return go_read(cursor, go_read(cursor, addr) + layout->m);
+}
+
+UNWIND_INLINE void go_find_goroutine(struct unwind_cursor *cursor, const struct go_layout *layout,
+				     __u64 bias)
+{
+	__u64 m = cursor->knows_goroutine ? 0 : go_find_m(cursor, layout, bias), g;
+
+	if (!m)
+		return;
+	g = go_read(cursor, m + layout->curg);
+	cursor->goroutine_sp = g ? go_read(cursor, g + layout->sched_sp) : 0;
+	cursor->goroutine_pc = g ? go_read(cursor, g + layout->sched_pc) : 0;
+	cursor->knows_goroutine = true;
+}
+
+/* Must go_find_goroutine() come first? */
+UNWIND_INLINE bool go_needs_goroutine(const struct unwind_cursor *cursor,
+				      const struct unwind_rule *rule)
+{
+	return !cursor->knows_goroutine && rule->go_step != GO_STEP_CALLBACK &&
+	       rule->go_step != GO_STEP_SCHEDULER;
+}
+
+/* Make the cursor ready for a rule that has a `go_step`. */
+UNWIND_INLINE enum unwind_end go_prepare_step(struct unwind_cursor *cursor,
+					      const struct unwind_rule *rule)
+{
+	if (go_needs_goroutine(cursor, rule))
+		return UNWIND_GO_SYSTEM;
+	if (rule->go_step == GO_STEP_CALLBACK || rule->go_step == GO_STEP_SCHEDULER) {
+		cursor->goroutine_sp = rule->go_step == GO_STEP_CALLBACK ?
+					       cursor->regs[UNWIND_SP] + rule->extra :
+					       0;
+		cursor->goroutine_pc = 0;
+		cursor->knows_goroutine = true;
+		return UNWIND_GOING;
+	}
+	if (rule->go_step != GO_STEP_SYSTEMSTACK && !cursor->goroutine_pc)
+		return UNWIND_COMPLETE;
+	if (rule->go_step != GO_STEP_GOGO) {
+		if (!cursor->goroutine_sp)
+			return UNWIND_GO_SYSTEM;
+		cursor->regs[UNWIND_SP] = cursor->goroutine_sp;
+	}
+	cursor->regs[UNWIND_BASE] = cursor->goroutine_pc;
+	cursor->known |= 1 << UNWIND_BASE;
+	cursor->spilled &= ~(1 << UNWIND_BASE);
+	/* Only a callback leads to the system stack again, so no walk goes round in circles. */
+	cursor->goroutine_sp = cursor->goroutine_pc = 0;
+	return UNWIND_GOING;
+}

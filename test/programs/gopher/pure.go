@@ -1,0 +1,6 @@
+//go:build !cgo
+
+package main
+
+func marksWithC() {}
+func stepsWithC() {}
