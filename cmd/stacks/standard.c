@@ -33,6 +33,12 @@ static bool is_standard_go(const char *name)
 	return is_one_of(top, go_folders) || starts_with(name, "golang.org/x/sys/");
 }
 
+/* The VM's stubs have no class. */
+static bool is_standard_java(const char *name)
+{
+	return !strchr(name, '.') || starts_with_any(name, java_packages);
+}
+
 bool frame_is_standard(const struct frame *frame)
 {
 	switch (frame->language) {
@@ -41,7 +47,7 @@ bool frame_is_standard(const struct frame *frame)
 	case LANGUAGE_GO:
 		return frame->name && is_standard_go(frame->name);
 	case LANGUAGE_JAVA:
-		return frame->name && starts_with_any(frame->name, java_packages);
+		return frame->name && is_standard_java(frame->name);
 	default:
 		return false;
 	}

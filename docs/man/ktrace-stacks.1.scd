@@ -168,7 +168,8 @@ no unwind information or frame pointer
 frame pointers that may skip frames
 	The walk reached the end, but it passed a function that is not known to have set its
 	frame pointer, and such a function hides its caller. This happens with stripped Go
-	programs, and with Java unless it has *-XX:+PreserveFramePointer*.
+	programs, and with a JVM that ktrace does not read, unless it has
+	*-XX:+PreserveFramePointer*.
 
 a switch to Go's system stack
 	The frames of the goroutine are missing.

@@ -236,6 +236,13 @@ The interpreter's own C frames give way to the Python frames that they run. Thos
 extension modules and libraries stay, and so do the interpreter's above the innermost
 Python frame. For any other version, ktrace says once that it shows only the C frames.
 
+## Java
+
+A frame of HotSpot 17 or 21 is shown as "com.shop.Service.handle", whether it is interpreted,
+compiled or inlined. *--lines* adds its line. The VM's own C++ frames stay, and its stubs
+have the VM's names for them. For any other version, ktrace says so once. That JVM then needs
+*-XX:+PreserveFramePointer* and a perf map, as from *jcmd* _pid_ *Compiler.perfmap*.
+
 ## Other JIT compilers
 
 ktrace takes the names of their code from /tmp/perf-_pid_.map, if that belongs to the

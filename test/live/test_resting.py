@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness import ROOT, records, wait_for
+from harness.java import DEBIAN, jdk
 from harness.stacks import run_stacks
 
 pytestmark = pytest.mark.usefixtures("bpf")
@@ -56,3 +57,13 @@ def test_python(python, half):
 def test_exclude_takes_a_python_function_or_its_file(python):
     left = records(waits(python, "--exclude", "* (queue.py)", "--exclude", "Event.wait"), "stack")
     assert named(python, "") - {stack["comm"] for stack in left} == {"idle_queue", "stuck_put", "idle_event"}
+
+
+@pytest.mark.parametrize("version, options", [
+    (17, ["-Xcomp", "-XX:CompileCommand=quiet", "-XX:CompileCommand=compileonly,Resting::stuck*"]), (21, [])])
+def test_java(tmp_path, version, options):
+    """Compiled code waits for a monitor through a stub."""
+    subprocess.run([DEBIAN / "bin/javac", "-d", tmp_path, SOURCES / "Resting.java"], check=True)
+    with at_rest(jdk(version) / "bin/java", *options, "-cp", tmp_path, "Resting") as pid:
+        assert owners(pid) == {name: f"Resting.{name}" for name in named(pid, "stuck_")} | {"java": "Resting.main"}
+        assert (len(named(pid, "idle_")), len(named(pid, "stuck_"))) == (6, 4)
