@@ -73,7 +73,8 @@ _library_*:*_function_, *p:*_library_*:*_function_
 	Every version, alias and compiler's copy of the function is counted, and so is each
 	implementation of a function such as *strlen*, of which the loader picks one. You
 	can give C++ and Rust names mangled, demangled, or without parameters and template
-	arguments.
+	arguments. A Go function has its package, as in *./server:main.handle*, and is found in a
+	stripped program too.
 
 *t:*_category_*:*_event_
 	A tracepoint. That includes those of *t:syscalls:*, which see only 64-bit calls. You
@@ -167,12 +168,12 @@ no unwind information or frame pointer
 
 frame pointers that may skip frames
 	The walk reached the end, but it passed a function that is not known to have set its
-	frame pointer, and such a function hides its caller. This happens with stripped Go
-	programs, and with a JVM that ktrace does not read, unless it has
+	frame pointer, and such a function hides its caller. This happens with stripped code
+	that has no unwind information, and with a JVM that ktrace does not read, unless it has
 	*-XX:+PreserveFramePointer*.
 
 a switch to Go's system stack
-	The frames of the goroutine are missing.
+	The goroutine that made the switch could not be found, so its frames are missing.
 
 Python frames that could not be read; Java frames that could not be read
 	The runtime's own record of the calls could not be followed. The frames that are

@@ -236,6 +236,15 @@ The interpreter's own C frames give way to the Python frames that they run. Thos
 extension modules and libraries stay, and so do the interpreter's above the innermost
 Python frame. For any other version, ktrace says once that it shows only the C frames.
 
+## Go
+
+Names, lines and inlined calls come from the program's own table, so a stripped program gives
+the same stacks as any other. Inlined calls are shown even without *--lines*. A stack goes on
+across the system stack, signal handlers and cgo.
+
+Only a goroutine that is on a thread has a stack. One that waits for a channel, a mutex or
+the network is on none, so *stacks --off-cpu* and *bt* do not show it.
+
 ## Java
 
 A frame of HotSpot 17 or 21 is shown as "com.shop.Service.handle", whether it is interpreted,

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness import ROOT, records, wait_for
+from harness.go import Build, go_build
 from harness.java import DEBIAN, jdk
 from harness.stacks import run_stacks
 
@@ -37,8 +38,8 @@ def waits(pid, *options):
 
 
 def owners(pid, *options):
-    return {row["comm"]: row["name"]
-            for row in records(waits(pid, "--no-idle", "--top", 99, *options), "function") if row["own"]}
+    rows = records(waits(pid, "--no-idle", "--top", 99, *options), "function")
+    return sorted((row["comm"], row["name"]) for row in rows if row["own"])
 
 
 @pytest.fixture(scope="module")
@@ -49,8 +50,8 @@ def python():
 
 @pytest.mark.parametrize("half", [[], ["-U"]])
 def test_python(python, half):
-    assert owners(python, *half) == \
-        {name: name for name in named(python, "stuck_")} | {"stuck_task": "_WorkItem.run", "python3": "main"}
+    assert owners(python, *half) == [("python3", "main")] + \
+        [(name, "_WorkItem.run" if name == "stuck_task" else name) for name in sorted(named(python, "stuck_"))]
     assert (len(named(python, "idle_")), len(named(python, "stuck_"))) == (5, 6)
 
 
@@ -65,5 +66,13 @@ def test_java(tmp_path, version, options):
     """Compiled code waits for a monitor through a stub."""
     subprocess.run([DEBIAN / "bin/javac", "-d", tmp_path, SOURCES / "Resting.java"], check=True)
     with at_rest(jdk(version) / "bin/java", *options, "-cp", tmp_path, "Resting") as pid:
-        assert owners(pid) == {name: f"Resting.{name}" for name in named(pid, "stuck_")} | {"java": "Resting.main"}
+        assert owners(pid) == \
+            [("java", "Resting.main")] + [(name, f"Resting.{name}") for name in sorted(named(pid, "stuck_"))]
         assert (len(named(pid, "idle_")), len(named(pid, "stuck_"))) == (6, 4)
+
+
+@pytest.mark.parametrize("build", [Build("1.19"), Build("1.26", "stripped")], ids=str)
+def test_go(build):
+    with at_rest(go_build(build, "resting.go")) as pid:
+        assert owners(pid) == owners(pid, "-U") == [("resting", "main.main")]
+        assert len(threads(pid)) > 3
