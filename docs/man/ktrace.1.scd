@@ -252,6 +252,15 @@ compiled or inlined. *--lines* adds its line. The VM's own C++ frames stay, and 
 have the VM's names for them. For any other version, ktrace says so once. That JVM then needs
 *-XX:+PreserveFramePointer* and a perf map, as from *jcmd* _pid_ *Compiler.perfmap*.
 
+The JVM records inlining only at certain points in its code. So a sample in a small inlined
+method may be counted for the caller, less often with *-XX:+UnlockDiagnosticVMOptions
+-XX:+DebugNonSafepoints*.
+
+A virtual thread is shown on top of the thread that carries it. Once it has yielded, its
+outer frames may be missing, and the stack says so. So it does if the JVM ends before
+ktrace has read its names, as one that lives for a tenth of a second may. That cannot happen
+under *syscalls --engine=ptrace*.
+
 ## Other JIT compilers
 
 ktrace takes the names of their code from /tmp/perf-_pid_.map, if that belongs to the

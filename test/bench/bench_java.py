@@ -53,10 +53,13 @@ def report_whole(what: str, version: int, stacks: list[Record], entry: str) -> N
         names = known.get(caller)
         return names is None or callee.rpartition(".")[2] in names or bool(UNSEEN.search(callee))
 
+    steps = [caller for path in paths for caller in path[:-1]]
+    checked = sum(known.get(caller) is not None for caller in steps) / len(steps)
+    assert checked > 0.5, "javap has not shown the classes"
     wrong = sum(count for path, count in paths.items() if path[0] != entry or not all(map(is_call, path, path[1:])))
     total = sum(paths.values()) + cut
     report(f"samples that reach main, no frame skipped: {what}", 100 * (total - cut - wrong) / total, "%",
-           f"{total} samples; {cut} marked, {wrong} with a call that javap does not show", at_least=90)
+           f"{total} samples; {cut} marked, {wrong} refuted by javap, which knows {checked:.0%} of the callers", at_least=90)
 
 
 @contextlib.contextmanager

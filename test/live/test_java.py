@@ -97,6 +97,14 @@ def test_a_virtual_thread_is_whole_or_marked(tmp_path):
     assert not any(stack["truncated"] for stack in stacks[:10]) and any(stack["truncated"] for stack in stacks)
 
 
+def test_a_class_is_not_taken_for_the_one_that_had_its_place(tmp_path):
+    truths, stacks, _ = traced_calls(tmp_path, "bpf", 17, "-XX:+UseSerialGC", "unloading")
+    assert len(stacks) == len(set(truths)) == 20
+    for stack, truth in zip(stacks, truths):
+        unloaded = stack["truncated"] == NO_JAVA
+        assert spelled(stack["stack"]) == tuple(call for call in truth if not (unloaded and "$Proxy" in call))
+
+
 def test_too_deep_a_stack_keeps_its_inner_frames(tmp_path):
     [truth], [stack], _ = traced_calls(tmp_path, "bpf", 17, "deep")
     found = spelled(stack["stack"])
@@ -112,6 +120,14 @@ def test_waiting_threads_are_as_jstack_has_them(version):
     assert len(truths) >= 4
     for stacks in traces, waits:
         assert {spelled(stack["user"]) for stack in stacks} - {()} == truths
+
+
+def test_bt_of_a_running_thread():
+    with started(17, "-Dms=100000", "spin") as process:
+        os.write(process.stdin.fileno(), b"x")
+        wait_for(lambda: "Calls.handle" in str(jstack(17, process.pid)["main"]), "its loop")
+        traces = records(ktrace("bt", "--json", "--user", "-p", process.pid).stdout, "backtrace")
+    assert ["Calls.spin", "Calls.main"] in [[frame["name"] for frame in methods(trace["user"])][-2:] for trace in traces]
 
 
 @pytest.mark.parametrize("mode", ["probe", "--leaks"])

@@ -3,6 +3,7 @@
  * and then mark() prints the stack as the JVM has it, and calls target() in calls_jni.c.
  */
 import java.lang.reflect.Method;
+import java.lang.reflect.Proxy;
 import java.util.List;
 import java.util.function.IntUnaryOperator;
 
@@ -83,6 +84,15 @@ public class Calls {
 		return shape.sides() + subclass(round) + shape.sides();
 	}
 
+	/* Each class is unloaded, and the next takes its place in memory. */
+	static void unloading() {
+		for (int i = 0; i < 2 * MARKS; i++) {
+			((Runnable)Proxy.newProxyInstance(new ClassLoader() {}, new Class<?>[] { Runnable.class },
+							  (proxy, method, arguments) -> mark(0))).run();
+			System.gc();
+		}
+	}
+
 	static void virtual(boolean yields) throws Exception {
 		Runnable task = () -> {
 			for (int round = 0; round < ROUNDS; round++)
@@ -142,6 +152,7 @@ public class Calls {
 			case "spin" -> spin();
 			case "wait" -> waits();
 			case "deep" -> recurse(0, 1500);
+			case "unloading" -> unloading();
 			case "virtual" -> virtual(false);
 			case "yielding" -> virtual(true);
 			default -> run(scene);
