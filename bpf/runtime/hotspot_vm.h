@@ -19,6 +19,8 @@
 struct hotspot_vm {
 	struct hotspot_layout layout;
 	__u64 bias;
+	__u32 with_lines;
+	__u32 is_copy; /* the stack is older than the rest of the memory */
 	/* These are read once for each walk. */
 	struct hotspot_heap {
 		__u64 start, size, segments, shift;
@@ -27,7 +29,6 @@ struct hotspot_vm {
 	/* Of the frame at hand. The includer clears `mark` at every other frame. */
 	__u64 blob, frame_size, fp, mark;
 	__u32 position;
-	__u32 with_lines;
 	__u64 callee; /* the enum hotspot_kind of the frame before */
 	__u64 word;   /* for hotspot_peek() */
 };

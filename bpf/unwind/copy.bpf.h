@@ -61,14 +61,17 @@ static __always_inline bool copy_weigh(struct walk *walk, __u64 value)
 	return true;
 }
 
-/* Likewise for a word that says what a JVM's interpreter is running. */
-__noinline int copy_weigh_java(struct walk *walk, __u64 addr, __u64 value)
+/* Likewise for a word that says what a JVM's interpreter runs. It may put another in its place. */
+__noinline int copy_weigh_java(struct walk *walk, __u64 addr, __u64 *value)
 {
-	if (!walk || !runtimes_have(&walk->runtimes, RUNTIME_HOTSPOT) ||
-	    !hotspot_needs_word(&walk->java_frame, addr, value, unwind_config.lines) ||
-	    value < ARCH_PAGE_MIN || value >> UNWIND_WORD_STEP_SHIFT)
+	__u64 kept;
+
+	if (!walk || !value || !walk->hotspot.bias)
 		return false;
-	walk_mix(walk, value);
+	kept = hotspot_copy_word(&walk->hotspot, &walk->java_frame, addr, *value);
+	if (kept < ARCH_PAGE_MIN || kept >> UNWIND_WORD_STEP_SHIFT)
+		return false;
+	walk_mix(walk, *value = kept);
 	return true;
 }
 
@@ -161,7 +164,7 @@ __noinline int copy_word(struct walk *walk, __u64 addr, __u64 value)
 	if (value && value == walk->trampoline)
 		walk_restore_return(&value, addr);
 	if (value) {
-		if (!copy_weigh_java(walk, addr, value) && !copy_weigh(walk, value))
+		if (!copy_weigh_java(walk, addr, &value) && !copy_weigh(walk, value))
 			return 0;
 		walk_mix(walk, addr);
 		walk->after_pointer = addr + (8 >> walk->cursor.narrow);
@@ -326,6 +329,7 @@ __noinline int copy_take(struct walk *walk)
 	copy_register(walk, UNWIND_REGS, cursor->pc);
 	for (int reg = 0; reg < UNWIND_REGS; reg++)
 		copy_register(walk, reg, cursor->regs[reg] * (cursor->known >> reg & 1));
+	walk_enter_hotspot(walk);
 	copy_range(walk, RANGE_CURRENT);
 	copy_range(walk, RANGE_INTERRUPTED);
 	copy_bound_goroutine(walk);

@@ -342,15 +342,20 @@ __noinline int walk_frame(struct walk *walk, int is_declined)
 	return walk->event.end == UNWIND_GOING ? WALK_GOING : WALK_ENDED;
 }
 
-/* Likewise, if a runtime describes the code. Else it returns WALK_GENERATED. */
-__noinline int walk_generated(struct walk *walk)
+/* Returns whether there is a JVM. It is looked at once in a walk. */
+static __always_inline bool walk_enter_hotspot(struct walk *walk)
 {
-	if (!walk || !runtimes_have(&walk->runtimes, RUNTIME_HOTSPOT))
-		return WALK_GENERATED;
-	if (!walk->hotspot.bias)
+	if (!walk->hotspot.bias && runtimes_have(&walk->runtimes, RUNTIME_HOTSPOT))
 		hotspot_enter(&walk->hotspot, &walk->runtimes.places[RUNTIME_HOTSPOT],
 			      unwind_config.lines);
-	if (!hotspot_step(&walk->hotspot, &walk->cursor, &walk->rule))
+	return walk->hotspot.bias;
+}
+
+/* As walk_frame(), if a runtime describes the code. Else it returns WALK_GENERATED. */
+__noinline int walk_generated(struct walk *walk)
+{
+	if (!walk || !walk_enter_hotspot(walk) ||
+	    !hotspot_step(&walk->hotspot, &walk->cursor, &walk->rule))
 		return WALK_GENERATED;
 	walk_add_marked(walk);
 	walk->event.end = walk_step(walk);

@@ -19,6 +19,7 @@ HOTSPOT_INLINE __u64 hotspot_stack(struct hotspot_vm *vm, __u64 addr);
 #define HOTSPOT_SENDER_SP 8 /* the caller's stack pointer, before any room for arguments */
 #define HOTSPOT_LAST_SP 16  /* its own during a call of Java, and else 0 */
 #define HOTSPOT_METHOD 24
+#define HOTSPOT_MIRROR 32 /* in a copy, the tag that the Method had then, shifted by 16 */
 #define HOTSPOT_BCP 64
 #define HOTSPOT_MONITORS 72 /* points at itself, less 16 bytes for each lock */
 #define HOTSPOT_MONITORS_MAX 1024
@@ -84,18 +85,24 @@ HOTSPOT_INLINE bool hotspot_fp_is_interpreted(struct hotspot_vm *vm, __u64 sp)
 }
 
 /*
- * For a copy of the stack, which is made upwards: is this word an interpreter's Method or bytecode
- * pointer? `*monitors` is where the latest frame seems to begin.
+ * For a copy of the stack, which is made upwards: what to keep of a word, if it may say what an
+ * interpreter's frame runs, or else 0. `*monitors` is where the latest frame seems to begin.
  */
-HOTSPOT_INLINE bool hotspot_needs_word(__u64 *monitors, __u64 addr, __u64 value, bool lines)
+HOTSPOT_INLINE __u64 hotspot_copy_word(struct hotspot_vm *vm, __u64 *monitors, __u64 addr,
+				       __u64 value)
 {
-	__u64 below_fp = *monitors + HOTSPOT_MONITORS - addr;
+	__u64 below_fp = *monitors + HOTSPOT_MONITORS - addr, method;
 
 	if (hotspot_is_monitors(addr, value) && (addr == value || below_fp != HOTSPOT_LAST_SP)) {
 		*monitors = addr;
-		return false;
+		return 0;
 	}
-	return below_fp == HOTSPOT_METHOD || (lines && below_fp == HOTSPOT_BCP);
+	if (below_fp == HOTSPOT_METHOD || (vm->with_lines && below_fp == HOTSPOT_BCP))
+		return value;
+	if (below_fp != HOTSPOT_MIRROR)
+		return 0;
+	method = hotspot_stack(vm, addr + HOTSPOT_MIRROR - HOTSPOT_METHOD);
+	return (__u64)hotspot_tag(vm, hotspot_pointer(vm, method + vm->layout.method_const)) << 16;
 }
 
 HOTSPOT_INLINE void hotspot_locate(struct hotspot_vm *vm, const struct unwind_cursor *cursor)
@@ -197,7 +204,9 @@ HOTSPOT_INLINE void hotspot_step_interpreted(struct hotspot_vm *vm,
 	method = hotspot_stack(vm, vm->fp - HOTSPOT_METHOD);
 	constant = hotspot_pointer(vm, method + at->method_const);
 	vm->mark = HOTSPOT_MARK(HOTSPOT_INTERPRETED, method);
-	vm->position = (__u32)hotspot_tag(vm, constant) << 16 | HOTSPOT_NO_BCI;
+	vm->position = vm->is_copy ? hotspot_stack(vm, vm->fp - HOTSPOT_MIRROR) :
+				     (__u32)hotspot_tag(vm, constant) << 16;
+	vm->position |= HOTSPOT_NO_BCI;
 	if (!vm->with_lines)
 		return;
 	size = hotspot_peek(vm, constant + at->const_code_size, 2);

@@ -202,6 +202,12 @@ static bool push_marked(struct naming *naming, const struct user_frame *frame)
 	}
 }
 
+/* A copy's return address is looked up later, when other code may have taken its place. */
+static bool is_sure(const struct user_frame *frame)
+{
+	return HOTSPOT_KIND(frame->mark) != HOTSPOT_COMPILED || !(frame->flags & RESOLVE_RETURN);
+}
+
 /*
  * How many frames are proved. The first of a run of marked frames is where the thread was. The
  * step from there may have misjudged the frame, so the others count if they lead to a proper end.
@@ -219,11 +225,11 @@ static size_t count_proved(const struct user_stack *walked, bool *is_whole)
 		if (kind == HOTSPOT_FROM_NATIVE || (kind == HOTSPOT_NONE && first == i))
 			first = i + 1;
 		else if (kind == HOTSPOT_NONE)
-			return first + 1;
+			return first + is_sure(&walked->frames[first]);
 	}
 	*is_whole = first == walked->count || walked->end == UNWIND_TOO_DEEP ||
 		    walked->end == UNWIND_COPY_CUT;
-	return *is_whole ? walked->count : first + 1;
+	return *is_whole ? walked->count : first + is_sure(&walked->frames[first]);
 }
 
 /* A walk that did not yet know the VM has gone through its code by frame pointers. */

@@ -14,7 +14,8 @@ HOTSPOT_INLINE __u64 hotspot_stack(struct hotspot_vm *vm, __u64 addr)
 
 void hotspot_walk_init(struct hotspot_walk *walk, struct mem *stack, struct mem *live)
 {
-	*walk = (struct hotspot_walk){ { { .with_lines = true }, live }, stack };
+	*walk = (struct hotspot_walk){ { { .with_lines = true, .is_copy = stack != live }, live },
+				       stack };
 }
 
 /* Without a JVM of a known version, no address is in a code cache. */
