@@ -12,7 +12,8 @@ struct hotspot_layout {
 	__u16 block_used, sizeof_block;
 	__u16 queue_start, queue_size;
 	__u16 blob_name, blob_header_size, blob_frame_size;
-	__u16 nmethod_id, nmethod_deopt, nmethod_deopt_handle, nmethod_original_pc, sizeof_nmethod;
+	__u16 nmethod_id, nmethod_deopt, nmethod_deopt_handle, nmethod_original_pc;
+	__u16 nmethod_stubs, sizeof_nmethod;
 	__u16 method_const, const_pool, const_code_size, const_name, sizeof_const;
 	__u16 pool_holder, class_name, symbol_hash;
 };
@@ -22,7 +23,7 @@ enum hotspot_kind {
 	HOTSPOT_NONE,
 	HOTSPOT_INTERPRETED, /* the Method; its tag and the bytecode index, in 16 bits each */
 	HOTSPOT_COMPILED,    /* the nmethod; its compile id */
-	HOTSPOT_TRANSITION,  /* the interpreter, between two methods */
+	HOTSPOT_TRANSITION,  /* on the way from one method to another */
 	HOTSPOT_STUB,	     /* its name */
 	HOTSPOT_FROM_NATIVE, /* a stub that native code has called: its name, or 0 for the call stub
 			      */

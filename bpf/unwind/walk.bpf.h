@@ -354,7 +354,7 @@ static __always_inline bool walk_enter_hotspot(struct walk *walk)
 /* As walk_frame(), if a runtime describes the code. Else it returns WALK_GENERATED. */
 __noinline int walk_generated(struct walk *walk)
 {
-	if (!walk || !walk_enter_hotspot(walk) ||
+	if (!walk || walk->event.frame_count >= UNWIND_MAX_FRAMES || !walk_enter_hotspot(walk) ||
 	    !hotspot_step(&walk->hotspot, &walk->cursor, &walk->rule))
 		return WALK_GENERATED;
 	walk_add_marked(walk);
@@ -366,7 +366,8 @@ __noinline int walk_generated(struct walk *walk)
 static long walk_next_frame(__u32 round, struct walk **context)
 {
 	struct walk *walk = *context;
-	int more = walk_frame(walk, false);
+	/* Java mostly calls Java, and that needs no look at the mappings. */
+	int more = walk->hotspot.mark ? WALK_GENERATED : walk_frame(walk, false);
 
 	if (more == WALK_GENERATED) {
 		runtimes_follow_hints(&walk->runtimes, &walk->regions);

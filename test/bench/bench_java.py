@@ -59,7 +59,8 @@ def report_whole(what: str, version: int, stacks: list[Record], entry: str) -> N
     wrong = sum(count for path, count in paths.items() if path[0] != entry or not all(map(is_call, path, path[1:])))
     total = sum(paths.values()) + cut
     report(f"samples that reach main, no frame skipped: {what}", 100 * (total - cut - wrong) / total, "%",
-           f"{total} samples; {cut} marked, {wrong} refuted by javap, which knows {checked:.0%} of the callers", at_least=90)
+           f"{total} samples; {cut} marked, {wrong} refuted by javap, which knows {checked:.0%} of the callers",
+           at_least=90)
 
 
 @contextlib.contextmanager
@@ -86,8 +87,8 @@ def report_cost(what: str, argv: list[str], folder: Path) -> None:
     done = folder / "times"
     done.write_text("")
     script = f'/usr/bin/time -f "%U %S" -o {done} "$@"; read -r _'
-    with bpf_statistics(), subprocess.Popen([KTRACE, "stacks", "--sample", "99", "-o", "/dev/null", "--", "sh", "-c", script,
-                                             "sh", *argv], stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as tracer:
+    command = [KTRACE, "stacks", "--sample", "99", "-o", "/dev/null", "--", "sh", "-c", script, "sh", *argv]
+    with bpf_statistics(), subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as tracer:
         wait_for(done.read_text, "the program", 300)
         in_bpf = bpf_seconds(tracer.pid)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)

@@ -19,6 +19,10 @@ SCENES = "recursion", "lambda", "exception", "arguments", "jni", "reflection", "
 BATCH = "-Xbatch"
 
 
+def names(frames):
+    return [frame["name"] for frame in methods(frames)]
+
+
 def until_wait(process):
     """What it prints on the way to its next scene "wait"."""
     lines = itertools.takewhile(lambda line: not line.startswith("Calls.waits"), process.stdout)
@@ -71,8 +75,8 @@ def test_each_call_has_the_frames_that_the_jvm_has(tmp_path, version, engine):
     assert {frame["object"] for stack in stacks for frame in methods(stack)
             if frame["name"] == "Calls.mark"} == {"Calls.java"}
     # Native code keeps its place between Java's.
-    names = [frame["name"] for frame in stacks[SCENES.index("jni") * 10]]
-    assert [name for name in names if name and name.startswith(("Java_", "Calls."))] == [
+    mixed = [frame["name"] for frame in stacks[SCENES.index("jni") * 10]]
+    assert [name for name in mixed if name and name.startswith(("Java_", "Calls."))] == [
         "Java_Calls_target", "Calls.target", "Calls.mark", "Java_Calls_callBack", "Calls.callBack", "Calls.run",
         "Calls.main"]
 
@@ -127,7 +131,7 @@ def test_bt_of_a_running_thread():
         os.write(process.stdin.fileno(), b"x")
         wait_for(lambda: "Calls.handle" in str(jstack(17, process.pid)["main"]), "its loop")
         traces = records(ktrace("bt", "--json", "--user", "-p", process.pid).stdout, "backtrace")
-    assert ["Calls.spin", "Calls.main"] in [[frame["name"] for frame in methods(trace["user"])][-2:] for trace in traces]
+    assert ["Calls.spin", "Calls.main"] in [names(trace["user"])[-2:] for trace in traces]
 
 
 @pytest.mark.parametrize("mode", ["probe", "--leaks"])
@@ -143,8 +147,8 @@ def test_a_probe_and_a_leak(tmp_path, mode):
 
 def test_a_wait_that_begins_while_tracing(tmp_path):
     _, output, _ = traced(tmp_path, ["stacks", "--json", "--off-cpu"], 21, "virtual")
-    assert [stack for stack in records(output, "stack") if not stack["truncated"] and [
-        frame["name"] for frame in methods(stack["user"])][-3:] == ["java.lang.Thread.join", "Calls.virtual", "Calls.main"]]
+    assert ["java.lang.Thread.join", "Calls.virtual", "Calls.main"] in [
+        names(stack["user"])[-3:] for stack in records(output, "stack") if not stack["truncated"]]
 
 
 def test_a_jvm_from_its_start_under_ptrace(tmp_path):
@@ -163,9 +167,9 @@ def test_samples_skip_no_frame(version, words):
                      "stack")
     paths = collections.Counter()
     for stack in stacks:
-        names = tuple(frame["name"] for frame in reversed(methods(stack["user"])))
-        if {"Calls.handle", "Calls.digest"} & set(names):
-            paths[stack["truncated"] or names[:4]] += stack["count"]
+        path = tuple(reversed(names(stack["user"])))
+        if {"Calls.handle", "Calls.digest"} & set(path):
+            paths[stack["truncated"] or path[:4]] += stack["count"]
     whole = "Calls.main", "Calls.spin", "Calls.handle", "Calls.digest"
     assert set(paths) <= {whole, whole[:3], NO_JAVA}
     assert paths[whole] > 20 and paths[NO_JAVA] < sum(paths.values()) / 10

@@ -33,6 +33,8 @@ HOTSPOT_INLINE __u64 hotspot_stack(struct hotspot_vm *vm, __u64 addr);
 
 /* Instructions, as little-endian words. */
 #define OP_PUSH_BP 0x55
+#define OP_POP 0x58 /* with the register in bits 0 to 2 */
+#define OP_HIGH_REGISTER 0x41
 #define OP_POP_BP 0x5d
 #define OP_CALL 0xe8
 #define OP_CALL_REGISTER 0xd0ff	  /* with the register in bits 8 to 10 */
@@ -262,13 +264,24 @@ HOTSPOT_INLINE void hotspot_step_compiled(struct hotspot_vm *vm, struct unwind_c
 	vm->mark = HOTSPOT_MARK(HOTSPOT_COMPILED, vm->blob);
 	vm->position = hotspot_peek(vm, vm->blob + at->nmethod_id, 4);
 	if (cursor->pc == hotspot_pointer(vm, vm->blob + at->nmethod_deopt) ||
-	    cursor->pc == hotspot_pointer(vm, vm->blob + at->nmethod_deopt_handle))
+	    cursor->pc == hotspot_pointer(vm, vm->blob + at->nmethod_deopt_handle)) {
 		cursor->pc = hotspot_stack(
 			vm, sp + hotspot_peek(vm, vm->blob + at->nmethod_original_pc, 4));
-	else if (!cursor->is_return && hotspot_step_frameless(vm, cursor, rule))
+	} else if (!cursor->is_return && hotspot_step_frameless(vm, cursor, rule)) {
+		/* The method itself calls the jumps that follow its code. */
+		if (cursor->pc - vm->blob >= hotspot_peek(vm, vm->blob + at->nmethod_stubs, 4))
+			vm->mark = HOTSPOT_MARK(HOTSPOT_TRANSITION, 0);
 		return;
+	}
 	if (vm->frame_size && !(sp & 8))
 		hotspot_rule(rule, UNWIND_SP, vm->frame_size, true);
+}
+
+HOTSPOT_INLINE bool hotspot_is_pop(struct hotspot_vm *vm, __u64 addr)
+{
+	__u64 code = hotspot_peek(vm, addr, 2);
+
+	return (code & 0xf8) == OP_POP || (code & 0xf8ff) == (OP_POP << 8 | OP_HIGH_REGISTER);
 }
 
 HOTSPOT_INLINE bool hotspot_follows_call(struct hotspot_vm *vm, __u64 addr)
@@ -326,8 +339,12 @@ HOTSPOT_INLINE void hotspot_step_stub(struct hotspot_vm *vm, const struct unwind
 		return;
 	}
 	if (!cursor->is_return) {
-		if (hotspot_step_frameless(vm, cursor, rule))
+		if (hotspot_step_frameless(vm, cursor, rule)) {
+			/* Some callers have pushed arguments, so that their own size is wrong. */
+			if (hotspot_is_pop(vm, hotspot_stack(vm, sp + rule->offset - 8)))
+				rule->kind = RULE_UNSUPPORTED;
 			return;
+		}
 	} else if (vm->frame_size) {
 		hotspot_rule(rule, UNWIND_SP, vm->frame_size, true);
 		return;

@@ -48,6 +48,7 @@ static const struct wanted {
 	{ FIELDS, "CompiledMethod", "_deopt_mh_handler_begin", MEMBER(walk.nmethod_deopt_handle) },
 	{ FIELDS, "nmethod", "_compile_id", MEMBER(walk.nmethod_id) },
 	{ FIELDS, "nmethod", "_orig_pc_offset", MEMBER(walk.nmethod_original_pc) },
+	{ FIELDS, "nmethod", "_stub_offset", MEMBER(walk.nmethod_stubs) },
 	{ FIELDS, "nmethod", "_metadata_offset", MEMBER(nmethod_metadata) },
 	{ FIELDS, "nmethod", "_scopes_pcs_offset", MEMBER(nmethod_pcs) },
 	{ FIELDS, "nmethod", "_dependencies_offset", MEMBER(nmethod_pcs_end) },
