@@ -9,6 +9,7 @@ from harness import PROGRAMS, ROOT, Record, program, run
 from harness.toolchains import conda
 
 DEBIAN = Path("/usr/lib/jvm/java-17-openjdk-amd64")
+JNI = f"-I{DEBIAN}/include", f"-I{DEBIAN}/include/linux"
 NO_JAVA = "Java frames that could not be read"
 # Only for the oracle's sake: getStackTrace() leaves out the frames of lambdas' classes.
 SHOW_HIDDEN = ("-XX:+UnlockDiagnosticVMOptions", "-XX:+ShowHiddenFrames", "-Dsun.stdout.encoding=UTF-8",
@@ -22,7 +23,7 @@ def jdk(version: int) -> Path:
 
 
 def library() -> str:
-    return program("calls_jni.c", "-O1", "-shared", "-fPIC", f"-I{DEBIAN}/include", f"-I{DEBIAN}/include/linux")
+    return program("calls_jni.c", "-O1", "-shared", "-fPIC", *JNI)
 
 
 @functools.cache

@@ -10,7 +10,7 @@ CACHE = Path(os.environ.get("KTRACE_TOOLCHAINS", Path(tempfile.gettempdir()) / "
 MICROMAMBA = shutil.which("micromamba", path=os.environ.get("PATH", "") + ":/usr/local/bin")
 
 
-def conda(package):
+def conda(package: str) -> Path:
     """The prefix that holds a package such as "python=3.12". Without micromamba, the test is skipped."""
     prefix = CACHE / package.replace("=", "-")
     done = prefix / ".installed"

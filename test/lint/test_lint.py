@@ -7,6 +7,7 @@ import re
 import pytest
 
 from harness import BUILD, ROOT, run
+from harness.java import JNI
 
 
 def tracked(*patterns):
@@ -40,7 +41,7 @@ def test_clang_tidy():
            "/usr/include/x86_64-linux-gnu", "-w"]
     check_each([["clang-tidy", "--quiet", "-p", BUILD, entry["file"]] for entry in compiled()] +
                [["clang-tidy", "--quiet", ROOT / name, "--", *bpf] for name in tracked("bpf/*.c")] +
-               [["clang-tidy", "--quiet", ROOT / name, "--", "-w"] for name in tracked("test/programs/*.c")] +
+               [["clang-tidy", "--quiet", ROOT / name, "--", "-w", *JNI] for name in tracked("test/programs/*.c")] +
                [["clang-tidy", "--quiet", ROOT / name, "--", "-w", "-D_GNU_SOURCE", "-DARCH=x86_64", f"-I{ROOT}"]
                 for name in tracked("test/fuzz/*.c")])
 

@@ -175,6 +175,17 @@ def test_samples_skip_no_frame(version, words):
     assert paths[whole] > 20 and paths[NO_JAVA] < sum(paths.values()) / 10
 
 
+@pytest.mark.parametrize("version", VERSIONS)
+def test_samples_between_compiled_code_and_the_interpreter(tmp_path, version):
+    _, output, _ = traced(tmp_path, ["stacks", "--json", "-U", "--sample", "4999"], version, "-Drounds=10000000",
+                          "-XX:CompileCommand=exclude,Calls::mark", "arguments")
+    whole = "Calls.main", "Calls.run", "Calls.größe𝒳", "Calls.mark"
+    paths = {tuple(name for name in reversed(names(stack["user"])) if name.startswith("Calls."))[:4]
+             for stack in records(output, "stack") if not stack["truncated"]}
+    assert whole in paths
+    assert {path for path in paths if "Calls.run" in path} <= {whole[:2], whole[:3], whole}
+
+
 def test_another_version_has_native_frames_and_one_note(tmp_path):
     _, stacks, notes = traced_calls(tmp_path, "bpf", 25, "-Drounds=10", "jni")
     assert notes.count("Java frames are read from HotSpot 17 and 21") == 1
