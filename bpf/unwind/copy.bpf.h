@@ -61,18 +61,16 @@ static __always_inline bool copy_weigh(struct walk *walk, __u64 value)
 	return true;
 }
 
-/* Likewise for a word that says what a JVM's interpreter runs. It may put another in its place. */
-__noinline int copy_weigh_java(struct walk *walk, __u64 addr, __u64 *value)
+/* Sets `java_word` to what a JVM's interpreter would need of this word, or 0. */
+__noinline int copy_examine_java(struct walk *walk, __u64 addr, __u64 value)
 {
-	__u64 kept;
-
-	if (!walk || !value || !walk->hotspot.bias)
-		return false;
-	kept = hotspot_copy_word(&walk->hotspot, &walk->java_frame, addr, *value);
-	if (kept < ARCH_PAGE_MIN || kept >> UNWIND_WORD_STEP_SHIFT)
-		return false;
-	walk_mix(walk, *value = kept);
-	return true;
+	if (!walk)
+		return 0;
+	value = walk->hotspot.bias ?
+			hotspot_copy_word(&walk->hotspot, &walk->java_frame, addr, value) :
+			0;
+	walk->java_word = value < ARCH_PAGE_MIN || value >> UNWIND_WORD_STEP_SHIFT ? 0 : value;
+	return 0;
 }
 
 /* No stack reaches past the top of another. */
@@ -164,8 +162,14 @@ __noinline int copy_word(struct walk *walk, __u64 addr, __u64 value)
 	if (value && value == walk->trampoline)
 		walk_restore_return(&value, addr);
 	if (value) {
-		if (!copy_weigh_java(walk, addr, &value) && !copy_weigh(walk, value))
-			return 0;
+		/* What looks like its frame may be stale, so other pointers come first. */
+		copy_examine_java(walk, addr, value);
+		if (!copy_weigh(walk, value)) {
+			value = walk->java_word;
+			if (!value)
+				return 0;
+			walk_mix(walk, value);
+		}
 		walk_mix(walk, addr);
 		walk->after_pointer = addr + (8 >> walk->cursor.narrow);
 		if (addr == walk->after_zero)

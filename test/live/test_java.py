@@ -81,6 +81,11 @@ def test_each_call_has_the_frames_that_the_jvm_has(tmp_path, version, engine):
         "Calls.main"]
 
 
+def test_frames_that_are_full_of_stale_words(tmp_path):
+    """The first compiler's are large, and much of what the interpreter left there is never overwritten."""
+    check_calls(tmp_path, "bpf", 17, "-XX:TieredStopAtLevel=1")
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("option", ["-Xint", "-Xcomp", "-XX:TieredStopAtLevel=1", "-XX:-TieredCompilation",
                                     "-XX:+UseSerialGC", "-XX:+UseZGC", "-XX:+PreserveFramePointer", "-Xshare:off"])
