@@ -168,8 +168,11 @@ def test_a_jvm_from_its_start_under_ptrace(tmp_path):
                                             (21, "--wall")])
 def test_samples_skip_no_frame(version, words):
     mode, _, option = words.partition(" -")
-    stacks = records(run_stacks(*mode.split(), "--", *calls(version, *([f"-{option}"] if option else []), "spin")),
-                     "stack")
+    # A sample that falls inside other BPF work is reported as lost, which says nothing of frames.
+    argv = calls(version, *([f"-{option}"] if option else []), "spin")
+    result = ktrace("stacks", "--json", *mode.split(), "--", *argv)
+    assert result.returncode == 0, result.stderr
+    stacks = records(result.stdout, "stack")
     paths = collections.Counter()
     for stack in stacks:
         path = tuple(reversed(names(stack["user"])))
