@@ -220,6 +220,7 @@ _language_
 
 _file_, _line_, _inlined_
 	Only with *--lines*: its place in the source, and whether it was inlined into the next frame.
+	A frame of Go always has _inlined_.
 
 # LANGUAGES
 

@@ -2,10 +2,8 @@
 import ctypes
 import os
 import re
-import signal
 import statistics
 import subprocess
-import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -19,7 +17,8 @@ FAST = 4999
 
 def whole(what: str, argv: Sequence[object]) -> None:
     """A sample that is cut counts against us, whether or not it can be seen to be the application's."""
-    stacks = records(run(KTRACE, "stacks", "--json", "-U", "--sample", 999, "--", *argv).stdout, "stack")
+    quiet = ["sh", "-c", 'exec "$@" >/dev/null', "sh", *argv]
+    stacks = records(run(KTRACE, "stacks", "--json", "-U", "--sample", 999, "--", *quiet).stdout, "stack")
     good = sum(stack["count"] for stack in stacks
                if not stack["truncated"] and names(stack["user"])[-1:] == ["runtime.goexit"])
     cut = sum(stack["count"] for stack in stacks if stack["truncated"])
@@ -31,16 +30,13 @@ def time_in_bpf(what: str, argv: Sequence[object]) -> None:
     """The kernel's own account of the programs, over the CPU time that the samples stand for."""
     stats = ctypes.CDLL(None).syscall(BPF_SYSCALL, BPF_ENABLE_STATS, bytes(128), 128)
     assert stats >= 0
-    loop = ["sh", "-c", 'while "$@" >/dev/null; do :; done', "sh", *map(str, argv)]
-    with subprocess.Popen(loop, start_new_session=True) as workload, \
-            subprocess.Popen([KTRACE, "stacks", "--json", "-U", "--sample", "99", "-p", str(workload.pid)],
-                             stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as tracer:
-        time.sleep(8)
+    loop = ["sh", "-c", 'for _ in 1 2 3 4 5; do "$@" >/dev/null; done; echo ended >&2; read -r _', "sh"]
+    with subprocess.Popen([KTRACE, "stacks", "--json", "-U", "--sample", "99", "--", *loop, *map(str, argv)],
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as tracer:
+        assert tracer.stderr and "ended\n" in iter(tracer.stderr.readline, "")
         spent = sum(int(found) for info in Path(f"/proc/{tracer.pid}/fdinfo").iterdir()
                     for found in re.findall(r"run_time_ns:\s*(\d+)", info.read_text()))
-        tracer.send_signal(signal.SIGINT)
-        [end] = records(tracer.communicate()[0], "end")
-        os.killpg(workload.pid, signal.SIGKILL)
+        [end] = records(tracer.communicate("\n")[0], "end")
     os.close(stats)
     report(f"time in BPF at 99 Hz: {what}", 100 * spent / (end["events"] / 99 * 1e9), "%",
            f"{spent / end['events'] / 1000:.1f} µs a sample", at_most=1)

@@ -6,7 +6,7 @@
 
 #include "symbols/elf/elffile.h"
 
-#define GO_VERSIONS "1.18 to 1.26"
+#define GO_VERSIONS "1.19 to 1.26"
 
 /* Of the file. */
 struct go_span {
