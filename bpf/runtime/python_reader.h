@@ -341,7 +341,7 @@ PYTHON_FUNCTION int python_next_frame(struct python_reader *reader)
 	    python_member(reader, at->object_type) != reader->layout.code_type)
 		return PYTHON_DONE;
 	/* From 3.13, a frame of the interpreter's own checks what __init__ has returned. */
-	if (at->frame_owner &&
+	if (at->frame_owner && !(__u32)python_member(reader, at->code_first_line) &&
 	    python_member(reader, at->code_name) == python_member(reader, at->code_file))
 		return PYTHON_MORE;
 	if (reader->with_lines)

@@ -21,8 +21,7 @@ void out_file_keep(struct out_file *file);
 /* Remove a new file, unless it was kept. */
 void out_file_deinit(struct out_file *file);
 
-/* Do both paths name one file or pipe? A terminal or /dev/null may be shared. Either may be NULL.
- */
+/* Do both name one file or pipe? A terminal or /dev/null may be shared. Either may be NULL. */
 bool out_file_is(const char *path, const char *other);
 /* If they do, log that the two outputs, such as "profile" and "flame graph", need a file each. */
 int out_file_check_apart(const char *what, const char *path, const char *other_what,

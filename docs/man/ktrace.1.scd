@@ -226,7 +226,9 @@ _file_, _line_, _inlined_
 
 Wherever ktrace shows a user stack, the frames of these languages stand in their true
 place among those of C. That is so in *stacks*, *syscalls -k* and *bt --user*. Nothing is
-loaded into the program, and only a JIT with a perf map needs a flag.
+loaded into the program, and only a JIT with a perf map needs a flag. While the kernel walks
+the stacks of a program that ktrace has started, a helper process, *ktrace-scout*, watches for
+the runtimes that the program loads. It ends with ktrace.
 
 ## Python
 

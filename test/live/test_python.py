@@ -2,12 +2,15 @@
 import contextlib
 import functools
 import json
+import os
+import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
 
-from harness import ktrace, records, run, wait_for
+from harness import KTRACE, ktrace, records, run, wait_for
 from harness.pythons import DEBIAN, SCENES, SERVICE, VERSIONS, outline, python, python_frames, told
 from harness.stacks import private_libc, run_stacks
 from harness.toolchains import conda
@@ -17,6 +20,7 @@ pytestmark = pytest.mark.usefixtures("bpf")
 BUILDS = ["debian", *VERSIONS, "3.9-stripped", "3.12-shared", "3.14t"]
 # One for each way in which frames are tied to the C stack.
 KINDS = ["3.9-stripped", "debian", "3.14"]
+UNREAD = "Python frames that could not be read"
 
 
 @functools.cache
@@ -33,12 +37,14 @@ def calls(build, engine):
 @pytest.mark.parametrize("build", BUILDS)
 def test_each_call_has_the_frames_that_traceback_has(build, engine):
     truths, stacks = calls(build, engine)
-    assert len(truths) == 20 and truths.keys() == stacks.keys()
+    assert len(truths) == 22 and truths.keys() == stacks.keys()
     for name, stack in stacks.items():
         assert (name, python_frames(stack["stack"])) == (name, truths[name])
         # Before 3.11, each Python frame takes several of the C stack.
         too_deep = name == "deepest" and build.split("-")[0] in VERSIONS[:3]
-        assert (name, stack["truncated"]) == (name, "more than 1024 frames" if too_deep else None)
+        # 3.9 does not link a generator that passes on an exception to its caller, so `traceback` stops there too.
+        cut = name == "thrown" and build.startswith("3.9")
+        assert (name, stack["truncated"]) == (name, "more than 1024 frames" if too_deep else UNREAD if cut else None)
 
 
 @pytest.mark.parametrize("engine", ["bpf", "ptrace"])
@@ -145,12 +151,46 @@ def test_the_first_line_of_a_script_while_ktrace_is_stopped(tmp_path):
     assert python_frames(call["stack"]) == told(result.stdout)["plain"]
 
 
+def test_the_same_with_capabilities_in_place_of_root():
+    """Only root may open a file by its mapping."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        script = f"kill -STOP $PPID; {DEBIAN} -c 'import os; os.access(\"/nonexistent/\", 0)'; kill -CONT $PPID"
+        result = run("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "--inh-caps=+bpf,+perfmon",
+                     "--ambient-caps=+bpf,+perfmon", shutil.copy(KTRACE, folder), "stacks", "-f", "-U",
+                     "t:syscalls:sys_enter_access", "--", "sh", "-c", script, cwd="/")
+    if "perf_event_paranoid" in result.stderr:
+        pytest.skip("this machine keeps perf buffers for root")
+    assert ";<module> (<string>);" in result.stdout, result.stderr
+
+
 def test_a_greenlet_has_a_stack_of_its_own():
     script = "import greenlet, os\ndef inner(): os.access('/nonexistent/', 0)\ndef outer(): inner()\n" \
         "(lambda: greenlet.greenlet(outer).switch())()"
     result = ktrace("syscalls", "--json", "--engine=bpf", "-k", "-e", "trace=access", DEBIAN, "-c", script)
     [call] = [json.loads(line) for line in result.stderr.split("\n") if "/nonexistent/" in line]
     assert (outline(call["stack"]), call["truncated"]) == (["libc", "inner", "outer", "_greenlet"], None)
+
+
+@pytest.mark.parametrize("engine", ["bpf", "ptrace"])
+@pytest.mark.parametrize("build", ["3.12", "3.14"])
+def test_trampolines_give_way(build, engine):
+    script = "import os\ndef inner(): os.access('/nonexistent/', 0)\ninner()\nos.unlink(f'/tmp/perf-{os.getpid()}.map')"
+    result = ktrace("syscalls", "--json", f"--engine={engine}", "-k", "-e", "trace=access", python(build), "-Xperf", "-c",
+                    script)
+    [call] = [json.loads(line) for line in result.stderr.split("\n") if '"path":"/nonexistent/' in line]
+    names = outline(call["stack"])
+    # Those of 3.12 keep no frame pointer.
+    assert names[names.index("inner"):] == ["inner", "<module>"] + (["libc", "python3"] if build == "3.14" else [])
+
+
+@pytest.mark.parametrize("engine", ["bpf", "ptrace"])
+@pytest.mark.parametrize("build", ["3.9", "3.12"])
+def test_a_thread_in_two_interpreters_is_marked(build, engine):
+    script = "import _xxsubinterpreters as sub\nsub.run_string(sub.create(), 'import os; os.access(\"/nonexistent/\", 0)')"
+    result = ktrace("syscalls", "--json", f"--engine={engine}", "-k", "-e", "trace=access", python(build), "-c", script)
+    [call] = [json.loads(line) for line in result.stderr.split("\n") if '"path":"/nonexistent/' in line]
+    assert call["truncated"] == UNREAD
 
 
 def test_text():

@@ -6,6 +6,7 @@ import asyncio
 import ctypes
 import json
 import os
+import signal
 import sys
 import threading
 import time
@@ -177,6 +178,18 @@ def reused():
         names = {"mark": mark}
         exec(compile("\n" * number + f"def made{number}(): mark('reused{number}')\nmade{number}()", "made", "exec"), names)
         names.clear()
+
+
+@scene
+def namesake():
+    """Like the frame that the interpreter keeps under an __init__, it has its file's name."""
+    exec(compile("def job(): mark('namesake')\njob()", "job", "exec"), {"mark": mark})
+
+
+@scene
+def handler():
+    signal.signal(signal.SIGUSR1, lambda *_: mark("handler"))
+    signal.raise_signal(signal.SIGUSR1)
 
 
 @scene

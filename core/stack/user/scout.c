@@ -7,6 +7,7 @@
 #include <bpf/libbpf.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <poll.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -60,27 +61,35 @@ static bool is_new_file(struct scout *scout, const struct perf_mmap *record)
 	return intern_add(&scout->files, key, sizeof(key)) == known;
 }
 
-static void examine(struct scout *scout, const struct perf_mmap *record)
+static void examine(struct scout *scout, const struct perf_mmap *record, const char *name)
 {
 	_cleanup_(symbolizer_freep) struct symbolizer *symbolizer = symbolizer_new(0);
 	_cleanup_(freep) char *path =
 		xasprintf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, record->pid, record->start,
 			  record->start + record->size);
+	int fd = root_open(NULL, path);
 	struct object *object;
 
-	if (!symbolizer_adopt(symbolizer, root_open(NULL, path), path, &object))
+	/* Only root may use map_files. Should the name be another file's, that has another key. */
+	if (fd < 0)
+		fd = root_open(NULL, name);
+	if (!symbolizer_adopt(symbolizer, fd, path, &object))
 		kernel_runtimes_add_file(&scout->runtimes, object);
 }
 
 static void read_ring(struct scout *scout, struct ring *ring)
 {
 	struct perf_mmap record;
+	char name[PATH_MAX + 1] = "";
 
 	for (ring_refresh(ring); ring->tail != ring->head; ring_consume(ring, record.header.size)) {
 		ring_copy(ring, 0, &record, sizeof(record));
-		if (record.header.type == PERF_RECORD_MMAP2 && record.inode &&
-		    target_has_process(scope, record.pid) && is_new_file(scout, &record))
-			examine(scout, &record);
+		if (record.header.type != PERF_RECORD_MMAP2 || !record.inode ||
+		    !target_has_process(scope, record.pid) || !is_new_file(scout, &record))
+			continue;
+		ring_copy(ring, sizeof(record), name,
+			  MIN(record.header.size - sizeof(record), PATH_MAX));
+		examine(scout, &record, name);
 	}
 }
 

@@ -440,18 +440,21 @@ static void keep_latest(struct user_stacks *stacks)
 	}
 }
 
+/* The map also has ids that we had no room for. One of the new generation is merely sent again. */
+static void forget_sent(void *context, const void *id, const void *unused)
+{
+	const struct user_stacks *stacks = context;
+
+	map_delete(stacks->sent_fd, id);
+}
+
 void user_stacks_tidy(struct user_stacks *stacks)
 {
-	struct methods *methods = &stacks->symbolizer->methods;
-
 	stacks->next_tidy = MAX(stacks->time, timebase_now(&stacks->timebase)) + TIDY_NS;
 	if (begin_ids(stacks))
 		return;
-	for (struct cached_stack *stack = stacks->now; stack; stack = stack->hh.next)
-		map_delete(stacks->sent_fd, &stack->id);
-	for (struct method *method = methods->now; method; method = method->hh.next)
-		map_delete(stacks->sent_fd, &method->id);
-	methods_age(methods);
+	map_for_each(stacks->sent_fd, sizeof(uint64_t), sizeof(bool), forget_sent, stacks);
+	methods_age(&stacks->symbolizer->methods);
 	if (stacks->latest_fd >= 0)
 		keep_latest(stacks);
 	hash_release(stacks->before, cached_stack_free);

@@ -134,10 +134,45 @@ static void place_by_count(struct interleaving *self)
 	}
 }
 
+/*
+ * The interpreter also makes code as it runs: trampolines that call the loop, for -X perf, and its
+ * JIT's, which may hide the loop's frame from a walk by frame pointers.
+ */
+static bool is_interpreter(const struct interleaving *self, size_t at)
+{
+	const struct user_frame *frame = &self->native->frames[at];
+
+	if (frame->object || frame->method)
+		return frame->object == self->interpreter->object;
+	if (at && is_loop(self->interpreter, frame - 1))
+		return true;
+	for (size_t i = 0; i < self->python->count; i++)
+		if (self->places[i] == at)
+			return true;
+	return false;
+}
+
+/*
+ * The innermost call of the loop may be about to get its frame. But if other code led to it or from
+ * it, or there is another, its frames are elsewhere, as a subinterpreter's are.
+ */
+static bool lacks_inner_frames(const struct interleaving *self)
+{
+	size_t first = next_loop(self->interpreter, self->native, 0);
+
+	if (first >= self->places[0])
+		return false;
+	for (size_t at = 0; at < self->places[0]; at++)
+		if (!is_interpreter(self, at))
+			return true;
+	return next_loop(self->interpreter, self->native, first + 1) < self->places[0];
+}
+
 /* "" if it has none. */
 static const char *name_of(const struct user_frame *frame)
 {
-	const struct symbol_range *range = symtab_find(object_symtab(frame->object), inside(frame));
+	const struct symbol_range *range =
+		frame->object ? symtab_find(object_symtab(frame->object), inside(frame)) : NULL;
 
 	return range ? range->name : "";
 }
@@ -171,8 +206,7 @@ static size_t find_entry(const struct interleaving *self, size_t outermost)
 	const struct native_stack *native = self->native;
 	size_t entry = outermost;
 
-	for (size_t at = outermost;
-	     at < native->count && native->frames[at].object == self->interpreter->object; at++) {
+	for (size_t at = outermost; at < native->count && is_interpreter(self, at); at++) {
 		const char *name = name_of(&native->frames[at]);
 
 		if (starts_with_any(name, WORDS("Py", "_Py")) || strstr(name, "vectorcall") ||
@@ -196,7 +230,7 @@ static void push_python(struct user_stack *out, struct methods *methods,
 		out->end = UNWIND_NO_PYTHON;
 }
 
-void python_interleave(const struct python_interpreter *interpreter, struct methods *methods,
+bool python_interleave(const struct python_interpreter *interpreter, struct methods *methods,
 		       const struct python_stack *python, const struct user_stack *walked,
 		       struct user_stack *out)
 {
@@ -211,14 +245,20 @@ void python_interleave(const struct python_interpreter *interpreter, struct meth
 	while (next < python->count - 1 && python->frames[next].code == PYTHON_NO_CODE)
 		next++;
 	innermost = self.places[next];
+	/* A call of the loop that is just beginning may have only stale frames. */
+	if (innermost == native.count && native.end == UNWIND_COMPLETE &&
+	    python->end != UNWIND_TOO_DEEP && python_is_running(interpreter, walked))
+		return false;
+	self.unsure |= lacks_inner_frames(&self);
 	entry = find_entry(&self, self.places[python->count - 1]);
 	out->end = native.end ?: python->end ?: self.unsure ? UNWIND_NO_PYTHON : UNWIND_COMPLETE;
 
 	for (size_t at = 0; at <= native.count; at++) {
 		while (next < python->count && self.places[next] == at)
 			push_python(out, methods, &python->frames[next++]);
-		if (at < native.count && (native.frames[at].object != interpreter->object ||
-					  at > entry || (at < innermost && is_work(&self, at))))
+		if (at < native.count && (!is_interpreter(&self, at) || at > entry ||
+					  (at < innermost && is_work(&self, at))))
 			user_stack_push(out, &native.frames[at]);
 	}
+	return true;
 }

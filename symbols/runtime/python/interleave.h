@@ -10,7 +10,8 @@ struct python_interpreter {
 	enum python_linking linking;
 };
 
-void python_interleave(const struct python_interpreter *interpreter, struct methods *methods,
+/* Returns false, having pushed nothing, if the frames are not those of this stack. */
+bool python_interleave(const struct python_interpreter *interpreter, struct methods *methods,
 		       const struct python_stack *python, const struct user_stack *walked,
 		       struct user_stack *out);
 /* Does the stack pass through the interpreter's loop? */

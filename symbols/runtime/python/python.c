@@ -91,10 +91,8 @@ static void python_rewrite(struct runtime *runtime, const struct runtime_thread 
 		meet(python);
 		stack = runtime->has_layout ? frames_of(python, thread) : NULL;
 	}
-	if (stack) {
-		python_interleave(&python->interpreter, thread->methods, stack, walked, out);
+	if (stack && python_interleave(&python->interpreter, thread->methods, stack, walked, out))
 		return;
-	}
 	for (size_t i = 0; i < walked->count; i++)
 		user_stack_push(out, &walked->frames[i]);
 	if (runtime->has_layout && out->end == UNWIND_COMPLETE &&
