@@ -76,7 +76,8 @@ def main() -> None:
         one_round(workload)
         report("flake8's slow-down at 99 Hz, by the clock", slow_down(workload, 99), "%", "within the machine's noise")
         fast = slow_down(workload, FAST)
-        report("the same, scaled down from a faster timer", fast * 99 / FAST, "%", f"{fast:.1f}% at {FAST} Hz", at_most=1)
+        report("the same, scaled down from a faster timer", fast * 99 / FAST, "%", f"{fast:.1f}% at {FAST} Hz",
+               at_most=1)
         for seconds in 5, 30:
             theirs = cpu_of([conda("py-spy=0.4.2") / "bin/py-spy", "record", "--native", "-r", 99, "-d", seconds, "-f",
                              "raw", "-o", os.devnull], workload)

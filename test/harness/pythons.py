@@ -30,7 +30,8 @@ def python(build: str) -> str:
     if kind == "stripped":
         subprocess.run(["strip", "-o", path, prefix / "bin/python3"], check=True)
     else:
-        source = "int Py_BytesMain(int, char **); int main(int count, char **args) { return Py_BytesMain(count, args); }"
+        source = "int Py_BytesMain(int, char **);" \
+            "int main(int count, char **args) { return Py_BytesMain(count, args); }"
         subprocess.run(["gcc", "-xc", "-", "-o", path, f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib",
                         f"-lpython{version}"], input=source, text=True, check=True)
     return str(path)

@@ -131,8 +131,8 @@ def test_a_probe_and_a_leak():
 
 @pytest.mark.parametrize("engine", ["bpf", "ptrace"])
 def test_python_frames_outlast_native_code_that_cannot_be_unwound(engine, tmp_path):
-    source = 'void bare(const char *path) { long r = 21; asm volatile("xor %%ebp, %%ebp; syscall" : "+a"(r) : "D"(path), ' \
-        '"S"(0) : "rbp", "rcx", "r11"); }'
+    source = 'void bare(const char *path) { long r = 21; asm volatile("xor %%ebp, %%ebp; syscall" : "+a"(r) ' \
+        ': "D"(path), "S"(0) : "rbp", "rcx", "r11"); }'
     run("gcc", "-xc", "-", "-shared", "-O", "-fno-asynchronous-unwind-tables", "-o", tmp_path / "bare.so", input=source)
     script = f"import ctypes, time\nbare = ctypes.CDLL('{tmp_path}/bare.so').bare\n" \
         "def call(): bare(b'/nonexistent/')\nfor _ in 'abc': call(); time.sleep(0.1)"
@@ -176,8 +176,8 @@ def test_a_greenlet_has_a_stack_of_its_own():
 @pytest.mark.parametrize("build", ["3.12", "3.14"])
 def test_trampolines_give_way(build, engine):
     script = "import os\ndef inner(): os.access('/nonexistent/', 0)\ninner()\nos.unlink(f'/tmp/perf-{os.getpid()}.map')"
-    result = ktrace("syscalls", "--json", f"--engine={engine}", "-k", "-e", "trace=access", python(build), "-Xperf", "-c",
-                    script)
+    result = ktrace("syscalls", "--json", f"--engine={engine}", "-k", "-e", "trace=access", python(build), "-Xperf",
+                    "-c", script)
     [call] = [json.loads(line) for line in result.stderr.split("\n") if '"path":"/nonexistent/' in line]
     names = outline(call["stack"])
     # Those of 3.12 keep no frame pointer.
@@ -187,7 +187,8 @@ def test_trampolines_give_way(build, engine):
 @pytest.mark.parametrize("engine", ["bpf", "ptrace"])
 @pytest.mark.parametrize("build", ["3.9", "3.12"])
 def test_a_thread_in_two_interpreters_is_marked(build, engine):
-    script = "import _xxsubinterpreters as sub\nsub.run_string(sub.create(), 'import os; os.access(\"/nonexistent/\", 0)')"
+    script = "import _xxsubinterpreters as sub\n" \
+        "sub.run_string(sub.create(), 'import os; os.access(\"/nonexistent/\", 0)')"
     result = ktrace("syscalls", "--json", f"--engine={engine}", "-k", "-e", "trace=access", python(build), "-c", script)
     [call] = [json.loads(line) for line in result.stderr.split("\n") if '"path":"/nonexistent/' in line]
     assert call["truncated"] == UNREAD
@@ -200,7 +201,8 @@ def test_text():
 
 def test_a_container_whose_interpreter_is_gone_afterwards(tmp_path):
     script = f"mount -t tmpfs none {tmp_path} && cp {DEBIAN} {tmp_path}/app && exec {tmp_path}/app {SERVICE}"
-    stacks = records(run_stacks("--sample", 99, "--", "unshare", "--mount", "--pid", "--fork", "sh", "-c", script), "stack")
+    output = run_stacks("--sample", 99, "--", "unshare", "--mount", "--pid", "--fork", "sh", "-c", script)
+    stacks = records(output, "stack")
     assert (None, "libz", "squeeze", "handle", "serve", "<module>", "libc", "app") in \
         [(stack["truncated"], *outline(stack["user"])) for stack in stacks]
 
@@ -214,5 +216,6 @@ def test_an_unknown_version_has_native_frames_and_one_note(engine):
 
 def test_the_layouts_are_those_of_the_headers():
     folder = SCENES.parents[2] / "symbols/runtime/python"
-    made = run(folder / "make-layouts", *(conda(f"python={version}") / f"include/python{version}" for version in VERSIONS))
+    made = run(folder / "make-layouts",
+               *(conda(f"python={version}") / f"include/python{version}" for version in VERSIONS))
     assert made.stdout == (folder / "layouts.inc").read_text()

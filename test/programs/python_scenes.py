@@ -2,6 +2,8 @@
 
 With a name, that scene alone runs, and then waits or spins in place of the call.
 """
+# A program to be traced, by every version of Python:
+# mypy: ignore-errors
 import asyncio
 import ctypes
 import json
@@ -176,7 +178,8 @@ def reused():
     """Each function is freed before the next is made, so they have the same addresses."""
     for number in range(5):
         names = {"mark": mark}
-        exec(compile("\n" * number + f"def made{number}(): mark('reused{number}')\nmade{number}()", "made", "exec"), names)
+        source = "\n" * number + f"def made{number}(): mark('reused{number}')\nmade{number}()"
+        exec(compile(source, "made", "exec"), names)
         names.clear()
 
 

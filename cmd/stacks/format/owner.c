@@ -19,13 +19,13 @@ static const char *const runtime_prefixes[] = {
 
 	/* C++, Rust and Go. */
 	"operator new", "std::", "alloc::", "core::", "runtime.", "runtime/internal/", "internal/",
-	"syscall.", NULL
+	"syscall.", "crosscall", NULL
 };
 
 static const char *const runtime_names[] = {
 	/* What starts a program or a thread. */
 	"_start", "_start_c", "libc_start_main_stage2", "start_thread", "clone", "clone3",
-	"threadentry", "crosscall1", "crosscall_amd64",
+	"threadentry",
 	/* What allocates. */
 	"malloc", "calloc", "realloc", "reallocarray", "memalign", "posix_memalign",
 	"aligned_alloc", "valloc", "pvalloc", "mallocx", "rallocx", "xallocx", "default_malloc",
