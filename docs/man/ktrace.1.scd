@@ -256,8 +256,8 @@ have the VM's names for them. For any other version, ktrace says so once. That J
 *-XX:+PreserveFramePointer* and a perf map, as from *jcmd* _pid_ *Compiler.perfmap*.
 
 The JVM records inlining only at certain points in its code. So a sample in a small inlined
-method may be counted for the caller, less often with *-XX:+UnlockDiagnosticVMOptions
--XX:+DebugNonSafepoints*.
+method may be counted for the caller, less often with
+*-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints*.
 
 A virtual thread is shown on top of the thread that carries it. Once it has yielded, its
 outer frames may be missing, and the stack says so. So it does if the JVM ends before

@@ -81,7 +81,7 @@ def main() -> None:
         for seconds in 5, 30:
             theirs = cpu_of([conda("py-spy=0.4.2") / "bin/py-spy", "record", "--native", "-r", 99, "-d", seconds, "-f",
                              "raw", "-o", os.devnull], workload)
-            for more in [], ["--lines"]:
+            for more in list[str](), ["--lines"]:
                 ours = cpu_of([KTRACE, "stacks", "-f", "-U", *more, "--sample", 99, "-D", seconds], workload)
                 report(" ".join([f"CPU in {seconds} s over py-spy record --native's", *more]), ours / theirs, "x",
                        f"{ours:.2f} s and {theirs:.2f} s", at_most=0.33)
