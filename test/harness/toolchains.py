@@ -1,4 +1,4 @@
-"""Versions of Python, Go and Java that Debian lacks, from conda-forge. They are installed once, outside the project."""
+"""Programs and versions that Debian lacks, from conda-forge. They are installed once, outside the project."""
 import fcntl
 import os
 import shutil
@@ -10,7 +10,7 @@ CACHE = Path(os.environ.get("KTRACE_TOOLCHAINS", Path(tempfile.gettempdir()) / "
 MICROMAMBA = shutil.which("micromamba", path=os.environ.get("PATH", "") + ":/usr/local/bin")
 
 
-def conda(package: str) -> Path:
+def conda(package: str, *options: str) -> Path:
     """The prefix that holds a package such as "python=3.12". Without micromamba, the test is skipped."""
     prefix = CACHE / package.replace("=", "-")
     done = prefix / ".installed"
@@ -22,6 +22,7 @@ def conda(package: str) -> Path:
                 import pytest
                 pytest.skip(f"{package} comes from conda-forge, and micromamba is not installed")
             shutil.rmtree(prefix, ignore_errors=True)
-            subprocess.run([MICROMAMBA, "create", "-q", "-y", "-p", prefix, "-c", "conda-forge", package], check=True)
+            subprocess.run([MICROMAMBA, "create", "-q", "-y", "-p", prefix, "-c", "conda-forge", *options, package],
+                           check=True)
             done.touch()
     return prefix
