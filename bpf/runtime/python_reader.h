@@ -203,6 +203,9 @@ PYTHON_FUNCTION int python_take_lines(struct python_reader *reader, __u64 addr)
 	text->size = python_follow(reader, addr + reader->layout.at.bytes_length);
 	if (!python_take_text(reader, text))
 		text->hash = text->size = 0;
+	/* Hashing the rest would take too long. */
+	if (text->size > PYTHON_TEXT_MAX)
+		text->hash = python_mix(text->hash, addr);
 	return 0;
 }
 

@@ -194,6 +194,14 @@ def test_a_thread_in_two_interpreters_is_marked(build, engine):
     assert call["truncated"] == UNREAD
 
 
+def test_two_long_functions_that_differ_only_in_their_last_line():
+    script = "import os\nmade = [compile('x = 1\\n' * 400 + '\\n' * n + 'os.access(\"/nonexistent/\", 0)', " \
+        "'f', 'exec') for n in (3, 4)]\nfor each in made: exec(each)"
+    result = ktrace("syscalls", "--json", "--engine=bpf", "-kk", "-e", "trace=access", DEBIAN, "-c", script)
+    found = [json.loads(line) for line in result.stderr.split("\n") if "/nonexistent/" in line]
+    assert [python_frames(call["stack"])[0][2] for call in found] == [404, 405]
+
+
 def test_text():
     result = ktrace("stacks", "-f", "-U", "--lines", "--sample", "99", "--", DEBIAN, SERVICE)
     assert ";serve (service.py:21);handle (service.py:11);squeeze (service.py:7);deflate" in result.stdout
