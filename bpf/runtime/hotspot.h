@@ -15,7 +15,9 @@ struct hotspot_layout {
 	__u16 nmethod_id, nmethod_deopt, nmethod_deopt_handle, nmethod_original_pc;
 	__u16 nmethod_stubs, sizeof_nmethod;
 	__u16 method_const, const_pool, const_code_size, const_name, sizeof_const;
-	__u16 pool_holder, class_name, symbol_hash;
+	__u16 pool_holder, sizeof_pool, class_name, symbol_hash;
+	/* As in 25, frames and blobs point into themselves by offsets. */
+	__u16 is_relative;
 };
 
 /* A frame's `mark` is one of these and an address. The comments give that, and its `position`. */
@@ -25,8 +27,7 @@ enum hotspot_kind {
 	HOTSPOT_COMPILED,    /* the nmethod; its compile id */
 	HOTSPOT_TRANSITION,  /* on the way from one method to another */
 	HOTSPOT_STUB,	     /* its name */
-	HOTSPOT_FROM_NATIVE, /* a stub that native code has called: its name, or 0 for the call stub
-			      */
+	HOTSPOT_FROM_NATIVE, /* a stub that native code called: its name; 0 for the call stub */
 	HOTSPOT_BARRIER,     /* a virtual thread's further frames are in the heap */
 };
 

@@ -116,22 +116,35 @@ HOTSPOT_INLINE __u64 hotspot_find_blob(struct hotspot_vm *vm, __u64 addr)
 	return 0;
 }
 
-/* The Symbol that names the class of a ConstMethod. */
-HOTSPOT_INLINE __u64 hotspot_class_name(struct hotspot_vm *vm, __u64 constant)
+/* Where a field of a blob points within it. */
+HOTSPOT_INLINE __u64 hotspot_blob_address(struct hotspot_vm *vm, __u64 blob, __u64 field)
 {
-	__u64 pool = hotspot_pointer(vm, constant + vm->layout.const_pool);
+	__u64 word = hotspot_pointer(vm, blob + field);
+
+	return vm->layout.is_relative ? blob + (__u32)word : word;
+}
+
+/* The Symbol that names the class of a ConstantPool. */
+HOTSPOT_INLINE __u64 hotspot_class_name(struct hotspot_vm *vm, __u64 pool)
+{
 	__u64 holder = hotspot_pointer(vm, pool + vm->layout.pool_holder);
 
 	return hotspot_pointer(vm, holder + vm->layout.class_name);
 }
 
 /*
- * Classes are unloaded, and others take their place. This tells them apart, by the random number
- * that the VM gives each name. 0 if unknown: an archived name may never have been paged in.
+ * Classes are unloaded, and others take their place. This tells their ConstMethods apart, by the
+ * random number that the VM gives each name. 0 if unknown: an archived name may not be paged in.
  */
 HOTSPOT_INLINE __u16 hotspot_tag(struct hotspot_vm *vm, __u64 constant)
 {
-	__u64 hash = hotspot_peek(vm, hotspot_class_name(vm, constant) + vm->layout.symbol_hash, 4);
+	const struct hotspot_layout *at = &vm->layout;
+	__u64 pool = hotspot_pointer(vm, constant + at->const_pool);
+	__u64 index = hotspot_peek(vm, constant + at->const_name, 2);
+	__u64 name = hotspot_pointer(vm, pool + at->sizeof_pool + index * sizeof(__u64));
+	__u64 of_method = hotspot_peek(vm, name + at->symbol_hash, 4);
+	__u64 of_class = hotspot_peek(vm, hotspot_class_name(vm, pool) + at->symbol_hash, 4);
 
-	return hash ? hash >> 16 ^ hotspot_peek(vm, constant + vm->layout.const_name, 2) : 0;
+	/* The low halves count references. */
+	return of_method && of_class ? (of_class >> 16) + 3 * (of_method >> 16) + index : 0;
 }

@@ -250,7 +250,7 @@ the network is on none, so *stacks --off-cpu* and *bt* do not show it.
 
 ## Java
 
-A frame of HotSpot 17 or 21 is shown as "com.shop.Service.handle", whether it is interpreted,
+A frame of HotSpot 17, 21 or 25 is shown as "com.shop.Service.handle", whether it is interpreted,
 compiled or inlined. *--lines* adds its line. The VM's own C++ frames stay, and its stubs
 have the VM's names for them. For any other version, ktrace says so once. That JVM then needs
 *-XX:+PreserveFramePointer* and a perf map, as from *jcmd* _pid_ *Compiler.perfmap*.

@@ -104,7 +104,7 @@ def main() -> None:
         text = (ROOT / "test/programs/Calls.java").read_text()
         for number in range(SOURCES):
             (folder / f"Calls{number}.java").write_text(text.replace("Calls", f"Calls{number}"))
-        for version in 17, 21:
+        for version in 17, 21, 25:
             javac = [f"{jdk(version)}/bin/javac", "-encoding", "UTF-8", "-d", name, *map(str, folder.glob("*.java"))]
             for what, argv, entry in ((f"a loop, {version}", calls(version, "-Dms=2000", "spin"), "Calls.main"),
                                       (f"javac {version}", javac, "com.sun.tools.javac.Main.main")):

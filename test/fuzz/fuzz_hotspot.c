@@ -1,5 +1,4 @@
-/* The input is a JVM's memory, its stack and its registers: walk from there, and name the frames.
- */
+/* The input is a JVM's memory, its stack and its registers: walk there, and name the frames. */
 #include "symbols/runtime/hotspot/names.h"
 #include "symbols/runtime/hotspot/step.h"
 #include "test/unit/flat_mem.h"
@@ -8,7 +7,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-/* The layout is a stranger's too. */
+/* The layout is a stranger's too. Most seeds begin with this, and have to change with it. */
 struct input {
 	struct hotspot_structs structs;
 	struct unwind_cursor cursors[2];

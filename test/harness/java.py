@@ -1,4 +1,4 @@
-"""JVMs, the program that they run in tests, and their frames in one spelling."""
+"""JVMs, the programs that they run in tests, and their frames in one spelling."""
 import functools
 import re
 import subprocess
@@ -29,8 +29,8 @@ def library() -> str:
 @functools.cache
 def classes() -> Path:
     folder = PROGRAMS / "classes"
-    subprocess.run([DEBIAN / "bin/javac", "-encoding", "UTF-8", "-d", folder, ROOT / "test/programs/Calls.java"],
-                   check=True)
+    sources = [ROOT / "test/programs" / name for name in ("Calls.java", "Chain.java")]
+    subprocess.run([DEBIAN / "bin/javac", "-encoding", "UTF-8", "-d", folder, *sources], check=True)
     return folder
 
 

@@ -3,6 +3,7 @@ import collections
 import contextlib
 import itertools
 import os
+import re
 import signal
 import subprocess
 from pathlib import Path
@@ -10,10 +11,10 @@ from pathlib import Path
 import pytest
 
 from harness import Tracer, ktrace, records, wait_for
-from harness.java import NO_JAVA, calls, jstack, library, methods, spelled, told
+from harness.java import NO_JAVA, calls, classes, jdk, jstack, library, methods, spelled, told
 from harness.stacks import run_stacks
 
-VERSIONS = [17, 21]
+VERSIONS = [17, 21, 25]
 SCENES = "recursion", "lambda", "exception", "arguments", "jni", "reflection", "deoptimised"
 # Code is compiled at once when it is hot, so that each run goes through all tiers.
 BATCH = "-Xbatch"
@@ -81,9 +82,10 @@ def test_each_call_has_the_frames_that_the_jvm_has(tmp_path, version, engine):
         "Calls.main"]
 
 
-def test_frames_that_are_full_of_stale_words(tmp_path):
+@pytest.mark.parametrize("version", [17, 25])
+def test_frames_that_are_full_of_stale_words(tmp_path, version):
     """The first compiler's are large, and much of what the interpreter left there is never overwritten."""
-    check_calls(tmp_path, "bpf", 17, "-XX:TieredStopAtLevel=1")
+    check_calls(tmp_path, "bpf", version, "-XX:TieredStopAtLevel=1")
 
 
 @pytest.mark.slow
@@ -94,8 +96,9 @@ def test_other_options(tmp_path, version, option):
     check_calls(tmp_path, "bpf", version, option)
 
 
-def test_a_virtual_thread_is_whole_or_marked(tmp_path):
-    truths, stacks, _ = traced_calls(tmp_path, "bpf", 21, BATCH, "virtual", "yielding")
+@pytest.mark.parametrize("version", [21, 25])
+def test_a_virtual_thread_is_whole_or_marked(tmp_path, version):
+    truths, stacks, _ = traced_calls(tmp_path, "bpf", version, BATCH, "virtual", "yielding")
     assert len(stacks) == len(truths) == 20
     for stack, truth in zip(stacks, truths):
         found = spelled(stack["stack"])
@@ -164,15 +167,47 @@ def test_a_jvm_from_its_start_under_ptrace(tmp_path):
     assert [call for call in found if "java.lang.System.initPhase2:" in " ".join(spelled(call.get("stack") or []))]
 
 
+def samples(*words):
+    """The kernel takes none within the tracepoint programs of other tests' `syscalls`, which run for every task."""
+    result = ktrace("stacks", "--json", *words)
+    assert result.returncode == 0, result.stderr
+    assert [lost for lost in records(result.stdout, "lost") if "inside a BPF tool's work" not in str(lost)] == []
+    return records(result.stdout, "stack")
+
+
+def chain_leaves(version, scene, *options):
+    """Samples of Chain.java by their innermost numbered method. Each that is not marked must have all its callers."""
+    leaves = collections.Counter()
+    for stack in samples("-U", "--sample", 4999, "--", jdk(version) / "bin/java", "-XX:CompileCommand=quiet", *options,
+                         "-cp", classes(), "Chain", scene, 0.5):
+        path = re.findall(r"\bChain\S*\.(main|[a-z]\d)\b", " ".join(reversed(names(stack["user"]))))
+        if path and not stack["truncated"]:
+            assert path == ["main", *(f"{path[-1][0]}{number}" for number in range(1, len(path)))]
+            leaves[path[-1]] += stack["count"]
+    return leaves
+
+
+@pytest.mark.parametrize("option", ["-XX:-Inline", "-XX:CompileCommand=exclude,Chain::a3"])
+@pytest.mark.parametrize("version", VERSIONS)
+def test_samples_of_short_calls(version, option):
+    assert {"a1", "a2", "a3", "a5"} <= set(chain_leaves(version, "calls", option))
+
+
+def test_code_between_two_inlined_calls_of_a_method_is_their_callers():
+    leaves = chain_leaves(17, "inlined", *(f"-XX:CompileCommand=dontinline,Chain::{name}" for name in ("b1", "b3")))
+    assert leaves["b1"] > 10 * leaves["b2"]
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_method_is_not_taken_for_one_of_a_class_that_is_loaded_anew(version):
+    assert {"c1", "d1"} <= set(chain_leaves(version, "unloading", BATCH, "-XX:+UseSerialGC"))
+
+
 @pytest.mark.parametrize("version, words", [(17, "--sample 999"), (21, "--sample 999"), (17, "--sample 999 -Xint"),
-                                            (21, "--wall")])
+                                            (21, "--wall"), (25, "--sample 999")])
 def test_samples_skip_no_frame(version, words):
     mode, _, option = words.partition(" -")
-    # A sample that falls inside other BPF work is reported as lost, which says nothing of frames.
-    argv = calls(version, *([f"-{option}"] if option else []), "spin")
-    result = ktrace("stacks", "--json", *mode.split(), "--", *argv)
-    assert result.returncode == 0, result.stderr
-    stacks = records(result.stdout, "stack")
+    stacks = samples(*mode.split(), "--", *calls(version, *([f"-{option}"] if option else []), "spin"))
     paths = collections.Counter()
     for stack in stacks:
         path = tuple(reversed(names(stack["user"])))
@@ -194,9 +229,17 @@ def test_samples_between_compiled_code_and_the_interpreter(tmp_path, version):
     assert {path for path in paths if "Calls.run" in path} <= {whole[:2], whole[:3], whole}
 
 
+def test_another_users_jvm_in_its_own_namespaces():
+    inside = f"mount --bind {jdk(21)} /mnt; mount --bind {classes()} /srv; exec setpriv --reuid=65534 " \
+        "/mnt/bin/java -XX:-UsePerfData -XX:-Inline -cp /srv Chain calls 0.5"
+    stacks = samples("-U", "--sample", 999, "--", "unshare", "--fork", "--pid", "--mount-proc", "sh", "-ec", inside)
+    assert ["Chain.a1", "Chain.main"] in [names(stack["user"])[-2:] for stack in stacks if not stack["truncated"]]
+
+
+@pytest.mark.slow
 def test_another_version_has_native_frames_and_one_note(tmp_path):
-    _, stacks, notes = traced_calls(tmp_path, "bpf", 25, "-Drounds=10", "jni")
-    assert notes.count("Java frames are read from HotSpot 17 and 21") == 1
+    _, stacks, notes = traced_calls(tmp_path, "bpf", 23, "-Drounds=10", "jni")
+    assert notes.count("Java frames are read from HotSpot 17, 21 and 25") == 1
     assert len(stacks) == 10
     for stack in stacks:
         assert stack["truncated"] and stack["stack"][1]["name"] == "Java_Calls_target"

@@ -94,7 +94,10 @@ public class Calls {
 	}
 
 	static void virtual(boolean yields) throws Exception {
+		Thread joiner = Thread.currentThread();
 		Runnable task = () -> {
+			while (joiner.getState() != Thread.State.WAITING)
+				Thread.onSpinWait();
 			for (int round = 0; round < ROUNDS; round++)
 				sink += suspend(round, yields ? 20 : -1);
 		};

@@ -73,6 +73,17 @@ HOTSPOT_INLINE void hotspot_rule_interpreted(struct unwind_rule *rule)
 	rule->fp = (struct unwind_place){ .how = PLACE_AT_REG, .reg = UNWIND_FP };
 }
 
+/* The address in one of a frame's own pointers, which may be a count of words back from `fp`. */
+HOTSPOT_INLINE __u64 hotspot_absolute(const struct hotspot_vm *vm, __u64 fp, __u64 value)
+{
+	return vm->layout.is_relative & value >> 63 ? fp + value * 8 : value;
+}
+
+HOTSPOT_INLINE __u64 hotspot_frame_address(struct hotspot_vm *vm, __u64 below_fp)
+{
+	return hotspot_absolute(vm, vm->fp, hotspot_stack(vm, vm->fp - below_fp));
+}
+
 /* Could this word of the stack be the last of an interpreter's frame? */
 HOTSPOT_INLINE bool hotspot_is_monitors(__u64 addr, __u64 value)
 {
@@ -83,7 +94,8 @@ HOTSPOT_INLINE bool hotspot_fp_is_interpreted(struct hotspot_vm *vm, __u64 sp)
 {
 	__u64 last = vm->fp - HOTSPOT_MONITORS;
 
-	return last - sp < HOTSPOT_FRAME_MAX && hotspot_is_monitors(last, hotspot_stack(vm, last));
+	return last - sp < HOTSPOT_FRAME_MAX &&
+	       hotspot_is_monitors(last, hotspot_frame_address(vm, HOTSPOT_MONITORS));
 }
 
 /*
@@ -94,10 +106,13 @@ HOTSPOT_INLINE __u64 hotspot_copy_word(struct hotspot_vm *vm, __u64 *monitors, _
 				       __u64 value)
 {
 	__u64 below_fp = *monitors + HOTSPOT_MONITORS - addr, method;
+	__u64 as_monitors = hotspot_absolute(vm, addr + HOTSPOT_MONITORS, value);
 
-	if (hotspot_is_monitors(addr, value) && (addr == value || below_fp != HOTSPOT_LAST_SP)) {
+	if (below_fp == HOTSPOT_LAST_SP && addr != value)
+		return hotspot_absolute(vm, addr + HOTSPOT_LAST_SP, value);
+	if (hotspot_is_monitors(addr, as_monitors)) {
 		*monitors = addr;
-		return 0;
+		return as_monitors;
 	}
 	if (below_fp == HOTSPOT_METHOD || (vm->with_lines && below_fp == HOTSPOT_BCP))
 		return value;
@@ -139,7 +154,7 @@ HOTSPOT_INLINE enum hotspot_kind hotspot_classify(struct hotspot_vm *vm,
 	vm->frame_size = (__s32)hotspot_peek(vm, vm->blob + at->blob_frame_size, 4) * 8LL;
 	if (vm->frame_size > HOTSPOT_FRAME_MAX)
 		vm->frame_size = 0;
-	return hotspot_peek(vm, vm->blob + at->blob_header_size, 4) == at->sizeof_nmethod ?
+	return hotspot_peek(vm, vm->blob + at->blob_header_size, 2) == at->sizeof_nmethod ?
 		       HOTSPOT_COMPILED :
 		       HOTSPOT_STUB;
 }
@@ -167,7 +182,7 @@ HOTSPOT_INLINE bool hotspot_step_between(struct hotspot_vm *vm, const struct unw
 			rule->offset = 0;
 		}
 	} else if (r13 + 8 - sp > HOTSPOT_REACH ||
-		   hotspot_stack(vm, vm->fp - HOTSPOT_LAST_SP) == r13) {
+		   hotspot_frame_address(vm, HOTSPOT_LAST_SP) == r13) {
 		return false;
 	} else if (hotspot_is_code(vm, cursor->regs[UNWIND_AX])) {
 		hotspot_rule_between(rule, HOTSPOT_R13, PLACE_IN_REG, UNWIND_AX);
@@ -186,7 +201,7 @@ HOTSPOT_INLINE bool hotspot_frame_is_next(struct hotspot_vm *vm, const struct un
 
 	if (vm->callee - HOTSPOT_INTERPRETED <= HOTSPOT_TRANSITION - HOTSPOT_INTERPRETED)
 		return true;
-	last_sp = hotspot_stack(vm, vm->fp - HOTSPOT_LAST_SP);
+	last_sp = hotspot_frame_address(vm, HOTSPOT_LAST_SP);
 	/* In a copy, a zero may have been left out. */
 	return last_sp < ARCH_PAGE_MIN || last_sp + 8 - cursor->regs[UNWIND_SP] <= 32 ||
 	       (!cursor->is_return && last_sp == cursor->regs[HOTSPOT_R13]);
@@ -253,8 +268,7 @@ HOTSPOT_INLINE bool hotspot_step_frameless(struct hotspot_vm *vm,
 	return true;
 }
 
-/* A frame that is to be deoptimised returns to a handler. This gives the cursor its address back.
- */
+/* A frame that is to be deoptimised returns to a handler. The cursor gets its address back. */
 HOTSPOT_INLINE void hotspot_step_compiled(struct hotspot_vm *vm, struct unwind_cursor *cursor,
 					  struct unwind_rule *rule)
 {
@@ -263,8 +277,8 @@ HOTSPOT_INLINE void hotspot_step_compiled(struct hotspot_vm *vm, struct unwind_c
 
 	vm->mark = HOTSPOT_MARK(HOTSPOT_COMPILED, vm->blob);
 	vm->position = hotspot_peek(vm, vm->blob + at->nmethod_id, 4);
-	if (cursor->pc == hotspot_pointer(vm, vm->blob + at->nmethod_deopt) ||
-	    cursor->pc == hotspot_pointer(vm, vm->blob + at->nmethod_deopt_handle)) {
+	if (cursor->pc == hotspot_blob_address(vm, vm->blob, at->nmethod_deopt) ||
+	    cursor->pc == hotspot_blob_address(vm, vm->blob, at->nmethod_deopt_handle)) {
 		cursor->pc = hotspot_stack(
 			vm, sp + hotspot_peek(vm, vm->blob + at->nmethod_original_pc, 4));
 	} else if (!cursor->is_return && hotspot_step_frameless(vm, cursor, rule)) {

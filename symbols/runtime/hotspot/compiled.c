@@ -5,41 +5,91 @@
 
 #include <string.h>
 
-#define RECORDS_MAX (4 << 20)
+#define TABLE_MAX (2 << 20)
 
-/* Its metadata, its scopes and its PcDescs follow each other. */
-struct compiled *compiled_read(struct mem *mem, const struct hotspot_structs *structs,
+/* One of an nmethod's tables. */
+struct table {
+	uint64_t start, end;
+	uint8_t *bytes;
+};
+
+struct tables {
+	struct table metadata, scopes, pcs;
+};
+
+static void tables_deinit(struct tables *tables)
+{
+	free(tables->metadata.bytes);
+	free(tables->scopes.bytes);
+	free(tables->pcs.bytes);
+}
+
+static struct tables find_tables(struct mem *mem, const struct hotspot_structs *at,
+				 uint64_t nmethod)
+{
+	uint64_t pcs = peek_bytes(mem, nmethod + at->nmethod_pcs, 4), scopes, mutable, immutable;
+
+	if (!at->walk.is_relative) {
+		scopes = peek(mem, nmethod + at->nmethod_scopes);
+		return (struct tables){
+			{ nmethod + peek_bytes(mem, nmethod + at->nmethod_metadata, 4), scopes },
+			{ scopes, nmethod + pcs },
+			{ nmethod + pcs,
+			  nmethod + peek_bytes(mem, nmethod + at->nmethod_pcs_end, 4) },
+		};
+	}
+	mutable = peek(mem, nmethod + at->blob_mutable);
+	immutable = peek(mem, nmethod + at->nmethod_immutable);
+	scopes = immutable + peek_bytes(mem, nmethod + at->nmethod_scopes, 4);
+	return (struct tables){
+		{ mutable + peek_bytes(mem, nmethod + at->blob_relocations, 4),
+		  mutable + peek_bytes(mem, nmethod + at->blob_mutable_size, 4) },
+		{ scopes, immutable + peek_bytes(mem, nmethod + at->nmethod_immutable_size, 4) },
+		{ immutable + pcs, scopes },
+	};
+}
+
+static size_t table_size(const struct table *table)
+{
+	return table->end - table->start;
+}
+
+static bool read_table(struct mem *mem, struct table *table)
+{
+	if (table_size(table) > TABLE_MAX)
+		return false;
+	table->bytes = xmalloc(table_size(table) + 1);
+	return !mem_read(mem, table->start, table->bytes, table_size(table));
+}
+
+struct compiled *compiled_read(struct hotspot_reader *reader, const struct hotspot_structs *structs,
 			       uint64_t nmethod)
 {
-	uint64_t start = nmethod + peek_bytes(mem, nmethod + structs->nmethod_metadata, 4);
-	uint64_t scopes = peek(mem, nmethod + structs->nmethod_scopes) - start;
-	uint64_t pcs = nmethod + peek_bytes(mem, nmethod + structs->nmethod_pcs, 4) - start;
-	uint64_t size = nmethod + peek_bytes(mem, nmethod + structs->nmethod_pcs_end, 4) - start;
+	struct mem *mem = reader->mem;
+	_cleanup_(tables_deinit) struct tables tables = find_tables(mem, structs, nmethod);
 	size_t pc_size = MAX(structs->pc_offset, structs->pc_scope) + sizeof(uint32_t);
-	_cleanup_(freep) uint8_t *bytes = NULL;
 	struct compiled *compiled;
 
-	if (scopes > pcs || pcs > size || size > RECORDS_MAX)
-		return NULL;
-	bytes = xmalloc(size + 1);
-	if (mem_read(mem, start, bytes, size))
+	if (!read_table(mem, &tables.metadata) || !read_table(mem, &tables.scopes) ||
+	    !read_table(mem, &tables.pcs))
 		return NULL;
 
 	compiled = xnew(struct compiled);
-	compiled->code = peek(mem, nmethod + structs->blob_code);
+	compiled->code = hotspot_blob_address(&reader->vm, nmethod, structs->blob_code);
 	vec_push(&compiled->methods, { peek(mem, nmethod + structs->nmethod_method) });
-	for (size_t at = 0; at + sizeof(uint64_t) <= scopes; at += sizeof(uint64_t))
-		vec_push(&compiled->methods, { *(uint64_t *)(bytes + at) });
-	for (size_t at = pcs; at + pc_size <= size; at += structs->sizeof_pc) {
+	for (size_t i = 0; i < table_size(&tables.metadata) / sizeof(uint64_t); i++)
+		vec_push(&compiled->methods, { ((uint64_t *)tables.metadata.bytes)[i] });
+	for (size_t at = 0; at + pc_size <= table_size(&tables.pcs); at += structs->sizeof_pc) {
+		const uint8_t *pc = tables.pcs.bytes + at;
 		struct safepoint point;
 
-		memcpy(&point.offset, bytes + at + structs->pc_offset, sizeof(point.offset));
-		memcpy(&point.scope, bytes + at + structs->pc_scope, sizeof(point.scope));
+		memcpy(&point.offset, pc + structs->pc_offset, sizeof(point.offset));
+		memcpy(&point.scope, pc + structs->pc_scope, sizeof(point.scope));
 		if (point.scope)
 			vec_push(&compiled->safepoints, point);
 	}
-	compiled->scopes_size = pcs - scopes;
-	compiled->scopes = xmemdup(bytes + scopes, compiled->scopes_size + 1);
+	compiled->scopes_size = table_size(&tables.scopes);
+	compiled->scopes = TAKE_PTR(tables.scopes.bytes);
 	compiled->excluded_bytes = structs->excluded_bytes;
 	compiled->bytes = sizeof(*compiled) + compiled->scopes_size +
 			  compiled->methods.capacity * sizeof(*compiled->methods.items) +
@@ -81,7 +131,7 @@ static size_t decode(const struct compiled *compiled, uint32_t offset, struct sc
 
 /*
  * The code between two safepoints may come from any call that began or ended there. Only the
- * methods that both are in are shown, and an index only if they agree on it.
+ * calls that both are in are shown: two calls of one method have their caller's code between them.
  */
 static size_t decode_between(const struct compiled *compiled, const struct safepoint *next,
 			     struct scope *scopes)
@@ -91,9 +141,12 @@ static size_t decode_between(const struct compiled *compiled, const struct safep
 	size_t other = decode(compiled, next[-1].scope, before), common = 0;
 
 	for (; common < MIN(count, other) && scopes[common].method == before[common].method;
-	     common++)
-		if (scopes[common].bci != before[common].bci)
+	     common++) {
+		if (scopes[common].bci != before[common].bci) {
 			scopes[common].bci = -1;
+			return common + 1;
+		}
+	}
 	return common;
 }
 

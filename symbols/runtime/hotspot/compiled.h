@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/base/vec.h"
+#include "symbols/runtime/hotspot/reader.h"
 #include "symbols/runtime/hotspot/structs.h"
 
 /* HotSpot inlines 15 deep, and beyond that only for method handles. */
@@ -34,7 +35,7 @@ struct scope {
 };
 
 /* NULL if it cannot be read. The caller is to check afterwards that it is still the one wanted. */
-struct compiled *compiled_read(struct mem *mem, const struct hotspot_structs *structs,
+struct compiled *compiled_read(struct hotspot_reader *reader, const struct hotspot_structs *structs,
 			       uint64_t nmethod);
 void compiled_free(struct compiled *compiled);
 

@@ -66,7 +66,7 @@ static void hotspot_prepare(struct runtime *runtime, const struct runtime_thread
 	self->is_unknown = err == -ENOTSUP;
 	if (self->is_unknown)
 		log_note(
-			"Java frames are read from HotSpot 17 and 21, and %s is another version. For its frames, start it with -XX:+PreserveFramePointer and run jcmd PID Compiler.perfmap.",
+			"Java frames are read from HotSpot 17, 21 and 25, and %s is another version. For its frames, start it with -XX:+PreserveFramePointer and run jcmd PID Compiler.perfmap.",
 			runtime->object->path);
 }
 

@@ -50,7 +50,8 @@ static char *read_constant(struct mem *mem, const struct hotspot_structs *at, ui
 {
 	if (!index || index >= peek_bytes(mem, pool + at->pool_length, 4))
 		return NULL;
-	return read_symbol(mem, at, peek(mem, pool + at->sizeof_pool + index * sizeof(uint64_t)));
+	return read_symbol(mem, at,
+			   peek(mem, pool + at->walk.sizeof_pool + index * sizeof(uint64_t)));
 }
 
 /* As Class.getName() has it: with dots, and a slash before the address of a hidden class. */
@@ -119,7 +120,7 @@ struct method *hotspot_read_method(struct hotspot_reader *reader,
 	uint64_t constant = peek(mem, addr + structs->walk.method_const);
 	uint64_t pool = peek(mem, constant + structs->walk.const_pool);
 	_cleanup_(freep) char *class =
-		read_symbol(mem, structs, hotspot_class_name(&reader->vm, constant));
+		read_symbol(mem, structs, hotspot_class_name(&reader->vm, pool));
 	_cleanup_(freep) char *name = read_constant(
 		mem, structs, pool, peek_bytes(mem, constant + structs->walk.const_name, 2));
 	struct method *method;

@@ -83,12 +83,19 @@ static const struct method *find_method(struct naming *naming, uint64_t addr, ui
 	return methods_add(naming->thread->methods, method);
 }
 
-/* 0 if the process has ended. */
-static uint32_t compile_id(struct naming *naming, uint64_t mark)
+/*
+ * Is the frame's nmethod still there, and so its methods loaded? Its compile id outlasts it, until
+ * the block is used again. In 17 it also outlasts its classes, but then has no Method.
+ */
+static bool is_alive(struct naming *naming, const struct user_frame *frame)
 {
-	struct hotspot_vm *vm = &naming->reader.vm;
+	const struct hotspot_structs *at = naming->names->structs;
+	uint64_t nmethod = HOTSPOT_ADDRESS(frame->mark);
+	struct mem *mem = naming->reader.mem;
 
-	return hotspot_peek(vm, HOTSPOT_ADDRESS(mark) + vm->layout.nmethod_id, sizeof(uint32_t));
+	return peek_bytes(mem, nmethod - at->walk.sizeof_block + at->walk.block_used, 1) &&
+	       peek_bytes(mem, nmethod + at->walk.nmethod_id, 4) == frame->position &&
+	       peek(mem, nmethod + at->nmethod_method);
 }
 
 static struct compiled *find_compiled(struct naming *naming, const struct user_frame *frame)
@@ -100,9 +107,9 @@ static struct compiled *find_compiled(struct naming *naming, const struct user_f
 		return entry->compiled;
 	if (naming->names->bytes > REMEMBERED_MAX)
 		return NULL;
-	compiled = compiled_read(naming->reader.mem, naming->names->structs,
+	compiled = compiled_read(&naming->reader, naming->names->structs,
 				 HOTSPOT_ADDRESS(frame->mark));
-	if (!compiled || compile_id(naming, frame->mark) != frame->position) {
+	if (!compiled || !is_alive(naming, frame)) {
 		compiled_free(compiled);
 		return NULL;
 	}
@@ -112,18 +119,15 @@ static struct compiled *find_compiled(struct naming *naming, const struct user_f
 	return compiled;
 }
 
-/* An nmethod's methods stay loaded for as long as it is there itself. */
 static const struct method *find_scope_method(struct naming *naming, const struct user_frame *frame,
 					      struct compiled_method *wanted)
 {
 	const struct method *method = methods_find(naming->thread->methods, wanted->id);
-	uint32_t id;
 
 	if (method)
 		return method;
 	method = find_method(naming, wanted->addr, 0);
-	id = compile_id(naming, frame->mark);
-	if (!method || (id && id != frame->position))
+	if (!method || !is_alive(naming, frame))
 		return NULL;
 	wanted->id = method->id;
 	return method;

@@ -21,6 +21,11 @@ static const struct wanted {
 	enum table table;
 	const char *name, *field;
 	uint16_t member, size;
+	enum {
+		ALWAYS,
+		ONLY_RELATIVE,
+		ONLY_ABSOLUTE
+	} needed;
 } wanted[] = {
 #define MEMBER(member) \
 	offsetof(struct hotspot_structs, member), sizeof(((struct hotspot_structs *)0)->member)
@@ -42,16 +47,27 @@ static const struct wanted {
 	{ FIELDS, "CodeBlob", "_header_size", MEMBER(walk.blob_header_size) },
 	{ FIELDS, "CodeBlob", "_frame_size", MEMBER(walk.blob_frame_size) },
 	{ FIELDS, "CodeBlob", "_code_begin", MEMBER(blob_code) },
+	{ FIELDS, "CodeBlob", "_code_offset", MEMBER(blob_code) },
+	{ FIELDS, "CodeBlob", "_mutable_data", MEMBER(blob_mutable), ONLY_RELATIVE },
+	{ FIELDS, "CodeBlob", "_mutable_data_size", MEMBER(blob_mutable_size), ONLY_RELATIVE },
+	{ FIELDS, "CodeBlob", "_relocation_size", MEMBER(blob_relocations), ONLY_RELATIVE },
 	{ FIELDS, "CompiledMethod", "_method", MEMBER(nmethod_method) },
 	{ FIELDS, "CompiledMethod", "_scopes_data_begin", MEMBER(nmethod_scopes) },
 	{ FIELDS, "CompiledMethod", "_deopt_handler_begin", MEMBER(walk.nmethod_deopt) },
 	{ FIELDS, "CompiledMethod", "_deopt_mh_handler_begin", MEMBER(walk.nmethod_deopt_handle) },
+	{ FIELDS, "nmethod", "_method", MEMBER(nmethod_method) },
+	{ FIELDS, "nmethod", "_scopes_data_offset", MEMBER(nmethod_scopes) },
+	{ FIELDS, "nmethod", "_deopt_handler_offset", MEMBER(walk.nmethod_deopt) },
+	{ FIELDS, "nmethod", "_deopt_mh_handler_offset", MEMBER(walk.nmethod_deopt_handle) },
+	{ FIELDS, "nmethod", "_immutable_data", MEMBER(nmethod_immutable), ONLY_RELATIVE },
+	{ FIELDS, "nmethod", "_immutable_data_size", MEMBER(nmethod_immutable_size),
+	  ONLY_RELATIVE },
 	{ FIELDS, "nmethod", "_compile_id", MEMBER(walk.nmethod_id) },
 	{ FIELDS, "nmethod", "_orig_pc_offset", MEMBER(walk.nmethod_original_pc) },
 	{ FIELDS, "nmethod", "_stub_offset", MEMBER(walk.nmethod_stubs) },
-	{ FIELDS, "nmethod", "_metadata_offset", MEMBER(nmethod_metadata) },
+	{ FIELDS, "nmethod", "_metadata_offset", MEMBER(nmethod_metadata), ONLY_ABSOLUTE },
 	{ FIELDS, "nmethod", "_scopes_pcs_offset", MEMBER(nmethod_pcs) },
-	{ FIELDS, "nmethod", "_dependencies_offset", MEMBER(nmethod_pcs_end) },
+	{ FIELDS, "nmethod", "_dependencies_offset", MEMBER(nmethod_pcs_end), ONLY_ABSOLUTE },
 	{ FIELDS, "PcDesc", "_pc_offset", MEMBER(pc_offset) },
 	{ FIELDS, "PcDesc", "_scope_decode_offset", MEMBER(pc_scope) },
 	{ FIELDS, "Method", "_constMethod", MEMBER(walk.method_const) },
@@ -71,7 +87,7 @@ static const struct wanted {
 	{ TYPES, "HeapBlock", "", MEMBER(walk.sizeof_block) },
 	{ TYPES, "nmethod", "", MEMBER(walk.sizeof_nmethod) },
 	{ TYPES, "ConstMethod", "", MEMBER(walk.sizeof_const) },
-	{ TYPES, "ConstantPool", "", MEMBER(sizeof_pool) },
+	{ TYPES, "ConstantPool", "", MEMBER(walk.sizeof_pool) },
 	{ TYPES, "PcDesc", "", MEMBER(sizeof_pc) },
 	{ CONSTANTS, "ConstMethod::_has_linenumber_table", "", MEMBER(flag_has_lines) },
 	{ CONSTANTS, "ConstMethodFlags::_misc_has_linenumber_table", "", MEMBER(flag_has_lines) },
@@ -178,8 +194,10 @@ static void read_table(struct reader *reader, enum table table)
 
 static bool is_complete(const struct reader *reader)
 {
+	unsigned int unneeded = reader->structs->walk.is_relative ? ONLY_ABSOLUTE : ONLY_RELATIVE;
+
 	for (size_t i = 0; i < ARRAY_SIZE(wanted); i++)
-		if (!reader->found[wanted[i].member])
+		if (!reader->found[wanted[i].member] && wanted[i].needed != unneeded)
 			return false;
 	return reader->structs->sizeof_pc;
 }
@@ -197,9 +215,10 @@ static int read_tables(struct reader *reader)
 	if (!peek(reader->mem, reader->bias + structs->code_cache))
 		return -EAGAIN;
 	/* The description leaves out the shape of frames and of compressed numbers. */
-	if (structs->version != 17 && structs->version != 21)
+	if (structs->version != 17 && structs->version != 21 && structs->version != 25)
 		return -ENOTSUP;
 	structs->excluded_bytes = structs->version > 17;
+	structs->walk.is_relative = structs->version > 21;
 	structs->walk.adapters_name = find_string(reader, "I2C/C2I adapters");
 	structs->walk.flush_name = find_string(reader, "flush_icache_stub");
 	return structs->walk.adapters_name && is_complete(reader) ? 0 : -EINVAL;

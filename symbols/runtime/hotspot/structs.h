@@ -10,10 +10,15 @@
 struct hotspot_structs {
 	struct hotspot_layout walk;
 	/* What only naming needs. */
-	uint16_t const_size, sizeof_pool, pool_length, pool_source, symbol_length, symbol_body;
+	uint16_t const_size, pool_length, pool_source, symbol_length, symbol_body;
 	uint16_t const_flags, flag_has_lines;
-	uint16_t blob_code, nmethod_method, nmethod_scopes, nmethod_metadata;
-	uint16_t nmethod_pcs, nmethod_pcs_end, pc_offset, pc_scope, sizeof_pc;
+	uint16_t blob_code, nmethod_method, nmethod_scopes, nmethod_pcs;
+	uint16_t pc_offset, pc_scope, sizeof_pc;
+	/* An nmethod's records follow its code or, if `is_relative`, are in two blocks elsewhere.
+	 */
+	uint16_t nmethod_metadata, nmethod_pcs_end;
+	uint16_t blob_mutable, blob_mutable_size, blob_relocations;
+	uint16_t nmethod_immutable, nmethod_immutable_size;
 	uint8_t excluded_bytes; /* how many values a byte of a compressed number never has */
 
 	uint32_t version;    /* 17 for JDK 17 */
