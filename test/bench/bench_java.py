@@ -11,6 +11,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from bench_python import FAST, one_round, slow_down
 from harness import KTRACE, ROOT, Record, records, run, wait_for
 from harness.bench import report
 from harness.java import NO_JAVA, calls, jdk, methods
@@ -19,6 +20,19 @@ SOURCES = 400
 # The VM makes these calls itself, or they are of code that has no class file.
 UNSEEN = re.compile(r"<clinit>|\.loadClass$|\$\$Lambda|java\.lang\.invoke\.|(Exception|Error)\.<init>|\.addClass$"
                     r"|\.findNative$|\$Proxy|jdk\.internal\.reflect\.")
+# javac over and over. Each line of input asks for one round, and gets its time.
+ROUNDS = """
+public class Rounds {
+    public static void main(String[] args) throws Exception {
+        while (System.in.read() >= 0) {
+            long start = System.nanoTime();
+            for (int i = 0; i < 5; i++)
+                javax.tools.ToolProvider.getSystemJavaCompiler().run(null, null, null, args);
+            System.out.println((System.nanoTime() - start) / 1e9);
+        }
+    }
+}
+"""
 
 
 def invoked(version: int, classes: set[str]) -> dict[str, set[str] | None]:
@@ -82,7 +96,7 @@ def bpf_seconds(pid: int) -> float:
 
 
 def report_cost(what: str, argv: list[str], folder: Path) -> None:
-    """The target loses the time of the BPF programs, which run in its place. Wall time cannot tell 1%."""
+    """The target loses the time of the BPF programs, which run in its place."""
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     done = folder / "times"
     done.write_text("")
@@ -98,6 +112,17 @@ def report_cost(what: str, argv: list[str], folder: Path) -> None:
            f"{in_bpf * 1e3:.1f} ms of {target:.1f} s; ktrace itself took {own:.2f} s", at_most=1)
 
 
+def report_slow_down(folder: Path) -> None:
+    (folder / "Rounds.java").write_text(ROUNDS)
+    command = [f"{jdk(21)}/bin/java", "Rounds.java", "-encoding", "UTF-8", "-d", ".", "Calls0.java"]
+    with subprocess.Popen(command, cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as workload:
+        for _ in range(60):  # until the JIT has done most of its work
+            one_round(workload)
+        fast = slow_down(workload, FAST)
+    report("javac's slow-down at 99 Hz, scaled down from a faster timer", fast * 99 / FAST, "%",
+           f"{fast:.1f}% at {FAST} Hz", at_most=1)
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -111,6 +136,7 @@ def main() -> None:
                 output = run(KTRACE, "stacks", "--json", "-U", "--sample", "999", "--", *argv).stdout
                 report_whole(what, version, records(output, "stack"), entry)
                 report_cost(what, argv, folder)
+        report_slow_down(folder)
 
 
 if __name__ == "__main__":

@@ -54,24 +54,25 @@ static size_t table_size(const struct table *table)
 	return table->end - table->start;
 }
 
-static bool read_table(struct mem *mem, struct table *table)
+static bool read_table(struct mem *mem, struct table *table, size_t *spent)
 {
 	if (table_size(table) > TABLE_MAX)
 		return false;
+	*spent += table_size(table);
 	table->bytes = xmalloc(table_size(table) + 1);
 	return !mem_read(mem, table->start, table->bytes, table_size(table));
 }
 
 struct compiled *compiled_read(struct hotspot_reader *reader, const struct hotspot_structs *structs,
-			       uint64_t nmethod)
+			       uint64_t nmethod, size_t *spent)
 {
 	struct mem *mem = reader->mem;
 	_cleanup_(tables_deinit) struct tables tables = find_tables(mem, structs, nmethod);
 	size_t pc_size = MAX(structs->pc_offset, structs->pc_scope) + sizeof(uint32_t);
 	struct compiled *compiled;
 
-	if (!read_table(mem, &tables.metadata) || !read_table(mem, &tables.scopes) ||
-	    !read_table(mem, &tables.pcs))
+	if (!read_table(mem, &tables.metadata, spent) || !read_table(mem, &tables.scopes, spent) ||
+	    !read_table(mem, &tables.pcs, spent))
 		return NULL;
 
 	compiled = xnew(struct compiled);
@@ -91,9 +92,7 @@ struct compiled *compiled_read(struct hotspot_reader *reader, const struct hotsp
 	compiled->scopes_size = table_size(&tables.scopes);
 	compiled->scopes = TAKE_PTR(tables.scopes.bytes);
 	compiled->excluded_bytes = structs->excluded_bytes;
-	compiled->bytes = sizeof(*compiled) + compiled->scopes_size +
-			  compiled->methods.capacity * sizeof(*compiled->methods.items) +
-			  compiled->safepoints.capacity * sizeof(*compiled->safepoints.items);
+	*spent += sizeof(*compiled);
 	return compiled;
 }
 

@@ -19,7 +19,6 @@ struct compiled_method {
 
 struct compiled {
 	uint64_t code;
-	size_t bytes;			  /* that this copy takes */
 	VEC(struct safepoint) safepoints; /* ascending */
 	/* The first is the nmethod's own. The others may be classes too. */
 	VEC(struct compiled_method) methods;
@@ -34,9 +33,9 @@ struct scope {
 	int32_t bci; /* negative if unknown */
 };
 
-/* NULL if it cannot be read. The caller is to check afterwards that it is still the one wanted. */
+/* NULL if it cannot be read. Either way, the bytes that it took are added to `*spent`. */
 struct compiled *compiled_read(struct hotspot_reader *reader, const struct hotspot_structs *structs,
-			       uint64_t nmethod);
+			       uint64_t nmethod, size_t *spent);
 void compiled_free(struct compiled *compiled);
 
 /* The calls at an address, outermost first. Returns how many, or 0 if the record is corrupt. */

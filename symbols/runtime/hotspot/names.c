@@ -24,6 +24,7 @@ struct naming {
 	const struct runtime_thread *thread;
 	struct hotspot_reader reader;
 	struct user_stack *out;
+	size_t methods_read;
 };
 
 static void remembered_free(struct remembered *entry)
@@ -75,6 +76,8 @@ static const struct method *find_method(struct naming *naming, uint64_t addr, ui
 		return NULL;
 	if (known && now == entry->check)
 		return known;
+	if (naming->methods_read++ >= UNWIND_MAX_FRAMES + SCOPES_MAX)
+		return NULL;
 	method = hotspot_read_method(&naming->reader, naming->names->structs, addr);
 	if (!method)
 		return NULL;
@@ -105,17 +108,14 @@ static struct compiled *find_compiled(struct naming *naming, const struct user_f
 
 	if (entry->compiled && entry->check == frame->position)
 		return entry->compiled;
-	if (naming->names->bytes > REMEMBERED_MAX)
+	if (naming->names->bytes > REMEMBERED_MAX || !is_alive(naming, frame))
 		return NULL;
 	compiled = compiled_read(&naming->reader, naming->names->structs,
-				 HOTSPOT_ADDRESS(frame->mark));
-	if (!compiled || !is_alive(naming, frame)) {
-		compiled_free(compiled);
+				 HOTSPOT_ADDRESS(frame->mark), &naming->names->bytes);
+	if (!compiled)
 		return NULL;
-	}
 	compiled_free(TAKE(entry->compiled, compiled));
 	entry->check = frame->position;
-	naming->names->bytes += compiled->bytes;
 	return compiled;
 }
 

@@ -199,7 +199,7 @@ static bool is_complete(const struct reader *reader)
 	for (size_t i = 0; i < ARRAY_SIZE(wanted); i++)
 		if (!reader->found[wanted[i].member] && wanted[i].needed != unneeded)
 			return false;
-	return reader->structs->sizeof_pc;
+	return reader->structs->sizeof_pc >= 2 * sizeof(uint32_t);
 }
 
 static int read_tables(struct reader *reader)
