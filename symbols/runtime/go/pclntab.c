@@ -8,6 +8,8 @@
 /* The linker puts the runtime first, after the few packages that it imports. */
 #define RUNTIME_FUNCTIONS_MAX 8192
 #define RUNS_MAX (1 << 18)
+/* A frame needs this many of its function's tables, and some once for each inlined call. */
+#define DECODED_KEPT 4
 /* A generic function's name spells out its types. */
 #define STRING_MAX (256 << 10)
 #define TREES_CHECKED 16
@@ -43,6 +45,13 @@ struct block {
 	uint8_t bytes[BLOCK_SIZE];
 };
 
+/* One of a function's tables. */
+struct decoded {
+	uint64_t addr;
+	uint32_t which;
+	VEC(struct go_run) runs;
+};
+
 struct go_table {
 	const struct elf_file *file;
 	struct go_module module;
@@ -50,6 +59,8 @@ struct go_table {
 	struct entry *entries; /* and one for the end of the last */
 	uint8_t wrapper_id;
 	struct strbuf string;
+	struct decoded decoded[DECODED_KEPT];
+	size_t decoded_count;
 	struct block blocks[BLOCKS];
 };
 
@@ -125,45 +136,49 @@ static bool read_varint(struct go_table *table, uint64_t *offset, uint32_t *valu
 }
 
 /* A run is a zigzag step in the value and then a length. Before the first, the value is -1. */
-struct runs {
-	uint64_t offset;
-	uint32_t count;
-	struct go_run run;
-};
-
-static struct runs runs_begin(const struct go_function *function, uint32_t which)
+static void decode(struct go_table *table, const struct go_function *function, struct decoded *into)
 {
-	return (struct runs){ which, .run = { .end = function->addr, .value = -1 } };
-}
-
-static bool runs_next(struct go_table *table, struct runs *runs)
-{
-	struct go_run *run = &runs->run;
+	struct go_run run = { .end = function->addr, .value = -1 };
+	uint64_t offset = into->which, end = function->addr + function->size;
 	uint32_t step, length;
 
-	if (!runs->offset || runs->count == RUNS_MAX || !read_varint(table, &runs->offset, &step) ||
-	    (!step && runs->count) || !read_varint(table, &runs->offset, &length))
-		return false;
-	run->value = (int32_t)((uint32_t)run->value + (-(step & 1) ^ step >> 1));
-	run->start = run->end;
-	run->end += (uint64_t)length * table->module.quantum;
-	run->index = runs->count++;
-	return true;
+	into->runs.count = 0;
+	for (; offset && run.end < end && run.index < RUNS_MAX; run.index++) {
+		if (!read_varint(table, &offset, &step) || (!step && run.index) ||
+		    !read_varint(table, &offset, &length))
+			return;
+		run.value = (int32_t)((uint32_t)run.value + (-(step & 1) ^ step >> 1));
+		run.start = run.end;
+		run.end += MIN((uint64_t)length * table->module.quantum, end - run.end);
+		vec_push(&into->runs, run);
+	}
+}
+
+static const struct decoded *runs_of(struct go_table *table, const struct go_function *function,
+				     uint32_t which)
+{
+	struct decoded *each;
+
+	for (each = table->decoded; each < table->decoded + DECODED_KEPT; each++)
+		if (each->addr == function->addr && each->which == which)
+			return each;
+	each = &table->decoded[table->decoded_count++ % DECODED_KEPT];
+	each->addr = function->addr;
+	each->which = which;
+	decode(table, function, each);
+	return each;
 }
 
 bool go_table_value(struct go_table *table, const struct go_function *function, uint32_t which,
 		    uint64_t addr, struct go_run *run)
 {
-	struct runs runs = runs_begin(function, which);
+	const struct decoded *found = runs_of(table, function, which);
+	size_t at = partition_point(i, found->runs.count, found->runs.items[i].end <= addr);
 
-	while (addr - function->addr < function->size && runs_next(table, &runs)) {
-		if (addr < runs.run.end) {
-			*run = runs.run;
-			run->end = MIN(run->end, function->addr + function->size);
-			return true;
-		}
-	}
-	return false;
+	if (addr < function->addr || at == found->runs.count)
+		return false;
+	*run = found->runs.items[at];
+	return true;
 }
 
 bool go_table_function(struct go_table *table, size_t index, struct go_function *function)
@@ -351,6 +366,8 @@ void go_table_free(struct go_table *table)
 	if (!table)
 		return;
 	free(table->entries);
+	for (size_t i = 0; i < DECODED_KEPT; i++)
+		vec_deinit(&table->decoded[i].runs);
 	strbuf_deinit(&table->string);
 	free(table);
 }
@@ -358,11 +375,11 @@ void go_table_free(struct go_table *table)
 /* A call comes after the one that it was inlined into, so the last has code of its own. */
 static uint64_t tree_end(struct go_table *table, const struct go_function *function)
 {
-	struct runs runs = runs_begin(function, function->inlined_calls);
+	const struct decoded *calls = runs_of(table, function, function->inlined_calls);
 	int64_t last = 0;
 
-	while (runs_next(table, &runs))
-		last = MAX(last, runs.run.value);
+	vec_for_each(run, &calls->runs)
+		last = MAX(last, run->value);
 	return function->inline_tree + (last + 1) * table->format->call_size;
 }
 
