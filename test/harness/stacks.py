@@ -2,6 +2,7 @@
 import collections
 import os
 import shutil
+from collections.abc import Iterable
 from typing import Any
 
 from harness import PROGRAMS, ktrace, records
@@ -38,3 +39,8 @@ def run_stacks(*args: object, **options: Any) -> str:
     assert result.returncode == 0, result.stderr
     assert records(result.stdout, "end")[0]["lost"] == 0
     return result.stdout
+
+
+def in_order(wanted: Iterable[object], found: Iterable[object]) -> bool:
+    rest = iter(found)
+    return all(each in rest for each in wanted)

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from harness import BUILD, KTRACE, ktrace, program, records, run
-from harness.stacks import paths, private_libc, run_stacks
+from harness.stacks import in_order, paths, private_libc, run_stacks
 
 ORACLE = BUILD / "test/unwind_oracle"
 SHAPES = "repeat deep=150 big aligned signals altstack library clock_loop".split()
@@ -52,7 +52,8 @@ def test_host_unwinder_on_32_bit_code():
     assert sum(not stop["truncated"] and stop["ours"][-1] == stops[0]["ours"][-1] for stop in stops) > 0.98 * len(stops)
 
 
-def check_every_system_call(folder, *argv):
+def at_every_system_call(folder, *argv):
+    """Our stacks and libdwfl's, as the addresses of their native frames."""
     result = ktrace("stacks", "--json", "--output", folder / "ours", "-UPv", "t:raw_syscalls:sys_enter", "--",
                     ORACLE, "calls", *argv)
     assert result.returncode == 0, result.stderr
@@ -61,9 +62,14 @@ def check_every_system_call(folder, *argv):
     for stack in records((folder / "ours").read_text(), "stack"):
         if stack["pid"] == stops[0]["pid"] and stack["comm"] != ORACLE.name:
             assert not stack["truncated"], stack
-            ours[tuple(int(frame["addr"], 16) for frame in stack["user"])] += stack["count"]
+            ours[tuple(int(frame["addr"], 16) for frame in stack["user"] if frame["language"] != "python")] += \
+                stack["count"]
     assert sum(ours.values()) == len(stops) > 10
-    theirs = collections.Counter(tuple(stop["theirs"]) for stop in stops if stop["call"] not in UNDESCRIBED_CALLS)
+    return ours, collections.Counter(tuple(stop["theirs"]) for stop in stops if stop["call"] not in UNDESCRIBED_CALLS)
+
+
+def check_every_system_call(folder, *argv):
+    ours, theirs = at_every_system_call(folder, *argv)
     assert not theirs - ours
 
 
@@ -72,9 +78,25 @@ def test_kernel_unwinder_at_every_system_call(bpf, tmp_path, how):
     check_every_system_call(tmp_path, build(how), *(["50"] if "rustc" in how else [*SHAPES, "threads"]))
 
 
-@pytest.mark.parametrize("argv", [["/usr/bin/python3", "-c", "import json, ssl"], ["git", "version"]])
+@pytest.mark.parametrize("argv", [["perl", "-e", "use POSIX; use Socket"], ["git", "version"]])
 def test_kernel_unwinder_on_distribution_programs(bpf, tmp_path, argv):
     check_every_system_call(tmp_path, *argv)
+
+
+def test_kernel_unwinder_around_python(bpf, tmp_path):
+    """Only the interpreter's own frames may give way to Python's. Those that stay are libdwfl's, and in its order."""
+    python = os.path.realpath("/usr/bin/python3")
+    ours, theirs = at_every_system_call(
+        tmp_path, python, "-c", f"import json, ssl; open('{tmp_path}/maps', 'w').write(open('/proc/self/maps').read())")
+    own = [range(*(int(end, 16) for end in line.split()[0].split("-")))
+           for line in (tmp_path / "maps").read_text().splitlines() if line.endswith(python)]
+
+    def outside(stack):
+        return tuple(addr for addr in stack if not any(addr in part for part in own))
+
+    assert not collections.Counter(map(outside, theirs.elements())) - collections.Counter(map(outside, ours.elements()))
+    for stack in ours:
+        assert any(outside(stack) == outside(whole) and in_order(stack, whole) for whole in theirs), stack
 
 
 def trace(how, *args, **options):
@@ -188,6 +210,9 @@ def test_samples_in_the_vdso(bpf, how):
 
 
 def test_python_reaches_its_entry_point(bpf):
-    found = paths(run_stacks("c:malloc", "--", "/usr/bin/python3", "-c", "pass", env=private_libc()))
-    assert found.total() > 500
-    assert all(" Py_BytesMain " in path and path.endswith(" _start") for path in found)
+    """Py_BytesMain gives way to Python's frames, where there are any."""
+    stacks = records(run_stacks("c:malloc", "--", "/usr/bin/python3", "-c", "pass", env=private_libc()), "stack")
+    assert sum(stack["count"] for stack in stacks) > 500
+    for stack in stacks:
+        assert not stack["truncated"] and stack["user"][-1]["name"] == "_start"
+        assert any(frame["name"] == "Py_BytesMain" or frame["language"] == "python" for frame in stack["user"])
