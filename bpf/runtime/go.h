@@ -4,12 +4,12 @@
 #include <linux/types.h>
 
 struct go_layout {
-	/* From the thread pointer to the current g. In a library, the word at `tls_slot` is added.
-	 */
+	/* From the thread pointer to the current g. A library adds the word at `tls_slot`. */
 	__u64 tls_slot;
 	__s64 tls_offset;
 	__u32 m, sched_sp, sched_pc; /* in a g */
 	__u32 g0, curg;		     /* in an m */
+	__u32 is_shared;	     /* the loader gives a program and its plugins one runtime */
 };
 
 /* A g begins with this. Generated code and cgo's C rely on that, so it is in no layout. */

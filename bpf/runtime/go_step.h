@@ -12,6 +12,12 @@
 /* A word of the traced program's memory, or 0 if it cannot be read. */
 UNWIND_INLINE __u64 go_read(struct unwind_cursor *cursor, __u64 addr);
 
+/* Tells the runtimes of a process apart. */
+UNWIND_INLINE __u64 go_runtime_id(const struct go_layout *layout, __u64 bias)
+{
+	return layout->is_shared ? 1 : bias;
+}
+
 /* The thread's m, or 0. */
 UNWIND_INLINE __u64 go_find_m(struct unwind_cursor *cursor, const struct go_layout *layout,
 			      __u64 bias)
@@ -33,7 +39,24 @@ UNWIND_INLINE void go_find_goroutine(struct unwind_cursor *cursor, const struct 
 	g = go_read(cursor, m + layout->curg);
 	cursor->goroutine_sp = g ? go_read(cursor, g + layout->sched_sp) : 0;
 	cursor->goroutine_pc = g ? go_read(cursor, g + layout->sched_pc) : 0;
+	cursor->go_runtime = go_runtime_id(layout, bias);
 	cursor->knows_goroutine = true;
+}
+
+/*
+ * A library of Go's brings its own runtime, with another goroutine on the same thread. False at the
+ * second change: that could be back to the first runtime, whose `curg` tells only of its last call.
+ */
+UNWIND_INLINE bool go_enter_runtime(struct unwind_cursor *cursor, __u64 id)
+{
+	if (cursor->knows_goroutine && cursor->go_runtime != id) {
+		if (cursor->changed_runtime)
+			return false;
+		cursor->changed_runtime = true;
+		cursor->knows_goroutine = false;
+	}
+	cursor->go_runtime = id;
+	return true;
 }
 
 /* Must go_find_goroutine() come first? */

@@ -84,11 +84,12 @@ struct unwind_cursor {
 	__u64 regs[UNWIND_REGS];
 	__u64 thread_pointer;
 	__u64 goroutine_sp, goroutine_pc; /* where it has left its own stack; 0 if there is none */
+	__u64 go_runtime;		  /* whose goroutine that is */
 	unwind_reg_set known;
 	unwind_reg_set spilled; /* these hold the address of their value, which is seldom needed */
 	__u8 narrow;		/* words have 32 bits */
 	__u8 is_return;		/* `pc` follows a call, and is looked up less one */
 	__u8 by_pointer;	/* the last step followed a frame pointer */
 	__u8 at_entry;		/* `pc` is known to be a function's first instruction */
-	__u8 knows_goroutine;
+	__u8 knows_goroutine, changed_runtime;
 };

@@ -221,12 +221,18 @@ __noinline int walk_note_registers(struct walk *walk)
 /* Before a step that has to do with a goroutine. */
 __noinline int walk_prepare_go(struct walk *walk)
 {
+	struct runtime_place *place;
+
 	if (!walk)
 		return UNWIND_BAD_FRAME;
-	if (go_needs_goroutine(&walk->cursor, &walk->rule) &&
-	    runtimes_have(&walk->runtimes, RUNTIME_GO)) {
-		walk->off_trail = true;
-		go_load_goroutine(&walk->cursor, &walk->runtimes.places[RUNTIME_GO]);
+	place = &walk->runtimes.places[RUNTIME_GO];
+	if (runtimes_have(&walk->runtimes, RUNTIME_GO)) {
+		if (!go_enter_runtime(&walk->cursor, go_runtime_id(&place->layout.go, place->bias)))
+			return UNWIND_GO_SYSTEM;
+		if (go_needs_goroutine(&walk->cursor, &walk->rule)) {
+			walk->off_trail = true;
+			go_load_goroutine(&walk->cursor, place);
+		}
 	}
 	return go_prepare_step(&walk->cursor, &walk->rule);
 }
@@ -336,8 +342,13 @@ __noinline int walk_frame(struct walk *walk, int is_declined)
 	if (walk->rule.kind == RULE_NONE)
 		walk_improvise(walk);
 	frame->by_pointer = walk->rule.by_pointer;
-	if (walk->rule.go_step && (walk->event.end = walk_prepare_go(walk)) != UNWIND_GOING)
-		return WALK_ENDED;
+	if (walk->rule.go_step) {
+		/* It need not be the first of Go's files that the walk has met. */
+		runtimes_add(&walk->runtimes, region);
+		walk->event.end = walk_prepare_go(walk);
+		if (walk->event.end != UNWIND_GOING)
+			return WALK_ENDED;
+	}
 	walk->event.end = walk_step(walk);
 	return walk->event.end == UNWIND_GOING ? WALK_GOING : WALK_ENDED;
 }

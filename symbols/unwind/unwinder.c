@@ -39,6 +39,8 @@ static enum unwind_end prepare_go(struct unwind_cursor *cursor, const struct unw
 {
 	const struct runtime *runtime = object_runtime(mapping->object);
 
+	if (!go_enter_runtime(cursor, go_runtime_id(&runtime->layout.go, mapping->bias)))
+		return UNWIND_GO_SYSTEM;
 	if (go_needs_goroutine(cursor, rule) && runtime->has_layout)
 		go_find_goroutine(cursor, &runtime->layout.go, mapping->bias);
 	return go_prepare_step(cursor, rule);

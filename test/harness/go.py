@@ -21,7 +21,7 @@ def goroot(version: str) -> Path:
 @dataclasses.dataclass(frozen=True)
 class Build:
     version: str
-    traits: str = ""  # of: cgo pie library stripped strip lld sectionless
+    traits: str = ""  # of: cgo pie library plugin stripped strip lld sectionless
 
     def __str__(self) -> str:
         return "-".join([self.version, *self.traits.split()])
@@ -36,7 +36,8 @@ def go_build(build: Build, source: str = "./gopher") -> str:
     path = PROGRAMS / f"go-{build}" / Path(source).stem
     folder = ROOT / "test/programs" / source
     link = ["-s -w"] * build.has("stripped") + ["-extldflags=-fuse-ld=lld"] * build.has("lld")
-    mode = "c-shared" if build.has("library") else "pie" if build.has("pie") else "exe"
+    modes = {"library": "c-shared", "plugin": "plugin", "pie": "pie"}
+    mode = next((mode for trait, mode in modes.items() if build.has(trait)), "exe")
     root = goroot(build.version)
     subprocess.run([root / "bin/go", "build", "-buildvcs=false", f"-buildmode={mode}", f"-ldflags={' '.join(link)}",
                     "-o", path, "." if folder.is_dir() else source], check=True,

@@ -11,7 +11,7 @@ import pytest
 
 from harness import BUILD, ktrace, records, run, wait_for
 from harness.go import Build, above_mark, callers, go_build, names, printed
-from harness.stacks import private_libc, run_stacks
+from harness.stacks import in_order, private_libc, run_stacks
 
 pytestmark = pytest.mark.usefixtures("bpf")
 
@@ -87,9 +87,25 @@ def test_a_library(tmp_path, build, engine):
     assert [as_go_sees_it(call["stack"]) for call in found] == but_for_c(callers(stderr))
 
 
-def in_order(wanted, found):
-    rest = iter(found)
-    return all(name in rest for name in wanted)
+@pytest.mark.slow
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_plugin(tmp_path, engine):
+    found, _ = calls(tmp_path, engine, "getppid", go_build(OLD_CGO, "./plugged"),
+                     go_build(Build("1.19", "cgo plugin"), "./plugged"))
+    assert len(found) == 30 and {call.get("truncated") for call in found} == {None}
+    assert all(in_order(["getppid", "plugged.Call", "main.main"], names(call["stack"])) for call in found)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_two_runtimes(tmp_path, engine):
+    """Until the tables are loaded, there is a copy of only one goroutine's stack."""
+    found, _ = calls(tmp_path, engine, "getppid", go_build(OLD_CGO, "./host"),
+                     go_build(Build("1.19", "cgo library"), "./host"))
+    whole = ["main.Call", "main.library", "main.main"]
+    assert len(found) == 30 and not found[-1].get("truncated")
+    for call in found:
+        ours = [name for name in names(call["stack"]) if name in whole]
+        assert ours == (whole[:len(ours)] if engine == "bpf" and call.get("truncated") else whole)
 
 
 @each_build
@@ -189,6 +205,13 @@ def test_a_call_counts_once_though_the_stack_grows(build):
             counts[pattern] += stack["count"]
     # The last is called once, from assembly, through a wrapper of the same name.
     assert counts == {"main.desc*": 2001, "main.größe": 1, "runtime.args": 1}
+
+
+def test_the_linkers_names_stand():
+    """Of the first two, the wrapper has the suffix, and of the others the function."""
+    path = go_build(Build("1.19"))
+    for name in "runtime.args", "runtime.args.abi0", "runtime.rt0_go", "runtime.rt0_go.abi0", "runtime.args*":
+        assert [stack["count"] for stack in records(run_stacks(f"{path}:{name}", "--", path), "stack")] == [1], name
 
 
 @old_and_new

@@ -1,6 +1,6 @@
-/* Programs and libraries that Go's toolchain has built. docs/internals/go.md has the whole picture.
- */
+/* Programs and libraries that Go's toolchain has built; see docs/internals/go.md. */
 #include "core/base/log.h"
+#include "symbols/elf/dynamic.h"
 #include "symbols/object.h"
 #include "symbols/runtime/go/names.h"
 #include "symbols/runtime/go/rules.h"
@@ -20,6 +20,7 @@ static struct go *go_of(struct runtime *runtime)
 
 static struct runtime *go_open(struct object *object, Elf *elf)
 {
+	GElf_Sym symbol;
 	struct go *go;
 
 	if (!go_built(object->file))
@@ -29,6 +30,7 @@ static struct runtime *go_open(struct object *object, Elf *elf)
 	if (go->table) {
 		go->rules = go_rules_new(go->table);
 		go->runtime.has_layout = go_layout_read(&go->runtime.layout.go, go->table);
+		go->runtime.layout.go.is_shared = dynamic_exports(elf, "runtime.tlsg", &symbol);
 	}
 	return &go->runtime;
 }

@@ -138,7 +138,7 @@ static int compare_named(const void *left, const void *right)
 
 static int compare_addresses(const void *left, const void *right)
 {
-	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+	return COMPARE(((const struct named *)left)->addr, ((const struct named *)right)->addr);
 }
 
 static void list_functions(struct go_table *table, strvec *strings, namedvec *list)
@@ -162,12 +162,12 @@ static void list_functions(struct go_table *table, strvec *strings, namedvec *li
 
 /*
  * Between Go and assembly, a call goes through an ABI wrapper that has the function's own name.
- * Those get no symbol, or a probe on that name would count such a call twice.
+ * Those get no symbol, or a probe on that name would count such a call twice. The linker's own name
+ * for one, such as f.abi0, stays as a label, which no wildcard matches.
  */
 void go_add_symbols(struct go_table *table, struct symtab *symtab)
 {
-	_cleanup_(vec_deinitp) VEC(uint64_t) wrappers = {};
-	_cleanup_(vec_deinitp) namedvec list = {};
+	_cleanup_(vec_deinitp) namedvec list = {}, wrappers = {};
 	const char *wrapped = "";
 	size_t kept = 0;
 
@@ -177,13 +177,22 @@ void go_add_symbols(struct go_table *table, struct symtab *symtab)
 		if (!each->is_wrapper)
 			wrapped = each->name;
 		else if (!strcmp(each->name, wrapped))
-			vec_push(&wrappers, each->addr);
+			vec_push(&wrappers, *each);
 		vec_push(&symtab->symbols,
 			 { each->addr, each->name, each->size, STT_FUNC, SYMBOL_GLOBAL, true });
 	}
 	vec_sort(&wrappers, compare_addresses);
-	vec_for_each(symbol, &symtab->symbols)
-		if (!vec_search(&wrappers, &symbol->addr, compare_addresses))
-			symtab->symbols.items[kept++] = *symbol;
+	vec_for_each(symbol, &symtab->symbols) {
+		const struct named key = { .addr = symbol->addr };
+		const struct named *wrapper = vec_search(&wrappers, &key, compare_addresses);
+
+		if (wrapper && !strcmp(symbol->name, wrapper->name))
+			continue;
+		if (wrapper) {
+			symbol->type = STT_NOTYPE;
+			symbol->standing = SYMBOL_LOCAL;
+		}
+		symtab->symbols.items[kept++] = *symbol;
+	}
 	symtab->symbols.count = kept;
 }
