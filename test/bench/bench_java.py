@@ -11,12 +11,12 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench_python import FAST, one_round, slow_down
 from harness import KTRACE, ROOT, Record, records, run, wait_for
-from harness.bench import report
+from harness.bench import one_round, report, slow_down
 from harness.java import NO_JAVA, calls, jdk, methods
 
 SOURCES = 400
+FAST = 4999
 # The VM makes these calls itself, or they are of code that has no class file.
 UNSEEN = re.compile(r"<clinit>|\.loadClass$|\$\$Lambda|java\.lang\.invoke\.|(Exception|Error)\.<init>|\.addClass$"
                     r"|\.findNative$|\$Proxy|jdk\.internal\.reflect\.")
@@ -118,8 +118,9 @@ def report_slow_down(folder: Path) -> None:
     with subprocess.Popen(command, cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as workload:
         for _ in range(60):  # until the JIT has done most of its work
             one_round(workload)
-        fast = slow_down(workload, FAST)
-    report("javac's slow-down at 99 Hz, scaled down from a faster timer", fast * 99 / FAST, "%",
+        report("javac's slow-down at 99 Hz as ktrace begins", slow_down(workload, 99), "%", "it reads libjvm.so then")
+        fast = slow_down(workload, FAST, warm_up=3)
+    report("the same later, scaled down from a faster timer", fast * 99 / FAST, "%",
            f"{fast:.1f}% at {FAST} Hz", at_most=1)
 
 

@@ -1,13 +1,11 @@
 """Python's stacks: how many are whole, what sampling costs the program, and ktrace's CPU beside py-spy's."""
 import os
 import resource
-import signal
-import statistics
 import subprocess
 from collections.abc import Sequence
 
 from harness import KTRACE, records, run
-from harness.bench import report, settle
+from harness.bench import one_round, report, slow_down
 from harness.pythons import DEBIAN, SERVICE, python, python_frames
 from harness.toolchains import conda
 
@@ -32,28 +30,6 @@ def whole(what: str, interpreter: str, script: Sequence[object]) -> None:
     cut = sum(stack["count"] for stack in stacks if stack["truncated"])
     report(f"samples that reach the entry point: {what}", 100 * good / (good + cut), "%", f"{good} of {good + cut}",
            at_least=95)
-
-
-def one_round(workload: "subprocess.Popen[str]") -> float:
-    assert workload.stdin and workload.stdout
-    print(file=workload.stdin, flush=True)
-    return float(workload.stdout.readline())
-
-
-def slow_down(workload: "subprocess.Popen[str]", hertz: int) -> float:
-    """In per cent: the median of rounds with the tracer, each over one without it just before."""
-    ratios = []
-    for _ in range(15):
-        alone = one_round(workload)
-        with subprocess.Popen([KTRACE, "stacks", "--json", "-U", "--sample", str(hertz), "-p", str(workload.pid)],
-                              stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as tracer:
-            assert tracer.stdout
-            tracer.stdout.readline()
-            ratios.append(one_round(workload) / alone)
-            tracer.send_signal(signal.SIGINT)
-            tracer.communicate()
-        settle()
-    return 100 * (statistics.median(ratios) - 1)
 
 
 def cpu_of(tracer: Sequence[object], workload: "subprocess.Popen[str]") -> float:

@@ -1,12 +1,13 @@
 """Measuring commands, and printing each result as a ratio beside its peer and its target."""
 import dataclasses
 import os
+import signal
 import statistics
 import subprocess
 import time
 from collections.abc import Iterable, Sequence
 
-from harness import ROOT
+from harness import KTRACE, ROOT
 from harness.guest import Guest
 
 
@@ -45,6 +46,30 @@ def measure(*commands: Sequence[object], rounds: int = 5) -> list[Cost]:
     """The median cost of each command. They take turns, so that they share the machine's moods."""
     runs = [[dataclasses.astuple(measure_once(argv)) for argv in commands] for _ in range(rounds)]
     return [Cost(*medians(costs)) for costs in zip(*runs)]
+
+
+def one_round(workload: "subprocess.Popen[str]") -> float:
+    assert workload.stdin and workload.stdout
+    print(file=workload.stdin, flush=True)
+    return float(workload.stdout.readline())
+
+
+def slow_down(workload: "subprocess.Popen[str]", hertz: int, warm_up: int = 0) -> float:
+    """In per cent: the median of rounds with the tracer, each over one without it just before."""
+    ratios = []
+    for _ in range(15):
+        alone = one_round(workload)
+        with subprocess.Popen([KTRACE, "stacks", "--json", "-U", "--sample", str(hertz), "-p", str(workload.pid)],
+                              stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as tracer:
+            assert tracer.stdout
+            tracer.stdout.readline()
+            for _ in range(warm_up):
+                one_round(workload)
+            ratios.append(one_round(workload) / alone)
+            tracer.send_signal(signal.SIGINT)
+            tracer.communicate()
+        settle()
+    return 100 * (statistics.median(ratios) - 1)
 
 
 def report(what: str, value: float, unit: str, detail: str = "", *,
