@@ -239,11 +239,21 @@ The interpreter's own C frames give way to the Python frames that they run. Thos
 extension modules and libraries stay, and so do the interpreter's above the innermost
 Python frame. For any other version, ktrace says once that it shows only the C frames.
 
+A stack lacks Python frames, and says so, in these cases:
+
+- The thread is in a subinterpreter.
+- It is the first process of its interpreter, ktrace did not start it, and ktrace has yet to
+  open that file. This usually lasts some milliseconds.
+- *bt --user* finds the thread running, on a kernel before 6.1 or without BPF.
+
+Up to 3.10, each Python frame takes several of the C stack. So a recursion of some hundreds is
+marked as too deep, although up to 1024 of its Python frames are shown.
+
 ## Go
 
-Names, lines and inlined calls come from the program's own table, so a stripped program gives
-the same stacks as any other. Inlined calls are shown even without *--lines*. A stack goes on
-across the system stack, signal handlers and cgo.
+From Go 1.19, names, lines and inlined calls come from the program's own table, so a stripped
+program gives the same stacks as any other. Inlined calls are shown even without *--lines*.
+A stack goes on across the system stack, signal handlers and cgo.
 
 Only a goroutine that is on a thread has a stack. One that waits for a channel, a mutex or
 the network is on none, so *stacks --off-cpu* and *bt* do not show it.
