@@ -1,7 +1,7 @@
 #include "cmd/stacks/report.h"
 
-#include "cmd/stacks/format/print.h"
 #include "core/base/log.h"
+#include "core/stack/format/print.h"
 #include "core/stack/format/words.h"
 
 #include <inttypes.h>

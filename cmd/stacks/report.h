@@ -1,11 +1,11 @@
 /* What is shown of a run: the stacks or functions of each interval, and the files of the whole. */
 #pragma once
 
-#include "cmd/stacks/format/pprof.h"
 #include "cmd/stacks/format/tally.h"
 #include "cmd/stacks/format/top.h"
 #include "cmd/stacks/options.h"
 #include "core/stack/format/flamegraph.h"
+#include "core/stack/format/pprof.h"
 
 /* Zero may be deinitialised. */
 struct report {

@@ -1,5 +1,5 @@
 /* The collector: what it merges, what it keeps apart, and how weights add up. */
-#include "cmd/stacks/format/print.h"
+#include "core/stack/format/print.h"
 #include "test/unit/unit.h"
 
 static const struct frame main_of_a = { 0x1010, "main", 0x10, "/bin/a", 0x10 };

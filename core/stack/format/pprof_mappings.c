@@ -1,4 +1,4 @@
-#include "cmd/stacks/format/pprof_mappings.h"
+#include "core/stack/format/pprof_mappings.h"
 
 #include "core/base/text.h"
 #include "symbols/kernel/kallsyms.h"

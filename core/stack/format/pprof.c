@@ -1,6 +1,6 @@
-#include "cmd/stacks/format/pprof.h"
+#include "core/stack/format/pprof.h"
 
-#include "cmd/stacks/format/pprof_mappings.h"
+#include "core/stack/format/pprof_mappings.h"
 #include "core/base/log.h"
 #include "core/stack/format/words.h"
 

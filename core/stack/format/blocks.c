@@ -1,5 +1,5 @@
 /* A stack as bcc's tools print it: a frame to a line, leaf first. */
-#include "cmd/stacks/format/print.h"
+#include "core/stack/format/print.h"
 #include "core/stack/format/words.h"
 
 #include <inttypes.h>

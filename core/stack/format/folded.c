@@ -1,7 +1,7 @@
 /* A stack as flamegraph.pl reads it: one line, root first, with semicolons between the frames. */
-#include "cmd/stacks/format/print.h"
 #include "core/base/clock.h"
 #include "core/stack/format/fold.h"
+#include "core/stack/format/print.h"
 #include "core/stack/format/words.h"
 
 /* End the field that began at `start`. A semicolon inside it would split it in two. */

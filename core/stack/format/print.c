@@ -1,4 +1,4 @@
-#include "cmd/stacks/format/print.h"
+#include "core/stack/format/print.h"
 
 #include "core/out/sink.h"
 #include "core/stack/format/words.h"
