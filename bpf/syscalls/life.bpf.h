@@ -113,6 +113,7 @@ static __always_inline void lose_call(struct thread *thread)
 		stream_count_lost();
 	}
 	thread->state = CALL_NONE;
+	thread->stashed_at = 0;
 }
 
 static __always_inline void report_end(void *ctx)

@@ -7,6 +7,7 @@
 #include "bpf/syscalls/capture.bpf.h"
 #include "bpf/syscalls/cputime.bpf.h"
 #include "bpf/syscalls/life.bpf.h"
+#include "bpf/syscalls/stash.bpf.h"
 #include "bpf/syscalls/throttle.bpf.h"
 
 #define MAX_ERRNO 4095
@@ -61,42 +62,6 @@ static __always_inline bool admit_call(void)
 	return false;
 }
 
-static __always_inline bool stash_entry(struct capture *capture)
-{
-	__u64 key = bpf_get_current_task(), size;
-	struct stash *stash;
-
-	if (capture->at)
-		return false;
-	chunk_put_value(capture, CHUNK_TIME, bpf_ktime_get_ns());
-	stash = bpf_map_lookup_elem(&stashes, &key);
-	if (!stash) {
-		bpf_map_update_elem(&stashes, &key, spill.blank, BPF_NOEXIST);
-		stash = bpf_map_lookup_elem(&stashes, &key);
-	}
-	size = capture->used;
-	barrier_var(size);
-	if (!stash || size > STASH_SIZE)
-		return false;
-	barrier_var(size);
-	stash->size = size;
-	capture->head.event.flags |= SYS_STASHED;
-	return !bpf_probe_read_kernel(stash->data, size, capture->data);
-}
-
-static __always_inline bool send_stash(void *ctx)
-{
-	__u64 key = bpf_get_current_task();
-	struct stash *stash = bpf_map_lookup_elem(&stashes, &key);
-	__u64 size = stash ? stash->size : 0;
-
-	barrier_var(size);
-	if (!stash || size > STASH_SIZE)
-		return false;
-	barrier_var(size);
-	return !stream_emit(ctx, &stash->event, size);
-}
-
 static __always_inline void note_missing(struct capture *capture, struct thread *thread)
 {
 	if (capture->missing)
@@ -116,7 +81,7 @@ static __always_inline enum call_state report_entry(void *ctx, struct thread *th
 		space = workspace_for(WORK_ENTRY);
 		stages = false;
 	}
-	if (!space || (!config.outcomes && !admit_call()))
+	if (!space || (!config.stashes && !admit_call()))
 		return CALL_DROPPED;
 	capture = &space->capture;
 	begin_entry(capture, thread, row_at(thread->row)->start[PHASE_ENTER], thread->flags);
@@ -128,10 +93,10 @@ static __always_inline enum call_state report_entry(void *ctx, struct thread *th
 		capture_part(space);
 	if (config.prefilters && !capture->touches && !capture->missing && !capture->at)
 		return CALL_DROPPED;
-	if (config.outcomes) {
+	if (config.stashes) {
 		note_missing(capture, thread);
-		if (stash_entry(capture))
-			return CALL_STASHED;
+		if (stash_entry(thread, capture))
+			return CALL_OPEN;
 		if (!admit_call())
 			return CALL_DROPPED;
 	}
@@ -276,15 +241,24 @@ static __always_inline void report_exit(void *ctx, struct task_struct *task,
 	capture_send(ctx, capture, 1);
 }
 
+/* The reader may know when a late call began. */
+static __always_inline bool call_was_quick(const struct thread *thread)
+{
+	if (thread->flags & SYS_LATE)
+		return config.min_ns && config.counts;
+	return config.min_ns && bpf_ktime_get_ns() - thread->entered < config.min_ns;
+}
+
 static __always_inline void close_call(void *ctx, struct task_struct *task, struct thread *thread,
 				       const struct pt_regs *regs, __s64 ret)
 {
-	bool failed, wanted;
+	bool stashed = config.stashes && stash_claim(thread), failed, wanted;
 
 	if (thread->flags & SYS_COMPAT)
 		ret = (__s32)ret;
 	failed = ret < 0 && ret >= -MAX_ERRNO;
 	wanted = !config.outcomes || config.outcomes & (failed ? OUTCOME_FAILURE : OUTCOME_SUCCESS);
+	wanted = wanted && !call_was_quick(thread);
 
 	if (config.counts) {
 		if (wanted && !task_is_killed(task))
@@ -293,10 +267,9 @@ static __always_inline void close_call(void *ctx, struct task_struct *task, stru
 	}
 	if (thread->state == CALL_DROPPED)
 		return;
-	if ((thread->state == CALL_STASHED || thread->flags & SYS_LATE) &&
-	    !(wanted && admit_call()))
+	if ((stashed || thread->flags & SYS_LATE) && !(wanted && admit_call()))
 		return;
-	if (config.outcomes && thread->state == CALL_STASHED && !send_stash(ctx))
+	if (stashed && !stash_send(ctx))
 		return;
 	report_exit(ctx, task, thread, regs, ret, failed);
 }

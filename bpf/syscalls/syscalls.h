@@ -22,6 +22,7 @@ struct sys_config {
 	__u64 signals; /* to be reported: bit N - 1 for signal N */
 	/* For `prefilters`: a bit for the length, modulo 64, of each basename of -P. */
 	__u64 name_lengths;
+	__u64 min_ns;	/* calls that take less are not reported */
 	__u32 launched; /* the process that we started, or 0 */
 	/* Backlogs above which a task is held back (0: never), and new calls are dropped. */
 	__u32 throttle_above, drop_above;
@@ -31,6 +32,7 @@ struct sys_config {
 	__u32 parts;	     /* how many a call may take at entry, and again at exit */
 	__u32 stack_plan;    /* where the plan for a program's fresh stack starts */
 	__u8 outcomes;	     /* if not 0, only calls that end so are reported: enum sys_outcome */
+	__u8 stashes;	     /* so an entry waits in the kernel for its exit */
 	__u8 named_threads;  /* only the threads in the map of that name are traced */
 	__u8 counts;	     /* totals in place of records of calls */
 	__u8 stages;	     /* a quick call takes one record */
@@ -85,7 +87,7 @@ enum sys_record_flag {
 	SYS_EARLY = 1 << 8,	  /* SIGNAL: seen as it was sent, since it will not be delivered */
 	SYS_FATAL = 1 << 9,	  /* with EARLY */
 	SYS_LAST = 1 << 10,	  /* ENDED: so has the process, with `process_status` */
-	SYS_STASHED = 1 << 11,	  /* ENTER: sent only once the outcome was known; see CHUNK_TIME */
+	SYS_STASHED = 1 << 11,	  /* ENTER: sent after a wait in the stash; see CHUNK_TIME */
 	SYS_UNTRACED = 1 << 12,	  /* of a thread that is left out, but matters to its leader */
 	SYS_WHOLE = 1 << 13,	  /* ENTER: it has the exit too; see CHUNK_EXIT */
 };

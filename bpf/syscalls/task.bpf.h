@@ -54,7 +54,6 @@ struct cpu_mark {
 enum call_state {
 	CALL_NONE,
 	CALL_OPEN,
-	CALL_STASHED, /* its entry waits for the outcome */
 	CALL_DROPPED, /* it was counted as lost, or is not wanted */
 };
 
@@ -74,6 +73,7 @@ struct thread {
 	__s32 nr;
 	__u64 args[SYS_REGISTERS];
 	__u64 entered;
+	__u64 stashed_at; /* whoever swaps this for 0 may send the stash */
 	struct cpu_mark mark;
 };
 
@@ -88,7 +88,7 @@ struct {
 	__type(value, struct thread);
 } threads SEC(".maps");
 
-/* The record of an entry, kept until the outcome shows whether it is wanted. */
+/* See stash.bpf.h. */
 #define STASH_SIZE 1024
 
 struct stash {
@@ -171,7 +171,7 @@ static __always_inline void thread_forget(void)
 	__u64 key = bpf_get_current_task();
 
 	bpf_map_delete_elem(&threads, &key);
-	if (config.outcomes)
+	if (config.stashes)
 		bpf_map_delete_elem(&stashes, &key);
 }
 

@@ -45,7 +45,8 @@ static bool prefers_ptrace(const struct sys_settings *settings)
 	const struct target_options *target = &settings->common.target;
 
 	return target->program && !target->pids.count && sys_shows_events(settings) &&
-	       destination_is_shared(settings) && !attach_lacks_launch();
+	       !settings->filter.min && !settings->last && destination_is_shared(settings) &&
+	       !attach_lacks_launch();
 }
 
 int sys_engine_open(struct engine **engine, const struct sys_settings *settings)

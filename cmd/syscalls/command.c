@@ -50,6 +50,8 @@ static const struct argp_option syscalls_option_table[] = {
 	{ "successful-only", 'z', NULL, 0, "Only calls that succeed" },
 	{ "failed-only", 'Z', NULL, 0, "Only calls that fail" },
 	{ "failing-only", 0, NULL, OPTION_ALIAS | OPTION_HIDDEN },
+	{ "min", OPT_MIN, "TIME", 0, "Only calls that take at least this long: 0.5, 20ms" },
+	{ "last", OPT_LAST, "N", 0, "Keep only the last N calls; print them at the end or on SIGUSR1" },
 
 	HEADING("Output:"),
 	{ "output", 'o', "FILE", 0, "Write to this file, or to '|COMMAND'" },

@@ -19,6 +19,7 @@ sources += files(
   'options/words.c',
   'print/colors.c',
   'print/destination.c',
+  'print/last.c',
   'print/lines.c',
   'print/printer.c',
   'print/records.c',

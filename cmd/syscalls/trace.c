@@ -52,6 +52,8 @@ static int run(const struct sys_settings *settings, int *fatal)
 	engine->printer = printer;
 	session = engine->session;
 	program = session->target.spawn.pid;
+	if (settings->last)
+		sigaddset(&session->signals, SIGUSR1);
 	release_stdio();
 	err = session_start(session);
 	if (err)

@@ -69,6 +69,7 @@ void watchdog_start(const struct sys_settings *settings, struct engine *engine)
 	if (sys_signal_ends_trace(settings, SI_USER))
 		watch.signals = engine->session->signals;
 	sigdelset(&watch.signals, SIGCHLD);
+	sigdelset(&watch.signals, SIGUSR1);
 	pthread_getcpuclockid(pthread_self(), &watch.cpu_clock);
 	sigfillset(&all);
 	pthread_attr_init(&attributes);

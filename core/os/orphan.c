@@ -21,6 +21,8 @@ static _Noreturn void live(int lifeline, const char *name, void (*run)(int fd), 
 	dup2(fd, PASSED_FD);
 	closefrom(PASSED_FD + 1);
 	prctl(PR_SET_NAME, name);
+	/* pkill sends us the signal that asks ktrace for its last calls. */
+	signal(SIGUSR1, SIG_IGN);
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
 	run(PASSED_FD);

@@ -50,8 +50,11 @@ static int fail(struct output *out, int err)
 
 int output_flush(struct output *out)
 {
-	size_t size = TAKE(out->buf.len, 0);
+	size_t size;
 
+	if (out->in_memory)
+		return 0;
+	size = TAKE(out->buf.len, 0);
 	if (!out->error && out->options.first_error)
 		out->error = *out->options.first_error;
 	if (out->error)

@@ -47,8 +47,9 @@ struct output {
 	int fd;
 	bool owns_fd;
 	bool is_pipe;
-	bool stale; /* the file still holds what it had */
-	bool begun; /* it has been flushed */
+	bool in_memory; /* it has no descriptor: its owner takes the text from `buf` */
+	bool stale;	/* the file still holds what it had */
+	bool begun;	/* it has been flushed */
 	/* The first failed write, after which output is discarded. -EPIPE is never logged. */
 	int error;
 	uint64_t start_time;   /* of the run, as a time of day */

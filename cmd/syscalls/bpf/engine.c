@@ -13,6 +13,7 @@
 
 /* With -k, so that a mapped file is opened before it can be deleted. */
 #define STACKS_REFRESH_NS (4 * NS_PER_MS)
+#define HANGING_SWEEP_NS (200 * NS_PER_MS)
 /* In a long batch, how many records pass between looks at the tasks that are held. */
 #define RELEASE_EVERY 256
 
@@ -167,11 +168,19 @@ static uint64_t engine_poll(void *context, uint64_t now)
 	return self->probes.stacks ? now + STACKS_REFRESH_NS : UINT64_MAX;
 }
 
+static void engine_tick(void *context)
+{
+	struct bpf_engine *self = context;
+
+	sys_probes_send_hanging(&self->probes, sys_blocked_time(&self->settings->filter));
+}
+
 static bool engine_signal(void *context, int signal, int code)
 {
 	const struct bpf_engine *self = context;
 
-	return sys_signal_ends_trace(self->settings, code);
+	return !printer_signal(self->engine.printer, signal) &&
+	       sys_signal_ends_trace(self->settings, code);
 }
 
 /* From here on the tasks run as if untraced. */
@@ -181,6 +190,7 @@ static void engine_stop(void *context)
 
 	watchdog_relax();
 	self->all_ended = all_have_ended(self);
+	sys_probes_send_hanging(&self->probes, self->settings->filter.min);
 	self->engine.session->loss_remedy = loss_remedy(self);
 	/* A thread that is to be restarted waits only while the probes are on. */
 	throttler_free(TAKE_PTR(self->throttler));
@@ -213,6 +223,7 @@ static const struct source_ops engine_ops = {
 	.sideband = take_record,
 	.lost = take_record,
 	.poll = engine_poll,
+	.tick = engine_tick,
 	.signal = engine_signal,
 	.stop = engine_stop,
 	.drained = engine_drained,
@@ -315,6 +326,7 @@ int sys_bpf_open(struct engine **engine, const struct sys_settings *settings, bo
 		return err;
 	sigaddset(&self->engine.session->signals, SIGQUIT);
 	self->source = session_add(self->engine.session, &engine_ops, self);
+	self->source->interval = settings->filter.min ? HANGING_SWEEP_NS : 0;
 	if (optional)
 		log_withhold();
 	err = install(self, optional);
@@ -323,6 +335,6 @@ int sys_bpf_open(struct engine **engine, const struct sys_settings *settings, bo
 		return optional ? SYS_BPF_REFUSED : err;
 	vec_for_each(tid, &self->missing)
 		log_note("there is no process %d, so only the others are traced.", *tid);
-	self->tracker = tracker_new(settings, self->probes.config.outcomes, self->probes.stacks);
+	self->tracker = tracker_new(settings, self->probes.config.stashes, self->probes.stacks);
 	return 0;
 }

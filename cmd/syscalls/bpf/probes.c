@@ -96,7 +96,8 @@ static struct sys_config configure(const struct sys_settings *settings, const st
 	uint32_t part_size = spill ? PART_SIZE_MAX : MIN(buffer / 64, PART_SIZE_MAX);
 	/* Of a call's entry, and again of its exit. In the spill it still takes room for stubs. */
 	size_t capture_limit = MAX(buffer / 8, MIN(buffer * 8, spill / 16));
-	bool stages = sys_wants_calls(settings) && !outcomes(settings);
+	bool stashes = sys_wants_calls(settings) && (outcomes(settings) || settings->filter.min);
+	bool stages = sys_wants_calls(settings) && !stashes;
 	/* With -k, side-band records would overtake a batch. */
 	bool batches = stages && !settings->format.stacks;
 
@@ -110,7 +111,9 @@ static struct sys_config configure(const struct sys_settings *settings, const st
 		.batch_below = batches ? small_spill_mark(buffer) - STREAM_BATCH_MAX : 0,
 		.part_size = part_size,
 		.parts = capture_limit / part_size,
+		.min_ns = settings->filter.min,
 		.outcomes = outcomes(settings),
+		.stashes = stashes,
 		.named_threads = !settings->follow && !settings->common.target.cgroup,
 		.counts = !sys_wants_calls(settings),
 		.stages = stages,
@@ -150,6 +153,8 @@ static int shape(struct sys_probes *probes, const struct sys_settings *settings,
 	bpf_program__set_autoload(program(probes, "on_signal_sent"), config->signals);
 	bpf_program__set_autoload(program(probes, "on_signal_kept"), config->throttle_above);
 	bpf_program__set_autoload(program(probes, "learn_root"), sys_wants_calls(settings));
+	bpf_program__set_autoload(program(probes, "send_hanging_calls"),
+				  config->stashes && settings->filter.statuses == SYS_ANY_STATUS);
 	if (config->looks_up)
 		bpf_program__set_autoload(program(probes, "sample_name"), true);
 	bpf_map__set_max_entries(map(probes, "plan_ops"), plans->ops.count);
@@ -159,7 +164,7 @@ static int shape(struct sys_probes *probes, const struct sys_settings *settings,
 				 settings->common.target.pids.count + 1);
 	loader_size_hash(map(probes, "threads"),
 			 loader_hashes_grow() ? THREADS_ON_DEMAND : THREADS_SET_ASIDE);
-	if (config->outcomes)
+	if (config->stashes)
 		loader_size_hash(map(probes, "stashes"),
 				 loader_hashes_grow() ? THREADS_ON_DEMAND : STASHES_SET_ASIDE);
 	if (config->counts)
@@ -262,6 +267,15 @@ void sys_probes_deinit(struct sys_probes *probes)
 	if (probes->state)
 		munmap((void *)probes->state, sizeof(*probes->state));
 	bpf_object__close(probes->obj);
+}
+
+void sys_probes_send_hanging(struct sys_probes *probes, uint64_t age)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &age, .ctx_size_in = sizeof(age));
+	const struct bpf_program *sweep = program(probes, "send_hanging_calls");
+
+	if (bpf_program__autoload(sweep))
+		bpf_prog_test_run_opts(bpf_program__fd(sweep), &run);
 }
 
 static bool any_known_is_alive(const struct sys_probes *probes)

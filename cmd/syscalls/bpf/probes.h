@@ -20,6 +20,8 @@ int sys_probes_load(struct sys_probes *probes, const struct sys_settings *settin
 /* Once the session has been freed. */
 void sys_probes_deinit(struct sys_probes *probes);
 
+/* Under --min: have the entries sent of the calls that began at least `age` ago. */
+void sys_probes_send_hanging(struct sys_probes *probes, uint64_t age);
 /* Is a thread alive that has been seen? */
 bool sys_probes_any_alive(struct sys_probes *probes, uint64_t now);
 

@@ -50,6 +50,36 @@ static int check_output(const struct syscalls_options *options)
 	return 0;
 }
 
+static int check_selection(const struct sys_settings *settings)
+{
+	const char *obstacle = !sys_shows_events(settings)	? "-c and --failures" :
+			       settings->format.separately	? "-ff" :
+			       settings->common.output.timeline ? "--timeline" :
+								  NULL;
+
+	if (settings->last && obstacle)
+		return log_usage("--last keeps the lines of one output, so it excludes %s. "
+				 "Leave out one of them.",
+				 obstacle);
+	if (settings->filter.min && settings->failures)
+		return log_usage("--failures has to see every call, so it excludes --min. Use -Z.");
+	return 0;
+}
+
+/* Slow calls come with their time, and with nothing between them that was not asked for. */
+static void settle_min(struct sys_settings *settings)
+{
+	struct sys_format *format = &settings->format;
+
+	if (!format->duration.shown)
+		format->duration = (struct sys_time_format){ .shown = true, .decimals = 6 };
+	if (!settings->filter.signals_given)
+		settings->filter.signals = 0;
+	if (!format->quiet_given)
+		format->quiet |= SYS_QUIET_ATTACH | SYS_QUIET_EXIT | SYS_QUIET_PERSONALITY |
+				 SYS_QUIET_SUPERSEDED;
+}
+
 /* Where no lines are written, switch off what would be gathered for them. */
 static void drop_line_options(struct sys_settings *settings)
 {
@@ -108,6 +138,8 @@ static void settle_quiet(struct syscalls_options *options)
 	if (!level && !settings->format.quiet_given && (common->output.path || only_failures) &&
 	    common->target.program && !common->target.pids.count)
 		level = 1;
+	if (settings->last && !settings->format.quiet_given)
+		settings->format.quiet |= SYS_QUIET_ATTACH;
 	settings->format.quiet |= levels[level];
 }
 
@@ -139,8 +171,9 @@ static void settle_summary(struct sys_summary_format *summary)
 int syscalls_check(struct syscalls_options *options)
 {
 	struct sys_settings *settings = &options->settings;
-	int err = check_scope(settings)		?:
-			  check_output(options) ?:
+	int err = check_scope(settings)		    ?:
+			  check_output(options)	    ?:
+			  check_selection(settings) ?:
 			  inject_check_pokes(&settings->injections, &settings->filter.calls);
 
 	if (!err && settings->launch.user)
@@ -153,6 +186,8 @@ int syscalls_check(struct syscalls_options *options)
 	if (settings->seccomp && settings->engine != SYS_ENGINE_BPF)
 		check_seccomp(settings);
 	settings->launch.argv = settings->common.target.program;
+	if (settings->filter.min)
+		settle_min(settings);
 	settle_summary(&settings->summary);
 	settle_quiet(options);
 	settle_paths(options);

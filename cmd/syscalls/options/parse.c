@@ -3,6 +3,7 @@
 #include "cmd/syscalls/options/options.h"
 
 #define COLUMN_MAX 4096
+#define LAST_MAX 1000000
 #define MICROSECONDS 6
 /* The key is not among those that a function below knows. */
 #define NOT_MINE 1
@@ -229,6 +230,13 @@ static int parse_filter(struct syscalls_options *options, int key, const char *a
 			log_note("only the last of -z and -Z counts. For both, use "
 				 "--status=successful,failed.");
 		settings->filter.statuses = key == 'z' ? SYS_SUCCESSFUL : SYS_FAILED;
+		return 0;
+	case OPT_MIN:
+		return options_parse_seconds("--min", arg, &settings->filter.min);
+	case OPT_LAST:
+		if (!parse_uint(arg, 1, LAST_MAX, &settings->last))
+			return log_usage("--last takes a number from 1 to %d, not '%s'.", LAST_MAX,
+					 arg);
 		return 0;
 	case OPT_SYSCALL_LIMIT:
 		if (!parse_uint(arg, 1, INT64_MAX, &settings->filter.limit))

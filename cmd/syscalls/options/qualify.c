@@ -112,6 +112,7 @@ int qualify(struct sys_settings *settings, enum qualifier qualifier, const char 
 	case QUALIFY_RAW:
 		return word_parse_calls(value, &format->raw);
 	case QUALIFY_SIGNAL:
+		filter->signals_given = true;
 		return word_parse_signals(value, &filter->signals);
 	case QUALIFY_STATUS:
 		return word_parse_flags(statuses, "a status", value, &filter->statuses);

@@ -6,6 +6,7 @@
 #include "cmd/syscalls/options/launch.h"
 #include "cmd/syscalls/options/sets.h"
 #include "cmd/syscalls/task/fdinfo.h"
+#include "core/base/clock.h"
 #include "core/event/session.h"
 
 enum sys_engine_choice {
@@ -48,8 +49,10 @@ enum sys_pid_detail {
 /* Which events are shown. */
 struct sys_filter {
 	struct call_set calls;
-	uint64_t signals;      /* bit N - 1 for signal N */
+	uint64_t signals; /* bit N - 1 for signal N */
+	bool signals_given;
 	unsigned int statuses; /* enum sys_status */
+	uint64_t min;	       /* --min, in ns; 0 for none */
 	/* If any of these three is given, a call must touch one of the things that they name. */
 	strvec paths, trees; /* -P and --under */
 	struct fd_list fds;
@@ -156,6 +159,7 @@ struct sys_settings {
 	struct sys_format format;
 	struct sys_summary_format summary;
 	bool failures;
+	uint64_t last;	/* --last; 0 for all */
 	bool as_strace; /* run under that name */
 
 	/* Only the ptrace engine does these. */
@@ -183,6 +187,12 @@ static inline bool sys_filters_paths(const struct sys_filter *filter)
 static inline bool sys_filters_files(const struct sys_filter *filter)
 {
 	return sys_filters_paths(filter) || filter->fds.given;
+}
+
+/* After how long a call that has not returned is shown, if calls wait for their result. */
+static inline uint64_t sys_blocked_time(const struct sys_filter *filter)
+{
+	return filter->min ? MAX(filter->min, 250 * NS_PER_MS) : NS_PER_SEC;
 }
 
 /* Does -o name a command? */

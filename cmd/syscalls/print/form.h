@@ -7,6 +7,7 @@
 #include "cmd/syscalls/event.h"
 #include "cmd/syscalls/failures/failures.h"
 #include "cmd/syscalls/print/destination.h"
+#include "cmd/syscalls/print/last.h"
 #include "cmd/syscalls/print/summary.h"
 #include "core/base/hash.h"
 #include "core/os/procfs.h"
@@ -61,6 +62,8 @@ struct printer {
 	struct call_set seen;
 	struct sys_summary *summary;
 	struct failures *failures;
+	struct last *last_calls; /* NULL without --last */
+	bool last_calls_due;
 
 	/* For lines. */
 	bool always_pid, colors;
@@ -81,7 +84,7 @@ struct form {
 	/* The rest of a call without a result: SYS_UNFINISHED, SYS_UNAVAILABLE or SYS_DETACHED. */
 	void (*abandon)(struct printer *printer, struct shown_task *task,
 			const struct sys_event *event, enum sys_status why);
-	/* A held call has not returned for a second. */
+	/* A held call has not returned for a while. */
 	void (*blocked)(struct printer *printer, struct shown_task *task);
 	/* Keep the stack that is to follow the call. */
 	void (*stack)(struct printer *printer, struct shown_task *task, const struct stack *stack);

@@ -309,6 +309,8 @@ static void line_blocked(struct printer *printer, struct shown_task *task)
 {
 	strbuf_put(&task->out->buf, task->line.held.data, task->line.held.len);
 	strbuf_puts(&task->out->buf, UNFINISHED "\n");
+	if (printer->settings->filter.min || printer->last_calls)
+		end_lines(printer, task);
 	task->state = CALL_WRITTEN;
 }
 

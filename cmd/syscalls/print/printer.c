@@ -10,7 +10,6 @@
 #include <inttypes.h>
 #include <sys/wait.h>
 
-#define BLOCKED_NS NS_PER_SEC
 #define SWEEP_NS (40 * NS_PER_MS)
 
 #define for_each_form(form, printer) \
@@ -46,8 +45,9 @@ int printer_open(struct printer **result, const struct sys_settings *settings,
 		printer->forms[0] = &line_form;
 	if (printer->shows_records || settings->common.output.timeline)
 		printer->forms[printer->shows_lines] = &record_form;
-	printer->holds_calls =
-		json || format->whole_lines || settings->filter.statuses != SYS_ANY_STATUS;
+	printer->holds_calls = json || format->whole_lines ||
+			       settings->filter.statuses != SYS_ANY_STATUS ||
+			       settings->filter.min || settings->last;
 	printer->always_pid =
 		format->always_pid || (settings->common.output.path && !printer->to.separate &&
 				       (settings->follow || target->cgroup ||
@@ -59,6 +59,8 @@ int printer_open(struct printer **result, const struct sys_settings *settings,
 		printer->summary = sys_summary_new(&settings->summary);
 	if (settings->failures)
 		printer->failures = failures_new();
+	if (settings->last)
+		printer->last_calls = last_new(settings->last, &printer->to.out->options);
 	return err;
 }
 
@@ -76,7 +78,8 @@ static void task_free(struct printer *printer, struct shown_task *task)
 	if (printer->last == task)
 		printer->last = NULL;
 	HASH_DEL(printer->tasks, task);
-	destination_put(&printer->to, task->out, session_time(printer->session));
+	if (!printer->last_calls)
+		destination_put(&printer->to, task->out, session_time(printer->session));
 	if (printer->failures)
 		failures_end_task(printer->failures, &task->failures, task->succeeded);
 	draft_deinit(&task->line);
@@ -90,6 +93,7 @@ void printer_free(struct printer *printer)
 		task_free(printer, printer->tasks);
 	destination_deinit(&printer->to);
 	strvec_deinit(&printer->notes);
+	last_free(printer->last_calls);
 	free(printer->summary);
 	if (printer->failures)
 		failures_free(printer->failures);
@@ -113,8 +117,10 @@ static struct shown_task *add_task(struct printer *printer, const struct sys_eve
 	task->pid = task->failures.pid = event->pid;
 	task->line.decoder.options = &printer->line_options;
 	task->record.decoder.options = &printer->record_options;
-	task->out = destination_get(&printer->to, task->tid,
-				    session_time_of_day(printer->session, event->time));
+	task->out = printer->last_calls ?
+			    &printer->last_calls->out :
+			    destination_get(&printer->to, task->tid,
+					    session_time_of_day(printer->session, event->time));
 	HASH_ADD_INT(printer->tasks, tid, task);
 	return task;
 }
@@ -154,19 +160,30 @@ static void end_call(struct printer *printer, struct shown_task *task, bool coun
 	if (!counts)
 		return;
 	task->out->events++;
+	if (printer->last_calls)
+		last_keep_call(printer->last_calls, task->entry_time);
 	if (++printer->calls != printer->settings->filter.limit)
 		return;
 	printer->done = true;
 	lines_note(printer, xstrdup("System call limit has been reached, detaching tracees"));
 }
 
+/* Under --last, a call that has yet to return is shown only if it began among the others. */
+static bool is_recent(const struct printer *printer, const struct shown_task *task)
+{
+	return !printer->last_calls || !last_has_passed(printer->last_calls, task->entry_time);
+}
+
 static void abandon_call(struct printer *printer, struct shown_task *task,
 			 const struct sys_event *event, enum sys_status why)
 {
-	bool wanted = printer->settings->filter.statuses & why;
+	const struct sys_filter *filter = &printer->settings->filter;
+	bool wanted;
 
 	if (task->state == CALL_NONE)
 		return;
+	wanted = filter->statuses & why && is_recent(printer, task) &&
+		 event->time - MIN(event->time, task->entry_time) >= filter->min;
 	sys_regs_look(&task->regs, NULL);
 	if (wanted)
 		for_each_form(form, printer)
@@ -179,6 +196,12 @@ static enum sys_status status_of(const struct shown_task *task, const struct sys
 	if (event->unavailable)
 		return SYS_UNAVAILABLE;
 	return sys_regs_error(&task->regs) ? SYS_FAILED : SYS_SUCCESSFUL;
+}
+
+static bool wants_outcome(const struct sys_filter *filter, const struct shown_task *task,
+			  const struct sys_event *event)
+{
+	return filter->statuses & status_of(task, event) && event->duration >= filter->min;
 }
 
 static unsigned int show_flags(const struct sys_format *format, const struct sys_regs *regs)
@@ -221,7 +244,7 @@ static void enter_call(struct printer *printer, struct shown_task *task,
 		task->line.decoder.interrupted = task->record.decoder.interrupted = event->resumes;
 	if (printer->failures)
 		failures_enter(printer->failures, &task->failures, regs);
-	if (!*printer->forms || (whole && !(settings->filter.statuses & status_of(task, event))))
+	if (!*printer->forms || (whole && !wants_outcome(&settings->filter, task, event)))
 		return;
 	for_each_form(form, printer)
 		form->enter(printer, task, event);
@@ -255,7 +278,7 @@ static void exit_call(struct printer *printer, struct shown_task *task,
 	}
 	task->regs.ret = event->ret;
 	sys_regs_look(&task->regs, event->exit);
-	wanted = printer->settings->filter.statuses & status_of(task, event);
+	wanted = wants_outcome(&printer->settings->filter, task, event);
 	if (printer->failures)
 		failures_exit(printer->failures, &task->failures, &task->regs,
 			      event->entry ?: event->exit);
@@ -337,6 +360,18 @@ static void end_task(struct printer *printer, struct shown_task *task,
 	task_free(printer, task);
 }
 
+/* The gap is marked among the last calls, and counted in the total at the end. */
+static void keep_loss(struct printer *printer, uint64_t time, uint64_t lost)
+{
+	struct output *out = &printer->last_calls->out;
+
+	if (printer->is_text)
+		strbuf_printf(&out->buf, "+++ lost %" PRIu64 " calls +++\n", lost);
+	else
+		output_lost(out, time, lost, "calls");
+	printer->to.out->lost += lost;
+}
+
 static void report_loss(struct printer *printer, const struct sys_event *event)
 {
 	struct shown_task *task = printer->to.separate ? find_task(printer, event->tid) : NULL;
@@ -344,6 +379,10 @@ static void report_loss(struct printer *printer, const struct sys_event *event)
 	uint64_t time = session_time_of_day(printer->session, event->time);
 
 	lines_interrupt(printer, " <unfinished ...>");
+	if (printer->last_calls) {
+		keep_loss(printer, time, event->lost);
+		return;
+	}
 	/* Whoever reads the file later does not see stderr. */
 	if (!options->json && options->path && !printer->to.separate)
 		strbuf_printf(&printer->to.out->buf, "+++ lost %" PRIu64 " calls +++\n",
@@ -358,18 +397,37 @@ static void report_loss(struct printer *printer, const struct sys_event *event)
 static void sweep(struct printer *printer, uint64_t now)
 {
 	bool reports = (printer->shows_lines || printer->shows_records) && printer->holds_calls &&
-		       printer->settings->filter.statuses == SYS_ANY_STATUS;
+		       printer->settings->filter.statuses == SYS_ANY_STATUS && !printer->last_calls;
+	uint64_t blocked_time = sys_blocked_time(&printer->settings->filter);
 
 	printer->next_sweep = now + SWEEP_NS;
 	if (!reports && !printer->to.separate)
 		return;
 	for (struct shown_task *task = printer->tasks; task; task = task->hh.next) {
-		if (reports && task->state == CALL_HELD && now >= task->entry_time + BLOCKED_NS &&
+		if (reports && task->state == CALL_HELD && now >= task->entry_time + blocked_time &&
 		    !TAKE(task->reported_blocked, true))
 			printer->forms[0]->blocked(printer, task);
 		if (printer->to.separate)
 			printer->to.error = printer->to.error ?: output_flush(task->out);
 	}
+}
+
+/* On request: the calls that are kept, and then those in progress, which go on. */
+static void print_last_calls(struct printer *printer)
+{
+	struct last *last = printer->last_calls;
+	bool any_status = printer->settings->filter.statuses == SYS_ANY_STATUS;
+
+	for (struct shown_task *task = printer->tasks; task; task = task->hh.next) {
+		if (any_status && task->state == CALL_HELD && is_recent(printer, task) &&
+		    timebase_now(&printer->session->timebase) >=
+			    task->entry_time + printer->settings->filter.min) {
+			printer->forms[0]->blocked(printer, task);
+			task->state = CALL_HELD;
+			last_keep_other(last);
+		}
+	}
+	last_print(last, printer->to.out);
 }
 
 static void task_event(struct printer *printer, const struct sys_event *event)
@@ -448,6 +506,8 @@ bool printer_event(struct printer *printer, const struct sys_event *event)
 	case SYS_EV_IDLE:
 		if (event->time >= printer->next_sweep)
 			sweep(printer, event->time);
+		if (TAKE(printer->last_calls_due, false))
+			print_last_calls(printer);
 		output_flush(printer->to.out);
 		break;
 	case SYS_EV_LOST:
@@ -465,7 +525,15 @@ bool printer_event(struct printer *printer, const struct sys_event *event)
 		if (printer->eager && !may_wait(printer, event))
 			output_flush(printer->to.out);
 	}
+	if (unlikely(printer->last_calls))
+		last_keep_other(printer->last_calls);
 	return !printer->done && !destination_error(&printer->to);
+}
+
+bool printer_signal(struct printer *printer, int signal)
+{
+	printer->last_calls_due |= signal == SIGUSR1;
+	return signal == SIGUSR1;
 }
 
 int printer_finish(struct printer *printer)
@@ -482,6 +550,8 @@ int printer_finish(struct printer *printer)
 		task_free(printer, task);
 	}
 	now = session_time_of_day(printer->session, now);
+	if (printer->last_calls)
+		last_print(printer->last_calls, to->out);
 	if (printer->summary)
 		sys_summary_print(printer->summary, to->out, now);
 	if (printer->failures)

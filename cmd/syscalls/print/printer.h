@@ -16,6 +16,8 @@ DEFINE_CLEANUP(struct printer *, printer_free);
 
 /* Returns false if the trace should end. */
 bool printer_event(struct printer *printer, const struct sys_event *event);
+/* Returns whether the signal asks for the calls of --last. They follow the next IDLE event. */
+bool printer_signal(struct printer *printer, int signal);
 /* Write the reports and the hints. Returns the first error of a task's own file. */
 int printer_finish(struct printer *printer);
 /* The signal that the launched program was seen to die of, or 0. */

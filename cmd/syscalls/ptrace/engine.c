@@ -114,7 +114,8 @@ static bool tracer_signal(void *context, int signal, int code)
 {
 	struct tracer *tracer = context;
 
-	if (!sys_signal_ends_trace(tracer->settings, code))
+	if (printer_signal(tracer->engine.printer, signal) ||
+	    !sys_signal_ends_trace(tracer->settings, code))
 		return false;
 	tracer->ending = (struct wakeup){ signal, code };
 	return true;
