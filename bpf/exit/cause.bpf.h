@@ -5,8 +5,7 @@
 #pragma once
 
 #include "bpf/exit/cgroup.bpf.h"
-#include "bpf/exit/exit.h"
-#include "bpf/lib/target.bpf.h"
+#include "bpf/exit/thread.bpf.h"
 #include "core/arch/arch.h"
 
 #include <asm/signal.h>
@@ -49,12 +48,6 @@ struct sigaction_head {
 	__u64 handler, flags;
 };
 
-/* A process or a thread, for longer than its id is unique. */
-struct task_key {
-	__u64 start_time;
-	__u32 id, signal;
-};
-
 /* A run of a signal handler. Nothing marks its end, so handler_runs() looks at the stack. */
 struct handler {
 	struct exit_signal cause;
@@ -84,17 +77,6 @@ struct {
 } handlers SEC(".maps");
 
 #define ANY_FAULT 1
-
-static __always_inline struct task_key process_key(struct task_struct *task, int signal)
-{
-	return (struct task_key){ BPF_CORE_READ(task, group_leader, start_time),
-				  BPF_CORE_READ(task, tgid), signal };
-}
-
-static __always_inline struct task_key thread_key(struct task_struct *task)
-{
-	return (struct task_key){ BPF_CORE_READ(task, start_time), BPF_CORE_READ(task, pid), 0 };
-}
 
 static __always_inline __u32 exec_id(struct task_struct *task)
 {
@@ -249,12 +231,24 @@ static __always_inline void name_culprit(struct exit_signal *note)
 
 	note->uid = bpf_get_current_uid_gid();
 	if (note->origin == ORIGIN_FAULT) {
+		note->thread = bpf_get_current_pid_tgid();
 		note->pid = current_tid();
 		bpf_get_current_comm(note->comm, sizeof(note->comm));
 	} else if (note->origin == ORIGIN_PROCESS) {
 		note->pid = current_pid();
 		BPF_CORE_READ_STR_INTO(&note->comm, sender, group_leader, comm);
 	}
+}
+
+/* The sender, if that is a thread of the process itself. Else the one that the kernel addresses. */
+static __always_inline struct task_struct *thread_for_signal(struct task_struct *task)
+{
+	struct task_struct *current = current_task();
+
+	if (BPF_CORE_READ(task, tgid) == BPF_CORE_READ(current, tgid))
+		return current;
+	return BPF_CORE_READ(task, flags) & PF_EXITING ? BPF_CORE_READ(task, signal, curr_target) :
+							 task;
 }
 
 /* Runs under the receiver's signal lock, so before the receiver can act on the signal. */
@@ -286,7 +280,14 @@ TRACEPOINT_PROG("raw_tp/signal_generate", note_signal, int signal, struct siginf
 		note = *first;
 		note.caught = !undeliverable;
 	}
+	if (config.postmortem && note.origin != ORIGIN_FAULT) {
+		task = thread_for_signal(task);
+		note.thread = BPF_CORE_READ(task, pid);
+	}
 	bpf_map_update_elem(&signals, &key, &note, BPF_ANY);
+	if (TAKES_STACKS && task == current_task() && !first && note.origin != ORIGIN_PROCESS &&
+	    process_is_ending(task) && target_wants_current())
+		send_thread(ctx, EXIT_RAISED, HOOK_TRACEPOINT, 0, true);
 	return 0;
 }
 
@@ -334,17 +335,13 @@ static __always_inline void forget_handler(void)
 	bpf_map_delete_elem(&handlers, &key);
 }
 
-TRACEPOINT_PROG("raw_tp/signal_deliver", note_handler, int signal, struct siginfo_head *info,
-		struct sigaction_head *action)
+/* Not inlined, which keeps the handler off the stack while the unwinder needs it. */
+static __noinline int begin_handler(int signal, struct siginfo_head *info, __u64 flags, __u64 stack)
 {
-	struct handler handler = { .cause.signal = signal };
-	struct sigaction_head head = {};
+	struct handler handler = { .cause = { .signal = signal, .stack = stack } };
 	const struct handler *outer;
 	struct task_key key;
 
-	bpf_probe_read_kernel(&head, sizeof(head), action);
-	if (head.handler <= (__u64)SIG_IGN || !target_has_current())
-		return 0;
 	find_cause(&handler.cause, info);
 	key = thread_key(current_task());
 	outer = bpf_map_lookup_elem(&handlers, &key);
@@ -353,7 +350,7 @@ TRACEPOINT_PROG("raw_tp/signal_deliver", note_handler, int signal, struct siginf
 		return 0;
 	forget_handler();
 	if (handler.cause.origin != ORIGIN_UNKNOWN) {
-		locate_handler(&handler, head.flags);
+		locate_handler(&handler, flags);
 		bpf_map_update_elem(&handlers, &key, &handler, BPF_ANY);
 	}
 
@@ -364,6 +361,24 @@ TRACEPOINT_PROG("raw_tp/signal_deliver", note_handler, int signal, struct siginf
 		bpf_map_update_elem(&handlers, &key, &handler, BPF_ANY);
 	}
 	return 0;
+}
+
+static __noinline bool is_fault(int signal, struct siginfo_head *info)
+{
+	return origin_in(info, &(struct exit_signal){ .signal = signal }) == ORIGIN_FAULT;
+}
+
+TRACEPOINT_PROG("raw_tp/signal_deliver", note_handler, int signal, struct siginfo_head *info,
+		struct sigaction_head *action)
+{
+	struct sigaction_head head = {};
+
+	bpf_probe_read_kernel(&head, sizeof(head), action);
+	if (head.handler <= (__u64)SIG_IGN || !target_has_current())
+		return 0;
+	return begin_handler(
+		signal, info, head.flags,
+		TAKES_STACKS && is_fault(signal, info) ? unwind_user_stack(ctx, false) : 0);
 }
 
 /* Did the thread call exit() itself, as opposed to being ended by another that did? */

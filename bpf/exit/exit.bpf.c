@@ -1,22 +1,10 @@
 /* Report each process once, when its last thread exits. */
 #include "bpf/exit/cause.bpf.h"
-#include "bpf/lib/stream.bpf.h"
+#include "bpf/exit/postmortem.bpf.h"
 
 #include <linux/limits.h>
 
 #define CGROUP_ROOM (EXIT_CGROUP_MAX + NAME_MAX + 1)
-
-const volatile bool failed_only, per_thread, details;
-/* Does sched_process_exit say that the thread is the last? Since 6.16. */
-const volatile bool has_group_dead;
-
-/* Those lately reported: two threads can each take itself for the last, and two probes can run. */
-struct {
-	__uint(type, BPF_MAP_TYPE_LRU_HASH);
-	__uint(max_entries, 8192);
-	__type(key, struct task_key);
-	__type(value, bool);
-} reported SEC(".maps");
 
 struct scratch {
 	struct exit_event event;
@@ -70,7 +58,8 @@ static __always_inline void put_signal(struct exit_event *event, struct task_str
 	struct exit_signal *note = bpf_map_lookup_elem(&signals, &key);
 
 	event->signal = note ? *note : (struct exit_signal){};
-	if (note && last && !per_thread)
+	/* For a post-mortem, a thread that has been overtaken may still need the note. */
+	if (note && last && !config.per_thread && !config.postmortem)
 		bpf_map_delete_elem(&signals, &key);
 	/* A task that somebody else killed first can be marked too, to hurry it along. */
 	if (key.signal == SIGKILL && event->signal.origin != ORIGIN_PROCESS &&
@@ -88,6 +77,7 @@ static __always_inline __u64 put_details(struct scratch *buffer, struct task_str
 	__u64 start = BPF_CORE_READ(mm, arg_start), size = BPF_CORE_READ(mm, arg_end) - start, used;
 
 	put_signal(event, task, last);
+	event->id = row_key().id;
 	event->cgroup_size = put_cgroup((__u64)BPF_CORE_READ(set, dfl_cgrp), 0);
 	event->oom_cgroup_size = event->limit_cgroup_size = 0;
 	if (event->signal.origin == ORIGIN_OOM) {
@@ -110,16 +100,6 @@ static __always_inline __u64 put_details(struct scratch *buffer, struct task_str
 	return used + size;
 }
 
-/* What wait() will give for the process, or what this one thread ended with. */
-static __always_inline __u32 exit_status(struct task_struct *task, struct task_struct *shown)
-{
-	struct signal_struct *group = BPF_CORE_READ(task, signal);
-
-	if (BPF_CORE_READ(group, flags) & SIGNAL_GROUP_EXIT)
-		return BPF_CORE_READ(group, group_exit_code);
-	return BPF_CORE_READ(shown, exit_code);
-}
-
 /* The pid that the process has in its own, innermost namespace. */
 static __always_inline __u32 own_pid(struct task_struct *task)
 {
@@ -129,10 +109,11 @@ static __always_inline __u32 own_pid(struct task_struct *task)
 	return BPF_CORE_READ(innermost, nr);
 }
 
-static __always_inline int report(void *ctx, bool last)
+/* Not inlined, which leaves the stack to the unwinder. */
+static __noinline int report(void *ctx, bool last)
 {
 	struct task_struct *task = current_task(), *leader = BPF_CORE_READ(task, group_leader);
-	struct task_struct *shown = per_thread ? task : leader;
+	struct task_struct *shown = config.per_thread ? task : leader;
 	struct scratch *buffer = array_at(&scratch, 0);
 	__u64 size = offsetof(struct exit_event, signal);
 	struct exit_event *event;
@@ -141,32 +122,28 @@ static __always_inline int report(void *ctx, bool last)
 		return 0;
 	event = &buffer->event;
 	event->status = exit_status(task, shown);
-	if (failed_only && !event->status)
+	if (config.failed_only && !event->status)
 		return 0;
 	event->start_time = BPF_CORE_READ(shown, start_time);
 	event->pid = current_pid();
-	event->tid = per_thread ? current_tid() : event->pid;
+	event->tid = config.per_thread ? current_tid() : event->pid;
 	event->ppid = task_pid(BPF_CORE_READ(leader, real_parent));
 	event->ns_pid = own_pid(task);
 	event->uid = bpf_get_current_uid_gid();
 	BPF_CORE_READ_STR_INTO(&event->comm, shown, comm);
-	if (details)
+	if (config.details)
 		size = sizeof(*event) + put_details(buffer, task, last);
 	stream_emit(ctx, &event->event, size);
 	return 0;
 }
 
 /* Without the kernel's word for it: is a row due, which no other thread or probe has claimed? */
-static __always_inline bool claim_report(void)
+static __noinline bool claim_report(void)
 {
 	struct task_struct *task = current_task();
-	struct task_key key;
 
-	if (!per_thread && BPF_CORE_READ(task, signal, live.counter))
-		return false;
-	key = per_thread ? thread_key(task) : process_key(task, 0);
-	/* Before 6.4 only the low half of the result is set. */
-	return (int)bpf_map_update_elem(&reported, &key, &(bool){ true }, BPF_NOEXIST) != -EEXIST;
+	return (config.per_thread || !BPF_CORE_READ(task, signal, live.counter)) &&
+	       claim(row_key());
 }
 
 __noinline int look_for_handler(void)
@@ -175,8 +152,7 @@ __noinline int look_for_handler(void)
 	__u32 status = exit_status(current_task(), current_task());
 
 	/* Older kernels do not set the flag for a process of one thread. */
-	if (!(BPF_CORE_READ(task, signal, flags) & SIGNAL_GROUP_EXIT) &&
-	    BPF_CORE_READ(task, signal, live.counter))
+	if (!process_is_ending(task) && BPF_CORE_READ(task, signal, live.counter))
 		forget_handler();
 	else if (!(status & 0x7f))
 		note_exit(status);
@@ -187,11 +163,12 @@ TRACEPOINT_PROG("raw_tp/sched_process_exit", exit_at_tracepoint)
 {
 	if (!target_wants_current())
 		return 0;
-	if (details)
+	if (config.details)
 		look_for_handler();
-	if (has_group_dead)
-		return ctx[1] || per_thread ? report(ctx, ctx[1]) : 0;
-	return claim_report() ? report(ctx, !per_thread) : 0;
+	examine_death(ctx, HOOK_TRACEPOINT);
+	if (config.has_group_dead)
+		return ctx[1] || config.per_thread ? report(ctx, ctx[1]) : 0;
+	return claim_report() ? report(ctx, !config.per_thread) : 0;
 }
 
 /*
@@ -204,5 +181,6 @@ int exit_before_mm(struct pt_regs *ctx)
 	if (!target_wants_current())
 		return 0;
 	look_for_handler();
-	return claim_report() ? report(ctx, !per_thread) : 0;
+	examine_death(ctx, HOOK_KPROBE);
+	return claim_report() ? report(ctx, !config.per_thread) : 0;
 }

@@ -129,7 +129,8 @@ static __always_inline void capture_other_parts(void *ctx, struct workspace *spa
 {
 	struct capture_context context = { ctx, space };
 
-	if (space->capture.at)
+	/* The verifier of 7.3 fails on a loop that it knows to have no round. */
+	if (!config.history && space->capture.at)
 		bpf_loop(config.parts - 1, capture_next_part, &context, 0);
 }
 

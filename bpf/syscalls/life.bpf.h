@@ -1,6 +1,7 @@
 /* What happens to a traced task between its calls: birth, exec, signals and its end. */
 #pragma once
 
+#include "bpf/syscalls/history.bpf.h"
 #include "bpf/syscalls/stage.bpf.h"
 
 #define CLD_STOPPED 5
@@ -91,7 +92,8 @@ TRACEPOINT_PROG("raw_tp/sched_process_exec", on_exec, struct task_struct *unused
 	thread_set_known(thread->tid, false);
 	thread_identify(thread, record.value);
 	task_record_begin(&record, thread, SYS_RECORD_RENUMBERED);
-	task_record_send((void *)ctx, &record);
+	if (!config.history)
+		task_record_send((void *)ctx, &record);
 	return 0;
 }
 
@@ -114,6 +116,20 @@ static __always_inline void lose_call(struct thread *thread)
 	}
 	thread->state = CALL_NONE;
 	thread->stashed_at = 0;
+}
+
+/* Returns whether it was asked for, and so whether `end` is to be sent. */
+static __always_inline bool report_history(void *ctx, const struct thread *thread,
+					   struct sys_task_record *end)
+{
+	struct workspace *space = workspace_for(WORK_EXIT);
+
+	if (!space || !history_is_wanted())
+		return false;
+	record_begin(&space->capture.head, thread, HISTORY_PAGE_KIND, 0);
+	end->stack = history_send(ctx, history_of(thread), &space->capture);
+	end->head.event.flags |= history_of(thread)->has_gap ? SYS_HAS_GAP : 0;
+	return true;
 }
 
 static __always_inline void report_end(void *ctx)
@@ -144,7 +160,8 @@ static __always_inline void report_end(void *ctx)
 		record.value = task->exit_code;
 		record.process_status = task->group_leader->exit_code;
 	}
-	if (!thread->untraced || record.head.event.flags & SYS_LAST)
+	if (config.history ? report_history(ctx, thread, &record) :
+			     !thread->untraced || record.head.event.flags & SYS_LAST)
 		task_record_send(ctx, &record);
 	thread_set_known(tid, false);
 }
@@ -154,6 +171,8 @@ TRACEPOINT_PROG("raw_tp/sched_process_exit", on_end)
 	report_end(ctx);
 	/* For every task: one that has left the scope since its last call still has its state. */
 	thread_forget();
+	if (config.history)
+		history_free();
 	return 0;
 }
 

@@ -56,10 +56,20 @@ static __always_inline void begin_entry(struct capture *capture, const struct th
 /* New calls are turned away early, which leaves room for the exits of those that were let in. */
 static __always_inline bool admit_call(void)
 {
-	if (stream_backlog() <= config.drop_above)
+	if (config.history || stream_backlog() <= config.drop_above)
 		return true;
 	stream_count_lost();
 	return false;
+}
+
+/* Returns false if it was lost. */
+static __always_inline bool put_record(void *ctx, const struct thread *thread,
+				       struct capture *capture)
+{
+	if (!config.history)
+		return !capture_send(ctx, capture, 1);
+	history_append(history_of(thread), capture);
+	return true;
 }
 
 static __always_inline void note_missing(struct capture *capture, struct thread *thread)
@@ -106,7 +116,7 @@ static __always_inline enum call_state report_entry(void *ctx, struct thread *th
 	}
 	capture_other_parts(ctx, space);
 	note_missing(capture, thread);
-	return capture_send(ctx, capture, 1) ? CALL_DROPPED : CALL_OPEN;
+	return put_record(ctx, thread, capture) ? CALL_OPEN : CALL_DROPPED;
 }
 
 SYSCALL_PROG("sys_enter", on_enter, SYSCALL_ENTER, current_is_wanted())
@@ -201,7 +211,7 @@ static __always_inline bool report_entry_again(void *ctx, struct task_struct *ta
 		put_task_details(capture, regs);
 	}
 	capture_run(ctx, space);
-	return !capture_send(ctx, capture, 1);
+	return put_record(ctx, thread, capture);
 }
 
 static __always_inline void report_exit(void *ctx, struct task_struct *task,
@@ -238,7 +248,7 @@ static __always_inline void report_exit(void *ctx, struct task_struct *task,
 	machine_reset(capture, plan, sizeof(capture->exit), thread->args, ret);
 	put_task_details(capture, regs);
 	capture_run(ctx, space);
-	capture_send(ctx, capture, 1);
+	put_record(ctx, thread, capture);
 }
 
 /* The reader may know when a late call began. */

@@ -31,6 +31,7 @@ struct sys_config {
 	__u32 part_size;     /* a record that has grown past this is sent, and another begun */
 	__u32 parts;	     /* how many a call may take at entry, and again at exit */
 	__u32 stack_plan;    /* where the plan for a program's fresh stack starts */
+	__u32 history;	     /* if not 0, each thread keeps this many calls, and sends none */
 	__u8 outcomes;	     /* if not 0, only calls that end so are reported: enum sys_outcome */
 	__u8 stashes;	     /* so an entry waits in the kernel for its exit */
 	__u8 named_threads;  /* only the threads in the map of that name are traced */
@@ -90,6 +91,7 @@ enum sys_record_flag {
 	SYS_STASHED = 1 << 11,	  /* ENTER: sent after a wait in the stash; see CHUNK_TIME */
 	SYS_UNTRACED = 1 << 12,	  /* of a thread that is left out, but matters to its leader */
 	SYS_WHOLE = 1 << 13,	  /* ENTER: it has the exit too; see CHUNK_EXIT */
+	SYS_HAS_GAP = 1 << 14,	  /* ENDED: its history lacks records */
 };
 
 struct sys_record {
@@ -188,6 +190,32 @@ enum workspace_use {
 	WORK_ENTRY, /* while an exit has the staged entry */
 	WORK_EXIT,
 	WORKSPACES
+};
+
+/* See history.bpf.h. With the kernel's header and a thread's state, each fits in 2 KiB. */
+#define HISTORY_PAGE 1536
+#define HISTORY_PAGES_MAX (1 << 16)
+#define HISTORY_PIECE 256
+#define HISTORY_PAGE_KIND 0x100
+
+struct sys_history {
+	__u32 half, first; /* the newer half, and the serial number of its first call */
+	__u32 sizes[2];
+	__u32 has_gap; /* records have been dropped for want of a page */
+	__u32 copied;  /* of the record that is being appended */
+	/* The last page of the newer half. The verifier cannot tell that no piece overlaps its end.
+	 */
+	char page[HISTORY_PAGE + HISTORY_PIECE];
+};
+
+/*
+ * A history is sent in these, and then comes its thread's ENDED, whose `stack` is the total size.
+ * It is a list of records, each with its own size in `event.lost`.
+ */
+struct sys_history_record {
+	struct sys_record head;
+	__u64 size;
+	char data[];
 };
 
 /* One row of -c on one CPU. */

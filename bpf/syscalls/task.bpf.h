@@ -84,8 +84,8 @@ struct thread {
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, 1);
-	__type(key, __u64);
-	__type(value, struct thread);
+	__uint(key_size, sizeof(__u64));
+	__uint(value_size, sizeof(struct thread)); /* which a struct sys_history may follow */
 } threads SEC(".maps");
 
 /* See stash.bpf.h. */

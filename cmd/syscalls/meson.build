@@ -2,6 +2,7 @@ sources += files(
   'choose.c',
   'command.c',
   'hints.c',
+  'recorder.c',
   'trace.c',
   'watchdog.c',
   'failures/failures.c',

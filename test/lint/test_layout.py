@@ -9,7 +9,8 @@ from harness import ROOT
 LAYERS = ["core/arch", "bpf", "core/base", "core/os", "symbols", "core/out", "core/event", "core/stack", "cmd"]
 SUBCOMMANDS = ["exit", "bio", "stacks", "syscalls", "bt"]
 # The one header through which a subcommand uses another's part.
-EDGES = {("stacks", "cmd/syscalls/decode/table.h")}
+EDGES = {("stacks", "cmd/syscalls/decode/table.h"), ("exit", "cmd/syscalls/recorder.h"),
+         ("exit", "bpf/syscalls/history_wanted.bpf.h")}
 # What only `stacks` uses, and yet is core: the collector of the kernel's stack map.
 CORE_BY_DESIGN = {"core/stack/stackmap", "core/stack/kernel_stack", "core/stack/kernel_names"}
 FOLDER_MAX = 32

@@ -22,7 +22,7 @@ static int add_exits(struct session *session, char *name, bool failed_only)
 	struct source *source = session_add(session, &ops, name);
 	struct exit_bpf *bpf = exit_bpf__open_opts(source_open_options(source));
 
-	bpf->rodata->failed_only = failed_only;
+	bpf->rodata_exit->config.failed_only = failed_only;
 	bpf_program__set_autoload(bpf->progs.exit_before_mm, false);
 	bpf_program__set_autoload(bpf->progs.note_signal, false);
 	bpf_program__set_autoload(bpf->progs.note_handler, false);

@@ -88,3 +88,11 @@ static __always_inline __u64 user_sp(__u64 regs)
 	bpf_probe_read_kernel(&sp, sizeof(sp), (void *)regs + offsetof(struct pt_regs, rsp));
 	return sp;
 }
+
+static __always_inline bool current_is_in_exit_group(void)
+{
+	__u64 number = 0;
+
+	read_call_number(&number, (void *)user_regs_address());
+	return number == (task_in_compat_call(current_task()) ? 252 : 231);
+}

@@ -28,6 +28,9 @@
 #define PART_SIZE_MAX (CAPTURE_PART_MAX - 512)
 #define THREADS_ON_DEMAND (1 << 17)
 #define THREADS_SET_ASIDE (1 << 14)
+#define THREADS_WITH_HISTORY (1 << 16)
+/* At once: each is asked for just before its thread ends. */
+#define HISTORIES_WANTED (1 << 12)
 /* Without a stash, an entry is sent at once and the printer drops it. */
 #define STASHES_SET_ASIDE (1 << 10)
 
@@ -93,11 +96,12 @@ static uint64_t name_lengths(const struct sys_filter *filter)
 static struct sys_config configure(const struct sys_settings *settings, const struct target *target,
 				   size_t buffer, size_t spill)
 {
-	uint32_t part_size = spill ? PART_SIZE_MAX : MIN(buffer / 64, PART_SIZE_MAX);
+	uint32_t part_size =
+		spill || settings->history ? PART_SIZE_MAX : MIN(buffer / 64, PART_SIZE_MAX);
 	/* Of a call's entry, and again of its exit. In the spill it still takes room for stubs. */
 	size_t capture_limit = MAX(buffer / 8, MIN(buffer * 8, spill / 16));
 	bool stashes = sys_wants_calls(settings) && (outcomes(settings) || settings->filter.min);
-	bool stages = sys_wants_calls(settings) && !stashes;
+	bool stages = sys_wants_calls(settings) && !stashes && !settings->history;
 	/* With -k, side-band records would overtake a batch. */
 	bool batches = stages && !settings->format.stacks;
 
@@ -110,7 +114,8 @@ static struct sys_config configure(const struct sys_settings *settings, const st
 		.drop_above = buffer / 8 * 7,
 		.batch_below = batches ? small_spill_mark(buffer) - STREAM_BATCH_MAX : 0,
 		.part_size = part_size,
-		.parts = capture_limit / part_size,
+		.parts = settings->history ? 1 : capture_limit / part_size,
+		.history = settings->history ? settings->last : 0,
 		.min_ns = settings->filter.min,
 		.outcomes = outcomes(settings),
 		.stashes = stashes,
@@ -139,6 +144,16 @@ static struct bpf_program *program(const struct sys_probes *probes, const char *
 	return bpf_object__find_program_by_name(probes->obj, name);
 }
 
+static void make_room_for_history(const struct sys_probes *probes)
+{
+	struct bpf_map *threads = map(probes, "threads");
+
+	bpf_map__set_value_size(threads, bpf_map__value_size(threads) + sizeof(struct sys_history));
+	loader_size_hash(threads, THREADS_WITH_HISTORY);
+	loader_size_hash(map(probes, "history_pages"), HISTORY_PAGES_MAX);
+	bpf_map__set_max_entries(map(probes, "history_wanted"), HISTORIES_WANTED);
+}
+
 static int shape(struct sys_probes *probes, const struct sys_settings *settings,
 		 const struct plans *plans)
 {
@@ -147,7 +162,8 @@ static int shape(struct sys_probes *probes, const struct sys_settings *settings,
 
 	bpf_program__set_autoload(program(probes, "on_enter"), true);
 	bpf_program__set_autoload(program(probes, "on_exit"), true);
-	bpf_program__set_autoload(program(probes, "on_fork"), !config->named_threads);
+	bpf_program__set_autoload(program(probes, "on_fork"),
+				  !config->named_threads && !config->history);
 	bpf_program__set_autoload(program(probes, "on_switch"), config->stages);
 	bpf_program__set_autoload(program(probes, "on_signal"), config->signals);
 	bpf_program__set_autoload(program(probes, "on_signal_sent"), config->signals);
@@ -167,6 +183,8 @@ static int shape(struct sys_probes *probes, const struct sys_settings *settings,
 	if (config->stashes)
 		loader_size_hash(map(probes, "stashes"),
 				 loader_hashes_grow() ? THREADS_ON_DEMAND : STASHES_SET_ASIDE);
+	if (config->history)
+		make_room_for_history(probes);
 	if (config->counts)
 		bpf_map__set_max_entries(map(probes, "totals"), ARRAY_SIZE(plans->rows));
 	if (bpf_map__set_initial_value(map(probes, ".rodata.sys"), config, sizeof(*config)) ||

@@ -160,6 +160,7 @@ struct sys_settings {
 	struct sys_summary_format summary;
 	bool failures;
 	uint64_t last;	/* --last; 0 for all */
+	bool history;	/* each thread's `last` calls stay in the kernel: see recorder.h */
 	bool as_strace; /* run under that name */
 
 	/* Only the ptrace engine does these. */

@@ -15,14 +15,12 @@
 #define for_each_form(form, printer) \
 	for (const struct form *const *each_ = (printer)->forms, *form; (form = *each_); each_++)
 
-int printer_open(struct printer **result, const struct sys_settings *settings,
-		 struct session *session, struct engine_traits engine)
+static void printer_init(struct printer *printer, const struct sys_settings *settings,
+			 struct session *session, struct engine_traits engine)
 {
-	struct printer *printer = *result = xnew(struct printer);
 	const struct target_options *target = &settings->common.target;
 	const struct sys_format *format = &settings->format;
 	bool json = settings->common.output.json;
-	int err = destination_open(&printer->to, settings, session);
 
 	printer->settings = settings;
 	printer->session = session;
@@ -61,7 +59,26 @@ int printer_open(struct printer **result, const struct sys_settings *settings,
 		printer->failures = failures_new();
 	if (settings->last)
 		printer->last_calls = last_new(settings->last, &printer->to.out->options);
+}
+
+int printer_open(struct printer **result, const struct sys_settings *settings,
+		 struct session *session, struct engine_traits engine)
+{
+	struct printer *printer = *result = xnew(struct printer);
+	int err = destination_open(&printer->to, settings, session);
+
+	printer_init(printer, settings, session, engine);
 	return err;
+}
+
+struct printer *printer_new(const struct sys_settings *settings, struct session *session,
+			    struct output *out)
+{
+	struct printer *printer = xnew(struct printer);
+
+	printer->to = (struct destination){ .settings = settings, .out = out };
+	printer_init(printer, settings, session, (struct engine_traits){});
+	return printer;
 }
 
 static void draft_deinit(struct draft *draft)

@@ -11,6 +11,9 @@ struct printer;
 /* Opens the output. `*result` is to be freed even on failure. */
 int printer_open(struct printer **result, const struct sys_settings *settings,
 		 struct session *session, struct engine_traits engine);
+/* For an output of the caller's, which printer_free() deinitialises. */
+struct printer *printer_new(const struct sys_settings *settings, struct session *session,
+			    struct output *out);
 void printer_free(struct printer *printer);
 DEFINE_CLEANUP(struct printer *, printer_free);
 

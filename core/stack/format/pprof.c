@@ -1,7 +1,7 @@
 #include "core/stack/format/pprof.h"
 
-#include "core/stack/format/pprof_mappings.h"
 #include "core/base/log.h"
+#include "core/stack/format/pprof_mappings.h"
 #include "core/stack/format/words.h"
 
 #include <unistd.h>
