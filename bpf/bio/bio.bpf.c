@@ -11,12 +11,6 @@
 
 #include <linux/major.h>
 
-const volatile __u32 only_device; /* a disk or a partition; 0 for all */
-const volatile __u64 min_latency;
-const volatile bool find_pattern;
-
-__u64 missed_ends; /* of the lost events, those whose completion was not seen */
-
 /* Where the latest I/O on each disk ends. */
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
@@ -58,14 +52,14 @@ static __always_inline void io_set_disk(struct bio_io *io, struct gendisk *disk)
 {
 	io->disk = disk_number(disk);
 	bpf_core_read(io->row.disk, sizeof(io->row.disk), &disk->disk_name);
-	if (!only_device || only_device == io->disk)
+	if (!config.only_device || config.only_device == io->disk)
 		io->row.event.flags |= BIO_ON_DISK;
 }
 
 static __always_inline void io_set_partition(struct bio_io *io, struct part *part)
 {
 	io->row.partition = part_number(part);
-	if (only_device && only_device == part_device(part))
+	if (config.only_device && config.only_device == part_device(part))
 		io->row.event.flags |= BIO_ON_DISK;
 }
 
@@ -78,12 +72,12 @@ static __always_inline struct bio_io *io_store(const void *address, const struct
 		return io_at(address);
 	stored = io_at(address);
 	if (!stored) {
-		__sync_fetch_and_add(&overflows.in_flight, 1);
+		__sync_fetch_and_add(&state.overflows.in_flight, 1);
 		return NULL;
 	}
 	/* The address is in use again, so we have missed the end of what was there. */
 	if (io_is_wanted(stored) && !(stored->row.event.flags & BIO_REPORTED)) {
-		__sync_fetch_and_add(&missed_ends, 1);
+		__sync_fetch_and_add(&state.missed_ends, 1);
 		stream_count_lost();
 	}
 	*stored = *io;
@@ -97,7 +91,7 @@ static __noinline int io_move_head(const struct bio_io *io)
 	__u32 disk;
 	int pattern;
 
-	if (!find_pattern || !io->row.bytes)
+	if (!config.find_pattern || !io->row.bytes)
 		return 0;
 	disk = io->disk;
 	head = bpf_map_lookup_elem(&heads, &disk);
@@ -122,7 +116,8 @@ static __always_inline void io_send(void *ctx, struct bio_io *io)
 
 	if (!io_is_wanted(io) || !target_enabled())
 		return;
-	if (!min_latency || io->row.error || bpf_ktime_get_ns() - start >= min_latency)
+	if (!config.min_latency || io->row.error ||
+	    bpf_ktime_get_ns() - start >= config.min_latency)
 		stream_emit(ctx, &io->row.event, sizeof(io->row));
 }
 
@@ -182,9 +177,9 @@ static __always_inline __u64 place_find(const struct place *place)
 }
 
 /* A volume has no queue that we could see, so its bios count as issued at once. */
-static __always_inline void volume_issue(struct bio_io *io, struct bio *bio)
+static __always_inline void volume_issue(void *ctx, struct bio_io *io, struct bio *bio)
 {
-	tally_bios(TALLY_AT_SUBMIT, io, bio, bio);
+	tally_bios(ctx, TALLY_AT_SUBMIT, io, bio, bio);
 	io_mark_issued(io, io->row.queued);
 	place_mark(io, io->row.sector, io->row.op, bio);
 	if (io->row.op != BIO_OP_FLUSH && io->row.event.flags & BIO_PREFLUSH)
@@ -195,7 +190,7 @@ static __always_inline void origin_put(struct bio *bio, const struct origin *ori
 {
 	link_put(&origins, &origin_count, &bio, origin);
 	if (origin_count > LINKS_SAFE)
-		__sync_fetch_and_add(&overflows.links, 1);
+		__sync_fetch_and_add(&state.overflows.links, 1);
 }
 
 /* md says that a block of parity comes from sector 0, whoever is at work there. */
@@ -207,9 +202,9 @@ static __always_inline bool may_be_parity(struct bio *bio, __u32 from, __u64 sec
 
 TRACEPOINT_PROG("raw_tp/block_bio_remap", bio_remapped)
 {
-	struct bio *bio = (void *)block_argument(ctx, bio_follows_queue, 0);
-	__u32 from = block_argument(ctx, bio_follows_queue, 1);
-	__u64 sector = block_argument(ctx, bio_follows_queue, 2);
+	struct bio *bio = (void *)block_argument(ctx, config.bio_follows_queue, 0);
+	__u32 from = block_argument(ctx, config.bio_follows_queue, 1);
+	__u64 sector = block_argument(ctx, config.bio_follows_queue, 2);
 	struct origin origin = { .target = bio_target(bio), .is_remapped = true };
 	struct place place;
 
@@ -225,7 +220,7 @@ TRACEPOINT_PROG("raw_tp/block_bio_remap", bio_remapped)
 		return 0;
 	}
 	if (!origin.upper && place_count > LINKS_SAFE)
-		__sync_fetch_and_add(&overflows.links, 1);
+		__sync_fetch_and_add(&state.overflows.links, 1);
 	origin_put(bio, &origin);
 	return 0;
 }
@@ -266,7 +261,8 @@ int BPF_KPROBE(bio_throttled, struct bio *bio)
 	/* The rest of a split bio comes by again, but is not queued again. */
 	if (!target_enabled() || io_at(bio) || (known && known->target == origin.target))
 		return 0;
-	writer_remember(origin.writer);
+	if (writer_remember(origin.writer) && HAS_STACKS)
+		origin.stack = stack_take(ctx) ?: BIO_STACK_NONE;
 	origin_put(bio, &origin);
 	return 0;
 }
@@ -306,6 +302,7 @@ static __noinline bool apply_origin(struct submission *submission, __u64 address
 	} else if ((writer = bpf_map_lookup_elem(&writers, &origin->writer))) {
 		submission->submitter.writer = *writer;
 		submission->submitter.task = origin->task;
+		submission->submitter.stack = origin->stack;
 	}
 	link_drop(&origins, &origin_count, &address);
 	return inherited;
@@ -324,6 +321,7 @@ static __noinline void submission_describe(struct submission *submission, __u64 
 	*io = (struct bio_io){ .submitter = bpf_get_current_pid_tgid() };
 	io->submitted = io->row.queued = bpf_ktime_get_ns();
 	submission->submitter.task = bpf_get_current_task();
+	submission->submitter.stack = 0;
 	writer_describe(writer);
 	if (writer->is_helper)
 		bpf_get_current_comm(io->row.cause.via, COMM_SIZE);
@@ -343,10 +341,22 @@ static __noinline void submission_describe(struct submission *submission, __u64 
 	io->row.op = op_of(opf, io->row.bytes);
 }
 
+/* What a page cache writes back has the stacks of its pages, which are looked up later. */
+static __always_inline __u64 submission_stack(void *ctx, const struct submission *submission)
+{
+	const struct bio_event *row = &submission->io.row;
+
+	if (!row->cause.wanted || !row->cause.owner.comm[0] || !bio_moves_data(row))
+		return 0;
+	if (row->cause.kind == BIO_KIND_WRITEBACK)
+		return BIO_STACK_FORGOTTEN;
+	return submission->submitter.stack ?: stack_take(ctx);
+}
+
 /* Fires once for a bio, after its sector has become the disk's, and not for parts split off it. */
 TRACEPOINT_PROG("raw_tp/block_bio_queue", bio_submitted)
 {
-	struct bio *bio = (void *)block_argument(ctx, bio_follows_queue, 0);
+	struct bio *bio = (void *)block_argument(ctx, config.bio_follows_queue, 0);
 	struct submission *submission = array_at(&submissions, 0);
 	struct source source = {};
 	struct bio_io *io;
@@ -355,9 +365,12 @@ TRACEPOINT_PROG("raw_tp/block_bio_queue", bio_submitted)
 		return 0;
 	io = &submission->io;
 	submission_describe(submission, (__u64)bio);
-	if (!apply_origin(submission, (__u64)bio))
+	if (!apply_origin(submission, (__u64)bio)) {
 		cause_find(io, &submission->submitter, &source, (__u64)bio);
-	if (name_files && source.dentry)
+		if (HAS_STACKS)
+			io->row.cause.stack = submission_stack(ctx, submission);
+	}
+	if (config.name_files && source.dentry)
 		io->row.cause.file = name_dentry(ctx, NAME_AT_SUBMIT, (void *)source.dentry);
 	if (io->row.cause.kind == BIO_KIND_LOOP)
 		io->row.event.flags |= BIO_STACKED;
@@ -366,7 +379,7 @@ TRACEPOINT_PROG("raw_tp/block_bio_queue", bio_submitted)
 
 	io = io_store(bio, io);
 	if (io && io->row.event.flags & BIO_VOLUME)
-		volume_issue(io, bio);
+		volume_issue(ctx, io, bio);
 	/* A request without a record still gets a bare row, unless that takes a known owner. */
 	if (!io && io_is_wanted(&submission->io) &&
 	    (submission->io.row.event.flags & BIO_VOLUME || !scope_is_everything()))
@@ -377,8 +390,8 @@ TRACEPOINT_PROG("raw_tp/block_bio_queue", bio_submitted)
 /* `part` has been cut off a bio, which now begins at `rest`. */
 TRACEPOINT_PROG("raw_tp/block_split", bio_split)
 {
-	struct bio *part = (void *)block_argument(ctx, bio_follows_queue, 0);
-	__u32 rest = block_argument(ctx, bio_follows_queue, 1);
+	struct bio *part = (void *)block_argument(ctx, config.bio_follows_queue, 0);
+	__u32 rest = block_argument(ctx, config.bio_follows_queue, 1);
 	__u64 sector = BPF_CORE_READ(part, bi_iter.bi_sector);
 	/* Device-mapper instead trims the bio itself, and passes that. */
 	struct bio *bio = (__u32)sector == rest ? part : BPF_CORE_READ(part, bi_private);
@@ -443,13 +456,14 @@ static __noinline void io_note_handover(struct bio_io *io, __u64 address)
 }
 
 /* Turn the record of a request's last bio into that of the request. */
-static __always_inline void request_sum_up(struct bio_io *io, struct request *rq, struct bio *last)
+static __always_inline void request_sum_up(void *ctx, struct bio_io *io, struct request *rq,
+					   struct bio *last)
 {
 	__u64 created = BPF_CORE_READ(rq, start_time_ns);
 
 	io->row.sector = BPF_CORE_READ(rq, __sector) - io->handed.shift;
 	io->row.bytes = BPF_CORE_READ(rq, __data_len);
-	tally_bios(TALLY_AT_ISSUE, io, BPF_CORE_READ(rq, bio), last);
+	tally_bios(ctx, TALLY_AT_ISSUE, io, BPF_CORE_READ(rq, bio), last);
 	/* The kernel's own stamp can be missing, or cached from before the bio. */
 	if (created > io->row.queued)
 		io->row.queued = created;
@@ -504,7 +518,7 @@ __noinline int request_adopt(__u64 address, __u64 last)
 
 TRACEPOINT_PROG("raw_tp/block_rq_issue", request_issued)
 {
-	struct request *rq = (void *)block_argument(ctx, request_follows_queue, 0);
+	struct request *rq = (void *)block_argument(ctx, config.request_follows_queue, 0);
 	struct bio *last = BPF_CORE_READ(rq, biotail);
 	__u64 now = bpf_ktime_get_ns();
 	struct bio_io *io = io_at(last);
@@ -527,7 +541,7 @@ TRACEPOINT_PROG("raw_tp/block_rq_issue", request_issued)
 		    io->row.bytes == BPF_CORE_READ(rq, __data_len))
 			return 0;
 	}
-	request_sum_up(io, rq, last);
+	request_sum_up(ctx, io, rq, last);
 	/* The pattern of a bio that was handed over is the volume's. */
 	if (io->handed.disk)
 		io->row.issued = io->row.issued ?: now;
@@ -585,6 +599,8 @@ __noinline __u64 refusal_step(__u64 bio, __u64 last)
 	row->owner_bytes +=
 		other->row.cause.owner.pid == row->cause.owner.pid ? other->row.bytes : 0;
 	row->file_bytes += other->row.cause.file == row->cause.file ? other->row.bytes : 0;
+	if (HAS_STACKS && other->row.cause.stack != row->cause.stack)
+		row->cause.stack = BIO_STACK_FORGOTTEN;
 	bpf_map_delete_elem(&ios, &bio);
 	return next;
 }

@@ -6,8 +6,9 @@
 #define BIO_DISK_SIZE 32
 
 enum bio_event_kind {
-	BIO_EVENT_IO,	/* struct bio_event */
-	BIO_EVENT_NAME, /* struct bio_name */
+	BIO_EVENT_IO,	  /* struct bio_event */
+	BIO_EVENT_NAME,	  /* struct bio_name */
+	BIO_EVENT_SHARES, /* struct bio_shares */
 };
 
 enum bio_op {
@@ -41,6 +42,9 @@ enum bio_kind {
 	BIO_KINDS
 };
 
+/* In a sum, for the part of a merged request that is somebody else's. */
+#define BIO_KIND_MERGED BIO_KINDS
+
 enum bio_flag {
 	/* Shown, in this order. */
 	BIO_SYNC = 1 << 0,
@@ -69,9 +73,20 @@ struct bio_owner {
 	char process[COMM_SIZE]; /* the main thread's name */
 };
 
+/* With --stacks, a stack is an id of bpf/unwind/unwind.h, or one of these. */
+#define BIO_STACK_FORGOTTEN 16
+#define BIO_STACK_NONE 17	    /* for UNWIND_ID_NONE, where 0 is an empty place */
+#define BIO_STACK_LIST (1ULL << 62) /* and a number: the id of a struct bio_shares */
+
+static inline int bio_stack_is_list(__u64 stack)
+{
+	return stack >> 62 == 1;
+}
+
 /* What an I/O is for. It passes down from a volume to the disks below. */
 struct bio_cause {
-	__u64 file; /* the id of a struct bio_name, or 0 */
+	__u64 file;  /* the id of a struct bio_name, or 0 */
+	__u64 stack; /* the owner's, if that is wanted */
 	struct bio_owner owner;
 	char via[COMM_SIZE];
 	__u8 kind;
@@ -93,11 +108,23 @@ struct bio_event {
 	char disk[BIO_DISK_SIZE];
 };
 
+/* A discard can be of the whole disk, and moves none. */
+static inline int bio_moves_data(const struct bio_event *row)
+{
+	return row->op == BIO_OP_READ || row->op == BIO_OP_WRITE || row->op == BIO_OP_ZONE_APPEND;
+}
+
+/* Do the sums have this row? With one device traced, no other stands for I/O from a volume. */
+static inline int bio_counts(const struct bio_event *row, __u32 only_device)
+{
+	return only_device || !(row->event.flags & BIO_STACKED);
+}
+
 /* The value of the map `ios`. */
 struct bio_io {
 	struct bio_event row;
 	__u64 submitted;
-	__u64 shared_mapping; /* the page cache of a file whose pages have several writers */
+	__u64 shared_mapping; /* the page cache of a file whose pages may differ in their cause */
 	__u32 disk;	      /* its device number */
 	__u32 submitter;      /* the kernel's own thread id */
 	/* Where a volume has passed the bio itself. `shift` is what that added to its sector. */
@@ -115,11 +142,81 @@ struct bio_name {
 	char path[]; /* from the file system's root, with no NUL */
 };
 
+/* The bytes of a row that one stack has caused. */
+struct bio_share {
+	__u64 stack;
+	char process[COMM_SIZE];
+	__u32 bytes;
+	__u32 kind; /* where there is no process; BIO_KIND_MERGED for one outside the scope */
+};
+
+static inline struct bio_share bio_share_of(const struct bio_cause *cause, __u32 bytes)
+{
+	struct bio_share share = { .bytes = bytes };
+
+	if (!cause->owner.comm[0]) {
+		share.kind = cause->kind;
+	} else if (!cause->wanted) {
+		share.kind = BIO_KIND_MERGED;
+	} else {
+		share.kind = BIO_KIND_DATA;
+		/* A list belongs to the row that it was made for. */
+		share.stack = bio_stack_is_list(cause->stack) ? BIO_STACK_FORGOTTEN : cause->stack;
+		__builtin_memcpy(share.process, cause->owner.process, COMM_SIZE);
+	}
+	return share;
+}
+
+#define BIO_SHARES_MAX 1000
+
+/* Sent before a row that has several stacks. It is not counted as lost if there is no room. */
+struct bio_shares {
+	struct event event;
+	__u64 id, count;
+	struct bio_share items[];
+};
+
+/* The map `page_stacks`: the stack that dirtied each folio, at the index of its first page. */
+#define BIO_PAGES 16
+
+struct bio_pages_key {
+	__u64 mapping, number;
+};
+
+struct bio_pages {
+	__u64 generation; /* the file's, when these were noted */
+	__u64 stacks[BIO_PAGES];
+};
+
+/* The map `redirtied`: who had dirtied a folio before it was dirtied again during its write. */
+struct bio_redirtied {
+	__u64 stack, writer;
+};
+
 /* How often a table of the kernel side was too small. */
 struct bio_overflows {
 	__u64 in_flight; /* I/Os that could not be recorded */
 	__u64 dirtiers;	 /* writes whose pages' writer had been forgotten */
 	__u64 links;	 /* I/Os that met a crowded table in bpf/bio/links.bpf.h */
+};
+
+struct bio_config {
+	__u64 min_latency;
+	__u32 only_device;			 /* a disk or a partition; 0 for all */
+	__u32 dirty_files_max, dirty_chunks_max; /* the sizes of those maps */
+	__u8 find_pattern, name_files;
+	/* Until 5.11 the tracepoints began with the queue; that of requests lost it in 5.10.137
+	 * too. */
+	__u8 bio_follows_queue, request_follows_queue;
+};
+
+struct bio_state {
+	struct bio_overflows overflows;
+	__u64 missed_ends; /* of the lost events, those whose completion was not seen */
+	/* User space advances this when it is about to forget old names, so that they are sent
+	 * again. */
+	__u32 name_epoch;
+	__u32 dirtied_in_scope; /* for the hint at the end */
 };
 
 /* Device numbers are in the kernel's own encoding. */

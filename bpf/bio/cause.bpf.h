@@ -9,12 +9,11 @@
 #define BTRFS_PRIVATE_WORDS 12
 #define BTRFS_FRONT_PAD 160
 
-struct bio_overflows overflows;
-
 /* Who submits a bio. */
 struct submitter {
 	struct writer writer;
 	__u64 task;
+	__u64 stack; /* if it was taken before the bio was queued */
 };
 
 static __always_inline void cause_set_nobody(struct bio_cause *cause, enum bio_kind kind)
@@ -188,7 +187,7 @@ static __noinline void cause_find_owner(struct bio_io *io, const struct writer *
 		cause_set(cause, submitter, BIO_KIND_SWAP);
 	} else if (writes_back && !(opf & REQ(META))) {
 		if (!cause_set_dirtier(cause, dirty_writer_of(source->mapping, source->folio)))
-			__sync_fetch_and_add(&overflows.dirtiers, 1);
+			__sync_fetch_and_add(&state.overflows.dirtiers, 1);
 	} else if (is_journal(opf, submitter)) {
 		cause_set_nobody(cause, BIO_KIND_JOURNAL);
 		if (opf & REQ(PREFLUSH))
@@ -217,13 +216,13 @@ static __noinline void cause_find(struct bio_io *io, const struct submitter *sub
 	struct file *file;
 	__u8 op = io->row.op;
 
-	if (op != BIO_OP_READ && op != BIO_OP_WRITE && op != BIO_OP_ZONE_APPEND) {
+	if (!bio_moves_data(&io->row)) {
 		cause_find_owner(io, &submitter->writer, source, address);
 		return;
 	}
 
 	/* A loop device's direct I/O is on cached pages of the file system inside it. */
-	file = name_files || submitter->writer.kind == BIO_KIND_LOOP ?
+	file = config.name_files || submitter->writer.kind == BIO_KIND_LOOP ?
 		       (void *)direct_file(address, submitter->task) :
 		       NULL;
 	if (!file)
@@ -232,9 +231,9 @@ static __noinline void cause_find(struct bio_io *io, const struct submitter *sub
 	mapping = (void *)source->mapping;
 	if (mapping && op != BIO_OP_READ && !(opf & REQ(META)))
 		dirty = bpf_map_lookup_elem(&dirty_files, &mapping);
-	if (dirty && dirty->shared)
+	if (dirty && (dirty->shared || HAS_STACKS))
 		io->shared_mapping = source->mapping;
-	if (!name_files || !(file || mapping) ||
+	if (!config.name_files || !(file || mapping) ||
 	    !(io->row.cause.wanted || (dirty && dirty->wanted)))
 		return;
 

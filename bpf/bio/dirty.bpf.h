@@ -11,6 +11,7 @@
 #pragma once
 
 #include "bpf/bio/name.bpf.h"
+#include "bpf/bio/stack.bpf.h"
 #include "bpf/lib/target.bpf.h"
 
 #define WRITERS_MAX 16384
@@ -41,6 +42,7 @@ struct dirty_file {
 	__u32 shared;	     /* 0, or what makes the keys of its notes unique */
 	__u32 chunks_before; /* `chunks_made` when it turned shared */
 	__u32 wanted;	     /* some writer of it is */
+	__u32 generation;    /* with --stacks: it changes whenever the file is found clean */
 };
 
 struct chunk_key {
@@ -72,14 +74,10 @@ struct {
 	__type(value, struct chunk);
 } dirty_chunks SEC(".maps");
 
-/* User space sizes these two maps. */
-const volatile __u32 dirty_files_max, dirty_chunks_max;
 static const struct chunk empty_chunk;
 
 __u64 files_made, first_jiffies;
 __u32 chunks_made;
-/* For the hint at the end: the scope has dirtied something. */
-bool dirtied_in_scope;
 
 static __always_inline bool scope_is_everything(void)
 {
@@ -152,7 +150,7 @@ __noinline int writer_remember(__u32 id)
 /* The writer of the dirty pages of a file that has no record. */
 static __always_inline __u32 unrecorded_writer(struct address_space *mapping)
 {
-	if (files_made > SURELY_KEPT(dirty_files_max) &&
+	if (files_made > SURELY_KEPT(config.dirty_files_max) &&
 	    (__s64)(BPF_CORE_READ(mapping, host, dirtied_when) - first_jiffies) >= 0)
 		return WRITER_FORGOTTEN;
 	return WRITER_PRE_TRACE;
@@ -181,7 +179,7 @@ __noinline int dirty_writer_of(__u64 mapping, __u64 folio)
 	chunk = bpf_map_lookup_elem(&dirty_chunks, &key);
 	if (chunk && chunk->writers[index % CHUNK_PAGES])
 		return chunk->writers[index % CHUNK_PAGES];
-	return chunks_made - file->chunks_before > SURELY_KEPT(dirty_chunks_max) ?
+	return chunks_made - file->chunks_before > SURELY_KEPT(config.dirty_chunks_max) ?
 		       WRITER_FORGOTTEN :
 		       file->writer;
 }
@@ -230,11 +228,32 @@ static __always_inline bool is_putting_back(struct address_space *mapping)
 	       inode_is_file(BPF_CORE_READ(mapping, host));
 }
 
+static __always_inline __u64 dirty_stack_of(__u64 mapping, __u64 folio)
+{
+	const struct dirty_file *file = bpf_map_lookup_elem(&dirty_files, &mapping);
+
+	return file ? page_stack_get(mapping, file->generation, folio) : BIO_STACK_FORGOTTEN;
+}
+
+/* Once the folio's writer is noted. */
+static __always_inline void dirty_note_stack(void *ctx, __u64 mapping, __u64 folio)
+{
+	__u64 stack = stack_take(ctx);
+	struct dirty_file *file = bpf_map_lookup_elem(&dirty_files, &mapping);
+
+	if (!file)
+		return;
+	if (!file->generation)
+		file->generation = bpf_get_prandom_u32() | 1;
+	page_stack_put(mapping, file->generation, folio, stack);
+}
+
 /*
  * Fires in the writer's context as a folio goes from clean to dirty, before it is marked so, and
  * under the mapping's lock. An inode that reuses an address begins clean, so inherits nothing.
  */
-static __always_inline int dirty_note(void *ctx, struct page *folio, struct address_space *mapping)
+static __always_inline int dirty_note_writer(void *ctx, struct page *folio,
+					     struct address_space *mapping)
 {
 	struct dirty_file *file = bpf_map_lookup_elem(&dirty_files, &(__u64){ (__u64)mapping });
 	bool busy = mapping_is_busy(mapping), wanted;
@@ -259,10 +278,29 @@ static __always_inline int dirty_note(void *ctx, struct page *folio, struct addr
 
 	file->wanted = true;
 	inode = BPF_CORE_READ(mapping, host);
-	if (!dirtied_in_scope && inode_is_file(inode))
-		dirtied_in_scope = true;
-	if (name_files)
+	if (!state.dirtied_in_scope && inode_is_file(inode))
+		state.dirtied_in_scope = true;
+	if (config.name_files)
 		file->name = name_dentry(ctx, NAME_AT_DIRTY, inode_dentry(inode));
+	return 0;
+}
+
+static __always_inline int dirty_note(void *ctx, struct page *folio, struct address_space *mapping)
+{
+	bool put_back;
+
+	if (!HAS_STACKS)
+		return dirty_note_writer(ctx, folio, mapping);
+	put_back = mapping_is_busy(mapping) && is_putting_back(mapping);
+	/* A write that is under way stays its own stack's, whoever dirties the folio next. */
+	if (put_back || page_flags(folio) & PG(writeback))
+		redirtied_put((__u64)folio, dirty_stack_of((__u64)mapping, (__u64)folio),
+			      dirty_writer_of((__u64)mapping, (__u64)folio));
+	else
+		redirtied_drop((__u64)folio);
+	dirty_note_writer(ctx, folio, mapping);
+	if (!put_back && target_enabled() && target_has_current())
+		dirty_note_stack(ctx, (__u64)mapping, (__u64)folio);
 	return 0;
 }
 

@@ -18,6 +18,9 @@
 #define PF_WQ_WORKER 0x00000020
 #define PF_LOCAL_THROTTLE 0x00100000
 
+const volatile struct bio_config config SEC(".rodata.bio");
+struct bio_state state SEC(".data.bio");
+
 struct CORE_TYPE page {
 	unsigned long compound_head, compound_info;
 	struct address_space *mapping;
@@ -131,6 +134,7 @@ enum req_flag_bits {
 enum pageflags {
 	PG_locked,
 	PG_uptodate,
+	PG_dirty,
 	PG_writeback,
 	PG_swapbacked,
 };
@@ -204,9 +208,6 @@ static __always_inline __u16 errno_of_request(int error)
 {
 	return error < 0 ? -error : errno_of(error);
 }
-
-/* Until 5.11 these tracepoints began with the queue; that of requests lost it in 5.10.137 too. */
-const volatile bool bio_follows_queue, request_follows_queue;
 
 /* The barriers keep each offset a constant, as the verifier demands. */
 static __always_inline __u64 block_argument(const __u64 *ctx, bool follows_queue, int index)

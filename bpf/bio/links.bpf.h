@@ -26,6 +26,7 @@ struct origin {
 	__u64 target; /* to tell it from a later bio at the same address */
 	__u64 upper;  /* if remapped: the volume's bio, or 0 */
 	__u64 task;   /* if throttled: the submitter, */
+	__u64 stack;  /* its stack, */
 	__u32 writer; /* and its id */
 	__u32 is_remapped;
 };

@@ -10,10 +10,6 @@
 
 #define NAME_DEPTH_ROOT 16
 
-const volatile bool name_files;
-/* User space advances this when it is about to forget old names, so that they are sent again. */
-__u32 name_epoch;
-
 /* The epoch in which each id was last sent. */
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
@@ -76,7 +72,7 @@ DEFINE_LOOP(name_spell, NAME_DEPTH_ROOT, name_spell_step)
 static __always_inline __u64 name_dentry(void *ctx, enum name_slot slot, struct dentry *dentry)
 {
 	struct name_scratch *scratch = array_at(&name_scratch, slot);
-	__u32 epoch = name_epoch, *sent, size;
+	__u32 epoch = state.name_epoch, *sent, size;
 	struct path_walk *walk;
 	struct bio_name *name;
 

@@ -32,13 +32,6 @@ struct tally {
 	__u32 writer;
 };
 
-/* One for each program that counts, because one can interrupt another. */
-enum tally_slot {
-	TALLY_AT_SUBMIT,
-	TALLY_AT_ISSUE,
-	TALLY_SLOTS
-};
-
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(max_entries, TALLY_SLOTS);
@@ -70,13 +63,37 @@ static __noinline void tally_add(struct tally *tally, __u32 owner_bytes, __u32 f
 		tally->file_bytes += file_bytes;
 }
 
-static __always_inline void tally_page(struct tally *tally)
+static __always_inline void tally_share(const struct bio_cause *cause, __u64 slot, __u32 bytes)
+{
+	struct bio_share share = bio_share_of(cause, bytes);
+
+	shares_add(slot, &share);
+}
+
+/* The stack that dirtied a folio of the bio's file. `tally->cause` has its latest writer. */
+static __always_inline void tally_page_stack(struct tally *tally, __u64 slot, struct page *folio,
+					     __u32 bytes)
+{
+	const struct bio_redirtied *earlier = redirtied_find(folio);
+	struct bio_cause cause = tally->cause;
+
+	if (earlier) {
+		cause_set_dirtier(&cause, earlier->writer);
+		cause.stack = earlier->stack;
+	} else {
+		cause.stack = dirty_stack_of(tally->mapping, (__u64)folio);
+	}
+	tally_share(&cause, slot, bytes);
+}
+
+static __always_inline void tally_page(struct tally *tally, __u64 slot)
 {
 	__u32 left = tally->cursor.left, writer;
 	struct page *folio = cursor_next(&tally->cursor);
+	bool is_cached = (__u64)page_mapping(folio) == tally->mapping;
 
 	/* Below dm-crypt the pages are copies, and the cause from above stands. */
-	if ((__u64)page_mapping(folio) == tally->mapping) {
+	if (is_cached) {
 		writer = dirty_writer_of(tally->mapping, (__u64)folio);
 		if (writer != tally->writer)
 			cause_set_dirtier(&tally->cause, writer);
@@ -84,10 +101,14 @@ static __always_inline void tally_page(struct tally *tally)
 	}
 	left -= tally->cursor.left;
 	tally_add(tally, left, left);
+	if (HAS_STACKS && is_cached)
+		tally_page_stack(tally, slot, folio, left);
+	else
+		tally_share(&tally->cause, slot, left);
 }
 
 /* Take up a bio. The record of any but the last has then done its work. */
-static __always_inline void tally_bio(struct tally *tally)
+static __always_inline void tally_bio(struct tally *tally, __u64 slot)
 {
 	struct bio *bio = (void *)tally->next_bio;
 	struct bio_io *io = bpf_map_lookup_elem(&ios, &bio);
@@ -112,10 +133,12 @@ static __always_inline void tally_bio(struct tally *tally)
 		}
 		tally->flags |= BIO_REQUEUED;
 		tally_add(tally, io->row.owner_bytes, io->row.file_bytes);
+		tally_share(&tally->cause, slot, io->row.bytes);
 	} else if (tally->mapping) {
 		cursor_start(&tally->cursor, bio);
 	} else {
 		tally_add(tally, size, size);
+		tally_share(&tally->cause, slot, size);
 	}
 	if ((__u64)bio != tally->last_bio)
 		bpf_map_delete_elem(&ios, &bio);
@@ -128,17 +151,17 @@ __noinline __u64 tally_step(__u64 more, __u64 slot)
 	if (!more || !tally)
 		return false;
 	if (tally->cursor.left)
-		tally_page(tally);
+		tally_page(tally, slot);
 	else
-		tally_bio(tally);
+		tally_bio(tally, slot);
 	return tally->cursor.left || tally->next_bio;
 }
 
 DEFINE_LOOP(tally_all, TALLY_STEPS_ROOT, tally_step)
 
 /* Sum up the bios from `first` to `last` in `io`, which is the record of `last`. */
-static __always_inline void tally_bios(enum tally_slot slot, struct bio_io *io, struct bio *first,
-				       struct bio *last)
+static __always_inline void tally_bios(void *ctx, enum tally_slot slot, struct bio_io *io,
+				       struct bio *first, struct bio *last)
 {
 	struct tally *tally;
 
@@ -155,6 +178,7 @@ static __always_inline void tally_bios(enum tally_slot slot, struct bio_io *io, 
 	tally->issued = tally->pattern = 0;
 	tally->next_bio = (__u64)first;
 	tally->last_bio = (__u64)last;
+	shares_begin(slot);
 	tally_all(true, slot);
 
 	io->row.cause = tally->chosen;
@@ -164,4 +188,8 @@ static __always_inline void tally_bios(enum tally_slot slot, struct bio_io *io, 
 	io->row.file_bytes = tally->file_bytes;
 	io->row.event.flags = (io->row.event.flags & ~BIO_PATTERN) | tally->pattern;
 	io->row.event.flags |= tally->flags & (BIO_SYNC | BIO_ON_DISK | BIO_REQUEUED);
+	/* A bio that was handed over may yet pass -d, as the disk's. */
+	shares_end(ctx, slot, &io->row,
+		   io->row.cause.wanted && (io->row.event.flags & BIO_ON_DISK || io->handed.disk) &&
+			   bio_counts(&io->row, config.only_device));
 }

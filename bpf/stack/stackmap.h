@@ -32,7 +32,10 @@ enum probe_hook {
 	HOOK_UNSAMPLED, /* none, for the time that it ran after its last sample */
 };
 
-/* What a weight was spent in: the state of a thread, or that of the process which has a block. */
+/*
+ * What a weight was spent in: the state of a thread, that of the process which has a block, or the
+ * direction of an I/O.
+ */
 enum stack_state {
 	STATE_NONE,
 	STATE_RUNNING,
@@ -43,6 +46,8 @@ enum stack_state {
 	STATE_STOPPED,
 	STATE_LIVE,
 	STATE_EXITED,
+	STATE_READ,
+	STATE_WRITTEN,
 	STATE_COUNT
 };
 

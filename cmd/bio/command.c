@@ -17,6 +17,10 @@ enum {
 	OPT_SUMMARY_ONLY,
 	OPT_TOP,
 	OPT_STUCK,
+	OPT_STACKS,
+	OPT_LINES,
+	OPT_FLAMEGRAPH,
+	OPT_PPROF,
 };
 
 static const struct argp_option bio_option_table[] = {
@@ -40,6 +44,10 @@ static const struct argp_option bio_option_table[] = {
 	  "End with the top processes and files, and each disk's latency" },
 	{ "summary-only", OPT_SUMMARY_ONLY, NULL, 0, "The same, without the rows" },
 	{ "top", OPT_TOP, "N", 0, "How many are top, by bytes and by operations (10)" },
+	{ "stacks", OPT_STACKS, NULL, 0, "End with the user stacks that read, or dirtied pages" },
+	{ "lines", OPT_LINES, NULL, 0, "Add source lines and inlined calls to them" },
+	{ "flamegraph", OPT_FLAMEGRAPH, "FILE", 0, "Draw those stacks as an SVG flame graph" },
+	{ "pprof", OPT_PPROF, "FILE", 0, "Write them as a pprof profile" },
 	OPTION_JSON,
 	OPTION_OUTPUT,
 	OPTION_TIMELINE,
@@ -59,6 +67,14 @@ static error_t parse_operand(char *arg, struct argp_state *state)
 	if (options->common.duration)
 		return options_refuse("'%s' would be a second duration. Give only one.", arg);
 	return options_parse_seconds("DURATION", arg, &options->common.duration);
+}
+
+static error_t check_stacks(const struct bio_options *options)
+{
+	if (options->lines && !bio_takes_stacks(options))
+		return options_refuse("--lines is about stacks. Add --stacks.");
+	return options_check_output(&options->common, options->flamegraph) ?:
+		       options_check_output(&options->common, options->pprof);
 }
 
 static error_t bio_parse(int key, char *arg, struct argp_state *state)
@@ -97,6 +113,20 @@ static error_t bio_parse(int key, char *arg, struct argp_state *state)
 		if (parse_uint(arg, 1, TOP_MAX, &options->top))
 			return 0;
 		return options_refuse("--top takes a count from 1 to %d, not '%s'.", TOP_MAX, arg);
+	case OPT_STACKS:
+		options->stacks = true;
+		return 0;
+	case OPT_LINES:
+		options->lines = true;
+		return 0;
+	case OPT_FLAMEGRAPH:
+		options->flamegraph = strcmp(arg, "-") ? arg : OUTPUT_STDOUT;
+		return 0;
+	case OPT_PPROF:
+		options->pprof = strcmp(arg, "-") ? arg : OUTPUT_STDOUT;
+		return 0;
+	case ARGP_KEY_END:
+		return check_stacks(options) ?: options_parse(key, arg, state);
 	case ARGP_KEY_INIT:
 		options->top = TOP_DEFAULT;
 		return options_parse(key, arg, state);
@@ -115,6 +145,7 @@ static const struct argp bio_argp = {
 	       "Examples:\n"
 	       "  ktrace bio -l                    every I/O, with its file\n"
 	       "  ktrace bio --summary-only 10     who uses the disks over 10 seconds\n"
+	       "  ktrace bio --summary-only --stacks 10   and from where in its code\n"
 	       "  ktrace bio -Q -m 20 -d vda       what takes over 20 ms on vda\n"
 	       "  ktrace bio -m 1000 --stuck 5     errors, and I/O that crawls or hangs\n"
 	       "  ktrace bio -l -- sh -c 'make; sync'   what a build reads and writes",
@@ -131,6 +162,7 @@ static const struct need bio_needs[] = {
 	{ "block tracepoints", hooks_lack_tracepoints },
 	{ "its probes", TRIAL("--json") },
 	{ "owners of I/O that a cgroup limit delays", feature_lacks_kprobes, .optional = true },
+	{ "--stacks", feature_lacks_user_stacks, .optional = true, TRIAL("--stacks") },
 	{ "--cgroup", feature_lacks_cgroup2, .optional = true },
 	{},
 };

@@ -5,12 +5,15 @@
 #include "core/base/log.h"
 #include "core/event/features.h"
 
-#include "bio.bpf.skel.h"
-
 #include <bpf/btf.h>
 
-/* Returns what the kernel lacks. Else `bpf`, unless it is NULL, is fitted to the tracepoints. */
-static const char *hooks_find(struct bio_bpf *bpf)
+static struct bpf_program *program(const struct bpf_object *obj, const char *name)
+{
+	return bpf_object__find_program_by_name(obj, name);
+}
+
+/* Returns what the kernel lacks. Else `obj`, unless it is NULL, is fitted to the tracepoints. */
+static const char *hooks_find(struct bpf_object *obj, struct bio_config *config)
 {
 	struct btf *types = feature_kernel_types();
 	int queue_args = types ? feature_tracepoint_args(types, "block_bio_queue") : -ENOENT;
@@ -24,12 +27,12 @@ static const char *hooks_find(struct bio_bpf *bpf)
 		   btf__find_by_name_kind(types, "hd_struct", BTF_KIND_STRUCT) < 0) {
 		/* Its bios do not know their block_device yet, and its hd_struct is gone. */
 		lack = "the block layer of Linux 5.11 is not supported. Use 5.10, or 5.12 or later.";
-	} else if (bpf) {
-		bpf->rodata->bio_follows_queue = queue_args == 2;
-		bpf->rodata->request_follows_queue =
+	} else if (obj) {
+		config->bio_follows_queue = queue_args == 2;
+		config->request_follows_queue =
 			feature_tracepoint_args(types, "block_rq_issue") == 2;
-		bpf_program__set_autoload(bpf->progs.folio_dirtied, has_folios);
-		bpf_program__set_autoload(bpf->progs.page_dirtied, !has_folios);
+		bpf_program__set_autoload(program(obj, "folio_dirtied"), has_folios);
+		bpf_program__set_autoload(program(obj, "page_dirtied"), !has_folios);
 	}
 	btf__free(types);
 	return lack;
@@ -37,28 +40,28 @@ static const char *hooks_find(struct bio_bpf *bpf)
 
 const char *hooks_lack_tracepoints(void)
 {
-	return hooks_find(NULL);
+	return hooks_find(NULL, NULL);
 }
 
-int hooks_configure(struct bio_bpf *bpf)
+int hooks_configure(struct bpf_object *obj, struct bio_config *config)
 {
-	const char *lack = hooks_find(bpf);
+	const char *lack = hooks_find(obj, config);
 
 	if (lack)
 		return log_error(-EOPNOTSUPP, "%s", lack);
-	bpf_program__set_autoload(bpf->progs.bio_throttled, !feature_lacks_kprobes());
-	bpf_program__set_autoattach(bpf->progs.fsync_began, false);
-	bpf_program__set_autoattach(bpf->progs.fsync_ended, false);
+	bpf_program__set_autoload(program(obj, "bio_throttled"), !feature_lacks_kprobes());
+	bpf_program__set_autoattach(program(obj, "fsync_began"), false);
+	bpf_program__set_autoattach(program(obj, "fsync_ended"), false);
 	return 0;
 }
 
-void hooks_attach_optional(struct bio_bpf *bpf, struct links *links)
+void hooks_attach_optional(struct bpf_object *obj, struct links *links)
 {
-	const struct bpf_program *throttled = bpf->progs.bio_throttled;
+	const struct bpf_program *throttled = program(obj, "bio_throttled");
 	struct bpf_link *link;
 
-	if (!loader_attach_program(bpf->obj, bpf->progs.fsync_ended, links))
-		loader_attach_program(bpf->obj, bpf->progs.fsync_began, links);
+	if (!loader_attach_program(obj, program(obj, "fsync_ended"), links))
+		loader_attach_program(obj, program(obj, "fsync_began"), links);
 	if (!bpf_program__autoload(throttled))
 		return;
 	/* Before 5.16 the function has no underscores, and sees the bios of every cgroup. */

@@ -7,8 +7,9 @@ sources += files(
   'inflight.c',
   'rows.c',
   'run.c',
+  'stacks.c',
   'stuck.c',
   'summary.c',
   'topn.c',
 )
-sources += bpf_skeleton.process(bpf_dir / 'bio/bio.bpf.c')
+sources += bpf_skeleton.process(bpf_dir / 'bio/bio.bpf.c', bpf_dir / 'bio/bio_stacks.bpf.c')

@@ -90,7 +90,7 @@ static const struct {
 
 static const struct {
 	const char *name, *label;
-} kinds[BIO_KINDS] = {
+} kinds[] = {
 	[BIO_KIND_UNKNOWN] = { NULL, "[unknown]" },
 	[BIO_KIND_DATA] = { "data", "[unknown]" },
 	[BIO_KIND_WRITEBACK] = { "writeback", "[writeback]" },
@@ -100,6 +100,7 @@ static const struct {
 	[BIO_KIND_SWAP] = { "swap", "[swap]" },
 	[BIO_KIND_LOOP] = { "loop", "[loop]" },
 	[BIO_KIND_KERNEL] = { "kernel", "[kernel]" },
+	[BIO_KIND_MERGED] = { "merged", "[merged]" },
 };
 
 /* The low bits of enum bio_flag. */

@@ -9,7 +9,14 @@ struct bio_options {
 	uint32_t device;    /* 0 for all */
 	uint64_t min_latency, stuck, top;
 	bool summary, no_rows;
+	bool stacks, lines;
+	const char *flamegraph, *pprof;
 };
+
+static inline bool bio_takes_stacks(const struct bio_options *options)
+{
+	return options->stacks || options->flamegraph || options->pprof;
+}
 
 /* Takes a struct bio_options. */
 int bio_run(const void *options);

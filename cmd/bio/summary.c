@@ -10,10 +10,6 @@
 #define FIRST_LINE_NS 1024
 #define BAR "****************************************"
 
-/* For the part of a merged request that is not the named owner's or file's. */
-#define KIND_MERGED BIO_KINDS
-#define MERGED_LABEL "[merged]"
-
 struct process_key {
 	uint32_t pid, kind; /* a kind only in place of a process */
 	char name[COMM_SIZE];
@@ -27,13 +23,12 @@ struct disk_summary {
 	struct histogram latencies;
 };
 
-/* A discard can be of the whole disk and moves no data, so it counts only as an operation. */
 static void charge(struct usage *usage, const struct bio_event *io, uint32_t ops, uint32_t bytes)
 {
 	usage->ops += ops;
 	if (io->op == BIO_OP_READ)
 		usage->read_bytes += bytes;
-	else if (io->op == BIO_OP_WRITE || io->op == BIO_OP_ZONE_APPEND)
+	else if (bio_moves_data(io))
 		usage->write_bytes += bytes;
 }
 
@@ -63,7 +58,7 @@ static void add_to_process(struct io_summary *summary, const struct bio_event *i
 	memcpy(key.name, owner->process, strnlen(owner->process, sizeof(key.name)));
 	charge(&topn_entry(&summary->processes, &key, sizeof(key))->usage, io, 1, io->owner_bytes);
 	if (io->owner_bytes < io->bytes) {
-		key = (struct process_key){ .kind = KIND_MERGED };
+		key = (struct process_key){ .kind = BIO_KIND_MERGED };
 		charge(&topn_entry(&summary->processes, &key, sizeof(key))->usage, io, 0,
 		       io->bytes - io->owner_bytes);
 	}
@@ -72,6 +67,7 @@ static void add_to_process(struct io_summary *summary, const struct bio_event *i
 static void add_to_file(struct io_summary *summary, const struct bio_event *io,
 			const struct file_name *file)
 {
+	const char *merged = kind_label(BIO_KIND_MERGED);
 	struct topn_entry *entry;
 
 	file_describe(&summary->text, file->path, file->in_fs, false);
@@ -79,15 +75,15 @@ static void add_to_file(struct io_summary *summary, const struct bio_event *io,
 	entry->marked = io->cause.deleted;
 	charge(&entry->usage, io, 1, io->file_bytes);
 	if (io->file_bytes < io->bytes)
-		charge(&topn_entry(&summary->files, MERGED_LABEL, strlen(MERGED_LABEL))->usage, io,
-		       0, io->bytes - io->file_bytes);
+		charge(&topn_entry(&summary->files, merged, strlen(merged))->usage, io, 0,
+		       io->bytes - io->file_bytes);
 }
 
 void io_summary_add(struct io_summary *summary, const struct bio_event *io,
 		    const struct file_name *file)
 {
 	add_to_disk(summary, io);
-	if (io->event.flags & BIO_STACKED && !summary->counts_stacked)
+	if (!bio_counts(io, summary->only_device))
 		return;
 	charge(&summary->total, io, 1, io->bytes);
 	add_to_process(summary, io);
@@ -133,15 +129,14 @@ static void print_processes(struct io_summary *summary, struct output *out, uint
 	topn_list(&summary->processes, count, &top);
 	vec_for_each(entry, &top) {
 		const struct process_key *key = (void *)(*entry)->key;
-		bool merged = key->kind == KIND_MERGED;
 		struct cell comm = cell_chars(key->name[0] ? key->name : NULL, COMM_SIZE);
-		struct cell label = cell_string(merged ? MERGED_LABEL : kind_label(key->kind));
+		struct cell label = cell_string(kind_label(key->kind));
 
 		table_row(&table, time,
 			  (struct cell[]){ USAGE_CELLS(&(*entry)->usage),
 					   key->pid ? cell_uint(key->pid) : CELL_NONE,
 					   key->name[0] ? comm : label, comm,
-					   cell_string(merged ? "merged" : kind_name(key->kind)) });
+					   cell_string(kind_name(key->kind)) });
 	}
 }
 

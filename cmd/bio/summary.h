@@ -7,8 +7,7 @@
 
 /* Fill in the first member and leave the rest zero. */
 struct io_summary {
-	/* With one device traced, no other row stands for I/O that came down from a volume. */
-	bool counts_stacked;
+	uint32_t only_device;
 
 	struct usage total;
 	struct topn processes, files;

@@ -143,7 +143,7 @@ static uint32_t states_named(const char *word)
 	};
 	uint32_t states = 0;
 
-	for (int state = STATE_RUNNING; state < STATE_COUNT; state++)
+	for (int state = STATE_RUNNING; state <= STATE_EXITED; state++)
 		if (!strcasecmp(word, state_name(state)) ||
 		    (letters[state] && !strcasecmp(word, letters[state])))
 			states |= 1U << state;

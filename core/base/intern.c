@@ -53,6 +53,11 @@ static void grow_slots(struct intern *set)
 	}
 }
 
+bool intern_has(const struct intern *set, const void *data, size_t size)
+{
+	return set->slot_count && *find_slot(set, data, size);
+}
+
 uint32_t intern_add(struct intern *set, const void *data, size_t size)
 {
 	uint32_t *slot;

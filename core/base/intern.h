@@ -14,6 +14,7 @@ struct intern {
 
 void intern_deinit(struct intern *set);
 uint32_t intern_add(struct intern *set, const void *data, size_t size);
+bool intern_has(const struct intern *set, const void *data, size_t size);
 /* For C strings that may be NULL, whose number is then 0. */
 uint32_t intern_add_text(struct intern *set, const char *text);
 const char *intern_text(const struct intern *set, uint32_t number);

@@ -215,6 +215,16 @@ static uint32_t store_waker(struct profile *profile, const struct packing *packi
 	return 1 + intern_add(&profile->wakers, &stack, sizeof(stack));
 }
 
+static const char too_many[] = "too many stacks";
+
+static bool is_over_limit(const struct profile *profile, const struct profile_sample *sample,
+			  uint64_t digest)
+{
+	return profile->detail.limit && profile->samples.count >= profile->detail.limit &&
+	       sample->stack.truncated != too_many &&
+	       !intern_has(&profile->digests, &digest, sizeof(digest));
+}
+
 static void add(struct profile *profile, const struct profile_sample *sample)
 {
 	_cleanup_(packing_deinit) struct packing own = {}, waker = {};
@@ -228,6 +238,15 @@ static void add(struct profile *profile, const struct profile_sample *sample)
 			     ~profile->salt);
 	own = pack(profile, &sample->stack, &sample->key, profile->detail.comms,
 		   profile->salt ^ waker.digest);
+	if (is_over_limit(profile, sample, own.digest)) {
+		profile->over_limit += sample->count;
+		add(profile,
+		    &(struct profile_sample){ { .truncated = too_many },
+					      { .comm = "[other]", .state = sample->key.state },
+					      sample->count,
+					      sample->weight });
+		return;
+	}
 	number = intern_add(&profile->digests, &own.digest, sizeof(own.digest));
 	if (number == profile->samples.count)
 		vec_push(&profile->samples,

@@ -29,9 +29,11 @@ struct profile_detail {
 	bool objects;	    /* the whole path of each frame's object */
 	bool segments;	    /* its segment, and its place in the file */
 	bool comms, pids, tids;
-	bool delimited; /* a mark between the kernel's frames and the user's */
-	bool exact;	/* keep a second profile too, with `objects`, `segments` and `pids` */
+	bool names_only; /* the keys have a comm and no pid */
+	bool delimited;	 /* a mark between the kernel's frames and the user's */
+	bool exact;	 /* keep a second profile too, with `objects`, `segments` and `pids` */
 	enum profile_unit unit;
+	size_t limit; /* unless 0, stacks beyond so many keep only their state */
 };
 
 /* What a stack is counted under, beside its frames. */
@@ -62,6 +64,7 @@ struct profile_sample {
 struct profile {
 	struct profile_detail detail;
 	struct profile *exact; /* if the detail asks for it, and something was added */
+	uint64_t over_limit;   /* the count of what the limit has taken the frames from */
 
 	/* The rest is private. */
 	VEC(struct packed_sample) samples;

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pytest
 
-from harness import Record, records
+from harness import Record, program, records
 from harness.guest import Guest
 
 # `step NAME` begins a step, `as NAME COMMAND...` keeps the command's pid, and `note NAME VALUE` a
@@ -129,3 +129,17 @@ def slow_unless(request: pytest.FixtureRequest, quick: bool) -> None:
 def values(rows: list[Record], *keys: str) -> set[object]:
     """The distinct values that rows have for a key, or for several."""
     return {row[keys[0]] if len(keys) == 1 else tuple(row[key] for key in keys) for row in rows}
+
+
+def disk_stacks() -> str:
+    return program("disk_stacks.c", "-O1")
+
+
+def bytes_by_function(stacks: list[Record], truth: str) -> tuple[dict[tuple[str, str], int], ...]:
+    """By function and direction: what the stacks have, and what `disk_stacks` has printed."""
+    wanted: collections.Counter[tuple[str, str]] = collections.Counter()
+    for function, state, size in map(str.split, truth.splitlines()):
+        wanted[function, state] += int(size)
+    return {(function, state): sum(stack["weight"] for stack in stacks if stack["state"] == state and
+                                   function in [frame["name"] for frame in stack["user"]])
+            for function, state in wanted}, dict(wanted)

@@ -48,6 +48,9 @@ static void put_weight(struct strbuf *text, const struct profile_sample *sample,
 	if (unit == UNIT_NS)
 		strbuf_printf(text, " %s, %" PRIu64 " %s%s", state_name(key->state), sample->count,
 			      key->state == STATE_RUNNING ? "sample" : "time", plural);
+	else if (key->state == STATE_READ || key->state == STATE_WRITTEN)
+		strbuf_printf(text, " %s in %" PRIu64 " I/O%s", state_name(key->state),
+			      sample->count, plural);
 	else if (sample->count)
 		strbuf_printf(text, " in %" PRIu64 " block%s", sample->count, plural);
 	if (key->state == STATE_EXITED)

@@ -36,6 +36,7 @@ const char *state_name(enum stack_state state)
 		[STATE_SLEEPING] = "sleeping", [STATE_IO] = "io",
 		[STATE_BLOCKED] = "blocked",   [STATE_STOPPED] = "stopped",
 		[STATE_LIVE] = "live",	       [STATE_EXITED] = "exited",
+		[STATE_READ] = "read",	       [STATE_WRITTEN] = "written",
 	};
 
 	return names[state];

@@ -22,6 +22,8 @@ enum task_style {
 
 static inline enum task_style task_style_of(const struct profile_detail *detail)
 {
+	if (detail->names_only)
+		return TASK_NAME;
 	return detail->tids ? TASK_THREAD : TASK_PROCESS;
 }
 
