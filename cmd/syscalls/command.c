@@ -108,9 +108,10 @@ static const struct argp_option syscalls_option_table[] = {
 	HEADING("Reports:"),
 	{ "summary-only", 'c', NULL, 0, "Time, calls and errors for each call, in place of lines" },
 	{ "summary", 'C', NULL, 0, "The table of -c, after the lines" },
+	{ "by", OPT_BY, "file|process", 0, "A row for each file, pipe and peer, or process, with bytes and elapsed time" },
 	{ "summary-wall-clock", 'w', NULL, 0, "Sum elapsed time, not time in the kernel" },
 	{ "summary-sort-by", 'S', "COLUMN", 0, "Sort by this column, or by nothing" },
-	{ "summary-columns", 'U', "COLUMNS", 0, "Show these: time-percent, total-time, min-time, max-time, avg-time, wall-total, wall-min, wall-max, wall-avg, calls, errors, name" },
+	{ "summary-columns", 'U', "COLUMNS", 0, "Show these: time-percent, total-time, min-time, max-time, avg-time, wall-total, wall-min, wall-max, wall-avg, calls, errors, bytes, name" },
 	{ "summary-syscall-overhead", 'O', "TIME", 0, "Take this off each call" },
 	{ "failures", OPT_FAILURES, NULL, 0, "Failed calls by path and errno, in place of lines" },
 

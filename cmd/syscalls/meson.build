@@ -25,6 +25,7 @@ sources += files(
   'print/printer.c',
   'print/records.c',
   'print/summary.c',
+  'print/summary_files.c',
   'ptrace/attach.c',
   'ptrace/engine.c',
   'ptrace/restart.c',

@@ -24,6 +24,7 @@ ktrace bio --summary-only 10          # top processes and files in 10 s
 ktrace bio -l -m 20 -d vg0-data       # what takes over 20 ms on a volume
 ktrace bio -t -m 1000 --stuck 5       # errors, and I/O that crawls or hangs
 ktrace bio -l -- sh -c 'make; sync'   # what a build reads and writes
+ktrace bio --summary-only --stacks 10 # and from where in the code
 ```
 
 # DESCRIPTION
@@ -89,6 +90,29 @@ hard links it is any one of them.
 If none of ktrace's mounts leads to the file, as for a container's volume, the path
 begins with *...* and goes on from the root of the file system. *(deleted)* follows the
 path of a deleted file, and *(and others)* means that the request spans several files.
+
+## The stack
+
+*--stacks* ends with the bytes by user stack and name of the process, the heaviest last:
+
+```
+  write
+  write_table
+  main
+    server
+    4194304 bytes written in 4 I/Os
+```
+
+A read or a direct write belongs to the stack that asked for it, be that a system call or
+an access to a mapping. A buffered or mapped write belongs, page by page, to the stack that
+dirtied the page, however much later it is written. The stacks add up to the total of
+*--summary*: the bytes that the rows read or wrote, without *stacked* rows unless *-d* is
+given.
+
+Bytes without an owner have *[no stack]*, and a name such as *[journal]* or *[pre-trace]*.
+*[merged]* is the part of a selected request that belongs to a process which is not
+selected. What io_uring's own threads or a kernel server do has a name, but no stack.
+*ktrace-stacks*(1) describes the frames, and why a stack may be truncated.
 
 ## Volumes
 
@@ -164,6 +188,16 @@ dm-raid twice, and none for the partitions of an NVMe drive with paths.
 	In the summary, list the first _n_ by bytes and the first _n_ by operations. The
 	default is 10, and the most is 1000000. This implies *--summary*.
 
+*--stacks*
+	End with the stacks that caused the I/O. See *The stack*. It needs Linux 6.1.
+
+*--lines*
+	Add source lines and inlined calls to the stacks.
+
+*--flamegraph* _file_, *--pprof* _file_
+	Draw the stacks as an SVG flame graph, or write them as a gzipped pprof profile, as
+	*ktrace-stacks*(1) does. Text has the stacks themselves only if *--stacks* is given too.
+
 *--timeline* _file_
 	Also write a timeline in which each I/O is a bar on a track of its disk. See
 	*ktrace*(1).
@@ -180,7 +214,7 @@ _duration_
 
 *ktrace*(1) describes *-p*, *--pid*, *--children*, *--cgroup*, *--duration*, *--json*, *-o*,
 *--output*, *--label*, *--buffer-size*, *--debug-bpf*, *-h*, *--help* and *--version*.
-The default buffer is 4M for each CPU.
+The default buffer is 4M for each CPU, or 8M with stacks.
 
 # JSON
 
@@ -241,8 +275,12 @@ _summary_disk_
 _summary_latency_
 	One line of a histogram, with _disk_, _from_ns_, _to_ns_ and _ops_.
 
+Each stack is a _stack_ record, as in *ktrace-stacks*(1). Its _weight_ is in bytes, its
+_state_ is *read* or *written*, and its _count_ is of the I/Os that it had a part in.
+Processes of one _comm_ are added up, so _pid_ is null.
+
 If ktrace could not keep track of everything (see *LIMITS*), an _overflow_ record at the
-end gives the _table_ that was full (*in_flight*, *links* or *dirty_pages*) and the
+end gives the _table_ that was full (*in_flight*, *links*, *dirty_pages* or *stacks*) and the
 _count_ of I/Os affected. In text, this is a message on standard error.
 
 # LIMITS
@@ -252,7 +290,8 @@ I/O was made on, so there it is worked out from the sector, and a flush has none
 
 A buffered write has no row until it is written back, which can be after _program_ has
 ended. End the program with *sync*(1) to see such writes. A write to a page that is
-already dirty does not change its owner.
+already dirty does not change its owner or its stack. Where the file system caches several
+pages as one folio, the same holds for the folio.
 
 Commands that a driver passes through, such as SMART queries, are left out, as they
 are from diskstats.
@@ -297,6 +336,10 @@ ktrace remembers a bounded amount, and says at the end if that was not enough.
   write reaches the disk, its writer may be forgotten. It is then shown as *[writeback]*
   and counted. With *-p*, *--cgroup* or a program, it is counted but not shown.
 - With tens of thousands of processes or files, the summary drops the smallest.
+- The stack of a dirty page may be forgotten once about half as much as the machine's memory
+  has been written after it, or a thirtieth in scattered pages. So are those below a volume
+  that copies its data, if one I/O has several. Their bytes are marked as truncated, as are
+  those of any stack after the first 262144, and the I/Os are counted.
 
 # DIFFERENCES FROM BIOSNOOP
 

@@ -271,6 +271,26 @@ These options add to each line. A _precision_ is *s*, *ms*, *us* or *ns*.
 	Print a table with the time, calls and errors of each system call. *-c* prints it in
 	place of the lines, and *-C* after them. The time is that spent running in the kernel.
 
+*--by* *file*|*process*
+	With *-c* or *-C*, make a row for each file, pipe or socket peer, or for each process,
+	and add the bytes that its calls read, wrote or copied. Each call is in one row, so the
+	totals are those of *-c*. The time includes waiting, as with *-w*. To see the time in
+	the kernel beside it, give *-U total-time,wall-total*.
+
+	A call belongs to the first path that it names, or else to its descriptor. A path that
+	is opened goes by the file that it leads to. Other rows are:
+
+	- _from_ *->* _to_, for *sendfile*, *splice*, *tee* and *copy_file_range*.
+	- *TCP:[\*->10.0.0.5:5432]* for all connections to that server, and
+	  *TCP:[10.0.0.1:80->10.0.0.7:\*]* for all from that client. UDP and Unix sockets are
+	  written alike. If ktrace saw neither the *connect* nor a *listen* or *accept* on the
+	  port, the server is the end with the lower port, if that is below 32768. *TCP:[]* is
+	  any socket that has no address yet.
+	- *[several files]*, for a *poll* or *select* on more than one descriptor.
+	- *[no file]*, for all other calls.
+	- *[others]*: beyond 32768 rows, the smallest are added up here. A file or process
+	  that comes up again after that has only its later calls in its own row.
+
 *-w*, *--summary-wall-clock*
 	Sum the time from entry to exit instead, which includes waiting.
 
@@ -278,7 +298,7 @@ These options add to each line. A _precision_ is *s*, *ms*, *us* or *ns*.
 	Show these columns, in the order given. They are *time-percent* (*time*), *total-time*,
 	*min-time*, *max-time*, *avg-time*, *calls*, *errors* and *name*. There are also
 	*wall-total*, *wall-min*, *wall-max* and *wall-avg*, which run from entry to exit even
-	without *-w*.
+	without *-w*, and with *--by* there is *bytes*.
 
 *-S*, *--summary-sort-by* _column_
 	Sort by one of those columns, or by *nothing*. The default is *time*.
@@ -435,7 +455,7 @@ disturbs nothing, the task may have a debugger, and it runs on whatever happens 
 
 It is fastest when the kernel can do the work. *-e trace*, *-z* and *-Z* filter in the kernel,
 and *-P* mostly does. *-c* counts there too, unless it comes with a filter on files,
-*--failures*, *--timeline*, *--syscall-limit*, or a *wall-* column without *-w*.
+*--by*, *--failures*, *--timeline*, *--syscall-limit*, or a *wall-* column without *-w*.
 
 The traced processes may have 131,072 threads at once, or 16,384 before Linux 6.1.
 The calls of any more are counted as lost.
@@ -590,6 +610,8 @@ _superseded_
 
 _summary_
 	This is a row of *-c*, with _name_, _abi_, _calls_, _errors_, _total_ns_, _min_ns_ and _max_ns_.
+	With *--by*, _name_ and _abi_ are null, and it has _bytes_ and either _pid_ and _comm_, or
+	_file_. That is null for *[no file]*. For a copy it is the source, and _to_file_ the destination.
 
 _failure_
 	This is a row of *--failures*. It has _errno_, _count_, up to four _calls_, and at most one

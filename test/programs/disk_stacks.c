@@ -98,9 +98,11 @@ FRAME void write_body(int fd)
 	CHECK(write(fd, data, 3 * PAGE) == 3 * PAGE);
 }
 
+/* On a slow disk, its pages are still on their way when they are dirtied again. */
 FRAME void write_first(int fd)
 {
-	CHECK(pwrite(fd, data, SIZE, 0) == SIZE && !fsync(fd));
+	CHECK(pwrite(fd, data, SIZE, 0) == SIZE);
+	CHECK(!sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE));
 }
 
 FRAME void write_again(int fd)

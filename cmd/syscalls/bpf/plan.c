@@ -348,6 +348,9 @@ static void compile_array(struct compiler *c, const struct type *type, const str
 	/* Filters, and the note on a result, look at every descriptor of a poll(). */
 	if (first && first->type && first->type->flags & TYPE_FD)
 		limit = NO_LIMIT;
+	/* The bytes of a batch are the sum of its messages'. */
+	if (c->settings->summary.by && sys_call_is(c->call, CALL_MMSGHDR))
+		limit = NO_LIMIT;
 	span = amount_scaled(&c->a,
 			     amount_at_most(element_count(c, type, each, item->parent), limit), 0,
 			     1, each);
@@ -478,7 +481,7 @@ static void capture_place(struct compiler *c, const struct type *type, uint8_t p
 	bool anchored = TAKE(c->anchored, false);
 	uint32_t absolute = asm_label(&c->a);
 
-	if (at_exit(c) || !(settings->failures || sys_filters_paths(&settings->filter)))
+	if (at_exit(c) || !(sys_names_subjects(settings) || sys_filters_paths(&settings->filter)))
 		return;
 	if (!anchored) {
 		asm_jump(&c->a, OP_JUMP_EQUAL, asm_load(&c->a, path, 0, 1), REG_ZERO, '/',
@@ -554,9 +557,13 @@ static uint32_t compile_call(struct compiler *c, const struct sys_call *call, en
 	c->call = call;
 	c->phase = phase;
 	c->anchored = false;
-	if (c->settings->failures && phase <= PHASE_AGAIN &&
+	if (sys_names_subjects(c->settings) && phase <= PHASE_AGAIN &&
 	    (sys_call_is(call, CLASS_FILE) || sys_call_is(call, CLASS_NETWORK)))
 		asm_capture_fd(&c->a, REG_ZERO, FD_ROOT, c->wants);
+	/* A Unix socket's path may be relative. */
+	if (sys_names_subjects(c->settings) && phase <= PHASE_AGAIN &&
+	    !strcmp(call->name, "connect"))
+		asm_capture_fd(&c->a, REG_ZERO, AT_FDCWD, c->wants);
 	if (call->packed_count)
 		unpack_arguments(c, call, end);
 	compile_params(c, call->signature->params, 0);
@@ -624,6 +631,8 @@ struct plans *plans_compile(const struct sys_settings *settings)
 	struct plans *plans = xnew(struct plans);
 	struct compiler c = { .a.ops = &plans->ops, .settings = settings };
 
+	if (settings->summary.by == SYS_BY_FILE)
+		details |= FDINFO_SOCKET;
 	if (sys_wants_fd_paths(settings))
 		c.wants = WANT_PATH | (details & FDINFO_PIDFD ? WANT_PID : 0) |
 			  (details & FDINFO_SOCKET ? WANT_SOCKET : 0);

@@ -81,7 +81,7 @@ static bool prefilters(const struct sys_settings *settings)
 	const struct sys_filter *filter = &settings->filter;
 
 	return filter->paths.count && !filter->trees.count && !filter->fds.given &&
-	       !settings->format.fd_details && !settings->failures;
+	       !settings->format.fd_details && !sys_names_subjects(settings);
 }
 
 static uint64_t name_lengths(const struct sys_filter *filter)

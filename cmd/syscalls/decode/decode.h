@@ -20,6 +20,9 @@ void sys_regs_resolve(struct sys_regs *regs);
 /* The errno of a call that has returned, restart codes included; 0 after a success. */
 int sys_regs_error(const struct sys_regs *regs);
 
+/* At exit: the data that the call has read, written or copied. */
+uint64_t sys_regs_bytes(const struct sys_regs *regs);
+
 void sys_regs_arguments(const struct sys_regs *regs, struct arguments *arguments);
 
 /* A file that a call names. */
@@ -64,5 +67,7 @@ void decode_siginfo(const struct decode_options *options, struct sys_view *view,
 /* The inside of a string literal. With `angles`, < and > are escaped too. */
 void quote_inside(struct strbuf *out, const void *data, size_t size, enum hex_style style,
 		  bool angles);
+/* 127.0.0.1:80 or [::1]:80. */
+void quote_endpoint(struct strbuf *out, int family, const uint8_t *address, uint16_t port);
 /* A task's name as -Y adds it to its id: <bash>. */
 void quote_comm(struct strbuf *out, const char *comm, enum hex_style style);

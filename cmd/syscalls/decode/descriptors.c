@@ -14,7 +14,7 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
-static void print_inet(struct strbuf *out, int family, const uint8_t *address, uint16_t port)
+void quote_endpoint(struct strbuf *out, int family, const uint8_t *address, uint16_t port)
 {
 	char text[INET6_ADDRSTRLEN];
 
@@ -58,12 +58,12 @@ static void print_socket(struct strbuf *out, const struct socket_info *socket, e
 	switch (socket->family) {
 	case AF_INET:
 	case AF_INET6:
-		print_inet(out, socket->family, socket->inet.local, socket->inet.local_port);
+		quote_endpoint(out, socket->family, socket->inet.local, socket->inet.local_port);
 		if (socket->inet.remote_port ||
 		    memcmp(socket->inet.remote, any, socket->family == AF_INET ? 4 : 16)) {
 			strbuf_puts(out, "->");
-			print_inet(out, socket->family, socket->inet.remote,
-				   socket->inet.remote_port);
+			quote_endpoint(out, socket->family, socket->inet.remote,
+				       socket->inet.remote_port);
 		}
 		break;
 	case AF_UNIX:

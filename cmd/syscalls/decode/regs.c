@@ -4,6 +4,7 @@
 #include "cmd/syscalls/decode/walk.h"
 #include "core/base/macro.h"
 #include "core/base/mem.h"
+#include "core/base/text.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -47,6 +48,28 @@ int sys_regs_error(const struct sys_regs *regs)
 	int64_t ret = abi_long(regs->abi, regs->ret);
 
 	return ret < 0 && ret >= -ERRNO_MAX ? -ret : 0;
+}
+
+static uint64_t batch_bytes(const struct sys_regs *regs)
+{
+	uint64_t at = regs->args[1] + LAYOUT_OFFSET(regs->abi, mmsghdr, msg_len), bytes = 0;
+	uint32_t length;
+
+	for (int i = 0; i < regs->ret && !mem_read(regs->mem, at, &length, sizeof(length)); i++) {
+		bytes += length;
+		at += LAYOUT_SIZE(regs->abi, mmsghdr);
+	}
+	return bytes;
+}
+
+uint64_t sys_regs_bytes(const struct sys_regs *regs)
+{
+	if (!sys_call_is(regs->call, CALL_READS | CALL_WRITES | CALL_COPIES) ||
+	    sys_regs_error(regs))
+		return 0;
+	if (sys_call_is(regs->call, CALL_MMSGHDR))
+		return regs->mem ? batch_bytes(regs) : 0;
+	return starts_with(regs->call->name, "mq_timedsend") ? regs->args[2] : (uint64_t)regs->ret;
 }
 
 const char *sys_regs_name(const struct sys_regs *regs, char buf[32])

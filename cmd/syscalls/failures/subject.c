@@ -69,13 +69,20 @@ static struct peer *peer_slot(struct peers *peers, const struct fdinfo *info, ui
 	return *inode ? &peers->slots[*inode % ARRAY_SIZE(peers->slots)] : NULL;
 }
 
+const struct peer *peers_find(struct peers *peers, const struct fdinfo *info)
+{
+	uint64_t inode;
+	const struct peer *peer = peer_slot(peers, info, &inode);
+
+	return peer && peer->inode == inode ? peer : NULL;
+}
+
 static bool add_descriptor(const struct file_ref *file, void *context)
 {
 	const struct visit *visit = context;
 	struct subjects *subjects = visit->subjects;
 	struct fdinfo info = { .path = "" };
 	const struct peer *peer;
-	uint64_t inode;
 
 	if (file->path)
 		return false;
@@ -85,8 +92,8 @@ static bool add_descriptor(const struct file_ref *file, void *context)
 		return true;
 	}
 	visit->view->describe_fd(visit->view, file->fd, FDINFO_PATH, &info);
-	peer = peer_slot(visit->peers, &info, &inode);
-	if (peer && peer->inode == inode) {
+	peer = peers_find(visit->peers, &info);
+	if (peer) {
 		add_text(subjects, peer->kind, peer->text);
 	} else if (*info.path == '/') {
 		add_text(subjects, SUBJECT_PATH, info.path);

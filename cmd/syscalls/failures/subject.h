@@ -37,6 +37,9 @@ struct peers {
 void subjects_deinit(struct subjects *subjects);
 void peers_deinit(struct peers *peers);
 
+/* What a socket was seen to be connected to, or NULL. */
+const struct peer *peers_find(struct peers *peers, const struct fdinfo *info);
+
 /* At entry: the paths or the address that the call names. */
 void subjects_enter(struct subjects *subjects, struct peers *peers, const struct sys_regs *regs);
 /*

@@ -23,6 +23,14 @@ static int check_scope(const struct sys_settings *settings)
 	return 0;
 }
 
+static bool uses_bytes(const struct sys_summary_format *summary)
+{
+	for (const enum sys_column *column = summary->columns; *column; column++)
+		if (*column == SYS_COLUMN_BYTES)
+			return true;
+	return summary->sort == SYS_COLUMN_BYTES;
+}
+
 static int check_output(const struct syscalls_options *options)
 {
 	const struct sys_settings *settings = &options->settings;
@@ -39,6 +47,10 @@ static int check_output(const struct syscalls_options *options)
 			"-ff (--output-separately) cannot write to stdout. Use -f, or name a file.");
 	if (settings->summary.wall_clock && !settings->summary.wanted)
 		return log_usage("-w changes the summary. Add -c or -C.");
+	if (settings->summary.by && !settings->summary.wanted)
+		return log_usage("--by changes the summary. Add -c or -C.");
+	if (!settings->summary.by && uses_bytes(&settings->summary))
+		return log_usage("bytes are counted by file or by process. Add --by.");
 	if (options->summary_option && !settings->summary.wanted)
 		log_note("%s has no effect without -c or -C.", options->summary_option);
 	if (output->append && !output->path)
@@ -159,13 +171,24 @@ static void settle_paths(struct syscalls_options *options)
 		sys_paths_add(&settings->filter.trees, *tree);
 }
 
-static void settle_summary(struct sys_summary_format *summary)
+static void settle_summary(struct syscalls_options *options)
 {
-	bool by_clock = sys_column_is_wall(summary->sort);
+	static const enum sys_column with_bytes[SYS_COLUMNS] = {
+		SYS_COLUMN_PERCENT, SYS_COLUMN_TIME,  SYS_COLUMN_AVERAGE, SYS_COLUMN_CALLS,
+		SYS_COLUMN_ERRORS,  SYS_COLUMN_BYTES, SYS_COLUMN_NAME,
+	};
+	struct sys_summary_format *summary = &options->settings.summary;
+	bool by_clock = false;
 
+	if (summary->by && !options->columns_given)
+		memcpy(summary->columns, with_bytes, sizeof(with_bytes));
 	for (const enum sys_column *column = summary->columns; *column; column++)
 		by_clock |= sys_column_is_wall(*column);
-	summary->both_clocks = by_clock && !summary->wall_clock;
+	/* What a file or a peer costs is mostly waiting. A column of its own may show that too. */
+	if (summary->by && !by_clock)
+		summary->wall_clock = true;
+	summary->both_clocks =
+		(by_clock || sys_column_is_wall(summary->sort)) && !summary->wall_clock;
 }
 
 int syscalls_check(struct syscalls_options *options)
@@ -188,7 +211,7 @@ int syscalls_check(struct syscalls_options *options)
 	settings->launch.argv = settings->common.target.program;
 	if (settings->filter.min)
 		settle_min(settings);
-	settle_summary(&settings->summary);
+	settle_summary(options);
 	settle_quiet(options);
 	settle_paths(options);
 	return 0;

@@ -17,6 +17,7 @@ enum {
 	OPT_MIN,
 	OPT_LAST,
 	OPT_FAILURES,
+	OPT_BY,
 	OPT_WHOLE_LINES,
 	OPT_LINES,
 	OPT_STACK_TRACE,
@@ -39,6 +40,7 @@ struct syscalls_options {
 	/* Settled once all options are known. */
 	VEC(const char *) paths, trees;
 	const char *summary_option; /* one that means nothing without -c */
+	bool columns_given;
 	/* How often each of these letters was given. */
 	unsigned int d_count, f_count, q_count, t_count, x_count, y_count;
 };

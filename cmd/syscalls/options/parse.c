@@ -23,6 +23,7 @@ const struct word summary_columns[] = {
 	{ "wall-avg", SYS_COLUMN_WALL_AVERAGE }, { "avg-wall", SYS_COLUMN_WALL_AVERAGE },
 	{ "calls", SYS_COLUMN_CALLS }, { "count", SYS_COLUMN_CALLS },
 	{ "errors", SYS_COLUMN_ERRORS }, { "error", SYS_COLUMN_ERRORS },
+	{ "bytes", SYS_COLUMN_BYTES },
 	{ "name", SYS_COLUMN_NAME }, { "syscall", SYS_COLUMN_NAME },
 	{ "syscall-name", SYS_COLUMN_NAME },
 	{ "nothing", SYS_COLUMN_NONE }, { "none", SYS_COLUMN_NONE },
@@ -31,6 +32,10 @@ const struct word summary_columns[] = {
 
 static const struct word engines[] = {
 	{ "auto", SYS_ENGINE_AUTO }, { "bpf", SYS_ENGINE_BPF }, { "ptrace", SYS_ENGINE_PTRACE }, {},
+};
+
+static const struct word summary_rows[] = {
+	{ "file", SYS_BY_FILE }, { "process", SYS_BY_PROCESS }, {},
 };
 
 static const struct word overflows[] = {
@@ -351,11 +356,14 @@ static int parse_report(struct syscalls_options *options, int key, const char *a
 		summary->wanted = true;
 		summary->only = key == 'c';
 		return 0;
+	case OPT_BY:
+		return word_parse(summary_rows, "a choice of --by", arg, &summary->by);
 	case 'S':
 		options->summary_option = "-S";
 		return parse_column(arg, &summary->sort);
 	case 'U':
 		options->summary_option = "-U";
+		options->columns_given = true;
 		return parse_columns(arg, summary);
 	case 'O':
 		options->summary_option = "-O";

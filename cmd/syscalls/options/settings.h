@@ -109,6 +109,7 @@ enum sys_column {
 	SYS_COLUMN_AVERAGE,
 	SYS_COLUMN_CALLS,
 	SYS_COLUMN_ERRORS,
+	SYS_COLUMN_BYTES, /* only with --by */
 	SYS_COLUMN_NAME,
 	/* By the clock, even without -w. */
 	SYS_COLUMN_WALL_TIME,
@@ -123,7 +124,15 @@ static inline bool sys_column_is_wall(enum sys_column column)
 	return column >= SYS_COLUMN_WALL_TIME;
 }
 
+/* What a row of -c stands for. */
+enum sys_summary_by {
+	SYS_BY_CALL,
+	SYS_BY_FILE,
+	SYS_BY_PROCESS,
+};
+
 struct sys_summary_format {
+	enum sys_summary_by by;
 	bool wanted, only; /* -C sets the first, -c both */
 	bool wall_clock;
 	bool both_clocks;  /* a column is by the clock, and the others are not */
@@ -220,18 +229,26 @@ static inline bool sys_decodes_events(const struct sys_settings *settings)
 static inline bool sys_wants_calls(const struct sys_settings *settings)
 {
 	return sys_decodes_events(settings) || settings->summary.both_clocks ||
-	       settings->failures || settings->filter.limit || sys_filters_files(&settings->filter);
+	       settings->summary.by || settings->failures || settings->filter.limit ||
+	       sys_filters_files(&settings->filter);
+}
+
+/* Is each call put down to the path or the address that it names? */
+static inline bool sys_names_subjects(const struct sys_settings *settings)
+{
+	return settings->failures || settings->summary.by == SYS_BY_FILE;
 }
 
 /* Will views be asked for descriptors' paths, and for AT_FDCWD's under a relative path? */
 static inline bool sys_wants_fd_paths(const struct sys_settings *settings)
 {
-	return settings->format.fd_details || settings->failures ||
+	return settings->format.fd_details || sys_names_subjects(settings) ||
 	       sys_filters_paths(&settings->filter);
 }
 
 static inline bool sys_wants_comm(const struct sys_settings *settings)
 {
 	return output_wants_keys(&settings->common.output) ||
+	       settings->summary.by == SYS_BY_PROCESS ||
 	       settings->format.pid_details & SYS_PID_COMM;
 }

@@ -9,6 +9,7 @@
 #include "cmd/syscalls/print/destination.h"
 #include "cmd/syscalls/print/last.h"
 #include "cmd/syscalls/print/summary.h"
+#include "cmd/syscalls/print/summary_files.h"
 #include "core/base/hash.h"
 #include "core/os/procfs.h"
 
@@ -38,7 +39,8 @@ struct shown_task {
 	struct sys_regs regs;
 	struct draft line, record;
 	struct failure_task failures;
-	bool succeeded; /* it is a child whose process has exited with 0 */
+	struct call_file file; /* for --by file */
+	bool succeeded;	       /* it is a child whose process has exited with 0 */
 	UT_hash_handle hh;
 };
 
@@ -61,6 +63,7 @@ struct printer {
 	int fatal_signal;
 	struct call_set seen;
 	struct sys_summary *summary;
+	struct summary_files *files; /* for --by file */
 	struct failures *failures;
 	struct last *last_calls; /* NULL without --last */
 	bool last_calls_due;

@@ -55,6 +55,8 @@ static void printer_init(struct printer *printer, const struct sys_settings *set
 			   isatty(printer->to.out->fd) && !*(getenv("NO_COLOR") ?: ""));
 	if (settings->summary.wanted)
 		printer->summary = sys_summary_new(&settings->summary);
+	if (settings->summary.by == SYS_BY_FILE)
+		printer->files = summary_files_new();
 	if (settings->failures)
 		printer->failures = failures_new();
 	if (settings->last)
@@ -101,6 +103,7 @@ static void task_free(struct printer *printer, struct shown_task *task)
 		failures_end_task(printer->failures, &task->failures, task->succeeded);
 	draft_deinit(&task->line);
 	draft_deinit(&task->record);
+	strbuf_deinit(&task->file.name);
 	free(task);
 }
 
@@ -111,7 +114,8 @@ void printer_free(struct printer *printer)
 	destination_deinit(&printer->to);
 	strvec_deinit(&printer->notes);
 	last_free(printer->last_calls);
-	free(printer->summary);
+	sys_summary_free(printer->summary);
+	summary_files_free(printer->files);
 	if (printer->failures)
 		failures_free(printer->failures);
 	free(printer);
@@ -261,6 +265,8 @@ static void enter_call(struct printer *printer, struct shown_task *task,
 		task->line.decoder.interrupted = task->record.decoder.interrupted = event->resumes;
 	if (printer->failures)
 		failures_enter(printer->failures, &task->failures, regs);
+	if (printer->files)
+		summary_files_enter(printer->files, &task->file, regs);
 	if (!*printer->forms || (whole && !wants_outcome(&settings->filter, task, event)))
 		return;
 	for_each_form(form, printer)
@@ -268,16 +274,26 @@ static void enter_call(struct printer *printer, struct shown_task *task,
 	take_stack(printer, task, event->entry);
 }
 
-static void count_call(struct printer *printer, const struct sys_regs *regs,
+static void count_call(struct printer *printer, struct shown_task *task,
 		       const struct sys_event *event)
 {
+	const struct sys_summary_format *format = &printer->settings->summary;
+	const struct sys_regs *regs = &task->regs;
 	uint64_t wall = event->duration, failed = !!sys_regs_error(regs);
-	uint64_t time = printer->settings->summary.wall_clock ? wall : event->cpu_time;
+	uint64_t time = format->wall_clock ? wall : event->cpu_time;
+	const struct sys_usage usage = { { 1, failed, time, time, time },
+					 { 1, failed, wall, wall, wall },
+					 format->by ? sys_regs_bytes(regs) : 0 };
 
-	sys_summary_add(printer->summary, regs->abi,
-			regs->call ? regs->call->index : SYS_INDEX_LIMIT,
-			&(struct sys_total){ 1, failed, time, time, time },
-			&(struct sys_total){ 1, failed, wall, wall, wall });
+	if (format->by == SYS_BY_FILE) {
+		summary_files_exit(&task->file, regs);
+		sys_summary_add_file(printer->summary, &task->file.name, &usage);
+	} else if (format->by == SYS_BY_PROCESS) {
+		sys_summary_add_process(printer->summary, task->pid, task->tid, task->comm, &usage);
+	} else {
+		sys_summary_add(printer->summary, regs->abi,
+				regs->call ? regs->call->index : SYS_INDEX_LIMIT, &usage);
+	}
 }
 
 static void exit_call(struct printer *printer, struct shown_task *task,
@@ -300,7 +316,7 @@ static void exit_call(struct printer *printer, struct shown_task *task,
 		failures_exit(printer->failures, &task->failures, &task->regs,
 			      event->entry ?: event->exit);
 	if (wanted && printer->summary && !printer->engine.counts)
-		count_call(printer, &task->regs, event);
+		count_call(printer, task, event);
 	if (wanted && *printer->forms) {
 		take_stack(printer, task, event->exit);
 		for_each_form(form, printer)
@@ -362,6 +378,8 @@ static void end_task(struct printer *printer, struct shown_task *task,
 
 	if (task->tid == printer->session->target.spawn.pid && WIFSIGNALED(event->status))
 		printer->fatal_signal = WTERMSIG(event->status);
+	if (printer->summary && task->tid == task->pid)
+		sys_summary_end_process(printer->summary, task->pid);
 	task->ip = 0;
 	task->succeeded = !event->status && task->tid == task->pid &&
 			  task->pid != printer->session->target.spawn.pid &&
@@ -502,9 +520,7 @@ static bool may_wait(const struct printer *printer, const struct sys_event *even
 {
 	const struct sys_call *call = event->kind == SYS_EV_ENTER ? printer->last->regs.call : NULL;
 
-	return call && !(call->signature->classes & (CALL_WRITES | CLASS_PROCESS)) &&
-	       !starts_with(call->name, "sendfile") && !strstr(call->name, "splice") &&
-	       strcmp(call->name, "copy_file_range") && strcmp(call->name, "tee");
+	return call && !(call->signature->classes & (CALL_WRITES | CALL_COPIES | CLASS_PROCESS));
 }
 
 /* Unless a seccomp filter has just refused it, the exit call entered last is taken as final. */
@@ -533,8 +549,8 @@ bool printer_event(struct printer *printer, const struct sys_event *event)
 	case SYS_EV_TOTAL:
 		if (printer->summary && event->total->calls) {
 			call_set_add(&printer->seen, event->abi, MIN(event->nr, CALL_SET_UNKNOWN));
-			sys_summary_add(printer->summary, event->abi, event->nr, event->total,
-					event->total);
+			sys_summary_add(printer->summary, event->abi, event->nr,
+					&(struct sys_usage){ *event->total, *event->total });
 		}
 		break;
 	default:

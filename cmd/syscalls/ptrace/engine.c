@@ -574,8 +574,8 @@ static const char *lacks_procfs(const struct sys_settings *settings)
 {
 	if (procfs_is_ours())
 		return NULL;
-	if (settings->failures || sys_filters_paths(&settings->filter))
-		return "paths (-P, --under, --failures)";
+	if (sys_names_subjects(settings) || sys_filters_paths(&settings->filter))
+		return "paths (-P, --under, --failures, --by file)";
 	if (settings->format.stacks)
 		return "-k";
 	if (settings->follow && settings->common.target.pids.count)

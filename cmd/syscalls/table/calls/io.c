@@ -7,6 +7,7 @@
 
 #define READS (CLASS_DESC | CALL_READS)
 #define WRITES (CLASS_DESC | CALL_WRITES)
+#define COPIES (CLASS_DESC | CALL_COPIES)
 
 static const struct type t_read_buffer = OUT(BYTES(RET()));
 static const struct type t_write_buffer = IN(BYTES(ARG(2)));
@@ -59,7 +60,7 @@ static void show_sendfile_offset(struct decoder *d, uint64_t addr)
 }
 
 #define SENDFILE(name, offset_type)                                                              \
-	SYSCALL(name, CLASS_DESC | CLASS_NETWORK, r_int, (out_fd, t_fd), (in_fd, t_fd),          \
+	SYSCALL(name, COPIES | CLASS_NETWORK, r_int, (out_fd, t_fd), (in_fd, t_fd),              \
 		(offset,                                                                         \
 		 SWITCH(ARG(2), INOUT(offset_type, .show = show_sendfile_offset), (0, t_addr))), \
 		(count, t_ulong))
@@ -71,13 +72,12 @@ static const struct type t_splice_flags =
 	FLAGS(NAMES("SPLICE_F_???", V(SPLICE_F_MOVE, 1), V(SPLICE_F_NONBLOCK, 2),
 		    V(SPLICE_F_MORE, 4), V(SPLICE_F_GIFT, 8)));
 
-SYSCALL(splice, CLASS_DESC, r_int, (fd_in, t_fd), (off_in, IN(t_s64)), (fd_out, t_fd),
+SYSCALL(splice, COPIES, r_int, (fd_in, t_fd), (off_in, IN(t_s64)), (fd_out, t_fd),
 	(off_out, IN(t_s64)), (len, t_ulong), (flags, t_splice_flags));
-SYSCALL(tee, CLASS_DESC, r_int, (fd_in, t_fd), (fd_out, t_fd), (len, t_ulong),
-	(flags, t_splice_flags));
+SYSCALL(tee, COPIES, r_int, (fd_in, t_fd), (fd_out, t_fd), (len, t_ulong), (flags, t_splice_flags));
 SYSCALL(vmsplice, WRITES | CALL_IOVEC, r_int, (fd, t_fd), (iov, t_write_iovec), (nr_segs, t_ulong),
 	(flags, t_splice_flags));
-SYSCALL(copy_file_range, CLASS_DESC, r_int, (fd_in, t_fd), (off_in, IN(t_s64)), (fd_out, t_fd),
+SYSCALL(copy_file_range, COPIES, r_int, (fd_in, t_fd), (off_in, IN(t_s64)), (fd_out, t_fd),
 	(off_out, IN(t_s64)), (len, t_ulong), (flags, t_uint));
 
 static const struct names sync_range_flags =
