@@ -112,6 +112,7 @@ given.
 Bytes without an owner have *[no stack]*, and a name such as *[journal]* or *[pre-trace]*.
 *[merged]* is the part of a selected request that belongs to a process which is not
 selected. What io_uring's own threads or a kernel server do has a name, but no stack.
+A linked io_uring request has the stack that its thread was in when the request's turn came.
 *ktrace-stacks*(1) describes the frames, and why a stack may be truncated.
 
 ## Volumes

@@ -50,8 +50,11 @@ def test_volume(vm, options):
 
 
 @pytest.mark.slow
-def test_xfs(vm):
-    check_program(vm, "mkfs.xfs -qfK /dev/vda >&2; mkdir disk; mount /dev/vda disk; undo umount disk")
+@pytest.mark.parametrize("make", [
+    "disk=/dev/loop41; truncate -s 320M image; losetup $disk image; undo losetup -d $disk; mkfs.xfs -qK $disk",
+    "disk=/dev/vda; mkfs.btrfs -qfK $disk >&2"], ids=["xfs", "btrfs"])
+def test_other_file_systems(vm, make):
+    check_program(vm, f"{make}; mkdir disk; mount $disk disk; undo umount disk")
 
 
 @pytest.mark.slow
