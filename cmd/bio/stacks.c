@@ -3,15 +3,13 @@
 #include "cmd/bio/rows.h"
 #include "core/base/hash.h"
 #include "core/event/maps.h"
-#include "core/stack/format/flamegraph.h"
-#include "core/stack/format/pprof.h"
+#include "core/stack/format/files.h"
 #include "core/stack/format/print.h"
 #include "core/stack/format/words.h"
 #include "core/stack/user/user_stacks.h"
 
 #include <bpf/libbpf.h>
 
-#define TITLE "Bytes read from and written to disks"
 #define STACKS_MAX (1 << 18)
 #define SUMS 1024
 /* The row of a list never comes if --min hides it, so the oldest lists make room. */
@@ -36,8 +34,7 @@ struct io_stacks {
 	struct output *out;
 	struct bpf_object *obj;
 	struct user_stacks *user;
-	struct flamegraph *graph;
-	struct pprof *pprof;
+	struct profile_files files;
 
 	struct share_list *lists; /* the oldest first */
 	size_t lists_bytes;
@@ -50,11 +47,7 @@ int io_stacks_open(struct io_stacks **result, const struct bio_options *options,
 		   struct session *session)
 {
 	const struct output_options *output = &options->common.output;
-	const char *graph = options->flamegraph, *pprof = options->pprof;
-	const char *const others[][2] = { { "output", output->path ?: OUTPUT_STDOUT },
-					  { "timeline", output->timeline } };
 	struct io_stacks *stacks = *result = xnew(struct io_stacks);
-	int err = graph ? flamegraph_open(&stacks->graph, graph) : 0;
 
 	stacks->options = options;
 	stacks->out = &session->out;
@@ -63,23 +56,16 @@ int io_stacks_open(struct io_stacks **result, const struct bio_options *options,
 							  .objects = output->json,
 							  .comms = true,
 							  .names_only = true,
-							  .exact = pprof,
+							  .exact = options->pprof,
 							  .limit = STACKS_MAX };
-	if (!err && pprof)
-		err = pprof_open(&stacks->pprof, pprof);
-	for (size_t i = 0; i < ARRAY_SIZE(others); i++) {
-		err = err ?: out_file_check_apart("flame graph", graph, others[i][0], others[i][1]);
-		err = err ?: out_file_check_apart("profile", pprof, others[i][0], others[i][1]);
-	}
-	return err ?: out_file_check_apart("profile", pprof, "flame graph", graph);
+	return profile_files_open(&stacks->files, options->flamegraph, options->pprof, output);
 }
 
 void io_stacks_free(struct io_stacks *stacks)
 {
 	if (!stacks)
 		return;
-	flamegraph_freep(&stacks->graph);
-	pprof_freep(&stacks->pprof);
+	profile_files_deinit(&stacks->files);
 	hash_release(stacks->lists, free);
 	profile_deinit(&stacks->profile);
 	user_stacks_free(stacks->user);
@@ -259,60 +245,25 @@ bool io_stacks_feed(struct io_stacks *stacks, const struct record *record)
 	return true;
 }
 
-static void tell_of_file(struct io_stacks *stacks, const char *verb, const char *where,
-			 const char *path, const char *advice)
-{
-	struct strbuf *buf = &stacks->out->buf;
-
-	if (stacks->out->options.json)
-		return;
-	strbuf_printf(buf, "%s ", verb);
-	words_put_weight(buf, stacks->bytes, UNIT_BYTES);
-	strbuf_printf(buf, " %s ", where);
-	strbuf_put_message(buf, path, strlen(path));
-	strbuf_printf(buf, ". Open it %s.\n", advice);
-}
-
-static int write_graph(struct io_stacks *stacks)
-{
-	int err;
-
-	flamegraph_add(stacks->graph, &stacks->profile);
-	err = flamegraph_write(stacks->graph, TITLE, "I/Os");
-	if (!err)
-		tell_of_file(stacks, "Drew", "in", stacks->options->flamegraph, "in a browser");
-	return err;
-}
-
-static int write_pprof(struct io_stacks *stacks, uint64_t time)
-{
-	const struct pprof_run run = { .title = TITLE,
-				       .events = "ios",
-				       .weight = "disk",
-				       .unit = UNIT_BYTES,
-				       .began = stacks->out->start_time,
-				       .ended = time };
-	int err;
-
-	if (stacks->profile.exact)
-		pprof_add(stacks->pprof, stacks->profile.exact);
-	err = pprof_write(stacks->pprof, &run);
-	if (!err)
-		tell_of_file(stacks, "Wrote", "to", stacks->options->pprof, "with go tool pprof");
-	return err;
-}
-
 int io_stacks_report(struct io_stacks *stacks, uint64_t time)
 {
 	struct output *out = stacks->out;
-	int graph_err, pprof_err;
+	const struct pprof_run run = { .title = "Bytes read from and written to disks",
+				       .events = "ios",
+				       .weight = "disk",
+				       .unit = UNIT_BYTES,
+				       .began = out->start_time,
+				       .ended = time };
+	_cleanup_(strbuf_deinit) struct strbuf amount = {};
+	bool json = out->options.json;
 
 	move_all_to_profile(stacks);
 	profile_finish(&stacks->profile);
-	strbuf_fill(&out->buf, '\n', !out->options.json);
-	if (stacks->options->stacks || out->options.json)
+	strbuf_fill(&out->buf, '\n', !json);
+	if (stacks->options->stacks || json)
 		profile_print(&stacks->profile, &profile_blocks, out, time);
-	graph_err = stacks->graph ? write_graph(stacks) : 0;
-	pprof_err = stacks->pprof ? write_pprof(stacks, time) : 0;
-	return graph_err ?: pprof_err;
+	profile_files_add(&stacks->files, &stacks->profile);
+	words_put_weight(&amount, stacks->bytes, UNIT_BYTES);
+	return profile_files_write(&stacks->files, &run, "I/Os", json ? NULL : &out->buf,
+				   strbuf_str(&amount));
 }

@@ -1,7 +1,7 @@
 /* --stacks: the bytes of the rows, by the user stack that read them or dirtied their pages. */
 #pragma once
 
-#include "cmd/bio/run.h"
+#include "cmd/bio/options.h"
 
 struct bio_event;
 struct io_stacks;

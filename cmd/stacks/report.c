@@ -29,24 +29,15 @@ struct profile_detail report_detail(const struct stacks_options *options)
 int report_init(struct report *report, const struct stacks_options *options, struct output *out,
 		const struct profile *profile)
 {
-	const char *graph = options->flamegraph, *pprof = options->pprof;
-	const char *text = out->options.path ?: OUTPUT_STDOUT;
-	int err;
-
 	*report = (struct report){ .options = options, .out = out, .profile = profile };
 	report->tally.unit = report_detail(options).unit;
-	err = graph ? flamegraph_open(&report->graph, graph) : 0;
-	if (!err && pprof)
-		err = pprof_open(&report->pprof, pprof);
-	err = err ?: out_file_check_apart("flame graph", graph, "output", text);
-	err = err ?: out_file_check_apart("profile", pprof, "output", text);
-	return err ?: out_file_check_apart("profile", pprof, "flame graph", graph);
+	return profile_files_open(&report->files, options->flamegraph, options->pprof,
+				  &out->options);
 }
 
 void report_deinit(struct report *report)
 {
-	flamegraph_freep(&report->graph);
-	pprof_freep(&report->pprof);
+	profile_files_deinit(&report->files);
 	top_deinit(&report->top);
 	tally_deinit(&report->tally);
 }
@@ -81,10 +72,7 @@ void report_add(struct report *report)
 	report->out->events = report->tally.events;
 	if (only_sums_up(report->options))
 		top_add(&report->top, report->profile);
-	if (report->graph)
-		flamegraph_add(report->graph, report->profile);
-	if (report->pprof && report->profile->exact)
-		pprof_add(report->pprof, report->profile->exact);
+	profile_files_add(&report->files, report->profile);
 }
 
 void report_print(struct report *report, uint64_t time)
@@ -130,36 +118,7 @@ static const char *events_of(const struct stacks_options *options)
 	return names[options->mode] ?: "events";
 }
 
-/* The summary's line for a file. The caller says how to open it. */
-static struct strbuf *put_file(struct report *report, const char *verb, const char *where,
-			       const char *path)
-{
-	const struct tally *tally = &report->tally;
-	struct strbuf *buf = &report->out->buf;
-
-	strbuf_printf(buf, "%s ", verb);
-	if (tally->unit)
-		words_put_weight(buf, tally->weight, tally->unit);
-	else
-		strbuf_printf(buf, "%" PRIu64 " %s", tally->events, events_of(report->options));
-	strbuf_printf(buf, " %s ", where);
-	strbuf_put_message(buf, path, strlen(path));
-	return buf;
-}
-
-static int write_graph(struct report *report)
-{
-	const struct stacks_options *options = report->options;
-	_cleanup_(freep) char *title = title_of(options);
-	int err = flamegraph_write(report->graph, title, events_of(options));
-
-	if (!err && only_sums_up(options))
-		strbuf_puts(put_file(report, "Drew", "in", options->flamegraph),
-			    ". Open it in a browser.\n");
-	return err;
-}
-
-static int write_pprof(struct report *report, uint64_t time)
+static int write_files(struct report *report, uint64_t time)
 {
 	static const char *const weights[] = { [MODE_SAMPLE] = "cpu",
 					       [MODE_OFF_CPU] = "off_cpu",
@@ -176,19 +135,21 @@ static int write_pprof(struct report *report, uint64_t time)
 		.began = report->out->start_time,
 		.ended = time,
 	};
-	int err = pprof_write(report->pprof, &run);
+	_cleanup_(strbuf_deinit) struct strbuf amount = {};
 
-	if (!err && only_sums_up(options))
-		strbuf_puts(put_file(report, "Wrote", "to", options->pprof),
-			    ". Open it with go tool pprof.\n");
-	return err;
+	if (run.unit)
+		words_put_weight(&amount, report->tally.weight, run.unit);
+	else
+		strbuf_printf(&amount, "%" PRIu64 " %s", report->tally.events, events_of(options));
+	return profile_files_write(&report->files, &run, events_of(options),
+				   only_sums_up(options) ? &report->out->buf : NULL,
+				   strbuf_str(&amount));
 }
 
 int report_finish(struct report *report, uint64_t time)
 {
 	struct tally *tally = &report->tally;
 	bool completeness = !report->options->kernel_only || tally->reasons.count;
-	int graph_err, pprof_err;
 
 	if (only_sums_up(report->options) && tally->weight) {
 		strbuf_putc(&report->out->buf, '\n');
@@ -199,7 +160,5 @@ int report_finish(struct report *report, uint64_t time)
 		if (completeness)
 			tally_note_completeness(tally);
 	}
-	graph_err = report->graph ? write_graph(report) : 0;
-	pprof_err = report->pprof ? write_pprof(report, time) : 0;
-	return graph_err ?: pprof_err;
+	return write_files(report, time);
 }

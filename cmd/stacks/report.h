@@ -4,16 +4,14 @@
 #include "cmd/stacks/format/tally.h"
 #include "cmd/stacks/format/top.h"
 #include "cmd/stacks/options.h"
-#include "core/stack/format/flamegraph.h"
-#include "core/stack/format/pprof.h"
+#include "core/stack/format/files.h"
 
 /* Zero may be deinitialised. */
 struct report {
 	const struct stacks_options *options;
 	struct output *out;
 	const struct profile *profile;
-	struct flamegraph *graph;
-	struct pprof *pprof;
+	struct profile_files files;
 	struct tally tally;
 	struct top top; /* only for the summary that takes the place of the stacks */
 };

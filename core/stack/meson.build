@@ -5,6 +5,7 @@ sources += files(
   'stack.c',
   'stackmap.c',
   'format/blocks.c',
+  'format/files.c',
   'format/flamegraph.c',
   'format/fold.c',
   'format/folded.c',

@@ -14,10 +14,10 @@
 
 #define FRAME __attribute__((noinline)) static
 #define CHECK(condition) ((condition) ? (void)0 : err(1, "%s", #condition))
-#define PAGE 4096
-#define SIZE (32 * PAGE)
+#define BLOCK 4096
+#define SIZE (32 * BLOCK)
 
-static _Alignas(PAGE) char data[SIZE];
+static _Alignas(BLOCK) char data[SIZE];
 
 FRAME void write_direct(int fd)
 {
@@ -43,15 +43,15 @@ FRAME void read_direct(int fd)
 /* Most of it comes by readahead. */
 FRAME void read_buffered(int fd)
 {
-	for (int at = 0; at < SIZE; at += PAGE)
-		CHECK(read(fd, data, PAGE) == PAGE);
+	for (int at = 0; at < SIZE; at += BLOCK)
+		CHECK(read(fd, data, BLOCK) == BLOCK);
 }
 
 FRAME void load_mapped(int fd)
 {
 	const volatile char *map = mmap(NULL, SIZE, PROT_READ, MAP_SHARED, fd, 0);
 
-	for (int at = 0; at < SIZE; at += PAGE)
+	for (int at = 0; at < SIZE; at += BLOCK)
 		(void)map[at];
 }
 
@@ -70,8 +70,8 @@ FRAME void read_uring(int fd)
 {
 	struct io_uring_params params = {};
 	int ring = syscall(SYS_io_uring_setup, 1, &params), access = PROT_READ | PROT_WRITE;
-	char *queue = mmap(NULL, PAGE, access, MAP_SHARED, ring, IORING_OFF_SQ_RING);
-	struct io_uring_sqe *entry = mmap(NULL, PAGE, access, MAP_SHARED, ring, IORING_OFF_SQES);
+	char *queue = mmap(NULL, BLOCK, access, MAP_SHARED, ring, IORING_OFF_SQ_RING);
+	struct io_uring_sqe *entry = mmap(NULL, BLOCK, access, MAP_SHARED, ring, IORING_OFF_SQES);
 
 	CHECK(ring >= 0);
 	*entry = (struct io_uring_sqe){ IORING_OP_READ, .fd = fd, .addr = (long)data, .len = SIZE };
@@ -84,18 +84,18 @@ FRAME void store_mapped(int fd)
 	volatile char *map = mmap(NULL, SIZE, PROT_WRITE, MAP_SHARED, fd, 0);
 
 	CHECK(!ftruncate(fd, SIZE));
-	for (int at = 0; at < SIZE; at += PAGE)
+	for (int at = 0; at < SIZE; at += BLOCK)
 		map[at] = 1;
 }
 
 FRAME void write_header(int fd)
 {
-	CHECK(write(fd, data, PAGE) == PAGE);
+	CHECK(write(fd, data, BLOCK) == BLOCK);
 }
 
 FRAME void write_body(int fd)
 {
-	CHECK(write(fd, data, 3 * PAGE) == 3 * PAGE);
+	CHECK(write(fd, data, 3 * BLOCK) == 3 * BLOCK);
 }
 
 /* On a slow disk, its pages are still on their way when they are dirtied again. */
@@ -125,8 +125,8 @@ int main(void)
 	RUN(write_again, twice, "written", SIZE);
 	RUN(store_mapped, open("stored", O_CREAT | O_RDWR, 0600), "written", SIZE);
 	for (int i = 0; i < 20; i++) {
-		RUN(write_header, table, "written", PAGE);
-		RUN(write_body, table, "written", 3 * PAGE);
+		RUN(write_header, table, "written", BLOCK);
+		RUN(write_body, table, "written", 3 * BLOCK);
 	}
 	return 0;
 }
