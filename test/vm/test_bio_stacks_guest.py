@@ -51,8 +51,9 @@ def test_volume(vm, options):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("make", [
-    "disk=/dev/loop41; truncate -s 320M image; losetup $disk image; undo losetup -d $disk; mkfs.xfs -qK $disk",
-    "disk=/dev/vda; mkfs.btrfs -qfK $disk >&2"], ids=["xfs", "btrfs"])
+    "modprobe xfs; disk=/dev/loop41; truncate -s 320M image; losetup $disk image; undo losetup -d $disk\n"
+    "mkfs.xfs -qK $disk",
+    "modprobe btrfs; disk=/dev/vda; mkfs.btrfs -qfK $disk >&2"], ids=["xfs", "btrfs"])
 def test_other_file_systems(vm, make):
     check_program(vm, f"{make}; mkdir disk; mount $disk disk; undo umount disk")
 
