@@ -9,6 +9,8 @@
 #include "bpf/syscalls/machine.h"
 #include "bpf/syscalls/task.bpf.h"
 
+#define HISTORY_SMALL 160
+
 struct history_key {
 	__u64 task;
 	__u32 half, page;
@@ -88,6 +90,23 @@ static long history_append_piece(__u32 round, struct history_job *job)
 	return history->copied == job->capture->used;
 }
 
+/* Most records are this small, and a copy of a fixed size needs neither a loop nor a helper. */
+static __always_inline bool history_append_small(struct sys_history *history,
+						 const struct capture *capture)
+{
+	__u32 *size = &history->sizes[history->half & 1];
+	__u64 to = *size % HISTORY_PAGE;
+
+	barrier_var(to);
+	if (capture->used > HISTORY_SMALL || to >= HISTORY_PAGE ||
+	    to + capture->used >= HISTORY_PAGE)
+		return false;
+	__builtin_memcpy(__builtin_assume_aligned(history->page + to, 8),
+			 __builtin_assume_aligned(capture->data, 8), HISTORY_SMALL);
+	*size += capture->used;
+	return true;
+}
+
 /* Global, so that it is verified once. */
 __noinline int history_append(struct sys_history *history, struct capture *capture)
 {
@@ -101,8 +120,10 @@ __noinline int history_append(struct sys_history *history, struct capture *captu
 		history->half ^= 1;
 		history->sizes[history->half & 1] = 0;
 	}
-	capture->head.event.time = bpf_ktime_get_ns();
+	capture->head.event.time = config.history_times ? bpf_ktime_get_ns() : 0;
 	capture->head.event.lost = capture->used;
+	if (history_append_small(history, capture))
+		return 0;
 	history->copied = 0;
 	bpf_loop(sizeof(capture->data), history_append_piece, &job, 0);
 	return 0;

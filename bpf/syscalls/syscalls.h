@@ -32,6 +32,7 @@ struct sys_config {
 	__u32 parts;	     /* how many a call may take at entry, and again at exit */
 	__u32 stack_plan;    /* where the plan for a program's fresh stack starts */
 	__u32 history;	     /* if not 0, each thread keeps this many calls, and sends none */
+	__u8 history_times;  /* they will be shown; the clock is a seventh of a call's cost */
 	__u8 outcomes;	     /* if not 0, only calls that end so are reported: enum sys_outcome */
 	__u8 stashes;	     /* so an entry waits in the kernel for its exit */
 	__u8 named_threads;  /* only the threads in the map of that name are traced */

@@ -5,6 +5,7 @@ import pytest
 
 from harness import program, records
 from harness.causes import check_causes, check_oom_limits
+from harness.deaths import assert_last_opens, deaths
 
 
 def test_each_ending_has_one_row_with_the_status_of_wait(vm):
@@ -77,3 +78,18 @@ def test_a_cpu_that_comes_on_line_later(vm):
         stop""")
     seen = [row for row in records(text, "exit") if row["code"] == 42]
     assert seen and len(seen) + records(text, "end")[0]["lost"] == 10
+
+
+def test_the_last_calls_take_memory_only_for_living_threads(vm):
+    text = vm.output(f"""
+        mkdir /sys/fs/cgroup/service; cp {deaths()} .; ulimit -c 0
+        start exit --json -x --last 100 --cgroup /service
+        (echo 0 >/sys/fs/cgroup/service/cgroup.procs; ./deaths crash 300 worker; ./deaths exit 300; true) 2>/dev/null
+        for map in threads history_pages history_wanted; do
+            for id in $(awk '/^map_id/ {{ print $2 }}' /proc/$tracer/fdinfo/* | sort -u); do
+                bpftool map show id $id | grep -q "name $map " && bpftool -j map dump id $id
+            done
+        done >/out/maps
+        stop; rmdir /sys/fs/cgroup/service""")
+    assert_last_opens(records(text, "exit")[0], 300, 100)
+    assert (vm.out / "maps").read_text().split() == ["[]"] * 3

@@ -116,6 +116,7 @@ static struct sys_config configure(const struct sys_settings *settings, const st
 		.part_size = part_size,
 		.parts = settings->history ? 1 : capture_limit / part_size,
 		.history = settings->history ? settings->last : 0,
+		.history_times = settings->common.output.json,
 		.min_ns = settings->filter.min,
 		.outcomes = outcomes(settings),
 		.stashes = stashes,

@@ -1,0 +1,100 @@
+// deaths MODE [COUNT] [FLAG...]: die in a known place, after known calls. Build with -O2 -pthread.
+// With "worker" a second thread does it, with "orphan" once the first has ended, and with "crowd"
+// among threads that make calls of their own.
+#define _GNU_SOURCE
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define FRAME __attribute__((noinline))
+#define NO_TAIL_CALL __asm__ volatile("")
+
+static char **words;
+static int *volatile nowhere;
+
+static int has(const char *word)
+{
+	for (char **at = words + 1; *at; at++)
+		if (!strcmp(*at, word))
+			return 1;
+	return 0;
+}
+
+static FRAME int recurse(int depth) // NOLINT(misc-no-recursion)
+{
+	volatile char pad[200] = { 1 };
+
+	return depth < 0 ? 0 : recurse(depth + 1) + pad[0];
+}
+
+static void break_pipe(void)
+{
+	int ends[2];
+
+	if (!pipe(ends) && !close(ends[0]) && write(ends[1], "x", 1))
+		abort();
+}
+
+static FRAME void succumb(void)
+{
+	if (has("crash"))
+		*nowhere = 1;
+	if (has("overflow"))
+		recurse(0);
+	if (has("abort"))
+		abort();
+	if (has("pipe"))
+		break_pipe();
+	if (has("killed") && !fork())
+		_exit(usleep(200000) || kill(getppid(), SIGKILL));
+	if (has("killed"))
+		pause();
+	exit(3);
+}
+
+/* Call number N has N as its mode. Its path has up to 4,000 bytes, and is as long as N says. */
+static FRAME void *serve(void *leader)
+{
+	static char path[4096];
+	long count = words[2] ? strtol(words[2], NULL, 10) : 0;
+
+	if (has("orphan"))
+		pthread_join(*(pthread_t *)leader, NULL);
+	for (long i = 1; i <= count; i++) {
+		size_t size = i % 7 ? i % 50 : i * 613 % 4000;
+
+		memset(stpcpy(path, "/nonexistent/"), 'x', size);
+		path[strlen("/nonexistent/") + size] = '\0';
+		openat(-1, path, O_CREAT, (mode_t)(i % 4096));
+	}
+	succumb();
+	NO_TAIL_CALL;
+	return NULL;
+}
+
+static void *chatter(void *unused)
+{
+	while (getppid())
+		;
+	return unused;
+}
+
+int main(int argc, char **argv)
+{
+	static pthread_t leader, thread;
+
+	words = argv;
+	leader = pthread_self();
+	for (int i = 0; has("crowd") && i < 3; i++)
+		pthread_create(&thread, NULL, chatter, NULL);
+	if (!has("worker") && !has("orphan"))
+		return !serve(NULL);
+	pthread_create(&thread, NULL, serve, &leader);
+	if (has("orphan"))
+		pthread_exit(NULL);
+	return pthread_join(thread, NULL);
+}
