@@ -23,27 +23,24 @@ static void put_heading(struct strbuf *buf, const char *what, const struct exit_
 	strbuf_puts(buf, ":\n");
 }
 
-static bool look_alike(const struct frame *a, const struct frame *b)
-{
-	if (!a->name || !b->name)
-		return a->addr == b->addr;
-	return !strcmp(a->name, b->name) && a->object == b->object && a->line == b->line;
-}
-
 /* A recursion takes one line. */
 static void put_frames(struct strbuf *buf, const framevec *frames, unsigned int style)
 {
-	for (size_t i = 0, run; i < frames->count; i += run) {
-		const struct frame *frame = &frames->items[i];
+	_cleanup_(strbuf_deinit) struct strbuf line = {}, next = {};
+	size_t times = 0;
 
-		run = 1;
-		while (i + run < frames->count && look_alike(frame, frame + run))
-			run++;
-		strbuf_puts(buf, INDENT);
-		frame_put_text(buf, frame, style);
-		if (run > 1)
-			strbuf_printf(buf, " (%zu times)", run);
-		strbuf_putc(buf, '\n');
+	for (size_t i = 0; i <= frames->count; i++, times++) {
+		next.len = 0;
+		if (i < frames->count)
+			frame_put_text(&next, &frames->items[i], style);
+		if (times && strcmp(strbuf_str(&line), strbuf_str(&next))) {
+			strbuf_printf(buf, INDENT "%s", line.data);
+			if (times > 1)
+				strbuf_printf(buf, " (%zu times)", times);
+			strbuf_putc(buf, '\n');
+			times = 0;
+		}
+		line = TAKE(next, line);
 	}
 }
 

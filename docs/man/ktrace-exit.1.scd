@@ -21,6 +21,7 @@ TIME-UTC     PCOMM            PID     PPID    TID     AGE(s)  EXIT_CODE
 
 ```
 ktrace exit -x -l           # what fails on this machine, and why
+ktrace exit -x -k --last 8  # where each failure was, and what it did last
 ktrace exit -x -l -- make   # which step of a build fails
 ktrace exit -l -p 181       # wait for process 181, and say how it ended
 ```
@@ -54,6 +55,27 @@ A signal from outside counts as the cause if the process later sends itself the 
 signal, or exits with 128 plus its number, as Java does. It also counts if its handler
 raises another signal or exits with a failure.
 
+## The post-mortem
+
+*-k* and *--last* describe the thread that ended the process: the one that faulted first, raised the
+signal or called *exit*(3). For a signal from outside it is the thread that the signal was sent to, which is
+usually the main one. With *-T* each row has its own thread's.
+
+```
+server  218  201  218  4.10  signal 6 (ABRT), after catching SEGV, fault at 0x0 in thread server [218]
+  stack of thread server [218]:
+    parse_header
+    handle_request
+    ...
+  last calls of thread server [218]:
+    openat(AT_FDCWD, "/etc/app.conf", O_RDONLY) = -1 ENOENT (No such file or directory)
+    ...
+```
+
+If a fault is the first cause, the stack is that of the fault, whatever its handler did next. The calls go on to
+the end, so they include the handler's. Where the kernel raised the signal in the thread itself, as it does for a broken
+pipe and often for lack of memory, its frames come first.
+
 # OPTIONS
 
 *-t*, *--timestamp*
@@ -72,6 +94,17 @@ raises another signal or exits with a failure.
 	Add why the process ended, and its arguments (ARGS). The reason is the fault and
 	its thread, the sender of the signal, or the OOM killer and the cgroups involved.
 
+*-k*, *--stack*
+	As *-l*, and add the stack. It is taken at the death, or at a fault that has a handler. Until then
+	ktrace only follows what each process maps. Stacks are as *ktrace*(1) describes them.
+
+*--lines*
+	As *-k*, with source lines and inlined calls.
+
+*--last* _n_
+	As *-l*, and add the last _n_ system calls, up to 1000, as *ktrace-syscalls*(1) prints them. Every
+	thread in the scope keeps its calls in the kernel, which adds some 0.3 µs to each.
+
 *--timeline* _file_
 	Also write a timeline in which each process is a bar from its birth to its exit.
 	See *ktrace*(1).
@@ -84,7 +117,7 @@ raises another signal or exits with a failure.
 
 *ktrace*(1) describes *-p*, *--pid*, *--children*, *--cgroup*, *--duration*, *--json*, *-o*,
 *--output*, *--label*, *--buffer-size*, *--debug-bpf*, *-h*, *--help* and *--version*.
-The default buffer is 2M for each CPU.
+The default buffer is 2M for each CPU, and 8M with *-k*. *--last* adds one of 8M.
 
 # JSON
 
@@ -123,7 +156,26 @@ _argv_, _argv_truncated_
 _ns_pid_, _cgroup_
 	The pid in the process's own namespace, and its cgroup (v2).
 
+_thread_
+	With *-k* or *--last*: the _tid_ and _comm_ of the thread that ended the process, or null if
+	its report was lost.
+
+_kernel_, _user_, _truncated_
+	With *-k*: its frames, leaf first, and why any are missing. The kernel's are those that raised the
+	signal in this thread, or else those of its exit. There are none for a fault that had a handler.
+
+_last_calls_, _last_calls_truncated_
+	With *--last*: its calls as _syscall_ records, oldest first, and why any are missing.
+
 # LIMITS
+
+*-k* and *--last* need Linux 6.1, and before 6.16 *-k* needs kprobes. If the OOM killer has taken
+its victim's memory before that gets to run, the stack is cut short.
+
+*--last* has no calls from before tracing began, and none made through io_uring. It keeps 16 KiB of a call's
+arguments, and as much of its results. A thread takes 2 KiB of the kernel's memory, and a busy one some 400 bytes
+more for each of the _n_ calls. There is room for 65,536 threads and 96 MiB of their calls; past
+that, ktrace says what is missing.
 
 Arguments are cut at 16384 bytes, and the cut is marked. They are unknown if their page
 was swapped out or reaped by the OOM killer, and on a kernel older than 6.16 that has

@@ -146,6 +146,19 @@ means everything else. A later set replaces an earlier one.
 *-z*, *--successful-only*; *-Z*, *--failed-only*
 	The same as *--status=successful* and *--status=failed*.
 
+*--min* _time_
+	Show or count only calls that take at least this long, such as *20ms*. A bare number is seconds. The BPF
+	engine drops the others in the kernel. It implies *-T*, and leaves out signals and exits unless *--signal* or
+	*--quiet* is given. A call that is still blocked after that time, and after 0.25 s, is shown as
+	*<unfinished ...>*, and resumed when it returns. Of a call that began before tracing, only the time
+	since then is known. An idle server's waits are slow calls too: leave them out with *-e '!epoll_wait,futex'*.
+
+*--last* _n_
+	Keep only the last _n_ calls that pass the filters, up to a million, with the signals and exits among them.
+	Print them at the end, and whenever ktrace gets SIGUSR1, which also shows the calls that have begun
+	among them and not returned. No call is printed twice. It excludes *-c*, *--failures*, *-ff* and
+	*--timeline*.
+
 # OUTPUT
 
 *-o*, *--output* _file_
@@ -407,7 +420,7 @@ lengths of a vector are changed in the program's memory until the call returns.
 
 - ktrace starts the program, and the lines go where that program writes: to a terminal, or to
   the file or pipe of its standard output or error. Only ptrace keeps the program's output in
-  its place among the lines. For speed, use *-o* _file_.
+  its place among the lines. For speed, use *-o* _file_. This does not apply to *--min* and *--last*.
 - An option needs ptrace. Those are *--inject*, *--fault*, *-b*, *-D*, *-I*, *--kill-on-exit*,
   *--seccomp-bpf*, *--namespace*, and the details *eventfd* and *signalfd*.
 - The kernel refuses BPF, for any reason. No message is printed then, but *-d* or
@@ -594,7 +607,7 @@ _syscall_
 	and _port_.
 
 _unfinished_
-	A call has been blocked for a second. The record has _name_, _nr_, _abi_, and the _args_
+	A call has been blocked for a second, or as *--min* says. The record has _name_, _nr_, _abi_, and the _args_
 	known so far. The _syscall_ record follows when the call ends.
 
 _signal_, _stopped_

@@ -19,6 +19,6 @@ def assert_last_opens(row: Record, made: int, kept: int) -> None:
     """For the mode "crash", in which the last of `made` opens is the last call."""
     expected = [("openat", "/nonexistent/" + "x" * (i % 50 if i % 7 else i * 613 % 4000), row["thread"]["tid"])
                 for i in range(made - kept + 1, made + 1)]
-    assert [(call["name"], call["args"]["pathname"], call["tid"]) for call in row["last_calls"]] == expected
+    assert [(call["name"], call["args"]["path"], call["tid"]) for call in row["last_calls"]] == expected
     assert all(call["errno"] and call["duration_ns"] > 0 for call in row["last_calls"])
     assert row["last_calls_truncated"] is None

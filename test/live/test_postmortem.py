@@ -69,7 +69,7 @@ def test_each_thread_has_its_own_under_threaded():
     leader, worker = sorted(rows, key=lambda row: row["tid"] != row["pid"])
     assert_died_in_succumb(worker)
     assert_last_opens(worker, 5, 1)
-    assert "main" in names(leader) and leader["thread"]["tid"] == leader["pid"]
+    assert "join" in " ".join(names(leader)) and leader["thread"]["tid"] == leader["pid"]
 
 
 @pytest.mark.parametrize("kept", [1, 32, 1000])
@@ -82,11 +82,11 @@ def test_exactly_the_last_calls_are_kept_whatever_their_size(kept):
 
 
 @pytest.mark.parametrize("command", ["ls -l /etc/passwd /nonexistent", "env sh -c 'exit 4'", "DEATHS pipe 3"])
-def test_the_calls_are_straces(command):
+def test_the_calls_are_straces(command, tmp_path):
     argv = shlex.split(command.replace("DEATHS", deaths()))
-    theirs = [line for line in mask(run("strace", "-qq", "-e", "signal=none", "-o", "/dev/stdout", *argv).stdout)
-              if "(" in line][1:]
-    ours = ktrace("exit", "--last", 1000, "--", *argv).stdout.partition("  last calls of thread ")[2]
+    run("strace", "-qq", "-e", "signal=none", "-o", tmp_path / "theirs", *argv)
+    ktrace("exit", "--last", 1000, "-o", tmp_path / "ours", "--", *argv)
+    theirs, ours = mask((tmp_path / "theirs").read_text())[1:], (tmp_path / "ours").read_text()
     ours = mask("\n".join(line.removeprefix("    ") for line in ours.splitlines() if line.startswith("    ")))
 
     def steady(lines):
