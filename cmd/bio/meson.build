@@ -12,4 +12,4 @@ sources += files(
   'summary.c',
   'topn.c',
 )
-sources += bpf_skeleton.process(bpf_dir / 'bio/bio.bpf.c', bpf_dir / 'bio/bio_stacks.bpf.c')
+sources += bpf_image.process(bpf_dir / 'bio/bio.bpf.c', bpf_dir / 'bio/bio_stacks.bpf.c')

@@ -13,8 +13,8 @@
 #include "core/stack/user/user_stacks.h"
 #include "symbols/jit.h"
 
-#include "bio.bpf.skel.h"
-#include "bio_stacks.bpf.skel.h"
+#include "bio.bpf.image.h"
+#include "bio_stacks.bpf.image.h"
 
 #include <inttypes.h>
 #include <sys/mman.h>
@@ -96,15 +96,11 @@ static void size_maps(const struct tracer *tracer, const struct bio_config *conf
 
 static int load(struct tracer *tracer)
 {
-	struct bpf_object_open_opts how = *source_open_options(tracer->source);
 	struct bio_config config = config_of(tracer->options);
-	size_t size;
-	const void *bytes =
-		tracer->stacks ? bio_stacks_bpf__elf_bytes(&size) : bio_bpf__elf_bytes(&size);
 	int err;
 
-	how.object_name = "bio";
-	tracer->obj = bpf_object__open_mem(bytes, size, &how);
+	tracer->obj = loader_open(tracer->stacks ? &bio_stacks_image : &bio_image,
+				  source_open_options(tracer->source));
 	if (!tracer->obj)
 		return log_errno("cannot open the block I/O probes");
 	size_maps(tracer, &config);

@@ -39,7 +39,7 @@ sources += files(
 sources += bpf_skeleton.process(bpf_dir / 'bt/bt.bpf.c', bpf_dir / 'bt/walker.bpf.c')
 
 # To unpack a vmlinuz. symbols/ brings liblzma.
-deps += [dependency('liblz4'), dependency('libzstd'), dependency('zlib')]
+deps += [dependency('liblz4'), dependency('zlib')]
 
 # Loaded only when a compressed dump is opened, so building needs just the header.
 if cc.has_header('libkdumpfile/kdumpfile.h')

@@ -4,8 +4,8 @@
 #include "core/base/parse.h"
 #include "core/event/features.h"
 #include "core/out/frames.h"
-#include "exit.bpf.skel.h"
-#include "exit_stacks.bpf.skel.h"
+#include "exit.bpf.image.h"
+#include "exit_stacks.bpf.image.h"
 #include "symbols/jit.h"
 
 #include <bpf/btf.h>
@@ -111,11 +111,10 @@ static int load(struct run *run, struct source *source)
 {
 	const struct exit_options *options = run->options;
 	size_t size;
-	const void *image =
-		options->stacks ? exit_stacks_bpf__elf_bytes(&size) : exit_bpf__elf_bytes(&size);
 	int err;
 
-	run->obj = bpf_object__open_mem(image, size, source_open_options(source));
+	run->obj = loader_open(options->stacks ? &exit_stacks_image : &exit_image,
+			       source_open_options(source));
 	if (!run->obj)
 		return log_errno("cannot open the exit probe");
 	err = choose_probes(run->obj, options, run->rows.details);

@@ -1,2 +1,2 @@
 sources += files('command.c', 'findings.c', 'postmortem.c', 'rows.c')
-sources += bpf_skeleton.process(bpf_dir / 'exit/exit.bpf.c', bpf_dir / 'exit/exit_stacks.bpf.c')
+sources += bpf_image.process(bpf_dir / 'exit/exit.bpf.c', bpf_dir / 'exit/exit_stacks.bpf.c')

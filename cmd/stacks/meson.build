@@ -32,7 +32,7 @@ sources += files(
   'weigh/ranges.c',
   'weigh/waits.c',
 )
-sources += bpf_skeleton.process(bpf_dir / 'stacks/stacks.bpf.c',
+sources += bpf_image.process(bpf_dir / 'stacks/stacks.bpf.c',
   bpf_dir / 'stacks/stacks_user.bpf.c')
 
 subdir('probe' / arch)

@@ -13,8 +13,8 @@
 #include "core/os/helper.h"
 #include "core/out/sink.h"
 #include "core/stack/stackmap.h"
-#include "stacks.bpf.skel.h"
-#include "stacks_user.bpf.skel.h"
+#include "stacks.bpf.image.h"
+#include "stacks_user.bpf.image.h"
 #include "symbols/jit.h"
 
 /* Zero may be deinitialised. */
@@ -125,7 +125,7 @@ static bool needs_unwinder(const struct stacks_options *options)
 }
 
 static int open_object(struct bpf_object **obj, const struct stacks_options *options,
-		       const struct pattern *pattern, struct bpf_object_open_opts how)
+		       const struct pattern *pattern, const struct bpf_object_open_opts *how)
 {
 	const struct stack_config config = {
 		.kernel = !options->user_only,
@@ -136,12 +136,8 @@ static int open_object(struct bpf_object **obj, const struct stacks_options *opt
 		.by_cpu = options->by_cpu,
 		.cpu = options->cpu,
 	};
-	size_t size;
-	const void *bytes = needs_unwinder(options) ? stacks_user_bpf__elf_bytes(&size) :
-						      stacks_bpf__elf_bytes(&size);
 
-	how.object_name = "stacks";
-	*obj = bpf_object__open_mem(bytes, size, &how);
+	*obj = loader_open(needs_unwinder(options) ? &stacks_user_image : &stacks_image, how);
 	if (!*obj ||
 	    bpf_map__set_initial_value(bpf_object__find_map_by_name(*obj, ".rodata.stacks"),
 				       &config, sizeof(config)))
@@ -357,7 +353,7 @@ static int count_stacks(const struct stacks_options *options, const struct probe
 	err = err ?: probes_resolve(&counter.probes, request);
 	err = err   ?:
 		      open_object(&counter.obj, options, request->pattern,
-				  *source_open_options(source));
+				  source_open_options(source));
 	err = err ?: probes_configure(&counter.probes, counter.obj, &session->target);
 	err = err ?: configure_weigher(&counter, options);
 	err = err ?: load_object(&counter, source, options);

@@ -5,6 +5,7 @@
 
 #include <string.h>
 #include <sys/mman.h>
+#include <zstd.h>
 
 static int print_if_verbose(enum libbpf_print_level level, const char *format, va_list args)
 {
@@ -21,6 +22,18 @@ int loader_check(void)
 	const char *lack = feature_lacks_bpf() ?: feature_lacks_btf();
 
 	return lack ? log_error(-EPERM, "%s", lack) : 0;
+}
+
+struct bpf_object *loader_open(const struct bpf_image *image,
+			       const struct bpf_object_open_opts *options)
+{
+	size_t size = ZSTD_getFrameContentSize(image->data, image->size);
+	_cleanup_(freep) void *elf = xmalloc(size);
+	struct bpf_object_open_opts named = *options;
+
+	ZSTD_decompress(elf, size, image->data, image->size);
+	named.object_name = image->name;
+	return bpf_object__open_mem(elf, size, &named);
 }
 
 /* libbpf does this only when it loads a skeleton, not an object. */

@@ -8,6 +8,16 @@ void loader_init_log(void);
 
 /* Fail, with the cause and the remedy, unless BPF tracing is possible here. */
 int loader_check(void);
+/* A compressed object, from bpf/make-header. */
+struct bpf_image {
+	const char *name;
+	const void *data;
+	size_t size;
+};
+
+/* NULL, with errno, on failure. */
+struct bpf_object *loader_open(const struct bpf_image *image,
+			       const struct bpf_object_open_opts *options);
 /*
  * `types` gave the options that the object was opened with, or is NULL if it has no hooks. From
  * here on, a skeleton's `bss` is the kernel's own memory.

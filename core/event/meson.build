@@ -18,3 +18,4 @@ sources += files(
 )
 
 deps += dependency('threads')
+deps += dependency('libzstd')

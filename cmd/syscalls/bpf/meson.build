@@ -13,5 +13,5 @@ sources += files(
   'tracker.c',
   'walks.c',
 )
-sources += bpf_skeleton.process(bpf_dir / 'syscalls/syscalls.bpf.c',
+sources += bpf_image.process(bpf_dir / 'syscalls/syscalls.bpf.c',
   bpf_dir / 'syscalls/syscalls_files.bpf.c', bpf_dir / 'syscalls/syscalls_stacks.bpf.c')

@@ -7,9 +7,9 @@
 #include "core/base/log.h"
 #include "core/event/maps.h"
 #include "core/event/spill.h"
-#include "syscalls.bpf.skel.h"
-#include "syscalls_files.bpf.skel.h"
-#include "syscalls_stacks.bpf.skel.h"
+#include "syscalls.bpf.image.h"
+#include "syscalls_files.bpf.image.h"
+#include "syscalls_stacks.bpf.image.h"
 
 #include <bpf/bpf.h>
 #include <sys/mman.h>
@@ -253,16 +253,16 @@ int sys_probes_load(struct sys_probes *probes, const struct sys_settings *settin
 	const struct target *target = source->target;
 	_cleanup_(plans_freep) struct plans *plans = plans_compile(settings);
 	bool stacks = settings->format.stacks;
-	size_t buffer = buffer_size(settings), size;
+	size_t buffer = buffer_size(settings);
 	size_t spill = throttles(settings) && sys_wants_calls(settings) ? spill_capacity() : 0;
-	const void *image = stacks			 ? syscalls_stacks_bpf__elf_bytes(&size) :
-			    sys_wants_fd_paths(settings) ? syscalls_files_bpf__elf_bytes(&size) :
-							   syscalls_bpf__elf_bytes(&size);
+	const struct bpf_image *image = stacks			     ? &syscalls_stacks_image :
+					sys_wants_fd_paths(settings) ? &syscalls_files_image :
+								       &syscalls_image;
 	int err;
 
 	probes->config = configure(settings, target, buffer, spill);
 	probes->config.stack_plan = plans->new_stack;
-	probes->obj = bpf_object__open_mem(image, size, source_open_options(source));
+	probes->obj = loader_open(image, source_open_options(source));
 	if (!probes->obj)
 		return log_errno("cannot open the BPF programs");
 	if (stacks)
