@@ -27,7 +27,7 @@ struct sys_summary {
 	const struct sys_summary_format *format;
 	struct sys_usage totals[ABI_COUNT][SYS_INDEX_LIMIT + 1]; /* the last: unknown calls */
 	struct group *groups;
-	struct group others;
+	struct group *others; /* it has no key, and is in no table */
 	size_t groups_made, groups_folded;
 };
 
@@ -64,13 +64,16 @@ struct sys_summary *sys_summary_new(const struct sys_summary_format *format)
 	struct sys_summary *summary = xnew(struct sys_summary);
 
 	summary->format = format;
+	summary->others = xnew(struct group);
 	return summary;
 }
 
 void sys_summary_free(struct sys_summary *summary)
 {
-	if (summary)
-		hash_release(summary->groups, free);
+	if (!summary)
+		return;
+	hash_release(summary->groups, free);
+	free(summary->others);
 	free(summary);
 }
 
@@ -178,7 +181,7 @@ static void fold_small_groups(struct sys_summary *summary)
 	vec_for_each(row, &rows) {
 		if (TAKE(row->group->is_large, false))
 			continue;
-		merge(&summary->others.usage, &row->total, 0);
+		merge(&summary->others->usage, &row->total, 0);
 		summary->groups_folded++;
 		HASH_DEL(summary->groups, row->group);
 		free(row->group);
@@ -384,7 +387,7 @@ void sys_summary_print(struct sys_summary *summary, struct output *out, uint64_t
 			list_groups(summary, &rows);
 		if (!abi && summary->groups_folded)
 			vec_push(&rows,
-				 { "[others]", summary->others.usage, SIZE_MAX, &summary->others });
+				 { "[others]", summary->others->usage, SIZE_MAX, summary->others });
 		sort_rows(&rows, summary->format->sort);
 		if (out->options.json) {
 			print_records(&rows, summary->format->by, abi, out, time);
