@@ -7,6 +7,8 @@
 #include "core/event/features.h"
 #include "symbols/jit.h"
 
+#define WAIT_ATTEMPTS 3
+
 static struct unwind_options unwinding(const struct bt_options *options)
 {
 	return (struct unwind_options){
@@ -39,6 +41,7 @@ static int show_live(struct bt_report *report, struct choice *choice, struct liv
 
 	vec_for_each(task, &live->tasks) {
 		const struct stack *user_stack = NULL;
+		struct wait wait;
 		bool there;
 
 		if (!choice_has(choice, task))
@@ -46,17 +49,20 @@ static int show_live(struct bt_report *report, struct choice *choice, struct liv
 		there = !*options->states || live_refresh(live, task);
 		if (there && !choice_has_state(choice, task))
 			continue;
-		if (there && options->user)
-			there = user_backtrace(&user, live, task, &how, &trace, &user_stack);
-		else if (there)
-			there = live_backtrace(live, task, &how, &trace);
+		for (int i = 0; there && i < WAIT_ATTEMPTS; i++) {
+			there = options->user ? user_backtrace(&user, live, task, &how, &trace,
+							       &user_stack) :
+						live_backtrace(live, task, &how, &trace);
+			if (!there || !options->waits || chains_read(report->chains, &trace, &wait))
+				break;
+		}
 		if (there)
 			choice_note(choice, &live->kernel, &live->layout, &trace.task);
 		else if (choice_names(choice, task))
 			status = log_error(-ESRCH, "task %d ended before it could be read.",
 					   task->tid);
 		if (there && choice_has_state(choice, &trace.task) &&
-		    bt_report_trace(report, &trace, user_stack))
+		    bt_report_trace(report, &trace, user_stack, options->waits ? &wait : NULL))
 			break;
 	}
 	return status;
@@ -64,9 +70,9 @@ static int show_live(struct bt_report *report, struct choice *choice, struct liv
 
 static int run_live(const struct bt_options *options, const struct image *image)
 {
+	_cleanup_(live_freep) struct live *live = NULL;
 	_cleanup_(bt_report_deinit) struct bt_report report = {};
 	_cleanup_(choice_deinit) struct choice choice = { options };
-	_cleanup_(live_freep) struct live *live = NULL;
 	int err = live_open(&live);
 
 	if (!err && image) {
@@ -75,6 +81,7 @@ static int run_live(const struct bt_options *options, const struct image *image)
 		live->kernel.image_slide = live->kernel.text - image->kernel.text;
 	}
 	err = err ?: live_list_tasks(live);
+	err = err ?: choice_read_cgroup(&choice, NULL, &live->tasks);
 	err = err ?: choice_check_any(&choice, &live->tasks);
 	err = err ?: bt_report_open(&report, options);
 	if (err)
@@ -84,6 +91,8 @@ static int run_live(const struct bt_options *options, const struct image *image)
 			live_refresh(live, task);
 		choice_add_descendants(&choice, &live->tasks);
 	}
+	if (options->waits)
+		report.chains = chains_new(&live->kernel, &live->layout, &live->tasks, true);
 	bt_report_find_lines(&report, &live->kernel, true);
 	err = finish(&report, show_live(&report, &choice, live));
 	choice_hint(&choice);
@@ -98,7 +107,8 @@ static bool is_default(const struct dump *dump, const struct ktask *task)
 
 static bool needs_every_task(const struct bt_options *options)
 {
-	return options->all || options->common.target.pids.count || options->children;
+	return options->all || options->common.target.pids.count || options->children ||
+	       options->waits || options->common.target.cgroup;
 }
 
 static int show_dump(struct bt_report *report, struct choice *choice, struct dump *dump)
@@ -111,6 +121,7 @@ static int show_dump(struct bt_report *report, struct choice *choice, struct dum
 	_cleanup_(backtrace_deinit) struct backtrace trace = {};
 	int status = choice_check(choice, &dump->tasks);
 	size_t shown = 0;
+	struct wait wait;
 
 	if (panic)
 		bt_report_panic(report, &dump->kernel, panic);
@@ -124,7 +135,9 @@ static int show_dump(struct bt_report *report, struct choice *choice, struct dum
 		shown++;
 		choice_note(choice, &dump->kernel, &dump->layout, task);
 		dump_backtrace(dump, task, &how, &trace);
-		if (bt_report_trace(report, &trace, NULL))
+		if (options->waits)
+			chains_read(report->chains, &trace, &wait);
+		if (bt_report_trace(report, &trace, NULL, options->waits ? &wait : NULL))
 			break;
 	}
 	if (by_default && !shown)
@@ -145,6 +158,7 @@ static int run_dump(const struct bt_options *options, struct dump *dump)
 	int err = dump_read_tasks(dump, options->tids.items,
 				  needs_every_task(options) ? 0 : options->tids.count);
 
+	err = err ?: choice_read_cgroup(&choice, &dump->kernel, &dump->tasks);
 	if (!err && !dump->tasks_damaged)
 		err = choice_check_any(&choice, &dump->tasks);
 	err = err ?: bt_report_open(&report, options);
@@ -152,6 +166,8 @@ static int run_dump(const struct bt_options *options, struct dump *dump)
 		return err;
 	if (options->children)
 		choice_add_descendants(&choice, &dump->tasks);
+	if (options->waits)
+		report.chains = chains_new(&dump->kernel, &dump->layout, &dump->tasks, false);
 	bt_report_find_lines(&report, &dump->kernel, false);
 	err = finish(&report, show_dump(&report, &choice, dump));
 	choice_hint(&choice);

@@ -1,6 +1,10 @@
 #include "cmd/bt/choice.h"
 
+#include "cmd/bt/kernel/cgroup.h"
 #include "core/base/log.h"
+#include "core/event/cgroup.h"
+
+#define CGROUP_MOUNT "/sys/fs/cgroup"
 
 bool choice_names(const struct choice *choice, const struct ktask *task)
 {
@@ -26,8 +30,37 @@ void choice_add_descendants(struct choice *choice, const ktaskvec *tasks)
 	vec_sort(&choice->descendants, compare_pids);
 }
 
+int choice_read_cgroup(struct choice *choice, const struct kernel *dumped, const ktaskvec *tasks)
+{
+	const char *path = choice->options->common.target.cgroup;
+	_cleanup_(closep) int fd = -1;
+
+	if (!path)
+		return 0;
+	if (dumped) {
+		tasks_find_in_cgroup(
+			dumped, tasks,
+			path_is_below(path, CGROUP_MOUNT) ? path + strlen(CGROUP_MOUNT) : path,
+			&choice->in_cgroup);
+	} else {
+		fd = cgroup_open(path);
+		if (fd < 0)
+			return fd;
+		cgroup_list_threads(fd, &choice->in_cgroup);
+	}
+	vec_sort(&choice->in_cgroup, compare_pids);
+	if (!choice->in_cgroup.count)
+		return log_error(
+			-ESRCH,
+			"there is no task in the cgroup %s. Give a path from /proc/PID/cgroup.",
+			path);
+	return 0;
+}
+
 bool choice_has(const struct choice *choice, const struct ktask *task)
 {
+	if (choice->in_cgroup.count && !vec_search(&choice->in_cgroup, &task->tid, compare_pids))
+		return false;
 	return choice->options->all || choice_names(choice, task) ||
 	       vec_search(&choice->descendants, &task->pid, compare_pids);
 }
@@ -99,4 +132,5 @@ void choice_hint(const struct choice *choice)
 void choice_deinit(struct choice *choice)
 {
 	vec_deinit(&choice->descendants);
+	vec_deinit(&choice->in_cgroup);
 }

@@ -7,6 +7,7 @@
 struct choice {
 	const struct bt_options *options;
 	pidvec descendants; /* sorted */
+	pidvec in_cgroup;   /* sorted */
 	/* What the tasks that were shown say of those that were not. */
 	pid_t threaded;
 	unsigned int threads;
@@ -15,6 +16,8 @@ struct choice {
 
 /* For --children. The tasks must have been read. */
 void choice_add_descendants(struct choice *choice, const ktaskvec *tasks);
+/* For --cgroup, if it is given. `dumped` is NULL for the running kernel. Logs its failures. */
+int choice_read_cgroup(struct choice *choice, const struct kernel *dumped, const ktaskvec *tasks);
 /* By its own id or its process's, as opposed to --all or --children. */
 bool choice_names(const struct choice *choice, const struct ktask *task);
 bool choice_has(const struct choice *choice, const struct ktask *task);

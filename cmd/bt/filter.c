@@ -166,7 +166,7 @@ static int take_passage(void *context, struct passage *passage)
 		filter->flawed += !!passage->flaw;
 		filter->flaw = filter->flaw ?: passage->flaw;
 		if (!keeps_form)
-			return bt_report_trace(report, &filter->trace, NULL);
+			return bt_report_trace(report, &filter->trace, NULL, NULL);
 		bt_report_count(report, &filter->trace, NULL);
 	}
 	if (keeps_form)

@@ -7,17 +7,29 @@
 struct group {
 	uint32_t number; /* in the report's `group_keys` */
 	ktaskvec tasks;
+	size_t stack_size;
+	struct wait wait; /* what their waits have in common */
 };
 
-/* A key is the stack as it will be written, then the state's letter. */
-void group_add(struct bt_report *report, const struct ktask *task, struct strbuf *stack)
+/*
+ * A key is the stack as it will be written, then the state's letter. With --waits, tasks stay
+ * together if their chains have one root, or if they wait for one kernel lock or device.
+ */
+void group_add(struct bt_report *report, const struct ktask *task, struct strbuf *stack,
+	       const struct wait *wait, const struct chain_task *root)
 {
+	const size_t size = stack->len;
 	uint32_t number;
 
 	strbuf_putc(stack, task->state);
+	if (wait)
+		strbuf_printf(stack, "%d %p %lx %s", wait->kind, root,
+			      wait->readers ? wait->addr : 0, wait->device ?: "");
 	number = intern_add(&report->group_keys, stack->data, stack->len);
 	if (number == report->groups.count)
-		vec_push(&report->groups, { number });
+		vec_push(&report->groups, { number, {}, size, wait ? *wait : (struct wait){} });
+	else if (wait)
+		wait_intersect(&report->groups.items[number].wait, wait);
 	vec_push(&report->groups.items[number].tasks, *task);
 }
 
@@ -44,16 +56,11 @@ static size_t print_namesakes(struct strbuf *buf, const struct ktask *first, siz
 	return count;
 }
 
-void print_group(struct strbuf *buf, const ktaskvec *tasks)
+void print_names(struct strbuf *buf, const ktaskvec *tasks)
 {
 	const size_t count = tasks->count;
 	size_t done = 0;
 
-	strbuf_printf(buf, "%zu %s", count, count == 1 ? "task" : "tasks");
-	if (tasks->items->state) {
-		strbuf_puts(buf, " in state ");
-		strbuf_put_escaped(buf, &tasks->items->state, 1);
-	}
 	vec_sort(tasks, compare_names);
 	/* Text may not say whose a trace is. Those sort first. */
 	while (done < count && tasks->items[done].tid < 0)
@@ -64,6 +71,16 @@ void print_group(struct strbuf *buf, const ktaskvec *tasks)
 	}
 	if (done < count)
 		strbuf_printf(buf, ", and %zu more", count - done);
+}
+
+void print_group(struct strbuf *buf, const ktaskvec *tasks)
+{
+	strbuf_printf(buf, "%zu %s", tasks->count, tasks->count == 1 ? "task" : "tasks");
+	if (tasks->items->state) {
+		strbuf_puts(buf, " in state ");
+		strbuf_put_escaped(buf, &tasks->items->state, 1);
+	}
+	print_names(buf, tasks);
 	strbuf_putc(buf, '\n');
 }
 
@@ -78,10 +95,10 @@ void groups_write(struct bt_report *report)
 {
 	vec_sort(&report->groups, largest_first);
 	vec_for_each(group, &report->groups) {
-		size_t size;
-		const char *key = intern_at(&report->group_keys, group->number, &size);
+		const char *key = intern_at(&report->group_keys, group->number, NULL);
 
-		if (record_write(report, group->tasks.items, &group->tasks, key, size - 1))
+		if (record_write(report, group->tasks.items, &group->tasks,
+				 report->chains ? &group->wait : NULL, key, group->stack_size))
 			return;
 	}
 }

@@ -16,6 +16,7 @@ enum {
 	OPT_EXPLAIN,
 	OPT_GROUP,
 	OPT_USER,
+	OPT_WAITS,
 	OPT_LINES,
 	OPT_FLAMEGRAPH,
 };
@@ -29,9 +30,11 @@ static const struct argp_option bt_option_table[] = {
 	{ "pid", 'p', "PID[,PID]", 0, "All threads of these processes" },
 	{ "children", OPT_CHILDREN, NULL, 0, "Also all threads of their descendants" },
 	{ "all", OPT_ALL, NULL, 0, "Every task" },
+	{ "cgroup", OPT_CGROUP, "CGROUP", 0, "Only those in this cgroup or below it" },
 	{ "state", OPT_STATE, "STATE", 0, "Only those in these states, such as D or R,D" },
 	{ NULL, 0, NULL, 0, "Output:" },
 	{ "group", OPT_GROUP, NULL, 0, "Each distinct stack once, with its tasks" },
+	{ "waits", OPT_WAITS, NULL, 0, "What each waits for, who holds it, and deadlocks" },
 	{ "explain", OPT_EXPLAIN, NULL, 0, "Also each dropped word, and why it fell" },
 	{ "method", OPT_METHOD, "auto|scan", 0, "scan uses the call check alone, without ORC" },
 	{ "user", OPT_USER, NULL, 0, "Go on into a live task's user stack" },
@@ -124,10 +127,12 @@ static bool is_input(const struct bt_options *options, const char *path)
 
 static error_t check_options(struct bt_options *options)
 {
+	const bool filters = *options->states || options->common.target.cgroup;
+
 	if (is_input(options, options->common.output.path) ||
 	    is_input(options, options->flamegraph))
 		return options_refuse("the output would overwrite an input. Choose another file.");
-	if (options->text && (options->all || *options->states || names_tasks(options)))
+	if (options->text && (options->all || filters || names_tasks(options)))
 		return options_refuse(
 			"--text filters every trace in its input, and cannot choose tasks.");
 	if (options->all && names_tasks(options))
@@ -137,13 +142,16 @@ static error_t check_options(struct bt_options *options)
 		return options_refuse("--children goes with a pid or -p. Name the processes.");
 	if (options->user && (options->core || options->text))
 		return options_refuse("--user needs live tasks: dumps and text lack their memory.");
+	if (options->waits && options->text)
+		return options_refuse(
+			"--waits needs the running kernel or a dump: text does not say who holds a lock.");
 	if (options->group && options->explain)
 		return options_refuse(
 			"--group and --explain exclude each other, since equal stacks hold different stale words.");
 	if (options->common.output.label && !options->common.output.json)
 		return options_refuse("--label marks JSON records. Add --json.");
 	if (!options->text && !names_tasks(options) &&
-	    (*options->states || (options->group && options->core)))
+	    (filters || options->waits || (options->group && options->core)))
 		options->all = true;
 	if (!options->all && !names_tasks(options) && !options->core && !options->text)
 		return options_refuse(
@@ -187,6 +195,9 @@ static error_t bt_parse(int key, char *arg, struct argp_state *state)
 	case OPT_USER:
 		options->user = true;
 		return 0;
+	case OPT_WAITS:
+		options->waits = true;
+		return 0;
 	case OPT_LINES:
 		options->lines = true;
 		return 0;
@@ -210,6 +221,7 @@ const struct argp bt_argp = {
 	       "Examples:\n"
 	       "  ktrace bt 181 --user                  where task 181 waits, down to main\n"
 	       "  ktrace bt --all --state D --group     where the hung tasks are stuck\n"
+	       "  ktrace bt --state D --waits --group   and who holds them up\n"
 	       "  ktrace bt --core /var/crash/vmcore    the panic, and the task that crashed\n"
 	       "  dmesg | ktrace bt --text -            the log without its stale frames\n"
 	       "  btx --kernel vmlinuz <bt.txt          the same for crash's output",

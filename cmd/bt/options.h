@@ -10,7 +10,7 @@ struct bt_options {
 	const char *core, *image, *text, *flamegraph;
 	char states[16]; /* letters; empty for any */
 	enum unwind_method method;
-	bool all, children, group, explain, user, lines;
+	bool all, children, group, explain, user, lines, waits;
 };
 
 static inline bool names_tasks(const struct bt_options *options)

@@ -96,6 +96,7 @@ void record_put_stack(const struct bt_report *report, struct strbuf *buf,
 struct shown {
 	const struct ktask *task;
 	const ktaskvec *group;
+	const struct wait *wait;
 	const char *stack;
 	size_t size;
 };
@@ -134,6 +135,8 @@ static void put_rest(struct json *json, const char *key, const void *value)
 		}
 		json_close_array(json);
 	}
+	if (shown->wait)
+		wait_put_json(json, shown->wait);
 	strbuf_put(json->buf, shown->stack, shown->size);
 }
 
@@ -148,14 +151,19 @@ static void lay_out(struct table *table, const struct cell *cells)
 		print_group(buf, shown->group);
 	else
 		print_task(buf, shown->task);
+	if (shown->wait && shown->wait->kind) {
+		strbuf_puts(buf, "    waits for ");
+		wait_put_text(buf, shown->wait);
+		strbuf_putc(buf, '\n');
+	}
 	strbuf_put(buf, shown->stack, shown->size);
 }
 
 int record_write(struct bt_report *report, const struct ktask *task, const ktaskvec *group,
-		 const char *stack, size_t size)
+		 const struct wait *wait, const char *stack, size_t size)
 {
 	struct table table = { TABLE(&report->out, "backtrace", columns), .layout = lay_out };
-	const struct shown shown = { task, group, stack, size };
+	const struct shown shown = { task, group, wait, stack, size };
 	struct cell cells[] = { [TASK_COLUMNS] = cell_nested(&shown) };
 
 	describe_task(cells, task);

@@ -1,4 +1,4 @@
-/* Showing saved registers. The processor's folder defines the two forms. */
+/* Showing and reading saved registers. The processor's folder defines the functions. */
 #pragma once
 
 #include "cmd/bt/unwind/backtrace.h"
@@ -15,3 +15,12 @@ static inline void put_hex(struct strbuf *buf, const char *label, uint64_t value
 void registers_put_text(struct strbuf *buf, const struct kregs *regs, enum saved_regs saved);
 void registers_put_json(struct json *json, const char *key, const struct kregs *regs,
 			enum saved_regs saved);
+
+struct futex_call {
+	uint64_t addr;
+	uint32_t op, value;
+	bool has_timeout, is_compat;
+};
+
+/* The arguments of a task that sleeps in the futex code. False unless it came through futex(). */
+bool registers_futex_call(const struct kregs *regs, struct futex_call *call);

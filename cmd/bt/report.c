@@ -93,16 +93,17 @@ void bt_report_count(struct bt_report *report, const struct backtrace *trace,
 }
 
 int bt_report_trace(struct bt_report *report, const struct backtrace *trace,
-		    const struct stack *user)
+		    const struct stack *user, const struct wait *wait)
 {
+	const struct chain_task *root = wait ? chains_add(report->chains, trace, wait) : NULL;
 	_cleanup_(strbuf_deinit) struct strbuf stack = {};
 
 	bt_report_count(report, trace, user);
 	report->incomplete += trace->incomplete && !report->options->text;
 	record_put_stack(report, &stack, trace, user);
 	if (!report->options->group)
-		return record_write(report, &trace->task, NULL, stack.data, stack.len);
-	group_add(report, &trace->task, &stack);
+		return record_write(report, &trace->task, NULL, wait, stack.data, stack.len);
+	group_add(report, &trace->task, &stack, wait, root);
 	return 0;
 }
 
@@ -111,7 +112,11 @@ int bt_report_finish(struct bt_report *report)
 	int err;
 
 	groups_write(report);
+	if (report->chains)
+		roots_write(report);
 	err = output_finish(&report->out, bt_report_time(report), "");
+	if (report->chains)
+		chains_note_limits(report->chains);
 	if (report->incomplete)
 		log_note("%zu %s incomplete.", report->incomplete,
 			 report->incomplete == 1 ? "back trace is" : "back traces are");
@@ -125,6 +130,7 @@ int bt_report_finish(struct bt_report *report)
 void bt_report_deinit(struct bt_report *report)
 {
 	groups_free(report);
+	chains_freep(&report->chains);
 	profile_deinit(&report->profile);
 	flamegraph_freep(&report->flamegraph);
 	symbolizer_freep(&report->symbolizer);

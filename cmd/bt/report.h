@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cmd/bt/options.h"
+#include "cmd/bt/waits/chains.h"
 #include "core/stack/format/flamegraph.h"
 #include "symbols/kernel/vmlinux.h"
 
@@ -13,6 +14,7 @@ struct bt_report {
 	struct vmlinux vmlinux;
 	struct flamegraph *flamegraph;
 	struct profile profile; /* for the flame graph */
+	struct chains *chains;	/* for --waits; the report frees it */
 	VEC(struct group) groups;
 	struct intern group_keys;
 	size_t incomplete;
@@ -23,9 +25,9 @@ int bt_report_open(struct bt_report *report, const struct bt_options *options);
 /* For --lines: look for the debug information of `kernel`. */
 void bt_report_find_lines(struct bt_report *report, const struct kernel *kernel, bool running);
 void bt_report_panic(struct bt_report *report, const struct kernel *kernel, const char *message);
-/* `user` is NULL without --user. */
+/* `user` is NULL without --user, and `wait` without --waits. */
 int bt_report_trace(struct bt_report *report, const struct backtrace *trace,
-		    const struct stack *user);
+		    const struct stack *user, const struct wait *wait);
 /* The part of bt_report_trace() that remains for a caller that has printed the trace itself. */
 void bt_report_count(struct bt_report *report, const struct backtrace *trace,
 		     const struct stack *user);
@@ -47,13 +49,15 @@ void record_put_stack(const struct bt_report *report, struct strbuf *buf,
 		      const struct backtrace *trace, const struct stack *user);
 /* `stack` is from the above. `group` is NULL, or the tasks of which `task` is the first. */
 int record_write(struct bt_report *report, const struct ktask *task, const ktaskvec *group,
-		 const char *stack, size_t size);
+		 const struct wait *wait, const char *stack, size_t size);
 
 void print_stack(const struct bt_report *report, struct strbuf *buf, const struct backtrace *trace,
 		 const struct stack *user);
 void print_task(struct strbuf *buf, const struct ktask *task);
 /* The line that names the tasks. It sorts them. */
 void print_group(struct strbuf *buf, const ktaskvec *tasks);
+/* The end of that line, from the colon on. */
+void print_names(struct strbuf *buf, const ktaskvec *tasks);
 /* A line for each source position of the frame. */
 void print_sources(const struct bt_report *report, struct strbuf *buf, const struct kframe *frame);
 /* Nothing if `why` is NULL. */
@@ -61,6 +65,9 @@ void print_incomplete(struct strbuf *buf, const char *why);
 /* "#N", aligned as crash aligns it. */
 void print_number(struct strbuf *buf, size_t number);
 
-void group_add(struct bt_report *report, const struct ktask *task, struct strbuf *stack);
+void group_add(struct bt_report *report, const struct ktask *task, struct strbuf *stack,
+	       const struct wait *wait, const struct chain_task *root);
 void groups_write(struct bt_report *report);
 void groups_free(struct bt_report *report);
+
+void roots_write(struct bt_report *report);

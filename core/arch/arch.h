@@ -52,7 +52,7 @@
  *	the functions of user/place.h, and user_probes_guard_nops()
  * cmd/bt/ARCH/
  *	regs.h			the frame of a task that is off its CPU, and the sizes of calls
- *	the printing of registers, vmlinuz_unpack(), and the functions of dump/paging.h,
+ *	vmlinuz_unpack(), and the functions of registers.h, kernel/direct_map.h, dump/paging.h,
  *	live/sample.h, unwind/insn.h and unwind/unwind.h
  */
 #pragma once

@@ -30,6 +30,7 @@ PID: 268      TASK: ff1e85a881e08000  CPU: 1    COMMAND: "flock"
 
 ```
 ktrace bt --state D --group          # a hung machine on one screen
+ktrace bt --state D --waits --group  # and who holds it up
 ktrace bt 181 --user                 # a stuck thread, down to main
 ktrace bt --core /var/crash/vmcore   # why the kernel died
 ```
@@ -70,6 +71,54 @@ one perf sample, so its frames have no slots.
 forms. By default it shows the cause of the panic and the task that crashed. If no task
 crashed, it shows those that were running. PID 0 selects the idle tasks. From a damaged
 dump you get whatever can still be read.
+
+## Who holds it
+
+*--waits* adds a line that says what each task waits for, and who holds that. It follows
+the owners, also through tasks that you did not select, and ends with each task at the
+root of a chain and with each deadlock. Below those are the tasks that they hold up.
+
+```
+ROOT: backup [310] in state D, waits for page lock of /srv/db, on device vda
+    job [402] waits for flock on /run/db.lock, held by backup [310]
+      cron [401] waits for a child, job [402]
+
+DEADLOCK:
+  left [526] waits for pthread mutex 0x4c1140, held by right [527]
+  right [527] waits for pthread mutex 0x4c1180, held by left [526]
+```
+
+An owner is proved, or there is none. These are the kinds of wait, as JSON names them:
+
+*mutex*, *rwsem*, *spinlock*
+	A kernel lock; a spinlock sleeps only with PREEMPT_RT. It is named if it is a
+	variable, a process's *mmap_lock*, or the lock of an inode. The kernel does not record
+	who the readers of an rwsem are, so you get only their number.
+
+*flock*, *posix_lock*, *ofd_lock*
+	The owner is a process that has the lock now, even if the one that took it has gone.
+
+*pthread_mutex*, *pthread_join*, *futex*
+	The mutexes are those of glibc, and any with priority inheritance. Condition
+	variables, semaphores and the locks of other runtimes are a *futex* with no owner.
+
+*child*, *vfork*
+	*wait4*(2) and *waitid*(2) have an owner if only one child can end them.
+
+*pipe_read*, *pipe_write*
+	The owner is a process that has the other end.
+
+*page*
+	A page that is locked, as while it is read in, or under writeback. It has a file
+	and a device, and no owner.
+
+Where the owner is a process, its main thread is named, and the chain goes on from there.
+Of several processes one is named, and the others are counted.
+
+A cycle is a deadlock only if nothing can break it: no timeout, no other thread of an owning
+process, and no other process that shares the file or pipe. Otherwise it is shown as a
+chain, with a root that waits too. On the running kernel a deadlock is read a second
+time, and counts only if all its tasks slept throughout.
 
 ## Text
 
@@ -118,6 +167,10 @@ _pid_
 *--all*
 	Show every task.
 
+*--cgroup* _cgroup_
+	Show only tasks in this cgroup or below it. Give a path as in _/proc/PID/cgroup_, or
+	a directory of the v2 hierarchy. If no tasks are named, this implies *--all*.
+
 *--state* _state_[,_state_]
 	Show only tasks in these states. Use R, S, D, T, t, X, Z, P or I as in *ps*(1), or
 	crash's RU, IN, UN, ST, TR, DE, ZO, PA or ID. Case matters only for T and t.
@@ -138,6 +191,11 @@ _pid_
 	Print each distinct stack once, with its state and its tasks, and without slots or
 	registers. The most common comes first. With *--core*, this implies *--all* unless
 	tasks are named.
+
+*--waits*
+	Say what each task waits for and who holds it; see *Who holds it*. If no tasks are
+	named, this implies *--all*. With *--group*, tasks stay together if their chains have
+	the same root, and only what their waits have in common is shown.
 
 *--explain*
 	Also print each code address on the stack that is not a frame, and why it is not.
@@ -190,6 +248,17 @@ _user_, _user_truncated_
 _count_, _tasks_
 	With *--group*, the number of tasks that have this stack, and a list of them all.
 
+_waits_for_
+	With *--waits*, null or an object. It has the _kind_; the _addr_ of the lock, futex,
+	pipe or page; its _name_, _file_ and _device_; the _process_ whose *mmap_lock* it is;
+	the _owner_, with _pid_, _tid_ and _comm_; and the numbers of _other_owners_ and of
+	_readers_. What is not known is null.
+
+With *--waits*, a _root_ record follows for each task at the root of a chain, with _pid_,
+_tid_, _comm_, _state_, the _function_ in which it sleeps, and _waits_for_. A _deadlock_ record has
+the _tasks_ of a cycle, of which each waits for the next. Both list the tasks behind them as
+_blocked_. A task in either list has _pid_, _tid_, _comm_ and _waits_for_.
+
 A frame's _link_ says how it was proved:
 
 [[ *top*
@@ -223,6 +292,11 @@ and 1 GiB when unpacked.
 locked. You can kill it while it waits. Of a running task's stack it copies 48 KiB at once,
 and adds the frames beyond that only if they were the same before and after.
 
+*--waits* does not see through *poll*(2), sockets or semaphores. It names no owner outside
+ktrace's PID namespace, nor that of a pthread mutex which is swapped out. A file is named
+as in the waiter's mount namespace. To find who has a pipe or a file lock, it reads the
+descriptors of all processes once.
+
 ## Dumps
 
 - A dump must be from Linux 4.10 or later. The panic message is read from 5.10 on.
@@ -231,6 +305,8 @@ and adds the frames beyond that only if they were the same before and after.
   size in free space there. You have to join the parts of a split dump first.
 - If the kernel lacks CONFIG_KALLSYMS_ALL, ktrace needs a vmlinux to name the frames of
   modules, to find the task that crashed, and to list all idle tasks.
+- The owner of a plain pthread mutex is in the memory of its program, which makedumpfile
+  leaves out from *-d 8* on.
 - Only the first 8192 modules are read.
 - makedumpfile before 1.7.6 mistakes some slab pages of newer kernels for those of
   programs, so at *-d 31* it leaves out tasks and tracers' records. Use a newer one,

@@ -9,7 +9,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from harness import KTRACE, ROOT, Record, ktrace, records, run
+from harness import KTRACE, ROOT, Record, ktrace, records, run, stuck
 from harness.guest import GUEST, Guest, require
 
 # Skylake has four levels of page tables, and needs every mitigation; QEMU's default has five.
@@ -91,7 +91,8 @@ class Dump:
         if not (self.folder / "done").exists():
             require(self.kernel)
             self.folder.mkdir(parents=True, exist_ok=True)
-            (self.folder / "live").write_text("" if "--many" in MACHINES[name] else LIVE)
+            waits = "" if self.kernel == "6.1-fp" else stuck.before_a_crash()  # it has no disk
+            (self.folder / "live").write_text("" if "--many" in MACHINES[name] else LIVE + waits)
             Guest.stop_running()
             made = run(ROOT / "test/tools/make-dump", self.kernel, self.folder, *MACHINES[name][1:],
                        "--script", self.folder / "live", timeout=3600)

@@ -13,6 +13,7 @@ import pytest
 
 from harness import ROOT, ktrace, records, run
 from harness.dumps import MACHINES, assert_equals_proc, backtraces, dump, image, names, places
+from harness.stuck import SCENES, assert_waits, parse_tasks
 
 IN_CI = ("6.1-kdump", "6.12-mitigated")
 
@@ -113,6 +114,30 @@ def test_children_in_a_dump():
         assert len(found) > 1 and found & set(parents) == logged & alive
     everything = backtraces("--core", crashed.core, "--children", "-p", "1")
     assert set(crashed.pids.values()) <= {trace["tid"] for trace in everything}
+
+
+@pytest.mark.parametrize("name", machines(*(name for name in MACHINES if name not in ("6.1-many", "6.1-fp"))))
+@pytest.mark.parametrize("way", ["dump", "kcore"])
+def test_who_waits_for_whom(name, way):
+    crashed = dump(name)
+    tasks = parse_tasks(crashed.text("stuck"))
+    output = crashed.text("stuck-kcore") if way == "kcore" else \
+        ktrace("bt", "--core", crashed.core, "--waits", "--json", "--cgroup", "/sys/fs/cgroup/stuck").stdout
+    assert_waits(output, tasks, "/dev/shm/stuck", list(SCENES))
+    assert {trace["comm"] for trace in records(output, "backtrace")} == {*tasks, "stuck"}
+
+
+def test_waits_in_a_dump_without_the_memory_of_programs():
+    crashed = dump("6.1-kdump")
+    tasks = parse_tasks(crashed.text("stuck"))
+    result = ktrace("bt", "--core", crashed.converted("-l", "-d31"), "--waits", "--json")
+    waits = {trace["comm"]: trace["waits_for"] for trace in records(result.stdout, "backtrace")}
+    assert result.returncode == 0 and "lacks the memory of programs" in result.stderr
+    assert (waits["left"]["kind"], waits["left"]["owner"]) == ("futex", None)
+    for waiter, owner in ("cycle", "left"), ("pi", "mutexes"), ("truncate", "writer"), ("flock-2", "heir"):
+        assert [waits[waiter]["owner"]] == tasks[owner]
+    result = ktrace("bt", "--core", crashed.core, "--cgroup", "/stuc")
+    assert result.returncode == 1 and "no task in the cgroup" in result.stderr
 
 
 def test_scan_agrees_with_orc(crashed):
@@ -260,7 +285,7 @@ def test_a_dump_that_lacks_tables(victim):
 
 
 def assert_survives(path):
-    result = ktrace("bt", "--core", path, "--all", "--json", timeout=60)
+    result = ktrace("bt", "--core", path, "--all", "--waits", "--json", timeout=60)
     traces = records(result.stdout, "backtrace")
     assert result.returncode in (0, 1), result.stderr
     assert result.stderr or (result.returncode == 0 and all(trace["complete"] for trace in traces))
@@ -370,6 +395,25 @@ def test_pages_overwritten(victim):
         for _ in range(1500):
             at = generator.randrange(4, len(victim.bytes) // 4096) * 4096
             victim.bytes[at:at + 4096] = generator.choice((bytes(4096), b"\xff" * 4096, victim.bytes[at - 4096:at]))
+        assert_survives(victim.path)
+
+
+def test_pointers_of_waiters_overwritten(victim):
+    """Words on the stacks of waiters, and in their tasks and locks, are swapped. Lists then loop or lead astray."""
+    generator = random.Random(7)
+    traces = [trace for trace in backtraces("--core", victim.path, "--waits") if trace["waits_for"]]
+    starts = [int(trace["task"], 16) for trace in traces] + \
+        [int(trace["waits_for"]["addr"], 16) - 256 for trace in traces if len(trace["waits_for"]["addr"] or "") == 18]
+    pages = {victim.copies(start)[0] for start in starts if any(0 <= start - segment[1] < segment[3]
+                                                                for segment in victim.segments)}
+    pages |= {found.start() & -4096 for found in re.finditer(
+        b"|".join(re.escape(words(trace["user_regs"]["rip"], trace["user_regs"]["cs"])) for trace in traces[::4]),
+        victim.bytes)}
+    slots = [at for page in sorted(pages) for at in range(page, page + 4096, 8) if victim.bytes[at + 7] == 0xff]
+    for _ in range(12):
+        for _ in range(len(slots) // 100):
+            at, source = generator.choices(slots, k=2)
+            victim.bytes[at:at + 8] = victim.bytes[source:source + 8]
         assert_survives(victim.path)
 
 

@@ -104,6 +104,18 @@ int task_read(const struct kernel *kernel, const struct task_layout *at, struct 
 	return (uint32_t)task->tid > TID_MAX || (uint32_t)task->pid > TID_MAX ? -EBADMSG : 0;
 }
 
+bool task_refresh(const struct kernel *kernel, const struct task_layout *at, struct ktask *task)
+{
+	struct ktask now = { .addr = task->addr };
+
+	if (task_read(kernel, at, &now) || now.own_tid != task->own_tid)
+		return false;
+	now.pid = task->pid;
+	now.tid = task->tid;
+	*task = now;
+	return true;
+}
+
 /* Each task is read as the walk comes by, while its page is at hand. */
 struct walk {
 	const struct kernel *kernel;

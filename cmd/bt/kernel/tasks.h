@@ -38,6 +38,8 @@ int task_layout_init(struct task_layout *at, struct ktypes *types);
 
 /* Fill in the task at `task->addr`, numbered as in the initial namespace. */
 int task_read(const struct kernel *kernel, const struct task_layout *at, struct ktask *task);
+/* Read a listed task again, keeping its ids. False if it has gone. */
+bool task_refresh(const struct kernel *kernel, const struct task_layout *at, struct ktask *task);
 
 /*
  * Append every task that can be reached from `init_task`, but not that one. Returns false if some

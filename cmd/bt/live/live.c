@@ -162,15 +162,8 @@ int live_list_tasks(struct live *live)
 
 bool live_refresh(struct live *live, struct ktask *task)
 {
-	struct ktask now = { .addr = task->addr };
-
 	pages_forget(live->kernel.data);
-	if (task_read(&live->kernel, &live->layout, &now) || now.own_tid != task->own_tid)
-		return false;
-	now.pid = task->pid;
-	now.tid = task->tid;
-	*task = now;
-	return true;
+	return task_refresh(&live->kernel, &live->layout, task);
 }
 
 /* The kernel's own unwinder gave these frames, and the call check links them. */

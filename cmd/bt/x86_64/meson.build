@@ -1,5 +1,6 @@
 sources += files(
   'bzimage.c',
+  'direct_map.c',
   'insn.c',
   'paging.c',
   'registers.c',

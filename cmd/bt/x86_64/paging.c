@@ -1,12 +1,7 @@
 #include "cmd/bt/dump/paging.h"
 
 #include "cmd/bt/kernel/kernel.h"
-
-#define ENTRY_PRESENT (1 << 0)
-#define ENTRY_HUGE (1 << 7)
-#define ENTRY_ADDRESS 0x000ffffffffff000
-#define LEVEL_BITS 9
-#define PAGE_BITS 12
+#include "cmd/bt/x86_64/page_table.h"
 
 static int read_physical_page(void *context, uint64_t addr, void *page)
 {
@@ -40,7 +35,8 @@ void paging_deinit(struct paging *paging)
 static int translate(const struct paging *paging, uint64_t addr, uint64_t *physical)
 {
 	const int top_bit = PAGE_BITS + LEVEL_BITS * paging->levels - 1;
-	uint64_t table = paging->root;
+	const struct page_tables tables = { paging->tables, paging->root, paging->address_mask,
+					    paging->levels };
 
 	/* The image lies in one piece, so it can be read even if the tables are lost. */
 	if (addr - ARCH_KERNEL_BASE < paging->image_size) {
@@ -49,21 +45,7 @@ static int translate(const struct paging *paging, uint64_t addr, uint64_t *physi
 	}
 	if ((int64_t)addr >> top_bit != -1)
 		return -EFAULT;
-	for (int shift = top_bit + 1 - LEVEL_BITS;; shift -= LEVEL_BITS) {
-		uint64_t index = addr >> shift & ((1 << LEVEL_BITS) - 1), entry;
-
-		if (mem_read(paging->tables, table + index * sizeof(entry), &entry, sizeof(entry)))
-			return -ENODATA;
-		if (!(entry & ENTRY_PRESENT))
-			return -EFAULT;
-		table = entry & paging->address_mask;
-		if (shift == PAGE_BITS || entry & ENTRY_HUGE) {
-			uint64_t within = (1ULL << shift) - 1;
-
-			*physical = (table & ~within) | (addr & within);
-			return 0;
-		}
-	}
+	return page_table_walk(&tables, addr, physical, &(uint64_t){ 0 });
 }
 
 int paging_read_page(void *context, uint64_t addr, void *page)

@@ -1,5 +1,12 @@
 #include "cmd/bt/registers.h"
 
+#include <sys/syscall.h>
+
+#define USER32_CS 0x23
+#define I386_RESTART_SYSCALL 0
+#define I386_FUTEX 240
+#define I386_FUTEX_TIME64 422
+
 void registers_put_text(struct strbuf *buf, const struct kregs *regs, enum saved_regs saved)
 {
 	const struct {
@@ -42,4 +49,19 @@ void registers_put_json(struct json *json, const char *key, const struct kregs *
 		json_hex_if(json, names[i], values[i],
 			    saved == REGS_FULL || i >= offsetof(struct kregs, ip) / 8);
 	json_close_object(json);
+}
+
+/* restart_syscall() finds the arguments of the call that it takes up still in their registers. */
+bool registers_futex_call(const struct kregs *regs, struct futex_call *call)
+{
+	const uint32_t number = regs->orig_ax;
+
+	if ((uint16_t)regs->cs != USER32_CS) {
+		*call = (struct futex_call){ regs->di, regs->si, regs->dx, regs->r10 };
+		return number == SYS_futex || number == SYS_restart_syscall;
+	}
+	*call = (struct futex_call){ (uint32_t)regs->bx, regs->cx, regs->dx, (uint32_t)regs->si,
+				     true };
+	return number == I386_FUTEX || number == I386_FUTEX_TIME64 ||
+	       number == I386_RESTART_SYSCALL;
 }

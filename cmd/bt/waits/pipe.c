@@ -1,0 +1,55 @@
+/* An empty or a full pipe, and who has its other end. */
+#include "cmd/bt/waits/holders.h"
+#include "cmd/bt/waits/path.h"
+#include "cmd/bt/waits/queue.h"
+
+#include <linux/magic.h>
+
+static uint64_t own_file(struct inspector *in, uint64_t pipe)
+{
+	return holders_find_file(in, pipe_end(pipe, false), in->task->pid) ?:
+		       holders_find_file(in, pipe_end(pipe, true), in->task->pid);
+}
+
+static bool is_own_pipe(struct inspector *in, uint64_t addr)
+{
+	return own_file(in, addr);
+}
+
+static const char *name_pipe(struct inspector *in, uint64_t file)
+{
+	const uint64_t inode = read_word(in, file, "file", "f_inode");
+	const uint64_t super = read_word(in, inode, "inode", "i_sb");
+	char name[32];
+
+	if (read_word(in, super, "super_block", "s_magic") != PIPEFS_MAGIC)
+		return path_of_file(in, file);
+	snprintf(name, sizeof(name), "pipe:[%lu]", read_word(in, inode, "inode", "i_ino"));
+	return inspect_keep(in, name);
+}
+
+bool inspect_pipe(struct inspector *in, struct wait *wait)
+{
+	const bool reads =
+		starts_with_any(in->sleeper, WORDS("pipe_read", "anon_pipe_read", "fifo_pipe_read",
+						   "pipe_wait_readable"));
+	struct queue_shape shape;
+
+	if (!reads && !starts_with_any(in->sleeper, WORDS("pipe_write", "anon_pipe_write",
+							  "fifo_pipe_write", "pipe_wait_writable")))
+		return false;
+	shape = (struct queue_shape){
+		.task = offset_of(in, "wait_queue_entry", "private"),
+		.link = offset_of(in, "wait_queue_entry", "entry"),
+		.head = offset_of(in, "pipe_inode_info", reads ? "rd_wait.head" : "wr_wait.head"),
+		.first = -1,
+		.is_object = is_own_pipe,
+	};
+	wait->kind = reads ? WAIT_PIPE_READ : WAIT_PIPE_WRITE;
+	wait->addr = queue_find_object(in, &shape);
+	if (wait->addr) {
+		wait->file = name_pipe(in, own_file(in, wait->addr));
+		holders_set_owner(in, pipe_end(wait->addr, reads), 0, wait);
+	}
+	return true;
+}

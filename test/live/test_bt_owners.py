@@ -1,0 +1,121 @@
+"""`bt --waits` on this machine's kernel, for tasks that the tests start."""
+import contextlib
+import itertools
+import os
+import re
+import signal
+import subprocess
+
+import pytest
+
+from harness import ktrace, program, records, run
+from harness.stuck import HARMLESS, assert_waits, parse_tasks, stuck
+
+pytestmark = pytest.mark.usefixtures("bpf")
+
+
+@contextlib.contextmanager
+def start(folder, *command, crowd=3):
+    """Gives the first process's id, and the tasks by name."""
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True, start_new_session=True,
+                          env={**os.environ, "CROWD": str(crowd)}) as top:
+        try:
+            yield top.pid, parse_tasks("".join(itertools.takewhile(str.strip, top.stdout)))
+        finally:
+            os.killpg(top.pid, signal.SIGKILL)
+
+
+def waits(*args):
+    result = ktrace("bt", "--waits", *args)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+@pytest.fixture(scope="module")
+def scenes(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("stuck")
+    with start(folder, stuck(), *HARMLESS) as (top, tasks):
+        yield folder, top, tasks
+
+
+def test_each_kind_of_wait(scenes):
+    folder, top, tasks = scenes
+    assert_waits(waits("--json", "--children", top), tasks, folder, HARMLESS)
+
+
+def test_in_a_pid_namespace(tmp_path):
+    if run("unshare", "--pid", "--fork", "true").returncode:
+        pytest.skip("this machine refuses PID namespaces")
+    with start(tmp_path, "unshare", "--pid", "--fork", stuck(), *HARMLESS) as (top, tasks):
+        assert_waits(waits("--json", "--children", top), tasks, tmp_path, HARMLESS)
+
+
+def test_a_32_bit_program(tmp_path):
+    wanted = ["cycle", "timed", "mutexes", "decoys"]
+    with start(tmp_path, program("stuck.c", "-m32", "-w", "-static", "-pthread"), *wanted) as (top, tasks):
+        assert_waits(waits("--json", "--children", top), tasks, tmp_path, wanted)
+
+
+def test_a_chain_leads_through_tasks_that_were_not_chosen(scenes):
+    _, _, tasks = scenes
+    left, right, queued = (tasks[name][0]["tid"] for name in ("left", "right", "queued"))
+    text = re.sub("0x[0-9a-f]+", "ADDR", waits(queued))
+    assert text.count("PID: ") == 1
+    assert text.splitlines()[1] == f"    waits for pthread mutex ADDR, held by left [{left}]"
+    assert text.endswith(f"""
+DEADLOCK:
+  left [{left}] waits for pthread mutex ADDR, held by right [{right}]
+  right [{right}] waits for pthread mutex ADDR, held by left [{left}]
+    queued [{queued}] waits for pthread mutex ADDR, held by left [{left}]
+""")
+
+
+def test_a_cycle_that_another_thread_can_break_has_a_root(scenes):
+    _, _, tasks = scenes
+    hopeful = tasks["hopeful"][0]["tid"]
+    [root] = records(waits("--json", hopeful), "root")
+    [blocked] = root["blocked"]
+    assert (root["comm"], blocked["tid"]) == ("threaded", hopeful)
+    assert blocked["waits_for"]["file"] in [os.readlink(entry.path) for entry in os.scandir(f"/proc/{hopeful}/fd")]
+
+
+def test_a_crowd_is_a_few_lines(tmp_path):
+    with start(tmp_path, stuck(), "crowd", crowd=200) as (_, tasks):
+        holder = tasks["crowd"][0]["pid"]
+        text = waits("--group", "--children", holder)
+    lines = [re.sub(r": \w+ \[[\d ]+ and 194 more\]$", "", line) for line in text.splitlines() if "#" not in line]
+    flock = f"flock on {tmp_path}/crowd, held by crowd [{holder}]"
+    assert lines[:6] == ["200 tasks in state S", "    waits for a child", "",
+                         "200 tasks in state S", f"    waits for {flock}", ""]
+    assert re.fullmatch(rf"ROOT: crowd \[{holder}\] in state S, in \w*pause", lines[-3])
+    assert lines[-2:] == [f"    200 tasks wait for {flock}", "      200 tasks wait for a child"] and len(lines) == 11
+
+
+def test_locks_that_keep_changing_hands_are_no_deadlock(tmp_path):
+    with start(tmp_path, stuck(), "moving") as (_, tasks):
+        outputs = [waits("--json", "-p", tasks["moving"][0]["pid"]) for _ in range(10)]
+    assert not any(records(output, "deadlock") for output in outputs)
+
+
+def test_only_the_option_adds_anything(scenes):
+    _, _, tasks = scenes
+    queued = tasks["queued"][0]["tid"]
+    plain = ktrace("bt", queued).stdout
+    assert re.sub(r"    waits for .*\n|\nDEADLOCK:\n(?s:.*)", "", waits(queued)) == plain
+    assert "waits_for" not in ktrace("bt", "--json", queued).stdout
+
+
+def test_its_text_can_be_pasted(scenes):
+    _, _, tasks = scenes
+    [trace] = records(ktrace("bt", "--json", "--text", "-", input=waits(tasks["queued"][0]["tid"])).stdout, "backtrace")
+    assert trace["comm"] == "queued" and trace["complete"]
+
+
+@pytest.mark.parametrize("args, status, message", [
+    (("--waits", "--text", "-"), 2, "running kernel or a dump"),
+    (("--cgroup", "/", "--text", "-"), 2, "cannot choose tasks"),
+    (("--cgroup", "/no/such/cgroup"), 1, "/no/such/cgroup"),
+])
+def test_refusals(args, status, message):
+    result = ktrace("bt", *args, input="")
+    assert (result.returncode, result.stdout) == (status, "") and message in result.stderr
