@@ -126,7 +126,7 @@ static __always_inline bool report_history(void *ctx, const struct thread *threa
 
 	if (!space || !history_is_wanted())
 		return false;
-	record_begin(&space->capture.head, thread, HISTORY_PAGE_KIND, 0);
+	record_begin(&space->capture.head, thread, HISTORY_BLOCK_KIND, 0);
 	end->stack = history_send(ctx, history_of(thread), &space->capture);
 	end->head.event.flags |= history_of(thread)->has_gap ? SYS_HAS_GAP : 0;
 	return true;

@@ -194,19 +194,20 @@ enum workspace_use {
 };
 
 /* See history.bpf.h. With the kernel's header and a thread's state, each fits in 2 KiB. */
-#define HISTORY_PAGE 1536
-#define HISTORY_PAGES_MAX (1 << 16)
+#define HISTORY_BLOCK 1536
+#define HISTORY_BLOCKS_MAX (1 << 16)
 #define HISTORY_PIECE 256
-#define HISTORY_PAGE_KIND 0x100
+#define HISTORY_BLOCK_KIND 0x100
 
 struct sys_history {
 	__u32 half, first; /* the newer half, and the serial number of its first call */
 	__u32 sizes[2];
-	__u32 has_gap; /* records have been dropped for want of a page */
+	__u32 has_gap; /* records have been dropped for want of a block */
 	__u32 copied;  /* of the record that is being appended */
-	/* The last page of the newer half. The verifier cannot tell that no piece overlaps its end.
+	/* The last block of the newer half. The verifier cannot tell that no piece overlaps its
+	 * end.
 	 */
-	char page[HISTORY_PAGE + HISTORY_PIECE];
+	char block[HISTORY_BLOCK + HISTORY_PIECE];
 };
 
 /*

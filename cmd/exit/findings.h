@@ -18,5 +18,5 @@ struct findings {
 };
 
 void findings_put_text(struct strbuf *buf, const struct findings *findings);
-/* For a column's `nested`. */
-void findings_put_json(struct json *json, const char *key, const void *findings);
+/* For a column's `nested`: the value is a struct findings. */
+void findings_put_json(struct json *json, const char *key, const void *value);

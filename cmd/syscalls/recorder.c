@@ -89,13 +89,13 @@ static void take_record(void *context, const struct record *record)
 {
 	struct recorder *recorder = context;
 	struct history *history = &recorder->histories[record->cpu];
-	const struct sys_history_record *page = record->data;
+	const struct sys_history_record *block = record->data;
 
-	if (TAKE(history->tid, page->head.tid) != page->head.tid)
+	if (TAKE(history->tid, block->head.tid) != block->head.tid)
 		history->records.len = 0;
-	if (page->head.event.kind == HISTORY_PAGE_KIND) {
-		strbuf_put(&history->records, page->data, page->size);
-	} else if (page->head.event.kind == SYS_RECORD_ENDED) {
+	if (block->head.event.kind == HISTORY_BLOCK_KIND) {
+		strbuf_put(&history->records, block->data, block->size);
+	} else if (block->head.event.kind == SYS_RECORD_ENDED) {
 		deliver(recorder, &history->records, record->data);
 		strbuf_deinit(&history->records);
 	}

@@ -12,7 +12,7 @@ SUBCOMMANDS = ["exit", "bio", "stacks", "syscalls", "bt"]
 EDGES = {("stacks", "cmd/syscalls/decode/table.h"), ("exit", "cmd/syscalls/recorder.h"),
          ("exit", "bpf/syscalls/history_wanted.bpf.h")}
 # What only `stacks` uses, and yet is core: the collector of the kernel's stack map.
-CORE_BY_DESIGN = {"core/stack/stackmap", "core/stack/kernel_stack", "core/stack/kernel_names"}
+CORE_BY_DESIGN = {"core/stack/stackmap"}
 FOLDER_MAX = 32
 
 FILES = [str(path.relative_to(ROOT)) for top in ("cmd", "core", "symbols", "bpf")

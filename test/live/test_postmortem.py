@@ -114,8 +114,8 @@ def test_text():
     thread = f"of thread deaths [{row.split()[1]}]:"
     assert "fault at 0x0" in row and rest[0] == f"  stack {thread}"
     assert rest[1].startswith("    succumb at ") and rest[1].endswith(f"deaths.c:{line}")
-    assert rest[-2:] == [f"  last calls {thread}",
-                         '    openat(-1, "/nonexistent/x", O_RDONLY|O_CREAT, 001) = -1 ENOENT (No such file or directory)']
+    assert rest[-2] == f"  last calls {thread}"
+    assert rest[-1] == '    openat(-1, "/nonexistent/x", O_RDONLY|O_CREAT, 001) = -1 ENOENT (No such file or directory)'
 
 
 @pytest.mark.parametrize("count", ["0", "1001", "many"])

@@ -69,7 +69,7 @@ static FRAME void *serve(void *leader)
 
 		memset(stpcpy(path, "/nonexistent/"), 'x', size);
 		path[strlen("/nonexistent/") + size] = '\0';
-		openat(-1, path, O_CREAT, (mode_t)(i % 4096));
+		(void)openat(-1, path, O_CREAT, (mode_t)(i % 4096));
 	}
 	succumb();
 	NO_TAIL_CALL;

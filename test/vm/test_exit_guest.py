@@ -85,7 +85,7 @@ def test_the_last_calls_take_memory_only_for_living_threads(vm):
         mkdir /sys/fs/cgroup/service; cp {deaths()} .; ulimit -c 0
         start exit --json -x --last 100 --cgroup /service
         (echo 0 >/sys/fs/cgroup/service/cgroup.procs; ./deaths crash 300 worker; ./deaths exit 300; true) 2>/dev/null
-        for map in threads history_pages history_wanted; do
+        for map in threads history_blocks history_wanted; do
             for id in $(awk '/^map_id/ {{ print $2 }}' /proc/$tracer/fdinfo/* | sort -u); do
                 bpftool map show id $id | grep -q "name $map " && bpftool -j map dump id $id
             done

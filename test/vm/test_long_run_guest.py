@@ -1,4 +1,4 @@
-"""Ten minutes of system-wide `stacks` beside a build that makes, runs and deletes programs."""
+"""Ten minutes of system-wide `stacks` and `exit` beside a build that makes, runs and deletes programs."""
 import pytest
 
 from harness import ROOT, records
@@ -6,9 +6,10 @@ from harness.guest import Guest
 
 SECONDS = 600
 TRACERS = {
-    "samples": "--sample 99",
-    "intervals": "--sample 99 --interval 10",
-    "opens": "t:syscalls:sys_enter_openat",
+    "samples": "stacks --sample 99",
+    "intervals": "stacks --sample 99 --interval 10",
+    "opens": "stacks t:syscalls:sys_enter_openat",
+    "deaths": "exit -k --last 16",
 }
 # Memory is what the process has written to, and its copies of files.
 SCRIPT = f"""
@@ -25,7 +26,7 @@ SCRIPT = f"""
         }} | awk '{{blocks += $1}} END {{print int(blocks / 2)}}'
     }}
     mkdir m; mount -t tmpfs none m; declare -A tracers
-    {"; ".join(f"ktrace stacks --json {how} >/out/{name} & tracers[{name}]=$!" for name, how in TRACERS.items())}
+    {"; ".join(f"ktrace {how} --json >/out/{name} & tracers[{name}]=$!" for name, how in TRACERS.items())}
     for name in ${{!tracers[@]}}; do until [ -s /out/$name ]; do sleep 0.5; done; done
     set -m; build & builder=$!; set +m
     for ((SECONDS = 0; SECONDS < {SECONDS}; )); do
@@ -52,7 +53,10 @@ def test_descriptors_and_memory_stay_flat():
         output = records((guest.shared_folder() / name).read_text())
         named = {frame["name"] for record in output if record["type"] == "stack" for frame in record["user"]}
         print(name, "descriptors and KiB by cycle:", peaks[name], "builds:", built, output[-2:])
-        assert name == "opens" or len({f"built_{n}" for n in range(built)} & named) > built // 2
+        deaths = [record for record in output if record["type"] == "exit" and record["comm"][0].isdigit()]
+        assert all(death["last_calls"][-1]["name"] == "exit_group" for death in deaths)
+        assert name != "deaths" or sum(not death["truncated"] for death in deaths) > 9 * built
+        assert name in ("opens", "deaths") or len({f"built_{n}" for n in range(built)} & named) > built // 2
     for descriptors, memory in peaks.values():
         assert descriptors[-1] <= descriptors[1] + 10
         # What is left is the report itself: a profile keeps meeting new stacks.

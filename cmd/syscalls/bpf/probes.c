@@ -151,7 +151,7 @@ static void make_room_for_history(const struct sys_probes *probes)
 
 	bpf_map__set_value_size(threads, bpf_map__value_size(threads) + sizeof(struct sys_history));
 	loader_size_hash(threads, THREADS_WITH_HISTORY);
-	loader_size_hash(map(probes, "history_pages"), HISTORY_PAGES_MAX);
+	loader_size_hash(map(probes, "history_blocks"), HISTORY_BLOCKS_MAX);
 	bpf_map__set_max_entries(map(probes, "history_wanted"), HISTORIES_WANTED);
 }
 
