@@ -3,6 +3,11 @@
 
 /* Stands for a task's root, as AT_FDCWD does for its working directory. */
 #define FD_ROOT (-0x7fff0000)
+/* Plus a slot, stands for one of a ring's fixed files. */
+#define FD_FIXED 0x7fe00000
+#define FIXED_FILES_MAX (1 << 20)
+/* Stands for the file of a request whose descriptor is not known. */
+#define FD_UNKNOWN (FD_FIXED + FIXED_FILES_MAX)
 
 enum path_flags {
 	PATH_DELETED = 1 << 0,	/* /proc would add " (deleted)"; the text does not have that */

@@ -86,6 +86,7 @@ struct CORE_TYPE path {
 struct CORE_TYPE file {
 	struct path f_path;
 	struct inode *f_inode;
+	unsigned int f_mode;
 	void *private_data;
 };
 

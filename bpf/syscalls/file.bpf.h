@@ -4,6 +4,7 @@
 #include "bpf/lib/path.bpf.h"
 #include "bpf/syscalls/task.bpf.h"
 #include "bpf/syscalls/task_files.bpf.h"
+#include "bpf/syscalls/uring/ring.bpf.h"
 #include "bpf/syscalls/workspace.bpf.h"
 
 #include <bpf/bpf_endian.h>
@@ -222,7 +223,11 @@ __noinline int capture_file(struct workspace *space, int fd, unsigned int wants)
 	bool netlink = false;
 	__u32 mode;
 
-	if (!space || (!file && fd != AT_FDCWD && fd != FD_ROOT))
+	if (!space)
+		return false;
+	if (CAPTURES_FILES && fd >= FD_FIXED && !file)
+		file = request_file(space->request, fd);
+	if (!file && fd != AT_FDCWD && fd != FD_ROOT)
 		return false;
 	mode = file ? BPF_CORE_READ(file, f_inode, i_mode) : S_IFDIR;
 	if (S_ISSOCK(mode) && wants & (WANT_SOCKET | WANT_NETLINK))

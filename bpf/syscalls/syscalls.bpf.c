@@ -7,17 +7,10 @@
 #include "bpf/syscalls/capture.bpf.h"
 #include "bpf/syscalls/cputime.bpf.h"
 #include "bpf/syscalls/life.bpf.h"
+#include "bpf/syscalls/outcome.bpf.h"
 #include "bpf/syscalls/stash.bpf.h"
 #include "bpf/syscalls/throttle.bpf.h"
-
-#define MAX_ERRNO 4095
-
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, struct sys_row_total);
-} totals SEC(".maps");
+#include "bpf/syscalls/uring/hooks.bpf.h"
 
 static __always_inline void open_call(struct thread *thread, const struct pt_regs *regs, int nr,
 				      bool compat, __u32 row)
@@ -51,15 +44,6 @@ static __always_inline void begin_entry(struct capture *capture, const struct th
 	for (int i = 0; i < SYS_REGISTERS; i++)
 		capture->enter.args[i] = thread->args[i];
 	machine_reset(capture, plan, sizeof(capture->enter), thread->args, 0);
-}
-
-/* New calls are turned away early, which leaves room for the exits of those that were let in. */
-static __always_inline bool admit_call(void)
-{
-	if (config.history || stream_backlog() <= config.drop_above)
-		return true;
-	stream_count_lost();
-	return false;
 }
 
 /* Returns false if it was lost. */
@@ -163,20 +147,6 @@ static __always_inline __u64 call_time(struct task_struct *task, const struct th
 	return config.cpu_time ? cpu_time_since(&thread->mark, task, wall) : wall;
 }
 
-static __always_inline void count_call(__u32 row, __u64 time, bool failed)
-{
-	struct sys_row_total *total = array_at(&totals, row);
-
-	if (!total)
-		return;
-	if (!total->calls++ || time < total->shortest)
-		total->shortest = time;
-	if (time > total->longest)
-		total->longest = time;
-	total->errors += failed;
-	total->time += time;
-}
-
 /* Did tracing begin before the thread's call of that number? */
 static __always_inline bool was_traced_before(const struct thread *thread, __u32 serial)
 {
@@ -262,13 +232,12 @@ static __always_inline bool call_was_quick(const struct thread *thread)
 static __always_inline void close_call(void *ctx, struct task_struct *task, struct thread *thread,
 				       const struct pt_regs *regs, __s64 ret)
 {
-	bool stashed = config.stashes && stash_claim(thread), failed, wanted;
+	bool stashed = config.stashes && stash_claim(&thread->stashed_at), failed, wanted;
 
 	if (thread->flags & SYS_COMPAT)
 		ret = (__s32)ret;
 	failed = ret < 0 && ret >= -MAX_ERRNO;
-	wanted = !config.outcomes || config.outcomes & (failed ? OUTCOME_FAILURE : OUTCOME_SUCCESS);
-	wanted = wanted && !call_was_quick(thread);
+	wanted = outcome_is_wanted(failed) && !call_was_quick(thread);
 
 	if (config.counts) {
 		if (wanted && !task_is_killed(task))
@@ -386,6 +355,7 @@ SYSCALL_PROG("sys_exit", on_exit, SYSCALL_EXIT, current_is_wanted())
 	struct task_struct *task = bpf_get_current_task_btf();
 	bool restarts = restart_if_disturbed(task);
 
+	settle_entered_ring(ctx, task);
 	handle_exit(ctx, task, restarts, by_perf);
 	if (!restarts)
 		throttle_if_behind(task);

@@ -8,8 +8,8 @@
 #define SYS_REGISTERS 7 /* six arguments and the stack pointer */
 
 /* Each ABI has this many rows of plans and totals. Its last stands for every unknown number. */
-#define SYS_ROWS 577
-#define SYS_ROW_NUMBERS 512 /* the rows after these are the calls inside socketcall and ipc */
+#define SYS_ROWS 609
+#define SYS_ROW_NUMBERS 512 /* after these: the calls inside socketcall and ipc, and io_uring's */
 #define SYS_ROW_ABIS 2
 
 enum sys_outcome {
@@ -59,22 +59,28 @@ struct sys_state {
 	struct dcache_sample sample;
 	/* When a buffer passed `throttle_above`; 0 once the reader has caught up. */
 	__u64 behind_since;
-	__u32 launch;	    /* enum launch_state */
-	__u32 known;	    /* living threads that have been seen */
-	__u32 unpaired;	    /* a call has been lost because its entry or exit was missed */
-	__u32 threads_full; /* there was no room for a thread's state */
-	__u32 throttler;    /* its pid: like ktrace, it is never traced */
+	__u32 launch;	       /* enum launch_state */
+	__u32 known;	       /* living threads that have been seen */
+	__u32 unpaired;	       /* a call has been lost because its entry or exit was missed */
+	__u32 threads_full;    /* there was no room for a thread's state */
+	__u32 throttler;       /* its pid: like ktrace, it is never traced */
+	__u32 rings_used;      /* a traced process has had an io_uring operation */
+	__u32 operations_full; /* there was no room for the state of one */
+	__u32 skipping;	       /* those in flight whose success gives no CQE */
 };
 
 enum sys_record_kind {
 	SYS_RECORD_ENTER, /* struct sys_enter_record */
 	SYS_RECORD_EXIT,  /* struct sys_exit_record */
-	/* The rest are struct sys_task_record. */
+	/* These are struct sys_task_record. */
 	SYS_RECORD_BORN,
 	SYS_RECORD_RENUMBERED, /* by execve; `value` is the former tid */
 	SYS_RECORD_ENDED,      /* `value` is the status */
 	SYS_RECORD_SIGNAL,
 	SYS_RECORD_STOPPED, /* the whole process; `value` is the signal */
+	/* These are struct uring_record. */
+	SYS_RECORD_SUBMITTED,
+	SYS_RECORD_COMPLETED,
 };
 
 enum sys_record_flag {

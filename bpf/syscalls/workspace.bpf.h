@@ -23,6 +23,7 @@ enum stage {
 struct workspace {
 	struct capture capture;
 	__u32 stage;
+	struct io_kiocb *request; /* while a plan runs for an io_uring operation */
 	struct path_walk walk;
 #if CAPTURES_FILES
 	struct lookup lookup;

@@ -71,6 +71,13 @@ struct sys_event {
 	bool selected;		/* the engine has called sys_selects() itself, and it agreed */
 	/* For a restart_syscall whose first part was not seen: what it resumes, or NULL. */
 	const struct sys_call *resumes;
+	/*
+	 * An io_uring operation leaves the task's own call open, and `nr` is a call's index. It is
+	 * a CALL, or an ENTER that no EXIT follows: one with the status `abandoned`, or still in
+	 * flight.
+	 */
+	const struct sys_operation *operation;
+	enum sys_status abandoned;
 
 	/* EXIT and CALL. */
 	int64_t ret;	    /* as the kernel returns it, sign-extended: -ENOENT, -ERESTARTSYS */
@@ -90,8 +97,9 @@ struct sys_event {
 };
 
 struct engine_traits {
-	bool stops;  /* tasks wait while their events are printed */
-	bool counts; /* -c is fed by TOTAL events alone, not by the calls */
+	bool stops;		       /* tasks wait while their events are printed */
+	bool counts;		       /* -c is fed by TOTAL events alone, not by the calls */
+	const char *misses_operations; /* why io_uring's are not seen, and the remedy; or NULL */
 };
 
 /* Have the decoder read the task through `view`, which may be NULL. */
@@ -104,7 +112,9 @@ static inline void sys_regs_look(struct sys_regs *regs, struct sys_view *view)
 /* The call of an ENTER or a CALL, as the decoder takes it. */
 static inline void sys_event_regs(const struct sys_event *event, struct sys_regs *regs)
 {
-	*regs = (struct sys_regs){ .abi = event->abi, .nr = event->nr, .tid = event->tid };
+	*regs = (struct sys_regs){
+		.abi = event->abi, .nr = event->nr, .tid = event->tid, .operation = event->operation
+	};
 	sys_regs_look(regs, event->entry);
 	memcpy(regs->args, event->args, sizeof(regs->args));
 	sys_regs_resolve(regs);

@@ -105,6 +105,20 @@ int loader_attach_program(struct bpf_object *obj, const struct bpf_program *prog
 	return 0;
 }
 
+static int explain_refusal(const char *hook, int err)
+{
+	return log_error(-EIO, "this kernel refused a probe on %s (%s). See 'ktrace doctor'.", hook,
+			 strerror(-err));
+}
+
+int loader_attach_to(struct bpf_object *obj, const struct bpf_program *program, const char *event,
+		     struct links *links)
+{
+	int err = tracepoint_attach(obj, program, event, &links->tracepoints);
+
+	return err ? explain_refusal(event, err) : 0;
+}
+
 int loader_attach(struct bpf_object *obj, struct links *links)
 {
 	struct bpf_program *program;
@@ -117,10 +131,7 @@ int loader_attach(struct bpf_object *obj, struct links *links)
 			continue;
 		err = loader_attach_program(obj, program, links);
 		if (err)
-			return log_error(
-				-EIO,
-				"this kernel refused a probe on %s (%s). See 'ktrace doctor'.",
-				hook_of(program), strerror(-err));
+			return explain_refusal(hook_of(program), err);
 	}
 	tracepoints_begin(obj);
 	return 0;

@@ -161,7 +161,7 @@ static int write_slim(const struct slim_types *types, const struct btf *own)
 	return 0;
 }
 
-static int read_kernel_types(struct slim_types *types)
+int slim_types_read_kernel(struct slim_types *types)
 {
 	_cleanup_(closep) int fd = open(KERNEL_BTF, O_RDONLY | O_CLOEXEC);
 	struct stat file;
@@ -197,8 +197,9 @@ int slim_types_fill(struct slim_types *types, const struct bpf_object *obj)
 {
 	/* A program that is yet to be launched must inherit the setting as it was. */
 	sighandler_t before = signal(SIGXFSZ, SIG_IGN);
-	int err = read_kernel_types(types) ?: write_slim(types, bpf_object__btf(obj));
+	int err = types->kernel.count ? 0 : slim_types_read_kernel(types);
 
+	err = err ?: write_slim(types, bpf_object__btf(obj));
 	signal(SIGXFSZ, before);
 	return err;
 }
@@ -212,6 +213,16 @@ uint32_t slim_types_find(const struct slim_types *types, unsigned int kind, cons
 			return id;
 	}
 	return 0;
+}
+
+/* Its type is a pointer to a function, whose first parameter is the probe's own. */
+unsigned int slim_types_tracepoint_args(const struct slim_types *types, const char *event)
+{
+	_cleanup_(freep) char *name = xasprintf("btf_trace_%s", event);
+	const struct btf_type *const *all = types->kernel.items;
+	uint32_t id = slim_types_find(types, BTF_KIND_TYPEDEF, name);
+
+	return id ? btf_vlen(all[all[all[id]->type]->type]) - 1 : 0;
 }
 
 void slim_types_forget_kernel(struct slim_types *types)

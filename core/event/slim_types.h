@@ -29,10 +29,14 @@ struct slim_types {
 
 /* Returns the options to open the object with. */
 const struct bpf_object_open_opts *slim_types_init(struct slim_types *types);
-/* For loader_load(). Logs failures. */
+/* For a look at the kernel's types before loading. Logs failures. */
+int slim_types_read_kernel(struct slim_types *types);
+/* For loader_load(), which reads them if need be. Logs failures. */
 int slim_types_fill(struct slim_types *types, const struct bpf_object *obj);
-/* After that: the kernel's own id for a type of this BTF_KIND_* and name, or 0. */
+/* After either: the kernel's own id for a type of this BTF_KIND_* and name, or 0. */
 uint32_t slim_types_find(const struct slim_types *types, unsigned int kind, const char *name);
+/* How many arguments a raw tracepoint has; 0 if there is none of that name. */
+unsigned int slim_types_tracepoint_args(const struct slim_types *types, const char *event);
 /* Give back the memory that slim_types_find() needs. */
 void slim_types_forget_kernel(struct slim_types *types);
 void slim_types_deinit(struct slim_types *types);

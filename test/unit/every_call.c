@@ -124,7 +124,7 @@ int main(int argc, char **argv)
 	intercept_calls(shared);
 
 	for (enum abi abi = 0; abi < ABI_COUNT; abi++) {
-		for (unsigned int index = 0; index < SYS_INDEX_LIMIT; index++) {
+		for (unsigned int index = 0; index < SYS_URING_BASE; index++) {
 			const struct sys_call *call = sys_call_by_index(abi, index);
 
 			if (!call || !is_wanted(abi, call, argv + 4))

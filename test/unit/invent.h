@@ -322,6 +322,7 @@ static void invent_params(struct invention *v, const struct param *params, unsig
 /* Move the arguments to where socketcall, ipc and the old mmap and select expect them. */
 static void multiplex(struct invention *v, const struct sys_call *call)
 {
+	static const struct sys_operation operation;
 	struct sys_regs *regs = &v->regs;
 	uint64_t addr = BAD_ADDRESS;
 	char *words = is_wild(v) ? NULL : allocate(v, SYS_ARGS * 4, &addr);
@@ -331,7 +332,9 @@ static void multiplex(struct invention *v, const struct sys_call *call)
 			store(words + i * 4, 4, regs->args[i]);
 		regs->args[call->packed_at] = addr;
 	}
-	if (call->index >= SYS_IPC_BASE) {
+	if (call->index >= SYS_URING_BASE) {
+		regs->operation = &operation;
+	} else if (call->index >= SYS_IPC_BASE) {
 		regs->nr = sys_call_by_name(ABI_COMPAT, "ipc")->index;
 		regs->args[0] = (call->index - SYS_IPC_BASE) | (regs->args[0] & 1 << 16);
 	} else if (call->index >= SYS_SOCKETCALL_BASE) {

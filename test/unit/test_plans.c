@@ -254,6 +254,7 @@ static unsigned int steer(const struct type *type, uint64_t *args)
 
 static unsigned int make_call(enum abi abi, const struct sys_call *known, struct sys_event *call)
 {
+	static const struct sys_operation operation;
 	const struct type params = { KIND_PARAMS, .params = known->signature->params };
 	uint64_t bits = random_next(&world.seed), *args = call->args;
 	unsigned int cases;
@@ -270,6 +271,8 @@ static unsigned int make_call(enum abi abi, const struct sys_call *known, struct
 
 	for (unsigned int i = 0; i < known->packed_count; i++)
 		memcpy(world.memory + i * sizeof(uint32_t), &args[i], sizeof(uint32_t));
+	if (known->index >= SYS_URING_BASE)
+		call->operation = &operation;
 	if (known->packed_count)
 		args[known->packed_at] = BASE;
 	for (unsigned int nr = 0; known->index >= SYS_NR_LIMIT && nr < SYS_NR_LIMIT; nr++) {

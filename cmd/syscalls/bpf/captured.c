@@ -10,7 +10,7 @@
 /* A record up to this size is searched without an index. */
 #define SMALL_RECORD 4096
 
-static const struct chunk *chunk_at(const struct captured *captured, size_t offset)
+const struct chunk *chunk_at(const struct captured *captured, size_t offset)
 {
 	const struct chunk *chunk;
 

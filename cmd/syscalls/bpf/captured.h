@@ -39,6 +39,8 @@ static inline void captured_set(struct captured *captured, const void *chunks, s
 	captured->index.count = 0;
 }
 
+/* The chunk that begins at `offset`, or NULL. The next is CHUNK_SPAN() of its size further on. */
+const struct chunk *chunk_at(const struct captured *captured, size_t offset);
 /* The first chunk of this kind that has at least `size` bytes, or NULL. */
 const struct chunk *captured_find(const struct captured *captured, enum chunk_kind kind,
 				  size_t size);

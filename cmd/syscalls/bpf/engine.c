@@ -4,6 +4,7 @@
 #include "cmd/syscalls/bpf/attach.h"
 #include "cmd/syscalls/bpf/probes.h"
 #include "cmd/syscalls/bpf/throttle.h"
+#include "cmd/syscalls/bpf/uring.h"
 #include "cmd/syscalls/watchdog.h"
 #include "core/base/log.h"
 #include "core/event/features.h"
@@ -50,6 +51,9 @@ static const char *loss_remedy(const struct bpf_engine *self)
 	if (self->probes.state->threads_full)
 		return "There was no room for the state of every thread. "
 		       "Trace fewer threads, or free some memory.";
+	if (self->probes.state->operations_full)
+		return "There was no room for the state of every io_uring operation in flight. "
+		       "Trace fewer processes, or free some memory.";
 	if (self->probes.state->unpaired)
 		return "The kernel skipped some of their entries or exits while BPF was busy. "
 		       "Stop other BPF tools, or use --engine=ptrace.";
@@ -306,6 +310,8 @@ static int install(struct bpf_engine *self, bool optional)
 			 "mislead -P and --under. Use --engine=ptrace.");
 		err = optional ? -EOPNOTSUPP : 0;
 	}
+	self->engine.traits.misses_operations = probes->misses_operations;
+	err = err ?: uring_attach(probes, &self->source->links);
 	return err ?: loader_attach(probes->obj, &self->source->links);
 }
 

@@ -6,11 +6,13 @@ sources += files(
   'dcache.c',
   'engine.c',
   'newstack.c',
+  'operations.c',
   'plan.c',
   'probes.c',
   'threads.c',
   'throttle.c',
   'tracker.c',
+  'uring.c',
   'walks.c',
 )
 sources += bpf_image.process(bpf_dir / 'syscalls/syscalls.bpf.c',

@@ -4,6 +4,7 @@
 #include "cmd/syscalls/decode/types.h"
 
 #include <fcntl.h>
+#include <sys/uio.h>
 
 _Static_assert(SYS_ROWS == SYS_INDEX_LIMIT + 1 && SYS_ROW_NUMBERS == SYS_NR_LIMIT &&
 		       SYS_ROW_ABIS == ABI_COUNT && SYS_REGISTERS == SYS_ARG_SP + 1,
@@ -625,6 +626,16 @@ static uint32_t compile_new_stack(struct compiler *c)
 	return asm_finish(&c->a, scope);
 }
 
+static uint32_t compile_read_vector(struct compiler *c)
+{
+	struct asm_scope scope = asm_scope(&c->a);
+
+	asm_capture_fd(&c->a, 0, 0, c->wants);
+	compile_shallow(c, &IOVEC(ARG32(2), .max = IOV_MAX * sizeof(struct iovec)),
+			&(struct item){ .reg = 1 });
+	return asm_finish(&c->a, scope);
+}
+
 struct plans *plans_compile(const struct sys_settings *settings)
 {
 	unsigned int details = settings->format.fd_details;
@@ -637,9 +648,11 @@ struct plans *plans_compile(const struct sys_settings *settings)
 		c.wants = WANT_PATH | (details & FDINFO_PIDFD ? WANT_PID : 0) |
 			  (details & FDINFO_SOCKET ? WANT_SOCKET : 0);
 	asm_op(&c.a, OP_END, 0, 0, 0);
-	for (c.abi = 0; c.abi < ABI_COUNT; c.abi++)
+	for (c.abi = 0; c.abi < ABI_COUNT; c.abi++) {
 		for (unsigned int index = 0; index < SYS_ROWS; index++)
 			compile_row(&c, index, &plans->rows[c.abi * SYS_ROWS + index]);
+		plans->read_vector[c.abi] = compile_read_vector(&c);
+	}
 	plans->new_stack = compile_new_stack(&c);
 	vec_deinit(&c.a.labels);
 	return plans;

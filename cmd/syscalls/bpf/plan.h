@@ -17,6 +17,8 @@ struct plans {
 	 * likewise from registers 2 and 3, and the name of its file, which comes next.
 	 */
 	uint32_t new_stack;
+	/* The entry of a readv() that may outlive its iovecs, as io_uring's does. */
+	uint32_t read_vector[SYS_ROW_ABIS];
 };
 
 /* For the calls that the settings select, as the settings will show them. */

@@ -1,10 +1,13 @@
 #include "cmd/syscalls/bpf/probes.h"
 
 #include "bpf/syscalls/plan.h"
+#include "bpf/syscalls/uring/uring.h"
 #include "cmd/syscalls/bpf/dcache.h"
 #include "cmd/syscalls/bpf/plan.h"
 #include "cmd/syscalls/bpf/throttle.h"
+#include "cmd/syscalls/bpf/uring.h"
 #include "core/base/log.h"
+#include "core/base/text.h"
 #include "core/event/maps.h"
 #include "core/event/spill.h"
 #include "syscalls.bpf.image.h"
@@ -271,7 +274,8 @@ int sys_probes_load(struct sys_probes *probes, const struct sys_settings *settin
 		spill_configure(probes->obj, spill, probes->config.throttle_above,
 				small_spill_mark(buffer));
 
-	err = shape(probes, settings, plans) ?: source_load(source, probes->obj, buffer, false);
+	err = shape(probes, settings, plans) ?: uring_configure(probes, plans, &source->types);
+	err = err ?: source_load(source, probes->obj, buffer, false);
 	err = err ?: fill(probes, settings, plans);
 	if (!err && probes->config.batch_below)
 		stream_set_flusher(source->stream, bpf_program__fd(program(probes, "on_switch")));
@@ -291,10 +295,11 @@ void sys_probes_deinit(struct sys_probes *probes)
 void sys_probes_send_hanging(struct sys_probes *probes, uint64_t age)
 {
 	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &age, .ctx_size_in = sizeof(age));
-	const struct bpf_program *sweep = program(probes, "send_hanging_calls");
 
-	if (bpf_program__autoload(sweep))
-		bpf_prog_test_run_opts(bpf_program__fd(sweep), &run);
+	for (const char *const *name = WORDS("send_hanging_calls", "send_hanging_operations");
+	     *name; name++)
+		if (bpf_program__autoload(program(probes, *name)))
+			bpf_prog_test_run_opts(bpf_program__fd(program(probes, *name)), &run);
 }
 
 static bool any_known_is_alive(const struct sys_probes *probes)

@@ -12,6 +12,8 @@ struct sys_probes {
 	volatile struct sys_state *state;
 	struct user_stacks *stacks; /* NULL without -k */
 	uint64_t next_liveness_check;
+	const char *submission_event;  /* io_uring's tracepoint; NULL if that is not used */
+	const char *misses_operations; /* as in struct engine_traits */
 };
 
 /* Load the programs and open their buffers, without attaching. Logs failures. */

@@ -73,6 +73,7 @@ void thread_remove(struct tracker *tracker, struct thread *thread)
 		process_end_if_due(tracker, process);
 	} else {
 		HASH_DEL(tracker->processes, process);
+		operations_clear(&tracker->operations, &process->operations);
 		free(process);
 	}
 }
@@ -241,6 +242,13 @@ static const struct sys_event *take_pending(struct tracker *tracker, struct thre
 	case PENDING_SIGNALS:
 		return thread->signals.count ? signal_event(tracker, thread) : NULL;
 	default:
+		if (thread->process->threads == 1 && thread->process->operations) {
+			thread->pending |= first;
+			return operations_abandon(
+				&tracker->operations, &thread->process->operations, thread->tid,
+				tracker->time,
+				first == PENDING_END ? SYS_UNFINISHED : SYS_DETACHED);
+		}
 		event = thread_event(tracker, thread,
 				     first == PENDING_END ? SYS_EV_ENDED : SYS_EV_DETACHED);
 		event->status = thread->status;

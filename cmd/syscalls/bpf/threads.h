@@ -5,6 +5,7 @@
 #pragma once
 
 #include "cmd/syscalls/bpf/captured.h"
+#include "cmd/syscalls/bpf/operations.h"
 #include "core/base/hash.h"
 
 enum call_state {
@@ -29,6 +30,7 @@ struct process {
 	/* As with wait(), the leader's end is reported last, and with the status of the whole. */
 	bool leader_ended, ended;
 	int status;
+	struct operation *operations; /* io_uring's, in flight */
 	UT_hash_handle hh;
 };
 
@@ -68,6 +70,7 @@ struct tracker {
 	char comm[COMM_SIZE + 1];
 	uint64_t siginfo[SIGINFO_SIZE / sizeof(uint64_t)];
 	struct captured_context context;
+	struct operations operations;
 };
 
 struct thread *thread_find(struct tracker *tracker, pid_t tid);

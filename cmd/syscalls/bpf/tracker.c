@@ -250,6 +250,44 @@ static const struct sys_event *handle_task(struct tracker *tracker, struct threa
 	return NULL;
 }
 
+/* An operation can outlive the thread that submitted it, and then goes with the leader. */
+static struct thread *submitter_of(struct tracker *tracker, const struct sys_record *head)
+{
+	return thread_find(tracker, head->tid) ?: thread_find(tracker, head->pid);
+}
+
+static const struct sys_event *handle_operation(struct tracker *tracker)
+{
+	const struct uring_record *record = tracker->record->data;
+	struct thread *thread = submitter_of(tracker, &record->call.head);
+
+	/* The kernel cancels what a process has left, and that was shown with its end. */
+	if (!thread &&
+	    (record->flags & URING_ELSEWHERE || record->call.head.event.flags & SYS_STASHED)) {
+		tracker->record = NULL;
+		return NULL;
+	}
+	if (!thread) {
+		thread_set_comm(thread_add(tracker, &record->call.head), record->comm);
+		return NULL;
+	}
+	return operations_feed(&tracker->operations, &thread->process->operations, thread->tid,
+			       TAKE_PTR(tracker->record));
+}
+
+static const struct sys_event *next_blocked_operation(struct tracker *tracker)
+{
+	const struct sys_record *head;
+
+	while ((head = operations_next_blocked(&tracker->operations))) {
+		const struct thread *thread = submitter_of(tracker, head);
+
+		if (thread)
+			return operations_show_blocked(&tracker->operations, thread->tid);
+	}
+	return NULL;
+}
+
 static const struct sys_event *handle_record(struct tracker *tracker)
 {
 	const struct sys_record *head = tracker->record->data;
@@ -257,6 +295,8 @@ static const struct sys_event *handle_record(struct tracker *tracker)
 	enum sys_record_kind kind = head->event.kind;
 	struct thread *thread = thread_find(tracker, head->tid);
 
+	if (kind >= SYS_RECORD_SUBMITTED)
+		return handle_operation(tracker);
 	if (unlikely(kind > SYS_RECORD_EXIT) &&
 	    (head->event.flags & SYS_UNTRACED || kind == SYS_RECORD_RENUMBERED))
 		return handle_task(tracker, NULL);
@@ -285,17 +325,25 @@ const struct sys_event *tracker_next(struct tracker *tracker)
 	while (!event && (tracker->record || tracker->queue.count))
 		event = unlikely(tracker->queue.count) ? threads_next_pending(tracker) :
 							 handle_record(tracker);
-	return event;
+	return unlikely(tracker->operations.now) && !event ? next_blocked_operation(tracker) :
+							     event;
+}
+
+static size_t record_size(enum sys_record_kind kind)
+{
+	if (kind == SYS_RECORD_ENTER)
+		return sizeof(struct sys_enter_record);
+	if (kind == SYS_RECORD_EXIT)
+		return sizeof(struct sys_exit_record);
+	return kind < SYS_RECORD_SUBMITTED ? sizeof(struct sys_task_record) :
+					     sizeof(struct uring_record);
 }
 
 void tracker_feed(struct tracker *tracker, const struct record *record)
 {
 	const struct event *event = record->data;
 
-	if (record->size < sizeof(*event) ||
-	    record->size < (event->kind == SYS_RECORD_ENTER ? sizeof(struct sys_enter_record) :
-			    event->kind == SYS_RECORD_EXIT  ? sizeof(struct sys_exit_record) :
-							      sizeof(struct sys_task_record)))
+	if (record->size < sizeof(*event) || record->size < record_size(event->kind))
 		return;
 	tracker->record = record;
 	tracker->time = MAX(tracker->time, record->time);
@@ -325,6 +373,7 @@ void tracker_attach(struct tracker *tracker, const struct sys_task_record *task,
 
 void tracker_catch_up(struct tracker *tracker, uint64_t now)
 {
+	tracker->operations.now = now;
 	for (struct thread *thread = tracker->threads; thread; thread = thread->hh.next) {
 		if (thread->state == CALL_DEFERRED &&
 		    thread->entry.head.event.time + DEFER_MAX_NS < now) {
@@ -369,6 +418,7 @@ struct tracker *tracker_new(const struct sys_settings *settings, bool stashes,
 	captured_init(&tracker->exit, &tracker->context);
 	tracker->exit.earlier = &tracker->entry;
 	tracker->exit.view.stack = NULL;
+	operations_init(&tracker->operations, settings, &tracker->entry, &tracker->exit);
 	return tracker;
 }
 
@@ -378,6 +428,7 @@ void tracker_free(struct tracker *tracker)
 		return;
 	while (tracker->threads)
 		thread_remove(tracker, tracker->threads);
+	operations_deinit(&tracker->operations);
 	vec_deinit(&tracker->queue);
 	strbuf_deinit(&tracker->signal_chunks);
 	captured_deinit(&tracker->entry);

@@ -27,7 +27,7 @@ static void put_registers(struct decoder *d)
 							     regs->abi, 0, NULL) :
 					 (1U << SYS_ARGS) - 1;
 	/* The name already says which call ipc stands for. */
-	unsigned int first = regs->call && regs->call->index >= SYS_IPC_BASE;
+	unsigned int first = regs->call && regs->call->index >= SYS_IPC_BASE && !regs->operation;
 
 	for (unsigned int i = first; used >> i; i++)
 		put_hex(member(d, keys[i - first]), regs->args[i]);
@@ -137,6 +137,8 @@ void decode_enter(struct decoder *d, const struct sys_regs *regs, struct strbuf 
 
 static void close_arguments(struct decoder *d)
 {
+	if (unlikely(d->regs->operation) && d->regs->operation->partial)
+		put_more(d);
 	sink_finish(d);
 	strbuf_putc(d->out, d->json ? '}' : ')');
 }
@@ -206,7 +208,8 @@ static void put_result_json(struct decoder *d, const struct type *type, uint64_t
 	else if (type->format == FORMAT_ADDRESS)
 		json_hex(&json, "ret", value);
 	else
-		json_uint(&json, "ret", value);
+		json_uint(&json, "ret",
+			  d->regs->operation ? (uint32_t)d->regs->operation->res : value);
 	if (d->error && !name)
 		json_int(&json, "errno", d->error);
 	else

@@ -41,6 +41,17 @@ enum show_flag {
 	SHOW_TERSE = 1 << 2, /* not in -e verbose=: structures are addresses */
 };
 
+/* What an io_uring operation has besides the call that it stands for. */
+struct sys_operation {
+	uint64_t user_data;
+	int32_t res; /* as in its CQE */
+	uint32_t cqe_flags;
+	uint8_t opcode, sqe_flags;
+	bool partial; /* its submission was not seen: of its arguments, at most a file is known */
+	bool terse;   /* the kernel has chosen its buffer, which its structures do not show */
+	bool untimed; /* its duration is not known */
+};
+
 /* A call at one of its two stops. Only `ret` and the memory may differ between them. */
 struct sys_regs {
 	enum abi abi;
@@ -52,7 +63,8 @@ struct sys_regs {
 	unsigned int show; /* enum show_flag */
 	int tid;	   /* in our PID namespace */
 	struct mem *mem;
-	struct sys_view *view; /* for descriptors; may be NULL */
+	struct sys_view *view;		       /* for descriptors; may be NULL */
+	const struct sys_operation *operation; /* NULL for a real call; else `nr` is an index */
 };
 
 /* A parameter of one particular call, its switches decided. */

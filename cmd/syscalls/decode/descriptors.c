@@ -180,10 +180,20 @@ static void put_detail_members(struct decoder *d, const struct fdinfo *info)
 	}
 }
 
+static void put_ring_file(struct decoder *d, int fd)
+{
+	char word[24];
+
+	snprintf(word, sizeof(word), "fixed:%d", fd - FD_FIXED);
+	put_word(d, fd == FD_UNKNOWN ? "?" : word);
+}
+
 static void put_fd_number(struct decoder *d, int fd, bool is_dir)
 {
 	if (is_dir && fd == AT_FDCWD)
 		put_name_decimal(d, "AT_FDCWD", fd);
+	else if (unlikely(fd >= FD_FIXED) && fd <= FD_UNKNOWN && d->regs->operation)
+		put_ring_file(d, fd);
 	else
 		put_int(d, fd);
 }

@@ -28,7 +28,8 @@ void sys_regs_resolve(struct sys_regs *regs)
 {
 	const struct sys_call *call;
 
-	regs->call = sys_call_by_number(regs->abi, regs->nr);
+	regs->call = regs->operation ? sys_call_by_index(regs->abi, regs->nr) :
+				       sys_call_by_number(regs->abi, regs->nr);
 	regs->args_unread = false;
 	if (regs->abi != ABI_COMPAT)
 		return;
@@ -125,6 +126,9 @@ void sys_regs_arguments(const struct sys_regs *regs, struct arguments *arguments
 		add_arguments(regs,
 			      regs->args_unread ? address_only : regs->call->signature->params, 0,
 			      false, arguments);
+	if (unlikely(regs->operation) && regs->operation->partial && arguments->count)
+		arguments->count =
+			(arguments->list->type->flags & (TYPE_FD | TYPE_DIRFD)) == TYPE_FD;
 }
 
 struct visitor {

@@ -361,6 +361,7 @@ enum sys_class {
 	CALL_EXITS = 1 << 25,
 	CALL_NO_RESTART = 1 << 26, /* it has done its work when it fails with EINTR */
 	CALL_COPIES = 1 << 27,	   /* it moves data from one of its two descriptors to the other */
+	CALL_SUBMITS = 1 << 28,	   /* a program that makes it has io_uring operations */
 };
 
 struct signature {

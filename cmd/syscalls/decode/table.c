@@ -20,15 +20,18 @@
 #define ENTRY(nr, name, row, ...) extern const struct signature call_##row;
 #include COMPAT_NUMBERS
 #include NATIVE_NUMBERS
+#include "cmd/syscalls/decode/operations.def"
 #undef ENTRY
 
 #define ENTRY(nr, name, row, ...) [nr] = { name, &call_##row, nr, __VA_ARGS__ },
 static const struct sys_call native_calls[SYS_INDEX_LIMIT] = {
 #include NATIVE_NUMBERS
+#include "cmd/syscalls/decode/operations.def"
 };
 
 static const struct sys_call compat_calls[SYS_INDEX_LIMIT] = {
 #include COMPAT_NUMBERS
+#include "cmd/syscalls/decode/operations.def"
 };
 /* NOLINTEND(readability-redundant-declaration, readability-duplicate-include) */
 

@@ -8,7 +8,9 @@
 /* The calls inside the compat socketcall and ipc follow them, at numbers that no kernel has. */
 #define SYS_SOCKETCALL_BASE SYS_NR_LIMIT
 #define SYS_IPC_BASE (SYS_SOCKETCALL_BASE + 32)
-#define SYS_INDEX_LIMIT (SYS_IPC_BASE + 32)
+/* Then, in each ABI, io_uring's operations that stand for no call. */
+#define SYS_URING_BASE (SYS_IPC_BASE + 32)
+#define SYS_INDEX_LIMIT (SYS_URING_BASE + 32)
 
 struct sys_call {
 	const char *name;

@@ -56,6 +56,9 @@ void show_special(struct decoder *d, uint64_t value);
 #define DATED(...) TYPE(FIELDS(__VA_ARGS__), .show_data = show_dated)
 void show_dated(struct decoder *d, const void *data, size_t size);
 
+/* Of an SQE. */
+extern const struct names uring_opcodes, uring_entry_flags;
+
 /* Any text for `value`, or NULL. */
 const char *names_find(const struct names *names, uint64_t value);
 

@@ -272,6 +272,9 @@ static bool is_routine(int error, const struct sys_regs *regs)
 		{ ETIMEDOUT, "futex" },
 		{ ETIMEDOUT, "mq_timed" },
 		{ ETIME, "io_uring_enter" },
+		{ ETIME, "timeout" },
+		{ ECANCELED, "timeout" },
+		{ ECANCELED, "poll_add" },
 		{ EINVAL, "arch_prctl" },
 	};
 	const char *name = regs->call ? regs->call->name : "";
@@ -313,6 +316,8 @@ char *subject_describe(enum subject_kind kind, int fd, const char *text)
 		return xasprintf("%s -> %s", text, text + strlen(text) + 1);
 	if (kind != SUBJECT_FD)
 		return xstrdup(text);
+	if (fd >= FD_FIXED && fd <= FD_UNKNOWN)
+		return *text ? xstrdup(text) : xasprintf("fixed:%d", fd - FD_FIXED);
 	return *text ? xasprintf("fd %d (%s)", fd, text) : xasprintf("fd %d", fd);
 }
 

@@ -41,6 +41,8 @@ struct shown_task {
 	struct failure_task failures;
 	struct call_file file; /* for --by file */
 	bool succeeded;	       /* it is a child whose process has exited with 0 */
+	/* Its io_uring operations are written whole, each through this second task. */
+	struct shown_task *ring, *submitter;
 	UT_hash_handle hh;
 };
 
@@ -100,7 +102,9 @@ extern const struct form line_form, record_form;
 
 /* End the open line, if there is one, with `ending`. */
 void lines_interrupt(struct printer *printer, const char *ending);
-/* Say something of attaching or detaching on stderr, unless -q. Takes over `text`. */
+/* Say something on stderr, between two lines. Takes over `text`. */
+void lines_warn(struct printer *printer, char *text);
+/* The same of attaching or detaching, unless -q. */
 void lines_note(struct printer *printer, char *text);
 /* ATTACHED or DETACHED. */
 void lines_attachment(struct printer *printer, const struct sys_event *event);

@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 
 #define UNFINISHED " <unfinished ...>"
+#define VIA_URING " <io_uring>"
 
 static void write_aligned(struct strbuf *buf, uint64_t value, int width)
 {
@@ -100,7 +101,10 @@ static void write_prefix(struct printer *printer, const struct shown_task *task,
 		write_elapsed(printer, time, buf);
 	if (format->number) {
 		strbuf_putc(buf, '[');
-		write_aligned(buf, task->nr, 4);
+		if (task->submitter && task->nr >= SYS_URING_BASE)
+			strbuf_fill(buf, '?', 4);
+		else
+			write_aligned(buf, task->nr, 4);
 		strbuf_puts(buf, "] ");
 	}
 	if (format->ip) {
@@ -154,6 +158,30 @@ static size_t begin_line(struct printer *printer, struct shown_task *task, uint6
 	return start;
 }
 
+/* Under -ff, make way for a line that is no part of the task's call. */
+static void interrupt_own_line(const struct printer *printer, struct shown_task *task)
+{
+	if (printer->to.separate && has_open_line(printer, task)) {
+		strbuf_puts(&task->out->buf, UNFINISHED "\n");
+		task->reported_blocked = true;
+	}
+}
+
+static void write_held(struct printer *printer, struct shown_task *task)
+{
+	if (task->submitter) {
+		interrupt_own_line(printer, task->submitter);
+		lines_interrupt(printer, UNFINISHED);
+	}
+	strbuf_put(&task->out->buf, task->line.held.data, task->line.held.len);
+}
+
+static void end_line(const struct shown_task *task, const char *ending)
+{
+	strbuf_puts(&task->out->buf, ending);
+	strbuf_puts(&task->out->buf, task->submitter ? VIA_URING "\n" : "\n");
+}
+
 static void line_enter(struct printer *printer, struct shown_task *task,
 		       const struct sys_event *event)
 {
@@ -181,7 +209,7 @@ static ssize_t continue_line(struct printer *printer, struct shown_task *task, u
 	size_t start;
 
 	if (task->state == CALL_HELD) {
-		strbuf_put(buf, task->line.held.data, task->line.held.len);
+		write_held(printer, task);
 	} else if (has_open_line(printer, task)) {
 		printer->open_line = NULL;
 	} else {
@@ -273,7 +301,9 @@ static void line_exit(struct printer *printer, struct shown_task *task,
 		write_namespaces(buf, &task->regs);
 	if (event->marks)
 		write_marks(buf, event->marks);
-	if (format->duration.shown) {
+	if (event->operation)
+		strbuf_puts(buf, VIA_URING);
+	if (format->duration.shown && !(event->operation && event->operation->untimed)) {
 		strbuf_puts(buf, " <");
 		strbuf_put_uint(buf, event->duration / NS_PER_SEC);
 		write_fraction(buf, event->duration, format->duration.decimals);
@@ -296,19 +326,19 @@ static void line_abandon(struct printer *printer, struct shown_task *task,
 		return;
 	start = continue_line(printer, task, event->time);
 	if (why == SYS_DETACHED) {
-		strbuf_puts(buf, " <detached ...>\n");
+		end_line(task, " <detached ...>");
 	} else {
 		decode_abandon(&task->line.decoder, buf);
 		pad_to_result(printer, buf, start);
-		strbuf_puts(buf, why == SYS_UNAVAILABLE ? "= ? <unavailable>\n" : "= ?\n");
+		end_line(task, why == SYS_UNAVAILABLE ? "= ? <unavailable>" : "= ?");
 	}
 	end_lines(printer, task);
 }
 
 static void line_blocked(struct printer *printer, struct shown_task *task)
 {
-	strbuf_put(&task->out->buf, task->line.held.data, task->line.held.len);
-	strbuf_puts(&task->out->buf, UNFINISHED "\n");
+	write_held(printer, task);
+	end_line(task, UNFINISHED);
 	if (printer->settings->filter.min || printer->last_calls)
 		end_lines(printer, task);
 	task->state = CALL_WRITTEN;
@@ -378,6 +408,12 @@ static void write_ending(struct strbuf *buf, int status)
 	strbuf_puts(buf, WCOREDUMP(status) ? " (core dumped) +++\n" : " +++\n");
 }
 
+void lines_warn(struct printer *printer, char *text)
+{
+	vec_push(&printer->notes, text);
+	write_notes(printer);
+}
+
 void lines_note(struct printer *printer, char *text)
 {
 	if (!printer->is_text || printer->settings->format.quiet & SYS_QUIET_ATTACH ||
@@ -385,8 +421,7 @@ void lines_note(struct printer *printer, char *text)
 		free(text);
 		return;
 	}
-	vec_push(&printer->notes, text);
-	write_notes(printer);
+	lines_warn(printer, text);
 }
 
 void lines_attachment(struct printer *printer, const struct sys_event *event)
@@ -405,10 +440,7 @@ static void line_other(struct printer *printer, struct shown_task *task,
 {
 	struct strbuf *buf = &task->out->buf;
 
-	if (printer->to.separate && has_open_line(printer, task)) {
-		strbuf_puts(buf, UNFINISHED "\n");
-		task->reported_blocked = true;
-	}
+	interrupt_own_line(printer, task);
 	begin_line(printer, task, event->time);
 	if (event->kind == SYS_EV_ENDED) {
 		write_ending(buf, event->status);

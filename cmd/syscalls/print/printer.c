@@ -90,6 +90,18 @@ static void draft_deinit(struct draft *draft)
 	strbuf_deinit(&draft->stack);
 }
 
+static void task_release(struct printer *printer, struct shown_task *task, bool succeeded)
+{
+	if (task->ring)
+		task_release(printer, task->ring, succeeded);
+	if (printer->failures)
+		failures_end_task(printer->failures, &task->failures, succeeded);
+	draft_deinit(&task->line);
+	draft_deinit(&task->record);
+	strbuf_deinit(&task->file.name);
+	free(task);
+}
+
 static void task_free(struct printer *printer, struct shown_task *task)
 {
 	if (printer->open_line == task)
@@ -99,12 +111,7 @@ static void task_free(struct printer *printer, struct shown_task *task)
 	HASH_DEL(printer->tasks, task);
 	if (!printer->last_calls)
 		destination_put(&printer->to, task->out, session_time(printer->session));
-	if (printer->failures)
-		failures_end_task(printer->failures, &task->failures, task->succeeded);
-	draft_deinit(&task->line);
-	draft_deinit(&task->record);
-	strbuf_deinit(&task->file.name);
-	free(task);
+	task_release(printer, task, task->succeeded);
 }
 
 void printer_free(struct printer *printer)
@@ -130,7 +137,7 @@ static struct shown_task *find_task(struct printer *printer, pid_t tid)
 	return task;
 }
 
-static struct shown_task *add_task(struct printer *printer, const struct sys_event *event)
+static struct shown_task *task_new(struct printer *printer, const struct sys_event *event)
 {
 	struct shown_task *task = xnew(struct shown_task);
 
@@ -138,6 +145,13 @@ static struct shown_task *add_task(struct printer *printer, const struct sys_eve
 	task->pid = task->failures.pid = event->pid;
 	task->line.decoder.options = &printer->line_options;
 	task->record.decoder.options = &printer->record_options;
+	return task;
+}
+
+static struct shown_task *add_task(struct printer *printer, const struct sys_event *event)
+{
+	struct shown_task *task = task_new(printer, event);
+
 	task->out = printer->last_calls ?
 			    &printer->last_calls->out :
 			    destination_get(&printer->to, task->tid,
@@ -229,12 +243,20 @@ static unsigned int show_flags(const struct sys_format *format, const struct sys
 {
 	return (call_set_has_call(&format->raw, regs->abi, regs->call) ? SHOW_RAW : 0) |
 	       (call_set_has_call(&format->abbrev, regs->abi, regs->call) ? 0 : SHOW_FULL) |
-	       (call_set_has_call(&format->verbose, regs->abi, regs->call) ? 0 : SHOW_TERSE);
+	       (call_set_has_call(&format->verbose, regs->abi, regs->call) ? 0 : SHOW_TERSE) |
+	       (regs->operation && regs->operation->terse ? SHOW_TERSE : 0);
 }
 
 static bool never_returns(const struct sys_regs *regs, const struct sys_event *event)
 {
 	return sys_call_is(regs->call, CALL_EXITS) && !(event->marks & SYS_MARK_RESULT);
+}
+
+static void note_missed_operations(struct printer *printer)
+{
+	lines_warn(printer,
+		   xasprintf("process %d uses io_uring, whose operations %s", printer->last->pid,
+			     TAKE_PTR(printer->engine.misses_operations)));
 }
 
 static void enter_call(struct printer *printer, struct shown_task *task,
@@ -247,18 +269,20 @@ static void enter_call(struct printer *printer, struct shown_task *task,
 	/* Its exit was among events that were lost. */
 	abandon_call(printer, task, event, SYS_UNAVAILABLE);
 	task->nr = event->nr;
-	if (unlikely(task->abi != event->abi))
+	if (unlikely(task->abi != event->abi) && !event->operation)
 		lines_personality(printer, task, event);
 	task->abi = event->abi;
 	sys_event_regs(event, regs);
 	if (regs->call)
 		call_set_add(&printer->seen, regs->abi, regs->call->index);
+	if (unlikely(sys_call_is(regs->call, CALL_SUBMITS)) && printer->engine.misses_operations)
+		note_missed_operations(printer);
 	if (printer->done || (!event->selected && !sys_selects(&settings->filter, regs)))
 		return;
 
 	regs->ret = event->ret;
 	regs->show = show_flags(&settings->format, regs);
-	task->state = printer->holds_calls ? CALL_HELD : CALL_WRITTEN;
+	task->state = printer->holds_calls || event->operation ? CALL_HELD : CALL_WRITTEN;
 	task->entry_time = event->time;
 	task->reported_blocked = false;
 	if (event->resumes)
@@ -429,10 +453,15 @@ static void report_loss(struct printer *printer, const struct sys_event *event)
 	output_lost(printer->to.out, time, event->lost, "calls");
 }
 
+static bool reports_blocked(const struct printer *printer)
+{
+	return (printer->shows_lines || printer->shows_records) &&
+	       printer->settings->filter.statuses == SYS_ANY_STATUS && !printer->last_calls;
+}
+
 static void sweep(struct printer *printer, uint64_t now)
 {
-	bool reports = (printer->shows_lines || printer->shows_records) && printer->holds_calls &&
-		       printer->settings->filter.statuses == SYS_ANY_STATUS && !printer->last_calls;
+	bool reports = reports_blocked(printer) && printer->holds_calls;
 	uint64_t blocked_time = sys_blocked_time(&printer->settings->filter);
 
 	printer->next_sweep = now + SWEEP_NS;
@@ -465,6 +494,29 @@ static void print_last_calls(struct printer *printer)
 	last_print(last, printer->to.out);
 }
 
+static void operation_event(struct printer *printer, struct shown_task *submitter,
+			    const struct sys_event *event)
+{
+	struct shown_task *task = submitter->ring = submitter->ring ?: task_new(printer, event);
+	struct sys_event now = *event;
+
+	task->submitter = submitter;
+	task->tid = submitter->tid;
+	task->out = submitter->out;
+	if (event->comm)
+		strncpy(task->comm, event->comm, sizeof(task->comm) - 1);
+	enter_call(printer, task, event);
+	now.time += event->duration;
+	if (event->kind == SYS_EV_CALL)
+		exit_call(printer, task, event);
+	else if (event->abandoned)
+		abandon_call(printer, task, &now, event->abandoned);
+	else if (task->state == CALL_HELD && reports_blocked(printer))
+		printer->forms[0]->blocked(printer, task);
+	end_call(printer, task, false);
+	output_commit(task->out);
+}
+
 static void task_event(struct printer *printer, const struct sys_event *event)
 {
 	struct shown_task *task = find_task(printer, event->tid);
@@ -472,6 +524,10 @@ static void task_event(struct printer *printer, const struct sys_event *event)
 	if (!task && event->kind == SYS_EV_DETACHED)
 		return;
 	task = printer->last = task ?: add_task(printer, event);
+	if (event->operation) {
+		operation_event(printer, task, event);
+		return;
+	}
 	if (event->comm)
 		strncpy(task->comm, event->comm, sizeof(task->comm) - 1);
 	task->ip = event->ip ?: task->ip;

@@ -1,4 +1,5 @@
 /* The trace as records, for JSON and the timeline. A call is held until it has ended. */
+#include "cmd/syscalls/decode/types.h"
 #include "cmd/syscalls/print/form.h"
 #include "core/base/names.h"
 #include "core/out/frames.h"
@@ -13,6 +14,22 @@ static void put_encoded(struct json *json, const char *key, const void *value)
 
 	json_key(json, key);
 	strbuf_put(json->buf, encoded->data, encoded->len);
+}
+
+static void put_operation(struct json *json, const char *key, const void *value)
+{
+	const struct sys_operation *operation = value;
+
+	json_open_object(json, key);
+	json_string(json, "opcode", names_find(&uring_opcodes, operation->opcode));
+	json_hex(json, "user_data", operation->user_data);
+	json_open_array(json, "sqe_flags");
+	for (const struct name *flag = uring_entry_flags.list; flag->text; flag++)
+		if (operation->sqe_flags & flag->value)
+			json_string(json, NULL, flag->text);
+	json_close_array(json);
+	json_uint(json, "cqe_flags", operation->cqe_flags);
+	json_close_object(json);
 }
 
 /* clang-format off */
@@ -36,6 +53,10 @@ enum {
 	COL_IP,
 	COL_STACK,
 	COL_TIME_SEEN,
+	/* Only an io_uring operation has the rest. */
+	COL_VIA,
+	COL_URING,
+	COL_QUEUE,
 	COLUMNS
 };
 
@@ -54,6 +75,9 @@ static const struct column call_columns[COLUMNS] = {
 	[COL_IP] = { "ip" },
 	[COL_STACK] = { "stack", .nested = put_encoded },
 	[COL_TIME_SEEN] = { .role = ROLE_DURATION },
+	[COL_VIA] = { "via" },
+	[COL_URING] = { "io_uring", .nested = put_operation },
+	[COL_QUEUE] = { .role = ROLE_DISK }, /* operations overlap as a disk's I/Os do */
 };
 
 static void emit(const struct printer *printer, const struct shown_task *task, struct table *table,
@@ -83,8 +107,11 @@ static struct cell cell_encoded(const struct strbuf *encoded)
 static void emit_call(const struct printer *printer, const struct shown_task *task,
 		      const char *type, struct cell *cells)
 {
-	static struct table table = { TABLE(NULL, NULL, call_columns) };
-	char name[32];
+	static struct table calls = { .columns = call_columns, .count = COL_VIA },
+			    operations = { TABLE(NULL, NULL, call_columns) };
+	const struct sys_operation *operation = task->regs.operation;
+	struct table *table = operation ? &operations : &calls;
+	char name[32], queue[32];
 
 	memcpy(cells, (struct cell[]){ TASK_CELLS(task) }, COL_NAME * sizeof(*cells));
 	cells[COL_NAME] = cell_string(sys_regs_name(&task->regs, name));
@@ -93,8 +120,18 @@ static void emit_call(const struct printer *printer, const struct shown_task *ta
 	cells[COL_ARGS] = cell_nested(&task->record.held);
 	cells[COL_IP] = cell_ip(printer, task);
 	cells[COL_STACK] = cell_encoded(&task->record.stack);
-	table.type = type;
-	emit(printer, task, &table, task->entry_time, cells);
+	if (operation) {
+		snprintf(queue, sizeof(queue), "io_uring of %d", task->pid);
+		cells[COL_VIA] = cell_string("io_uring");
+		cells[COL_URING] = cell_nested(operation);
+		cells[COL_QUEUE] = cell_string(queue);
+		if (task->regs.nr >= SYS_URING_BASE)
+			cells[COL_NR] = CELL_NONE;
+		if (operation->untimed && cells[COL_DURATION].kind == CELL_UINT)
+			cells[COL_DURATION] = CELL_NONE;
+	}
+	table->type = type;
+	emit(printer, task, table, task->entry_time, cells);
 }
 
 static void record_enter(struct printer *printer, struct shown_task *task,

@@ -56,6 +56,9 @@ static const struct type t_fd_pair = OUT(ARRAY(t_fd, CONST(2), .flags = TYPE_WHO
 
 SYSCALL(pipe, CLASS_DESC, r_int, (pipefd, t_fd_pair));
 SYSCALL(pipe2, CLASS_DESC, r_int, (pipefd, t_fd_pair), (flags, t_fd_open_flags));
+/* Into a ring's fixed files, whose slots it gives. */
+SYSCALL(uring_pipe2, CLASS_DESC, r_int, (pipefd, OUT(ARRAY(t_int, CONST(2), .flags = TYPE_WHOLE))),
+	(flags, t_fd_open_flags));
 
 static const struct names eventfd_flags = NAMES(
 	"EFD_???", V(EFD_SEMAPHORE, 1), V(EFD_CLOEXEC, O_CLOEXEC), V(EFD_NONBLOCK, O_NONBLOCK));

@@ -74,6 +74,8 @@ static const struct type t_splice_flags =
 
 SYSCALL(splice, COPIES, r_int, (fd_in, t_fd), (off_in, IN(t_s64)), (fd_out, t_fd),
 	(off_out, IN(t_s64)), (len, t_ulong), (flags, t_splice_flags));
+SYSCALL(uring_splice, COPIES, r_int, (fd_in, t_fd), (off_in, t_long), (fd_out, t_fd),
+	(off_out, t_long), (len, t_uint), (flags, t_splice_flags));
 SYSCALL(tee, COPIES, r_int, (fd_in, t_fd), (fd_out, t_fd), (len, t_ulong), (flags, t_splice_flags));
 SYSCALL(vmsplice, WRITES | CALL_IOVEC, r_int, (fd, t_fd), (iov, t_write_iovec), (nr_segs, t_ulong),
 	(flags, t_splice_flags));

@@ -1,4 +1,4 @@
-/* io_uring's three calls. What goes through its rings makes no call, and so is not seen. */
+/* io_uring's three calls, and those of its operations that stand for no call. */
 #include "cmd/syscalls/table/uapi/io_uring.h"
 #include "cmd/syscalls/table/families/families.h"
 
@@ -47,7 +47,7 @@ static const struct names registrations = NAMES(
 	V(IORING_REGISTER_ZCRX_IFQ, 32), V(IORING_REGISTER_RESIZE_RINGS, 33),
 	V(IORING_REGISTER_MEM_REGION, 34), V(IORING_REGISTER_QUERY, 35),
 	V(IORING_REGISTER_ZCRX_CTRL, 36), V(IORING_REGISTER_BPF_FILTER, 37));
-static const struct names operations = DECIMAL_NAMES(
+const struct names uring_opcodes = DECIMAL_NAMES(
 	"IORING_OP_???", N(IORING_OP_NOP), N(IORING_OP_READV), N(IORING_OP_WRITEV),
 	N(IORING_OP_FSYNC), N(IORING_OP_READ_FIXED), N(IORING_OP_WRITE_FIXED),
 	N(IORING_OP_POLL_ADD), N(IORING_OP_POLL_REMOVE), N(IORING_OP_SYNC_FILE_RANGE),
@@ -72,9 +72,9 @@ static const struct names probe_flags = NAMES("IO_URING_OP_???", N(IO_URING_OP_S
 static const struct names restrictions = NAMES(
 	"IORING_RESTRICTION_???", N(IORING_RESTRICTION_REGISTER_OP), N(IORING_RESTRICTION_SQE_OP),
 	N(IORING_RESTRICTION_SQE_FLAGS_ALLOWED), N(IORING_RESTRICTION_SQE_FLAGS_REQUIRED));
-static const struct names entry_flags = NAMES(
-	"IOSQE_???", N(IOSQE_FIXED_FILE), N(IOSQE_IO_DRAIN), N(IOSQE_IO_LINK), N(IOSQE_IO_HARDLINK),
-	N(IOSQE_ASYNC), N(IOSQE_BUFFER_SELECT), N(IOSQE_CQE_SKIP_SUCCESS));
+const struct names uring_entry_flags = NAMES("IOSQE_???", N(IOSQE_FIXED_FILE), N(IOSQE_IO_DRAIN),
+					     N(IOSQE_IO_LINK), N(IOSQE_IO_HARDLINK), N(IOSQE_ASYNC),
+					     N(IOSQE_BUFFER_SELECT), N(IOSQE_CQE_SKIP_SUCCESS));
 static const struct names resource_flags =
 	NAMES("IORING_RSRC_REGISTER_???", N(IORING_RSRC_REGISTER_SPARSE));
 static const struct names workers = DECIMAL_NAMES("IO_WQ_???", N(IO_WQ_BOUND), N(IO_WQ_UNBOUND));
@@ -98,9 +98,10 @@ static const struct type t_params = STRUCT(
 	FILLED(features, FLAGS(features)), FILLED(sq_off, t_sq_offsets),
 	FILLED(cq_off, t_cq_offsets));
 
-SYSCALL(io_uring_setup, CLASS_DESC, r_fd, (entries, t_uint), (params, COMPLETED(t_params)));
-SYSCALL(io_uring_enter, CLASS_DESC | CLASS_SIGNAL, r_int, (fd, t_fd), (to_submit, t_uint),
-	(min_complete, t_uint), (flags, FLAGS(enter_flags)),
+SYSCALL(io_uring_setup, CLASS_DESC | CALL_SUBMITS, r_fd, (entries, t_uint),
+	(params, COMPLETED(t_params)));
+SYSCALL(io_uring_enter, CLASS_DESC | CLASS_SIGNAL | CALL_SUBMITS, r_int, (fd, t_fd),
+	(to_submit, t_uint), (min_complete, t_uint), (flags, FLAGS(enter_flags)),
 	(sig, SWITCH(ARG(5), t_addr, (8, IN(t_sigset)))), (size, t_ulong));
 
 static const struct type t_file =
@@ -125,10 +126,10 @@ static const struct type t_files_update =
 		LENGTH(ARG32(3)), .min_size = 32, .max = 4096))
 
 static const struct type t_probed =
-	STRUCT(struct uapi_io_uring_probe_op, (op, ENUM(operations)), RESERVED(resv, t_hex),
+	STRUCT(struct uapi_io_uring_probe_op, (op, ENUM(uring_opcodes)), RESERVED(resv, t_hex),
 	       (flags, FLAGS(probe_flags)), RESERVED(resv2, t_hex));
 static const struct type t_probe =
-	STRUCT(struct uapi_io_uring_probe, (last_op, ENUM(operations)), (ops_len, t_uint),
+	STRUCT(struct uapi_io_uring_probe, (last_op, ENUM(uring_opcodes)), (ops_len, t_uint),
 	       RESERVED(resv, t_hex), RESERVED(resv2, t_reserved));
 
 #define PROBED_MAX 256
@@ -179,9 +180,10 @@ static void show_restriction(struct decoder *d, const void *data, size_t size)
 		put_enum(member(d, "register_op"), &registrations, rule->register_op);
 	else if (rule->opcode == IORING_RESTRICTION_SQE_OP)
 		put_enum(member(d, "sqe_op"),
-			 &(struct names){ operations.list, operations.unknown }, rule->sqe_op);
+			 &(struct names){ uring_opcodes.list, uring_opcodes.unknown },
+			 rule->sqe_op);
 	else if (rule->opcode <= IORING_RESTRICTION_SQE_FLAGS_REQUIRED)
-		put_flags(member(d, "sqe_flags"), &entry_flags, rule->sqe_flags);
+		put_flags(member(d, "sqe_flags"), &uring_entry_flags, rule->sqe_flags);
 	else
 		put_rawf(d, " /* op: %#x */", rule->register_op);
 	if (rule->resv)
@@ -260,3 +262,53 @@ static const struct type t_registered = TYPE(CASES(ARG32(1), t_addr,
 
 SYSCALL(io_uring_register, CLASS_DESC | CLASS_MEMORY, r_int, (fd, t_fd),
 	(opcode, CUSTOM(32, show_registration)), (arg, t_registered), (nr_args, t_uint));
+
+/* Operations */
+
+#define TIMEOUT_IMMEDIATE_ARG 0x80
+
+static const struct type t_timeout_flags = FLAGS(
+	NAMES("IORING_TIMEOUT_???", N(IORING_TIMEOUT_ABS), N(IORING_TIMEOUT_UPDATE),
+	      N(IORING_TIMEOUT_BOOTTIME), N(IORING_TIMEOUT_REALTIME), N(IORING_LINK_TIMEOUT_UPDATE),
+	      N(IORING_TIMEOUT_ETIME_SUCCESS), V(IORING_TIMEOUT_MULTISHOT, 0x40),
+	      V(IORING_TIMEOUT_IMMEDIATE_ARG, TIMEOUT_IMMEDIATE_ARG)));
+static const struct type t_poll_flags =
+	FLAGS(NAMES("IORING_POLL_???", N(IORING_POLL_ADD_MULTI), N(IORING_POLL_UPDATE_EVENTS),
+		    N(IORING_POLL_UPDATE_USER_DATA), N(IORING_POLL_ADD_LEVEL)));
+static const struct type t_cancel_flags = FLAGS(
+	NAMES("IORING_ASYNC_CANCEL_???", N(IORING_ASYNC_CANCEL_ALL), N(IORING_ASYNC_CANCEL_FD),
+	      N(IORING_ASYNC_CANCEL_ANY), N(IORING_ASYNC_CANCEL_FD_FIXED),
+	      V(IORING_ASYNC_CANCEL_USERDATA, 0x10), V(IORING_ASYNC_CANCEL_OP, 0x20)));
+static const struct type t_message =
+	ENUM(NAMES("IORING_MSG_???", N(IORING_MSG_DATA), N(IORING_MSG_SEND_FD)));
+static const struct type t_cancelled_fd =
+	TYPE(CASES(ARG32(0), t_none, (IORING_ASYNC_CANCEL_FD, t_fd),
+		   (IORING_ASYNC_CANCEL_FD | IORING_ASYNC_CANCEL_FD_FIXED, t_int)),
+	     .mask = IORING_ASYNC_CANCEL_FD | IORING_ASYNC_CANCEL_FD_FIXED);
+
+/* Nanoseconds, or a pointer, as the flags in register `n` say. */
+#define TIMEOUT(n) \
+	TYPE(CASES(ARG32(n), t_ulong, (0, IN(t_timespec64))), .mask = TIMEOUT_IMMEDIATE_ARG)
+
+SYSCALL(uring_io_uring_op, 0, r_int, (opcode, ENUM(uring_opcodes)), (fd, t_int), (off, t_hex_long),
+	(addr, t_addr), (len, t_uint), (flags, t_hex));
+SYSCALL(uring_nop, 0, r_int);
+SYSCALL(uring_poll_add, CLASS_DESC, r_hex, (fd, t_fd), (events, t_poll_events),
+	(flags, t_poll_flags));
+SYSCALL(uring_poll_remove, 0, r_int, (user_data, t_hex64), (flags, t_poll_flags));
+SYSCALL(uring_timeout, 0, r_int, (timeout, TIMEOUT(2)), (count, t_uint), (flags, t_timeout_flags));
+SYSCALL(uring_link_timeout, 0, r_int, (timeout, TIMEOUT(1)), (flags, t_timeout_flags));
+SYSCALL(uring_timeout_remove, 0, r_int, (flags, t_timeout_flags), (timeout, TIMEOUT(0)),
+	(user_data, t_hex64));
+SYSCALL(uring_async_cancel, 0, r_int, (flags, t_cancel_flags), (fd, t_cancelled_fd),
+	(user_data, t_hex64));
+SYSCALL(uring_files_update, CLASS_DESC, r_int, (fds, IN(ARRAY(t_file, ARG32(1)))), (nr, t_uint),
+	(offset, t_int));
+SYSCALL(uring_provide_buffers, 0, r_int, (addr, t_addr), (len, t_uint), (nr, t_int), (bgid, t_uint),
+	(bid, t_uint));
+SYSCALL(uring_remove_buffers, 0, r_int, (nr, t_int), (bgid, t_uint));
+SYSCALL(uring_msg_ring, CLASS_DESC, r_int, (fd, t_fd), (command, t_message), (res, t_int),
+	(user_data, t_hex64), (flags, t_hex));
+SYSCALL(uring_uring_cmd, CLASS_DESC, r_int, (fd, t_fd), (cmd_op, t_hex), (flags, t_hex));
+SYSCALL(uring_fixed_fd_install, CLASS_DESC, r_fd, (fd, t_fd), (flags, t_hex));
+SYSCALL(uring_recv_zc, CLASS_NETWORK, r_int, (fd, t_fd), (len, t_uint), (ifq, t_uint));

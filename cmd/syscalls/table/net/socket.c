@@ -155,10 +155,15 @@ static void show_sent(struct decoder *d, uint64_t addr)
 /* With MSG_TRUNC the result is the length of the datagram, not of what was copied. */
 static void show_received(struct decoder *d, uint64_t addr)
 {
+	const struct sys_regs *regs = d->regs;
+	/* An io_uring operation can leave both buffer and length to the kernel. */
+	bool fills = regs->operation && !regs->args[2] && !(regs->args[3] & MSG_TRUNC);
+
 	if (d->error)
 		put_addr(d, addr);
 	else
-		put_payload_at(d, addr, MIN((uint64_t)d->regs->ret, d->regs->args[2]));
+		put_payload_at(d, addr,
+			       MIN((uint64_t)regs->ret, fills ? UINT64_MAX : regs->args[2]));
 }
 
 static const struct type t_port_id = STRUCT(struct uapi_nlmsghdr, (nlmsg_pid, t_pid));
