@@ -38,6 +38,7 @@ enum preempt_placeholder {
 struct preempt_config {
 	__u32 preemptible; /* a raw tracepoint's program can be preempted */
 	__u32 by_perf;	   /* system calls are hooked through perf too */
+	__u8 relayed[128]; /* for the loader: whether each index in `relay_targets` is in use */
 };
 
 struct preempt_counts {

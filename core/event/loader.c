@@ -2,6 +2,7 @@
 
 #include "core/base/log.h"
 #include "core/event/features.h"
+#include "core/event/verifier.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -62,7 +63,7 @@ int loader_load(struct bpf_object *obj, struct slim_types *types)
 	}
 	if (err)
 		return err;
-	err = bpf_object__load(obj);
+	err = verifier_load(obj);
 	if (err == -ENOMEM || err == -EMFILE)
 		return log_error(
 			err,

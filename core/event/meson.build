@@ -14,6 +14,7 @@ sources += files(
   'target.c',
   'tracefs.c',
   'tracepoint.c',
+  'verifier.c',
   'waiter.c',
 )
 

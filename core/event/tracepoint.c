@@ -103,7 +103,7 @@ static int replace_placeholders(struct bpf_program *program, const struct bpf_in
 /*
  * Only a TRACEPOINT_PROG() or a SYSCALL_PROG() calls a kfunc, once its placeholders are replaced.
  */
-static bool is_relayed(const struct bpf_object *obj, const struct bpf_program *program)
+static bool needs_relays(const struct bpf_object *obj, const struct bpf_program *program)
 {
 	const struct bpf_insn *code = bpf_program__insns(program);
 
@@ -181,8 +181,11 @@ int tracepoints_configure(struct bpf_object *obj, const struct slim_types *types
 		return err;
 	bpf_object__for_each_program(program, obj) {
 		err = err ?: replace_placeholders(program, real);
-		relays |= bpf_program__autoload(program) && is_relayed(obj, program);
-		count++;
+		if (++count == sizeof(config.relayed))
+			abort();
+		config.relayed[count] =
+			bpf_program__autoload(program) && needs_relays(obj, program);
+		relays |= config.relayed[count];
 	}
 	for (int rank = 0; rank < RELAYS; rank++)
 		bpf_program__set_autoload(relay(obj, rank), relays);
@@ -222,20 +225,35 @@ static int set_target(const struct bpf_object *obj, uint32_t index,
 			  &(int){ bpf_program__fd(program) }, BPF_ANY);
 }
 
-static int attach_relays(const struct bpf_object *obj, const struct bpf_program *program,
-			 const char *event, fdvec *fds)
+static uint32_t target_index(const struct bpf_object *obj, const struct bpf_program *program)
 {
-	union relay_cookie cookie = { .target = RELAY_PASS_ON + 1,
-				      .of_call = !!perf_variant(obj, program),
-				      .at_exit = !strcmp(event, "sys_exit") };
+	uint32_t index = RELAY_PASS_ON + 1;
 	struct bpf_program *other;
-	int err;
 
 	bpf_object__for_each_program(other, obj) {
 		if (other == program)
 			break;
-		cookie.target++;
+		index++;
 	}
+	return index;
+}
+
+static bool is_relayed(const struct bpf_object *obj, const struct bpf_program *program)
+{
+	struct preempt_config config = {};
+
+	map_lookup(bpf_map__fd(map(obj, ".rodata.preempt")), &(uint32_t){ 0 }, &config);
+	return config.preemptible && config.relayed[target_index(obj, program)];
+}
+
+static int attach_relays(const struct bpf_object *obj, const struct bpf_program *program,
+			 const char *event, fdvec *fds)
+{
+	union relay_cookie cookie = { .target = target_index(obj, program),
+				      .of_call = !!perf_variant(obj, program),
+				      .at_exit = !strcmp(event, "sys_exit") };
+	int err;
+
 	err = set_target(obj, RELAY_PASS_ON, bpf_object__find_program_by_name(obj, "relay_pass_on")) ?:
 		      set_target(obj, cookie.target, program);
 	for (; !err && cookie.rank < RELAYS; cookie.rank++)

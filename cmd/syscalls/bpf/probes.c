@@ -10,6 +10,7 @@
 #include "core/base/text.h"
 #include "core/event/maps.h"
 #include "core/event/spill.h"
+#include "core/event/verifier.h"
 #include "syscalls.bpf.image.h"
 #include "syscalls_files.bpf.image.h"
 #include "syscalls_stacks.bpf.image.h"
@@ -265,6 +266,7 @@ int sys_probes_load(struct sys_probes *probes, const struct sys_settings *settin
 
 	probes->config = configure(settings, target, buffer, spill);
 	probes->config.stack_plan = plans->new_stack;
+	verifier_go_parallel();
 	probes->obj = loader_open(image, source_open_options(source));
 	if (!probes->obj)
 		return log_errno("cannot open the BPF programs");
