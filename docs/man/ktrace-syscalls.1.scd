@@ -360,6 +360,40 @@ stopped it, a child's failures are dated by when it is waited for, and are ignor
 exits with 0. The line also ignores the locale files and _/etc/ld.so.preload_, which the
 C library looks for in every process.
 
+# IO_URING
+
+The BPF engine shows each io_uring operation as the call that it stands for, when it
+completes. The line is marked, and has the time of the submission:
+
+```
+openat(AT_FDCWD, "app.conf", O_RDONLY) = 4 <io_uring> <0.000021>
+pread64(fixed:1</var/db>, "copy me", 7, 0) = 7 <io_uring> <0.000310>
+timeout({tv_sec=1, tv_nsec=0}, 0, 0) = -1 ETIME (Timer expired) <io_uring> <1.000093>
+```
+
+Filters and reports take operations as they take calls. This needs Linux 6.0. The ptrace
+engine cannot see them, and says so once; *ENGINES* tells when that is the default.
+
+- A read or write at an offset is *pread64*, *pwrite64*, *preadv* or *pwritev*. A send is
+  *sendto*, a receive *recvfrom*, and an accept *accept4*.
+- An operation that is no call has its own name: *nop*, *poll_add*, *poll_remove*, *timeout*,
+  *timeout_remove*, *link_timeout*, *async_cancel*, *files_update*, *provide_buffers*,
+  *remove_buffers*, *msg_ring*, *uring_cmd*, *fixed_fd_install* and *recv_zc*. An opcode
+  that ktrace does not know is *io_uring_op*.
+- *fixed:*_N_ is slot _N_ of the ring's fixed files.
+- The time of *-T*, *--min* and *-c -w* runs from submission to completion. *-c* without *-w*
+  counts operations in their calls' rows, and adds no time for them.
+- A multishot request has a line for each completion, timed from the one before. Two that
+  share a ring and a _user_data_ are both taken for the later one.
+- One that is in flight for a second is also shown as *<unfinished ...>*.
+- What an SQPOLL thread submits is shown under the first thread of its process.
+- One that was submitted before the trace began has only its file, as in *read(?</var/db>, ...)*.
+- One that gives no CQE in time, under IOSQE_CQE_SKIP_SUCCESS or when the queue is full, is
+  shown a little later, without a duration or the data that it read. *--min* leaves it out.
+  If the process ends first, its result is *?*.
+- A provided buffer is shown as NULL where its address cannot be had: for a send, a
+  bundle, or from Linux 6.10 a receive that is done at once in the middle of a batch.
+
 # INJECTION
 
 *--inject* _calls_:_part_[:_part_...]
@@ -590,6 +624,9 @@ _syscall_
 	_injected_ and _stack_. Where they apply, it also has _detail_ (the note after a result),
 	_delayed_, _ip_ (with *-i*) and _truncated_ (with *-k*). A call without a result has a
 	_status_, as *--status* names it.
+
+	An io_uring operation also has _via_, which is *io_uring*, and the object _io_uring_, with
+	_opcode_, _user_data_, _sqe_flags_ and _cqe_flags_. Its _nr_ and _duration_ns_ may be null.
 
 	_args_ has a key for each parameter, and is nested as the data is. A constant is its name,
 	or a number if it has none. Flags and sets are arrays, NULL is null, and an address is a

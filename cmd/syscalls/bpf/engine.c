@@ -132,8 +132,10 @@ static void take_record(void *context, const struct record *record)
 	self->read_since_release += record->size;
 	if (unlikely(!(++self->records % RELEASE_EVERY)))
 		release_if_room(self);
-	if (self->probes.stacks && user_stacks_tidy_is_due(self->probes.stacks))
+	if (self->probes.stacks && user_stacks_tidy_is_due(self->probes.stacks)) {
+		tracker_keep_stacks(self->tracker);
 		user_stacks_tidy(self->probes.stacks);
+	}
 	if (self->probes.stacks && user_stacks_feed(self->probes.stacks, record))
 		return;
 	if (unlikely(record->kind == RECORD_LOST))

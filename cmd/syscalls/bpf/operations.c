@@ -208,6 +208,17 @@ void operations_clear(struct operations *self, struct operation **table)
 		end_operation(self, table, *table);
 }
 
+void operations_keep_stacks(const struct operation *table, struct user_stacks *stacks)
+{
+	for (const struct operation *op = table; op; op = op->hh.next) {
+		const struct captured entry = { .chunks = op->entry.data, .size = op->entry.len };
+		const struct chunk *id = captured_find(&entry, CHUNK_STACK, 0);
+
+		if (id)
+			user_stacks_keep(stacks, id->key);
+	}
+}
+
 void operations_init(struct operations *self, const struct sys_settings *settings,
 		     struct captured *entry, struct captured *exit)
 {

@@ -31,6 +31,8 @@ void operations_init(struct operations *self, const struct sys_settings *setting
 /* Once every table has been cleared. */
 void operations_deinit(struct operations *self);
 void operations_clear(struct operations *self, struct operation **table);
+/* A request may be in flight for longer than a stack's id lasts. */
+void operations_keep_stacks(const struct operation *table, struct user_stacks *stacks);
 
 /* Each of these gives an event of thread `tid`. This one may give none. */
 const struct sys_event *operations_feed(struct operations *self, struct operation **table,

@@ -400,6 +400,13 @@ void tracker_leave(struct tracker *tracker, uint64_t now, bool all_ended)
 	}
 }
 
+void tracker_keep_stacks(const struct tracker *tracker)
+{
+	for (const struct process *process = tracker->processes; process;
+	     process = process->hh.next)
+		operations_keep_stacks(process->operations, tracker->context.stacks);
+}
+
 bool tracker_is_empty(const struct tracker *tracker)
 {
 	return !tracker->threads;

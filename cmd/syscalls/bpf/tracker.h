@@ -33,4 +33,6 @@ void tracker_attach(struct tracker *tracker, const struct sys_task_record *task,
 		    const struct sys_enter_record *blocked);
 
 const struct sys_event *tracker_next(struct tracker *tracker);
+/* Before user_stacks_tidy(). */
+void tracker_keep_stacks(const struct tracker *tracker);
 bool tracker_is_empty(const struct tracker *tracker);

@@ -601,7 +601,7 @@ int sys_ptrace_open(struct engine **engine, const struct sys_settings *settings)
 	*engine = &tracer->engine;
 	tracer->engine = (struct engine){ .traits.stops = true, .free = tracer_free };
 	tracer->engine.traits.misses_operations =
-		"the ptrace engine cannot see. Use --engine=bpf, as root.";
+		"the ptrace engine cannot see. Use --engine=bpf, as root, on Linux 6.0 or later.";
 	tracer->settings = settings;
 	tracer->leave_by = UINT64_MAX;
 	live_view_init(&tracer->live, &settings->format);

@@ -1,0 +1,90 @@
+"""What test/programs/ring_user.c submits, and how a trace of it is held to the CQEs that it reaped."""
+import errno
+import re
+
+from harness import Record, program, records
+
+SCENES = "files sockets waits fixed multishot refused silent stuck polled"
+
+# With -y. "*" is any text.
+LINES = """\
+openat(AT_FDCWD<*>, "/nonexistent/ring.conf", O_RDONLY) = -1 ENOENT *
+openat(AT_FDCWD<*>, "data", O_RDWR|O_CREAT, 0600) = 4<*/data>
+write(4<*/data>, "hello", 5) = 5
+pwrite64(4<*/data>, "world", 5, 4294967296) = 5
+pread64(4<*/data>, "ello", 4, 1) = 4
+preadv(4<*/data>, [{iov_base="he", iov_len=2}, {iov_base="llo", iov_len=3}], 2, 0) = 5
+pwritev2(4<*/data>, [{iov_base="he", iov_len=2}, {iov_base="llo", iov_len=3}], 2, 5, RWF_DSYNC) = 5
+fdatasync(4<*/data>) = 0
+statx(AT_FDCWD<*>, "missing", AT_STATX_SYNC_AS_STAT, STATX_SIZE, 0x*) = -1 ENOENT *
+close(4<*/data>) = 0
+mkdirat(AT_FDCWD<*>, "old", 0700) = 0
+renameat2(AT_FDCWD<*>, "old", AT_FDCWD<*>, "new", 0) = 0
+unlinkat(AT_FDCWD<*>, "new", AT_REMOVEDIR) = 0
+socket(AF_INET, SOCK_STREAM, IPPROTO_IP) = 5<socket:*>
+connect(5<*>, {sa_family=AF_INET, *"127.0.0.1")}, 16) = -1 ECONNREFUSED *
+connect(6<*>, {sa_family=AF_INET, *"127.0.0.1")}, 16) = 0
+accept4(4<*>, {sa_family=AF_INET, *"127.0.0.1")}, [16], SOCK_CLOEXEC) = 7<socket:*>
+sendto(6<*>, "ping", 4, 0, NULL, 0) = 4
+recvfrom(7<*>, "ping", 9, 0, NULL, NULL) = 4
+sendto(6<*>, "pong", 4, 0, NULL, 0) = 4
+recvmsg(7<*>, {*msg_iov=[{iov_base="pong", iov_len=9}]*}, 0) = 4
+shutdown(6<*>, SHUT_WR) = 0
+timeout({tv_sec=0, tv_nsec=60000000}, 0, 0) = -1 ETIME *
+read(8<pipe:*>, 0x*, 1) = -1 ECANCELED *
+link_timeout({tv_sec=0, tv_nsec=1000}, 0) = -1 ETIME *
+poll_add(8<pipe:*>, POLLIN, 0) = -1 ECANCELED *
+async_cancel(0, 0x1a) = 0
+openat(AT_FDCWD<*>, "target", O_WRONLY|O_CREAT, 0600) = fixed:0<*/target>
+pread64(fixed:1<*/source>, "copy me", 7, 0) = 7
+pwrite64(fixed:0<*/target>, "copy me", 7, 0) = 7
+close(fixed:0<*/target>) = 0
+provide_buffers(0x*, 64, 4, 7, 0) = 0
+recvfrom(11<*>, "one", 0, 0, NULL, NULL) = 3
+recvfrom(11<*>, "three", 0, 0, NULL, NULL) = 5
+recvfrom(11<*>, NULL, 0, 0, NULL, NULL) = 0
+recvfrom(12<*>, "single", 64, 0, NULL, NULL) = 6
+io_uring_op(200 /* IORING_OP_??? */, 9, 0, NULL, 0, 0) = -1 EINVAL *
+nop() = -1 ECANCELED *
+openat(AT_FDCWD<*>, "refused", O_RDONLY) = -1 EINVAL *
+pwrite64(14</dev/null>, "a", 1, 0) = 1
+nop() = 0
+""".splitlines() + ["close(99) = -1 EBADF *"] * 19 + """\
+pwrite64(14</dev/null>, "bc", 2, 0) = 2
+read(15<pipe:*>, <unfinished ...>) = ?
+openat(AT_FDCWD<*>, "/nonexistent/polled", O_RDONLY) = -1 ENOENT *""".splitlines()
+
+
+def ring_user() -> str:
+    return program("ring_user.c", "-O1", "-D_GNU_SOURCE")
+
+
+def lines_of(trace: str) -> list[str]:
+    return [" ".join(line.split()[:-1]) for line in trace.splitlines()
+            if line.endswith(" <io_uring>") and not line.endswith("...> <io_uring>")]
+
+
+def assert_lines(trace: str, expected: list[str]) -> None:
+    """In any order: kernels differ in that of a cancelled request and its canceller."""
+    left = lines_of(trace)
+    for line in expected:
+        pattern = ".*".join(map(re.escape, line.split("*")))
+        found = [each for each in left if re.fullmatch(pattern, each)]
+        assert found, (line, left)
+        left.remove(found[0])
+    assert left == []
+
+
+def operations(text: str) -> list[Record]:
+    return [call for call in records(text, "syscall") if call.get("via") == "io_uring"]
+
+
+def results(calls: list[Record]) -> list[tuple[int, int]]:
+    """Of those that gave a CQE: their user_data and res."""
+    return sorted((int(call["io_uring"]["user_data"], 16),
+                   -getattr(errno, call["errno"]) if call["errno"] else call["ret"]) for call in calls
+                  if "status" not in call and "IOSQE_CQE_SKIP_SUCCESS" not in call["io_uring"]["sqe_flags"])
+
+
+def reaped(printed: str) -> list[tuple[int, int]]:
+    return sorted((int(user_data), int(res)) for user_data, res in re.findall(r"^(\d+) (-?\d+)$", printed, re.M))

@@ -1,0 +1,120 @@
+"""io_uring's operations. The truth is the CQEs that the program reaped, and fio's own counts."""
+import json
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from harness import Tracer, ktrace, program, records, run
+from harness.rings import LINES, SCENES, assert_lines, lines_of, operations, reaped, results, ring_user
+
+
+@pytest.fixture(autouse=True)
+def needs_rings(bpf):
+    result = run(ring_user())
+    if result.returncode:
+        pytest.skip(f"this kernel refuses io_uring: {result.stderr}")
+
+
+def trace(folder, *words, scenes=SCENES, user=None):
+    result = ktrace("syscalls", "--engine=bpf", "-o", "out", *words, user or ring_user(), *scenes.split(), cwd=folder)
+    assert (result.returncode, result.stderr) == (0, "")
+    return (folder / "out").read_text(), result.stdout
+
+
+def test_each_operation_is_a_line_like_its_call(tmp_path):
+    text, _ = trace(tmp_path, "-y")
+    assert_lines(text, LINES)
+    assert all(line.count("<io_uring>") <= 1 and "io_uring_enter" not in line
+               for line in text.splitlines() if "<io_uring>" in line)
+
+
+def test_records_and_the_timeline_have_every_cqe(tmp_path):
+    text, printed = trace(tmp_path, "--json", "--timeline=timeline")
+    calls = operations(text)
+    assert results(calls) == reaped(printed)
+    [timeout] = [call for call in calls if call["name"] == "timeout"]
+    assert timeout["duration_ns"] >= 60_000_000 and timeout["nr"] is None
+    assert timeout["io_uring"]["opcode"] == "IORING_OP_TIMEOUT" and timeout["comm"] == "ring_user"
+    assert [call["duration_ns"] for call in calls if "IOSQE_CQE_SKIP_SUCCESS" in call["io_uring"]["sqe_flags"]] == \
+        [None, None]
+    slices = [event for event in json.loads((tmp_path / "timeline").read_text())["traceEvents"]
+              if event["ph"] == "X" and "via" in event["args"]]
+    assert len(slices) == len(calls)
+    assert [round(event["dur"] * 1000) for event in slices if event["name"] == "timeout"] == [timeout["duration_ns"]]
+
+
+@pytest.mark.parametrize("words, pattern", [
+    ("-e trace=openat,timeout", r"^(openat|timeout)\("),
+    ("-e trace=%net", r"^(socket|connect|accept4|sendto|recv\w+|shutdown)\("),
+    ("-Z", "= -1"),
+    ("-P target", "target"),
+    ("-P data", r"\bdata\b"),
+])
+def test_filters(tmp_path, words, pattern):
+    wanted = [line.partition("(")[0] for line in LINES if re.search(pattern, line)]
+    shown = [line.partition("(")[0] for line in lines_of(trace(tmp_path, *words.split())[0])]
+    assert sorted(shown) == sorted(wanted)
+
+
+def test_min_shows_the_slow_and_the_hanging(tmp_path):
+    text, _ = trace(tmp_path, "--json", "--min=50ms", scenes="stuck waits refused")
+    calls = operations(text)
+    assert {"timeout", "read"} <= {call["name"] for call in calls}
+    assert all(call.get("status") == "unfinished" or call["duration_ns"] >= 50_000_000 for call in calls)
+
+
+def test_failures(tmp_path):
+    rows = records(trace(tmp_path, "--json", "--failures")[0], "failure")
+    found = {(row["errno"], row["calls"][0], row["path"] or (row["address"] or "")[:9]) for row in rows}
+    assert found >= {("ENOENT", "openat", "/nonexistent/ring.conf"), ("ENOENT", "openat", "/nonexistent/polled"),
+                     ("ECONNREFUSED", "connect", "127.0.0.1")}
+    assert "ETIME" not in {row["errno"] for row in rows}
+
+
+def test_a_32_bit_program(tmp_path):
+    text, _ = trace(tmp_path, "-y", scenes="files", user=program("ring_user.c", "-m32", "-O1", "-D_GNU_SOURCE"))
+    assert_lines(text, LINES[:13])
+
+
+def test_requests_that_were_in_flight_before_the_trace(tmp_path):
+    with subprocess.Popen([ring_user(), "server"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
+        assert [server.stdout.readline(), server.stdout.readline()] == ["1 0\n", "ready\n"]
+        with Tracer(tmp_path, "syscalls", "--engine=bpf", "--json", "-y", "-o", "/dev/stdout", "-p", server.pid) as tracer:
+            printed = server.communicate("x")[0]
+            tracer.process.wait()
+    calls = operations(tracer.out.read_text())
+    assert results(calls) == reaped(printed)
+    assert [(call["name"], call["args"]["fd"]["fd"], (call["args"]["fd"]["path"] or "")[:4]) for call in calls] == \
+        [("read", "?", "pipe"), *[("recvfrom", 4, "sock")] * 3, ("close", 99, "")]
+
+
+def test_ptrace_says_once_that_it_cannot_see_them(tmp_path):
+    result = ktrace("syscalls", "--engine=ptrace", "-e", "openat", "-o", "out", ring_user(), "files", cwd=tmp_path)
+    assert re.fullmatch(r"ktrace: process \d+ uses io_uring.*--engine=bpf.*\n", result.stderr)
+
+
+@pytest.mark.skipif(not shutil.which("fio"), reason="fio is not installed")
+@pytest.mark.parametrize("words, options", [
+    ("-c", "--iodepth=32"),
+    ("-c --by file", "--iodepth=16 --fixedbufs --registerfiles --sqthread_poll"),
+    ("-e pread64,pwrite64", "--iodepth=64 --force_async=3"),
+])
+def test_fio_counts_the_same(tmp_path, words, options):
+    (tmp_path / "data").write_bytes(bytes(8 << 20))
+    result = ktrace("syscalls", "--engine=bpf", "-f", "--json", "-o", "out", *words.split(), "fio", "--name=job",
+                    "--ioengine=io_uring", "--rw=randrw", "--bs=4k", "--filename=data", "--size=8M", "--thread",
+                    "--nonvectored=1", "--output-format=json", *options.split(), cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+    job, text = json.loads(result.stdout[result.stdout.index("{"):])["jobs"][0], (tmp_path / "out").read_text()
+    rows = records(text, "summary")
+    if words == "-c":
+        assert [row["calls"] for row in rows if row["name"] == "pwrite64"] == [job["write"]["total_ios"]]
+    elif rows:
+        assert [row["bytes"] for row in rows if row["file"] == f"{tmp_path}/data"] == \
+            [job["read"]["io_bytes"] + job["write"]["io_bytes"]]
+    else:
+        names = [call["name"] for call in operations(text)]
+        assert (names.count("pread64"), names.count("pwrite64")) == \
+            (job["read"]["total_ios"], job["write"]["total_ios"])
