@@ -150,6 +150,14 @@ static void handle_tick(void *context)
 			   &tracer->stuck_rows);
 }
 
+static void handle_sideband(void *context, const struct record *record)
+{
+	struct tracer *tracer = context;
+
+	if (tracer->stacks)
+		io_stacks_feed(tracer->stacks, record);
+}
+
 static void handle_record(void *context, const struct record *record)
 {
 	struct tracer *tracer = context;
@@ -180,7 +188,7 @@ static void handle_record(void *context, const struct record *record)
 static int tracer_start(struct tracer *tracer)
 {
 	static const struct source_ops ops = { .event = handle_record,
-					       .sideband = handle_record,
+					       .sideband = handle_sideband,
 					       .tick = handle_tick,
 					       .covers_misses = true };
 	const struct bio_options *options = tracer->options;

@@ -223,9 +223,8 @@ static void add_labels(struct pprof *pprof, const struct profile_sample *sample,
 	if (detail->comms) {
 		words_put_task(&comm, &sample->key, TASK_NAME);
 		add_label(pprof, "comm", strbuf_str(&comm), 0);
-	}
-	if (detail->comms && !detail->names_only)
 		add_label(pprof, "pid", NULL, sample->key.pid);
+	}
 	if (detail->tids)
 		add_label(pprof, "tid", NULL, sample->key.tid);
 	if (sample->woken) {
