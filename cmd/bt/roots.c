@@ -24,9 +24,9 @@ static int compare_lines(const struct chain_task *a, const struct chain_task *b,
 			    COMPARE(a->root->task.addr, b->root->task.addr) ?:
 			    COMPARE(a->depth, b->depth);
 
-	if (order || !a->depth)
-		return order ?: COMPARE(a->task.tid, b->task.tid);
-	order = COMPARE(a->wait.kind, b->wait.kind) ?: compare_names(a->wait.name, b->wait.name);
+	order = order					    ?:
+			COMPARE(a->wait.kind, b->wait.kind) ?:
+			compare_names(a->wait.name, b->wait.name);
 	if (order || group)
 		return order;
 	return COMPARE(a->wait.owner, b->wait.owner)		 ?:
@@ -41,18 +41,17 @@ static int compare_waiters(const void *left, const void *right)
 	return compare_lines(*a, *b, false) ?: COMPARE((*a)->task.tid, (*b)->task.tid);
 }
 
-/* Returns how many tasks, from `first` on, are in the line. */
-static size_t print_line(struct strbuf *buf, const struct tree *tree, size_t first)
+/* Returns how many of the `count` tasks are in the line. */
+static size_t print_line(struct strbuf *buf, const struct chain_task *const *waiters, size_t count,
+			 bool group)
 {
-	const struct chain_task *const *waiters = tree->waiters + first;
 	_cleanup_(vec_deinitp) ktaskvec tasks = {};
 	struct wait wait = waiters[0]->wait;
 
 	do {
 		wait_intersect(&wait, &waiters[tasks.count]->wait);
 		vec_push(&tasks, waiters[tasks.count]->task);
-	} while (first + tasks.count < tree->count &&
-		 !compare_lines(waiters[0], waiters[tasks.count], tree->report->options->group));
+	} while (tasks.count < count && !compare_lines(waiters[0], waiters[tasks.count], group));
 	strbuf_fill(buf, ' ', 2 + 2 * MIN(waiters[0]->depth, INDENT_MAX));
 	if (tasks.count > 1)
 		strbuf_printf(buf, "%zu tasks", tasks.count);
@@ -68,7 +67,7 @@ static size_t print_line(struct strbuf *buf, const struct tree *tree, size_t fir
 
 static void print_root(struct strbuf *buf, const struct chain_task *root)
 {
-	strbuf_puts(buf, "ROOT: ");
+	strbuf_puts(buf, "\nROOT: ");
 	task_put_text(buf, &root->task);
 	strbuf_printf(buf, " in state %c", root->task.state);
 	if (root->wait.kind) {
@@ -85,15 +84,22 @@ static void lay_out(struct table *table, const struct cell *cells)
 {
 	const struct tree *tree = cells->nested;
 	struct strbuf *buf = &table->out->buf;
-	size_t done = !tree->root->is_deadlocked;
+	const struct chain_task *waiter = tree->root;
+	size_t done = 0;
 
-	strbuf_putc(buf, '\n');
-	if (tree->root->is_deadlocked)
-		strbuf_puts(buf, "DEADLOCK:\n");
-	else
-		print_root(buf, tree->root);
+	if (waiter->is_deadlocked) {
+		strbuf_puts(buf, "\nDEADLOCK:\n");
+		do {
+			done += print_line(buf, &waiter, 1, false);
+			waiter = chains_owner(tree->report->chains, waiter);
+		} while (waiter != tree->root);
+	} else {
+		print_root(buf, waiter);
+		done++;
+	}
 	while (done < tree->count)
-		done += print_line(buf, tree, done);
+		done += print_line(buf, tree->waiters + done, tree->count - done,
+				   tree->report->options->group);
 }
 
 static void put_element(struct json *json, const struct chain_task *waiter)

@@ -116,7 +116,8 @@ Where the owner is a process, its main thread is named, and the chain goes on fr
 Of several processes one is named, and the others are counted.
 
 A cycle is a deadlock only if nothing can break it: no timeout, no other thread of an owning
-process, and no other process that shares the file or pipe. Otherwise it is shown as a
+process, no other process that shares the file or pipe, and no signal handler that could write
+to its own process's pipe. Otherwise it is shown as a
 chain, with a root that waits too. On the running kernel a deadlock is read a second
 time, and counts only if all its tasks slept throughout.
 

@@ -91,7 +91,7 @@ class Dump:
         if not (self.folder / "done").exists():
             require(self.kernel)
             self.folder.mkdir(parents=True, exist_ok=True)
-            waits = "" if self.kernel == "6.1-fp" else stuck.before_a_crash()  # it has no disk
+            waits = "" if self.kernel == "6.1-fp" else stuck.before_a_crash()  # it cannot throttle I/O
             (self.folder / "live").write_text("" if "--many" in MACHINES[name] else LIVE + waits)
             Guest.stop_running()
             made = run(ROOT / "test/tools/make-dump", self.kernel, self.folder, *MACHINES[name][1:],

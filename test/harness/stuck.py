@@ -23,18 +23,19 @@ SCENES: dict[str, dict[str, Wait]] = {
                  "vfork": ("vfork", "vforked", {})},
     "pipes": {"deaf": ("child", "chatty", {}), "chatty": ("pipe_write", "deaf", {}),
               "threaded": ("child", "hopeful", {}), "hopeful": ("pipe_write", "threaded", {}),
+              "self-pipe": ("pipe_read", "self-pipe", {}), "left-open": ("pipe_read", "left-open", {}),
               "fifo-reader": ("pipe_read", "fifo-writer", {"file": "fifo"})},
     "kernel": {"truncate": ("rwsem", "writer", {"name": "i_rwsem", "file": "inode"}),
                "mkdir-1": ("rwsem", None, {"file": "folder", "readers": 1}),
                "mkdir-2": ("rwsem", None, {"file": "folder", "readers": 1}),
+               "lookup": ("rwsem", None, {"file": "folder", "readers": 1}),
                "pipe-1": ("mutex", "pipe-filler", {}), "pipe-2": ("mutex", "pipe-filler", {})},
     "disk": {"pager": ("page", None, {"name": "lock", "device": "vda"}),
              "syncer": ("page", None, {"name": "writeback", "device": "vda"}),
              "disk": ("rwsem", None, {"name": "mmap_lock", "readers": 1}),
              "bystander": ("pthread_mutex", "disk", {})},
 }
-DEADLOCKS = {"cycle": {"left", "right"}, "crossed": {"has-a", "wants-b", "has-b", "wants-a"},
-             "pipes": {"deaf", "chatty"}}
+DEADLOCKS = [{"left", "right"}, {"has-a", "wants-b", "has-b", "wants-a"}, {"deaf", "chatty"}, {"left-open"}]
 HARMLESS = [scene for scene in SCENES if scene not in ("kernel", "disk")]
 
 
@@ -84,13 +85,13 @@ def assert_waits(output: str, tasks: dict[str, list[Record]], folder: object, sc
             assert wait is None, (name, wait)
             continue
         kind, owner, rest = expected[name]
-        wanted = {"kind": kind, "owner": owner and tasks[owner][0], **rest}
+        wanted: Record = {"kind": kind, "owner": owner and tasks[owner][0], **rest}
         if "file" in rest:
             wanted["file"] = f"{folder}/{rest['file']}"
         assert wait and {key: wait[key] for key in wanted} == wanted, (name, wait)
     ours = {task["tid"] for namesakes in tasks.values() for task in namesakes}
     cycles = [record["tasks"] for record in records(output, "deadlock") if record["tasks"][0]["tid"] in ours]
     assert sorted(sorted(task["comm"] for task in cycle) for cycle in cycles) == \
-        sorted(sorted(DEADLOCKS[scene]) for scene in scenes if scene in DEADLOCKS)
+        sorted(sorted(cycle) for cycle in DEADLOCKS if cycle <= set(expected))
     for cycle in cycles:
         assert [task["waits_for"]["owner"]["tid"] for task in cycle] == [task["tid"] for task in cycle[1:] + cycle[:1]]

@@ -70,7 +70,8 @@ static void enter(struct task *task)
 {
 	self = task;
 	prctl(PR_SET_NAME, task->name);
-	readlink("/proc/thread-self", task->ids, sizeof(task->ids) - 1);
+	if (readlink("/proc/thread-self", task->ids, sizeof(task->ids) - 1) < 0)
+		abort();
 }
 
 static void *run_thread(void *task)
@@ -321,8 +322,19 @@ static void forget_to_read(const char *child)
 	BLOCK(wait(NULL));
 }
 
+static void read_own_pipe(void (*handler)(int))
+{
+	int ends[2];
+
+	signal(SIGCHLD, handler);
+	pipe(ends);
+	BLOCK(read(ends[0], buf, 1));
+}
+
 static void pipes(void)
 {
+	PROCESS("self-pipe", read_own_pipe(_exit));
+	PROCESS("left-open", read_own_pipe(SIG_DFL));
 	PROCESS("deaf", forget_to_read("chatty"));
 	PROCESS("threaded", thread("could-read", idle, NULL); forget_to_read("hopeful"));
 	mkfifo("fifo", 0600);
@@ -391,6 +403,8 @@ static void kernel(void)
 		PROCESS("truncate", BLOCK(truncate("inode", 0)));
 	PROCESS("mkdir-1", BLOCK(mkdir("folder/1", 0700)));
 	PROCESS("mkdir-2", BLOCK(mkdir("folder/2", 0700)));
+	settle(shared->count - 2);
+	PROCESS("lookup", BLOCK(access("folder/3", F_OK)));
 	PROCESS("pipe-1", BLOCK(read(ends[0], buf, 1)));
 	PROCESS("pipe-2", BLOCK(read(ends[0], buf, 1)));
 }

@@ -130,7 +130,7 @@ static bool add_thread(struct chains *chains, struct closure *closure, const str
 
 	if (is_new(closure, listed->addr))
 		vec_push(&closure->members, waiter);
-	return waiter->wait.owner && waiter->wait.end != END_BY_TIMEOUT;
+	return waiter->wait.owner && waiter->wait.end != END_BY_ITSELF;
 }
 
 static bool add_process(struct chains *chains, struct closure *closure, pid_t pid)
@@ -220,7 +220,7 @@ static struct chain_task *find_way_out(struct chains *chains, struct chain_task 
 	do {
 		struct chain_task *owner = chains_owner(chains, waiter);
 
-		if (waiter->wait.end == END_BY_TIMEOUT || waiter->wait.others)
+		if (waiter->wait.end == END_BY_ITSELF || waiter->wait.others)
 			return waiter;
 		if (waiter->wait.end != END_BY_THREAD &&
 		    inspect_threads(&chains->in, owner->task.pid, &first) > 1)

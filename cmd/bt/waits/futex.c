@@ -125,11 +125,11 @@ bool inspect_futex(struct inspector *in, struct wait *wait)
 		      !inspect_rt_mutex(in, &wait->owner)))
 		return false;
 	wait->kind = is_pi ? WAIT_PTHREAD_MUTEX : WAIT_FUTEX;
-	wait->end = END_BY_TIMEOUT;
+	wait->end = END_BY_ITSELF;
 	if (!in->trace->has_user_regs || !registers_futex_call(&in->trace->user_regs, &call))
 		return true;
 	wait->addr = call.addr;
-	wait->end = call.has_timeout ? END_BY_TIMEOUT : END_BY_THREAD;
+	wait->end = call.has_timeout ? END_BY_ITSELF : END_BY_THREAD;
 	if (is_pi)
 		return true;
 	wait->owner = find_joined(in, &call);

@@ -4,6 +4,7 @@
 #include "cmd/bt/waits/queue.h"
 
 #include <linux/magic.h>
+#include <signal.h>
 
 static uint64_t own_file(struct inspector *in, uint64_t pipe)
 {
@@ -28,6 +29,19 @@ static const char *name_pipe(struct inspector *in, uint64_t file)
 	return inspect_keep(in, name);
 }
 
+static bool catches_signals(struct inspector *in)
+{
+	uint64_t action = read_word(in, in->task->addr, "task_struct", "sighand") +
+			  offset_of(in, "sighand_struct", "action");
+
+	for (int signal = 1; signal < NSIG; signal++) {
+		if (read_word(in, action, "k_sigaction", "sa.sa_handler") > (uintptr_t)SIG_IGN)
+			return true;
+		action += ktypes_size(in->kernel->types, "k_sigaction");
+	}
+	return false;
+}
+
 bool inspect_pipe(struct inspector *in, struct wait *wait)
 {
 	const bool reads =
@@ -47,9 +61,13 @@ bool inspect_pipe(struct inspector *in, struct wait *wait)
 	};
 	wait->kind = reads ? WAIT_PIPE_READ : WAIT_PIPE_WRITE;
 	wait->addr = queue_find_object(in, &shape);
-	if (wait->addr) {
-		wait->file = name_pipe(in, own_file(in, wait->addr));
-		holders_set_owner(in, pipe_end(wait->addr, reads), 0, wait);
-	}
+	if (!wait->addr)
+		return true;
+	wait->file = name_pipe(in, own_file(in, wait->addr));
+	holders_set_owner(in, pipe_end(wait->addr, reads), 0, wait);
+	/* A process may keep both ends, for its handlers to wake it. */
+	if (reads && holders_find_file(in, pipe_end(wait->addr, true), in->task->pid) &&
+	    catches_signals(in))
+		wait->end = END_BY_ITSELF;
 	return true;
 }
