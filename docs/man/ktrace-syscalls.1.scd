@@ -387,10 +387,13 @@ engine cannot see them, and says so once; *ENGINES* tells when that is the defau
   share a ring and a _user_data_ are both taken for the later one.
 - One that is in flight for a second is also shown as *<unfinished ...>*.
 - What an SQPOLL thread submits is shown under the first thread of its process.
-- One that was submitted before the trace began has only its file, as in *read(?</var/db>, ...)*.
+- One that was submitted before the trace began has only its file, as in *read(4, ...)*. The
+  number is *?* for a fixed file or one above 4095.
 - One that gives no CQE in time, under IOSQE_CQE_SKIP_SUCCESS or when the queue is full, is
   shown a little later, without a duration or the data that it read. *--min* leaves it out.
   If the process ends first, its result is *?*.
+- One that is in flight when its process ends has the result *?*. *--min* shows it only if it
+  has been shown as unfinished.
 - A provided buffer is shown as NULL where its address cannot be had: for a send, a
   bundle, or from Linux 6.10 a receive that is done at once in the middle of a batch.
 

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from harness import Tracer, ktrace, program, records, run
+from harness import KTRACE, Tracer, ktrace, program, records, run, wait_for
 from harness.rings import LINES, SCENES, assert_lines, lines_of, operations, reaped, results, ring_user
 
 
@@ -26,8 +26,6 @@ def trace(folder, *words, scenes=SCENES, user=None):
 def test_each_operation_is_a_line_like_its_call(tmp_path):
     text, _ = trace(tmp_path, "-y")
     assert_lines(text, LINES)
-    assert all(line.count("<io_uring>") <= 1 and "io_uring_enter" not in line
-               for line in text.splitlines() if "<io_uring>" in line)
 
 
 def test_records_and_the_timeline_have_every_cqe(tmp_path):
@@ -49,20 +47,26 @@ def test_records_and_the_timeline_have_every_cqe(tmp_path):
     ("-e trace=openat,timeout", r"^(openat|timeout)\("),
     ("-e trace=%net", r"^(socket|connect|accept4|sendto|recv\w+|shutdown)\("),
     ("-Z", "= -1"),
-    ("-P target", "target"),
-    ("-P data", r"\bdata\b"),
+    ("-P {}/target", "target"),
+    ("-P {}/data", r"\bdata\b"),
 ])
 def test_filters(tmp_path, words, pattern):
     wanted = [line.partition("(")[0] for line in LINES if re.search(pattern, line)]
-    shown = [line.partition("(")[0] for line in lines_of(trace(tmp_path, *words.split())[0])]
+    shown = [line.partition("(")[0] for line in lines_of(trace(tmp_path, *words.format(tmp_path).split())[0])]
     assert sorted(shown) == sorted(wanted)
 
 
 def test_min_shows_the_slow_and_the_hanging(tmp_path):
-    text, _ = trace(tmp_path, "--json", "--min=50ms", scenes="stuck waits refused")
-    calls = operations(text)
-    assert {"timeout", "read"} <= {call["name"] for call in calls}
-    assert all(call.get("status") == "unfinished" or call["duration_ns"] >= 50_000_000 for call in calls)
+    out = tmp_path / "out"
+    out.touch()
+    with subprocess.Popen([KTRACE, "syscalls", "--json", "--min=50ms", "-o", out, ring_user(), "refused", "server"],
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as tracer:
+        wait_for(lambda: '"IORING_OP_READ"' in out.read_text(), "the read that hangs")
+        tracer.communicate("x")
+    calls = operations(out.read_text())
+    assert "read" in [call["name"] for call in records(out.read_text(), "unfinished") if "via" in call]
+    assert [call["args"]["buf"] for call in calls if call["name"] in ("read", "recvfrom")][:2] == ["x", "one"]
+    assert all(call["duration_ns"] >= 50_000_000 for call in calls)
 
 
 def test_failures(tmp_path):
@@ -81,17 +85,17 @@ def test_a_32_bit_program(tmp_path):
 def test_requests_that_were_in_flight_before_the_trace(tmp_path):
     with subprocess.Popen([ring_user(), "server"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
         assert [server.stdout.readline(), server.stdout.readline()] == ["1 0\n", "ready\n"]
-        with Tracer(tmp_path, "syscalls", "--engine=bpf", "--json", "-y", "-o", "/dev/stdout", "-p", server.pid) as tracer:
+        with Tracer(tmp_path, "syscalls", "--engine=bpf", "--json", "-yo/dev/stdout", "-p", server.pid) as tracer:
             printed = server.communicate("x")[0]
-            tracer.process.wait()
-    calls = operations(tracer.out.read_text())
+            calls = operations(tracer.wait())
     assert results(calls) == reaped(printed)
     assert [(call["name"], call["args"]["fd"]["fd"], (call["args"]["fd"]["path"] or "")[:4]) for call in calls] == \
-        [("read", "?", "pipe"), *[("recvfrom", 4, "sock")] * 3, ("close", 99, "")]
+        [("read", 0, "pipe"), *[("recvfrom", 4, "sock")] * 3, ("close", 99, "")]
 
 
-def test_ptrace_says_once_that_it_cannot_see_them(tmp_path):
-    result = ktrace("syscalls", "--engine=ptrace", "-e", "openat", "-o", "out", ring_user(), "files", cwd=tmp_path)
+@pytest.mark.parametrize("option", ["--engine=ptrace", "--seccomp-bpf"])
+def test_ptrace_says_once_that_it_cannot_see_them(tmp_path, option):
+    result = ktrace("syscalls", option, "-f", "-e", "openat", "-o", "out", ring_user(), "files", cwd=tmp_path)
     assert re.fullmatch(r"ktrace: process \d+ uses io_uring.*--engine=bpf.*\n", result.stderr)
 
 

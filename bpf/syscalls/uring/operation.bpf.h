@@ -7,6 +7,7 @@
 
 #define PF_IO_WORKER 0x10
 #define FMODE_PREAD 0x8
+#define FD_SEARCH_MAX 4096
 
 const volatile struct uring_config uring SEC(".rodata.uring");
 
@@ -207,12 +208,35 @@ __noinline int operation_forget(struct operation *op)
 	return 0;
 }
 
+struct fd_search {
+	struct file *file;
+	int fd;
+};
+
+static long try_fd(__u32 fd, struct fd_search *search)
+{
+	if (file_of(fd) != search->file)
+		return false;
+	search->fd = fd;
+	return true;
+}
+
+/* A request does not keep its file's number. */
+static __always_inline int request_find_fd(struct io_kiocb *request)
+{
+	struct fd_search search = { BPF_CORE_READ(request, file), FD_UNKNOWN };
+
+	if (search.file && !(BPF_CORE_READ(request, flags) & IOSQE_FIXED_FILE))
+		bpf_loop(FD_SEARCH_MAX, try_fd, &search, 0);
+	return search.fd;
+}
+
 /* For a request whose SQE is gone: all that stays the same until it is freed. */
 static __always_inline void recall_sqe(struct io_kiocb *request, struct sqe *sqe)
 {
 	*sqe = (struct sqe){ .opcode = BPF_CORE_READ(request, opcode),
 			     .flags = BPF_CORE_READ(request, flags) & IOSQE_ALL,
-			     .fd = FD_UNKNOWN,
+			     .fd = request_find_fd(request),
 			     .off = ~0ULL,
 			     .user_data = BPF_CORE_READ(request, cqe.user_data) };
 	if (sqe->opcode == IORING_OP_ACCEPT)
@@ -258,9 +282,6 @@ __noinline int operation_adopt(__u64 ring, __u64 request, __u64 user_data, __u64
 		return 0;
 	if (found)
 		recall_sqe(found, &sqe);
-	/* The last completion puts its flags in that place. */
-	if (found && !request)
-		sqe.fd = BPF_CORE_READ(found, cqe.fd);
 	operation_create(ring, *key, &sqe);
 	op = operation_find(*key);
 	if (!op)

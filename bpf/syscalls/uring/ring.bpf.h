@@ -102,7 +102,6 @@ struct CORE_TYPE io_kiocb {
 	struct {
 		__u64 user_data;
 		__s32 res;
-		int fd;
 	} CORE_TYPE cqe;
 	struct io_ring_ctx *ctx;
 	struct io_wq_work_node comp_list;

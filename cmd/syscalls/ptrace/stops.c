@@ -106,7 +106,7 @@ static bool handle_entry(struct tracer *tracer, struct task *task, const syscall
 {
 	const struct sys_settings *settings = tracer->settings;
 	struct sys_event *event = begin_event(tracer, SYS_EV_ENTER, task);
-	bool is_exec, new_abi;
+	bool is_exec, new_abi, has_ring;
 
 	/* A seccomp stop has these at the same places. */
 	event->nr = info->entry.nr;
@@ -143,9 +143,12 @@ static bool handle_entry(struct tracer *tracer, struct task *task, const syscall
 			tgkill(task->pid, task->tid, plan->signal);
 	}
 	event->selected = task->shown;
-	/* Of a call that it leaves out, the printer still wants a new ABI, and -n the number. */
+	/* Of a call that it leaves out, the printer still wants a new ABI or a ring, and -n the
+	 * number. */
 	new_abi = TAKE(task->shown_abi, event->abi) != event->abi;
-	return task->shown || ((new_abi || settings->format.number) && !task->launching);
+	has_ring = sys_call_is(task->regs.call, CALL_SUBMITS);
+	return task->shown ||
+	       ((new_abi || has_ring || settings->format.number) && !task->launching);
 }
 
 /* A thread that takes a signal is in its stop by the time that the signal is no longer pending. */
