@@ -105,9 +105,10 @@ static void move_to_profile(struct io_stacks *stacks, struct sum *sum)
 		strncpy(sample.key.comm, kind_label(sum->of.kind), COMM_SIZE - 1);
 	if (id == UNWIND_ID_NONE || id == BIO_STACK_NONE)
 		sample.stack.truncated = stack_none;
+	else if (id == BIO_STACK_FORGOTTEN)
+		sample.stack.truncated = "stack forgotten";
 	else
-		user_stacks_read(stacks->user, id == BIO_STACK_FORGOTTEN ? UNWIND_ID_LOST : id,
-				 &sample.stack);
+		user_stacks_read(stacks->user, id, &sample.stack);
 	profile_add(&stacks->profile, &sample);
 	*sum = (struct sum){};
 }

@@ -57,6 +57,19 @@ static void what_is_not_shown_sets_no_stack_apart(void **state)
 	check(&profile, 0, &main_of_a, 15, 5000000037);
 }
 
+static void past_the_limit_only_new_stacks_lose_their_frames(void **state)
+{
+	_cleanup_(profile_deinit) struct profile profile = { { .objects = true, .limit = 1 } };
+	struct profile_sample rest = {};
+
+	fill(&profile);
+	assert_int_equal(profile_size(&profile), 2);
+	check(&profile, 0, &main_of_a, 13, 5000000007);
+	profile_peek(&profile, 1, &rest);
+	assert_int_equal(rest.weight, 9000000030);
+	assert_int_equal(profile.over_limit, 2);
+}
+
 static void the_heaviest_is_printed_last_with_its_weight(void **state)
 {
 	_cleanup_(profile_deinit) struct profile profile = {};
@@ -72,6 +85,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(stacks_go_by_object_and_offset),
 		cmocka_unit_test(what_is_not_shown_sets_no_stack_apart),
+		cmocka_unit_test(past_the_limit_only_new_stacks_lose_their_frames),
 		cmocka_unit_test(the_heaviest_is_printed_last_with_its_weight),
 	};
 
