@@ -2,7 +2,7 @@
 
 #include "core/base/log.h"
 #include "core/event/features.h"
-#include "core/event/verifier.h"
+#include "core/os/verifier.h"
 
 #include <string.h>
 #include <sys/mman.h>

@@ -14,7 +14,6 @@ sources += files(
   'target.c',
   'tracefs.c',
   'tracepoint.c',
-  'verifier.c',
   'waiter.c',
 )
 

@@ -5,4 +5,5 @@ sources += files(
   'perf_event.c',
   'privilege.c',
   'procfs.c',
+  'verifier.c',
 )

@@ -4,7 +4,6 @@
 #include "cmd/syscalls/bpf/attach.h"
 #include "cmd/syscalls/bpf/probes.h"
 #include "cmd/syscalls/bpf/throttle.h"
-#include "cmd/syscalls/bpf/uring.h"
 #include "cmd/syscalls/watchdog.h"
 #include "core/base/log.h"
 #include "core/event/features.h"
@@ -312,8 +311,8 @@ static int install(struct bpf_engine *self, bool optional)
 			 "mislead -P and --under. Use --engine=ptrace.");
 		err = optional ? -EOPNOTSUPP : 0;
 	}
-	self->engine.traits.misses_operations = probes->misses_operations;
-	err = err ?: uring_attach(probes, &self->source->links);
+	self->engine.traits.misses_operations = probes->uring.lack;
+	err = err ?: uring_attach(&probes->uring, &self->source->links);
 	return err ?: loader_attach(probes->obj, &self->source->links);
 }
 

@@ -5,12 +5,11 @@
 #include "cmd/syscalls/bpf/dcache.h"
 #include "cmd/syscalls/bpf/plan.h"
 #include "cmd/syscalls/bpf/throttle.h"
-#include "cmd/syscalls/bpf/uring.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
 #include "core/event/maps.h"
 #include "core/event/spill.h"
-#include "core/event/verifier.h"
+#include "core/os/verifier.h"
 #include "syscalls.bpf.image.h"
 #include "syscalls_files.bpf.image.h"
 #include "syscalls_stacks.bpf.image.h"
@@ -276,7 +275,9 @@ int sys_probes_load(struct sys_probes *probes, const struct sys_settings *settin
 		spill_configure(probes->obj, spill, probes->config.throttle_above,
 				small_spill_mark(buffer));
 
-	err = shape(probes, settings, plans) ?: uring_configure(probes, plans, &source->types);
+	err = shape(probes, settings, plans) ?:
+		      uring_configure(&probes->uring, probes->obj, &probes->config, plans,
+				      &source->types);
 	err = err ?: source_load(source, probes->obj, buffer, false);
 	err = err ?: fill(probes, settings, plans);
 	if (!err && probes->config.batch_below)

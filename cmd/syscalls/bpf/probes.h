@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/syscalls/syscalls.h"
+#include "cmd/syscalls/bpf/uring.h"
 #include "cmd/syscalls/engine.h"
 #include "core/stack/user/user_stacks.h"
 
@@ -12,8 +13,7 @@ struct sys_probes {
 	volatile struct sys_state *state;
 	struct user_stacks *stacks; /* NULL without -k */
 	uint64_t next_liveness_check;
-	const char *submission_event;  /* io_uring's tracepoint; NULL if that is not used */
-	const char *misses_operations; /* as in struct engine_traits */
+	struct uring_probes uring;
 };
 
 /* Load the programs and open their buffers, without attaching. Logs failures. */

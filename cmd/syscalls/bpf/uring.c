@@ -227,12 +227,12 @@ static const char *submission_event(const struct slim_types *types)
 	return NULL;
 }
 
-static struct bpf_program *program(const struct sys_probes *probes, const char *name)
+static struct bpf_program *program(const struct uring_probes *probes, const char *name)
 {
 	return bpf_object__find_program_by_name(probes->obj, name);
 }
 
-static void shape(const struct sys_probes *probes)
+static void shape(const struct uring_probes *probes)
 {
 	uint32_t capacity = loader_hashes_grow() ? OPERATIONS_ON_DEMAND : OPERATIONS_SET_ASIDE;
 
@@ -247,7 +247,7 @@ static void shape(const struct sys_probes *probes)
 			 capacity / MULTISHOTS_SHARE);
 }
 
-static int set_constants(const struct sys_probes *probes, const char *section, const void *data,
+static int set_constants(const struct uring_probes *probes, const char *section, const void *data,
 			 size_t size)
 {
 	if (bpf_map__set_initial_value(bpf_object__find_map_by_name(probes->obj, section), data,
@@ -256,7 +256,7 @@ static int set_constants(const struct sys_probes *probes, const char *section, c
 	return 0;
 }
 
-static int report_ring_calls(const struct sys_probes *probes, struct plans *plans)
+static int report_ring_calls(const struct uring_probes *probes, struct plans *plans)
 {
 	for (enum abi abi = 0; abi < ABI_COUNT; abi++)
 		sys_for_each_call(call, abi)
@@ -265,20 +265,22 @@ static int report_ring_calls(const struct sys_probes *probes, struct plans *plan
 	return set_constants(probes, ".rodata.rows", plans->rows, sizeof(plans->rows));
 }
 
-int uring_configure(struct sys_probes *probes, struct plans *plans, struct slim_types *types)
+int uring_configure(struct uring_probes *probes, struct bpf_object *obj,
+		    const struct sys_config *sys, struct plans *plans, struct slim_types *types)
 {
 	struct uring_config config = { .enabled = true };
 	int err;
 
-	if (probes->config.history || !compile_forms(plans, &config))
+	probes->obj = obj;
+	if (sys->history || !compile_forms(plans, &config))
 		return 0;
 	err = slim_types_read_kernel(types);
 	if (err)
 		return err;
 	probes->submission_event = submission_event(types);
 	if (!probes->submission_event) {
-		probes->misses_operations = "cannot be seen on this kernel. They need Linux 6.0.";
-		return probes->config.counts ? 0 : report_ring_calls(probes, plans);
+		probes->lack = "cannot be seen on this kernel. They need Linux 6.0.";
+		return sys->counts ? 0 : report_ring_calls(probes, plans);
 	}
 	config.enter_number = sys_call_by_name(ABI_NATIVE, "io_uring_enter")->index;
 	config.passes_cqe = slim_types_tracepoint_args(types, "io_uring_complete") == 3;
@@ -286,7 +288,7 @@ int uring_configure(struct sys_probes *probes, struct plans *plans, struct slim_
 	return set_constants(probes, ".rodata.uring", &config, sizeof(config));
 }
 
-int uring_attach(const struct sys_probes *probes, struct links *links)
+int uring_attach(const struct uring_probes *probes, struct links *links)
 {
 	const char *event = probes->submission_event;
 

@@ -2,12 +2,20 @@
 #pragma once
 
 #include "cmd/syscalls/bpf/plan.h"
-#include "cmd/syscalls/bpf/probes.h"
+#include "core/event/loader.h"
+
+/* Zero is not in use. */
+struct uring_probes {
+	struct bpf_object *obj;
+	const char *submission_event;
+	const char *lack; /* for `misses_operations` in struct engine_traits */
+};
 
 /*
- * Once the rest of the object is shaped. If the kernel lacks the tracepoints, this sets
- * `misses_operations`, and has `plans` report the calls that show a ring in use. Logs failures.
+ * Once the rest of the object is shaped. If the kernel lacks the tracepoints, this says so in
+ * `lack`, and has `plans` report the calls that show a ring in use. Logs failures.
  */
-int uring_configure(struct sys_probes *probes, struct plans *plans, struct slim_types *types);
+int uring_configure(struct uring_probes *probes, struct bpf_object *obj,
+		    const struct sys_config *sys, struct plans *plans, struct slim_types *types);
 /* Before loader_attach(), for the tracepoint that has had two names. Logs failures. */
-int uring_attach(const struct sys_probes *probes, struct links *links);
+int uring_attach(const struct uring_probes *probes, struct links *links);

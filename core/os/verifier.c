@@ -1,4 +1,4 @@
-#include "core/event/verifier.h"
+#include "core/os/verifier.h"
 
 #include "core/base/log.h"
 #include "core/base/vec.h"
