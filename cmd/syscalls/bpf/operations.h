@@ -36,7 +36,7 @@ void operations_keep_stacks(const struct operation *table, struct user_stacks *s
 
 /* Each of these gives an event of thread `tid`. This one may give none. */
 const struct sys_event *operations_feed(struct operations *self, struct operation **table,
-					pid_t tid, const struct record *record);
+					pid_t tid, const struct record *from);
 /* Take the oldest from a table that is not empty. */
 const struct sys_event *operations_abandon(struct operations *self, struct operation **table,
 					   pid_t tid, uint64_t now, enum sys_status why);
