@@ -78,13 +78,12 @@ int io_stacks_attach(struct io_stacks *stacks, struct source *source)
 		.defer_jit = true,
 		.resolve_flags = stacks->options->lines ? RESOLVE_LINES : 0,
 	};
-	char **program = stacks->options->common.target.program;
 	int err = user_stacks_open(&stacks->user, source->obj, source->target, source->stream,
 				   &wanted);
 
 	stacks->obj = source->obj;
-	if (!err && program && strchr(program[0], '/'))
-		user_stacks_expect(stacks->user, program[0]);
+	if (!err)
+		user_stacks_expect_program(stacks->user, stacks->options->common.target.program);
 	return err;
 }
 

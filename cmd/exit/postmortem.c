@@ -188,13 +188,12 @@ int postmortems_open_stacks(struct postmortems *all, const struct source *source
 		.by_address = true,
 		.resolve_flags = all->style & FRAME_LINES ? RESOLVE_LINES : 0,
 	};
-	_cleanup_(freep) char *path = program ? spawn_find(program[0]) : NULL;
 	int err = user_stacks_open(&all->stacks, source->obj, source->target, source->stream,
 				   &options);
 
 	kernel_names_init(&all->kernel_names, source->obj);
-	if (!err && path)
-		user_stacks_expect(all->stacks, path);
+	if (!err)
+		user_stacks_expect_program(all->stacks, program);
 	return err;
 }
 

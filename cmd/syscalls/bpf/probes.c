@@ -241,12 +241,10 @@ static int open_stacks(struct sys_probes *probes, const struct target *target,
 		.by_address = true,
 		.resolve_flags = settings->format.source_lines ? RESOLVE_LINES : 0,
 	};
-	char **program = settings->common.target.program;
-	_cleanup_(freep) char *path = program ? spawn_find(program[0]) : NULL;
 	int err = user_stacks_open(&probes->stacks, probes->obj, target, stream, &options);
 
-	if (!err && path)
-		user_stacks_expect(probes->stacks, path);
+	if (!err)
+		user_stacks_expect_program(probes->stacks, settings->common.target.program);
 	return err;
 }
 

@@ -148,6 +148,14 @@ void user_stacks_expect(struct user_stacks *stacks, const char *path)
 		kernel_runtimes_add_file(&stacks->runtimes, object);
 }
 
+void user_stacks_expect_program(struct user_stacks *stacks, char *const *program)
+{
+	_cleanup_(freep) char *path = program ? spawn_find(program[0]) : NULL;
+
+	if (path)
+		user_stacks_expect(stacks, path);
+}
+
 void user_stacks_expect_process(struct user_stacks *stacks, pid_t pid)
 {
 	processes_get(stacks->processes, pid);

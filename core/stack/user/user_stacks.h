@@ -39,6 +39,8 @@ DEFINE_CLEANUP(struct user_stacks *, user_stacks_free);
 
 /* Fetch a file that is about to run, in case it is deleted before its mapping is heard of. */
 void user_stacks_expect(struct user_stacks *stacks, const char *path);
+/* The same for the program that is to be launched, which may be NULL. */
+void user_stacks_expect_program(struct user_stacks *stacks, char *const *program);
 /* Follow a process from outside the scope, before its first stack is taken. */
 void user_stacks_expect_process(struct user_stacks *stacks, pid_t pid);
 
