@@ -35,7 +35,7 @@ static __always_inline bool task_is_killed(struct task_struct *task)
 /* As target_wants_current(), without a further helper call. Every call on the machine pays this. */
 static __always_inline bool current_is_wanted(void)
 {
-	if (target_config.pid_namespace || target_config.by_cgroup)
+	if (target_config.pid_namespace || target_config.by_cgroup || !target_config.by_pid)
 		return target_wants_current();
 	return target_has_pid(bpf_get_current_task_btf()->tgid) && target_enabled();
 }

@@ -31,7 +31,8 @@ def test_a_post_mortem(kernel, record_property):
     assert_last_opens(alone, 70, 20)
     [victim] = [row for row in rows if row["cause"] == "oom"]
     assert "read" in names(victim)[0] and "out_of_memory" in [frame["name"] for frame in victim["kernel"]]
-    assert victim["last_calls"][-1]["args"]["count"] == 100 << 20
+    last = victim["last_calls"][-1]
+    assert (last["name"], last["args"]["fd"], last["status"]) == ("read", 0, "unfinished")
 
 
 def test_only_slow_calls(kernel, record_property):
