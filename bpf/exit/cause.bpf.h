@@ -240,15 +240,21 @@ static __always_inline void name_culprit(struct exit_signal *note)
 	}
 }
 
-/* The sender, if that is a thread of the process itself. Else the one that the kernel addresses. */
-static __always_inline struct task_struct *thread_for_signal(struct task_struct *task)
+/*
+ * The sender, if that is a thread of the process itself. Else the one that the kernel addresses.
+ * One that has the signal blocked may be gone before another takes it: then 0, until that one does.
+ */
+static __always_inline __u32 thread_for_signal(struct task_struct *task, int signal)
 {
 	struct task_struct *current = current_task();
 
 	if (BPF_CORE_READ(task, tgid) == BPF_CORE_READ(current, tgid))
-		return current;
-	return BPF_CORE_READ(task, flags) & PF_EXITING ? BPF_CORE_READ(task, signal, curr_target) :
-							 task;
+		task = current;
+	else if (BPF_CORE_READ(task, flags) & PF_EXITING)
+		task = BPF_CORE_READ(task, signal, curr_target);
+	if (BPF_CORE_READ(task, blocked.sig[0]) & BIT(signal) && !process_is_ending(task))
+		return 0;
+	return BPF_CORE_READ(task, pid);
 }
 
 /* Runs under the receiver's signal lock, so before the receiver can act on the signal. */
@@ -280,10 +286,8 @@ TRACEPOINT_PROG("raw_tp/signal_generate", note_signal, int signal, struct siginf
 		note = *first;
 		note.caught = !undeliverable;
 	}
-	if (config.postmortem && note.origin != ORIGIN_FAULT) {
-		task = thread_for_signal(task);
-		note.thread = BPF_CORE_READ(task, pid);
-	}
+	if (config.postmortem && note.origin != ORIGIN_FAULT)
+		note.thread = thread_for_signal(task, signal);
 	bpf_map_update_elem(&signals, &key, &note, BPF_ANY);
 	if (TAKES_STACKS && task == current_task() && !first && note.origin != ORIGIN_PROCESS &&
 	    process_is_ending(task) && target_wants_current())
@@ -368,12 +372,24 @@ static __noinline bool is_fault(int signal, struct siginfo_head *info)
 	return origin_in(info, &(struct exit_signal){ .signal = signal }) == ORIGIN_FAULT;
 }
 
+/* The current thread takes a signal that has no handler. */
+static __noinline void note_taker(int signal)
+{
+	struct task_key key = process_key(current_task(), signal);
+	struct exit_signal *note = bpf_map_lookup_elem(&signals, &key);
+
+	if (note && !note->thread)
+		note->thread = bpf_get_current_pid_tgid();
+}
+
 TRACEPOINT_PROG("raw_tp/signal_deliver", note_handler, int signal, struct siginfo_head *info,
 		struct sigaction_head *action)
 {
 	struct sigaction_head head = {};
 
 	bpf_probe_read_kernel(&head, sizeof(head), action);
+	if (config.postmortem && head.handler == (__u64)SIG_DFL)
+		note_taker(signal);
 	if (head.handler <= (__u64)SIG_IGN || !target_has_current())
 		return 0;
 	return begin_handler(

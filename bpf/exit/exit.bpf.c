@@ -181,6 +181,9 @@ int exit_before_mm(struct pt_regs *ctx)
 	if (!target_wants_current())
 		return 0;
 	look_for_handler();
+	/* The row first, before a thread that has lost its memory claims it. */
+	if (claim_report())
+		report(ctx, !config.per_thread);
 	examine_death(ctx, HOOK_KPROBE);
-	return claim_report() ? report(ctx, !config.per_thread) : 0;
+	return 0;
 }

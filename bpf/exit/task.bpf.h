@@ -18,8 +18,7 @@ struct task_key {
 	__u32 id, signal;
 };
 
-/* What was lately reported: two threads can each take itself for the last, and two probes can run.
- */
+/* What was lately reported: two threads can each think itself the last, and two probes can run. */
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
 	__uint(max_entries, 8192);

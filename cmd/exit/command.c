@@ -10,6 +10,9 @@
 
 #include <bpf/btf.h>
 
+/* Two for each death, which must last from a task's first probe to its second in a mass kill. */
+#define POSTMORTEM_CLAIMS (1 << 16)
+
 enum {
 	OPT_LAST = OPT_OWN,
 	OPT_LINES,
@@ -90,6 +93,9 @@ static int choose_probes(struct bpf_object *obj, const struct exit_options *opti
 		bpf_map__set_max_entries(bpf_object__find_map_by_name(obj, "signals"), 1);
 		bpf_map__set_max_entries(bpf_object__find_map_by_name(obj, "handlers"), 1);
 	}
+	if (config.postmortem && !early)
+		bpf_map__set_max_entries(bpf_object__find_map_by_name(obj, "reported"),
+					 POSTMORTEM_CLAIMS);
 	if (details && !early && !by_kprobe)
 		log_note("arguments will be unknown: %s", feature_lacks_kprobes());
 	if (bpf_map__set_initial_value(bpf_object__find_map_by_name(obj, ".rodata.exit"), &config,

@@ -125,7 +125,8 @@ static void report_losses(void *context)
 	const struct recorder *recorder = context;
 
 	if (recorder->lost)
-		log_note("%" PRIu64 " calls were not recorded.", recorder->lost);
+		log_note("%" PRIu64 " calls or threads' histories were not recorded.",
+			 recorder->lost);
 }
 
 const char *recorder_lacks(void)

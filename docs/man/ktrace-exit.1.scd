@@ -59,7 +59,7 @@ raises another signal or exits with a failure.
 
 *-k* and *--last* describe the thread that ended the process: the one that faulted first, raised the
 signal or called *exit*(3). For a signal from outside it is the thread that the signal was sent to, which is
-usually the main one. With *-T* each row has its own thread's.
+usually the main one. For a signal that had to wait, it is the one that unblocked it. With *-T* each row has its own thread's.
 
 ```
 server  218  201  218  4.10  signal 6 (ABRT), after catching SEGV, fault at 0x0 in thread server [218]
@@ -175,7 +175,7 @@ its victim's memory before that gets to run, the stack is cut short.
 *--last* has no calls from before tracing began, and none made through io_uring. It keeps 16 KiB of a call's
 arguments, and as much of its results. A thread takes 2 KiB of the kernel's memory, and a busy one some 400 bytes
 more for each of the _n_ calls. There is room for 65,536 threads and 96 MiB of their calls; past
-that, ktrace says what is missing.
+that, ktrace says what is missing. When many die at once, their calls wait to be read in up to 256 MiB more.
 
 Arguments are cut at 16384 bytes, and the cut is marked. They are unknown if their page
 was swapped out or reaped by the OOM killer, and on a kernel older than 6.16 that has

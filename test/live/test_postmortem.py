@@ -26,7 +26,7 @@ def postmortems(executable, modes, *options):
 
 
 def test_the_stack_is_that_of_the_thread_that_ended_the_process():
-    modes = [f"{how} 0{who}" for how in ("crash", "abort", "exit", "pipe")
+    modes = [f"{how} 0{who}" for how in ("crash", "abort", "exit", "pipe", "pending")
              for who in ("", " worker", " orphan", " crowd", " worker crowd")] + ["killed 0", "killed 0 orphan"]
     for mode, row in postmortems(deaths(), modes, "-k").items():
         assert_died_in_succumb(row)
@@ -79,6 +79,11 @@ def test_exactly_the_last_calls_are_kept_whatever_their_size(kept):
     for mode, row in postmortems(deaths(), modes, "--last", kept).items():
         assert_last_opens(row, int(mode.split()[1]), kept)
         assert "user" not in row
+
+
+def test_a_history_that_is_larger_than_the_buffer():
+    [row] = postmortems(deaths(), ["crash 1900"], "--last", 1000, "--buffer-size", "64K").values()
+    assert_last_opens(row, 1900, 1000)
 
 
 @pytest.mark.parametrize("command", ["ls -l /etc/passwd /nonexistent", "env sh -c 'exit 4'", "DEATHS pipe 3"])

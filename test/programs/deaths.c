@@ -1,6 +1,7 @@
 // deaths MODE [COUNT] [FLAG...]: die in a known place, after known calls. Build with -O2 -pthread.
 // With "worker" a second thread does it, with "orphan" once the first has ended, and with "crowd"
-// among threads that make calls of their own.
+// among threads that make calls of their own. With "mass", 5,000 children make the calls, and are
+// killed at once.
 #define _GNU_SOURCE
 #include <fcntl.h>
 #include <pthread.h>
@@ -51,8 +52,12 @@ static FRAME void succumb(void)
 		break_pipe();
 	if (has("killed") && !fork())
 		_exit(usleep(200000) || kill(getppid(), SIGKILL));
-	if (has("killed"))
+	if (has("mass"))
+		close(3);
+	if (has("killed") || has("mass"))
 		pause();
+	if (has("pending"))
+		sigsuspend(&(sigset_t){});
 	exit(3);
 }
 
@@ -83,12 +88,41 @@ static void *chatter(void *unused)
 	return unused;
 }
 
+static void leave_pending(int signal)
+{
+	sigset_t all;
+
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, NULL);
+	kill(getpid(), signal);
+}
+
+/* Returns in each child, which is to close descriptor 3 when it is ready. */
+static void breed_and_kill(void)
+{
+	int ends[2];
+	char byte;
+
+	if (setpgid(0, 0) || pipe(ends) || (ends[0] = dup(ends[0])) < 0 || dup2(ends[1], 3) < 0)
+		abort();
+	close(ends[1]);
+	for (int i = 0; i < 5000; i++)
+		if (!fork())
+			return;
+	close(3);
+	_exit(read(ends[0], &byte, 1) || kill(0, SIGKILL));
+}
+
 int main(int argc, char **argv)
 {
 	static pthread_t leader, thread;
 
 	words = argv;
 	leader = pthread_self();
+	if (has("mass"))
+		breed_and_kill();
+	if (has("pending"))
+		leave_pending(SIGTERM);
 	for (int i = 0; has("crowd") && i < 3; i++)
 		pthread_create(&thread, NULL, chatter, NULL);
 	if (!has("worker") && !has("orphan"))

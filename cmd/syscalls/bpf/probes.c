@@ -99,8 +99,7 @@ static uint64_t name_lengths(const struct sys_filter *filter)
 static struct sys_config configure(const struct sys_settings *settings, const struct target *target,
 				   size_t buffer, size_t spill)
 {
-	uint32_t part_size =
-		spill || settings->history ? PART_SIZE_MAX : MIN(buffer / 64, PART_SIZE_MAX);
+	uint32_t part_size = spill ? PART_SIZE_MAX : MIN(buffer / 64, PART_SIZE_MAX);
 	/* Of a call's entry, and again of its exit. In the spill it still takes room for stubs. */
 	size_t capture_limit = MAX(buffer / 8, MIN(buffer * 8, spill / 16));
 	bool stashes = sys_wants_calls(settings) && (outcomes(settings) || settings->filter.min);
@@ -255,7 +254,9 @@ int sys_probes_load(struct sys_probes *probes, const struct sys_settings *settin
 	_cleanup_(plans_freep) struct plans *plans = plans_compile(settings);
 	bool stacks = settings->format.stacks;
 	size_t buffer = buffer_size(settings);
-	size_t spill = throttles(settings) && sys_wants_calls(settings) ? spill_capacity() : 0;
+	/* A mass kill sends every history at once, and leaves the reader no CPU. */
+	bool spills = settings->history || (throttles(settings) && sys_wants_calls(settings));
+	size_t spill = spills ? spill_capacity() : 0;
 	const struct bpf_image *image = stacks			     ? &syscalls_stacks_image :
 					sys_wants_fd_paths(settings) ? &syscalls_files_image :
 								       &syscalls_image;
@@ -270,7 +271,7 @@ int sys_probes_load(struct sys_probes *probes, const struct sys_settings *settin
 	if (stacks)
 		user_stacks_configure(probes->obj, target);
 	if (spill)
-		spill_configure(probes->obj, spill, probes->config.throttle_above,
+		spill_configure(probes->obj, spill, probes->config.throttle_above ?: buffer / 4,
 				small_spill_mark(buffer));
 
 	err = shape(probes, settings, plans) ?:
