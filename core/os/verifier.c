@@ -18,21 +18,22 @@
 struct job {
 	pthread_t thread;
 	struct bpf_program *program;
-	struct bpf_prog_load_opts options; /* what they point to lasts as long as the object */
+	struct bpf_prog_load_opts *options; /* what they point to lasts unless the object fails */
 	struct bpf_insn *code;
 	size_t count;
 	int fd; /* or a negative errno */
 };
 
-/* libbpf's handlers belong to the process, and so does this. */
+/* libbpf's handlers belong to the process, and so do these. */
 static VEC(struct job *) jobs;
+static bool loading; /* any other caller of libbpf would be left with the stand-ins */
 
 static void *load(void *context)
 {
 	struct job *job = context;
 
 	job->fd = bpf_prog_load(bpf_program__type(job->program), bpf_program__name(job->program),
-				"Dual MIT/GPL", job->code, job->count, &job->options);
+				"Dual MIT/GPL", job->code, job->count, job->options);
 	return NULL;
 }
 
@@ -53,6 +54,7 @@ static bool start(struct job *job)
 
 static void job_free(struct job *job)
 {
+	free(job->options);
 	free(job->code);
 	free(job);
 }
@@ -64,12 +66,13 @@ static int hand_over(struct bpf_program *program, struct bpf_prog_load_opts *opt
 	size_t count = bpf_program__insn_cnt(program);
 	struct job *job;
 
-	if (count < INSTRUCTIONS_MIN)
+	if (!loading || count < INSTRUCTIONS_MIN)
 		return 0;
 	job = xnew(struct job);
 	*job = (struct job){
 		.program = program,
-		.options = *options,
+		/* The library can be newer than our headers, and this then larger than its type. */
+		.options = xmemdup(options, options->sz),
 		.code = xmemdup(bpf_program__insns(program), count * sizeof(*job->code)),
 		.count = count,
 	};
@@ -103,8 +106,11 @@ void verifier_go_parallel(void)
 
 int verifier_load(struct bpf_object *obj)
 {
-	int err = bpf_object__load(obj);
+	int err;
 
+	loading = true;
+	err = bpf_object__load(obj);
+	loading = false;
 	vec_for_each(each, &jobs) {
 		struct job *job = *each;
 
