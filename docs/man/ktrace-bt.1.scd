@@ -115,10 +115,11 @@ An owner is proved, or there is none. These are the kinds of wait, as JSON names
 Where the owner is a process, its main thread is named, and the chain goes on from there.
 Of several processes one is named, and the others are counted.
 
-A cycle is a deadlock only if nothing can break it: no timeout, no other thread of an owning
-process, no other process that shares the file or pipe, and no signal handler that could write
-to its own process's pipe. Otherwise it is shown as a
-chain, with a root that waits too. On the running kernel a deadlock is read a second
+A cycle is a deadlock only if its tasks cannot break it: there is no timeout, no timer that
+would interrupt a call, no other thread of an owning process, no other process that shares the
+file or pipe, no FIFO that anyone may open, and no signal handler that could write to its own
+process's pipe. Otherwise it is shown as a chain, with a root that waits too. A signal from
+outside, as from *timeout*(1), is not foreseen. On the running kernel a deadlock is read a second
 time, and counts only if all its tasks slept throughout.
 
 ## Text
@@ -294,7 +295,8 @@ locked. You can kill it while it waits. Of a running task's stack it copies 48 K
 and adds the frames beyond that only if they were the same before and after.
 
 *--waits* does not see through *poll*(2), sockets or semaphores. It names no owner outside
-ktrace's PID namespace, nor that of a pthread mutex which is swapped out. A file is named
+ktrace's PID namespace, nor that of a pthread mutex which is swapped out, or which
+containers share and in which the owner's id fits tasks of several. A file is named
 as in the waiter's mount namespace. To find who has a pipe or a file lock, it reads the
 descriptors of all processes once.
 

@@ -24,6 +24,8 @@ SCENES: dict[str, dict[str, Wait]] = {
     "pipes": {"deaf": ("child", "chatty", {}), "chatty": ("pipe_write", "deaf", {}),
               "threaded": ("child", "hopeful", {}), "hopeful": ("pipe_write", "threaded", {}),
               "self-pipe": ("pipe_read", "self-pipe", {}), "left-open": ("pipe_read", "left-open", {}),
+              "has-alarm": ("pipe_read", "has-alarm", {}), "has-timer": ("pipe_read", "has-timer", {}),
+              "own-fifo": ("pipe_read", "own-fifo", {"file": "inbox"}),
               "fifo-reader": ("pipe_read", "fifo-writer", {"file": "fifo"})},
     "kernel": {"truncate": ("rwsem", "writer", {"name": "i_rwsem", "file": "inode"}),
                "mkdir-1": ("rwsem", None, {"file": "folder", "readers": 1}),

@@ -43,11 +43,28 @@ def test_each_kind_of_wait(scenes):
     assert_waits(waits("--json", "--children", top), tasks, folder, HARMLESS)
 
 
-def test_in_a_pid_namespace(tmp_path):
-    if run("unshare", "--pid", "--fork", "true").returncode:
+@pytest.fixture
+def contained():
+    command = ("unshare", "--pid", "--fork")
+    if run(*command, "true").returncode:
         pytest.skip("this machine refuses PID namespaces")
-    with start(tmp_path, "unshare", "--pid", "--fork", stuck(), *HARMLESS) as (top, tasks):
+    return (*command, stuck())
+
+
+def test_in_a_pid_namespace(tmp_path, contained):
+    with start(tmp_path, *contained, *HARMLESS) as (top, tasks):
         assert_waits(waits("--json", "--children", top), tasks, tmp_path, HARMLESS)
+
+
+@pytest.mark.parametrize("same_id", [False, True])
+def test_a_mutex_that_two_pid_namespaces_share(tmp_path, contained, same_id):
+    """The first scene of each run has the id 2, which is all that the mutex says of its owner."""
+    with start(tmp_path, *contained, "lender") as (_, lent), \
+            start(tmp_path, *contained, *([] if same_id else ["timed"]), "borrower") as (_, tasks):
+        output = waits("--json", tasks["borrower"][0]["tid"])
+    [trace] = records(output, "backtrace")
+    assert trace["waits_for"]["kind"] == "pthread_mutex" and not records(output, "deadlock")
+    assert trace["waits_for"]["owner"] == (None if same_id else lent["lender"][0])
 
 
 def test_a_32_bit_program(tmp_path):

@@ -22,6 +22,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #define TASKS_MAX 8192
@@ -207,6 +208,25 @@ static void mutexes(void)
 	thread("robust", lock, held_mutex(0, 0, PTHREAD_MUTEX_ROBUST));
 }
 
+static pthread_mutex_t *mutex_in_file(void)
+{
+	const int fd = open("mutex", O_CREAT | O_RDWR, 0600);
+
+	ftruncate(fd, sizeof(pthread_mutex_t));
+	return mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+}
+
+/* These two are for separate runs in one folder. */
+static void lender(void)
+{
+	pthread_mutex_lock(new_mutex(mutex_in_file(), 0, 0, 0, PTHREAD_PROCESS_SHARED));
+}
+
+static void borrower(void)
+{
+	lock(mutex_in_file());
+}
+
 static void *lock_and_exit(void *mutex)
 {
 	pthread_mutex_lock(mutex);
@@ -296,7 +316,7 @@ static void crossed(void)
 
 static void children(void)
 {
-	static struct task *borrower;
+	static struct task *child;
 	pid_t pid;
 
 	PROCESS("wait4", PROCESS("other-child"); pid = PROCESS("named-child");
@@ -306,9 +326,9 @@ static void children(void)
 		PROCESS("out-of-group", setpgid(0, 0); prctl(PR_SET_PDEATHSIG, SIGKILL));
 		BLOCK(waitpid(0, NULL, 0)));
 	PROCESS("wait-any", PROCESS("twin-1"); PROCESS("twin-2"); BLOCK(wait(NULL)));
-	PROCESS("vfork", borrower = add("vforked"); self->is_ready = 1;
+	PROCESS("vfork", child = add("vforked"); self->is_ready = 1;
 		if (!vfork()) /* NOLINT: the child never returns */
-		enter(borrower));
+		enter(child));
 }
 
 /* The parent waits for a child that waits for the parent to read. */
@@ -331,8 +351,20 @@ static void read_own_pipe(void (*handler)(int))
 	BLOCK(read(ends[0], buf, 1));
 }
 
+static void start_timer(void)
+{
+	timer_t timer;
+
+	timer_create(CLOCK_MONOTONIC, NULL, &timer);
+	timer_settime(timer, 0, &(struct itimerspec){ .it_value = { 9999 } }, NULL);
+}
+
 static void pipes(void)
 {
+	PROCESS("has-alarm", alarm(9999); read_own_pipe(SIG_DFL));
+	PROCESS("has-timer", start_timer(); read_own_pipe(SIG_DFL));
+	mkfifo("inbox", 0600);
+	PROCESS("own-fifo", BLOCK(read(open("inbox", O_RDWR), buf, 1)));
 	PROCESS("self-pipe", read_own_pipe(_exit));
 	PROCESS("left-open", read_own_pipe(SIG_DFL));
 	PROCESS("deaf", forget_to_read("chatty"));
@@ -440,9 +472,9 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} scenes[] = {
-		SCENE(cycle), SCENE(timed),   SCENE(mutexes),  SCENE(decoys),
-		SCENE(files), SCENE(crossed), SCENE(children), SCENE(pipes),
-		SCENE(crowd), SCENE(moving),  SCENE(kernel),   SCENE(disk),
+		SCENE(cycle),	SCENE(timed),	 SCENE(mutexes), SCENE(decoys),	  SCENE(files),
+		SCENE(crossed), SCENE(children), SCENE(pipes),	 SCENE(crowd),	  SCENE(moving),
+		SCENE(kernel),	SCENE(disk),	 SCENE(lender),	 SCENE(borrower),
 	};
 
 	shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,

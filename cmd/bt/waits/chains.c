@@ -46,6 +46,17 @@ static bool has_slept(struct chains *chains, const struct ktask *task)
 	       now.switches == task->switches && now.state == task->state;
 }
 
+/* alarm() or timer_create() is how a call with no timeout is given one, as by `flock -w`. */
+static bool has_timer(struct inspector *in)
+{
+	const uint64_t signal = read_word(in, in->task->addr, "task_struct", "signal");
+	const uint64_t first = read_word(in, signal, "signal_struct", "posix_timers");
+
+	return read_bytes(in, signal, "signal_struct", "real_timer.is_queued|real_timer.state",
+			  1) ||
+	       (first && first != signal + offset_of(in, "signal_struct", "posix_timers"));
+}
+
 bool chains_read(struct chains *chains, const struct backtrace *trace, struct wait *wait)
 {
 	static bool (*const kinds[])(struct inspector *, struct wait *) = {
@@ -57,6 +68,10 @@ bool chains_read(struct chains *chains, const struct backtrace *trace, struct wa
 	for (size_t i = 0; is_waiting && i < ARRAY_SIZE(kinds); i++) {
 		*wait = (struct wait){};
 		if (kinds[i](&chains->in, wait)) {
+			/* After a signal, a pthread mutex or a join goes back to its futex. */
+			if (kinds[i] != inspect_futex && trace->task.state == 'S' &&
+			    has_timer(&chains->in))
+				wait->end = END_BY_ITSELF;
 			if (has_slept(chains, &trace->task))
 				return true;
 			*wait = (struct wait){};

@@ -14,10 +14,13 @@
 struct file_lock {
 	uint64_t owner, file, blocker, start, end;
 	uint32_t flags, pid, type;
+	bool is_granted;
 };
 
 static struct file_lock read_lock(struct inspector *in, uint64_t lock)
 {
+	const uint64_t link = lock + offset_of(in, MEMBER(list));
+
 	return (struct file_lock){
 		.owner = read_bytes(in, lock, MEMBER(owner), 8),
 		.file = read_bytes(in, lock, MEMBER(file), 8),
@@ -27,6 +30,7 @@ static struct file_lock read_lock(struct inspector *in, uint64_t lock)
 		.flags = read_bytes(in, lock, MEMBER(flags), 4),
 		.pid = read_bytes(in, lock, MEMBER(pid), 4),
 		.type = read_bytes(in, lock, MEMBER(type), 1),
+		.is_granted = read_bytes(in, lock, MEMBER(list), 8) != link,
 	};
 }
 
@@ -48,7 +52,7 @@ static bool find_granted(struct inspector *in, const struct file_lock *request,
 	uint64_t node = head;
 
 	*granted = read_lock(in, request->blocker);
-	while (granted->blocker || !conflict(request, granted)) {
+	while (!granted->is_granted || !conflict(request, granted)) {
 		node = peek(in->kernel->data, node);
 		if (!node || node == head || !inspect_step(in))
 			return false;

@@ -72,28 +72,51 @@ static bool is_locked_mutex(const struct futex_call *call, const struct pthread_
 	       (is_recursive ? mutex->count > 0 : mutex->count == is_robust);
 }
 
-static bool maps_mutex(struct inspector *in, const struct ktask *task, uint64_t addr)
+/* As direct_map_is_mapped(). */
+static int maps_mutex(struct inspector *in, const struct ktask *task, uint64_t addr)
 {
 	const uint64_t alias = direct_map_translate(&in->direct_map, pgd_of(in, in->task), addr);
 	const uint64_t pgd = pgd_of(in, task);
 	uint64_t *memo = inspect_memo(in, MEMO_MAPPED, pgd, alias, true);
 
 	if (!TAKE(memo[1], true))
-		memo[0] = direct_map_translate(&in->direct_map, pgd, addr) == alias ||
-			  direct_map_is_mapped(&in->direct_map, pgd, alias);
-	return memo[0];
+		memo[0] = direct_map_translate(&in->direct_map, pgd, addr) == alias ?
+				  1 :
+				  direct_map_is_mapped(&in->direct_map, pgd, alias);
+	return (int)memo[0];
 }
 
-/* The id may be stale, copied by a fork, or of another namespace: its task must reach the mutex. */
+/* The id is that of its owner's PID namespace, so tasks of several containers may answer to it. */
+static const struct ktask *find_sharer(struct inspector *in, uint64_t addr, uint32_t tid)
+{
+	const struct ktask *owner = NULL;
+
+	for (size_t i = 0, count;; i++) {
+		const struct ktask *task = inspect_find(in, ID_NAMESAKE, tid, i, &count);
+		const int maps = task ? maps_mutex(in, task, addr) : 0;
+
+		if (!count)
+			return owner;
+		in->ran_out |= maps < 0;
+		if (maps < 0 || (maps && owner) || !inspect_step(in))
+			return NULL;
+		if (maps)
+			owner = task;
+	}
+}
+
+/* The id may be stale, or copied by a fork: its task must reach the mutex. */
 static const struct ktask *find_owner(struct inspector *in, const struct futex_call *call,
 				      const struct pthread_mutex *mutex)
 {
-	const uint64_t namespace = inspect_namespace(in, in->task->addr, &(uint32_t){ 0 });
-	const struct ktask *owner = inspect_find(in, ID_TID, namespace, mutex->owner, NULL);
+	const uint64_t mm = mm_of(in, in->task);
+	const struct ktask *owner;
+	size_t count;
 
-	if (!owner || mm_of(in, owner) == mm_of(in, in->task))
-		return owner;
-	return mutex->kind & KIND_SHARED && maps_mutex(in, owner, call->addr) ? owner : NULL;
+	if (mutex->kind & KIND_SHARED)
+		return find_sharer(in, call->addr, mutex->owner);
+	owner = inspect_find(in, ID_TID, mm, mutex->owner, &count);
+	return owner && count == 1 && mm_of(in, owner) == mm ? owner : NULL;
 }
 
 /* The kernel itself will clear and wake this word when that thread exits. */

@@ -156,15 +156,15 @@ size_t inspect_threads(const struct inspector *in, pid_t pid, struct ktask **fir
 	return partition_point(i, in->tasks->count, tasks[i].pid <= pid) - start;
 }
 
-uint64_t inspect_namespace(struct inspector *in, uint64_t task, uint32_t *tid)
+/* The id that gettid() gives the task. */
+static uint32_t inner_tid(struct inspector *in, uint64_t task)
 {
 	const uint64_t pid = read_word(in, task, "task_struct", "thread_pid");
 	const uint64_t upid = pid + offset_of(in, "pid", "numbers") +
 			      (uint64_t)read_int(in, pid, "pid", "level") *
 				      ktypes_size(in->kernel->types, "upid");
 
-	*tid = read_int(in, upid, "upid", "nr");
-	return read_word(in, upid, "upid", "ns");
+	return read_int(in, upid, "upid", "nr");
 }
 
 static void add_id(struct inspector *in, enum task_id id, uint64_t a, uint64_t b, uint64_t task)
@@ -179,15 +179,16 @@ static void index_ids(struct inspector *in)
 {
 	vec_for_each(task, in->tasks) {
 		const uint64_t mm = read_word(in, task->addr, "task_struct", "mm");
-		uint64_t namespace;
-		uint32_t tid;
+		const uint32_t tid = inner_tid(in, task->addr);
+		uint64_t *namesakes;
 
 		if (!mm)
 			continue;
-		namespace = inspect_namespace(in, task->addr, &tid);
+		namesakes = inspect_memo(in, MEMO_NAMESAKES, tid, 0, true);
+		add_id(in, ID_NAMESAKE, tid, (*namesakes)++, task->addr);
 		add_id(in, ID_MM, mm, 0, task->addr);
 		add_id(in, ID_OWN_TID, task->own_tid, 0, task->addr);
-		add_id(in, ID_TID, namespace, tid, task->addr);
+		add_id(in, ID_TID, mm, tid, task->addr);
 		add_id(in, ID_EXIT_WORD, mm,
 		       read_word(in, task->addr, "task_struct", "clear_child_tid"), task->addr);
 	}

@@ -81,14 +81,13 @@ struct ktask *inspect_task(struct inspector *in, uint64_t addr);
 struct ktask *inspect_leader(struct inspector *in, uint64_t addr);
 /* The listed threads of a process, which follow each other. Returns how many. */
 size_t inspect_threads(const struct inspector *in, pid_t pid, struct ktask **first);
-/* The PID namespace in which the task sees itself, and its id there. */
-uint64_t inspect_namespace(struct inspector *in, uint64_t task, uint32_t *tid);
 
 enum task_id {
 	ID_MM,	      /* mm_struct, 0 */
 	ID_EXIT_WORD, /* mm_struct, the address that is cleared when the thread exits */
 	ID_OWN_TID,   /* id in the initial namespace, 0 */
-	ID_TID,	      /* pid_namespace, id */
+	ID_NAMESAKE,  /* id as the task itself sees it, how many before it have that id */
+	ID_TID,	      /* mm_struct, that id */
 };
 
 /* The first task that has this pair, as inspect_task(). `count` is how many have it. */
@@ -99,6 +98,7 @@ struct ktask *inspect_find(struct inspector *in, enum task_id id, uint64_t a, ui
 enum memo_kind {
 	MEMO_OFFSET = ID_TID + 1,
 	MEMO_TASK,
+	MEMO_NAMESAKES,
 	MEMO_NODE,
 	MEMO_RING,
 	MEMO_MAPPED,

@@ -17,13 +17,20 @@ static bool is_own_pipe(struct inspector *in, uint64_t addr)
 	return own_file(in, addr);
 }
 
+static bool is_fifo(struct inspector *in, uint64_t file)
+{
+	const uint64_t inode = read_word(in, file, "file", "f_inode");
+
+	return read_word(in, read_word(in, inode, "inode", "i_sb"), "super_block", "s_magic") !=
+	       PIPEFS_MAGIC;
+}
+
 static const char *name_pipe(struct inspector *in, uint64_t file)
 {
 	const uint64_t inode = read_word(in, file, "file", "f_inode");
-	const uint64_t super = read_word(in, inode, "inode", "i_sb");
 	char name[32];
 
-	if (read_word(in, super, "super_block", "s_magic") != PIPEFS_MAGIC)
+	if (is_fifo(in, file))
 		return path_of_file(in, file);
 	snprintf(name, sizeof(name), "pipe:[%lu]", read_word(in, inode, "inode", "i_ino"));
 	return inspect_keep(in, name);
@@ -48,6 +55,7 @@ bool inspect_pipe(struct inspector *in, struct wait *wait)
 		starts_with_any(in->sleeper, WORDS("pipe_read", "anon_pipe_read", "fifo_pipe_read",
 						   "pipe_wait_readable"));
 	struct queue_shape shape;
+	uint64_t file;
 
 	if (!reads && !starts_with_any(in->sleeper, WORDS("pipe_write", "anon_pipe_write",
 							  "fifo_pipe_write", "pipe_wait_writable")))
@@ -63,11 +71,13 @@ bool inspect_pipe(struct inspector *in, struct wait *wait)
 	wait->addr = queue_find_object(in, &shape);
 	if (!wait->addr)
 		return true;
-	wait->file = name_pipe(in, own_file(in, wait->addr));
+	file = own_file(in, wait->addr);
+	wait->file = name_pipe(in, file);
 	holders_set_owner(in, pipe_end(wait->addr, reads), 0, wait);
-	/* A process may keep both ends, for its handlers to wake it. */
-	if (reads && holders_find_file(in, pipe_end(wait->addr, true), in->task->pid) &&
-	    catches_signals(in))
+	/* Anyone may open a FIFO. A process may keep both ends, for its handlers to wake it. */
+	if (is_fifo(in, file) ||
+	    (reads && holders_find_file(in, pipe_end(wait->addr, true), in->task->pid) &&
+	     catches_signals(in)))
 		wait->end = END_BY_ITSELF;
 	return true;
 }

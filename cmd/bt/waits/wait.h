@@ -27,7 +27,7 @@ enum wait_end {
 	END_BY_THREAD,	/* the owner alone */
 	END_BY_PROCESS, /* any thread of its process */
 	END_BY_HOLDERS, /* any thread of a process that holds `shared` */
-	END_BY_ITSELF,	/* a timeout, or a signal handler of the waiter */
+	END_BY_ITSELF,	/* a timeout, a signal handler, or a task yet to open a FIFO */
 };
 
 /* What is not proved is zero. The strings and tasks belong to the inspector. */

@@ -5,7 +5,7 @@
 
 #define RAM_MAX (1ULL << 46) /* the bits above may mark encrypted memory */
 #define BASE_ALIGNMENT (1ULL << 30)
-#define TABLES_MAX 65536 /* enough for 128 GiB in small pages */
+#define TABLES_MAX 262144 /* for all searches together: 512 GiB in small pages */
 
 static ssize_t read_physical(struct mem *mem, uint64_t addr, void *buf, size_t size)
 {
@@ -40,6 +40,7 @@ bool direct_map_find(struct direct_map *map, struct mem *kernel, uint64_t pgd, u
 		.kernel = kernel,
 		.base = hint ?: pgd & -BASE_ALIGNMENT,
 		.levels = (int64_t)pgd >> ARCH_USER_BITS == -1 ? 4 : 5,
+		.tables_left = TABLES_MAX,
 	};
 	for (; pgd >= KERNEL_HALF && pgd - map->base < RAM_MAX; map->base -= BASE_ALIGNMENT)
 		if (direct_map_translate(map, pgd, pgd) == pgd)
@@ -54,7 +55,7 @@ static bool search_table(const struct page_tables *tables, uint64_t table, int s
 	/* The upper half of the root is the kernel's. */
 	const size_t count = ARRAY_SIZE(entries) >> (shift == page_tables_top_shift(tables));
 
-	if (--*budget < 0 || mem_read(tables->physical, table, entries, sizeof(entries)))
+	if (!*budget || !--*budget || mem_read(tables->physical, table, entries, sizeof(entries)))
 		return false;
 	for (size_t i = 0; i < count; i++) {
 		const uint64_t target = entry_target(tables, entries[i]);
@@ -69,10 +70,12 @@ static bool search_table(const struct page_tables *tables, uint64_t table, int s
 	return false;
 }
 
-bool direct_map_is_mapped(struct direct_map *map, uint64_t pgd, uint64_t alias)
+int direct_map_is_mapped(struct direct_map *map, uint64_t pgd, uint64_t alias)
 {
 	const struct page_tables tables = tables_at(map, pgd);
 
-	return pgd && search_table(&tables, tables.root, page_tables_top_shift(&tables),
-				   alias - map->base, &(int){ TABLES_MAX });
+	if (pgd && search_table(&tables, tables.root, page_tables_top_shift(&tables),
+				alias - map->base, &map->tables_left))
+		return 1;
+	return map->tables_left ? 0 : -E2BIG;
 }
