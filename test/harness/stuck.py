@@ -30,23 +30,23 @@ SCENES: dict[str, dict[str, Wait]] = {
     "kernel": {"truncate": ("rwsem", "writer", {"name": "i_rwsem", "file": "inode"}),
                "mkdir-1": ("rwsem", None, {"file": "folder", "readers": 1}),
                "mkdir-2": ("rwsem", None, {"file": "folder", "readers": 1}),
-               "lookup": ("rwsem", None, {"file": "folder", "readers": 1}),
                "pipe-1": ("mutex", "pipe-filler", {}), "pipe-2": ("mutex", "pipe-filler", {})},
+    "lookup": {"lookup": ("rwsem", None, {"file": "folder", "readers": 1})},
     "disk": {"pager": ("page", None, {"name": "lock", "device": "vda"}),
              "syncer": ("page", None, {"name": "writeback", "device": "vda"}),
              "disk": ("rwsem", None, {"name": "mmap_lock", "readers": 1}),
              "bystander": ("pthread_mutex", "disk", {})},
 }
 DEADLOCKS = [{"left", "right"}, {"has-a", "wants-b", "has-b", "wants-a"}, {"deaf", "chatty"}, {"left-open"}]
-HARMLESS = [scene for scene in SCENES if scene not in ("kernel", "disk")]
+HARMLESS = [scene for scene in SCENES if scene not in ("kernel", "lookup", "disk")]
 
 
 def stuck() -> str:
     return program("stuck.c", "-O1", "-w", "-static", "-pthread")
 
 
-def in_guest(make_slow: str) -> str:
-    """A script that starts every scene in the cgroup /stuck, and lists the tasks in ./tasks.
+def in_guest(make_slow: str, scenes: list[str]) -> str:
+    """A script that starts the scenes in the cgroup /stuck, and lists the tasks in ./tasks.
 
     `make_slow` makes ./slow on vda. It runs in the cgroup too, since a file's writeback is its first writer's."""
     return f"""
@@ -54,8 +54,8 @@ def in_guest(make_slow: str) -> str:
         limit() {{ echo "$(cat /sys/block/vda/dev) rbps=$1 wbps=$1" >$cgroup/io.max; }}
         cp {stuck()} .
         (echo $BASHPID >$cgroup/below/cgroup.procs; {make_slow}
-         limit 2; exec setsid ./stuck {" ".join(SCENES)} >tasks) &
-        stuck=$!; until [ -s tasks ]; do kill -0 $stuck || exit; sleep 0.1; done
+         limit 2; exec setsid ./stuck {" ".join(scenes)} >tasks) &
+        stuck=$!; until [ -s tasks ]; do kill -0 $stuck || {{ limit max; kill -KILL -$stuck; exit 1; }}; sleep 0.1; done
     """
 
 
@@ -63,7 +63,7 @@ def before_a_crash() -> str:
     """The end of a script for make-dump, whose guest has ktrace in /dev/shm and /proc/kcore covered."""
     return f"""
         mkdir /dev/shm/stuck; cd /dev/shm/stuck
-        {in_guest("ln -s /dev/vda slow")}
+        {in_guest("ln -s /dev/vda slow", list(SCENES))}
         cp tasks /out/stuck; umount /proc/kcore
         setpriv --bounding-set -bpf,-sys_admin,-perfmon ../ktrace bt --waits --json --cgroup /stuck >/out/stuck-kcore
     """

@@ -435,10 +435,14 @@ static void kernel(void)
 		PROCESS("truncate", BLOCK(truncate("inode", 0)));
 	PROCESS("mkdir-1", BLOCK(mkdir("folder/1", 0700)));
 	PROCESS("mkdir-2", BLOCK(mkdir("folder/2", 0700)));
-	settle(shared->count - 2);
-	PROCESS("lookup", BLOCK(access("folder/3", F_OK)));
 	PROCESS("pipe-1", BLOCK(read(ends[0], buf, 1)));
 	PROCESS("pipe-2", BLOCK(read(ends[0], buf, 1)));
+}
+
+/* After kernel(): a reader behind the writers that wait for a reader. */
+static void lookup(void)
+{
+	BLOCK(access("folder/3", F_OK));
 }
 
 static void read_own_memory(void *addr)
@@ -472,9 +476,9 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} scenes[] = {
-		SCENE(cycle),	SCENE(timed),	 SCENE(mutexes), SCENE(decoys),	  SCENE(files),
-		SCENE(crossed), SCENE(children), SCENE(pipes),	 SCENE(crowd),	  SCENE(moving),
-		SCENE(kernel),	SCENE(disk),	 SCENE(lender),	 SCENE(borrower),
+		SCENE(cycle),	SCENE(timed),	 SCENE(mutexes), SCENE(decoys), SCENE(files),
+		SCENE(crossed), SCENE(children), SCENE(pipes),	 SCENE(crowd),	SCENE(moving),
+		SCENE(kernel),	SCENE(lookup),	 SCENE(disk),	 SCENE(lender), SCENE(borrower),
 	};
 
 	shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
