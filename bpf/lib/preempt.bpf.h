@@ -71,6 +71,12 @@ static __always_inline void preempt_on(void)
 	}                                                               \
 	static __always_inline int BPF_PROG(name##_run, ##args)
 
+/* What was given to tracepoint_attach_tagged(). Only if tracepoints_have_tags(). */
+static __always_inline __u8 tracepoint_tag(void *ctx)
+{
+	return (union relay_cookie){ bpf_get_attach_cookie(ctx) }.tag;
+}
+
 /*
  * While an event passes its relays, a mark says which of them saw it last. The last relay clears
  * the mark; if that one is skipped the mark stays. Nothing tells it from the mark of a task that is

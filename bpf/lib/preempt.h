@@ -16,7 +16,7 @@ union relay_cookie {
 		__u32 target; /* its index in `relay_targets` */
 		__u8 rank;
 		__u8 of_call, at_exit; /* the event is a system call's entry or exit; the latter */
-		__u8 padding;
+		__u8 tag;	       /* for tracepoint_tag(), with relays or without */
 	};
 };
 

@@ -29,15 +29,27 @@ static __always_inline struct upid *pid_at_level(struct pid *pid, __u32 level)
 	return (void *)&pid->numbers[0] + level * bpf_core_type_size(struct upid);
 }
 
+/* What an address is that of: a struct pid, or a task. The verifier refuses a typed pointer. */
+enum number_of {
+	NUMBER_OF_PID,
+	NUMBER_OF_THREAD,
+	NUMBER_OF_PROCESS,
+};
+
 /* A global function is verified once, however many callers it has. */
-__noinline int target_number(__u64 address)
+__noinline int target_number(__u64 address, enum number_of what)
 {
-	struct pid *pid = (struct pid *)address;
-	__u32 depth = BPF_CORE_READ(pid, level);
+	struct task_struct *task = (struct task_struct *)address;
+	struct pid *pid;
+	__u32 depth;
 
 	/* Old verifiers check this function even where nothing reaches it: spare them the loop. */
 	if (!target_config.pid_namespace)
 		return 0;
+	if (what == NUMBER_OF_PROCESS)
+		task = BPF_CORE_READ(task, group_leader);
+	pid = what == NUMBER_OF_PID ? (struct pid *)address : BPF_CORE_READ(task, thread_pid);
+	depth = BPF_CORE_READ(pid, level);
 	for (__u32 level = 1; level < PID_NAMESPACE_DEPTH && level <= depth; level++) {
 		struct upid *upid = pid_at_level(pid, level);
 
@@ -52,28 +64,28 @@ static __always_inline __u32 task_tid(struct task_struct *task)
 {
 	if (!target_config.pid_namespace)
 		return BPF_CORE_READ(task, pid);
-	return target_number((__u64)BPF_CORE_READ(task, thread_pid));
+	return target_number((__u64)BPF_CORE_READ(task, thread_pid), NUMBER_OF_PID);
 }
 
 static __always_inline __u32 task_pid(struct task_struct *task)
 {
 	if (!target_config.pid_namespace)
 		return BPF_CORE_READ(task, tgid);
-	return target_number((__u64)BPF_CORE_READ(task, group_leader, thread_pid));
+	return target_number((__u64)BPF_CORE_READ(task, group_leader, thread_pid), NUMBER_OF_PID);
 }
 
 static __always_inline __u32 current_tid(void)
 {
 	if (!target_config.pid_namespace)
 		return bpf_get_current_pid_tgid();
-	return task_tid(current_task());
+	return target_number(bpf_get_current_task(), NUMBER_OF_THREAD);
 }
 
 static __always_inline __u32 current_pid(void)
 {
 	if (!target_config.pid_namespace)
 		return bpf_get_current_pid_tgid() >> 32;
-	return task_pid(current_task());
+	return target_number(bpf_get_current_task(), NUMBER_OF_PROCESS);
 }
 
 static __always_inline bool target_has_pid(__u32 pid)

@@ -169,7 +169,7 @@ static __always_inline __u32 pidfd_pid(struct file *file)
 		pid = BPF_CORE_READ(file, private_data);
 	else
 		return 0;
-	return target_config.pid_namespace ? target_number((__u64)pid) :
+	return target_config.pid_namespace ? target_number((__u64)pid, NUMBER_OF_PID) :
 					     BPF_CORE_READ(pid, numbers[0].nr);
 }
 

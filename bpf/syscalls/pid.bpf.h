@@ -56,7 +56,7 @@ __noinline int describe_pid(struct captured_pid *to, __u64 task_address, __u32 n
 	to->own = 0;
 	if (!number || pid_as_seen_by((void *)entry, task) != number)
 		return 0;
-	to->own = target_config.pid_namespace ? target_number(entry) :
+	to->own = target_config.pid_namespace ? target_number(entry, NUMBER_OF_PID) :
 						BPF_CORE_READ((struct pid *)entry, numbers[0].nr);
 	task = task_of_pid((void *)entry);
 	bpf_probe_read_kernel(to->comm, sizeof(to->comm), task ? task->comm : NULL);

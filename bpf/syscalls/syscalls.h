@@ -5,6 +5,8 @@
 #include "bpf/syscalls/lookup.h"
 #include "bpf/syscalls/socket.h"
 
+#include <stdbool.h>
+
 #define SYS_REGISTERS 7 /* six arguments and the stack pointer */
 
 /* Each ABI has this many rows of plans and totals. Its last stands for every unknown number. */
@@ -44,6 +46,26 @@ struct sys_config {
 	__u8 prefilters;     /* a call is reported only if a file's name has such a length */
 	__u8 numbers;	     /* a task record has the number of the last call, selected or not */
 };
+
+/*
+ * The verifier spends nearly as long on code that it removes as on the rest. So the commonest runs
+ * have objects that are compiled with these values, and that serve only where they hold.
+ */
+static inline void sys_assume_lines(struct sys_config *settings)
+{
+	settings->stages = true;
+	settings->counts = settings->cpu_time = settings->stashes = false;
+	settings->ip = settings->pids = settings->prefilters = settings->numbers = false;
+	settings->min_ns = settings->outcomes = settings->history = 0;
+}
+
+static inline void sys_assume_counts(struct sys_config *settings)
+{
+	settings->counts = true;
+	settings->stages = settings->stashes = false;
+	settings->ip = settings->pids = settings->prefilters = settings->numbers = false;
+	settings->batch_below = settings->history = 0;
+}
 
 /* The launched process runs ktrace's code, which is not shown, until its execve succeeds. */
 enum launch_state {

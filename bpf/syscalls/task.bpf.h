@@ -13,6 +13,21 @@
 const volatile struct sys_config config SEC(".rodata.sys");
 struct sys_state state SEC(".data.sys");
 
+#ifdef ASSUME
+/* The compiler keeps only the load of the member that is used, or its assumed value. */
+static __always_inline struct sys_config assumed_config(void)
+{
+	const struct sys_config *loaded = (const void *)&config;
+	struct sys_config assumed;
+
+	__asm__("" : "+r"(loaded));
+	assumed = *loaded;
+	ASSUME(&assumed);
+	return assumed;
+}
+#define config assumed_config()
+#endif
+
 static __always_inline const struct pt_regs *task_regs(struct task_struct *current)
 {
 	return (void *)bpf_task_pt_regs(current);

@@ -12,6 +12,7 @@ struct engine {
 	struct session *session; /* its scope is open, and its output is left to the printer */
 	struct printer *printer; /* to be set before the session starts */
 	struct engine_traits traits;
+	bool saw_operations;		     /* of io_uring; set by the end of the session */
 	void (*free)(struct engine *engine); /* the session too */
 	/* Optional. For the watchdog: let the tasks go while the main thread is stuck. */
 	void (*detach)(struct engine *engine);

@@ -101,3 +101,12 @@ void hints_at_end(const struct sys_settings *settings, const struct call_set *se
 	for (size_t i = 0; i < ARRAY_SIZE(stand_ins); i++)
 		hint_at_stand_in(&stand_ins[i], asked, seen);
 }
+
+void hint_at_operations(const struct sys_settings *settings)
+{
+	if (settings->summary.wanted && !settings->summary.wall_clock &&
+	    !(settings->format.quiet & SYS_QUIET_HINTS))
+		log_note(
+			"hint: io_uring operations are counted, but have no CPU time of their own. "
+			"Add -w for their latency.");
+}

@@ -62,6 +62,8 @@ static int run(const struct sys_settings *settings, int *fatal)
 	hints_at_start(settings);
 	session_run(session);
 	err = printer_finish(printer);
+	if (!err && engine->saw_operations)
+		hint_at_operations(settings);
 	err = session_close_output(session) ?: err;
 	watchdog_stop();
 	status = session_status(session, err);

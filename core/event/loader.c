@@ -113,9 +113,9 @@ static int explain_refusal(const char *hook, int err)
 }
 
 int loader_attach_to(struct bpf_object *obj, const struct bpf_program *program, const char *event,
-		     struct links *links)
+		     uint8_t tag, struct links *links)
 {
-	int err = tracepoint_attach(obj, program, event, &links->tracepoints);
+	int err = tracepoint_attach_tagged(obj, program, event, tag, &links->tracepoints);
 
 	return err ? explain_refusal(event, err) : 0;
 }

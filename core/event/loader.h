@@ -37,9 +37,9 @@ int loader_attach_program(struct bpf_object *obj, const struct bpf_program *prog
 			  struct links *links);
 /* Do so for each such program whose autoattach is on, as the last step before tracing begins. */
 int loader_attach(struct bpf_object *obj, struct links *links);
-/* Before that, for a raw tracepoint whose name differs between kernels. Logs failures. */
+/* Before that, for a program whose section names no tracepoint. Logs failures. */
 int loader_attach_to(struct bpf_object *obj, const struct bpf_program *program, const char *event,
-		     struct links *links);
+		     uint8_t tag, struct links *links);
 void loader_detach(struct links *links);
 
 /* Can a probe allocate a hash map's elements? If not, all of them are set aside beforehand. */

@@ -247,9 +247,10 @@ static bool is_relayed(const struct bpf_object *obj, const struct bpf_program *p
 }
 
 static int attach_relays(const struct bpf_object *obj, const struct bpf_program *program,
-			 const char *event, fdvec *fds)
+			 const char *event, uint8_t tag, fdvec *fds)
 {
 	union relay_cookie cookie = { .target = target_index(obj, program),
+				      .tag = tag,
 				      .of_call = !!perf_variant(obj, program),
 				      .at_exit = !strcmp(event, "sys_exit") };
 	int err;
@@ -301,16 +302,31 @@ static int attach_perf(const struct bpf_program *program, fdvec *fds)
 	return hold(fds, keeper) ?: map_update(keeper, &(uint32_t){ 0 }, &event, BPF_ANY);
 }
 
-int tracepoint_attach(const struct bpf_object *obj, const struct bpf_program *program,
-		      const char *event, fdvec *fds)
+/* From 6.10 a link has a third member, the cookie. */
+bool tracepoints_have_tags(const struct slim_types *types)
 {
+	uint32_t id = slim_types_find(types, BTF_KIND_STRUCT, "bpf_raw_tp_link");
+
+	return id && btf_vlen(types->kernel.items[id]) > 2;
+}
+
+int tracepoint_attach_tagged(const struct bpf_object *obj, const struct bpf_program *program,
+			     const char *event, uint8_t tag, fdvec *fds)
+{
+	union relay_cookie cookie = { .tag = tag };
 	int err = 0;
 
 	if (is_relayed(obj, program))
-		return attach_relays(obj, program, event, fds);
+		return attach_relays(obj, program, event, tag, fds);
 	if (goes_by_perf(obj, program))
 		err = attach_perf(perf_variant(obj, program), fds);
-	return err ?: hold(fds, bpf_raw_tracepoint_open(event, bpf_program__fd(program)));
+	return err ?: hold(fds, open_with_cookie(event, program, cookie.word));
+}
+
+int tracepoint_attach(const struct bpf_object *obj, const struct bpf_program *program,
+		      const char *event, fdvec *fds)
+{
+	return tracepoint_attach_tagged(obj, program, event, 0, fds);
 }
 
 static int64_t misses(const struct bpf_program *program)

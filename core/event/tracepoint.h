@@ -14,6 +14,10 @@ bool tracepoints_relay_calls(const struct bpf_object *obj);
 /* Attach a raw tracepoint's program, and add what holds it to `fds`. Logs nothing. */
 int tracepoint_attach(const struct bpf_object *obj, const struct bpf_program *program,
 		      const char *event, fdvec *fds);
+/* A tag tells a program which of several tracepoints it runs for. Without them, it must be 0. */
+bool tracepoints_have_tags(const struct slim_types *types);
+int tracepoint_attach_tagged(const struct bpf_object *obj, const struct bpf_program *program,
+			     const char *event, uint8_t tag, fdvec *fds);
 
 /* Runs of programs that the kernel has skipped since tracepoints_begin(), in any task. */
 struct skipped {

@@ -382,7 +382,8 @@ engine cannot see them, and says so once; *ENGINES* tells when that is the defau
   that ktrace does not know is *io_uring_op*.
 - *fixed:*_N_ is slot _N_ of the ring's fixed files.
 - The time of *-T*, *--min* and *-c -w* runs from submission to completion. *-c* without *-w*
-  counts operations in their calls' rows, and adds no time for them.
+  counts operations in their calls' rows, and adds no time for them: their CPU time is
+  in *io_uring_enter* or in the kernel's threads. A hint says so.
 - A multishot request has a line for each completion, timed from the one before. Two that
   share a ring and a _user_data_ are both taken for the later one.
 - One that is in flight for a second is also shown as *<unfinished ...>*.

@@ -54,6 +54,38 @@ pwrite64(14</dev/null>, "bc", 2, 0) = 2
 read(15<pipe:*>, <unfinished ...>) = ?
 openat(AT_FDCWD<*>, "/nonexistent/polled", O_RDONLY) = -1 ENOENT *""".splitlines()
 
+RARER_LINES = """\
+setxattr("file", "user.a", "one", 3, XATTR_CREATE) = 0
+fsetxattr(4, "user.b", "four", 4, 0) = 0
+getxattr("file", "user.b", "four", 9) = 4
+fgetxattr(4, "user.a", "one", 9) = 3
+splice(4, 2, 7, -1, 9, SPLICE_F_MORE) = 5
+tee(6, 9, 3, 0) = 3
+epoll_ctl(5, EPOLL_CTL_ADD, 6, {events=EPOLLIN, data={u32=7, u64=7}}) = 0
+fallocate(4, FALLOC_FL_KEEP_SIZE, 2, 4096) = 0
+fadvise64(4, 1, 5, POSIX_FADV_RANDOM) = 0
+madvise(0x*, 4096, MADV_RANDOM) = 0
+sync_file_range(4, 1, 2, SYNC_FILE_RANGE_WRITE) = 0
+symlinkat("file", AT_FDCWD, "soft") = 0
+linkat(AT_FDCWD, "soft", AT_FDCWD, "hard", AT_SYMLINK_FOLLOW) = 0
+openat2(AT_FDCWD, "hard", {flags=O_RDONLY, resolve=RESOLVE_BENEATH}, 24) = 10""".splitlines()
+
+NEWER_LINES = """\
+waitid(P_ALL, 0, {si_signo=SIGCHLD, si_code=CLD_EXITED, *si_status=3, *}, WEXITED, NULL) = 0
+futex_wake(0x*, 0x2, 9, FUTEX2_SIZE_U32) = 1
+futex_wait(0x*, 5, 0x6, FUTEX2_SIZE_U32, NULL, *) = 0
+futex_waitv([{val=0x4, uaddr=0x*, flags=FUTEX_32}], 1, 0, NULL, *) = -1 EAGAIN *
+ftruncate(6, 4294967296) = 0
+bind(4, {sa_family=AF_UNIX, sun_path="listener"}, 110) = 0
+listen(4, 8) = 0
+pipe2([7, 8], O_NONBLOCK) = 0
+write(8, "many", 4) = 4
+epoll_wait(5, [{events=EPOLLIN, data={u32=7, u64=7}}], 2, -1) = 1
+provide_buffers(0x*, 64, 4, 3, 0) = 0
+read(7, "many", 0) = 4
+read(7, NULL, 0) = 0
+fixed_fd_install(fixed:0, 0) = 8""".splitlines()
+
 
 def ring_user() -> str:
     return program("ring_user.c", "-O1", "-D_GNU_SOURCE")

@@ -1,5 +1,6 @@
 """io_uring's operations. The truth is the CQEs that the program reaped, and fio's own counts."""
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -7,7 +8,8 @@ import subprocess
 import pytest
 
 from harness import KTRACE, Tracer, ktrace, program, records, run, wait_for
-from harness.rings import LINES, SCENES, assert_lines, lines_of, operations, reaped, results, ring_user
+from harness.rings import (LINES, NEWER_LINES, RARER_LINES, SCENES, assert_lines, lines_of, operations, reaped, results,
+                           ring_user)
 
 
 @pytest.fixture(autouse=True)
@@ -26,6 +28,34 @@ def trace(folder, *words, scenes=SCENES, user=None):
 def test_each_operation_is_a_line_like_its_call(tmp_path):
     text, _ = trace(tmp_path, "-y")
     assert_lines(text, LINES)
+
+
+@pytest.mark.parametrize("scene, lines, since", [("rarer", RARER_LINES, (6, 6)), ("newer", NEWER_LINES, (6, 16))])
+def test_other_opcodes(tmp_path, scene, lines, since):
+    if tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) < since:
+        pytest.skip("this kernel lacks some of these opcodes, or attributes on tmpfs")
+    assert_lines(trace(tmp_path, scenes=scene)[0], lines)
+
+
+def test_a_new_ring_gives_no_results_to_the_requests_of_a_closed_one(tmp_path):
+    calls = operations(trace(tmp_path, "--json", scenes="abandoned")[0])
+    assert len(calls) == 200 * 32
+    assert {call["errno"] for call in calls if "status" not in call} == {"ECANCELED"}
+
+
+@pytest.mark.parametrize("words, hints", [("-c", 1), ("-cw", 0)])
+def test_a_summary_says_where_their_time_is(tmp_path, words, hints):
+    result = ktrace("syscalls", "--engine=bpf", words, "-e", "timeout", ring_user(), "waits", cwd=tmp_path)
+    assert result.stderr.count("Add -w") == hints
+    assert (float(result.stderr.splitlines()[2].split()[1]) >= 0.06) == (not hints)
+
+
+def test_a_libbpf_that_is_later_than_the_build(tmp_path):
+    later = program("later_libbpf.c", "-shared", "-fPIC", "-D_GNU_SOURCE")
+    result = ktrace("syscalls", "--engine=bpf", "-o", "out", "-E", "LD_PRELOAD", ring_user(), "files", cwd=tmp_path,
+                    env={**os.environ, "LD_PRELOAD": later, "ASAN_OPTIONS": "verify_asan_link_order=0"})
+    assert (result.returncode, result.stderr) == (0, "")
+    assert len(lines_of((tmp_path / "out").read_text())) == len(reaped(result.stdout))
 
 
 def test_records_and_the_timeline_have_every_cqe(tmp_path):

@@ -5,16 +5,22 @@
 #include <arpa/inet.h>
 #include <err.h>
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <linux/io_uring.h>
+#include <linux/openat2.h>
 #include <poll.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #define ENTRIES 8
@@ -232,6 +238,73 @@ static void silent(void)
 	enter(0);
 }
 
+static void rarer(void)
+{
+	int fd = open("file", O_RDWR | O_CREAT, 0600), poller = epoll_create1(0), in[2], out[2];
+	struct open_how how = { .flags = O_RDONLY, .resolve = RESOLVE_BENEATH };
+
+	if (pipe(in) || pipe(out) || write(fd, "spliced", 7) < 0)
+		err(1, "pipe");
+	DO(SETXATTR, .addr3 = AT("file"), .addr = AT("user.a"), .off = AT("one"), .len = 3,
+	   .xattr_flags = XATTR_CREATE);
+	DO(FSETXATTR, .fd = fd, .addr = AT("user.b"), .off = AT("four"), .len = 4);
+	DO(GETXATTR, .addr3 = AT("file"), .addr = AT("user.b"), .off = AT(buffer), .len = 9);
+	DO(FGETXATTR, .fd = fd, .addr = AT("user.a"), .off = AT(buffer), .len = 9);
+	DO(SPLICE, .splice_fd_in = fd, .splice_off_in = 2, .fd = in[1], .off = -1, .len = 9,
+	   .splice_flags = SPLICE_F_MORE);
+	DO(TEE, .splice_fd_in = in[0], .fd = out[1], .len = 3);
+	DO(EPOLL_CTL, .fd = poller, .len = EPOLL_CTL_ADD, .off = in[0],
+	   .addr = AT(&((struct epoll_event){ EPOLLIN, { .u64 = 7 } })));
+	DO(FALLOCATE, .fd = fd, .len = FALLOC_FL_KEEP_SIZE, .off = 2, .addr = 4096);
+	DO(FADVISE, .fd = fd, .off = 1, .len = 5, .fadvise_advice = POSIX_FADV_RANDOM);
+	DO(MADVISE, .addr = AT(buffer), .len = 4096, .fadvise_advice = MADV_RANDOM);
+	DO(SYNC_FILE_RANGE, .fd = fd, .off = 1, .len = 2,
+	   .sync_range_flags = SYNC_FILE_RANGE_WRITE);
+	DO(SYMLINKAT, .addr = AT("file"), .fd = AT_FDCWD, .off = AT("soft"));
+	DO(LINKAT, .fd = AT_FDCWD, .addr = AT("soft"), .len = AT_FDCWD, .off = AT("hard"),
+	   .hardlink_flags = AT_SYMLINK_FOLLOW);
+	DO(OPENAT2, .fd = AT_FDCWD, .addr = AT("hard"), .off = AT(&how), .len = sizeof(how));
+}
+
+/* Opcodes up to those of Linux 6.16. */
+static void newer(void)
+{
+	/* clang-format off */
+	enum {
+		IORING_OP_READ_MULTISHOT = 49, IORING_OP_WAITID, IORING_OP_FUTEX_WAIT,
+		IORING_OP_FUTEX_WAKE, IORING_OP_FUTEX_WAITV, IORING_OP_FIXED_FD_INSTALL,
+		IORING_OP_FTRUNCATE, IORING_OP_BIND, IORING_OP_LISTEN, IORING_OP_EPOLL_WAIT = 59,
+		IORING_OP_PIPE = 62,
+	};
+	/* clang-format on */
+	struct sockaddr_un address = { AF_UNIX, "listener" };
+	int server = socket(AF_UNIX, SOCK_STREAM, 0), poller = epoll_create1(0), ends[2];
+	uint32_t futex = 5;
+	struct futex_waitv waiter = { 4, AT(&futex), FUTEX_32 };
+	siginfo_t info;
+
+	if (!fork())
+		_exit(3);
+	DO(WAITID, .len = P_ALL, .off = AT(&info), .file_index = WEXITED);
+	PUSH(FUTEX_WAIT, .addr = AT(&futex), .off = 5, .addr3 = 6, .fd = FUTEX_32);
+	PUSH(FUTEX_WAKE, .addr = AT(&futex), .off = 9, .addr3 = 2, .fd = FUTEX_32);
+	reap(2);
+	DO(FUTEX_WAITV, .addr = AT(&waiter), .len = 1);
+	DO(FTRUNCATE, .fd = open("short", O_WRONLY | O_CREAT, 0600), .off = 1ULL << 32);
+	DO(BIND, .fd = server, .addr = AT(&address), .off = sizeof(address));
+	DO(LISTEN, .fd = server, .len = 8);
+	DO(PIPE, .addr = AT(ends), .rw_flags = O_NONBLOCK);
+	DO(WRITE, .fd = ends[1], .addr = AT("many"), .len = 4);
+	epoll_ctl(poller, EPOLL_CTL_ADD, ends[0], &(struct epoll_event){ EPOLLIN, { .u64 = 7 } });
+	DO(EPOLL_WAIT, .fd = poller, .addr = AT(buffer), .len = 2);
+	DO(PROVIDE_BUFFERS, .fd = 4, .addr = AT(buffer), .len = sizeof(*buffer), .buf_group = 3);
+	DO(READ_MULTISHOT, .fd = ends[0], .flags = IOSQE_BUFFER_SELECT, .buf_group = 3);
+	close(ends[1]);
+	reap(1);
+	enrol(IORING_REGISTER_FILES, &server, 1);
+	DO(FIXED_FD_INSTALL, .fd = 0, .flags = IOSQE_FIXED_FILE);
+}
+
 static void polled(void)
 {
 	open_ring(IORING_SETUP_SQPOLL);
@@ -247,6 +320,26 @@ static void stuck(void)
 		err(1, "pipe");
 	PUSH(READ, .fd = ends[0], .addr = AT(buffer), .len = 11);
 	enter(0);
+}
+
+/* Ring after ring is closed with more reads in flight than their cancellations have room for. */
+static void abandoned(void)
+{
+	int ends[2];
+
+	if (pipe(ends))
+		err(1, "pipe");
+	for (int round = 0; round < 200; round++) {
+		for (unsigned int i = 0; i < 2 * params.cq_entries; i++) {
+			PUSH(READ, .fd = ends[0], .addr = AT(buffer), .len = 1);
+			enter(0);
+		}
+		munmap(rings, getpagesize());
+		munmap(sqes, getpagesize());
+		close(ring);
+		usleep(2000);
+		open_ring(0);
+	}
 }
 
 /* With requests in flight, it says "ready" and waits for its input. */
@@ -269,10 +362,13 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*play)(void);
-	} scenes[] = { { "files", files },   { "sockets", sockets },	 { "waits", waits },
-		       { "fixed", fixed },   { "multishot", multishot }, { "refused", refused },
-		       { "silent", silent }, { "polled", polled },	 { "stuck", stuck },
-		       { "server", server } };
+	} scenes[] = { { "files", files },	   { "sockets", sockets },
+		       { "waits", waits },	   { "fixed", fixed },
+		       { "multishot", multishot }, { "refused", refused },
+		       { "silent", silent },	   { "polled", polled },
+		       { "stuck", stuck },	   { "server", server },
+		       { "rarer", rarer },	   { "newer", newer },
+		       { "abandoned", abandoned } };
 
 	open_ring(0);
 	for (int i = 1; i < argc; i++)

@@ -156,7 +156,9 @@ __noinline int operation_create(__u64 ring, __u64 request, const struct sqe *sqe
 	struct workspace *space = workspace_for(WORK_ENTRY);
 	struct operation *op;
 
-	state.rings_used = true;
+	/* Every call on every CPU reads this cache line. */
+	if (!state.rings_used)
+		state.rings_used = true;
 	bpf_map_update_elem(&operations, &request, spill.blank, BPF_ANY);
 	op = bpf_map_lookup_elem(&operations, &request);
 	if (!op || !space || !sqe) {

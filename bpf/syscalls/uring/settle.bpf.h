@@ -22,18 +22,39 @@ struct {
 	__type(value, struct freed);
 } freed_requests SEC(".maps");
 
+#define RECENT_RINGS 1024
+
+/* When a ring was last created at each address. */
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, RECENT_RINGS);
+	__type(key, struct io_ring_ctx *);
+	__type(value, __u64);
+} ring_births SEC(".maps");
+
+/* A new ring can get the address of one that has gone, and the addresses of its requests too. */
+static __always_inline bool ring_was_replaced(const struct operation *op)
+{
+	__u64 *birth = bpf_map_lookup_elem(&ring_births, &op->ring);
+
+	return birth && *birth > op->record.start;
+}
+
 /* It is no longer in flight. If `intact`, it still has its result, though not its time. */
 __noinline int operation_settle(TRACEPOINT_CTX, __u64 request, int intact)
 {
 	struct workspace *space = workspace_for(WORK_ENTRY);
 	struct operation *op = operation_find(request);
+	enum operation_fate fate;
 
 	if (!op || !space || __sync_lock_test_and_set(&op->settled, true))
 		return 0;
 	op->record.flags &= ~URING_GOES_ON;
-	op->record.flags |= URING_UNTIMED | (intact ? 0 : URING_NO_RESULT);
+	op->record.flags |=
+		URING_UNTIMED | (intact && !ring_was_replaced(op) ? 0 : URING_NO_RESULT);
 	op->record.cqe_flags = 0;
-	if (operation_decide(ctx, op, BPF_CORE_READ((struct io_kiocb *)request, cqe.res))) {
+	fate = operation_decide(ctx, op, BPF_CORE_READ((struct io_kiocb *)request, cqe.res));
+	if (!config.counts && fate != FATE_UNSENT) {
 		operation_begin_record(space, op, SYS_RECORD_COMPLETED, 0);
 		capture_send(ctx, &space->capture, 1);
 	}

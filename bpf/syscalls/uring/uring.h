@@ -49,6 +49,13 @@ struct uring_form {
 /* In a record: not even the opcode was seen. */
 #define URING_OPCODE_UNKNOWN 0xff
 
+enum uring_event {
+	URING_SUBMISSION,
+	URING_REFUSAL,
+	URING_COMPLETION,
+	URING_EVENTS,
+};
+
 struct uring_config {
 	__u32 enabled;
 	__s32 enter_number; /* io_uring_enter's, in every ABI */

@@ -207,6 +207,7 @@ static void engine_drained(void *context)
 	uint64_t now = timebase_now(&self->engine.session->timebase);
 
 	emit_pending(self);
+	self->engine.saw_operations = self->probes.state->rings_used;
 	tracker_leave(self->tracker, now, self->all_ended);
 	emit_pending(self);
 	for (unsigned int row = 0; self->engine.traits.counts && row < ABI_COUNT * SYS_ROWS;

@@ -16,4 +16,5 @@ sources += files(
   'walks.c',
 )
 sources += bpf_image.process(bpf_dir / 'syscalls/syscalls.bpf.c',
+  bpf_dir / 'syscalls/syscalls_counts.bpf.c', bpf_dir / 'syscalls/syscalls_lines.bpf.c',
   bpf_dir / 'syscalls/syscalls_files.bpf.c', bpf_dir / 'syscalls/syscalls_stacks.bpf.c')

@@ -11,7 +11,9 @@
 #include "core/event/spill.h"
 #include "core/os/verifier.h"
 #include "syscalls.bpf.image.h"
+#include "syscalls_counts.bpf.image.h"
 #include "syscalls_files.bpf.image.h"
+#include "syscalls_lines.bpf.image.h"
 #include "syscalls_stacks.bpf.image.h"
 
 #include <bpf/bpf.h>
@@ -247,6 +249,27 @@ static int open_stacks(struct sys_probes *probes, const struct target *target,
 	return err;
 }
 
+static bool holds(void (*assume)(struct sys_config *), const struct sys_config *config)
+{
+	struct sys_config assumed;
+
+	assume(memcpy(&assumed, config, sizeof(assumed)));
+	/* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): the padding was copied */
+	return !memcmp(&assumed, config, sizeof(assumed));
+}
+
+static const struct bpf_image *choose_image(const struct sys_settings *settings,
+					    const struct sys_config *config)
+{
+	if (settings->format.stacks)
+		return &syscalls_stacks_image;
+	if (sys_wants_fd_paths(settings))
+		return &syscalls_files_image;
+	if (holds(sys_assume_lines, config))
+		return &syscalls_lines_image;
+	return holds(sys_assume_counts, config) ? &syscalls_counts_image : &syscalls_image;
+}
+
 int sys_probes_load(struct sys_probes *probes, const struct sys_settings *settings,
 		    struct source *source)
 {
@@ -257,15 +280,13 @@ int sys_probes_load(struct sys_probes *probes, const struct sys_settings *settin
 	/* A mass kill sends every history at once, and leaves the reader no CPU. */
 	bool spills = settings->history || (throttles(settings) && sys_wants_calls(settings));
 	size_t spill = spills ? spill_capacity() : 0;
-	const struct bpf_image *image = stacks			     ? &syscalls_stacks_image :
-					sys_wants_fd_paths(settings) ? &syscalls_files_image :
-								       &syscalls_image;
 	int err;
 
 	probes->config = configure(settings, target, buffer, spill);
 	probes->config.stack_plan = plans->new_stack;
 	verifier_go_parallel();
-	probes->obj = loader_open(image, source_open_options(source));
+	probes->obj =
+		loader_open(choose_image(settings, &probes->config), source_open_options(source));
 	if (!probes->obj)
 		return log_errno("cannot open the BPF programs");
 	if (stacks)

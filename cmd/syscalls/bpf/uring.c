@@ -216,8 +216,7 @@ static bool compile_forms(const struct plans *plans, struct uring_config *config
 	return wanted;
 }
 
-/* Before 6.0 the tracepoint had the request's members for arguments, and the request was another.
- */
+/* Before 6.0 the tracepoint had other arguments. */
 static const char *submission_event(const struct slim_types *types)
 {
 	if (slim_types_tracepoint_args(types, "io_uring_submit_req"))
@@ -232,14 +231,20 @@ static struct bpf_program *program(const struct uring_probes *probes, const char
 	return bpf_object__find_program_by_name(probes->obj, name);
 }
 
+static struct bpf_program *program_for(const struct uring_probes *probes, enum uring_event event)
+{
+	static const char *const own[URING_EVENTS] = { "on_submit", "on_refusal", "on_complete" };
+
+	return program(probes, probes->tagged ? "on_uring_event" : own[event]);
+}
+
 static void shape(const struct uring_probes *probes)
 {
 	uint32_t capacity = loader_hashes_grow() ? OPERATIONS_ON_DEMAND : OPERATIONS_SET_ASIDE;
 
-	for (const char *const *name = WORDS("on_submit", "on_refusal", "on_complete"); *name;
-	     name++)
-		bpf_program__set_autoload(program(probes, *name), true);
-	bpf_program__set_autoattach(program(probes, "on_submit"), false);
+	for (enum uring_event event = 0; event < URING_EVENTS; event++)
+		bpf_program__set_autoload(program_for(probes, event), true);
+	bpf_program__set_autoload(program(probes, "on_new_ring"), true);
 	bpf_program__set_autoload(program(probes, "send_hanging_operations"),
 				  bpf_program__autoload(program(probes, "send_hanging_calls")));
 	loader_size_hash(bpf_object__find_map_by_name(probes->obj, "operations"), capacity);
@@ -284,14 +289,20 @@ int uring_configure(struct uring_probes *probes, struct bpf_object *obj,
 	}
 	config.enter_number = sys_call_by_name(ABI_NATIVE, "io_uring_enter")->index;
 	config.passes_cqe = slim_types_tracepoint_args(types, "io_uring_complete") == 3;
+	probes->tagged = tracepoints_have_tags(types);
 	shape(probes);
 	return set_constants(probes, ".rodata.uring", &config, sizeof(config));
 }
 
 int uring_attach(const struct uring_probes *probes, struct links *links)
 {
-	const char *event = probes->submission_event;
+	const char *names[URING_EVENTS] = { probes->submission_event, "io_uring_req_failed",
+					    "io_uring_complete" };
+	int err = 0;
 
-	return event ? loader_attach_to(probes->obj, program(probes, "on_submit"), event, links) :
-		       0;
+	for (enum uring_event event = 0; probes->submission_event && event < URING_EVENTS; event++)
+		err = err   ?:
+			      loader_attach_to(probes->obj, program_for(probes, event),
+					       names[event], probes->tagged ? event : 0, links);
+	return err;
 }

@@ -8,6 +8,7 @@
 struct uring_probes {
 	struct bpf_object *obj;
 	const char *submission_event;
+	bool tagged;	  /* one program serves all the tracepoints */
 	const char *lack; /* for `misses_operations` in struct engine_traits */
 };
 
@@ -17,5 +18,5 @@ struct uring_probes {
  */
 int uring_configure(struct uring_probes *probes, struct bpf_object *obj,
 		    const struct sys_config *sys, struct plans *plans, struct slim_types *types);
-/* Before loader_attach(), for the tracepoint that has had two names. Logs failures. */
+/* Before loader_attach(). Logs failures. */
 int uring_attach(const struct uring_probes *probes, struct links *links);
