@@ -6,6 +6,7 @@ import pytest
 from harness import program, records
 from harness.causes import check_causes, check_oom_limits
 from harness.deaths import assert_last_opens, deaths
+from harness.guest import Guest
 
 
 def test_each_ending_has_one_row_with_the_status_of_wait(vm):
@@ -93,3 +94,18 @@ def test_the_last_calls_take_memory_only_for_living_threads(vm):
         stop; rmdir /sys/fs/cgroup/service""")
     assert_last_opens(records(text, "exit")[0], 300, 100)
     assert (vm.out / "maps").read_text().split() == ["[]"] * 3
+
+
+@pytest.mark.slow
+def test_a_mass_kill_gives_each_process_one_whole_post_mortem(request):
+    request.addfinalizer(Guest.stop_running)
+    guest = Guest("6.12", GUEST_MEM="3072")
+    rows = records(guest.output(f"""
+        start exit --json -x -k --last 20
+        {deaths()} mass 20 3<&-
+        until (($(grep -c SIGKILL out) > 5000)); do sleep 1; done
+        stop"""), "exit")
+    rows = [row for row in rows if row["comm"] == "deaths"]
+    assert len(rows) == len({row["pid"] for row in rows}) == 5001
+    assert {(len(row["last_calls"]), row["last_calls_truncated"], row["truncated"]) for row in rows} == \
+        {(20, None, None)}
