@@ -92,10 +92,19 @@ static void die_of(int fatal)
 	raise(fatal);
 }
 
+static void do_nothing(int signal)
+{
+}
+
 int sys_trace(const struct sys_settings *settings)
 {
-	int fatal = 0, status = run(settings, &fatal);
+	int fatal = 0, status;
 
+	/* Until the session waits for it. Unlike SIG_IGN, a handler does not pass to the program.
+	 */
+	if (settings->last && signal(SIGUSR1, do_nothing) == SIG_IGN)
+		signal(SIGUSR1, SIG_IGN);
+	status = run(settings, &fatal);
 	helper_dismiss();
 	if (fatal)
 		die_of(fatal);

@@ -95,6 +95,16 @@ def test_last_prints_on_request_and_goes_on(engine, tmp_path):
     assert calls()[2:] == [("write", "four\n"), ("read", "")]
 
 
+@both_engines
+@pytest.mark.parametrize("ignored", [False, True])
+def test_last_leaves_the_program_its_signals(engine, ignored):
+    def prepare():
+        signal.signal(signal.SIGUSR1, signal.SIG_IGN if ignored else signal.SIG_DFL)
+
+    argv = ["grep", "^Sig[BIC]", "/proc/self/status"]
+    assert syscalls(engine, "--last", 1, *argv, preexec_fn=prepare).stdout == run(*argv, preexec_fn=prepare).stdout
+
+
 def test_last_keeps_calls_from_the_ends_of_many_threads():
     script = ("import os, threading, time\n"
               "for _ in range(20): threading.Thread(target=time.sleep, args=(99,), daemon=True).start()\n"
