@@ -88,7 +88,7 @@ fixed_fd_install(fixed:0, 0) = 8""".splitlines()
 
 
 def ring_user() -> str:
-    return program("ring_user.c", "-O1", "-D_GNU_SOURCE")
+    return program("ring_user.c", "-O1")
 
 
 def lines_of(trace: str) -> list[str]:

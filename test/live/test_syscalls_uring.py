@@ -51,7 +51,7 @@ def test_a_summary_says_where_their_time_is(tmp_path, words, hints):
 
 
 def test_a_libbpf_that_is_later_than_the_build(tmp_path):
-    later = program("later_libbpf.c", "-shared", "-fPIC", "-D_GNU_SOURCE")
+    later = program("later_libbpf.c", "-shared", "-fPIC")
     result = ktrace("syscalls", "--engine=bpf", "-o", "out", "-E", "LD_PRELOAD", ring_user(), "files", cwd=tmp_path,
                     env={**os.environ, "LD_PRELOAD": later, "ASAN_OPTIONS": "verify_asan_link_order=0"})
     assert (result.returncode, result.stderr) == (0, "")
@@ -108,7 +108,7 @@ def test_failures(tmp_path):
 
 
 def test_a_32_bit_program(tmp_path):
-    text, _ = trace(tmp_path, "-y", scenes="files", user=program("ring_user.c", "-m32", "-O1", "-D_GNU_SOURCE"))
+    text, _ = trace(tmp_path, "-y", scenes="files", user=program("ring_user.c", "-m32", "-O1"))
     assert_lines(text, LINES[:13])
 
 

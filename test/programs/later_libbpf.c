@@ -1,4 +1,5 @@
 /* For LD_PRELOAD: have libbpf give a program's handler larger options, as later releases do. */
+#define _GNU_SOURCE
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <dlfcn.h>

@@ -2,6 +2,7 @@
  * ring_user SCENE...: io_uring operations of every kind, in the current folder. Each has a
  * user_data of its own, and each CQE is printed as "USER_DATA RES".
  */
+#define _GNU_SOURCE
 #include <arpa/inet.h>
 #include <err.h>
 #include <fcntl.h>
