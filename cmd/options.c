@@ -158,10 +158,10 @@ error_t options_parse(int key, char *arg, struct argp_state *state)
 		common->target.children = true;
 		return 0;
 	case 'o':
-		common->output.path = strcmp(arg, "-") ? arg : OUTPUT_STDOUT;
+		common->output.path = options_output_path(arg);
 		return 0;
 	case OPT_TIMELINE:
-		common->output.timeline = strcmp(arg, "-") ? arg : OUTPUT_STDOUT;
+		common->output.timeline = options_output_path(arg);
 		return 0;
 	case 't':
 		common->output.time = common->output.time ?: TABLE_TIME_LOCAL;

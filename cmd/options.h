@@ -64,6 +64,11 @@ static inline bool options_at_program(const struct argp_state *state)
 /* On ARGP_KEY_ARG: this word and all after it are the program. */
 void options_take_program(struct argp_state *state);
 
+static inline const char *options_output_path(const char *arg)
+{
+	return strcmp(arg, "-") ? arg : OUTPUT_STDOUT;
+}
+
 /* Refuse an output file that is the launched program, or one of its arguments. */
 error_t options_check_output(const struct session_options *common, const char *path);
 

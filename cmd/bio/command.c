@@ -120,10 +120,10 @@ static error_t bio_parse(int key, char *arg, struct argp_state *state)
 		options->lines = true;
 		return 0;
 	case OPT_FLAMEGRAPH:
-		options->flamegraph = strcmp(arg, "-") ? arg : OUTPUT_STDOUT;
+		options->flamegraph = options_output_path(arg);
 		return 0;
 	case OPT_PPROF:
-		options->pprof = strcmp(arg, "-") ? arg : OUTPUT_STDOUT;
+		options->pprof = options_output_path(arg);
 		return 0;
 	case ARGP_KEY_END:
 		return check_stacks(options) ?: options_parse(key, arg, state);

@@ -303,10 +303,10 @@ static error_t stacks_parse(int key, char *arg, struct argp_state *state)
 		options->symbolizer_flags |= SYMBOLIZER_DEBUGINFOD;
 		return 0;
 	case OPT_FLAMEGRAPH:
-		options->flamegraph = strcmp(arg, "-") ? arg : OUTPUT_STDOUT;
+		options->flamegraph = options_output_path(arg);
 		return 0;
 	case OPT_PPROF:
-		options->pprof = strcmp(arg, "-") ? arg : OUTPUT_STDOUT;
+		options->pprof = options_output_path(arg);
 		return 0;
 	case OPT_TOP:
 		return parse_count("--top", arg, INT32_MAX, &options->top);
