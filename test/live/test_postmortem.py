@@ -65,7 +65,7 @@ def test_the_last_thread_may_overtake_the_one_that_exits():
 
 def test_each_thread_has_its_own_under_threaded():
     rows = records(ktrace("exit", "--json", "-T", "-k", "--last", 1, "--", deaths(), "crash", 5, "worker",
-                          preexec_fn=no_core).stdout, "exit")
+                          "patient", preexec_fn=no_core).stdout, "exit")
     leader, worker = sorted(rows, key=lambda row: row["tid"] != row["pid"])
     assert_died_in_succumb(worker)
     assert_last_opens(worker, 5, 1)

@@ -1,7 +1,7 @@
 // deaths MODE [COUNT] [FLAG...]: die in a known place, after known calls. Build with -O2 -pthread.
 // With "worker" a second thread does it, with "orphan" once the first has ended, and with "crowd"
-// among threads that make calls of their own. With "mass", 5,000 children make the calls, and are
-// killed at once.
+// among threads that make calls of their own. A "patient" worker waits until the first sleeps. With
+// "mass", 5,000 children make the calls, and are killed at once.
 #define _GNU_SOURCE
 #include <fcntl.h>
 #include <pthread.h>
@@ -61,6 +61,15 @@ static FRAME void succumb(void)
 	exit(3);
 }
 
+static void await_sleeping_leader(void)
+{
+	char stat[256] = "";
+	int fd = open("/proc/self/stat", O_RDONLY);
+
+	while (pread(fd, stat, sizeof(stat) - 1, 0) > 0 && !strstr(stat, ") S "))
+		;
+}
+
 /* Call number N has N as its mode. Its path has up to 4,000 bytes, and is as long as N says. */
 static FRAME void *serve(void *leader)
 {
@@ -69,6 +78,8 @@ static FRAME void *serve(void *leader)
 
 	if (has("orphan"))
 		pthread_join(*(pthread_t *)leader, NULL);
+	if (has("patient"))
+		await_sleeping_leader();
 	for (long i = 1; i <= count; i++) {
 		size_t size = i % 7 ? i % 50 : i * 613 % 4000;
 
