@@ -103,7 +103,7 @@ pipe and often for lack of memory, its frames come first.
 
 *--last* _n_
 	As *-l*, and add the last _n_ system calls, up to 1000, as *ktrace-syscalls*(1) prints them. Every
-	thread in the scope keeps its calls in the kernel, which adds some 0.3 µs to each.
+	thread in the scope keeps its calls in the kernel, which adds some 0.4 µs to each.
 
 *--timeline* _file_
 	Also write a timeline in which each process is a bar from its birth to its exit.
