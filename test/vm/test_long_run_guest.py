@@ -41,9 +41,10 @@ SCRIPT = f"""
 
 
 @pytest.mark.slow
-def test_descriptors_and_memory_stay_flat():
+def test_descriptors_and_memory_stay_flat(request):
     """Stacks are dropped in cycles of two minutes, so the peaks of whole cycles are compared."""
     guest = Guest("6.12", GUEST_MEM="2048")
+    request.addfinalizer(Guest.stop_running)
     rows = [line.split() for line in guest.output(SCRIPT, timeout=SECONDS + 300).splitlines()]
     built = int((guest.shared_folder() / "built").read_text())
     peaks = {}
