@@ -54,10 +54,14 @@ static void print_exit(void *context, const struct record *record)
 
 static bool tracepoint_comes_early(void)
 {
-	struct btf *types = feature_kernel_types();
-	bool early = types && feature_tracepoint_args(types, "sched_process_exit") > 1;
+	static int early = -1;
 
-	btf__free(types);
+	if (early < 0) {
+		struct btf *types = feature_kernel_types();
+
+		early = types && feature_tracepoint_args(types, "sched_process_exit") > 1;
+		btf__free(types);
+	}
 	return early;
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/base/clock.h"
 #include "core/base/stall.h"
+#include "core/os/thread.h"
 
 #include <limits.h>
 #include <poll.h>
@@ -11,7 +12,6 @@
 /* Longer than the main thread's own waits; and, once no task is held, than those of a slow disk. */
 #define STUCK_SECONDS 3
 #define RELAXED_SECONDS 60
-#define STACK_SIZE (256 << 10)
 
 static struct {
 	clockid_t cpu_clock; /* of the main thread */
@@ -60,9 +60,7 @@ static void *keep_watch(void *context)
 void watchdog_start(const struct sys_settings *settings, struct engine *engine)
 {
 	uint64_t duration = settings->common.duration;
-	pthread_attr_t attributes;
 	pthread_t thread;
-	sigset_t all;
 
 	watch.timeout = STUCK_SECONDS;
 	watch.deadline = duration ? clock_ns(CLOCK_MONOTONIC) + duration : UINT64_MAX;
@@ -71,13 +69,8 @@ void watchdog_start(const struct sys_settings *settings, struct engine *engine)
 	sigdelset(&watch.signals, SIGCHLD);
 	sigdelset(&watch.signals, SIGUSR1);
 	pthread_getcpuclockid(pthread_self(), &watch.cpu_clock);
-	sigfillset(&all);
-	pthread_attr_init(&attributes);
-	pthread_attr_setsigmask_np(&attributes, &all);
-	pthread_attr_setstacksize(&attributes, STACK_SIZE);
-	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-	pthread_create(&thread, &attributes, keep_watch, engine);
-	pthread_attr_destroy(&attributes);
+	if (!thread_start(&thread, keep_watch, engine))
+		pthread_detach(thread);
 }
 
 static void set_timeout(int seconds)

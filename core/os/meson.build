@@ -5,5 +5,6 @@ sources += files(
   'perf_event.c',
   'privilege.c',
   'procfs.c',
+  'thread.c',
   'verifier.c',
 )

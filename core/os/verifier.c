@@ -2,16 +2,14 @@
 
 #include "core/base/log.h"
 #include "core/base/vec.h"
+#include "core/os/thread.h"
 
 #include <bpf/bpf.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <sched.h>
-#include <signal.h>
 
 /* A smaller program is verified in about the time that a thread and a stand-in take. */
 #define INSTRUCTIONS_MIN 500
-#define STACK_SIZE (256 << 10)
 /* What an object may take for its maps and programs. */
 #define DESCRIPTORS_AHEAD 120
 
@@ -35,21 +33,6 @@ static void *load(void *context)
 	job->fd = bpf_prog_load(bpf_program__type(job->program), bpf_program__name(job->program),
 				"Dual MIT/GPL", job->code, job->count, job->options);
 	return NULL;
-}
-
-static bool start(struct job *job)
-{
-	pthread_attr_t attributes;
-	sigset_t all;
-	int err;
-
-	sigfillset(&all);
-	pthread_attr_init(&attributes);
-	pthread_attr_setsigmask_np(&attributes, &all);
-	pthread_attr_setstacksize(&attributes, STACK_SIZE);
-	err = pthread_create(&job->thread, &attributes, load, job);
-	pthread_attr_destroy(&attributes);
-	return !err;
 }
 
 static void job_free(struct job *job)
@@ -76,7 +59,7 @@ static int hand_over(struct bpf_program *program, struct bpf_prog_load_opts *opt
 		.code = xmemdup(bpf_program__insns(program), count * sizeof(*job->code)),
 		.count = count,
 	};
-	if (!start(job)) {
+	if (thread_start(&job->thread, load, job)) {
 		job_free(job);
 		return 0;
 	}

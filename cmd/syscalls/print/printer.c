@@ -419,13 +419,18 @@ static void end_task(struct printer *printer, struct shown_task *task,
 	task_free(printer, task);
 }
 
+static void mark_gap(struct output *out, uint64_t lost)
+{
+	strbuf_printf(&out->buf, "+++ lost %" PRIu64 " calls +++\n", lost);
+}
+
 /* The gap is marked among the last calls, and counted in the total at the end. */
 static void keep_loss(struct printer *printer, uint64_t time, uint64_t lost)
 {
 	struct output *out = &printer->last_calls->out;
 
 	if (printer->is_text)
-		strbuf_printf(&out->buf, "+++ lost %" PRIu64 " calls +++\n", lost);
+		mark_gap(out, lost);
 	else
 		output_lost(out, time, lost, "calls");
 	printer->to.out->lost += lost;
@@ -444,12 +449,11 @@ static void report_loss(struct printer *printer, const struct sys_event *event)
 	}
 	/* Whoever reads the file later does not see stderr. */
 	if (!options->json && options->path && !printer->to.separate)
-		strbuf_printf(&printer->to.out->buf, "+++ lost %" PRIu64 " calls +++\n",
-			      event->lost);
+		mark_gap(printer->to.out, event->lost);
 	else if (task && options->json)
 		output_lost(task->out, time, event->lost, "calls");
 	else if (task && task->state != CALL_WRITTEN)
-		strbuf_printf(&task->out->buf, "+++ lost %" PRIu64 " calls +++\n", event->lost);
+		mark_gap(task->out, event->lost);
 	output_lost(printer->to.out, time, event->lost, "calls");
 }
 
@@ -481,11 +485,11 @@ static void print_last_calls(struct printer *printer)
 {
 	struct last *last = printer->last_calls;
 	bool any_status = printer->settings->filter.statuses == SYS_ANY_STATUS;
+	uint64_t now = timebase_now(&printer->session->timebase);
 
 	for (struct shown_task *task = printer->tasks; task; task = task->hh.next) {
 		if (any_status && task->state == CALL_HELD && is_recent(printer, task) &&
-		    timebase_now(&printer->session->timebase) >=
-			    task->entry_time + printer->settings->filter.min) {
+		    now >= task->entry_time + printer->settings->filter.min) {
 			printer->forms[0]->blocked(printer, task);
 			task->state = CALL_HELD;
 			last_keep_other(last);

@@ -1,0 +1,20 @@
+#include "core/os/thread.h"
+
+#include <signal.h>
+
+#define STACK_SIZE (256 << 10)
+
+int thread_start(pthread_t *thread, void *(*run)(void *), void *context)
+{
+	pthread_attr_t attributes;
+	sigset_t all;
+	int err;
+
+	sigfillset(&all);
+	pthread_attr_init(&attributes);
+	pthread_attr_setsigmask_np(&attributes, &all);
+	pthread_attr_setstacksize(&attributes, STACK_SIZE);
+	err = pthread_create(thread, &attributes, run, context);
+	pthread_attr_destroy(&attributes);
+	return -err;
+}
