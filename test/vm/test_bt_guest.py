@@ -480,6 +480,24 @@ def test_stale_words_are_filtered_out(crashed, code):
             assert_equals_proc(trace, crashed.truth[trace["tid"]])
 
 
+def test_a_stale_entry_makes_no_saved_register_of_a_true_frame(crashed):
+    """An old page fault has left its return address just so far below each frame in turn."""
+    [whole] = backtraces("--core", crashed.core, crashed.pids["unixrecv"])
+    [faulted] = backtraces("--core", crashed.core, crashed.pids["kernfault"])
+    entry, saved_ip = faulted["frames"][names(faulted).index("asm_exc_page_fault"):][:2]
+    distance = int(saved_ip["slot"], 16) - int(entry["slot"], 16)
+    heading = ktrace("bt", "--core", crashed.core, whole["tid"]).stdout.splitlines(keepends=True)[0]
+    true = {int(frame["slot"], 16): frame for frame in whole["frames"]}
+    stacks = [sorted({**true, slot - distance: entry}.items())
+              for slot in true if slot - distance > min(true) and slot - distance not in true]
+    text = "\n".join(heading + "".join(f"#{number} [{slot:x}] {frame['name']} at {frame['addr'][2:]}\n"
+                                       for number, (slot, frame) in enumerate(stack)) for stack in stacks)
+    filtered = backtraces("--text", "-", "--core", crashed.core, input=text)
+    assert len(filtered) == len(stacks) > 3
+    for trace in filtered:
+        assert_equals_proc(trace, crashed.truth[whole["tid"]])
+
+
 @pytest.mark.parametrize("lost", ["schedule_hrtimeout_range_clock", "core_sys_select", "kern_select",
                                   "__x64_sys_select", "do_syscall_64"])
 def test_a_frame_that_the_text_lacks_costs_no_other(lost):

@@ -228,23 +228,45 @@ struct check {
 };
 
 /* crash often misses saved registers, and shows the instruction pointer among them as a frame. */
-static void find_saved_ips(struct check *check)
+static bool may_be_saved_ip(const struct check *check, const struct kframe *word)
 {
-	uint64_t expected = 0;
+	if (!check->kernel || !word->slot || word->interrupted)
+		return false;
+	for (size_t i = check->candidates.count; i--;) {
+		const struct kframe *entry = &check->candidates.items[i].frame;
 
-	vec_for_each(candidate, &check->candidates) {
-		struct kframe *frame = &candidate->frame;
-
-		if (expected && frame->slot == expected && !frame->interrupted) {
-			frame->interrupted = true;
-			if (frame->site->key.addr)
-				frame->site = site_at(check->kernel, frame->site->key.addr, true);
-			frame->sp = frame->slot + sizeof(struct kregs) - offsetof(struct kregs, ip);
-			candidate->sp_slack = 8; /* the CPU aligns the stack first */
-		} else if (frame->site->in_entry && frame->slot && frame->site->call != CALL_NONE) {
-			expected = frame->slot + SAVED_IP_AT;
-		}
+		if (entry->slot && word->slot - entry->slot >= SAVED_IP_AT)
+			return word->slot - entry->slot == SAVED_IP_AT && entry->site->in_entry &&
+			       entry->site->call != CALL_NONE;
 	}
+	return false;
+}
+
+static struct candidate as_saved_ip(struct kernel *kernel, struct candidate word)
+{
+	struct kframe *frame = &word.frame;
+
+	frame->interrupted = true;
+	if (frame->site->key.addr)
+		frame->site = site_at(kernel, frame->site->key.addr, true);
+	frame->sp = frame->slot + sizeof(struct kregs) - offsetof(struct kregs, ip);
+	word.sp_slack = 8; /* the CPU aligns the stack first */
+	return word;
+}
+
+/* The entry below a saved instruction pointer may be stale, so such a line is offered both ways. */
+static void offer(struct check *check, const struct paste_line *line)
+{
+	const struct candidate word = { frame_of(check->kernel, line, check->slide),
+					.reliable = !line->from_crash && !line->is_guess,
+					.may_be_early = line->number_end, .kept = !check->kernel };
+
+	if (may_be_saved_ip(check, &word.frame)) {
+		vec_push(&check->sources, line);
+		vec_push(&check->candidates, as_saved_ip(check->kernel, word));
+	}
+	vec_push(&check->sources, line);
+	vec_push(&check->candidates, word);
 }
 
 /* Frame pointers lead past the caller of code that was interrupted without a frame of its own. */
@@ -278,20 +300,17 @@ static void collect(struct check *check)
 			previous = line;
 		if (skip)
 			continue;
-		vec_push(&check->sources, line);
-		vec_push(&check->candidates,
-			 { frame_of(check->kernel, line, check->slide),
-			   .reliable = !line->from_crash && !line->is_guess,
-			   .may_be_early = line->number_end, .kept = !check->kernel });
+		offer(check, line);
 		if (!line->from_crash && !line->is_guess)
 			sure_count = check->candidates.count;
 	}
 	for (size_t i = MAX(sure_count, 1) - 1; check->kernel && i < check->candidates.count; i++) {
 		struct candidate *candidate = &check->candidates.items[i];
 		const struct site *site = candidate->frame.site;
+		const bool is_last =
+			check->sources.items[i] == check->sources.items[check->sources.count - 1];
 
-		candidate->ends =
-			site->is_bottom || (site->in_entry && i + 1 == check->candidates.count);
+		candidate->ends = site->is_bottom || (site->in_entry && is_last);
 	}
 }
 
@@ -337,7 +356,6 @@ static void choose(struct check *check, bool use_orc, struct backtrace *trace)
 	const struct paste_line *first = check->sources.items[0];
 	size_t last;
 
-	find_saved_ips(check);
 	if (!first->is_guess)
 		all->frame.link = LINK_TOP;
 	/* For its first frame, crash gives a stack pointer in place of a slot. */
@@ -398,12 +416,12 @@ static void give_verdicts(struct check *check, struct backtrace *trace)
 	size_t next = 0;
 
 	vec_for_each(line, &check->passage->lines) {
-		bool is_candidate =
-			next < check->sources.count && check->sources.items[next] == line;
-		const struct candidate *candidate =
-			is_candidate ? &check->candidates.items[next++] : NULL;
+		const struct candidate *candidate = NULL;
 
-		if (candidate && candidate->kept) {
+		for (; next < check->sources.count && check->sources.items[next] == line; next++)
+			if (check->candidates.items[next].kept)
+				candidate = &check->candidates.items[next];
+		if (candidate) {
 			add_callee(line, trace);
 			vec_push(&trace->frames, candidate->frame);
 			line->frame = trace->frames.count;
