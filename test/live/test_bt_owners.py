@@ -102,8 +102,10 @@ def test_a_crowd_is_a_few_lines(tmp_path):
         text = waits("--group", "--children", holder)
     lines = [re.sub(r": \w+ \[[\d ]+ and 194 more\]$", "", line) for line in text.splitlines() if "#" not in line]
     flock = f"flock on {tmp_path}/crowd, held by crowd [{holder}]"
-    assert lines[:6] == ["200 tasks in state S", "    waits for a child", "",
-                         "200 tasks in state S", f"    waits for {flock}", ""]
+    groups = {"shell": "a child", "job": flock}
+    by_lowest_id = sorted(groups, key=lambda name: min(task["tid"] for task in tasks[name]))  # ids can wrap
+    assert lines[:6] == [line for name in by_lowest_id
+                         for line in ("200 tasks in state S", f"    waits for {groups[name]}", "")]
     assert re.fullmatch(rf"ROOT: crowd \[{holder}\] in state S, in \w*pause", lines[-3])
     assert lines[-2:] == [f"    200 tasks wait for {flock}", "      200 tasks wait for a child"] and len(lines) == 11
 
