@@ -131,6 +131,13 @@ def values(rows: list[Record], *keys: str) -> set[object]:
     return {row[keys[0]] if len(keys) == 1 else tuple(row[key] for key in keys) for row in rows}
 
 
+def quiet_ext4(device: str) -> str:
+    """Mounts a new one at ./disk. Its timers are off: they would do I/O within five seconds."""
+    return f"""
+        mkfs.ext4 -qF -b 4096 -E lazy_itable_init=0,nodiscard {device} 32M >&2
+        mkdir disk; mount -o commit=300,no_prefetch_block_bitmaps {device} disk; undo umount disk"""
+
+
 def disk_stacks() -> str:
     return program("disk_stacks.c", "-O1")
 

@@ -1,5 +1,5 @@
 """`bio --stacks`. The truth is what the program says that it did, and /proc/diskstats."""
-from harness.bio import Trace, bytes_by_function, disk_stacks
+from harness.bio import Trace, bytes_by_function, disk_stacks, quiet_ext4
 
 
 def test_bytes_by_stack(kernel, record_property):
@@ -8,9 +8,7 @@ def test_bytes_by_stack(kernel, record_property):
         assert result.returncode == 1 and "Linux 6.1" in result.stderr
         record_property("outcome", "refused")
         return
-    trace = Trace(kernel, f"""
-        mkfs.ext4 -qF -b 4096 -E lazy_itable_init=0,nodiscard /dev/vda 16M >&2
-        mkdir disk; mount /dev/vda disk; undo umount disk
+    trace = Trace(kernel, f"""{quiet_ext4("/dev/vda")}
         $dd if=/dev/zero of=disk/before bs=64k count=1
         start bio --json --stacks --summary -d vda; step all
         (cd disk; {disk_stacks()}) >/out/truth

@@ -3,11 +3,11 @@ import gzip
 
 import pytest
 
-from harness.bio import Trace, bytes_by_function, disk_stacks
+from harness.bio import Trace, bytes_by_function, disk_stacks, quiet_ext4
 from harness.guest import Guest
 
-EXT4 = "mkfs.ext4 -qF -b 4096 -E lazy_itable_init=0,nodiscard {0} 32M >&2; mkdir disk; mount {0} disk; undo umount disk"
-LINEAR = "modprobe dm-mod; volume top '0 131072 linear /dev/vda 0'; " + EXT4.format("/dev/mapper/top")
+EXT4 = quiet_ext4("/dev/vda")
+LINEAR = "modprobe dm-mod; volume top '0 131072 linear /dev/vda 0'" + quiet_ext4("/dev/mapper/top")
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +37,7 @@ def check_program(vm, setup, options="", prefix="", then=":"):
 
 def test_io_that_a_limit_delays_keeps_its_stack(vm):
     """The limit also keeps write_first's pages waiting while write_again dirties them."""
-    check_program(vm, EXT4.format("/dev/vda") + """
+    check_program(vm, EXT4 + """
         echo +io +memory >/sys/fs/cgroup/cgroup.subtree_control
         mkdir /sys/fs/cgroup/slow; undo rmdir /sys/fs/cgroup/slow
         echo "$(</sys/block/vda/dev) rbps=1000000 wbps=600000" >/sys/fs/cgroup/slow/io.max""", prefix="in_cgroup slow")
@@ -67,11 +67,11 @@ def test_other_file_systems(vm, make):
 @pytest.mark.slow
 def test_a_page_keeps_its_stack_for_minutes(vm):
     """The unwinder forgets what it has not seen for two rounds of a minute, and a round needs events."""
-    check_program(vm, EXT4.format("/dev/vda"), then="for i in $(seq 26); do sleep 5; done")
+    check_program(vm, EXT4, then="for i in $(seq 26); do sleep 5; done")
 
 
 def test_anothers_part_of_a_request_has_no_stack(vm):
-    stacks = traced(vm, EXT4.format("/dev/vda") + """
+    stacks = traced(vm, EXT4 + """
         mkfifo go done; (read <go; $dd if=/dev/zero of=disk/both bs=8k count=1; echo >done) &""",
                     "--flamegraph /out/io.svg --pprof /out/io.pb.gz",
                     "echo >../go; read <../done; head -c 4096 /dev/zero >>both")
@@ -83,7 +83,7 @@ def test_anothers_part_of_a_request_has_no_stack(vm):
 
 @pytest.mark.slow
 def test_min_hides_bytes_from_the_stacks_too(vm):
-    stacks = traced(vm, EXT4.format("/dev/vda") + """
+    stacks = traced(vm, EXT4 + """
         modprobe dm-delay; volume slow '0 2048 delay /dev/nullb0 0 600'""", "--min 500",
                     f"{disk_stacks()} >/dev/null; dd status=none if=/dev/mapper/slow of=/dev/null count=1 iflag=direct")
     assert [(stack["comm"], stack["weight"]) for stack in stacks] == [("dd", 512)]
