@@ -298,7 +298,7 @@ and adds the frames beyond that only if they were the same before and after.
 ktrace's PID namespace, nor that of a pthread mutex which is swapped out, or which
 containers share and in which the owner's id fits tasks of several. A file is named
 as in the waiter's mount namespace. To find who has a pipe or a file lock, it reads the
-descriptors of all processes once.
+descriptors of all processes once. Those outside its PID namespace count among the other owners.
 
 ## Dumps
 

@@ -1,5 +1,6 @@
 """`bt --waits` on this machine's kernel, for tasks that the tests start."""
 import contextlib
+import fcntl
 import itertools
 import os
 import re
@@ -8,7 +9,7 @@ import subprocess
 
 import pytest
 
-from harness import ktrace, program, records, run
+from harness import KTRACE, ktrace, program, records, run
 from harness.stuck import HARMLESS, assert_waits, parse_tasks, stuck
 
 pytestmark = pytest.mark.usefixtures("bpf")
@@ -31,6 +32,23 @@ def waits(*args):
     return result.stdout
 
 
+def waits_inside(tasks):
+    """The output of a ktrace in the PID namespace of these tasks, and the tasks with the ids that they have there."""
+    def inner(tid):
+        with open(f"/proc/{tid}/status") as status:
+            return next(int(line.split()[-1]) for line in status if line.startswith("NSpid:"))
+
+    result = run("nsenter", "--pid", "--target", next(iter(tasks.values()))[0]["pid"], "unshare", "--mount-proc",
+                 KTRACE, "bt", "--waits", "--json", "--children", 1)
+    assert result.returncode == 0, result.stderr
+    return result.stdout, {name: [{**task, "pid": inner(task["pid"]), "tid": inner(task["tid"])} for task in namesakes]
+                           for name, namesakes in tasks.items()}
+
+
+def waits_by_name(output):
+    return {trace["comm"]: trace["waits_for"] for trace in records(output, "backtrace")}
+
+
 @pytest.fixture(scope="module")
 def scenes(tmp_path_factory):
     folder = tmp_path_factory.mktemp("stuck")
@@ -46,7 +64,7 @@ def test_each_kind_of_wait(scenes):
 @pytest.fixture
 def contained():
     command = ("unshare", "--pid", "--fork")
-    if run(*command, "true").returncode:
+    if run(*command, "--mount-proc", "true").returncode:
         pytest.skip("this machine refuses PID namespaces")
     return (*command, stuck())
 
@@ -54,6 +72,7 @@ def contained():
 def test_in_a_pid_namespace(tmp_path, contained):
     with start(tmp_path, *contained, *HARMLESS) as (top, tasks):
         assert_waits(waits("--json", "--children", top), tasks, tmp_path, HARMLESS)
+        assert_waits(*waits_inside(tasks), tmp_path, HARMLESS)
 
 
 @pytest.mark.parametrize("same_id", [False, True])
@@ -62,9 +81,35 @@ def test_a_mutex_that_two_pid_namespaces_share(tmp_path, contained, same_id):
     with start(tmp_path, *contained, "lender") as (_, lent), \
             start(tmp_path, *contained, *([] if same_id else ["timed"]), "borrower") as (_, tasks):
         output = waits("--json", tasks["borrower"][0]["tid"])
-    [trace] = records(output, "backtrace")
-    assert trace["waits_for"]["kind"] == "pthread_mutex" and not records(output, "deadlock")
-    assert trace["waits_for"]["owner"] == (None if same_id else lent["lender"][0])
+        inside, _ = waits_inside(tasks)
+    for text, owner in (output, None if same_id else lent["lender"][0]), (inside, None):
+        wait = waits_by_name(text)["borrower"]
+        assert (wait["kind"], wait["owner"], records(text, "deadlock")) == ("pthread_mutex", owner, [])
+
+
+def test_holders_outside_ktraces_pid_namespace_count(tmp_path, contained):
+    """This process takes both ends of two pipes, each of which was a deadlock."""
+    with start(tmp_path, *contained, "pipes") as (_, tasks), \
+            open(f"/proc/{tasks['left-open'][0]['pid']}/fd/1", "r+b", buffering=0), \
+            open(f"/proc/{tasks['deaf'][0]['pid']}/fd/1", "r+b", buffering=0):
+        output, tasks = waits_inside(tasks)
+    found = waits_by_name(output)
+    assert (found["left-open"]["kind"], found["left-open"]["owner"]) == ("pipe_read", None)
+    assert (found["chatty"]["owner"], found["chatty"]["other_owners"]) == (tasks["deaf"][0], 1)
+    assert not records(output, "deadlock")
+
+
+def test_a_request_that_has_been_woken_holds_no_lock(tmp_path):
+    """To give up a part of a lock wakes the first request, though the byte that it wants stays locked."""
+    if run("chrt", "--deadline", "-T", 5 * 10**6, "-D", 5 * 10**6, "-P", 4 * 10**9, 0, "true").returncode:
+        pytest.skip("this machine refuses SCHED_DEADLINE")
+    with open(tmp_path / "queue", "w") as file:
+        fcntl.lockf(file, fcntl.LOCK_EX, 2)
+        with start(tmp_path, stuck(), "queue") as (_, tasks):
+            fcntl.lockf(file, fcntl.LOCK_UN, 1, 1)
+            output = waits("--json", tasks["second"][0]["tid"])
+            os.sched_setscheduler(tasks["first"][0]["tid"], os.SCHED_OTHER, os.sched_param(0))  # so that it can die
+    assert waits_by_name(output)["second"]["owner"]["pid"] == os.getpid()
 
 
 def test_a_32_bit_program(tmp_path):

@@ -12,6 +12,7 @@
 #include <linux/userfaultfd.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -295,6 +296,23 @@ static void files(void)
 	PROCESS("ofd", BLOCK(lock_byte("ofd", F_OFD_SETLKW, 0)));
 }
 
+/*
+ * For a byte that the caller has locked. The second request is queued behind the first, whose task,
+ * once woken, gets no CPU for the rest of its period of four seconds.
+ */
+static void queue(void)
+{
+	static const struct {
+		uint32_t size, policy;
+		uint64_t flags, priorities, runtime, deadline, period;
+	} rarely = { sizeof(rarely), SCHED_DEADLINE, 0, 0, 5000000, 5000000, 4000000000 };
+
+	PROCESS("first", if (syscall(SYS_sched_setattr, 0, &rarely, 0)) abort();
+		BLOCK(lock_byte("queue", F_SETLKW, 0)));
+	settle(shared->count - 1);
+	PROCESS("second", BLOCK(lock_byte("queue", F_SETLKW, 0)));
+}
+
 /* As `flock a flock b true` does: the child inherits the lock that its parent took. */
 static void lock_two_files(const char *child, const char *first, const char *second, int ready)
 {
@@ -476,9 +494,10 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} scenes[] = {
-		SCENE(cycle),	SCENE(timed),	 SCENE(mutexes), SCENE(decoys), SCENE(files),
-		SCENE(crossed), SCENE(children), SCENE(pipes),	 SCENE(crowd),	SCENE(moving),
-		SCENE(kernel),	SCENE(lookup),	 SCENE(disk),	 SCENE(lender), SCENE(borrower),
+		SCENE(cycle), SCENE(timed),   SCENE(mutexes),  SCENE(decoys),
+		SCENE(files), SCENE(crossed), SCENE(children), SCENE(pipes),
+		SCENE(crowd), SCENE(moving),  SCENE(kernel),   SCENE(lookup),
+		SCENE(disk),  SCENE(lender),  SCENE(borrower), SCENE(queue),
 	};
 
 	shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,

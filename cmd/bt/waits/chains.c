@@ -316,7 +316,7 @@ void chains_note_limits(const struct chains *chains)
 	else if (in->lacks_user_memory)
 		log_note(
 			"the dump lacks the memory of programs, so a pthread mutex may have no owner. makedumpfile -d 1 keeps it.");
-	if (in->ran_out)
+	if (in->ran_out || (in->lacks_tasks && in->is_live))
 		log_note(
 			"some of the kernel's lists are too long or too busy to be read, so some waits have no owner.");
 }

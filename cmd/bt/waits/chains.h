@@ -22,7 +22,7 @@ struct chains {
 	struct backtrace trace;
 };
 
-/* `tasks` are all the kernel's, sorted. They are borrowed, and read anew as need be. */
+/* `tasks` are all that ktrace can see, sorted. They are borrowed, and read anew as need be. */
 struct chains *chains_new(struct kernel *kernel, const struct task_layout *layout, ktaskvec *tasks,
 			  bool is_live);
 void chains_free(struct chains *chains);

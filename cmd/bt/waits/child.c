@@ -37,8 +37,11 @@ static uint64_t find_only_child(struct inspector *in, uint64_t group)
 {
 	struct search search = { group };
 	struct ktask *thread;
+	size_t left = inspect_threads(in, in->task->pid, &thread);
 
-	for (size_t left = inspect_threads(in, in->task->pid, &thread); left--; thread++) {
+	if (left != task_count_threads(in->kernel, in->layout, in->task))
+		return 0;
+	for (; left--; thread++) {
 		search_list(in, thread->addr, "children", "sibling", &search);
 		search_list(in, thread->addr, "ptraced", "ptrace_entry", &search);
 		if (search.is_ambiguous || !inspect_step(in))

@@ -18,12 +18,12 @@ struct pthread_mutex {
 	uint32_t lock, count, owner, users, kind;
 };
 
-static uint64_t mm_of(struct inspector *in, const struct ktask *task)
+static uint64_t mm_of(struct inspector *in, uint64_t task)
 {
-	return read_word(in, task->addr, "task_struct", "mm");
+	return read_word(in, task, "task_struct", "mm");
 }
 
-static uint64_t pgd_of(struct inspector *in, const struct ktask *task)
+static uint64_t pgd_of(struct inspector *in, uint64_t task)
 {
 	return in->pgd ? read_word(in, mm_of(in, task), "mm_struct", "pgd") : 0;
 }
@@ -32,7 +32,7 @@ static uint64_t pgd_of(struct inspector *in, const struct ktask *task)
 static bool read_mutex(struct inspector *in, const struct futex_call *call,
 		       struct pthread_mutex *mutex)
 {
-	const uint64_t pgd = pgd_of(in, in->task);
+	const uint64_t pgd = pgd_of(in, in->task->addr);
 	uint32_t words[sizeof(*mutex) / 4];
 
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
@@ -73,9 +73,10 @@ static bool is_locked_mutex(const struct futex_call *call, const struct pthread_
 }
 
 /* As direct_map_is_mapped(). */
-static int maps_mutex(struct inspector *in, const struct ktask *task, uint64_t addr)
+static int maps_mutex(struct inspector *in, uint64_t task, uint64_t addr)
 {
-	const uint64_t alias = direct_map_translate(&in->direct_map, pgd_of(in, in->task), addr);
+	const uint64_t alias =
+		direct_map_translate(&in->direct_map, pgd_of(in, in->task->addr), addr);
 	const uint64_t pgd = pgd_of(in, task);
 	uint64_t *memo = inspect_memo(in, MEMO_MAPPED, pgd, alias, true);
 
@@ -89,34 +90,32 @@ static int maps_mutex(struct inspector *in, const struct ktask *task, uint64_t a
 /* The id is that of its owner's PID namespace, so tasks of several containers may answer to it. */
 static const struct ktask *find_sharer(struct inspector *in, uint64_t addr, uint32_t tid)
 {
-	const struct ktask *owner = NULL;
+	uint64_t owner = 0, task;
 
-	for (size_t i = 0, count;; i++) {
-		const struct ktask *task = inspect_find(in, ID_NAMESAKE, tid, i, &count);
-		const int maps = task ? maps_mutex(in, task, addr) : 0;
+	for (size_t i = 0; (task = inspect_find_any(in, ID_NAMESAKE, tid, i, NULL)); i++) {
+		const int maps = maps_mutex(in, task, addr);
 
-		if (!count)
-			return owner;
 		in->ran_out |= maps < 0;
 		if (maps < 0 || (maps && owner) || !inspect_step(in))
 			return NULL;
 		if (maps)
 			owner = task;
 	}
+	return in->lacks_tasks ? NULL : inspect_task(in, owner);
 }
 
 /* The id may be stale, or copied by a fork: its task must reach the mutex. */
 static const struct ktask *find_owner(struct inspector *in, const struct futex_call *call,
 				      const struct pthread_mutex *mutex)
 {
-	const uint64_t mm = mm_of(in, in->task);
+	const uint64_t mm = mm_of(in, in->task->addr);
 	const struct ktask *owner;
 	size_t count;
 
 	if (mutex->kind & KIND_SHARED)
 		return find_sharer(in, call->addr, mutex->owner);
 	owner = inspect_find(in, ID_TID, mm, mutex->owner, &count);
-	return owner && count == 1 && mm_of(in, owner) == mm ? owner : NULL;
+	return owner && count == 1 && mm_of(in, owner->addr) == mm ? owner : NULL;
 }
 
 /* The kernel itself will clear and wake this word when that thread exits. */
@@ -127,7 +126,7 @@ static const struct ktask *find_joined(struct inspector *in, const struct futex_
 
 	if (call->op & FUTEX_PRIVATE_FLAG || !call->value)
 		return NULL;
-	thread = inspect_find(in, ID_EXIT_WORD, mm_of(in, in->task), call->addr, &count);
+	thread = inspect_find(in, ID_EXIT_WORD, mm_of(in, in->task->addr), call->addr, &count);
 	if (!thread || count > 1 || thread->addr == in->task->addr ||
 	    read_word(in, thread->addr, "task_struct", "clear_child_tid") != call->addr)
 		return NULL;

@@ -3,6 +3,8 @@
 #include "core/base/intern.h"
 #include "core/base/log.h"
 
+#include <limits.h>
+
 #define SLOTS_MAX (32 << 20) /* of all tables together */
 #define SLOTS_AT_ONCE 64     /* the size of any table is a multiple */
 #define FMODE_READ 1
@@ -58,19 +60,26 @@ static int compare_holders(const void *left, const void *right)
 							     COMPARE(a->fd, b->fd);
 }
 
-static void read_tables(struct inspector *in)
+static void add_tables(struct inspector *in, const ktaskvec *tasks, size_t *slots)
 {
 	_cleanup_(intern_deinit) struct intern seen = {};
-	size_t slots = 0;
 
-	vec_for_each(task, in->tasks) {
+	vec_for_each(task, tasks) {
 		const uint64_t key[] = { read_word(in, task->addr, "task_struct", "files"),
 					 task->pid };
 		const size_t known = seen.ends.count;
 
 		if (key[0] && intern_add(&seen, key, sizeof(key)) == known)
-			add_table(in, task, key[0], &slots);
+			add_table(in, task, key[0], slots);
 	}
+}
+
+static void read_tables(struct inspector *in)
+{
+	size_t slots = 0;
+
+	add_tables(in, in->tasks, &slots);
+	add_tables(in, inspect_hidden(in), &slots);
 	if (slots >= SLOTS_MAX)
 		log_note("only the first %d descriptors are read, so some holders may be missing.",
 			 SLOTS_MAX);
@@ -82,7 +91,7 @@ static void read_tables(struct inspector *in)
 						   holder[-1].task->pid != holder->task->pid);
 }
 
-/* The first that is not before this pair. */
+/* The first that is not before this pair. The hidden holders lie between INT_MIN and 0. */
 static const struct holder *lower_bound(struct inspector *in, uint64_t held, pid_t pid)
 {
 	const struct holder *all;
@@ -136,14 +145,17 @@ uint64_t holders_find_file(struct inspector *in, uint64_t held, pid_t pid)
 
 void holders_set_owner(struct inspector *in, uint64_t held, pid_t preferred, struct wait *wait)
 {
-	const struct holder *first = lower_bound(in, held, 0), *end = lower_bound(in, held + 1, 0);
+	const struct holder *first = lower_bound(in, held, INT_MIN);
+	const struct holder *listed = lower_bound(in, held, 0);
+	const struct holder *end = lower_bound(in, held + 1, INT_MIN);
 	const struct ktask *locker = inspect_find(in, ID_OWN_TID, preferred, 0, NULL);
 	const struct holder *holder = locker ? find_of_process(in, held, locker->pid) : NULL;
 	const pid_t own = in->task->pid;
 
-	holder = holder ?: find_between(in, first, lower_bound(in, held, own));
+	holder = holder ?: find_between(in, listed, lower_bound(in, held, own));
 	holder = holder ?: find_between(in, lower_bound(in, held, own + 1), end);
-	holder = holder ?: find_of_process(in, held, own);
+	if (!holder && first == listed && !in->lacks_tasks)
+		holder = find_of_process(in, held, own);
 	wait->owner = holder ? inspect_leader(in, holder->task->addr) : NULL;
 	if (!wait->owner)
 		return;
@@ -160,7 +172,8 @@ static uint64_t references_to(struct inspector *in, uint64_t file)
 
 bool holders_list(struct inspector *in, uint64_t held, pidvec *pids)
 {
-	const struct holder *first = lower_bound(in, held, 0), *end = lower_bound(in, held + 1, 0);
+	const struct holder *first = lower_bound(in, held, 0);
+	const struct holder *end = lower_bound(in, held + 1, INT_MIN);
 	const uint64_t pipe = held & ~7UL;
 	_cleanup_(intern_deinit) struct intern files = {};
 	uint64_t references = 0;

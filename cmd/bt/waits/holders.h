@@ -16,8 +16,9 @@ static inline uint64_t pipe_end(uint64_t pipe, bool writes)
 uint64_t holders_find_file(struct inspector *in, uint64_t held, pid_t pid);
 /*
  * Make a holder the owner: the process `preferred`, numbered as in the initial namespace, or else
- * the first that is not the waiter's own.
+ * the first that is not the waiter's own, or that one if no other holds it.
  */
 void holders_set_owner(struct inspector *in, uint64_t held, pid_t preferred, struct wait *wait);
-/* Append them all. False unless the kernel's counts of references show that there is no other. */
+/* Append the listed ones. False unless the kernel's counts of references show that there is no
+ * other. */
 bool holders_list(struct inspector *in, uint64_t held, pidvec *pids);

@@ -4,6 +4,7 @@
 
 #define STEPS_AT_FIRST 65536
 #define STEPS_FOR_TASK 32
+#define WALK_ATTEMPTS 8
 
 struct memo {
 	uint64_t key[3], values[2];
@@ -94,6 +95,7 @@ void inspector_deinit(struct inspector *in)
 	hash_release(in->memos, free);
 	strvec_deinit(&in->strings);
 	vec_deinit(&in->stack);
+	vec_deinit(&in->hidden);
 	vec_deinit(&in->holders);
 }
 
@@ -156,6 +158,45 @@ size_t inspect_threads(const struct inspector *in, pid_t pid, struct ktask **fir
 	return partition_point(i, in->tasks->count, tasks[i].pid <= pid) - start;
 }
 
+/* It is its own parent, and the ancestor of all. Not every kernel has its symbol. */
+static uint64_t find_init_task(struct inspector *in)
+{
+	uint64_t task = 0, parent = in->tasks->items->addr;
+
+	while (parent != task && inspect_step(in))
+		parent = read_word(in, task = parent, "task_struct", "real_parent");
+	return task;
+}
+
+/* A running kernel's lists change under the walk, which then has to start again. */
+static bool walk_all(struct inspector *in, ktaskvec *all)
+{
+	for (int i = 0; i < (in->is_live ? WALK_ATTEMPTS : 1); i++) {
+		all->count = 0;
+		if (in->is_live)
+			pages_forget(in->kernel->data);
+		if (tasks_walk(in->kernel, in->layout, find_init_task(in), all))
+			return true;
+	}
+	return false;
+}
+
+const ktaskvec *inspect_hidden(struct inspector *in)
+{
+	_cleanup_(vec_deinitp) ktaskvec all = {};
+
+	if (TAKE(in->has_hidden, true) ||
+	    (in->is_live && procfs_pid_namespace() == INITIAL_PID_NAMESPACE))
+		return &in->hidden;
+	in->lacks_tasks = !walk_all(in, &all);
+	vec_for_each(task, &all) {
+		task->pid = -task->pid;
+		if (!inspect_memo(in, MEMO_TASK, task->addr, 0, false))
+			vec_push(&in->hidden, *task);
+	}
+	return &in->hidden;
+}
+
 /* The id that gettid() gives the task. */
 static uint32_t inner_tid(struct inspector *in, uint64_t task)
 {
@@ -175,9 +216,9 @@ static void add_id(struct inspector *in, enum task_id id, uint64_t a, uint64_t b
 		memo[0] = task;
 }
 
-static void index_ids(struct inspector *in)
+static void index_ids(struct inspector *in, const ktaskvec *tasks)
 {
-	vec_for_each(task, in->tasks) {
+	vec_for_each(task, tasks) {
 		const uint64_t mm = read_word(in, task->addr, "task_struct", "mm");
 		const uint32_t tid = inner_tid(in, task->addr);
 		uint64_t *namesakes;
@@ -194,15 +235,23 @@ static void index_ids(struct inspector *in)
 	}
 }
 
-struct ktask *inspect_find(struct inspector *in, enum task_id id, uint64_t a, uint64_t b,
-			   size_t *count)
+uint64_t inspect_find_any(struct inspector *in, enum task_id id, uint64_t a, uint64_t b,
+			  size_t *count)
 {
 	const uint64_t *memo;
 
-	if (!TAKE(in->has_ids, true))
-		index_ids(in);
+	if (!TAKE(in->has_ids, true)) {
+		index_ids(in, in->tasks);
+		index_ids(in, inspect_hidden(in));
+	}
 	memo = inspect_memo(in, id, a, b, false);
 	if (count)
 		*count = memo ? memo[1] : 0;
-	return memo ? inspect_task(in, memo[0]) : NULL;
+	return memo ? memo[0] : 0;
+}
+
+struct ktask *inspect_find(struct inspector *in, enum task_id id, uint64_t a, uint64_t b,
+			   size_t *count)
+{
+	return inspect_task(in, inspect_find_any(in, id, a, b, count));
 }

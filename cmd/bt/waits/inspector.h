@@ -9,7 +9,7 @@
 struct inspector {
 	struct kernel *kernel;
 	const struct task_layout *layout;
-	ktaskvec *tasks; /* all of them, sorted */
+	ktaskvec *tasks; /* all that ktrace can see, sorted */
 	bool is_live;
 
 	/* The sleeping task in hand. */
@@ -25,7 +25,8 @@ struct inspector {
 	strvec strings;
 	struct direct_map direct_map;
 	uint64_t pgd; /* any, for the kernel's half; 0 if the direct map was not found */
-	bool has_ids, has_holders, lacks_user_memory, ran_out;
+	ktaskvec hidden;
+	bool has_ids, has_holders, has_hidden, lacks_tasks, lacks_user_memory, ran_out;
 	VEC(struct holder) holders;
 };
 
@@ -81,6 +82,11 @@ struct ktask *inspect_task(struct inspector *in, uint64_t addr);
 struct ktask *inspect_leader(struct inspector *in, uint64_t addr);
 /* The listed threads of a process, which follow each other. Returns how many. */
 size_t inspect_threads(const struct inspector *in, pid_t pid, struct ktask **first);
+/*
+ * The tasks that are not listed, such as those outside ktrace's PID namespace. They are never
+ * named, but may be the true owner. Each `pid` is negated. Sets `lacks_tasks` if some are missing.
+ */
+const ktaskvec *inspect_hidden(struct inspector *in);
 
 enum task_id {
 	ID_MM,	      /* mm_struct, 0 */
@@ -90,7 +96,10 @@ enum task_id {
 	ID_TID,	      /* mm_struct, that id */
 };
 
-/* The first task that has this pair, as inspect_task(). `count` is how many have it. */
+/* The task_struct of the first that has this pair, or 0. Hidden tasks come last. */
+uint64_t inspect_find_any(struct inspector *in, enum task_id id, uint64_t a, uint64_t b,
+			  size_t *count);
+/* That task, as inspect_task(). `count` is how many have the pair. */
 struct ktask *inspect_find(struct inspector *in, enum task_id id, uint64_t a, uint64_t b,
 			   size_t *count);
 
