@@ -17,7 +17,8 @@ struct death {
 	bool has_calls;
 	struct strbuf calls;
 	const char *calls_truncated;
-	UT_hash_handle hh;
+	pid_t awaited; /* the culprit's id while it is among the `awaiting`; else 0 */
+	UT_hash_handle hh, by_tid;
 };
 
 static struct death *death_get(struct postmortems *all, uint64_t start_time, uint32_t id)
@@ -41,6 +42,27 @@ static void death_free(struct death *death)
 	free(death->raised);
 	strbuf_deinit(&death->calls);
 	free(death);
+}
+
+/* The death that waits for this thread's calls, if any, which then waits no more. */
+static struct death *take_awaiting(struct postmortems *all, pid_t tid)
+{
+	struct death *death;
+
+	HASH_FIND(by_tid, all->awaiting, &tid, sizeof(tid), death);
+	if (death) {
+		HASH_DELETE(by_tid, all->awaiting, death);
+		death->awaited = 0;
+	}
+	return death;
+}
+
+/* An earlier death of a thread with that id has lost its calls. */
+static void await_calls(struct postmortems *all, struct death *death, pid_t tid)
+{
+	take_awaiting(all, tid);
+	death->awaited = tid;
+	HASH_ADD(by_tid, all->awaiting, awaited, sizeof(tid), death);
 }
 
 static void name_stack(struct postmortems *all, const struct death *death,
@@ -75,6 +97,7 @@ static void conclude(struct postmortems *all, struct death *death)
 		name_stack(all, death, &findings);
 	if (death->row)
 		exit_rows_print(all->rows, death->row, death->time, &findings);
+	take_awaiting(all, death->awaited);
 	HASH_DEL(all->deaths, death);
 	death_free(death);
 }
@@ -98,6 +121,8 @@ static void take_thread(struct postmortems *all, const struct record *record)
 		death->has_calls = true;
 		death->calls_truncated = "outside this PID namespace";
 	}
+	if (all->with_calls && death->culprit && !death->has_calls)
+		await_calls(all, death, death->culprit->tid);
 	conclude_if_complete(all, death);
 }
 
@@ -122,16 +147,14 @@ static void take_record(void *context, const struct record *record)
 void postmortems_take_calls(void *context, const struct recording *recording)
 {
 	struct postmortems *all = context;
+	struct death *death = take_awaiting(all, recording->tid);
 
-	for (struct death *death = all->deaths; death; death = death->hh.next) {
-		if (death->culprit && (pid_t)death->culprit->tid == recording->tid &&
-		    !TAKE(death->has_calls, true)) {
-			death->calls = TAKE(*recording->text, (struct strbuf){});
-			death->calls_truncated = recording->truncated;
-			conclude_if_complete(all, death);
-			return;
-		}
-	}
+	if (!death)
+		return;
+	death->has_calls = true;
+	death->calls = TAKE(*recording->text, (struct strbuf){});
+	death->calls_truncated = recording->truncated;
+	conclude_if_complete(all, death);
 }
 
 /* A row can be hours behind its culprit, if another thread is stuck in the kernel. */
@@ -199,6 +222,7 @@ int postmortems_open_stacks(struct postmortems *all, const struct source *source
 
 void postmortems_deinit(struct postmortems *all)
 {
+	HASH_CLEAR(by_tid, all->awaiting);
 	hash_release(all->deaths, death_free);
 	stack_deinit(&all->stack);
 	kernel_names_forget(&all->kernel_names);

@@ -18,7 +18,8 @@ struct postmortems {
 	struct user_stacks *stacks; /* NULL without -k */
 	struct kernel_names kernel_names;
 	struct stack stack;
-	struct death *deaths; /* those that are incomplete */
+	struct death *deaths;	/* those that are incomplete */
+	struct death *awaiting; /* of those, the ones whose culprit's calls are yet to come */
 };
 
 /* Under -k, once the source is loaded. Logs failures. */
