@@ -2,7 +2,7 @@
 
 #include <signal.h>
 
-#define STACK_SIZE (256 << 10)
+#define STACK_SIZE (1 << 20) /* cgroup_list_threads() takes some for each level of cgroups */
 
 int thread_start(pthread_t *thread, void *(*run)(void *), void *context)
 {

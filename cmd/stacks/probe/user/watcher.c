@@ -1,28 +1,24 @@
 #include "cmd/stacks/probe/user/watcher.h"
 
 #include "core/base/macro.h"
+#include "core/os/thread.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 int watcher_start(struct watcher *watcher, void *(*run)(void *context), void *context)
 {
-	sigset_t all, ours;
 	int err;
 
 	watcher->stop = eventfd(0, EFD_CLOEXEC);
 	if (watcher->stop < 0)
 		return -errno;
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &ours);
-	err = pthread_create(&watcher->thread, NULL, run, context);
-	pthread_sigmask(SIG_SETMASK, &ours, NULL);
+	err = thread_start(&watcher->thread, run, context);
 	if (err)
 		close(watcher->stop);
 	watcher->running = !err;
-	return -err;
+	return err;
 }
 
 void watcher_stop(struct watcher *watcher)
