@@ -262,7 +262,7 @@ int BPF_KPROBE(bio_throttled, struct bio *bio)
 	if (!target_enabled() || io_at(bio) || (known && known->target == origin.target))
 		return 0;
 	if (writer_remember(origin.writer) && HAS_STACKS)
-		origin.stack = stack_take(ctx) ?: BIO_STACK_NONE;
+		origin.stack = stack_take(ctx, SCRATCH_AT_SUBMIT) ?: BIO_STACK_NONE;
 	origin_put(bio, &origin);
 	return 0;
 }
@@ -350,7 +350,7 @@ static __always_inline __u64 submission_stack(void *ctx, const struct submission
 		return 0;
 	if (row->cause.kind == BIO_KIND_WRITEBACK)
 		return BIO_STACK_FORGOTTEN;
-	return submission->submitter.stack ?: stack_take(ctx);
+	return submission->submitter.stack ?: stack_take(ctx, SCRATCH_AT_SUBMIT);
 }
 
 /* Fires once for a bio, after its sector has become the disk's, and not for parts split off it. */
@@ -371,7 +371,7 @@ TRACEPOINT_PROG("raw_tp/block_bio_queue", bio_submitted)
 			io->row.cause.stack = submission_stack(ctx, submission);
 	}
 	if (config.name_files && source.dentry)
-		io->row.cause.file = name_dentry(ctx, NAME_AT_SUBMIT, (void *)source.dentry);
+		io->row.cause.file = name_dentry(ctx, SCRATCH_AT_SUBMIT, (void *)source.dentry);
 	if (io->row.cause.kind == BIO_KIND_LOOP)
 		io->row.event.flags |= BIO_STACKED;
 	if (io->row.op == BIO_OP_FLUSH)

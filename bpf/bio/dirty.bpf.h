@@ -238,7 +238,7 @@ static __always_inline __u64 dirty_stack_of(__u64 mapping, __u64 folio)
 /* Once the folio's writer is noted. */
 static __always_inline void dirty_note_stack(void *ctx, __u64 mapping, __u64 folio)
 {
-	__u64 stack = stack_take(ctx);
+	__u64 stack = stack_take(ctx, SCRATCH_AT_DIRTY);
 	struct dirty_file *file = bpf_map_lookup_elem(&dirty_files, &mapping);
 
 	if (!file)
@@ -281,7 +281,7 @@ static __always_inline int dirty_note_writer(void *ctx, struct page *folio,
 	if (!state.dirtied_in_scope && inode_is_file(inode))
 		state.dirtied_in_scope = true;
 	if (config.name_files)
-		file->name = name_dentry(ctx, NAME_AT_DIRTY, inode_dentry(inode));
+		file->name = name_dentry(ctx, SCRATCH_AT_DIRTY, inode_dentry(inode));
 	return 0;
 }
 

@@ -21,6 +21,13 @@
 const volatile struct bio_config config SEC(".rodata.bio");
 struct bio_state state SEC(".data.bio");
 
+/* Which of a CPU's buffers a program uses, because one can interrupt the other. */
+enum scratch_slot {
+	SCRATCH_AT_SUBMIT,
+	SCRATCH_AT_DIRTY,
+	SCRATCH_SLOTS
+};
+
 struct CORE_TYPE page {
 	unsigned long compound_head, compound_info;
 	struct address_space *mapping;

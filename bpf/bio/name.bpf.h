@@ -18,13 +18,6 @@ struct {
 	__type(value, __u32);
 } names_sent SEC(".maps");
 
-/* One for each program that names files, because one can interrupt another. */
-enum name_slot {
-	NAME_AT_SUBMIT,
-	NAME_AT_DIRTY,
-	NAME_SLOTS
-};
-
 struct name_scratch {
 	struct path_walk walk;
 	struct bio_name name;
@@ -33,7 +26,7 @@ struct name_scratch {
 
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, NAME_SLOTS);
+	__uint(max_entries, SCRATCH_SLOTS);
 	__type(key, __u32);
 	__type(value, struct name_scratch);
 } name_scratch SEC(".maps");
@@ -69,7 +62,7 @@ __noinline __u64 name_spell_step(__u64 more, __u64 slot)
 DEFINE_LOOP(name_spell, NAME_DEPTH_ROOT, name_spell_step)
 
 /* Returns the id of the dentry's path, which user space then knows if there was room to send it. */
-static __always_inline __u64 name_dentry(void *ctx, enum name_slot slot, struct dentry *dentry)
+static __always_inline __u64 name_dentry(void *ctx, enum scratch_slot slot, struct dentry *dentry)
 {
 	struct name_scratch *scratch = array_at(&name_scratch, slot);
 	__u32 epoch = state.name_epoch, *sent, size;

@@ -16,6 +16,7 @@ enum tally_slot {
 };
 
 #ifdef WITH_USER_STACKS
+#include "bpf/bio/task_work.bpf.h"
 #include "bpf/unwind/unwind.bpf.h"
 
 #define HAS_STACKS true
@@ -52,9 +53,10 @@ struct {
 static const struct bio_pages no_pages;
 __u64 lists_made;
 
-static __always_inline __u64 stack_take(void *ctx)
+static __always_inline __u64 stack_take(void *ctx, enum scratch_slot slot)
 {
-	return unwind_user_stack(ctx, false);
+	return may_be_in_uring_task_work(ctx, slot) ? UNWIND_ID_NONE :
+						      unwind_user_stack(ctx, false);
 }
 
 /* The mapping's lock is held, so nothing else changes its entries. */
@@ -169,7 +171,7 @@ static __always_inline void shares_end(void *ctx, enum tally_slot slot, struct b
 }
 #else
 #define HAS_STACKS false
-#define stack_take(ctx) 0
+#define stack_take(ctx, slot) 0
 #define page_stack_put(mapping, generation, folio, stack) ((void)(stack))
 #define page_stack_get(mapping, generation, folio) 0
 #define redirtied_put(folio, stack, writer) ((void)0)

@@ -105,14 +105,15 @@ path of a deleted file, and *(and others)* means that the request spans several 
 
 A read or a direct write belongs to the stack that asked for it, be that a system call or
 an access to a mapping. A buffered or mapped write belongs, page by page, to the stack that
-dirtied the page, however much later it is written. The stacks add up to the total of
+dirtied the page, however much later it is written. What a process swaps out to make room
+belongs to the stack that needed the memory. The stacks add up to the total of
 *--summary*: the bytes that the rows read or wrote, without *stacked* rows unless *-d* is
 given.
 
 Bytes without an owner have *[no stack]*, and a name such as *[journal]* or *[pre-trace]*.
 *[merged]* is the part of a selected request that belongs to a process which is not
-selected. What io_uring's own threads or a kernel server do has a name, but no stack.
-A linked io_uring request has the stack that its thread was in when the request's turn came.
+selected. What io_uring's own threads or a kernel server do has a name, but no stack. So has
+an io_uring request that is issued after the call that submitted it, such as a linked one.
 *ktrace-stacks*(1) describes the frames, and why a stack may be truncated.
 
 ## Volumes
@@ -278,7 +279,8 @@ _summary_latency_
 
 Each stack is a _stack_ record, as in *ktrace-stacks*(1). Its _weight_ is in bytes, its
 _state_ is *read* or *written*, and its _count_ is of the I/Os that it had a part in.
-Processes of one _comm_ are added up, so _pid_ is null.
+Processes of one _comm_ are added up, so _pid_ is null, and so are calls from different places
+in a function. Each of those counts an I/O that they share.
 
 If ktrace could not keep track of everything (see *LIMITS*), an _overflow_ record at the
 end gives the _table_ that was full (*in_flight*, *links*, *dirty_pages* or *stacks*) and the
@@ -339,8 +341,9 @@ ktrace remembers a bounded amount, and says at the end if that was not enough.
 - With tens of thousands of processes or files, the summary drops the smallest.
 - The stack of a dirty page may be forgotten once about half as much as the machine's memory
   has been written after it, or a thirtieth in scattered pages. So are those below a volume
-  that copies its data, if one I/O has several. Their bytes are marked as truncated, as are
-  those of any stack after the first 262144, and the I/Os are counted.
+  that copies its data, if one I/O has several, and those after the stack has changed 1000
+  times within one I/O. Their bytes are marked as truncated, as are those of any stack after
+  the first 262144, and the I/Os are counted.
 
 # DIFFERENCES FROM BIOSNOOP
 

@@ -147,6 +147,7 @@ def bytes_by_function(stacks: list[Record], truth: str) -> tuple[dict[tuple[str,
     wanted: collections.Counter[tuple[str, str]] = collections.Counter()
     for function, state, size in map(str.split, truth.splitlines()):
         wanted[function, state] += int(size)
-    return {(function, state): sum(stack["weight"] for stack in stacks if stack["state"] == state and
-                                   function in [frame["name"] for frame in stack["user"]])
+    owned = [stack for stack in stacks if not stack["comm"].startswith("[")]
+    return {(function, state): sum(stack["weight"] for stack in owned if stack["state"] == state and
+                                   function in ([frame["name"] for frame in stack["user"]] or ["none"]))
             for function, state in wanted}, dict(wanted)

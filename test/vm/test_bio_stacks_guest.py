@@ -58,8 +58,7 @@ def test_other_file_systems(vm, make):
     stacks = traced(vm, f"{make}; mkdir disk; mount $disk disk; undo umount disk", "", f"{disk_stacks()} >/out/truth")
     found, wanted = bytes_by_function(stacks, (vm.out / "truth").read_text())
     if "btrfs" in make:  # it leaves a direct read to io_uring's worker, which has no user stack
-        assert [stack["weight"] for stack in stacks if stack["state"] == "read" and not stack["user"]] == \
-            [wanted["read_uring", "read"]]
+        wanted["none", "read"] += wanted["read_uring", "read"]
         wanted["read_uring", "read"] = 0
     assert found == wanted
 
