@@ -142,12 +142,36 @@ static void list_drop(struct io_stacks *stacks, struct share_list *list)
 	free(list);
 }
 
+static int compare_shares(const void *left, const void *right)
+{
+	const struct bio_share *a = left, *b = right;
+	int order = COMPARE(a->stack, b->stack) ?: COMPARE(a->kind, b->kind);
+
+	return order ?: memcmp(a->process, b->process, COMM_SIZE);
+}
+
+/* The kernel side adds up only shares that are close, and a row counts once for each stack. */
+static uint64_t merge_shares(struct bio_share *shares, uint64_t count)
+{
+	uint64_t kept = 0;
+
+	qsort(shares, count, sizeof(*shares), compare_shares);
+	for (size_t i = 0; i < count; i++)
+		if (kept && !compare_shares(&shares[kept - 1], &shares[i]))
+			shares[kept - 1].bytes += shares[i].bytes;
+		else
+			shares[kept++] = shares[i];
+	return kept;
+}
+
 static void list_add(struct io_stacks *stacks, const struct bio_shares *sent)
 {
 	struct share_list *list = xmalloc(list_size(sent->count));
 
-	*list = (struct share_list){ sent->id, sent->count };
+	*list = (struct share_list){ sent->id };
 	memcpy(list->items, sent->items, sent->count * sizeof(*sent->items));
+	list->count = merge_shares(list->items, sent->count);
+	list = xreallocarray(list, 1, list_size(list->count));
 	while (stacks->lists && stacks->lists_bytes > LISTS_BYTES_MAX)
 		list_drop(stacks, stacks->lists);
 	HASH_ADD(hh, stacks->lists, id, sizeof(list->id), list);

@@ -16,6 +16,8 @@ def test_bytes_by_stack(kernel, record_property):
     stacks = trace.all.rows(type="stack")
     found, wanted = bytes_by_function(stacks, (kernel.out / "truth").read_text())
     assert found == wanted
+    turns = [stack["count"] for stack in stacks if "write_in_turns" in [frame["name"] for frame in stack["user"]]]
+    assert len(turns) == 10 and max(turns) <= sum(str(row["file"]).endswith("/turns") for row in trace.all.rows())
     disk = trace.whole.stats("vda")
     for state, op, sectors in ("read", "read", disk.read_sectors), ("written", "write", disk.write_sectors):
         assert sum(stack["weight"] for stack in stacks if stack["state"] == state) == \
