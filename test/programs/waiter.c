@@ -48,12 +48,18 @@ static nanoseconds now(void)
 	return read_clock(CLOCK_MONOTONIC);
 }
 
+/*
+ * The thread's clock is read seldom, since each reading can end its turn on a shared CPU. Turns
+ * that begin at a tick and are shorter than the sampler's period can all fall between its samples.
+ */
 static void burn(nanoseconds time)
 {
-	for (time += read_clock(CLOCK_THREAD_CPUTIME_ID);
-	     read_clock(CLOCK_THREAD_CPUTIME_ID) < time;)
-		for (volatile int i = 0; i < 10000; i++)
-			;
+	nanoseconds end = read_clock(CLOCK_THREAD_CPUTIME_ID) + time;
+
+	for (; time > 0; time = end - read_clock(CLOCK_THREAD_CPUTIME_ID))
+		for (time += now(); now() < time;)
+			for (volatile int i = 0; i < 10000; i++)
+				;
 }
 
 static void say_ready(void)
@@ -103,9 +109,9 @@ static const char *task_file(pid_t pid, pid_t tid, const char *name)
 }
 
 /* A thread's state changes before it leaves its CPU, and its `syscall` only afterwards. */
-static void await_sleep(pid_t pid, pid_t tid)
+static void await_sleep(pid_t pid, pid_t tid, const char *state)
 {
-	while (!strstr(task_file(pid, tid, "stat"), ") S ") ||
+	while (!strstr(task_file(pid, tid, "stat"), state) ||
 	       *task_file(pid, tid, "syscall") == 'r')
 		usleep(1000);
 }
@@ -159,6 +165,7 @@ FRAME void wait_for_packet(void)
 
 static int delay_exit(void *unused)
 {
+	await_sleep(getppid(), getppid(), ") D ");
 	return usleep(100000);
 }
 
@@ -206,10 +213,10 @@ FRAME void slow(void)
 	peer = fork();
 	if (!peer) {
 		pthread_setname_np(pthread_self(), "peer");
-		await_sleep(getppid(), getppid());
+		await_sleep(getppid(), getppid(), ") S ");
 		usleep(200000);
 		send_reply();
-		await_sleep(getppid(), getppid());
+		await_sleep(getppid(), getppid(), ") S ");
 		usleep(100000);
 		send_packet();
 		_exit(0);
@@ -302,7 +309,7 @@ static void await_rest(int count)
 		usleep(10000);
 	resting = 0;
 	for (int i = 0; i < count; i++)
-		await_sleep(getpid(), jobs[i].tid);
+		await_sleep(getpid(), jobs[i].tid, ") S ");
 }
 
 /* The kernel's figures are read only of threads at rest, so they are exact. */
