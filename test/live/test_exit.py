@@ -97,7 +97,7 @@ def test_pythons_faulthandler_and_keyboard_interrupt():
                       preexec_fn=no_core)
     assert (row["cause"], row["caught"], row["fault"]["addr"]) == ("fault", "SIGSEGV", "0x40")
     text = ktrace("exit", "-l", "--", "env", "--default-signal=INT", sys.executable, "-c",
-                  "import os, time; os.popen(f'exec /bin/kill -INT {os.getpid()}'); time.sleep(60)").stdout
+                  "import os; os.posix_spawn('/bin/kill', ['kill', '-INT', str(os.getpid())], {}); os.wait()").stdout
     assert re.search(r"signal 2 \(INT\), after catching INT, sent by kill \[\d+\]   \S*python", text)
 
 

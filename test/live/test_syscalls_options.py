@@ -17,14 +17,10 @@ def folder(tmp_path):
     return tmp_path
 
 
-def cat(engine, options, folder):
+def cat(command, options, folder):
     """Without locale files, and through a pipe, cat makes the same few calls every time."""
-    return both(engine, *shlex.split(options), "/bin/cat", "file", "missing", cwd=folder, env={"PATH": "/usr/bin"})
-
-
-def traced(lines):
-    """The program's own complaint is in the middle of a line with ptrace, and anywhere with BPF."""
-    return [line for line in lines if "cat: " not in line]
+    result = run(*command, *shlex.split(options), "/bin/cat", "file", "missing", cwd=folder, env={"PATH": "/usr/bin"})
+    return result.returncode, result.stdout, mask(result.stderr)
 
 
 @each_engine
@@ -45,12 +41,13 @@ def traced(lines):
     "-e execve -v -E A=1 -E B=2 --env=A -E PATH",
 ])
 def test_lines_are_straces(engine, options, folder):
-    ours, theirs = cat(engine, options, folder)
-    assert theirs and traced(ours) == traced(theirs)
+    """In a file, since with BPF they could come between the pieces of the program's own complaint."""
+    assert cat(tracer(engine), f"-o ours {options}", folder) == cat(["strace"], f"-o theirs {options}", folder)
+    assert mask((folder / "ours").read_text()) == mask((folder / "theirs").read_text())
 
 
 def test_lines_and_the_programs_own_output_interleave_as_under_strace(folder):
-    ours, theirs = cat("ptrace", "-e write -e write=2", folder)
+    ours, theirs = (cat(command, "-e write -e write=2", folder) for command in (tracer("ptrace"), ["strace"]))
     assert ours == theirs
 
 

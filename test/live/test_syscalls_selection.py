@@ -106,9 +106,15 @@ def test_last_leaves_the_program_its_signals(engine, ignored):
 
 
 def test_last_keeps_calls_from_the_ends_of_many_threads():
-    script = ("import os, threading, time\n"
-              "for _ in range(20): threading.Thread(target=time.sleep, args=(99,), daemon=True).start()\n"
-              "time.sleep(0.3); [os.getppid() for _ in range(5)]; os._exit(0)")
+    script = """if True:
+        import os, threading, time
+        for _ in range(20):
+            (thread := threading.Thread(target=time.sleep, args=(999,), daemon=True)).start()
+            while not open(f"/proc/{thread.native_id}/syscall").read().startswith("230 "):
+                time.sleep(0.001)
+        for _ in range(5):
+            os.getppid()
+        os._exit(0)"""
     text = syscalls("bpf", "-f", "--last", 4, "--json", sys.executable, "-c", script).stderr
     assert [call["name"] for call in records(text, "syscall")] == ["getppid"] * 3 + ["exit_group"]
 

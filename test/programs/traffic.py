@@ -6,6 +6,7 @@ import select
 import socket
 import struct
 import time
+from pathlib import Path
 
 
 def files() -> None:
@@ -24,6 +25,8 @@ def files() -> None:
 def pipe() -> str:
     reader, writer = os.pipe()
     if not os.fork():
+        while ") S " not in Path(f"/proc/{os.getppid()}/stat").read_text():
+            time.sleep(0.001)
         time.sleep(0.2)
         os.write(writer, bytes(7))
         os._exit(0)
