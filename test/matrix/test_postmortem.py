@@ -37,8 +37,11 @@ def test_a_post_mortem(kernel, record_property):
 
 def test_only_slow_calls(kernel, record_property):
     text = kernel.run("""
-        ktrace syscalls -f --min 1.5 --json -e clock_nanosleep,lseek -o out sh -c \
-            'sleep 2 & sleep 0.1; contention lseek 2 2000 >/dev/null; wait' && cat out""").stdout
+        exec 5>lock 6>lock; flock 5
+        ktrace syscalls -f --min 1.5 --json -e flock,clock_nanosleep,lseek -o out sh -c \
+            'flock 6 & sleep 0.1; contention lseek 2 2000 >/dev/null; wait' &
+        until grep -qs unfinished out; do kill -0 $! || exit; sleep 0.1; done
+        flock -u 5; wait $! && cat out""").stdout
     [hanging], [call] = records(text, "unfinished"), records(text, "syscall")
-    assert hanging["args"]["request"] == call["args"]["request"] == {"tv_sec": 2, "tv_nsec": 0}
+    assert hanging["args"] == call["args"] and (call["name"], call["args"]["fd"], call["ret"]) == ("flock", 6, 0)
     record_property("outcome", "yes" if kernel.version >= (6, 1) else "ptrace")

@@ -13,13 +13,15 @@ MAKE = {
     "xfs": "disk=/dev/loop41; truncate -s 320M image; losetup $disk image; undo losetup -d $disk; mkfs.xfs -qK $disk",
     "btrfs": "disk=/dev/vda; mkfs.btrfs -qfK $disk >/dev/null",
 }
+# Timers would otherwise do I/O at any point of a test.
+QUIET = {"ext4": "-o commit=300,no_prefetch_block_bitmaps", "xfs": "", "btrfs": "-o commit=300"}
 
 
 def mounted(kind):
     return f"""
         modprobe {kind}; {MAKE[kind]}
         m='{MOUNT}' user={program("disk_user.c")}; mkdir -p "$m"; undo 'umount -q "$m"'
-        mount {"" if kind == "xfs" else "-o commit=300"} $disk "$m"
+        mount {QUIET[kind]} $disk "$m"
         write="$dd if=/dev/zero conv=notrunc" read="$dd of=/dev/null"
         forget() {{ $dd if="$1" iflag=nocache count=0; }}
     """

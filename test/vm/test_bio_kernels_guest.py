@@ -21,6 +21,7 @@ def trace(request):
         write="$dd if=/dev/zero conv=notrunc" read="$dd of=/dev/null"
         $user partition /dev/vda 1 2048 65536; $user partition /dev/vda 2 131072 65536
         mkfs.ext4 -qF -b 4096 -E nodiscard,lazy_itable_init=0 /dev/vda1; mkdir m; mount -o commit=300 /dev/vda1 m
+        $write of=m/first count=1; sync # it reads the block bitmap, which a timer would do at any time
         volume plain "0 8192 linear /dev/vda2 0
                       8192 8 error"
         $user partition /dev/vda 3 262144 4096; $user partition /dev/vda 4 270336 4096

@@ -67,7 +67,7 @@ def test_a_cgroup_alone_has_breakpoints(vm):
         echo $one >/sys/fs/cgroup/scope/below/cgroup.procs
         ktrace stacks -f --cgroup scope ./family:visit >out 2>err & tracer=$!; await err
         echo $(byte $one) $(byte $two) $(byte $bystander)
-        echo $two >/sys/fs/cgroup/scope/cgroup.procs; sleep 2
+        echo $two >/sys/fs/cgroup/scope/cgroup.procs; until [ $(byte $two) = cc ]; do sleep 0.1; done
         echo $(byte $one) $(byte $two) $(byte $bystander)
         kill $gate; wait $one $two; stop; cat err >&2"""))
     before, after, folded = result.stdout.split("\n", 2)
