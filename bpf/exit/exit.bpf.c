@@ -146,6 +146,22 @@ static __noinline bool claim_report(void)
 	       claim(row_key());
 }
 
+/*
+ * A thread that was not the last at its kprobe may find, without its memory, that all have gone
+ * since. It must leave the row to the one that is the last, which still has the arguments.
+ */
+static __noinline void leave_row_to_last(void)
+{
+	claim(claim_key(current_task(), CLAIM_NOT_LAST));
+}
+
+static __noinline bool left_row_to_last(void)
+{
+	struct task_key key = claim_key(current_task(), CLAIM_NOT_LAST);
+
+	return !(int)bpf_map_delete_elem(&reported, &key);
+}
+
 __noinline int look_for_handler(void)
 {
 	struct task_struct *task = current_task();
@@ -162,6 +178,8 @@ __noinline int look_for_handler(void)
 TRACEPOINT_PROG("raw_tp/sched_process_exit", exit_at_tracepoint)
 {
 	if (!target_wants_current())
+		return 0;
+	if (config.by_kprobe && left_row_to_last())
 		return 0;
 	if (config.details)
 		look_for_handler();
@@ -181,9 +199,10 @@ int exit_before_mm(struct pt_regs *ctx)
 	if (!target_wants_current())
 		return 0;
 	look_for_handler();
-	/* The row first, before a thread that has lost its memory claims it. */
 	if (claim_report())
 		report(ctx, !config.per_thread);
+	else
+		leave_row_to_last();
 	examine_death(ctx, HOOK_KPROBE);
 	return 0;
 }

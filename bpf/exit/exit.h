@@ -12,6 +12,7 @@
 struct exit_config {
 	__u8 failed_only, per_thread, details;
 	__u8 has_group_dead; /* sched_process_exit says that the thread is the last: since 6.16 */
+	__u8 by_kprobe;	     /* before that, the details come from a kprobe */
 	__u8 postmortem;     /* report the thread that ends each process */
 	__u8 last_calls;     /* and ask for its history */
 };

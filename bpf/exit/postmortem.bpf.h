@@ -7,9 +7,6 @@
 #include "bpf/exit/cause.bpf.h"
 #include "bpf/syscalls/history_wanted.bpf.h"
 
-/* In a key of `reported`, in the signal's place. */
-#define CLAIM_POSTMORTEM (~0U)
-
 /* The note on what ends the current process, or NULL. */
 static __always_inline const struct exit_signal *fatal_note(__u32 status)
 {
@@ -38,12 +35,10 @@ __noinline int postmortem_is_due(void)
 	struct task_struct *task = current_task();
 	__u32 status =
 		exit_status(task, config.per_thread ? task : BPF_CORE_READ(task, group_leader));
-	struct task_key key = thread_key(task);
 
 	if ((config.failed_only && !status) || !(config.per_thread || is_culprit(task, status)))
 		return false;
-	key.signal = CLAIM_POSTMORTEM;
-	if (!config.has_group_dead && !claim(key))
+	if (!config.has_group_dead && !claim(claim_key(task, CLAIM_POSTMORTEM)))
 		return false;
 	if (config.last_calls)
 		history_request();

@@ -37,6 +37,20 @@ static __always_inline struct task_key thread_key(struct task_struct *task)
 	return (struct task_key){ BPF_CORE_READ(task, start_time), BPF_CORE_READ(task, pid), 0 };
 }
 
+/* What a thread claims in `reported` besides rows. In a key they take the signal's place. */
+enum claim {
+	CLAIM_POSTMORTEM = -1,
+	CLAIM_NOT_LAST = -2,
+};
+
+static __always_inline struct task_key claim_key(struct task_struct *task, enum claim what)
+{
+	struct task_key key = thread_key(task);
+
+	key.signal = what;
+	return key;
+}
+
 /* Of what the current task's row is about. */
 static __always_inline struct task_key row_key(void)
 {

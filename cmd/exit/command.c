@@ -85,6 +85,7 @@ static int choose_probes(struct bpf_object *obj, const struct exit_options *opti
 		.per_thread = options->per_thread,
 		.details = details,
 		.has_group_dead = early,
+		.by_kprobe = by_kprobe,
 		.postmortem = wants_postmortem(options),
 		.last_calls = options->last > 0,
 	};

@@ -35,6 +35,11 @@ def test_threads_that_end_at_once_make_one_row(vm, form, row):
     assert len(re.findall(row, text, re.M)) == 200
 
 
+def test_a_thread_without_its_memory_leaves_the_row_to_the_last(vm):
+    text = vm.output(f"cp {program('endings.c', '-pthread')} .; ktrace exit --json -x -- ./endings slowly 10")
+    assert [row["argv"] for row in records(text, "exit")] == [["./endings", "slowly", "10"]] * 10
+
+
 def test_the_oom_killer_and_a_sender_in_a_cgroup(vm):
     rows = records(vm.output("""
         root=/sys/fs/cgroup; echo +memory >$root/cgroup.subtree_control; mkdir -p $root/small/inner
