@@ -30,11 +30,11 @@ __noinline int hotspot_enter(struct hotspot_vm *vm, struct runtime_place *place,
 }
 
 /* Returns whether the address is the VM's. */
-__noinline int hotspot_search(struct hotspot_vm *vm, struct unwind_cursor *cursor)
+__noinline int hotspot_search(struct hotspot_vm *vm, __u64 pc, __u64 is_return)
 {
-	if (!vm || !cursor || !hotspot_is_code(vm, cursor->pc))
+	if (!vm || !hotspot_is_code(vm, pc))
 		return false;
-	hotspot_locate(vm, cursor);
+	hotspot_locate(vm, pc, is_return);
 	return true;
 }
 
@@ -59,7 +59,7 @@ static __always_inline bool hotspot_step(struct hotspot_vm *vm, struct unwind_cu
 {
 	int kind;
 
-	if (!hotspot_search(vm, cursor))
+	if (!hotspot_search(vm, cursor->pc, cursor->is_return))
 		return false;
 	kind = hotspot_kind(vm, cursor, rule);
 	if (kind == HOTSPOT_COMPILED)

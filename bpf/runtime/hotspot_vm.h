@@ -116,6 +116,23 @@ HOTSPOT_INLINE __u64 hotspot_find_blob(struct hotspot_vm *vm, __u64 addr)
 	return 0;
 }
 
+/* For an address in the code cache. */
+HOTSPOT_INLINE void hotspot_locate(struct hotspot_vm *vm, __u64 pc, __u64 is_return)
+{
+	vm->blob = hotspot_is_interpreter(vm, pc) ? 0 : hotspot_find_blob(vm, pc - is_return);
+}
+
+HOTSPOT_INLINE bool hotspot_is_nmethod(struct hotspot_vm *vm, __u64 blob)
+{
+	return hotspot_peek(vm, blob + vm->layout.blob_header_size, 2) == vm->layout.sizeof_nmethod;
+}
+
+/* The VM counts its compilations, so no two nmethods have the same. */
+HOTSPOT_INLINE __u32 hotspot_compile_id(struct hotspot_vm *vm, __u64 nmethod)
+{
+	return hotspot_peek(vm, nmethod + vm->layout.nmethod_id, 4);
+}
+
 /* Where a field of a blob points within it. */
 HOTSPOT_INLINE __u64 hotspot_blob_address(struct hotspot_vm *vm, __u64 blob, __u64 field)
 {

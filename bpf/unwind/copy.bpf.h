@@ -6,6 +6,7 @@
 #pragma once
 
 #include "bpf/unwind/copy_go.bpf.h"
+#include "bpf/unwind/copy_java.bpf.h"
 #include "bpf/unwind/copy_range.bpf.h"
 
 #define COPY_BLOCK (UNWIND_SCAN_WORDS * sizeof(__u64))
@@ -27,18 +28,6 @@ static __always_inline bool copy_weigh(struct walk *walk, __u64 value)
 	}
 	walk_mix(walk, value);
 	return true;
-}
-
-/* Sets `java_word` to what a JVM's interpreter would need of this word, or 0. */
-__noinline int copy_examine_java(struct walk *walk, __u64 addr, __u64 value)
-{
-	if (!walk)
-		return 0;
-	value = walk->hotspot.bias ?
-			hotspot_copy_word(&walk->hotspot, &walk->java_frame, addr, value) :
-			0;
-	walk->java_word = value < ARCH_PAGE_MIN || value >> UNWIND_WORD_STEP_SHIFT ? 0 : value;
-	return 0;
 }
 
 static __always_inline void copy_append(struct walk *walk, __u64 addr, __u64 value)
@@ -204,6 +193,7 @@ __noinline int copy_take(struct walk *walk)
 	copy_bound_goroutine(walk);
 	copy_range(walk, RANGE_GOROUTINE);
 	copy_range(walk, RANGE_GO_SYSTEM);
+	copy_date_code(walk);
 	return sizeof(*copy) + copy->word_count * sizeof(copy->words[0]);
 }
 

@@ -85,6 +85,7 @@ struct unwind_cursor {
 	__u64 thread_pointer;
 	__u64 goroutine_sp, goroutine_pc; /* where it has left its own stack; 0 if there is none */
 	__u64 go_runtime;		  /* whose goroutine that is */
+	__u32 newest_nmethod;		  /* of a copy: the highest compile id that it pointed at */
 	unwind_reg_set known;
 	unwind_reg_set spilled; /* these hold the address of their value, which is seldom needed */
 	__u8 narrow;		/* words have 32 bits */

@@ -81,6 +81,7 @@ struct walk {
 	__u64 scan[UNWIND_SCAN_WORDS];
 	__u64 scan_range, scan_start, after_pointer, after_zero, last_kept, java_frame, java_word;
 	__u64 trampoline, signal_stack, interrupted_sp, goroutine_start, copy_knows_go;
+	__u64 newest_nmethod;
 	struct go_stacks go_stacks;
 	__u64 event_size;
 	struct unwind_event event;

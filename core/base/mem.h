@@ -11,7 +11,15 @@ struct mem {
 	 * were: -EFAULT for a bad address, -ENODATA for one whose contents were not captured.
 	 */
 	ssize_t (*read)(struct mem *mem, uint64_t addr, void *buf, size_t size);
+	void (*forget)(struct mem *mem); /* NULL unless it has a cache of memory that changes */
 };
+
+/* What is read from now on is no older than this call. */
+static inline void mem_forget(struct mem *mem)
+{
+	if (mem->forget)
+		mem->forget(mem);
+}
 
 /* All `size` bytes, or a negative errno. */
 static inline int mem_read(struct mem *mem, uint64_t addr, void *buf, size_t size)

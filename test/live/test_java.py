@@ -203,6 +203,30 @@ def test_a_method_is_not_taken_for_one_of_a_class_that_is_loaded_anew(version):
     assert {"c1", "d1"} <= set(chain_leaves(version, "unloading", BATCH, "-XX:+UseSerialGC"))
 
 
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_copy_that_is_read_late_is_not_named_after_newer_code(tmp_path, version):
+    """A stopped ktrace loads no tables, so the kernel copies each stack that ends in the C library."""
+    command = [jdk(version) / "bin/java", BATCH, "-XX:+UseSerialGC", "-cp", classes(), "Chain", "replacing"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as java:
+        def replace():
+            java.stdin.write(b"\n")
+            java.stdout.readline()
+
+        java.stdout.readline()
+        replace()
+        with Tracer(tmp_path, "syscalls", "--json", "-f", "--engine=bpf", "-k", "-e", "sched_yield",
+                    "-o", "/dev/stdout", "-p", java.pid) as tracer:
+            tracer.process.send_signal(signal.SIGSTOP)
+            for _ in range(6):
+                replace()
+            tracer.process.send_signal(signal.SIGCONT)
+            found = records(tracer.stop(), "syscall")
+    paths = {(" ".join(re.findall(r"\.([cd]\d)\b", " ".join(names(call["stack"])))), bool(call["truncated"]))
+             for call in found}
+    assert ("d2 d1", False) in paths and not {path for path, _ in paths} & {"d2 c1", "c2 d1"}
+    assert not paths & {("c1", False), ("d1", False)}
+
+
 @pytest.mark.parametrize("version, words", [(17, "--sample 999"), (21, "--sample 999"), (17, "--sample 999 -Xint"),
                                             (21, "--wall"), (25, "--sample 999")])
 def test_samples_skip_no_frame(version, words):

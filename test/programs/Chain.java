@@ -73,6 +73,8 @@ public class Chain {
 
 		void z2(int round) {
 			sum += Long.hashCode(sum * round) % 7;
+			if (round % 128 == 0)
+				Thread.yield();
 		}
 	}
 
@@ -94,7 +96,23 @@ public class Chain {
 		copy("d2").run();
 	}
 
+	/* For each line of input, one copy replaces the other. */
+	static void replace() throws Exception {
+		do {
+			System.gc();
+			c1();
+			System.gc();
+			d1();
+			System.out.println("replaced");
+		} while (System.in.read() == '\n');
+	}
+
 	public static void main(String[] args) throws Exception {
+		if (args[0].equals("replacing")) {
+			replace();
+			return;
+		}
+
 		long end = System.nanoTime() + (long)(Double.parseDouble(args[1]) * 1e9);
 
 		for (int turn = 0; System.nanoTime() < end; turn++) {

@@ -122,12 +122,6 @@ HOTSPOT_INLINE __u64 hotspot_copy_word(struct hotspot_vm *vm, __u64 *monitors, _
 	return (__u64)hotspot_tag(vm, hotspot_pointer(vm, method + vm->layout.method_const)) << 16;
 }
 
-HOTSPOT_INLINE void hotspot_locate(struct hotspot_vm *vm, const struct unwind_cursor *cursor)
-{
-	if (!hotspot_is_interpreter(vm, cursor->pc))
-		vm->blob = hotspot_find_blob(vm, cursor->pc - cursor->is_return);
-}
-
 /* Returns HOTSPOT_INTERPRETED, HOTSPOT_COMPILED or HOTSPOT_STUB, or NONE if that is all. */
 HOTSPOT_INLINE enum hotspot_kind hotspot_classify(struct hotspot_vm *vm,
 						  const struct unwind_cursor *cursor,
@@ -154,9 +148,7 @@ HOTSPOT_INLINE enum hotspot_kind hotspot_classify(struct hotspot_vm *vm,
 	vm->frame_size = (__s32)hotspot_peek(vm, vm->blob + at->blob_frame_size, 4) * 8LL;
 	if (vm->frame_size > HOTSPOT_FRAME_MAX)
 		vm->frame_size = 0;
-	return hotspot_peek(vm, vm->blob + at->blob_header_size, 2) == at->sizeof_nmethod ?
-		       HOTSPOT_COMPILED :
-		       HOTSPOT_STUB;
+	return hotspot_is_nmethod(vm, vm->blob) ? HOTSPOT_COMPILED : HOTSPOT_STUB;
 }
 
 /*
@@ -276,7 +268,7 @@ HOTSPOT_INLINE void hotspot_step_compiled(struct hotspot_vm *vm, struct unwind_c
 	__u64 sp = cursor->regs[UNWIND_SP];
 
 	vm->mark = HOTSPOT_MARK(HOTSPOT_COMPILED, vm->blob);
-	vm->position = hotspot_peek(vm, vm->blob + at->nmethod_id, 4);
+	vm->position = hotspot_compile_id(vm, vm->blob);
 	if (cursor->pc == hotspot_blob_address(vm, vm->blob, at->nmethod_deopt) ||
 	    cursor->pc == hotspot_blob_address(vm, vm->blob, at->nmethod_deopt_handle)) {
 		cursor->pc = hotspot_stack(

@@ -36,10 +36,15 @@ static ssize_t live_read(struct mem *mem, uint64_t addr, void *buf, size_t size)
 	return got;
 }
 
+static void live_forget(struct mem *mem)
+{
+	pages_forget(container_of(mem, struct live_mem, mem)->pages);
+}
+
 void live_mem_init(struct live_mem *mem, pid_t tid, const struct space *space)
 {
 	*mem = (struct live_mem){
-		.mem = { live_read },
+		.mem = { live_read, live_forget },
 		.pages = pages_new(read_page, mem, PAGES_CACHED),
 		.space = space,
 		.mem_fd = procfs_open(tid, "mem", O_RDONLY),
@@ -63,9 +68,14 @@ static ssize_t lazy_read(struct mem *mem, uint64_t addr, void *buf, size_t size)
 	return self->live.mem.read(&self->live.mem, addr, buf, size);
 }
 
+static void lazy_forget(struct mem *mem)
+{
+	mem_forget(&container_of(mem, struct lazy_mem, mem)->live.mem);
+}
+
 struct lazy_mem lazy_mem_of(pid_t pid, const struct space *space)
 {
-	return (struct lazy_mem){ { lazy_read }, pid, { .space = space } };
+	return (struct lazy_mem){ { lazy_read, lazy_forget }, pid, { .space = space } };
 }
 
 void lazy_mem_deinit(struct lazy_mem *mem)

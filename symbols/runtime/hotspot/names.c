@@ -81,24 +81,38 @@ static const struct method *find_method(struct naming *naming, uint64_t addr, ui
 	method = hotspot_read_method(&naming->reader, naming->names->structs, addr);
 	if (!method)
 		return NULL;
+	/* Another class may have taken its place while it was being read. */
+	mem_forget(naming->reader.mem);
+	if (hotspot_tag(vm, hotspot_pointer(vm, addr + vm->layout.method_const)) != now) {
+		method_free(method);
+		return NULL;
+	}
 	entry->check = now;
 	entry->method = method->id;
 	return methods_add(naming->thread->methods, method);
 }
 
+/* With the bounds of its code cache, which most stacks can do without. */
+static struct hotspot_vm *vm_with_heaps(struct naming *naming)
+{
+	if (!naming->reader.vm.heaps->size)
+		hotspot_begin(&naming->reader.vm);
+	return &naming->reader.vm;
+}
+
 /*
- * Is the frame's nmethod still there, and so its methods loaded? Its compile id outlasts it, until
- * the block is used again. In 17 it also outlasts its classes, but then has no Method.
+ * Is the frame's nmethod still there, and so its methods loaded? Its compile id outlasts it, even
+ * inside a larger block. In 17 it also outlasts its classes, but then has no Method.
  */
 static bool is_alive(struct naming *naming, const struct user_frame *frame)
 {
-	const struct hotspot_structs *at = naming->names->structs;
+	struct hotspot_vm *vm = vm_with_heaps(naming);
 	uint64_t nmethod = HOTSPOT_ADDRESS(frame->mark);
-	struct mem *mem = naming->reader.mem;
 
-	return peek_bytes(mem, nmethod - at->walk.sizeof_block + at->walk.block_used, 1) &&
-	       peek_bytes(mem, nmethod + at->walk.nmethod_id, 4) == frame->position &&
-	       peek(mem, nmethod + at->nmethod_method);
+	return hotspot_is_code(vm, nmethod) && hotspot_find_blob(vm, nmethod) == nmethod &&
+	       hotspot_is_nmethod(vm, nmethod) &&
+	       hotspot_compile_id(vm, nmethod) == frame->position &&
+	       hotspot_pointer(vm, nmethod + naming->names->structs->nmethod_method);
 }
 
 static struct compiled *find_compiled(struct naming *naming, const struct user_frame *frame)
@@ -127,6 +141,8 @@ static const struct method *find_scope_method(struct naming *naming, const struc
 	if (method)
 		return method;
 	method = find_method(naming, wanted->addr, 0);
+	/* It is the frame's only if the nmethod has outlasted the reading. */
+	mem_forget(naming->reader.mem);
 	if (!method || !is_alive(naming, frame))
 		return NULL;
 	wanted->id = method->id;
@@ -239,11 +255,11 @@ static size_t count_proved(const struct user_stack *walked, bool *is_whole)
 /* A walk that did not yet know the VM has gone through its code by frame pointers. */
 static bool was_missed(struct naming *naming, const struct user_frame *frame)
 {
-	struct hotspot_vm *vm = &naming->reader.vm;
+	const struct hotspot_vm *vm;
 
 	if (frame->object || frame->method)
 		return false;
-	hotspot_begin(vm);
+	vm = vm_with_heaps(naming);
 	return !vm->heaps->size || hotspot_is_code(vm, frame->addr);
 }
 

@@ -50,7 +50,12 @@ bool hotspot_take_frame(struct hotspot_walk *walk, const struct space *space,
 		return false;
 	walk->uncaptured = false;
 	vm->mark = stack->count ? stack->frames[stack->count - 1].mark : 0;
-	hotspot_locate(vm, cursor);
+	hotspot_locate(vm, cursor->pc, cursor->is_return);
+	/* Since a copy was made, the code may have been freed, and other code have taken its place.
+	 */
+	if (vm->is_copy && hotspot_is_nmethod(vm, vm->blob) &&
+	    hotspot_compile_id(vm, vm->blob) > cursor->newest_nmethod)
+		vm->blob = 0;
 	kind = hotspot_classify(vm, cursor, rule);
 	if (kind == HOTSPOT_COMPILED)
 		hotspot_step_compiled(vm, cursor, rule);
