@@ -43,7 +43,7 @@ def pytest_configure(config):
 
 def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="also run the tests that CI has no time for")
-    parser.addoption("--kernels", help="for test/matrix: their names, or 'all'; by default two")
+    parser.addoption("--kernels", help="for test/matrix: their names, or 'all'; by default those of CI")
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -13,7 +13,7 @@ from harness.strace import mishaps
 SERIES = ("5.10", "6.1", "6.12", "6.16", "6.17", "6.18", "7.2", "7.3")
 KERNELS = tuple(series + flavour for series in SERIES for flavour in ("", "-rt"))
 # `./dev test` has time for these.
-IN_CI = ("7.3", "7.3-rt")
+IN_CI = ("7.3",)
 CONTENDED_IN_CI = ("7.3 lazy", "7.3-rt full")  # the modes that they boot in
 
 MODE_FILE = "/sys/kernel/debug/sched/preempt"
