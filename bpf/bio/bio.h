@@ -204,6 +204,7 @@ struct bio_config {
 	__u64 min_latency;
 	__u32 only_device;			 /* a disk or a partition; 0 for all */
 	__u32 dirty_files_max, dirty_chunks_max; /* the sizes of those maps */
+	__u8 kernel_depth_max;
 	__u8 find_pattern, name_files;
 	/* Until 5.11 the tracepoints began with the queue; that of requests lost it in 5.10.137
 	 * too. */

@@ -6,15 +6,14 @@
 #pragma once
 
 #include "bpf/bio/kernel.bpf.h"
-
-#include <linux/perf_event.h>
+#include "bpf/stack/stackmap.h"
 
 struct CORE_TYPE task_struct___uring {
 	struct io_uring_task *io_uring;
 };
 
 struct kernel_trace {
-	__u64 frames[PERF_MAX_STACK_DEPTH];
+	__u64 frames[STACK_DEPTH_MAX];
 };
 
 struct {
@@ -54,7 +53,7 @@ __noinline int frame_runs_task_work(__u64 frame)
 
 __noinline int trace_has_task_work(const struct kernel_trace *trace, __u64 depth)
 {
-	for (__u64 i = 0; trace && i < PERF_MAX_STACK_DEPTH && i < depth; i++)
+	for (__u64 i = 0; trace && i < STACK_DEPTH_MAX && i < depth; i++)
 		if (frame_runs_task_work(trace->frames[i]))
 			return true;
 	return false;
@@ -68,12 +67,13 @@ static __always_inline bool may_be_in_uring_task_work(void *ctx, enum scratch_sl
 {
 	struct task_struct___uring *task = (void *)bpf_get_current_task_btf();
 	struct kernel_trace *trace;
+	__u64 depth;
 	long size;
 
 	if (!bpf_core_field_exists(task->io_uring) || !task->io_uring)
 		return false;
 	trace = array_at(&kernel_traces, slot);
 	size = trace ? bpf_get_stack(ctx, trace->frames, sizeof(trace->frames), 0) : 0;
-	return size <= 0 || size == sizeof(trace->frames) ||
-	       trace_has_task_work(trace, (__u64)size / sizeof(trace->frames[0]));
+	depth = (__u64)size / sizeof(trace->frames[0]);
+	return size <= 0 || depth >= config.kernel_depth_max || trace_has_task_work(trace, depth);
 }

@@ -10,6 +10,7 @@
 #include "cmd/bio/summary.h"
 #include "core/base/log.h"
 #include "core/event/features.h"
+#include "core/stack/kernel_stack.h"
 #include "core/stack/user/user_stacks.h"
 #include "symbols/jit.h"
 
@@ -71,6 +72,7 @@ static struct bio_config config_of(const struct bio_options *options)
 	return (struct bio_config){
 		.only_device = options->device,
 		.min_latency = options->min_latency,
+		.kernel_depth_max = kernel_stack_depth_max(),
 		.find_pattern = keys || options->shown & ROWS_PATTERN,
 		.name_files = keys || options->summary || options->shown & ROWS_LONG,
 		.dirty_files_max = entries_by_memory(256 << 10, 16384, 262144),

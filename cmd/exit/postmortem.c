@@ -80,6 +80,8 @@ static void name_stack(struct postmortems *all, const struct death *death,
 		thread = death->raised;
 	kernel_stack_resolve(&all->kernel_names, thread->hook, thread->frames, thread->kernel_depth,
 			     0, &all->stack.kernel);
+	if (!all->stack.truncated && kernel_stack_is_cut(thread->kernel_depth))
+		all->stack.truncated = stack_kernel_cut;
 }
 
 /* Print it with what it has, and forget it. */

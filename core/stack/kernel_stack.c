@@ -1,13 +1,26 @@
 #include "core/stack/kernel_stack.h"
 
 #include "core/base/text.h"
+#include "core/os/procfs.h"
 #include "symbols/kernel/kallsyms.h"
 
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <string.h>
 
 /* Tracing adds no more frames than this. */
 #define MACHINERY_DEPTH 8
+
+/* It cannot be changed while a program that takes stacks is loaded. */
+unsigned int kernel_stack_depth_max(void)
+{
+	static uint64_t depth;
+
+	depth = depth ?:
+			read_number_at(AT_FDCWD, "/proc/sys/kernel/perf_event_max_stack",
+				       STACK_DEPTH_MAX);
+	return MIN(depth, STACK_DEPTH_MAX);
+}
 
 static bool is_named(const struct frame *frame, const char *wildcard)
 {

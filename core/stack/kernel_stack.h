@@ -6,6 +6,14 @@
 #include "core/stack/kernel_names.h"
 #include "symbols/kernel/vmlinux.h"
 
+/* The kernel cuts a stack at a sysctl too, and does not say so. */
+unsigned int kernel_stack_depth_max(void);
+
+static inline bool kernel_stack_is_cut(size_t depth)
+{
+	return depth && depth >= kernel_stack_depth_max();
+}
+
 /* Append the frames of `addrs`. `caller` is the word on top of the stack at a kprobe. */
 void kernel_stack_resolve(struct kernel_names *names, enum probe_hook hook, const __u64 *addrs,
 			  size_t depth, uint64_t caller, framevec *frames);

@@ -2,6 +2,7 @@
 
 #include "symbols/unwind/unwinder.h"
 
+const char stack_kernel_cut[] = "kernel stack too deep";
 const char stack_none[] = "no stack";
 const char stack_unborn[] = "not yet started";
 const char stack_unsampled[] = "between samples";

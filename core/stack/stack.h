@@ -12,7 +12,9 @@ struct stack {
 	const char *truncated; /* a string constant that says why frames are missing, or NULL */
 };
 
-/* In `truncated`, for a stack that has no frame at all and no other reason. */
+/* In `truncated`: see kernel_stack_is_cut(). */
+extern const char stack_kernel_cut[];
+/* For a stack that has no frame at all and no other reason. */
 extern const char stack_none[];
 /*
  * Or for time that has none by nature: a thread's before it first runs, after its last sample, and

@@ -5,7 +5,6 @@
 #include "core/event/maps.h"
 
 #include <bpf/bpf.h>
-#include <fcntl.h>
 
 #define GROWTH 8
 /* A held stack may be out of sight, between a thread and a table, when those in use are named. */
@@ -129,16 +128,11 @@ int stackmap_init(struct stackmap *map, struct session *session, struct bpf_obje
 		  struct user_stacks *user, struct profile_detail detail,
 		  unsigned int symbolizer_flags)
 {
-	uint64_t depth =
-		read_number_at(AT_FDCWD, "/proc/sys/kernel/perf_event_max_stack", STACK_DEPTH_MAX);
-
 	*map = (struct stackmap){
 		.profile.detail = detail,
 		.session = session,
 		.user = user,
 		.kernel_lines.symbolizer_flags = symbolizer_flags,
-		/* The kernel cuts a stack at this sysctl too, and does not say so. */
-		.kernel_depth_max = MIN(depth, STACK_DEPTH_MAX),
 		.tables_fd = bpf_object__find_map_fd_by_name(obj, "stack_tables"),
 		.table_fd = -1,
 		.slot_misses_fd = bpf_object__find_map_fd_by_name(obj, ".data.slots"),
@@ -193,8 +187,8 @@ static void name_stack(struct stackmap *map, const struct stack_event *event, st
 
 	if (event->event.flags & STACK_KERNEL_FAILED)
 		stack->truncated = "the kernel gave no stack";
-	else if (event->kernel_depth && event->kernel_depth >= map->kernel_depth_max)
-		stack->truncated = "kernel stack too deep";
+	else if (kernel_stack_is_cut(event->kernel_depth))
+		stack->truncated = stack_kernel_cut;
 	else if (hook == HOOK_UNBORN || hook == HOOK_UNSAMPLED)
 		stack->truncated = hook == HOOK_UNBORN ? stack_unborn : stack_unsampled;
 	else if (!stack->truncated && !stack->kernel.count && !stack->user.count &&

@@ -29,7 +29,6 @@ struct stackmap {
 	struct kernel_names kernel_names;
 	struct kernel_lines kernel_lines;
 	struct profile_sample named; /* room for the one that is being added */
-	unsigned int kernel_depth_max;
 	int slot_misses_fd, tables_fd, table_fd;
 	uint32_t table_size, table_used;
 	bool collecting;

@@ -2,6 +2,7 @@
 import pytest
 
 from harness import records
+from harness.bio import disk_stacks, quiet_ext4
 
 
 @pytest.mark.slow
@@ -27,9 +28,15 @@ def test_a_cgroup_path_is_whole_or_unknown(vm):
 @pytest.mark.slow
 def test_a_kernel_stack_that_is_cut_is_marked(vm):
     """No stock path is 127 frames deep, so the kernel's own limit is lowered."""
-    output = vm.output("""
+    output = vm.output(f"""undo() {{ :; }}; modprobe ext4
         trap 'sysctl -q kernel.perf_event_max_stack=127' EXIT
         until sysctl -q kernel.perf_event_max_stack=3; do sleep 0.2; done
         ktrace stacks --json -K t:sched:sched_process_exit -- true
+        ktrace exit --json -k -- true
+        {quiet_ext4("/dev/vda")}
+        (cd disk; ktrace bio --json --stacks -o /out/bio -- {disk_stacks()} >/dev/null); umount disk
         until sysctl -q kernel.perf_event_max_stack=127; do sleep 0.2; done""")
+    assert [row["truncated"] for row in records(output, "exit")] == ["kernel stack too deep"]
+    functions = {frame["name"] for stack in records((vm.out / "bio").read_text(), "stack") for frame in stack["user"]}
+    assert "read_aio" in functions and not functions & {"spin", "wait_in_ring"}
     assert [stack["truncated"] for stack in records(output, "stack")] == ["kernel stack too deep"]
