@@ -24,24 +24,25 @@ int output_start(struct output *out, uint64_t time)
 	return output_flush(out);
 }
 
-static bool report_missing(struct output *out, const char *type, uint64_t time, uint64_t count)
+static bool report_missing(struct output *out, const char *type, uint64_t time, uint64_t count,
+			   struct cell what)
 {
-	static const struct column columns[] = { { "count", .role = ROLE_MISSING } };
+	static const struct column columns[] = { { "count", .role = ROLE_MISSING }, { "what" } };
 
 	return table_row_or_note(&(struct table){ TABLE(out, type, columns) }, time,
-				 &cell_uint(count));
+				 (struct cell[]){ cell_uint(count), what });
 }
 
 void output_lost(struct output *out, uint64_t time, uint64_t count, const char *what)
 {
 	out->lost += count;
-	if (report_missing(out, "lost", time, count))
+	if (report_missing(out, "lost", time, count, cell_string(what)))
 		log_note("lost %" PRIu64 " %s", count, what);
 }
 
 void output_skipped(struct output *out, uint64_t time, uint64_t count)
 {
-	if (count && report_missing(out, "skipped", time, count))
+	if (count && report_missing(out, "skipped", time, count, CELL_LEFT_OUT))
 		log_note(
 			"the kernel skipped a probe up to %" PRIu64
 			" times, in traced tasks or others, because BPF was busy on that CPU. "

@@ -195,7 +195,7 @@ _start_
 	and the _kernel_.
 
 _lost_
-	At this point _count_ events are missing.
+	At this point _count_ events are missing. _what_ says which, in words for people.
 
 _skipped_
 	The kernel skipped a probe up to _count_ times, in traced tasks or in others.

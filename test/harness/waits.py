@@ -14,7 +14,7 @@ def waiter(*flags: str) -> str:
 
 def stacks_of(text: str) -> list[Record]:
     """Of a run that must have ended and lost nothing."""
-    assert records(text, "end")[0]["lost"] == 0
+    assert records(text, "end")[0]["lost"] == 0, records(text, "lost")
     return records(text, "stack")
 
 

@@ -7,24 +7,27 @@ from harness import records
 BUSY = "/usr/bin/time -o used -f '%U %S' timeout 1 dd if=/dev/zero of=/dev/null bs=4M"
 
 
-def samples(kernel, rate, before, command):
+def samples(kernel, rate, before, command, cause=None):
     """Those taken and lost, and those that the scheduler's account of the time calls for."""
     *lines, used = kernel.output(f"""
         {before}; ktrace stacks --json -K --sample {rate} -- sh -c "{command}"; tail -1 used""").splitlines()
     [end] = records("\n".join(lines), "end")
+    assert not cause or cause in {lost["what"] for lost in records("\n".join(lines), "lost")}
     return end["events"], end["lost"], rate * sum(map(float, used.split()))
 
 
 def test_sampling_above_the_limit(kernel):
     limit = "sysctl -q kernel.perf_event_max_sample_rate"
-    taken, lost, due = samples(kernel, 1000, f"trap '{limit}=100000' EXIT; {limit}=250", f"{BUSY} || true")
+    taken, lost, due = samples(kernel, 1000, f"trap '{limit}=100000' EXIT; {limit}=250", f"{BUSY} || true",
+                               "samples that the kernel throttled")
     assert lost > taken and taken + lost == pytest.approx(due, rel=0.35)
 
 
 def test_sampling_beside_another_tool(kernel):
     """Most of the time goes to the other's program, inside which the kernel runs none of ours."""
     probe = "start stacks --json -K --attach kprobe read_zero; trap 'stop >/dev/null' EXIT"
-    taken, lost, due = samples(kernel, 199, probe, BUSY.replace("4M", "1") + " || true")
+    taken, lost, due = samples(kernel, 199, probe, BUSY.replace("4M", "1") + " || true",
+                               "samples that fell inside a BPF tool's work")
     assert lost > 0.25 * due and taken + lost == pytest.approx(due, rel=0.35)
 
 
