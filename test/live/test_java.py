@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import Tracer, ktrace, records, wait_for
+from harness import BUILD, Tracer, ktrace, records, run, wait_for
 from harness.java import NO_JAVA, calls, classes, jdk, jstack, library, methods, spelled, told
 from harness.stacks import run_stacks
 
@@ -168,10 +168,9 @@ def test_a_jvm_from_its_start_under_ptrace(tmp_path):
 
 
 def samples(*words):
-    """The kernel takes none within the tracepoint programs of other tests' `syscalls`, which run for every task."""
     result = ktrace("stacks", "--json", *words)
     assert result.returncode == 0, result.stderr
-    assert [lost for lost in records(result.stdout, "lost") if "inside a BPF tool's work" not in str(lost)] == []
+    assert records(result.stdout, "lost") == []
     return records(result.stdout, "stack")
 
 
@@ -191,6 +190,24 @@ def chain_leaves(version, scene, *options):
 @pytest.mark.parametrize("version", VERSIONS)
 def test_samples_of_short_calls(version, option):
     assert {"a1", "a2", "a3", "a5"} <= set(chain_leaves(version, "calls", option))
+
+
+@pytest.mark.parametrize("option", ["-XX:-PreserveFramePointer", "-XX:+PreserveFramePointer",
+                                    "-XX:CompileCommand=exclude,Chain::a5"])
+@pytest.mark.parametrize("version", VERSIONS)
+def test_every_instruction_of_calls_and_exceptions(version, option):
+    """The calls go all the way down and all the way up, so a stack that turns elsewhere has a frame too few or many."""
+    command = [jdk(version) / "bin/java", BATCH, "-XX:-Inline", "-XX:CompileCommand=quiet", option, "-cp", classes()]
+    with subprocess.Popen([*command, "Chain", "alternating"], stdout=subprocess.PIPE) as java:
+        try:
+            stops = records(run(BUILD / "test/unwind_oracle", "methods", int(java.stdout.readline()), 8000).stdout)
+        finally:
+            java.kill()
+    paths = ["".join(re.findall(r"Chain[$\d]*\.a(\d);", stop["methods"])) for stop in stops if stop["whole"]]
+    assert len(paths) > 0.8 * len(stops) and set(paths) == {"54321"[start:] for start in range(6)}
+    depths = [depth for depth, _ in itertools.groupby(map(len, paths))]
+    turns = {now for before, now, after in zip(depths, depths[1:], depths[2:]) if (before < now) == (after < now)}
+    assert turns == {0, 5}
 
 
 def test_code_between_two_inlined_calls_of_a_method_is_their_callers():

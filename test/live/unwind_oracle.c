@@ -3,6 +3,8 @@
  *
  *	unwind_oracle calls PROGRAM...	print the stack at each system call of each thread
  *	unwind_oracle steps PROGRAM...	from its SIGTRAP on, print both stacks at each instruction
+ *	unwind_oracle methods TID COUNT	step a running thread, and print our names for a runtime's
+ *frames
  *
  * The output is JSON Lines.
  */
@@ -155,33 +157,80 @@ static void run_calls(struct oracle *oracle)
 	}
 }
 
+static void print_methods(struct oracle *oracle)
+{
+	static struct user_stack stack;
+	struct user_thread thread;
+
+	arch_read_thread(oracle->pid, &thread);
+	unwinder_walk(oracle->tables, oracle->space, &oracle->mem, &thread, &stack);
+	printf("{\"type\":\"stop\",\"at\":%lu,\"whole\":%s,\"methods\":\"", thread.regs.ip,
+	       stack.end == UNWIND_COMPLETE ? "true" : "false");
+	for (size_t i = 0; i < stack.count; i++)
+		if (stack.frames[i].method)
+			printf("%s;", stack.frames[i].method->name);
+	printf("\"}\n");
+}
+
+static void run_methods(struct oracle *oracle, long count)
+{
+	int status, pending = 0;
+
+	space_read_maps(oracle->space);
+	while (count-- && !ptrace(PTRACE_SINGLESTEP, oracle->pid, NULL, pending) &&
+	       waitpid(oracle->pid, &status, __WALL) > 0 && WIFSTOPPED(status)) {
+		pending = WSTOPSIG(status) == SIGTRAP ? 0 : WSTOPSIG(status);
+		print_methods(oracle);
+	}
+	ptrace(PTRACE_DETACH, oracle->pid, NULL, pending);
+}
+
+static pid_t launch(char **command, int options)
+{
+	pid_t pid = fork();
+
+	if (!pid) {
+		dup2(STDERR_FILENO, STDOUT_FILENO);
+		ptrace(PTRACE_TRACEME, 0, NULL, NULL);
+		execvp(*command, command);
+		err(1, "%s", *command);
+	}
+	waitpid(pid, NULL, 0);
+	if (ptrace(PTRACE_SETOPTIONS, pid, NULL,
+		   PTRACE_O_EXITKILL | PTRACE_O_TRACESYSGOOD | options))
+		err(1, "ptrace");
+	return pid;
+}
+
+static pid_t attach(pid_t tid)
+{
+	if (ptrace(PTRACE_SEIZE, tid, NULL, 0) || ptrace(PTRACE_INTERRUPT, tid, NULL, NULL))
+		err(1, "ptrace");
+	return waitpid(tid, NULL, __WALL);
+}
+
 int main(int argc, char **argv)
 {
 	_cleanup_(symbolizer_freep) struct symbolizer *symbolizer = symbolizer_new(0);
 	struct oracle oracle = { .mem.read = read_tracee };
+	bool steps, methods;
 	char path[64];
-	bool steps;
 
 	if (argc < 3)
-		errx(2, "usage: unwind_oracle calls|steps PROGRAM [ARG...]");
-	oracle.pid = fork();
-	if (!oracle.pid) {
-		dup2(STDERR_FILENO, STDOUT_FILENO);
-		ptrace(PTRACE_TRACEME, 0, NULL, NULL);
-		execvp(argv[2], argv + 2);
-		err(1, "%s", argv[2]);
-	}
-	waitpid(oracle.pid, NULL, 0);
+		errx(2, "usage: unwind_oracle calls|steps PROGRAM [ARG...] | methods TID COUNT");
 	steps = !strcmp(argv[1], "steps");
-	if (ptrace(PTRACE_SETOPTIONS, oracle.pid, NULL,
-		   PTRACE_O_EXITKILL | PTRACE_O_TRACESYSGOOD | (steps ? 0 : PTRACE_O_TRACECLONE)))
-		err(1, "ptrace");
+	methods = !strcmp(argv[1], "methods") && argc == 4;
+	oracle.pid = methods ? attach(strtol(argv[2], NULL, 10)) :
+			       launch(argv + 2, steps ? 0 : PTRACE_O_TRACECLONE);
 	snprintf(path, sizeof(path), "/proc/%d/mem", oracle.pid);
 	oracle.mem_fd = open(path, O_RDONLY);
 	oracle.space = space_new(symbolizer, oracle.pid);
 	oracle.tables = tables_new();
 
-	(steps ? run_steps : run_calls)(&oracle);
+	if (methods)
+		run_methods(&oracle, strtol(argv[3], NULL, 10));
+	else
+		(steps ? run_steps : run_calls)(&oracle);
 	dwfl_end(oracle.dwfl);
 	strbuf_deinit(&oracle.maps);
 	space_free(oracle.space);

@@ -3,6 +3,7 @@
  * name is a letter and a number is called only by the one with that letter and the number before.
  */
 import java.nio.charset.StandardCharsets;
+import java.nio.file.Path;
 
 public class Chain {
 	static long sink;
@@ -107,11 +108,30 @@ public class Chain {
 		} while (System.in.read() == '\n');
 	}
 
+	static volatile int turns;
+
+	/* Every other call ends in the exception. The thread's id is printed once all is compiled. */
+	static void alternate() throws Exception {
+		Path id = Path.of("/proc/thread-self").toRealPath().getFileName();
+
+		new Thread(() -> {
+			while (turns < 300)
+				Thread.yield();
+			System.out.println(id);
+		}).start();
+		for (;; turns++) {
+			for (int round = 0; round < 1000; round++)
+				sink += a1(round % 2 * round);
+		}
+	}
+
 	public static void main(String[] args) throws Exception {
 		if (args[0].equals("replacing")) {
 			replace();
 			return;
 		}
+		if (args[0].equals("alternating"))
+			alternate();
 
 		long end = System.nanoTime() + (long)(Double.parseDouble(args[1]) * 1e9);
 

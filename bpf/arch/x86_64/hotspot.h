@@ -26,20 +26,25 @@ HOTSPOT_INLINE __u64 hotspot_stack(struct hotspot_vm *vm, __u64 addr);
 
 /* The interpreter's bytecode pointer. Between methods it is the sender's sp, or where to return. */
 #define HOTSPOT_R13 13
+/* An exception goes from stub to stub with the return address in this. */
+#define HOTSPOT_DX 1
 /* More than any method's arguments and locals, or the registers that a stub saves. */
 #define HOTSPOT_REACH (16 << 10)
 #define HOTSPOT_ROOM_MAX 4096 /* by which an adapter moves the stack pointer */
 #define HOTSPOT_FRAME_MAX (1 << 20)
 
 /* Instructions, as little-endian words. */
+#define OP_PUSH_DX 0x52
 #define OP_PUSH_BP 0x55
 #define OP_POP 0x58 /* with the register in bits 0 to 2 */
 #define OP_HIGH_REGISTER 0x41
 #define OP_POP_BP 0x5d
+#define OP_POP_MEMORY 0x8f48
 #define OP_CALL 0xe8
 #define OP_CALL_REGISTER 0xd0ff	  /* with the register in bits 8 to 10 */
 #define OP_SET_BP 0xec8b48	  /* mov %rsp, %rbp */
 #define OP_SUB_SP 0xec8148	  /* bit 9 is set if the operand is one byte */
+#define OP_ADD_BP 0xc58148	  /* likewise */
 #define OP_SAVE_BP 0x246c8948	  /* mov %rbp, N(%rsp), */
 #define OP_SAVE_BP_FAR 0x24ac8948 /* and with four bytes of N */
 #define OP_POP_R13 0x5d41
@@ -229,25 +234,25 @@ HOTSPOT_INLINE void hotspot_step_interpreted(struct hotspot_vm *vm,
 }
 
 /*
- * In interrupted code, returns whether the frame is yet to be made or has gone. Whole frames are
+ * In interrupted code, returns whether the stack pointer is not that of a whole frame. Those are
  * aligned to 16 bytes, and the few instructions that have half of one are recognised.
  */
-HOTSPOT_INLINE bool hotspot_step_frameless(struct hotspot_vm *vm,
-					   const struct unwind_cursor *cursor,
-					   struct unwind_rule *rule)
+HOTSPOT_INLINE bool hotspot_step_partial(struct hotspot_vm *vm, const struct unwind_cursor *cursor,
+					 struct unwind_rule *rule)
 {
-	__u64 sp = cursor->regs[UNWIND_SP], code;
-	__u32 before, next;
+	__u64 sp = cursor->regs[UNWIND_SP], code = hotspot_pointer(vm, cursor->pc - 4);
+	__u32 before = code, next = code >> 32;
 
 	if (sp & 8) {
-		if (!hotspot_is_code(vm, hotspot_stack(vm, sp)))
+		/* A push and this move a word within a whole frame, even its return address. */
+		if (vm->frame_size && (__u16)next == OP_POP_MEMORY)
+			hotspot_rule(rule, UNWIND_SP, vm->frame_size + 8, true);
+		else if (hotspot_is_code(vm, hotspot_stack(vm, sp)))
+			hotspot_rule(rule, UNWIND_SP, 8, false);
+		else
 			return false;
-		hotspot_rule(rule, UNWIND_SP, 8, false);
 		return true;
 	}
-	code = hotspot_pointer(vm, cursor->pc - 4);
-	before = code;
-	next = code >> 32;
 	if ((__u8)next == OP_POP_BP || before == ((__u32)OP_SET_BP << 8 | OP_PUSH_BP) ||
 	    (before >> 24 == OP_PUSH_BP &&
 	     ((next & 0xfffdff) == OP_SUB_SP || (next & 0xffffff) == OP_SET_BP)))
@@ -273,7 +278,7 @@ HOTSPOT_INLINE void hotspot_step_compiled(struct hotspot_vm *vm, struct unwind_c
 	    cursor->pc == hotspot_blob_address(vm, vm->blob, at->nmethod_deopt_handle)) {
 		cursor->pc = hotspot_stack(
 			vm, sp + hotspot_peek(vm, vm->blob + at->nmethod_original_pc, 4));
-	} else if (!cursor->is_return && hotspot_step_frameless(vm, cursor, rule)) {
+	} else if (!cursor->is_return && hotspot_step_partial(vm, cursor, rule)) {
 		/* The method itself calls the jumps that follow its code. */
 		if (cursor->pc - vm->blob >= hotspot_peek(vm, vm->blob + at->nmethod_stubs, 4))
 			vm->mark = HOTSPOT_MARK(HOTSPOT_TRANSITION, 0);
@@ -332,6 +337,24 @@ HOTSPOT_INLINE bool hotspot_step_by_pointer(struct hotspot_vm *vm, __u64 sp,
 	return true;
 }
 
+/* While its return address is off the stack, a stub is aligned but has no frame. */
+HOTSPOT_INLINE bool hotspot_may_hold_return(struct hotspot_vm *vm,
+					    const struct unwind_cursor *cursor)
+{
+	__u64 dx = cursor->regs[HOTSPOT_DX];
+
+	return hotspot_is_code(vm, dx) && (hotspot_peek(vm, cursor->pc, 1) == OP_PUSH_DX ||
+					   hotspot_stack(vm, cursor->regs[UNWIND_SP] - 8) == dx);
+}
+
+/* Has an interrupted stub saved %rbp at the top of its frame, and not yet pointed it there? */
+HOTSPOT_INLINE bool hotspot_fp_is_callers(struct hotspot_vm *vm, const struct unwind_cursor *cursor)
+{
+	return vm->frame_size &&
+	       (hotspot_stack(vm, cursor->regs[UNWIND_SP] + vm->frame_size - 16) == vm->fp ||
+		(hotspot_peek(vm, cursor->pc, 3) & 0xfffdff) == OP_ADD_BP);
+}
+
 HOTSPOT_INLINE void hotspot_step_stub(struct hotspot_vm *vm, const struct unwind_cursor *cursor,
 				      struct unwind_rule *rule)
 {
@@ -345,10 +368,16 @@ HOTSPOT_INLINE void hotspot_step_stub(struct hotspot_vm *vm, const struct unwind
 		return;
 	}
 	if (!cursor->is_return) {
-		if (hotspot_step_frameless(vm, cursor, rule)) {
+		if (hotspot_step_partial(vm, cursor, rule)) {
 			/* Some callers have pushed arguments, so that their own size is wrong. */
 			if (hotspot_is_pop(vm, hotspot_stack(vm, sp + rule->offset - 8)))
 				rule->kind = RULE_UNSUPPORTED;
+			return;
+		}
+		if (hotspot_may_hold_return(vm, cursor))
+			return;
+		if (hotspot_fp_is_callers(vm, cursor)) {
+			hotspot_rule(rule, UNWIND_SP, vm->frame_size, true);
 			return;
 		}
 	} else if (vm->frame_size) {
