@@ -7,7 +7,6 @@
 
 #define FREQUENCY_MAX 100000
 #define WALL_FREQUENCY 499
-#define BLOCKS_DEFAULT (2 << 20)
 #define BLOCKS_MAX (64 << 20)
 
 #define STATES_OFF_CPU ((1U << STATE_LIVE) - (1U << STATE_RUNNABLE))
@@ -51,7 +50,7 @@ static const struct argp_option stacks_option_table[] = {
 	{ "no-idle", OPT_NO_IDLE, NULL, 0, "Leave out threads that sleep until there is work" },
 	{ "wakers", OPT_WAKERS, NULL, 0, "Add who ended each wait" },
 	{ "older", OPT_OLDER, "TIME", 0, "Only blocks that are at least this old" },
-	{ "max-blocks", OPT_MAX_BLOCKS, "N", 0, "Follow this many blocks, not 2097152" },
+	{ "max-blocks", OPT_MAX_BLOCKS, "N", 0, "Follow up to this many blocks" },
 	{ NULL, 0, NULL, 0, "Where (by default, on the whole machine):" },
 	OPTION_PID,
 	OPTION_CHILDREN,
@@ -244,7 +243,6 @@ static error_t settle_weighing(struct stacks_options *options)
 		options->mode = MODE_OFF_CPU;
 		options->frequency = 0;
 	}
-	weighing->max_blocks = weighing->max_blocks ?: BLOCKS_DEFAULT;
 	return 0;
 }
 

@@ -131,7 +131,7 @@ static void report_losses(void *context)
 
 const char *recorder_lacks(void)
 {
-	return loader_hashes_grow() ?
+	return loader_probes_allocate() ?
 		       sys_bpf_lacks() :
 		       "keeping calls in the kernel needs Linux 6.1. Use 'ktrace syscalls --last'.";
 }

@@ -6,6 +6,7 @@
 
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/utsname.h>
 #include <zstd.h>
 
 static int print_if_verbose(enum libbpf_print_level level, const char *format, va_list args)
@@ -147,13 +148,25 @@ void loader_detach(struct links *links)
 }
 
 /* From Linux 6.1, which also brought this type of map. */
-bool loader_hashes_grow(void)
+bool loader_probes_allocate(void)
 {
 	static int answer = -1;
 
 	if (answer < 0)
 		answer = libbpf_probe_bpf_map_type(BPF_MAP_TYPE_USER_RINGBUF, NULL) == 1;
 	return answer;
+}
+
+/*
+ * A probe allocates from a cache of a few elements. PREEMPT_RT refills that in a thread, which any
+ * real-time task keeps waiting, and at times an ordinary one.
+ */
+bool loader_hashes_grow(void)
+{
+	struct utsname kernel;
+
+	uname(&kernel);
+	return loader_probes_allocate() && !strstr(kernel.version, "PREEMPT_RT");
 }
 
 void loader_size_hash(struct bpf_map *map, uint32_t capacity)

@@ -42,7 +42,9 @@ int loader_attach_to(struct bpf_object *obj, const struct bpf_program *program, 
 		     uint8_t tag, struct links *links);
 void loader_detach(struct links *links);
 
-/* Can a probe allocate a hash map's elements? If not, all of them are set aside beforehand. */
+/* Can a probe allocate a hash map's elements? */
+bool loader_probes_allocate(void);
+/* Can it count on that? If not, all of them are set aside beforehand. */
 bool loader_hashes_grow(void);
 /* Before loading. The map grows on demand where it can. */
 void loader_size_hash(struct bpf_map *map, uint32_t capacity);

@@ -455,7 +455,8 @@ waits for a FUSE server. On a real-time kernel, a device's waker is its interrup
 ## Blocks
 
 The kernel's table holds 2097152 blocks, or as many as *--max-blocks* says. It takes 16 bytes
-for each that it could hold, and about 100 more for each that it does. Blocks that do not fit
+for each that it could hold, and about 100 more for each that it does. On a real-time kernel
+all of that is set aside at the start, and the default is 262144. Blocks that do not fit
 are counted as lost, with their bytes, even if they are freed later. Mappings are kept apart, and have no limit.
 
 The table is read while the program runs, which takes some milliseconds. So a report of *-i* can

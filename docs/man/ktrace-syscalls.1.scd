@@ -508,7 +508,8 @@ It is fastest when the kernel can do the work. *-e trace*, *-z* and *-Z* filter 
 and *-P* mostly does. *-c* counts there too, unless it comes with a filter on files,
 *--by*, *--failures*, *--timeline*, *--syscall-limit*, or a *wall-* column without *-w*.
 
-The traced processes may have 131,072 threads at once, or 16,384 before Linux 6.1.
+The traced processes may have 131,072 threads at once, or 16,384 before Linux 6.1
+and on a real-time kernel.
 The calls of any more are counted as lost.
 
 *--on-overflow* *wait*|*drop*
@@ -568,7 +569,7 @@ shows wrong data. This applies to:
 - The first argument after an exec of a script, at times.
 - Whatever goes beyond an eighth of the buffer, at a call's entry and again at its
   exit. From Linux 6.1 on, *wait* raises that to eight times the buffer, up to
-  about 16M. Each string takes about 20 bytes more than its length.
+  about 16M, but not on a real-time kernel. Each string takes about 20 bytes more than its length.
   *--engine=ptrace* has no such limit.
 - The former value of what a call changes, if the call began before tracing did.
 

@@ -251,3 +251,15 @@ def test_bt(contended):
     # One that is caught in user mode has only its registers.
     assert any(trace["state"] == "R" and (trace["frames"] or trace["user_regs"]) for trace in traces)
     assert_equals_proc(next(trace for trace in traces if trace["comm"] == "sleep"), proc_stack(truth))
+
+
+def test_a_real_time_program(contended):
+    """It starts all its threads, and allocates for each, before any of the kernel's threads has the CPU."""
+    if contended.version < (6, 1):
+        pytest.skip("no table grows on this kernel")
+    work = "-- taskset 1 chrt -f 50 contention lseek 100 1"
+    assert_every_seek(quiet(contended, f"{SYSCALLS} --engine=bpf -e lseek -o /dev/stdout {work}"), 1, 100)
+    assert len({stack["tid"] for stack in stacks(contended, f"--off-cpu --per-thread -K {work}")}) >= 100
+    assert hits(stacks(contended, f"--leaks {work}"), "user", "pthread_create") > 0
+    ends = records(quiet(contended, f"ktrace exit --json --threaded --last 16 {work}"), "exit")
+    assert sum(call["name"] == "lseek" for end in ends for call in end["last_calls"]) == 100

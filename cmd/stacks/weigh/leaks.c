@@ -16,6 +16,8 @@
 #define SWEEP_NS NS_PER_SEC
 #define SWEEP_SHARE 20
 #define DELETE_BATCH 4096
+#define BLOCKS_ON_DEMAND (2 << 20)
+#define BLOCKS_SET_ASIDE (1 << 18)
 /* Stands for all the spaces that have exited. */
 #define EXITED_SPACES 0
 
@@ -43,6 +45,7 @@ struct leaks {
 	struct weigher *weigher;
 	struct leak_space *spaces;
 	struct holding *holdings;
+	uint32_t max_blocks;
 	struct leak_losses told;
 	bool any_ended;
 	uint64_t next_sweep;
@@ -60,11 +63,12 @@ static int leaks_configure(struct weigher *weigher)
 	struct bpf_object *obj = weigher->obj;
 
 	leaks->weigher = weigher;
+	leaks->max_blocks = weigher->weighing->max_blocks ?:
+				    (loader_hashes_grow() ? BLOCKS_ON_DEMAND : BLOCKS_SET_ASIDE);
 	bpf_program__set_autoload(bpf_object__find_program_by_name(obj, "leaks_exec"), true);
 	bpf_program__set_autoload(bpf_object__find_program_by_name(obj, "leaks_exit"), true);
 	loader_size_hash(bpf_object__find_map_by_name(obj, "leak_calls"), LEAKS_THREADS_MAX);
-	loader_size_hash(bpf_object__find_map_by_name(obj, "leak_blocks"),
-			 weigher->weighing->max_blocks);
+	loader_size_hash(bpf_object__find_map_by_name(obj, "leak_blocks"), leaks->max_blocks);
 	return 0;
 }
 
@@ -308,7 +312,7 @@ static const char *leaks_tell_losses(struct weigher *weigher)
 		return now->calls ? "Narrow the scope." : NULL;
 	what = xasprintf("blocks, of %" PRIu64
 			 " bytes, freed since or not, that found no room in the table of %u",
-			 (uint64_t)(now->bytes - told.bytes), weigher->weighing->max_blocks);
+			 (uint64_t)(now->bytes - told.bytes), leaks->max_blocks);
 	output_lost(out, weigher->map->time, now->blocks - told.blocks, what);
 	return "Raise --max-blocks, which takes about 120 bytes of the kernel's memory for each.";
 }

@@ -9,8 +9,8 @@ struct weigher;
 /* What the user asked for. Times are in ns. */
 struct weighing {
 	uint64_t min_wait, min_age;
-	uint32_t states; /* a bit for each enum stack_state that is wanted */
-	uint32_t max_blocks;
+	uint32_t states;     /* a bit for each enum stack_state that is wanted */
+	uint32_t max_blocks; /* 0 for the default */
 	bool wakers;
 };
 

@@ -34,6 +34,7 @@
 #define THREADS_ON_DEMAND (1 << 17)
 #define THREADS_SET_ASIDE (1 << 14)
 #define THREADS_WITH_HISTORY (1 << 16)
+#define HISTORY_BLOCKS_SET_ASIDE (1 << 14)
 /* At once: each is asked for just before its thread ends. */
 #define HISTORIES_WANTED (1 << 12)
 /* Without a stash, an entry is sent at once and the printer drops it. */
@@ -154,8 +155,9 @@ static void make_room_for_history(const struct sys_probes *probes)
 	struct bpf_map *threads = map(probes, "threads");
 
 	bpf_map__set_value_size(threads, bpf_map__value_size(threads) + sizeof(struct sys_history));
-	loader_size_hash(threads, THREADS_WITH_HISTORY);
-	loader_size_hash(map(probes, "history_blocks"), HISTORY_BLOCKS_MAX);
+	loader_size_hash(threads, loader_hashes_grow() ? THREADS_WITH_HISTORY : THREADS_SET_ASIDE);
+	loader_size_hash(map(probes, "history_blocks"),
+			 loader_hashes_grow() ? HISTORY_BLOCKS_MAX : HISTORY_BLOCKS_SET_ASIDE);
 	bpf_map__set_max_entries(map(probes, "history_wanted"), HISTORIES_WANTED);
 }
 
