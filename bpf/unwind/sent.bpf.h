@@ -6,8 +6,7 @@
 /* One that does not fit is merely sent again. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, 1 << 17);
+	__uint(max_entries, 1);
 	__type(key, __u64);
 	__type(value, bool);
 } unwind_sent SEC(".maps");

@@ -13,8 +13,7 @@
 /* Each thread's latest id, whose event may be sent much later. User space removes ended threads. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, 1 << 17);
+	__uint(max_entries, 1);
 	__type(key, __u32);
 	__type(value, __u64);
 } unwind_latest SEC(".maps");

@@ -172,6 +172,5 @@ bool loader_hashes_grow(void)
 void loader_size_hash(struct bpf_map *map, uint32_t capacity)
 {
 	bpf_map__set_max_entries(map, capacity);
-	if (loader_hashes_grow())
-		bpf_map__set_map_flags(map, BPF_F_NO_PREALLOC);
+	bpf_map__set_map_flags(map, loader_hashes_grow() ? BPF_F_NO_PREALLOC : 0);
 }

@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 
 #define BLOCKS_ON_DEMAND (1 << 16)
-#define BLOCKS_SET_ASIDE (1 << 10)
+#define BLOCKS_SET_ASIDE (1 << 13)
 
 size_t spill_capacity(void)
 {

@@ -176,7 +176,7 @@ its victim's memory before that gets to run, the stack is cut short.
 arguments, and as much of its results. A thread takes 2 KiB of the kernel's memory, and a busy one some 400 bytes
 more for each of the _n_ calls. There is room for 65,536 threads and 96 MiB of their calls; past
 that, ktrace says what is missing. When many die at once, their calls wait to be read in up to 256 MiB more.
-On a real-time kernel the room is set aside at the start, and is for 16,384 threads, 24 MiB and 4 MiB.
+On a real-time kernel the room is set aside at the start, and is for 16,384 threads, 24 MiB and 32 MiB.
 
 Arguments are cut at 16384 bytes, and the cut is marked. They are unknown if their page
 was swapped out or reaped by the OOM killer, and on a kernel older than 6.16 that has

@@ -274,7 +274,7 @@ its own /usr open instead, and the kernel holds any file that has a probe on it.
 	when their process ended. A block keeps its age when it is resized. A bare number is seconds.
 
 *--max-blocks* _n_
-	Follow up to this many blocks at once, in place of 2097152.
+	Follow up to this many blocks at once. The default is under *Blocks*.
 
 *--attach* multi|kprobe|fentry
 	Choose how to probe kernel functions. The default is the first of these that the
@@ -445,7 +445,8 @@ it was first seen, and a waker is a label without its stack.
 A wait that was in progress at the start has a kernel stack without the scheduler's frames, as
 in /proc/_pid_/stack. With *-i*, a wait is counted once in each interval that it touches.
 
-ktrace follows up to 262144 threads, and counts the waits of any more as lost. Threads outside
+ktrace follows up to 262144 threads, and counts the waits of any more as lost. A real-time
+kernel sets some 30 MiB aside for them. Threads outside
 its PID namespace are left out. A thread that enters or leaves the cgroup in its sleep is
 noticed within about 50 ms, or when it wakes.
 
@@ -456,7 +457,7 @@ waits for a FUSE server. On a real-time kernel, a device's waker is its interrup
 
 The kernel's table holds 2097152 blocks, or as many as *--max-blocks* says. It takes 16 bytes
 for each that it could hold, and about 100 more for each that it does. On a real-time kernel
-all of that is set aside at the start, and the default is 262144. Blocks that do not fit
+all of that is set aside at the start, with 10 MiB for threads, and the default is 262144. Blocks that do not fit
 are counted as lost, with their bytes, even if they are freed later. Mappings are kept apart, and have no limit.
 
 The table is read while the program runs, which takes some milliseconds. So a report of *-i* can

@@ -397,6 +397,8 @@ engine cannot see them, and says so once; *ENGINES* tells when that is the defau
   has been shown as unfinished.
 - A provided buffer is shown as NULL where its address cannot be had: for a send, a
   bundle, or from Linux 6.10 a receive that is done at once in the middle of a batch.
+- 131,072 may be in flight at once, or 16,384 before Linux 6.1 and on a real-time kernel.
+  Any more are counted as lost.
 
 # INJECTION
 
@@ -526,7 +528,7 @@ The calls of any more are counted as lost.
 
 	Until the thread has stopped, what does not fit in the buffer is _spilled_ to kernel
 	memory, which counts against ktrace's memory cgroup. The spill grows as needed, up to
-	256M. Before Linux 6.1 it is a fixed 4M.
+	256M. Before Linux 6.1 and on a real-time kernel it is a fixed 32M.
 
 *--buffer-size* _size_
 	Set the size of each CPU's buffer, up to 1G. A size below 64K is raised to that.
@@ -568,8 +570,8 @@ shows wrong data. This applies to:
   program's data.
 - The first argument after an exec of a script, at times.
 - Whatever goes beyond an eighth of the buffer, at a call's entry and again at its
-  exit. From Linux 6.1 on, *wait* raises that to eight times the buffer, up to
-  about 16M, but not on a real-time kernel. Each string takes about 20 bytes more than its length.
+  exit. *wait* raises that to eight times the buffer, up to
+  about 16M, or 2M where the spill is fixed. Each string takes about 20 bytes more than its length.
   *--engine=ptrace* has no such limit.
 - The former value of what a call changes, if the call began before tracing did.
 

@@ -168,9 +168,10 @@ def test_a_jvm_from_its_start_under_ptrace(tmp_path):
 
 
 def samples(*words):
+    """The kernel takes none within the tracepoint programs of other tests' `syscalls`, which run for every task."""
     result = ktrace("stacks", "--json", *words)
     assert result.returncode == 0, result.stderr
-    assert records(result.stdout, "lost") == []
+    assert {lost["what"] for lost in records(result.stdout, "lost")} <= {"samples that fell inside a BPF tool's work"}
     return records(result.stdout, "stack")
 
 
@@ -205,6 +206,7 @@ def test_every_instruction_of_calls_and_exceptions(version, option):
             java.kill()
     paths = ["".join(re.findall(r"Chain[$\d]*\.a(\d);", stop["methods"])) for stop in stops if stop["whole"]]
     assert len(paths) > 0.8 * len(stops) and set(paths) == {"54321"[start:] for start in range(6)}
+    assert any(stop["whole"] and stop["methods"].startswith("ExceptionBlob;Chain.a4;") for stop in stops)
     depths = [depth for depth, _ in itertools.groupby(map(len, paths))]
     turns = {now for before, now, after in zip(depths, depths[1:], depths[2:]) if (before < now) == (after < now)}
     assert turns == {0, 5}

@@ -3,8 +3,7 @@
  *
  *	unwind_oracle calls PROGRAM...	print the stack at each system call of each thread
  *	unwind_oracle steps PROGRAM...	from its SIGTRAP on, print both stacks at each instruction
- *	unwind_oracle methods TID COUNT	step a running thread, and print our names for a runtime's
- *frames
+ *	unwind_oracle methods TID COUNT	step a running thread, and print a runtime's frames
  *
  * The output is JSON Lines.
  */

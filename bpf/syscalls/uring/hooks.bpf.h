@@ -105,8 +105,9 @@ static __always_inline int handle_completion(void *ctx, struct io_ring_ctx *ring
 	if (!request && (listed = bpf_map_lookup_elem(&multishots, &name)))
 		key = *listed;
 	if (!operation_find(key)) {
-		/* It may be one that was counted as lost. */
-		if (!current_is_wanted() || state.operations_full)
+		/* A request may have been counted as lost. A multishot's further results have not.
+		 */
+		if (!current_is_wanted() || (request && state.operations_full))
 			return 0;
 		operation_adopt((__u64)ring, request, cqe.user_data, &key);
 	}

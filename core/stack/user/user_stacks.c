@@ -3,6 +3,7 @@
 #include "core/arch/arch.h"
 #include "core/base/hash.h"
 #include "core/base/log.h"
+#include "core/event/loader.h"
 #include "core/event/maps.h"
 #include "core/stack/user/copy.h"
 #include "core/stack/user/kernel_runtimes.h"
@@ -18,6 +19,8 @@
 
 #define TRIM_NS (250 * NS_PER_MS)
 #define TIDY_NS (60 * NS_PER_SEC)
+/* In each of the kernel's tables of the stacks that it has sent, and of threads' latest. */
+#define IDS_MAX (1 << 17)
 /* Further ones are taken for lost. */
 #define GENERATION_STACKS_MAX (1 << 21)
 
@@ -80,6 +83,7 @@ static void cached_stack_free(struct cached_stack *stack)
 
 void user_stacks_configure(struct bpf_object *obj, const struct target *target)
 {
+	struct bpf_map *latest = bpf_object__find_map_by_name(obj, "unwind_latest");
 	int spares = UNWIND_SPARE_WALKS;
 	struct bpf_program *program;
 
@@ -92,6 +96,9 @@ void user_stacks_configure(struct bpf_object *obj, const struct target *target)
 				 libbpf_num_possible_cpus() + spares);
 	bpf_map__set_max_entries(bpf_object__find_map_by_name(obj, "unwind_memos"),
 				 libbpf_num_possible_cpus());
+	loader_size_hash(bpf_object__find_map_by_name(obj, "unwind_sent"), IDS_MAX);
+	if (latest)
+		loader_size_hash(latest, IDS_MAX);
 }
 
 /* The salt is secret, so that no traced program can make its stack pass for another. */
