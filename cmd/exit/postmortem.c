@@ -4,7 +4,7 @@
 #include "core/os/procfs.h"
 #include "core/out/frames.h"
 
-/* How long a row waits for the rest, which is microseconds behind it unless it was lost. */
+/* What has not come this long after its sender has gone was lost. */
 #define ROW_WAIT_NS NS_PER_SEC
 
 struct death {
@@ -12,7 +12,9 @@ struct death {
 	/* Copies of the records that have come. */
 	struct exit_event *row;
 	struct exit_thread *culprit, *raised;
-	uint64_t time; /* of the row; until then, when the process was last known to be there */
+	uint64_t time;	 /* of the row */
+	uint64_t heard;	 /* when a record last came, or its sender was looked for */
+	bool had_sender; /* then, more could still come */
 
 	bool has_calls;
 	struct strbuf calls;
@@ -118,7 +120,8 @@ static void take_thread(struct postmortems *all, const struct record *record)
 		thread->event.kind == EXIT_RAISED ? &death->raised : &death->culprit;
 
 	*copy = *copy ?: xmemdup(thread, record->size);
-	death->time = death->row ? death->time : record->time;
+	death->heard = record->time;
+	death->had_sender = true;
 	if (!thread->tid) {
 		death->has_calls = true;
 		death->calls_truncated = "outside this PID namespace";
@@ -142,7 +145,7 @@ static void take_record(void *context, const struct record *record)
 	}
 	death = death_get(all, row->start_time, row->id);
 	death->row = death->row ?: xmemdup(row, record->size);
-	death->time = record->time;
+	death->time = death->heard = record->time;
 	conclude_if_complete(all, death);
 }
 
@@ -159,16 +162,25 @@ void postmortems_take_calls(void *context, const struct recording *recording)
 	conclude_if_complete(all, death);
 }
 
-/* A row can be hours behind its culprit, if another thread is stuck in the kernel. */
+/*
+ * A row can be hours behind its culprit, if another thread is stuck in the kernel. Before Linux
+ * 6.16 the calls are behind the row, by as long as it takes to free the memory.
+ */
+static bool has_sender(const struct death *death)
+{
+	if (death->row)
+		return death->awaited && procfs_is_alive(death->awaited);
+	return procfs_has_living_thread((death->culprit ?: death->raised)->pid);
+}
+
 static bool is_overdue(struct death *death, uint64_t now)
 {
-	const struct exit_thread *thread = death->culprit ?: death->raised;
-
-	if (death->time + ROW_WAIT_NS > now)
+	if (death->heard + ROW_WAIT_NS > now)
 		return false;
-	if (death->row || !procfs_has_living_thread(thread->pid))
+	if (!death->had_sender)
 		return true;
-	death->time = now;
+	death->heard = now;
+	death->had_sender = has_sender(death);
 	return false;
 }
 

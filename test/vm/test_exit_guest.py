@@ -101,6 +101,20 @@ def test_the_last_calls_take_memory_only_for_living_threads(vm):
     assert (vm.out / "maps").read_text().split() == ["[]"] * 3
 
 
+def test_the_last_calls_of_a_process_that_is_slow_to_free_its_memory(vm):
+    """These kernels give the row before the memory goes, and the calls after it."""
+    text = vm.output("""
+        cgroup=/sys/fs/cgroup/slow; echo +cpu >/sys/fs/cgroup/cgroup.subtree_control; mkdir $cgroup; mkfifo pipe
+        start exit --json -x --last 1
+        exec 4<>pipe; dd if=/dev/zero of=pipe bs=200M & victim=$!
+        head -c1 <&4 >/dev/null
+        echo $victim >$cgroup/cgroup.procs; echo 1000 1000000 >$cgroup/cpu.max
+        kill -KILL $victim; sleep 3; echo max >$cgroup/cpu.max; wait $victim
+        stop; rmdir $cgroup; echo -cpu >/sys/fs/cgroup/cgroup.subtree_control""")
+    [row] = [row for row in records(text, "exit") if row["comm"] == "dd"]
+    assert (row["last_calls_truncated"], [call["name"] for call in row["last_calls"]]) == (None, ["write"])
+
+
 @pytest.mark.slow
 def test_a_mass_kill_gives_each_process_one_whole_post_mortem(request):
     request.addfinalizer(Guest.stop_running)

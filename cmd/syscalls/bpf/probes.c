@@ -35,8 +35,6 @@
 #define THREADS_SET_ASIDE (1 << 14)
 #define THREADS_WITH_HISTORY (1 << 16)
 #define HISTORY_BLOCKS_SET_ASIDE (1 << 14)
-/* At once: each is asked for just before its thread ends. */
-#define HISTORIES_WANTED (1 << 12)
 /* Without a stash, an entry is sent at once and the printer drops it. */
 #define STASHES_SET_ASIDE (1 << 10)
 
@@ -158,7 +156,8 @@ static void make_room_for_history(const struct sys_probes *probes)
 	loader_size_hash(threads, loader_hashes_grow() ? THREADS_WITH_HISTORY : THREADS_SET_ASIDE);
 	loader_size_hash(map(probes, "history_blocks"),
 			 loader_hashes_grow() ? HISTORY_BLOCKS_MAX : HISTORY_BLOCKS_SET_ASIDE);
-	bpf_map__set_max_entries(map(probes, "history_wanted"), HISTORIES_WANTED);
+	/* In a mass kill, all can have been asked for before the first is sent. */
+	loader_size_hash(map(probes, "history_wanted"), bpf_map__max_entries(threads));
 }
 
 static int shape(struct sys_probes *probes, const struct sys_settings *settings,
