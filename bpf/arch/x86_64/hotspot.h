@@ -103,28 +103,42 @@ HOTSPOT_INLINE bool hotspot_fp_is_interpreted(struct hotspot_vm *vm, __u64 sp)
 	       hotspot_is_monitors(last, hotspot_frame_address(vm, HOTSPOT_MONITORS));
 }
 
+/* The ConstMethod of what the frame at `fp` runs, if it is one of the interpreter's. */
+HOTSPOT_INLINE __u64 hotspot_frame_constant(struct hotspot_vm *vm, __u64 fp)
+{
+	return hotspot_pointer(vm,
+			       hotspot_stack(vm, fp - HOTSPOT_METHOD) + vm->layout.method_const);
+}
+
+/* Deoptimisation leaves stale words in a frame, so one that looks like its last needs a Method. */
+HOTSPOT_INLINE bool hotspot_frame_has_class(struct hotspot_vm *vm, __u64 fp)
+{
+	return hotspot_class_name(
+		vm, hotspot_pointer(vm, hotspot_frame_constant(vm, fp) + vm->layout.const_pool));
+}
+
 /*
  * For a copy of the stack, which is made upwards: what to keep of a word, if it may say what an
- * interpreter's frame runs, or else 0. `*monitors` is where the latest frame seems to begin.
+ * interpreter's frame runs, or else 0. `*monitors` is where the latest frame begins.
  */
 HOTSPOT_INLINE __u64 hotspot_copy_word(struct hotspot_vm *vm, __u64 *monitors, __u64 addr,
 				       __u64 value)
 {
-	__u64 below_fp = *monitors + HOTSPOT_MONITORS - addr, method;
+	__u64 below_fp = *monitors + HOTSPOT_MONITORS - addr;
 	__u64 as_monitors = hotspot_absolute(vm, addr + HOTSPOT_MONITORS, value);
 
-	if (below_fp == HOTSPOT_LAST_SP && addr != value)
-		return hotspot_absolute(vm, addr + HOTSPOT_LAST_SP, value);
-	if (hotspot_is_monitors(addr, as_monitors)) {
+	if (hotspot_is_monitors(addr, as_monitors) &&
+	    hotspot_frame_has_class(vm, addr + HOTSPOT_MONITORS)) {
 		*monitors = addr;
 		return as_monitors;
 	}
+	if (below_fp == HOTSPOT_LAST_SP)
+		return hotspot_absolute(vm, addr + HOTSPOT_LAST_SP, value);
 	if (below_fp == HOTSPOT_METHOD || (vm->with_lines && below_fp == HOTSPOT_BCP))
 		return value;
 	if (below_fp != HOTSPOT_MIRROR)
 		return 0;
-	method = hotspot_stack(vm, addr + HOTSPOT_MIRROR - HOTSPOT_METHOD);
-	return (__u64)hotspot_tag(vm, hotspot_pointer(vm, method + vm->layout.method_const)) << 16;
+	return (__u64)hotspot_tag(vm, hotspot_frame_constant(vm, addr + HOTSPOT_MIRROR)) << 16;
 }
 
 /* Returns HOTSPOT_INTERPRETED, HOTSPOT_COMPILED or HOTSPOT_STUB, or NONE if that is all. */
