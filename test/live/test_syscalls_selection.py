@@ -1,7 +1,9 @@
 """`syscalls --min` and `--last`. The oracles are the times that a program asks to sleep for, and strace."""
+import os
 import re
 import signal
 import sys
+import time
 
 import pytest
 
@@ -61,6 +63,19 @@ def test_min_shows_a_call_while_it_hangs(engine, attached, tmp_path):
             head.communicate("x")
             other.wait()
     assert re.fullmatch(r'read\(0,  <unfinished ...>\n<... read resumed>"x", 1\) += 1 <\d+\.\d{6}>\n', out.read_text())
+
+
+def test_a_call_that_returned_while_ptrace_was_held_up_does_not_hang(tmp_path):
+    out = tmp_path / "out"
+    with background(*tracer("ptrace"), "--json", "-e", "read", "-o", out, "head", "-c1") as traced:
+        wait_for(lambda: run("pgrep", "-x", "-r", "S", "-P", traced.pid, "head").stdout, "head to read")
+        traced.send_signal(signal.SIGSTOP)
+        os.write(traced.stdin.fileno(), b"x")
+        time.sleep(1.1)
+        traced.send_signal(signal.SIGCONT)
+        assert traced.wait() == 0
+    assert records(out.read_text(), "syscall")[-1]["args"]["buf"] == "x"
+    assert not records(out.read_text(), "unfinished")
 
 
 @both_engines

@@ -459,6 +459,17 @@ static void handle_stops(struct tracer *tracer)
 	}
 }
 
+/* A call that returned while we were held up, say by our reader, must not be said to hang. */
+static void emit_idle(struct tracer *tracer)
+{
+	const struct sys_event idle = { .kind = SYS_EV_IDLE, .time = tracer->now };
+
+	collect(tracer);
+	handle_stops(tracer);
+	tracer->next_idle = idle.time + (TAKE(tracer->busy, false) ? IDLE_NS : QUIET_IDLE_NS);
+	engine_emit(&tracer->engine, &idle);
+}
+
 /* While stops keep coming, the session gets its turn only with each IDLE event. */
 static uint64_t tracer_poll(void *context, uint64_t now)
 {
@@ -474,10 +485,7 @@ static uint64_t tracer_poll(void *context, uint64_t now)
 			continue;
 		}
 		if (tracer->now >= MIN(tracer->next_idle, session->deadline)) {
-			tracer->next_idle =
-				tracer->now + (TAKE(tracer->busy, false) ? IDLE_NS : QUIET_IDLE_NS);
-			engine_emit(&tracer->engine, &(struct sys_event){ .kind = SYS_EV_IDLE,
-									  .time = tracer->now });
+			emit_idle(tracer);
 			return 0;
 		}
 		until = run_timers(tracer);
