@@ -44,24 +44,33 @@ def started(version, *words):
             process.kill()
 
 
-def traced(tmp_path, command, version, *words):
+@contextlib.contextmanager
+def stopped(tracer):
+    """A stopped ktrace loads no tables, so the kernel copies each stack that ends in the C library."""
+    tracer.process.send_signal(signal.SIGSTOP)
+    yield
+    tracer.process.send_signal(signal.SIGCONT)
+
+
+def traced(tmp_path, command, version, *words, meanwhile=contextlib.nullcontext):
     """The stacks that the program has told, ktrace's output, and its notes."""
     with started(version, *words) as process, Tracer(tmp_path, *command, "-p", process.pid) as tracer:
-        os.write(process.stdin.fileno(), b"x")
-        truths = told(until_wait(process))
+        with meanwhile(tracer):
+            os.write(process.stdin.fileno(), b"x")
+            truths = told(until_wait(process))
         tracer.process.send_signal(signal.SIGINT)
         tracer.process.wait()
     return truths, tracer.text(), tracer.err.read_text()
 
 
-def traced_calls(tmp_path, engine, version, *words):
+def traced_calls(tmp_path, engine, version, *words, **how):
     truths, output, notes = traced(tmp_path, ["syscalls", "--json", "-f", f"--engine={engine}", "-k", "--lines", "-e",
-                                              "trace=getppid", "-o", "/dev/stdout"], version, *words)
+                                              "trace=getppid", "-o", "/dev/stdout"], version, *words, **how)
     return truths, records(output, "syscall"), notes
 
 
-def check_calls(tmp_path, engine, version, *words):
-    truths, found, _ = traced_calls(tmp_path, engine, version, BATCH, *words, *SCENES)
+def check_calls(tmp_path, engine, version, *words, **how):
+    truths, found, _ = traced_calls(tmp_path, engine, version, BATCH, *words, *SCENES, **how)
     assert len(truths) == 10 * len(SCENES)
     assert [spelled(call["stack"]) for call in found] == truths
     assert {call["truncated"] for call in found} == {None}
@@ -82,10 +91,11 @@ def test_each_call_has_the_frames_that_the_jvm_has(tmp_path, version, engine):
         "Calls.main"]
 
 
+@pytest.mark.parametrize("meanwhile", [contextlib.nullcontext, stopped])
 @pytest.mark.parametrize("version", [17, 25])
-def test_frames_that_are_full_of_stale_words(tmp_path, version):
+def test_frames_that_are_full_of_stale_words(tmp_path, version, meanwhile):
     """The first compiler's are large, and much of what the interpreter left there is never overwritten."""
-    check_calls(tmp_path, "bpf", version, "-XX:TieredStopAtLevel=1")
+    check_calls(tmp_path, "bpf", version, "-XX:TieredStopAtLevel=1", meanwhile=meanwhile)
 
 
 @pytest.mark.slow
@@ -222,9 +232,14 @@ def test_a_method_is_not_taken_for_one_of_a_class_that_is_loaded_anew(version):
     assert {"c1", "d1"} <= set(chain_leaves(version, "unloading", BATCH, "-XX:+UseSerialGC"))
 
 
+def is_the_vms_own_yield(frames):
+    """It makes one when it has to wait for another thread, as in loading a class."""
+    native = itertools.takewhile(lambda frame: not frame["language"], frames)
+    return any(frame["name"] and "yield" not in frame["name"].lower() for frame in native)
+
+
 @pytest.mark.parametrize("version", VERSIONS)
 def test_a_copy_that_is_read_late_is_not_named_after_newer_code(tmp_path, version):
-    """A stopped ktrace loads no tables, so the kernel copies each stack that ends in the C library."""
     command = [jdk(version) / "bin/java", BATCH, "-XX:+UseSerialGC", "-cp", classes(), "Chain", "replacing"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as java:
         def replace():
@@ -235,13 +250,12 @@ def test_a_copy_that_is_read_late_is_not_named_after_newer_code(tmp_path, versio
         replace()
         with Tracer(tmp_path, "syscalls", "--json", "-f", "--engine=bpf", "-k", "-e", "sched_yield",
                     "-o", "/dev/stdout", "-p", java.pid) as tracer:
-            tracer.process.send_signal(signal.SIGSTOP)
-            for _ in range(6):
-                replace()
-            tracer.process.send_signal(signal.SIGCONT)
+            with stopped(tracer):
+                for _ in range(6):
+                    replace()
             found = records(tracer.stop(), "syscall")
     paths = {(" ".join(re.findall(r"\.([cd]\d)\b", " ".join(names(call["stack"])))), bool(call["truncated"]))
-             for call in found}
+             for call in found if not is_the_vms_own_yield(call["stack"])}
     assert ("d2 d1", False) in paths and not {path for path, _ in paths} & {"d2 c1", "c2 d1"}
     assert not paths & {("c1", False), ("d1", False)}
 
