@@ -161,7 +161,7 @@ bool loader_probes_allocate(void)
  * A probe allocates from a cache of a few elements. PREEMPT_RT refills that in a thread, which any
  * real-time task keeps waiting, and at times an ordinary one.
  */
-bool loader_hashes_grow(void)
+static bool hashes_grow(void)
 {
 	struct utsname kernel;
 
@@ -169,8 +169,13 @@ bool loader_hashes_grow(void)
 	return loader_probes_allocate() && !strstr(kernel.version, "PREEMPT_RT");
 }
 
+uint32_t loader_capacity(uint32_t on_demand, uint32_t set_aside)
+{
+	return hashes_grow() ? on_demand : set_aside;
+}
+
 void loader_size_hash(struct bpf_map *map, uint32_t capacity)
 {
 	bpf_map__set_max_entries(map, capacity);
-	bpf_map__set_map_flags(map, loader_hashes_grow() ? BPF_F_NO_PREALLOC : 0);
+	bpf_map__set_map_flags(map, hashes_grow() ? BPF_F_NO_PREALLOC : 0);
 }

@@ -44,7 +44,7 @@ void loader_detach(struct links *links);
 
 /* Can a probe allocate a hash map's elements? */
 bool loader_probes_allocate(void);
-/* Can it count on that? If not, all of them are set aside beforehand. */
-bool loader_hashes_grow(void);
+/* The first where it can count on that, and the second where all are set aside beforehand. */
+uint32_t loader_capacity(uint32_t on_demand, uint32_t set_aside);
 /* Before loading. The map grows on demand where it can. */
 void loader_size_hash(struct bpf_map *map, uint32_t capacity);

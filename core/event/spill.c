@@ -12,7 +12,7 @@
 
 size_t spill_capacity(void)
 {
-	return (size_t)(loader_hashes_grow() ? BLOCKS_ON_DEMAND : BLOCKS_SET_ASIDE) * SPILL_BLOCK;
+	return (size_t)loader_capacity(BLOCKS_ON_DEMAND, BLOCKS_SET_ASIDE) * SPILL_BLOCK;
 }
 
 void spill_configure(struct bpf_object *obj, size_t capacity, uint32_t above, uint32_t small_above)

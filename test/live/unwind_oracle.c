@@ -163,7 +163,7 @@ static void print_methods(struct oracle *oracle)
 
 	arch_read_thread(oracle->pid, &thread);
 	unwinder_walk(oracle->tables, oracle->space, &oracle->mem, &thread, &stack);
-	printf("{\"type\":\"stop\",\"at\":%lu,\"whole\":%s,\"methods\":\"", thread.regs.ip,
+	printf("{\"type\":\"stop\",\"whole\":%s,\"methods\":\"",
 	       stack.end == UNWIND_COMPLETE ? "true" : "false");
 	for (size_t i = 0; i < stack.count; i++)
 		if (stack.frames[i].method)

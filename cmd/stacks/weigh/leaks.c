@@ -64,7 +64,7 @@ static int leaks_configure(struct weigher *weigher)
 
 	leaks->weigher = weigher;
 	leaks->max_blocks = weigher->weighing->max_blocks ?:
-				    (loader_hashes_grow() ? BLOCKS_ON_DEMAND : BLOCKS_SET_ASIDE);
+				    loader_capacity(BLOCKS_ON_DEMAND, BLOCKS_SET_ASIDE);
 	bpf_program__set_autoload(bpf_object__find_program_by_name(obj, "leaks_exec"), true);
 	bpf_program__set_autoload(bpf_object__find_program_by_name(obj, "leaks_exit"), true);
 	loader_size_hash(bpf_object__find_map_by_name(obj, "leak_calls"), LEAKS_THREADS_MAX);

@@ -153,9 +153,8 @@ static void make_room_for_history(const struct sys_probes *probes)
 	struct bpf_map *threads = map(probes, "threads");
 
 	bpf_map__set_value_size(threads, bpf_map__value_size(threads) + sizeof(struct sys_history));
-	loader_size_hash(threads, loader_hashes_grow() ? THREADS_WITH_HISTORY : THREADS_SET_ASIDE);
 	loader_size_hash(map(probes, "history_blocks"),
-			 loader_hashes_grow() ? HISTORY_BLOCKS_MAX : HISTORY_BLOCKS_SET_ASIDE);
+			 loader_capacity(HISTORY_BLOCKS_MAX, HISTORY_BLOCKS_SET_ASIDE));
 	/* In a mass kill, all can have been asked for before the first is sent. */
 	loader_size_hash(map(probes, "history_wanted"), bpf_map__max_entries(threads));
 }
@@ -185,10 +184,11 @@ static int shape(struct sys_probes *probes, const struct sys_settings *settings,
 	bpf_map__set_max_entries(map(probes, "named_threads"),
 				 settings->common.target.pids.count + 1);
 	loader_size_hash(map(probes, "threads"),
-			 loader_hashes_grow() ? THREADS_ON_DEMAND : THREADS_SET_ASIDE);
+			 loader_capacity(config->history ? THREADS_WITH_HISTORY : THREADS_ON_DEMAND,
+					 THREADS_SET_ASIDE));
 	if (config->stashes)
 		loader_size_hash(map(probes, "stashes"),
-				 loader_hashes_grow() ? THREADS_ON_DEMAND : STASHES_SET_ASIDE);
+				 loader_capacity(THREADS_ON_DEMAND, STASHES_SET_ASIDE));
 	if (config->history)
 		make_room_for_history(probes);
 	if (config->counts)

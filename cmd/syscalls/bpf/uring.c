@@ -240,7 +240,7 @@ static struct bpf_program *program_for(const struct uring_probes *probes, enum u
 
 static void shape(const struct uring_probes *probes)
 {
-	uint32_t capacity = loader_hashes_grow() ? OPERATIONS_ON_DEMAND : OPERATIONS_SET_ASIDE;
+	uint32_t capacity = loader_capacity(OPERATIONS_ON_DEMAND, OPERATIONS_SET_ASIDE);
 
 	for (enum uring_event event = 0; event < URING_EVENTS; event++)
 		bpf_program__set_autoload(program_for(probes, event), true);
