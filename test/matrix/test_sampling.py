@@ -5,6 +5,8 @@ from harness import records
 
 # It prints its time on the CPU, all but a little of which is in the kernel.
 BUSY = "/usr/bin/time -o used -f '%U %S' timeout 1 dd if=/dev/zero of=/dev/null bs=4M"
+LIMIT = "sysctl -q kernel.perf_event_max_sample_rate"
+THROTTLE = f"trap '{LIMIT}=100000' EXIT; {LIMIT}=250"
 
 
 def samples(kernel, rate, before, command, cause=None):
@@ -17,10 +19,16 @@ def samples(kernel, rate, before, command, cause=None):
 
 
 def test_sampling_above_the_limit(kernel):
-    limit = "sysctl -q kernel.perf_event_max_sample_rate"
-    taken, lost, due = samples(kernel, 1000, f"trap '{limit}=100000' EXIT; {limit}=250", f"{BUSY} || true",
-                               "samples that the kernel throttled")
+    taken, lost, due = samples(kernel, 1000, THROTTLE, f"{BUSY} || true", "samples that the kernel throttled")
     assert lost > taken and taken + lost == pytest.approx(due, rel=0.35)
+
+
+def test_sampling_by_bt_above_the_limit(kernel):
+    [trace] = records(kernel.output(f"""
+        {THROTTLE}; taskset -c 1 sh -c ': >ready; while :; do :; done' &
+        until [ -e ready ]; do sleep 0.05; done
+        taskset -c 0 ktrace bt --json $!; status=$?; kill $!; exit $status"""), "backtrace")
+    assert trace["state"] == "R" and trace["user_regs"]
 
 
 def test_sampling_beside_another_tool(kernel):

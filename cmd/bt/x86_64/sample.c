@@ -61,6 +61,20 @@ static struct sample *parse(const uint64_t *word)
 	return sample;
 }
 
+/* Where the kernel throttles a timer at its first tick, the notice of that comes first. */
+static const struct perf_event_header *find_sample(const struct perf_event_mmap_page *ring)
+{
+	uint64_t head = __atomic_load_n(&ring->data_head, __ATOMIC_ACQUIRE);
+	const struct perf_event_header *record;
+
+	for (uint64_t at = 0; at < head; at += record->size) {
+		record = (const void *)((const char *)ring + arch_page_size() + at);
+		if (record->type == PERF_RECORD_SAMPLE)
+			return record;
+	}
+	return NULL;
+}
+
 int sample_task(pid_t tid, int program, struct sample **sample)
 {
 	struct perf_event_attr attr = {
@@ -78,7 +92,6 @@ int sample_task(pid_t tid, int program, struct sample **sample)
 	_cleanup_(closep) int fd = perf_open(&attr, tid, -1);
 	const struct perf_event_header *record;
 	struct perf_event_mmap_page *ring;
-	int err = -ETIMEDOUT;
 
 	if (fd < 0)
 		return fd;
@@ -87,7 +100,6 @@ int sample_task(pid_t tid, int program, struct sample **sample)
 	ring = mmap(NULL, arch_page_size() + RING_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (ring == MAP_FAILED)
 		return -errno;
-	record = (const void *)((char *)ring + arch_page_size());
 	/*
 	 * Not PERF_EVENT_IOC_REFRESH: from commit 18dbcbfabfff to eb3182ef0405, a
 	 * software clock that reaches its limit cancels its timer from within it, and hangs the
@@ -96,11 +108,9 @@ int sample_task(pid_t tid, int program, struct sample **sample)
 	ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
 	poll(&(struct pollfd){ fd, POLLIN }, 1, WAIT_MS);
 	ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
-	if (__atomic_load_n(&ring->data_head, __ATOMIC_ACQUIRE) &&
-	    record->type == PERF_RECORD_SAMPLE) {
+	record = find_sample(ring);
+	if (record)
 		*sample = parse((const uint64_t *)(record + 1));
-		err = 0;
-	}
 	munmap(ring, arch_page_size() + RING_BYTES);
-	return err;
+	return record ? 0 : -ETIMEDOUT;
 }
