@@ -110,7 +110,22 @@ static bool has_walker(struct user_reader *reader)
 	return reader->walker;
 }
 
-/* Returns false if the task moved meanwhile, so that another attempt may give more. */
+/*
+ * A probe cannot read pages that khugepaged is joining into a huge one. A read from here waits
+ * until that is done, so the next sample finds them.
+ */
+static bool take_walked(struct user_reader *reader, const struct backtrace *trace)
+{
+	_cleanup_(lazy_mem_deinit) struct lazy_mem mem =
+		lazy_mem_of(trace->task.pid, reader->space);
+
+	if (walker_read(reader->walker, &reader->stack))
+		return true;
+	peek(&mem.mem, trace->user_regs.sp);
+	return false;
+}
+
+/* Returns false if another attempt may give more, as when the task moved meanwhile. */
 static bool read_stack(struct user_reader *reader, struct live *live, const struct backtrace *trace,
 		       wordvec *earlier)
 {
@@ -122,11 +137,8 @@ static bool read_stack(struct user_reader *reader, struct live *live, const stru
 		reader->stack.truncated = "its mappings cannot be read";
 		return true;
 	}
-	if (live->sample && has_walker(reader)) {
-		if (live->sample_program)
-			walker_read(reader->walker, &reader->stack);
-		return live->sample_program;
-	}
+	if (live->sample && has_walker(reader))
+		return live->sample_program && take_walked(reader, trace);
 	live_mem_init(&mem, trace->task.tid, reader->space);
 	if (mem.mem_fd < 0 && !live->sample) {
 		live_mem_deinit(&mem);

@@ -22,7 +22,7 @@ def test_bt_of_running_python(kernel, record_property):
     truth, _, rest = text.partition("\n")
     [trace] = records(rest, "backtrace")
     if kernel.version >= (6, 1):
-        assert python_frames(trace["user"])[1:] == told(truth)["plain"] and not trace["user_truncated"]
+        assert python_frames(trace["user"])[1:] == told(truth)["plain"] and not trace["user_truncated"], trace
     else:
         assert not python_frames(trace["user"]) and "Python frames" in trace["user_truncated"]
         record_property("outcome", "marked")

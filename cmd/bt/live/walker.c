@@ -71,12 +71,14 @@ int walker_prepare(struct walker *walker, pid_t pid)
 	return bpf_program__fd(walker->bpf->progs.walk_sample);
 }
 
-void walker_read(struct walker *walker, struct stack *stack)
+bool walker_read(struct walker *walker, struct stack *stack)
 {
 	const struct record *record;
+	enum unwind_end end;
 
 	stream_refresh(walker->stream, clock_ns(CLOCK_MONOTONIC), true);
 	while ((record = stream_next(walker->stream)))
 		user_stacks_feed(walker->stacks, record);
-	user_stacks_read(walker->stacks, walker->bpf->bss->taken_id, stack);
+	end = user_stacks_read(walker->stacks, walker->bpf->bss->taken_id, stack);
+	return end != UNWIND_NO_PYTHON && end != UNWIND_NO_JAVA;
 }

@@ -16,5 +16,8 @@ void walker_free(struct walker *walker);
 
 /* Before each sample of a process. Returns the program to give to sample_task(). */
 int walker_prepare(struct walker *walker, pid_t pid);
-/* After it: replace the user half of `stack`, with names that last until the next call. */
-void walker_read(struct walker *walker, struct stack *stack);
+/*
+ * After it: replace the user half of `stack`, with names that last until the next call. Returns
+ * false if some of the runtime's frames could not be read.
+ */
+bool walker_read(struct walker *walker, struct stack *stack);

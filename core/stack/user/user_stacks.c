@@ -199,7 +199,7 @@ static const struct cached_stack *find_stack(const struct user_stacks *stacks, u
 	return stack ?: &frameless[UNWIND_ID_LOST];
 }
 
-void user_stacks_read(const struct user_stacks *stacks, uint64_t id, struct stack *stack)
+enum unwind_end user_stacks_read(const struct user_stacks *stacks, uint64_t id, struct stack *stack)
 {
 	const struct cached_stack *found = find_stack(stacks, id);
 
@@ -210,6 +210,7 @@ void user_stacks_read(const struct user_stacks *stacks, uint64_t id, struct stac
 			vec_push(&stack->user, { .addr = at->addr, .pending = at->location });
 		else
 			location_name(at->location, at->addr, &stack->user);
+	return found->end;
 }
 
 static void add_kernel_frame(struct user_stacks *stacks, const struct unwind_frame *frame)

@@ -50,7 +50,8 @@ bool user_stacks_feed(struct user_stacks *stacks, const struct record *record);
  * Replace the user half of `stack`, with names that last until the next record. UNWIND_ID_NONE is
  * complete and has no frames, and needs no `stacks`.
  */
-void user_stacks_read(const struct user_stacks *stacks, uint64_t id, struct stack *stack);
+enum unwind_end user_stacks_read(const struct user_stacks *stacks, uint64_t id,
+				 struct stack *stack);
 
 /* Walk the stack of a thread that is off its CPU, in its own memory. Returns an id for it. */
 uint64_t user_stacks_walk(struct user_stacks *stacks, pid_t pid, pid_t tid,
