@@ -68,14 +68,20 @@ def test_min_shows_a_call_while_it_hangs(engine, attached, tmp_path):
 def test_a_call_that_returned_while_ptrace_was_held_up_does_not_hang(tmp_path):
     out = tmp_path / "out"
     with background(*tracer("ptrace"), "--json", "-e", "read", "-o", out, "head", "-c1") as traced:
-        wait_for(lambda: run("pgrep", "-x", "-r", "S", "-P", traced.pid, "head").stdout, "head to read")
+        def head_is(state):
+            return run("pgrep", "-x", "-r", state, "-P", traced.pid, "head").stdout
+
+        wait_for(lambda: head_is("S"), "head to read")
         traced.send_signal(signal.SIGSTOP)
+        wait_for(lambda: status_field(traced.pid, "State") == "T", "ktrace to stop")
+        before = records(out.read_text(), "unfinished")
         os.write(traced.stdin.fileno(), b"x")
+        wait_for(lambda: head_is("t"), "the read to return")
         time.sleep(1.1)
         traced.send_signal(signal.SIGCONT)
         assert traced.wait() == 0
     assert records(out.read_text(), "syscall")[-1]["args"]["buf"] == "x"
-    assert not records(out.read_text(), "unfinished")
+    assert records(out.read_text(), "unfinished") == before
 
 
 @both_engines

@@ -484,11 +484,11 @@ static uint64_t tracer_poll(void *context, uint64_t now)
 			abandon_all(tracer);
 			continue;
 		}
+		until = run_timers(tracer);
 		if (tracer->now >= MIN(tracer->next_idle, session->deadline)) {
 			emit_idle(tracer);
 			return 0;
 		}
-		until = run_timers(tracer);
 		if (!poll_for_stops(tracer))
 			return tracer->notices.count ? 0 : until;
 	}
