@@ -6,6 +6,8 @@
 #include "symbols/unwind/unwinder.h"
 
 #define ATTEMPTS 12
+/* Of those, for a runtime's frames that could not be read. The cause may not pass. */
+#define RESAMPLES 3
 
 struct word {
 	uint64_t addr, value;
@@ -119,7 +121,7 @@ static bool take_walked(struct user_reader *reader, const struct backtrace *trac
 	_cleanup_(lazy_mem_deinit) struct lazy_mem mem =
 		lazy_mem_of(trace->task.pid, reader->space);
 
-	if (walker_read(reader->walker, &reader->stack))
+	if (walker_read(reader->walker, &reader->stack) || reader->resamples++ == RESAMPLES)
 		return true;
 	peek(&mem.mem, trace->user_regs.sp);
 	return false;
@@ -162,6 +164,7 @@ bool user_backtrace(struct user_reader *reader, struct live *live, const struct 
 	_cleanup_(vec_deinitp) wordvec earlier = {};
 	bool there = true;
 
+	reader->resamples = 0;
 	for (int i = 0; i < ATTEMPTS; i++) {
 		live->prefers_samples = i % 2 && i > 1;
 		if (i && has_walker(reader))

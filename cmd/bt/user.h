@@ -12,6 +12,7 @@ struct user_reader {
 	pid_t space_pid;
 	struct walker *walker;
 	bool tried_walker;
+	int resamples; /* of the task in hand */
 	struct user_stack *walked;
 	struct stack stack;
 };
