@@ -254,10 +254,13 @@ def test_a_copy_that_is_read_late_is_not_named_after_newer_code(tmp_path, versio
                 for _ in range(6):
                     replace()
             found = records(tracer.stop(), "syscall")
-    paths = {(" ".join(re.findall(r"\.([cd]\d)\b", " ".join(names(call["stack"])))), bool(call["truncated"]))
-             for call in found if not is_the_vms_own_yield(call["stack"])}
+
+    def path_of(call):
+        return " ".join(re.findall(r"\.([cd]\d)\b", " ".join(names(call["stack"])))), bool(call["truncated"])
+
+    paths = set(map(path_of, found))
     assert ("d2 d1", False) in paths and not {path for path, _ in paths} & {"d2 c1", "c2 d1"}
-    assert not paths & {("c1", False), ("d1", False)}
+    assert all(is_the_vms_own_yield(call["stack"]) for call in found if path_of(call) in {("c1", False), ("d1", False)})
 
 
 @pytest.mark.parametrize("version, words", [(17, "--sample 999"), (21, "--sample 999"), (17, "--sample 999 -Xint"),
