@@ -1,4 +1,5 @@
 """What the tests and benchmarks share: the built binary, sample programs and a running tracer."""
+import contextlib
 import ctypes
 import functools
 import json
@@ -6,7 +7,7 @@ import os
 import signal
 import subprocess
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -85,6 +86,14 @@ class Tracer:
 
     def text(self) -> str:
         return self.out.read_text(errors="surrogateescape")
+
+    @contextlib.contextmanager
+    def stopped(self) -> Iterator[None]:
+        """Meanwhile it reads nothing, loads no tables and makes no report."""
+        self.process.send_signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, self.process.pid, os.WSTOPPED)
+        yield
+        self.process.send_signal(signal.SIGCONT)
 
     def wait(self, status: int = 0) -> str:
         assert self.process.wait(120) == status, self.err.read_text()

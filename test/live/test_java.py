@@ -44,14 +44,6 @@ def started(version, *words):
             process.kill()
 
 
-@contextlib.contextmanager
-def stopped(tracer):
-    """A stopped ktrace loads no tables, so the kernel copies each stack that ends in the C library."""
-    tracer.process.send_signal(signal.SIGSTOP)
-    yield
-    tracer.process.send_signal(signal.SIGCONT)
-
-
 def traced(tmp_path, command, version, *words, meanwhile=contextlib.nullcontext):
     """The stacks that the program has told, ktrace's output, and its notes."""
     with started(version, *words) as process, Tracer(tmp_path, *command, "-p", process.pid) as tracer:
@@ -91,7 +83,7 @@ def test_each_call_has_the_frames_that_the_jvm_has(tmp_path, version, engine):
         "Calls.main"]
 
 
-@pytest.mark.parametrize("meanwhile", [contextlib.nullcontext, stopped])
+@pytest.mark.parametrize("meanwhile", [contextlib.nullcontext, Tracer.stopped])
 @pytest.mark.parametrize("version", [17, 25])
 def test_frames_that_are_full_of_stale_words(tmp_path, version, meanwhile):
     """The first compiler's are large, and much of what the interpreter left there is never overwritten."""
@@ -250,7 +242,7 @@ def test_a_copy_that_is_read_late_is_not_named_after_newer_code(tmp_path, versio
         replace()
         with Tracer(tmp_path, "syscalls", "--json", "-f", "--engine=bpf", "-k", "-e", "sched_yield",
                     "-o", "/dev/stdout", "-p", java.pid) as tracer:
-            with stopped(tracer):
+            with tracer.stopped():  # so the kernel copies each stack that ends in the C library
                 for _ in range(6):
                     replace()
             found = records(tracer.stop(), "syscall")

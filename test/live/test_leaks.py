@@ -1,9 +1,7 @@
 """`ktrace stacks --leaks` on programs whose blocks are known from their source."""
 import contextlib
 import json
-import os
 import shlex
-import signal
 import subprocess
 import time
 from pathlib import Path
@@ -249,20 +247,11 @@ def test_growth_and_the_total(tmp_path):
         for expected in (KEPT, {**KEPT, **blocks(malloc=101)}):
             process.step()
             wait_for(lambda: grown() == expected, "the growth")
-        with stopped(tracer):
+        with tracer.stopped():  # so that no report falls in the midst of a step
             process.step()
         found = records(tracer.stop())
     assert held(found, state="live") == held(found) == {**blocks(170, kept=1000), **blocks(malloc=101)}
     assert records(tracer.text(), "summary")[-1]["states"] == {"exited": 100 * 1000, "live": 70 * 1000 + 101}
-
-
-@contextlib.contextmanager
-def stopped(tracer):
-    """So that no report falls in the midst of a step."""
-    tracer.process.send_signal(signal.SIGSTOP)
-    os.waitid(os.P_PID, tracer.process.pid, os.WSTOPPED)
-    yield
-    tracer.process.send_signal(signal.SIGCONT)
 
 
 def test_older_goes_by_the_age_at_exit(trace):

@@ -122,11 +122,9 @@ def test_a_process_that_did_not_wait_for_its_semaphore_is_reported(bpf, tmp_path
         sys.stdin.read()"""
     with waiting(sys.executable, "-c", script) as process:
         with Tracer(tmp_path, "stacks", "-p", process.pid, f"u:{path}:sale") as tracer:
-            tracer.process.send_signal(signal.SIGSTOP)
-            os.waitpid(tracer.process.pid, os.WUNTRACED)
-            os.write(process.stdin.fileno(), b"\n")
-            process.stdout.readline()
-            tracer.process.send_signal(signal.SIGCONT)
+            with tracer.stopped():
+                os.write(process.stdin.fileno(), b"\n")
+                process.stdout.readline()
             tracer.stop()
     assert "in 1 processes a semaphore was raised late" in tracer.err.read_text()
 
