@@ -5,13 +5,18 @@ project('ktrace', 'c',
   default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'],
 )
 
-# Each processor has folders of its name (core/arch/arch.h). The value is libbpf's name for it.
-processors = {'x86_64': 'x86'}
-arch = host_machine.cpu_family()
-if arch not in processors
-  error('ktrace runs on @0@, not on @1@. core/arch/arch.h lists what a port must add.'.format(
-    ', '.join(processors.keys()), arch))
+# By meson's name for it: what each processor's folders are called (core/arch/arch.h), and
+# libbpf's name for it.
+processors = {
+  'x86_64': {'folder': 'x86_64', 'libbpf': 'x86'},
+  'aarch64': {'folder': 'arm64', 'libbpf': 'arm64'},
+}
+if host_machine.cpu_family() not in processors or host_machine.endian() != 'little'
+  error('ktrace runs on little-endian @0@, not on @1@. core/arch/arch.h lists what a port must add.'.format(
+    ' and '.join(processors.keys()), host_machine.cpu()))
 endif
+processor = processors[host_machine.cpu_family()]
+arch = processor['folder']
 
 cc = meson.get_compiler('c')
 add_project_arguments(

@@ -6,12 +6,13 @@ bpftool = find_program('bpftool', dirs: ['/usr/sbin', '/sbin'])
 find_program('zstd')
 
 bpf_include = ['-I' + meson.project_source_root()]
-multiarch = run_command(cc.cmd_array(), '-print-multiarch', check: false).stdout().strip()
-bpf_include += ['-idirafter', '/usr/include' / multiarch]
+sysroot = meson.get_external_property('sys_root', '/')
+bpf_include += ['--sysroot', sysroot]
+bpf_include += ['-idirafter', sysroot / 'usr/include' / host_machine.cpu_family() + '-linux-gnu']
 bpf_include += ['-idirafter', libbpf.get_variable('includedir')]
 
 bpf_arguments = [clang.full_path(), bpftool.full_path(), '@INPUT@', '@OUTPUT@', '@DEPFILE@',
-                 '-DARCH=' + arch, '-D__TARGET_ARCH_' + processors[arch],
+                 '-DARCH=' + arch, '-D__TARGET_ARCH_' + processor['libbpf'],
                  '-ffile-prefix-map=' + meson.project_source_root() + '/=',
                  get_option('werror') ? '-Werror' : '-Wno-error', bpf_include]
 bpf_skeleton = generator(find_program('make-header'),

@@ -148,6 +148,15 @@ static __always_inline struct task_struct *current_task(void)
 	return (struct task_struct *)bpf_get_current_task();
 }
 
+/* The verifier allows no arithmetic on some pointers, but does on a copy. */
+static __always_inline __u64 address_of(const void *pointer)
+{
+	__u64 address = 0;
+
+	bpf_probe_read_kernel(&address, sizeof(address), &pointer);
+	return address;
+}
+
 /* Advance `*node` in the list of threads at `head`. Returns the thread there, or NULL. */
 static __always_inline struct task_struct *next_thread(struct list_head **node,
 						       const struct list_head *head)

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 #include <zstd.h>
 
 static int print_if_verbose(enum libbpf_print_level level, const char *format, va_list args)
@@ -56,8 +57,11 @@ static int share_variables(struct bpf_object *obj)
 
 int loader_load(struct bpf_object *obj, struct slim_types *types)
 {
+	struct bpf_map *page = bpf_object__find_map_by_name(obj, ".rodata.page");
 	int err = 0;
 
+	if (page)
+		bpf_map__set_initial_value(page, &(long){ getpagesize() }, sizeof(long));
 	if (types) {
 		err = slim_types_fill(types, obj) ?: tracepoints_configure(obj, types);
 		slim_types_forget_kernel(types);

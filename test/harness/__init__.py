@@ -1,5 +1,6 @@
 """What the tests and benchmarks share: the built binary, sample programs and a running tracer."""
 import contextlib
+import contextvars
 import ctypes
 import functools
 import json
@@ -16,6 +17,8 @@ BUILD = Path(os.environ.get("KTRACE_BUILD", ROOT / "build")).resolve()
 KTRACE = str(BUILD / "ktrace")
 # Workers run side by side, and none may rebuild a program that another is running.
 PROGRAMS = BUILD / "programs" / os.environ.get("PYTEST_XDIST_WORKER", "")
+ARM64_BUILD = ROOT / "build-arm64"
+PROCESSOR = contextvars.ContextVar("processor", default="x86_64")
 
 Record = dict[str, Any]
 
@@ -39,10 +42,25 @@ def records(text: str, kind: str | None = None) -> list[Record]:
     return [record for record in parsed if kind in (None, record["type"])]
 
 
-@functools.cache
+@contextlib.contextmanager
+def building_for(processor: str) -> Iterator[None]:
+    """Meanwhile, programs are compiled for a guest of that processor."""
+    former = PROCESSOR.set(processor)
+    yield
+    PROCESSOR.reset(former)
+
+
 def program(source: str, *flags: str, compiler: str = "gcc") -> str:
     """Compile test/programs/SOURCE once for each set of flags. Guests see the result too."""
-    variant = "".join(c if c.isalnum() else "_" for c in "".join((compiler, *flags)))
+    if PROCESSOR.get() == "arm64":
+        cxx = ("--driver-mode=g++",) if compiler.endswith("++") else ()
+        return compiled(source, (*cxx, *flags), str(ROOT / "test/tools/arm64-cc"))
+    return compiled(source, flags, compiler)
+
+
+@functools.cache
+def compiled(source: str, flags: tuple[str, ...], compiler: str) -> str:
+    variant = "".join(c if c.isalnum() else "_" for c in "".join((Path(compiler).name, *flags)))
     # Another worker may be running its own copy.
     path = PROGRAMS / (variant + os.environ.get("PYTEST_XDIST_WORKER", "")) / Path(source).stem
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -9,15 +9,15 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from harness import BUILD, KTRACE, ROOT
+from harness import ARM64_BUILD, BUILD, ROOT
 
 KERNELS = ("6.1", "6.12")
 GUEST = str(ROOT / "test/tools/guest")
 
-# Job numbers arrive on the second serial port, and each status goes back on it.
-AGENT = f"""
-mkdir /dev/shm/bin; cp {KTRACE} /dev/shm/bin/; export PATH=/dev/shm/bin:$PATH BUILD={BUILD}
-exec 3<>/dev/ttyS1; stty -echo -onlcr <&3
+# Job numbers arrive on the serial port that is not the console, and each status goes back on it.
+AGENT = """
+mkdir /dev/shm/bin; cp {build}/ktrace /dev/shm/bin/; export PATH=/dev/shm/bin:$PATH BUILD={build}
+exec 3<>{port}; stty -echo -onlcr <&3
 echo ready >&3
 while read -r job <&3; do
     mkdir /dev/shm/$job; cd /dev/shm/$job
@@ -54,19 +54,26 @@ class Guest:
         require(kernel)
         self.devices = devices
         self.kernel = kernel
+        self.processor = "arm64" if kernel.endswith("-arm64") else "x86_64"
         self.environment = environment
         self.jobs = 0
 
     def _boot(self) -> None:
         Guest.stop_running()
         self.out = Path(tempfile.mkdtemp(prefix="ktrace-vm-"))  # the guest's /out
-        (self.out / "agent").write_text(AGENT)
+        serial = ["-chardev", f"socket,id=jobs,path={self.out}/serial"]
+        if self.processor == "arm64":
+            (self.out / "agent").write_text(AGENT.format(build=ARM64_BUILD, port="/dev/ttyS0"))
+            serial += ["-device", "pci-serial,chardev=jobs"]
+        else:
+            (self.out / "agent").write_text(AGENT.format(build=BUILD, port="/dev/ttyS1"))
+            serial += ["-serial", "chardev:jobs"]
         with socket.socket(socket.AF_UNIX) as server, (self.out / "console").open("w") as console:
             server.bind(str(self.out / "serial"))
             server.listen()
             server.settimeout(0.2)
             self.process = subprocess.Popen(
-                [GUEST, self.kernel, self.out / "agent", "-serial", f"unix:{self.out}/serial", *self.devices],
+                [GUEST, self.kernel, self.out / "agent", *serial, *self.devices],
                 env={**os.environ, "GUEST_OUT": str(self.out), "GUEST_TIMEOUT": "1200", **self.environment},
                 stdout=console, stderr=console, process_group=0)
             while self.process.poll() is None:

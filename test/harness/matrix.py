@@ -6,26 +6,29 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from harness import program, wait_for
+from harness import building_for, program, wait_for
 from harness.guest import Guest
 from harness.strace import mishaps
 
 SERIES = ("5.10", "6.1", "6.12", "6.16", "6.17", "6.18", "7.2", "7.3")
-KERNELS = tuple(series + flavour for series in SERIES for flavour in ("", "-rt"))
+ARM64_KERNELS = ("6.1-arm64", "6.12-arm64", "6.12-16k-arm64", "7.3-arm64", "7.3-rt-arm64")
+KERNELS = tuple(series + flavour for series in SERIES for flavour in ("", "-rt")) + ARM64_KERNELS
 # `./dev test` has time for these.
 IN_CI = ("7.3",)
 CONTENDED_IN_CI = ("7.3 lazy", "7.3-rt full")  # the modes that they boot in
 
 MODE_FILE = "/sys/kernel/debug/sched/preempt"
-COMPLAINT = re.compile(r"WARNING:|BUG:|Oops|lockup|detected stall|blocked for more than|Call Trace:")
+COMPLAINT = re.compile(r"WARNING:|BUG:|Oops|lockup|detected stall|blocked for more than|Call [Tt]race:")
 
 
 def version(kernel: str) -> tuple[int, ...]:
-    return tuple(map(int, kernel.removesuffix("-rt").split(".")))
+    return tuple(map(int, kernel.split("-")[0].split(".")))
 
 
 def modes(kernel: str) -> tuple[str, ...]:
     """The preemption modes that Debian's build can be switched between; one if it is fixed."""
+    if kernel.endswith("-arm64"):
+        return ("rt",) if "-rt" in kernel else ("lazy",) if version(kernel) >= (7, 0) else ("voluntary",)
     if kernel.endswith("-rt"):
         if version(kernel) == (6, 12):
             return ("full", "lazy", "laziest")
@@ -45,8 +48,9 @@ class Machine(Guest):
         super().__init__(kernel, GUEST_MON=f"{self.folder.name}/monitor", GUEST_PANIC="0")
         self.version = version(kernel)
         self.mode = modes(kernel)[-1]
-        self.programs = [program("contention.c", "-O1", "-pthread"), program("callers.c", "-O2"),
-                         program("bystanders.c", "-pthread"), mishaps()]
+        with building_for(self.processor):
+            self.programs = [program("contention.c", "-O1", "-pthread"), program("callers.c", "-O2"),
+                             program("bystanders.c", "-pthread"), mishaps()]
 
     def _boot(self) -> None:
         super()._boot()

@@ -28,7 +28,7 @@ def portable_lines():
     for top in ("bpf", "cmd", "core", "symbols"):
         for path in sorted((ROOT / top).rglob("*.[ch]")):
             name = path.relative_to(ROOT)
-            if "x86_64" in name.parts:
+            if {"x86_64", "arm64"} & set(name.parts):
                 continue
             code = re.sub(r'("(?:\\.|[^"\\\n])*")|/\*.*?\*/', lambda found: found[1] or "\n" * found[0].count("\n"),
                           path.read_text(), flags=re.S)

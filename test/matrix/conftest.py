@@ -3,24 +3,28 @@ import collections
 
 import pytest
 
-from harness import matrix
+from harness import building_for, matrix
 from harness.guest import Guest
 
 
 def pytest_generate_tests(metafunc):
-    """`contended` is a kernel in each of its preemption modes, and `kernel` one in its last."""
+    """`contended` is a kernel in each of its preemption modes, `kernel` one in its last, and `arm64` such a one of arm64."""
     wanted = metafunc.config.getoption("--kernels")
     kernels = matrix.KERNELS if wanted == "all" else wanted.split() if wanted else matrix.IN_CI
     if "contended" in metafunc.fixturenames:
         pairs = [f"{k} {mode}" for k in kernels for mode in matrix.modes(k)] if wanted else matrix.CONTENDED_IN_CI
         metafunc.parametrize("contended", pairs, indirect=True)
+    elif "arm64" in metafunc.fixturenames:
+        left = pytest.param(matrix.ARM64_KERNELS[0], marks=pytest.mark.skip("./dev matrix runs it, on arm64"))
+        metafunc.parametrize("arm64", [k for k in kernels if k in matrix.ARM64_KERNELS] or [left], indirect=True)
     else:
         metafunc.parametrize("kernel", kernels, indirect=True)
 
 
 def pytest_collection_modifyitems(items):
     def kernel_of(item):
-        return next(iter(item.callspec.params.values())).split()[0]
+        params = item.callspec.params
+        return (params.get("contended") or params.get("arm64") or params["kernel"]).split()[0]
 
     places = [at for at, item in enumerate(items) if item.path.parent.name == "matrix"]
     ordered = sorted((items[at] for at in places), key=lambda item: (matrix.version(kernel_of(item)), kernel_of(item)))
@@ -34,19 +38,15 @@ def stop_the_last_guest():
     Guest.stop_running()
 
 
-@pytest.fixture
-def contended(request):
-    name, mode = request.param.split()
+def machine_in_mode(request):
+    name, _, mode = request.param.partition(" ")
     machine = matrix.machine(name)
-    machine.mode = mode
-    return machine
+    machine.mode = mode or matrix.modes(name)[-1]
+    with building_for(machine.processor):
+        yield machine
 
 
-@pytest.fixture
-def kernel(request):
-    machine = matrix.machine(request.param)
-    machine.mode = matrix.modes(request.param)[-1]
-    return machine
+contended, kernel, arm64 = (pytest.fixture(machine_in_mode, name=name) for name in ("contended", "kernel", "arm64"))
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -61,15 +61,6 @@ static __always_inline void read_call_number(__u64 *number, const struct pt_regs
 	bpf_probe_read_kernel(number, sizeof(*number), &regs->orig_rax);
 }
 
-/* The verifier allows no arithmetic on some pointers, but does on a copy. */
-static __always_inline __u64 address_of(const void *pointer)
-{
-	__u64 address = 0;
-
-	bpf_probe_read_kernel(&address, sizeof(address), &pointer);
-	return address;
-}
-
 /* Where the current task keeps its user registers, for as long as it lives. */
 static __always_inline __u64 user_regs_address(void)
 {

@@ -1,0 +1,126 @@
+/* What the arm64 kernel keeps of a task's state, on any kernel from 5.10. */
+#pragma once
+
+#include "bpf/lib/kernel.bpf.h"
+#include "core/arch/arch.h"
+
+#define KERNEL_STACK_BYTES (arch_page_size() > 16 << 10 ? arch_page_size() : 16 << 10)
+#define TIF_32BIT_MASK (1UL << 22)
+
+/* The part that no kernel has moved. A probe may read its context only as far as `pstate`. */
+struct pt_regs {
+	__u64 regs[31], sp, pc, pstate;
+	__u64 orig_x0;
+	__s32 syscallno;
+};
+
+struct CORE_TYPE pt_regs___whole {
+	__u64 orig_x0;
+};
+
+struct CORE_TYPE task_struct___arch {
+	struct {
+		struct {
+			unsigned long sp;
+		} CORE_TYPE cpu_context;
+		struct {
+			unsigned long tp_value;
+		} CORE_TYPE uw;
+	} CORE_TYPE thread;
+};
+
+struct CORE_TYPE mm_struct___arch {
+	struct {
+		struct {
+			__s64 counter;
+		} CORE_TYPE id;
+	} CORE_TYPE context;
+	int mm_lock_seq;
+};
+
+struct CORE_TYPE mm_struct___seqcount {
+	struct {
+		unsigned int sequence;
+	} CORE_TYPE mm_lock_seq;
+};
+
+/* Is it in a 32-bit system call? Only a 32-bit program can be. */
+#define task_in_compat_call(task) (BPF_CORE_READ(task, thread_info.flags) & TIF_32BIT_MASK)
+/* Its kernel stack pointer when it last left a CPU. */
+#define task_saved_sp(task) \
+	BPF_CORE_READ((struct task_struct___arch *)(task), thread.cpu_context.sp)
+/* As of then, too: a program sets its own without the kernel. */
+#define task_thread_pointer(task) \
+	BPF_CORE_READ((struct task_struct___arch *)(task), thread.uw.tp_value)
+/* A number that no other address space has had: its ASID, and how often those have run out. */
+#define mm_unique_id(mm) BPF_CORE_READ((struct mm_struct___arch *)(mm), context.id.counter)
+
+/*
+ * A number that changes at least whenever a page that was in use is unmapped. Writers of the
+ * mappings are counted from 6.4; before that nothing is, and it must be new each time.
+ */
+static __always_inline __u64 mm_generation(const struct mm_struct *mm)
+{
+	const struct mm_struct___seqcount *newer = (void *)mm;
+	const struct mm_struct___arch *older = (void *)mm;
+
+	if (bpf_core_field_exists(newer->mm_lock_seq.sequence))
+		return BPF_CORE_READ(newer, mm_lock_seq.sequence);
+	if (bpf_core_field_exists(older->mm_lock_seq))
+		return BPF_CORE_READ(older, mm_lock_seq);
+	return bpf_ktime_get_ns();
+}
+
+/* `regs` are those of a probe on a kernel function's first instruction. */
+static __always_inline void read_return_address(__u64 *addr, const struct pt_regs *regs)
+{
+	*addr = regs->regs[30];
+}
+
+/* Of a user function that had this stack pointer at its first instruction; 0 if unreadable. */
+static __always_inline __u64 user_return_address(__u64 sp)
+{
+	return 0;
+}
+
+/* From the stack pointer just after that function has returned. */
+static __always_inline __u64 user_sp_at_entry(__u64 sp)
+{
+	return sp;
+}
+
+static __always_inline void read_call_number(__u64 *number, const struct pt_regs *regs)
+{
+	__s32 narrow = -1;
+
+	bpf_probe_read_kernel(&narrow, sizeof(narrow), &regs->syscallno);
+	*number = narrow;
+}
+
+/* Where the current task keeps its user registers, for as long as it lives. */
+static __always_inline __u64 user_regs_address(void)
+{
+	struct task_struct *task = current_task();
+
+	/* Since commit dd6e10fbd9fb, 5.15. */
+	if (bpf_core_enum_value_exists(enum bpf_func_id, BPF_FUNC_task_pt_regs))
+		return address_of((void *)bpf_task_pt_regs(bpf_get_current_task_btf()));
+	return (__u64)BPF_CORE_READ(task, stack) + KERNEL_STACK_BYTES -
+	       bpf_core_type_size(struct pt_regs___whole);
+}
+
+static __always_inline __u64 user_sp(__u64 regs)
+{
+	__u64 sp = 0;
+
+	bpf_probe_read_kernel(&sp, sizeof(sp), (void *)regs + offsetof(struct pt_regs, sp));
+	return sp;
+}
+
+static __always_inline bool current_is_in_exit_group(void)
+{
+	__u64 number = 0;
+
+	read_call_number(&number, (void *)user_regs_address());
+	return number == (task_in_compat_call(current_task()) ? 248 : 94);
+}

@@ -1,0 +1,116 @@
+/*
+ * Reading A64 instructions, each a little-endian word. This needs no libc and no arm64 processor,
+ * so BPF programs and a build for another processor can use it too.
+ */
+#pragma once
+
+#include <linux/types.h>
+#include <stdbool.h>
+
+#define A64_SIZE 4
+
+#define A64_FP 29
+#define A64_LR 30
+#define A64_SP 31 /* as a base; most other operands read that number as zero */
+
+#define A64_NOP 0xd503201f
+#define A64_PACIASP 0xd503233f
+#define A64_PACIBSP 0xd503237f
+#define A64_AUTIASP 0xd50323bf
+#define A64_AUTIBSP 0xd50323ff
+#define A64_SVC_0 0xd4000001
+
+/* `count` bits from bit `low` up. */
+static inline __u32 a64_bits(__u32 insn, int low, int count)
+{
+	return insn >> low & ((1U << count) - 1);
+}
+
+static inline __s64 a64_signed_bits(__u32 insn, int low, int count)
+{
+	return (__s64)((__u64)insn << (64 - low - count)) >> (64 - count);
+}
+
+/* The register that is written, loaded or stored, and the first source or the base. */
+static inline __u32 a64_rd(__u32 insn)
+{
+	return a64_bits(insn, 0, 5);
+}
+
+static inline __u32 a64_rn(__u32 insn)
+{
+	return a64_bits(insn, 5, 5);
+}
+
+/* Where control goes after an instruction. */
+enum a64_flow {
+	A64_NEXT,
+	A64_CALL,	   /* bl */
+	A64_CALL_INDIRECT, /* blr, with or without authentication */
+	A64_JUMP,	   /* b */
+	A64_JUMP_IF,	   /* b.cond, cbz, cbnz, tbz, tbnz */
+	A64_JUMP_INDIRECT, /* br */
+	A64_RETURN,	   /* ret, retaa, retab */
+	A64_SYSCALL,
+	A64_STOP, /* brk, hlt, udf, eret and the like */
+};
+
+static inline enum a64_flow a64_flow(__u32 insn)
+{
+	if ((insn & 0x7c000000) == 0x14000000)
+		return insn >> 31 ? A64_CALL : A64_JUMP;
+	if (insn >> 24 == 0x54 || (insn & 0x7c000000) == 0x34000000)
+		return A64_JUMP_IF;
+	if ((insn & 0xfeff0000) == 0xd61f0000)
+		return A64_JUMP_INDIRECT;
+	if ((insn & 0xfeff0000) == 0xd63f0000)
+		return A64_CALL_INDIRECT;
+	if ((insn & 0xffff0000) == 0xd65f0000)
+		return A64_RETURN;
+	if ((insn & 0xffe0001f) == A64_SVC_0)
+		return A64_SYSCALL;
+	/* hvc and smc come back. */
+	if ((insn & 0xffe0001c) == 0xd4000000)
+		return A64_NEXT;
+	return insn >> 24 == 0xd4 || insn >> 25 == 0x6b || !(insn >> 16) ? A64_STOP : A64_NEXT;
+}
+
+/* Of an A64_CALL, A64_JUMP or A64_JUMP_IF at `addr`. */
+static inline __u64 a64_target(__u32 insn, __u64 addr)
+{
+	if ((insn & 0x7c000000) == 0x14000000)
+		return addr + a64_signed_bits(insn, 0, 26) * A64_SIZE;
+	return addr +
+	       a64_signed_bits(insn, 5, (insn & 0x7e000000) == 0x36000000 ? 14 : 19) * A64_SIZE;
+}
+
+/* A landing pad for indirect branches. */
+static inline bool a64_is_bti(__u32 insn)
+{
+	return (insn & 0xffffff3f) == 0xd503241f;
+}
+
+/* adr or adrp. `*value` is what it puts in a64_rd(). */
+static inline bool a64_address(__u32 insn, __u64 addr, __u64 *value)
+{
+	__s64 offset = a64_signed_bits(insn, 5, 19) * 4 + a64_bits(insn, 29, 2);
+
+	*value = insn >> 31 ? (addr & ~0xfffULL) + offset * 0x1000 : addr + offset;
+	return (insn & 0x1f000000) == 0x10000000;
+}
+
+/* add or sub of a constant, in 64 bits and without flags; mov to or from sp is one. */
+static inline bool a64_add(__u32 insn, __s64 *addend)
+{
+	__s64 size = a64_bits(insn, 10, 12) << 12 * a64_bits(insn, 22, 1);
+
+	*addend = a64_bits(insn, 30, 1) ? -size : size;
+	return (insn & 0xbf800000) == 0x91000000;
+}
+
+/* ldr of 64 bits, from a64_rn() + `*offset`. */
+static inline bool a64_load(__u32 insn, __u32 *offset)
+{
+	*offset = a64_bits(insn, 10, 12) * 8;
+	return (insn & 0xffc00000) == 0xf9400000;
+}

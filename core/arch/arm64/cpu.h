@@ -1,0 +1,51 @@
+/* What every layer needs to know of arm64. core/arch/arch.h says what each name means. */
+#pragma once
+
+#define ARCH_NAME "arm64"
+
+/* A kernel is built for pages of 4, 16 or 64 KiB, and for addresses of 39 to 52 bits. */
+#define ARCH_PAGE_MIN 4096
+#define ARCH_HUGE_PAGE (arch_page_size() * (arch_page_size() / sizeof(long)))
+#define ARCH_USER_BITS 48
+#define ARCH_THREAD_POINTER "thread.uw.tp_value"
+#define ARCH_KERNEL_BASE 0xfff0000000000000
+
+#ifdef __bpf__
+/* loader_load() sets it. */
+const volatile unsigned long page_size __attribute__((section(".rodata.page")));
+
+static inline unsigned long arch_page_size(void)
+{
+	return page_size;
+}
+#else
+#include <unistd.h>
+
+static inline unsigned long arch_page_size(void)
+{
+	return getpagesize();
+}
+#endif
+
+#define ARCH_ELF_MACHINE EM_AARCH64
+#define ARCH_ELF_MACHINE_COMPAT EM_ARM
+#define ARCH_BREAKPOINT "\xa0\x00\x20\xd4" /* brk #5 */
+#define ARCH_LIBRARY_FOLDERS "/lib/aarch64-linux-gnu:/usr/lib/aarch64-linux-gnu"
+#define ARCH_INTERRUPT_ENTRIES "el[01]_interrupt", "__el0_irq_handler_common", "el[01]*_irq*"
+#define ARCH_HWCAPS
+
+/* The start of the kernel's struct pt_regs. */
+struct kregs {
+	unsigned long regs[31], sp, ip, flags;
+};
+
+/* DWARF's numbers. Frames are based on sp, x29 or, once realigned, x19. */
+enum {
+	UNWIND_BASE = 19,
+	UNWIND_FP = 29,
+	UNWIND_LR = 30,
+	UNWIND_SP = 31,
+	UNWIND_REGS = 32
+};
+
+typedef unsigned int unwind_reg_set;
