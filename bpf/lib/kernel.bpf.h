@@ -157,6 +157,15 @@ static __always_inline __u64 address_of(const void *pointer)
 	return address;
 }
 
+/* 0 if it cannot be read. */
+static __always_inline __u64 user_word(__u64 addr)
+{
+	__u64 word = 0;
+
+	bpf_probe_read_user(&word, sizeof(word), (void *)addr);
+	return word;
+}
+
 /* Advance `*node` in the list of threads at `head`. Returns the thread there, or NULL. */
 static __always_inline struct task_struct *next_thread(struct list_head **node,
 						       const struct list_head *head)

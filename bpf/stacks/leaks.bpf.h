@@ -85,17 +85,15 @@ static __always_inline struct call *call_add(void)
  * Is the thread still inside that call? If its end went unseen, the stack has since moved on. At
  * the very same depth, the call has handed over by a jump.
  */
-static __always_inline bool call_encloses(const struct call *call, __u64 sp)
+__noinline int call_encloses(__u64 entry_sp, __u64 sp, __u64 return_address)
 {
 	struct task_struct *task = current_task();
-	__u64 found;
 
-	if (call->sp <= sp)
-		return false;
-	found = user_return_address(call->sp);
-	return found == call->return_address ||
-	       (bpf_core_field_exists(task->utask) &&
-		found == BPF_CORE_READ(task, mm, uprobes_state.xol_area, vaddr));
+	return entry_sp > sp &&
+	       (user_frame_returns_to(entry_sp, sp, return_address) ||
+		(bpf_core_field_exists(task->utask) &&
+		 user_frame_returns_to(entry_sp, sp,
+				       BPF_CORE_READ(task, mm, uprobes_state.xol_area, vaddr))));
 }
 
 /* Returns 1 once no realloc will delete what is under that key. */
@@ -199,13 +197,15 @@ static __always_inline void leak_enter(struct pt_regs *regs, enum leak_role role
 
 	if (!call)
 		return;
-	if (call_encloses(call, sp)) {
+	if (call_encloses(call->sp, sp, call->return_address)) {
 		/* Its result will not be seen. */
 		if (role == ALLOC_REALLOC && PT_REGS_PARM1(regs) != call->pointer)
 			block_remove(PT_REGS_PARM1(regs));
 		return;
 	}
-	*call = (struct call){ .sp = sp, .return_address = user_return_address(sp), .role = role };
+	*call = (struct call){ .sp = sp,
+			       .return_address = user_return_address(regs),
+			       .role = role };
 	call_read_arguments(call, regs);
 	call->block.time = bpf_ktime_get_ns();
 	if (role == ALLOC_REALLOC)
@@ -271,7 +271,7 @@ static __always_inline void leak_finish(struct pt_regs *regs, enum leak_role rol
 
 	barrier_var(result);
 	barrier_var(first);
-	leak_return(regs, role ? sp : user_sp_at_entry(sp),
+	leak_return(regs, role ? sp : sp - ARCH_CALL_PUSH,
 		    role == ALLOC_TAIL_CALL ? first : result);
 }
 

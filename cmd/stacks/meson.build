@@ -17,6 +17,7 @@ sources += files(
   'probe/user/allocators.c',
   'probe/user/attach.c',
   'probe/user/copies.c',
+  'probe/user/exits.c',
   'probe/user/library.c',
   'probe/user/library_cache.c',
   'probe/user/library_loader.c',

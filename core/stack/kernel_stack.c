@@ -1,5 +1,6 @@
 #include "core/stack/kernel_stack.h"
 
+#include "core/arch/arch.h"
 #include "core/base/text.h"
 #include "core/os/procfs.h"
 #include "symbols/kernel/kallsyms.h"
@@ -30,7 +31,7 @@ static bool is_named(const struct frame *frame, const char *wildcard)
 /* Below an interrupt's entry lies the very instruction that was interrupted. */
 static bool is_interrupt_entry(const struct frame *frame)
 {
-	return frame->name && starts_with(frame->name, "asm_");
+	return is_named(frame, ARCH_EXCEPTION_STUBS);
 }
 
 static bool is_bpf(const struct frame *frame)
@@ -69,6 +70,21 @@ static bool is_return_hook(const struct frame *frame)
 	return is_named(frame, "return_to_handler") || is_named(frame, "*_trampoline");
 }
 
+/*
+ * A walk by frame pointers misses the caller of a function that has no frame yet. Once a sampled
+ * function has made a call, its link register leads back into itself.
+ */
+static void add_caller(struct kernel_names *names, enum probe_hook hook, const struct frame *leaf,
+		       uint64_t caller, framevec *frames)
+{
+	struct frame frame = kernel_names_frame(names, caller, true);
+	bool is_stale = hook == HOOK_TIMER &&
+			(!leaf->name || frame.addr - frame.offset == leaf->addr - leaf->offset);
+
+	if (frame.name && !is_return_hook(&frame) && !is_stale)
+		vec_push(frames, frame);
+}
+
 void kernel_stack_resolve(struct kernel_names *names, enum probe_hook hook, const __u64 *addrs,
 			  size_t depth, uint64_t caller, framevec *frames)
 {
@@ -84,11 +100,8 @@ void kernel_stack_resolve(struct kernel_names *names, enum probe_hook hook, cons
 
 		vec_push(frames, frame);
 		is_return = !is_interrupt_entry(&frame);
-		if (hook != HOOK_KPROBE || i || (depth > 1 && addrs[1] == caller))
-			continue;
-		frame = kernel_names_frame(names, caller, true);
-		if (frame.name && !is_return_hook(&frame))
-			vec_push(frames, frame);
+		if (!i && caller && (depth == 1 || addrs[1] != caller))
+			add_caller(names, hook, &frame, caller, frames);
 	}
 
 	top = &frames->items[first];

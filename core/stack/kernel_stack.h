@@ -14,7 +14,7 @@ static inline bool kernel_stack_is_cut(size_t depth)
 	return depth && depth >= kernel_stack_depth_max();
 }
 
-/* Append the frames of `addrs`. `caller` is the word on top of the stack at a kprobe. */
+/* Append the frames of `addrs`. `caller` is the return address at a kprobe or a sample, or 0. */
 void kernel_stack_resolve(struct kernel_names *names, enum probe_hook hook, const __u64 *addrs,
 			  size_t depth, uint64_t caller, framevec *frames);
 

@@ -6,6 +6,8 @@
 
 #define KERNEL_STACK_BYTES (arch_page_size() > 16 << 10 ? arch_page_size() : 16 << 10)
 #define TIF_32BIT_MASK (1UL << 22)
+#define ADDRESS_BITS_MIN 36
+#define FRAME_WORDS_MAX 640
 
 /* The part that no kernel has moved. A probe may read its context only as far as `pstate`. */
 struct pt_regs {
@@ -71,22 +73,33 @@ static __always_inline __u64 mm_generation(const struct mm_struct *mm)
 	return bpf_ktime_get_ns();
 }
 
+static __always_inline __u64 link_register(const struct pt_regs *regs)
+{
+	return regs->regs[30];
+}
+
 /* `regs` are those of a probe on a kernel function's first instruction. */
 static __always_inline void read_return_address(__u64 *addr, const struct pt_regs *regs)
 {
-	*addr = regs->regs[30];
+	*addr = link_register(regs);
 }
 
-/* Of a user function that had this stack pointer at its first instruction; 0 if unreadable. */
-static __always_inline __u64 user_return_address(__u64 sp)
+/* Likewise for a user function. */
+static __always_inline __u64 user_return_address(const struct pt_regs *regs)
 {
-	return 0;
+	return link_register(regs);
 }
 
-/* From the stack pointer just after that function has returned. */
-static __always_inline __u64 user_sp_at_entry(__u64 sp)
+/*
+ * Does a user function that began at `entry_sp`, and is now down to `sp`, keep that address? It may
+ * lie anywhere in the frame, or in that of a signal, and be signed.
+ */
+static __always_inline bool user_frame_returns_to(__u64 entry_sp, __u64 sp, __u64 addr)
 {
-	return sp;
+	for (int i = 1; i <= FRAME_WORDS_MAX && entry_sp - i * sizeof(__u64) >= sp; i++)
+		if (!((user_word(entry_sp - i * sizeof(__u64)) ^ addr) << (64 - ADDRESS_BITS_MIN)))
+			return true;
+	return false;
 }
 
 static __always_inline void read_call_number(__u64 *number, const struct pt_regs *regs)

@@ -41,19 +41,21 @@ static __always_inline void read_return_address(__u64 *addr, const struct pt_reg
 	bpf_probe_read_kernel(addr, sizeof(*addr), (void *)regs->rsp);
 }
 
-/* Of a user function that had this stack pointer at its first instruction; 0 if unreadable. */
-static __always_inline __u64 user_return_address(__u64 sp)
+static __always_inline __u64 link_register(const struct pt_regs *regs)
 {
-	__u64 addr = 0;
-
-	bpf_probe_read_user(&addr, sizeof(addr), (void *)sp);
-	return addr;
+	return 0;
 }
 
-/* From the stack pointer just after that function has returned. */
-static __always_inline __u64 user_sp_at_entry(__u64 sp)
+/* `regs` are those of a probe on a user function's first instruction. */
+static __always_inline __u64 user_return_address(const struct pt_regs *regs)
 {
-	return sp - sizeof(__u64);
+	return user_word(regs->rsp);
+}
+
+/* Does a user function that began at `entry_sp`, and is now down to `sp`, keep that address? */
+static __always_inline bool user_frame_returns_to(__u64 entry_sp, __u64 sp, __u64 addr)
+{
+	return user_word(entry_sp) == addr;
 }
 
 static __always_inline void read_call_number(__u64 *number, const struct pt_regs *regs)

@@ -29,9 +29,11 @@ static inline unsigned long arch_page_size(void)
 
 #define ARCH_ELF_MACHINE EM_AARCH64
 #define ARCH_ELF_MACHINE_COMPAT EM_ARM
+#define ARCH_CALL_PUSH 0
 #define ARCH_BREAKPOINT "\xa0\x00\x20\xd4" /* brk #5 */
 #define ARCH_LIBRARY_FOLDERS "/lib/aarch64-linux-gnu:/usr/lib/aarch64-linux-gnu"
-#define ARCH_INTERRUPT_ENTRIES "el[01]_interrupt", "__el0_irq_handler_common", "el[01]*_irq*"
+#define ARCH_INTERRUPT_ENTRIES "el[01]_interrupt"
+#define ARCH_EXCEPTION_STUBS "el1h_64_*[qc]"
 #define ARCH_HWCAPS
 
 /* The start of the kernel's struct pt_regs. */

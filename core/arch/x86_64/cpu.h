@@ -16,11 +16,13 @@ static inline unsigned long arch_page_size(void)
 
 #define ARCH_ELF_MACHINE EM_X86_64
 #define ARCH_ELF_MACHINE_COMPAT EM_386
+#define ARCH_CALL_PUSH 8
 #define ARCH_BREAKPOINT "\xcc"
 #define ARCH_LIBRARY_FOLDERS \
 	"/lib/x86_64-linux-gnu:/usr/lib/x86_64-linux-gnu:/lib/i386-linux-gnu:/usr/lib/i386-linux-gnu"
 #define ARCH_INTERRUPT_ENTRIES \
 	"asm_sysvec_*", "asm_common_interrupt", "common_interrupt", "fred_sysvec_*"
+#define ARCH_EXCEPTION_STUBS "asm_*"
 #define ARCH_HWCAPS "x86-64-v2", "x86-64-v3", "x86-64-v4",
 
 /* The kernel's struct pt_regs. */

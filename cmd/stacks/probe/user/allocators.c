@@ -7,6 +7,7 @@
  * all others the latter.
  */
 #include "bpf/stacks/leaks.h"
+#include "cmd/stacks/probe/user/exits.h"
 #include "cmd/stacks/probe/user/user.h"
 #include "core/base/log.h"
 #include "core/base/text.h"

@@ -1,7 +1,7 @@
 /* Which instructions can bear a uprobe. The processor's folder answers. */
 #pragma once
 
-#include "symbols/unwind/tables.h"
+#include "symbols/object.h"
 
 /*
  * Move `*addr`, the start of a function, to the first instruction that can
@@ -24,21 +24,22 @@ bool user_probe_is_marker(const struct object *object, uint64_t addr);
 void user_probe_place_cheaply(const struct object *object, uint64_t *addr, uint32_t size,
 			      unsigned int arguments);
 
-/* A way out of a function that cannot be followed. */
-struct unknown_exit {
+enum instruction_kind {
+	INSTRUCTION_UNKNOWN, /* where it leads; or it is none */
+	INSTRUCTION_PLAIN,   /* or a jump that may not be taken */
+	INSTRUCTION_JUMP,
+	INSTRUCTION_CALL, /* of the kernel too */
+	INSTRUCTION_RETURN,
+	INSTRUCTION_STOP,
+};
+
+struct instruction {
 	uint64_t addr;
-	uint64_t stub; /* if it is a jump to one that jumps on through a pointer, as in a PLT */
+	uint8_t length;
+	enum instruction_kind kind;
+	uint64_t target; /* of either kind of jump */
 };
 
-/* The ways out of a function, and of those that it jumps to. Zero is none. */
-struct function_exits {
-	VEC(uint64_t) returns;
-	VEC(struct unknown_exit) unknown;
-};
-
-/*
- * Each instruction that is examined comes off `*budget`. `only_code` says that the function is
- * known to have no data around it.
- */
-void user_probe_find_exits(struct unwind_tables *tables, struct object *object, uint64_t addr,
-			   bool only_code, size_t *budget, struct function_exits *exits);
+struct instruction user_probe_decode(const struct object *object, uint64_t addr);
+/* Does the code there only jump on through a pointer? */
+bool user_probe_is_stub(const struct object *object, uint64_t addr);
