@@ -82,6 +82,8 @@ TRACEPOINT_PROG("raw_tp/sched_process_exec", on_exec, struct task_struct *unused
 	if (!thread)
 		return 0;
 	thread->flags |= SYS_NEW_STACK;
+	if (!COMPAT_IS_TRACED)
+		thread->refused = false;
 	if (BPF_CORE_READ(binary, interp) != BPF_CORE_READ(binary, filename))
 		thread->flags |= SYS_INTERPRETED;
 	if (former_pid == task->pid)
@@ -107,6 +109,20 @@ static __always_inline struct thread *thread_for_record(void)
 	return thread;
 }
 
+/* Not inlined, which keeps the record off the stack of a call that is traced. */
+static __noinline void refuse_call(void *ctx)
+{
+	struct thread *thread = thread_for_record();
+	struct sys_task_record record = {};
+
+	if (!thread || thread->untraced || thread->refused)
+		return;
+	thread->refused = true;
+	task_record_begin(&record, thread, SYS_RECORD_REFUSED);
+	if (!config.history)
+		task_record_send(ctx, &record);
+}
+
 /* For a call whose exit was missed. Its line, if it has one, ends without a result. */
 static __always_inline void lose_call(struct thread *thread)
 {
@@ -129,6 +145,7 @@ static __always_inline bool report_history(void *ctx, const struct thread *threa
 	record_begin(&space->capture.head, thread, HISTORY_BLOCK_KIND, 0);
 	end->stack = history_send(ctx, history_of(thread), &space->capture);
 	end->head.event.flags |= history_of(thread)->has_gap ? SYS_HAS_GAP : 0;
+	end->head.event.flags |= !COMPAT_IS_TRACED && thread->refused ? SYS_REFUSED : 0;
 	return true;
 }
 
@@ -149,7 +166,7 @@ static __always_inline void report_end(void *ctx)
 		return;
 	}
 	task_record_begin(&record, thread, SYS_RECORD_ENDED);
-	record.last_call = call_number(task_regs(task));
+	record.last_call = last_call_number(task_regs(task));
 	if (thread->state != CALL_NONE && thread->nr != record.last_call)
 		lose_call(thread);
 	if (!group->live.counter)

@@ -51,8 +51,8 @@ static __always_inline void put_backing(struct workspace *space, __u64 address,
 	if (BPF_CORE_READ(system, s_type, fs_flags) & FS_HAS_SUBTYPE)
 		return;
 	to = (void *)(chunk + 1);
-	to->end = area->end;
-	to->offset = area->offset + address;
+	to->end = area->end + (address - arch_untagged(address));
+	to->offset = area->offset + arch_untagged(address);
 	to->inode = BPF_CORE_READ(inode, i_ino);
 	to->changed = change_time((void *)inode);
 	to->time = bpf_ktime_get_ns();
@@ -68,7 +68,7 @@ __noinline int capture_absent_page(struct workspace *space, __u64 address)
 
 	if (!space || !address_is_users(address))
 		return true;
-	err = bpf_find_vma(bpf_get_current_task_btf(), address, note_area, &area, 0);
+	err = bpf_find_vma(bpf_get_current_task_btf(), arch_untagged(address), note_area, &area, 0);
 	if (err || !(area.flags & VM_READ_OR_WRITE))
 		return !err || err == -ENOENT;
 	/* Most calls fault their pages in, so the file is named only if this one has not. */

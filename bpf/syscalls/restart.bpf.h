@@ -90,7 +90,7 @@ __noinline int task_is_in_restartable_call(__u64 address)
 	struct pt_regs regs;
 	__u32 flags = other_call_flags((void *)address, &regs);
 
-	return (call_result(&regs) == CALL_NO_RESULT || call_result(&regs) == -EINTR) &&
+	return (!call_has_returned(&regs) || call_result(&regs) == -EINTR) &&
 	       (flags & (ROW_RESTARTS | ROW_EXECS)) == ROW_RESTARTS;
 }
 

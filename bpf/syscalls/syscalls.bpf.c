@@ -113,6 +113,10 @@ SYSCALL_PROG("sys_enter", on_enter, SYSCALL_ENTER, current_is_wanted())
 	struct thread *thread;
 
 	throttle_cancel_request();
+	if (!COMPAT_IS_TRACED && compat) {
+		refuse_call(ctx);
+		return;
+	}
 	if (is_launching())
 		state.launch = flags & ROW_EXECS ? LAUNCH_IN_EXEC : LAUNCH_PREPARING;
 	if (!(flags & ROW_WANTED || config.numbers) ||
@@ -308,7 +312,7 @@ int check_open_call_by_relay(void *ctx)
 
 	if (!thread || thread->state == CALL_NONE)
 		return 0;
-	if (call_result(task_regs(task)) != CALL_NO_RESULT) {
+	if (call_has_returned(task_regs(task))) {
 		thread->returned = true;
 		relay_forget_entry();
 	} else if (thread->returned) {

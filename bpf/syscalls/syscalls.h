@@ -100,6 +100,7 @@ enum sys_record_kind {
 	SYS_RECORD_ENDED,      /* `value` is the status */
 	SYS_RECORD_SIGNAL,
 	SYS_RECORD_STOPPED, /* the whole process; `value` is the signal */
+	SYS_RECORD_REFUSED, /* its first call in an ABI that is not traced */
 	/* These are struct uring_record. */
 	SYS_RECORD_SUBMITTED,
 	SYS_RECORD_COMPLETED,
@@ -121,6 +122,7 @@ enum sys_record_flag {
 	SYS_UNTRACED = 1 << 12,	  /* of a thread that is left out, but matters to its leader */
 	SYS_WHOLE = 1 << 13,	  /* ENTER: it has the exit too; see CHUNK_EXIT */
 	SYS_HAS_GAP = 1 << 14,	  /* ENDED: its history lacks records */
+	SYS_REFUSED = 1 << 15,	  /* ENDED: and all calls of its last program */
 };
 
 struct sys_record {

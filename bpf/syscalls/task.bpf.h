@@ -79,6 +79,7 @@ struct thread {
 	__u32 gaps;    /* its counter in `syscall_gaps`, when it was last seen */
 	bool untraced; /* its process is traced, but not this thread */
 	bool born;     /* since tracing began */
+	bool refused;  /* its program is of an ABI that is not traced */
 
 	/* The current call. */
 	__u8 state;    /* enum call_state */

@@ -23,6 +23,7 @@ enum sys_event_kind {
 	SYS_EV_ENDED,	 /* a call that is still open ends in "= ?" */
 	SYS_EV_DETACHED, /* a call that is still open ends in "<detached ...>" */
 	SYS_EV_LOST,	 /* `lost` calls are missing here: of `tid`, or of anyone if that is 0 */
+	SYS_EV_REFUSED,	 /* the task has made its first call in an ABI that is not traced */
 	SYS_EV_TOTAL,	 /* for -c, from an engine that `counts`; added to what came before */
 	/*
 	 * The engine is about to wait, so output is flushed. While a task is in a call, or lines

@@ -3,6 +3,7 @@ sources += files(
   'command.c',
   'hints.c',
   'recorder.c',
+  'refuse.c',
   'trace.c',
   'watchdog.c',
   'failures/failures.c',

@@ -1,6 +1,7 @@
 #include "cmd/syscalls/trace.h"
 
 #include "cmd/syscalls/hints.h"
+#include "cmd/syscalls/refuse.h"
 #include "cmd/syscalls/watchdog.h"
 #include "core/event/reader.h"
 #include "core/os/helper.h"
@@ -42,10 +43,11 @@ static int run(const struct sys_settings *settings, int *fatal)
 {
 	_cleanup_(engine_freep) struct engine *engine = NULL;
 	_cleanup_(printer_freep) struct printer *printer = NULL;
-	int err = sys_engine_open(&engine, settings), status;
+	int err = refuse_scope(&settings->common.target), status;
 	struct session *session;
 	pid_t program;
 
+	err = err ?: sys_engine_open(&engine, settings);
 	err = err ?: printer_open(&printer, settings, engine->session, engine->traits);
 	if (err)
 		return err;

@@ -5,6 +5,8 @@
 
 #define USER32_CS 0x23
 
+#define COMPAT_IS_TRACED true
+
 /* Of this call, not of the program: 64-bit code may use int $0x80. */
 static __always_inline bool call_is_compat(struct task_struct *task)
 {
@@ -32,13 +34,22 @@ static __always_inline int call_number(const struct pt_regs *regs)
 	return regs->orig_rax;
 }
 
+/* Of a task that is ending. */
+static __always_inline int last_call_number(const struct pt_regs *regs)
+{
+	return call_number(regs);
+}
+
 static __always_inline long call_result(const struct pt_regs *regs)
 {
 	return regs->rax;
 }
 
-/* What stands in the result's place until there is one. */
-#define CALL_NO_RESULT (-ENOSYS)
+/* ENOSYS stands in the result's place until there is one. */
+static __always_inline bool call_has_returned(const struct pt_regs *regs)
+{
+	return call_result(regs) != -ENOSYS;
+}
 
 /* What chooses the call inside socketcall or ipc. */
 static __always_inline __u16 call_selector(const struct pt_regs *regs)

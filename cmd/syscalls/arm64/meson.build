@@ -1,1 +1,6 @@
-sources += files()
+sources += files(
+  'calls.c',
+  'kvm.c',
+  'ptrace.c',
+  'tracee.c',
+)

@@ -595,6 +595,11 @@ static void compile_row(struct compiler *c, unsigned int index, struct plan_row 
 	bool wanted = call_set_has(&c->settings->filter.calls, c->abi,
 				   index < SYS_NR_LIMIT || call ? index : CALL_SET_SIZE);
 
+	/* The exec that starts a refused program ends as if it were a call of that program's. */
+	if (c->abi >= ABIS_TRACED) {
+		row->flags = ROW_RENUMBERED;
+		return;
+	}
 	/* A return from a signal leaves the number -1, which is an unknown one. */
 	row->flags = (wanted ? ROW_WANTED : 0) | (call ? row_flags(call) : 0) |
 		     (call && !sys_call_is(call, CALL_NO_RESTART) ? ROW_RESTARTS : 0) |

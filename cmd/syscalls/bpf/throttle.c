@@ -2,7 +2,6 @@
 
 #include "bpf/lib/kernel_limits.h"
 #include "bpf/syscalls/syscalls.h"
-#include "cmd/syscalls/decode/codes.h"
 #include "cmd/syscalls/task/tracee.h"
 #include "core/base/clock.h"
 #include "core/base/log.h"
@@ -154,7 +153,7 @@ static bool let_go(pid_t tid, bool restart)
 
 	if (!ptrace(PTRACE_GETSIGINFO, tid, 0, &info)) {
 		if (restart && tracee_can_restart(tid))
-			arch_set_result(tid, -ERESTARTNOHAND);
+			arch_restart_call(tid);
 		/* A signal that got in before our stop is passed on. */
 		if (!ptrace(PTRACE_DETACH, tid, 0,
 			    info.si_code >> 8 == PTRACE_EVENT_STOP ? 0 : info.si_signo))

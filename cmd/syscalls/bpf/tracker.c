@@ -247,6 +247,8 @@ static const struct sys_event *handle_task(struct tracker *tracker, struct threa
 		handle_stop(tracker, record);
 	else if (kind == SYS_RECORD_SIGNAL && thread)
 		add_signal(tracker, thread, record);
+	else if (kind == SYS_RECORD_REFUSED && thread)
+		return thread_event(tracker, thread, SYS_EV_REFUSED);
 	return NULL;
 }
 

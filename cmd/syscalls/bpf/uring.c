@@ -208,7 +208,7 @@ static bool compile_forms(const struct plans *plans, struct uring_config *config
 {
 	bool wanted = false;
 
-	for (enum abi abi = 0; abi < ABI_COUNT; abi++)
+	for (enum abi abi = 0; abi < ABIS_TRACED; abi++)
 		for (unsigned int opcode = 0; opcode < URING_OPCODES; opcode++)
 			for (unsigned int i = 0; i < URING_FORMS && forms[opcode][i].row; i++)
 				wanted |= compile_form(&forms[opcode][i], abi, plans,
@@ -263,7 +263,7 @@ static int set_constants(const struct uring_probes *probes, const char *section,
 
 static int report_ring_calls(const struct uring_probes *probes, struct plans *plans)
 {
-	for (enum abi abi = 0; abi < ABI_COUNT; abi++)
+	for (enum abi abi = 0; abi < ABIS_TRACED; abi++)
 		sys_for_each_call(call, abi)
 			if (sys_call_is(call, CALL_SUBMITS))
 				plans->rows[abi * SYS_ROWS + call->index].flags |= ROW_WANTED;

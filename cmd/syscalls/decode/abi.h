@@ -14,6 +14,9 @@ enum abi {
 	ABI_COUNT,
 };
 
+/* The first so many are traced. A program of another is refused, and its calls have only names. */
+#define ABIS_TRACED (COMPAT_IS_TRACED ? ABI_COUNT : ABI_COMPAT)
+
 /* The size of a long or a pointer. */
 static inline unsigned int abi_word(enum abi abi)
 {

@@ -34,4 +34,40 @@
 #undef ulong_t
 #undef u64_t
 
+/* What only 32-bit programs have, or have in another shape. */
+
+struct stat_32 {
+	uint32_t st_dev, st_ino;
+	uint16_t st_mode, st_nlink, st_uid, st_gid;
+	uint32_t st_rdev, st_size, st_blksize, st_blocks;
+	uint32_t st_atime, st_atime_nsec, st_mtime, st_mtime_nsec, st_ctime, st_ctime_nsec;
+	uint32_t unused[2];
+};
+
+struct stat64_32 {
+	compat_u64 st_dev;
+	uint32_t padding, short_ino, st_mode, st_nlink, st_uid, st_gid;
+	compat_u64 st_rdev;
+	uint32_t more_padding;
+	compat_u64 st_size;
+	uint32_t st_blksize;
+	compat_u64 st_blocks;
+	uint32_t st_atime, st_atime_nsec, st_mtime, st_mtime_nsec, st_ctime, st_ctime_nsec;
+	compat_u64 st_ino;
+};
+
+struct old_stat_32 {
+	uint16_t st_dev, st_ino, st_mode, st_nlink, st_uid, st_gid, st_rdev;
+	uint32_t st_size, st_atime, st_mtime, st_ctime;
+};
+
+struct old_sigaction_32 {
+	uint32_t handler, sa_mask, sa_flags, sa_restorer;
+};
+
+struct semid64_ds_32 {
+	struct ipc64_perm_32 sem_perm;
+	uint32_t sem_otime, otime_high, sem_ctime, ctime_high, sem_nsems, unused[2];
+};
+
 #include ARCH_SYSCALLS(layouts.h)

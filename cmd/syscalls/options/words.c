@@ -127,9 +127,9 @@ static int refuse_call(const char *member)
 
 static int add_calls(char *member, void *set)
 {
-	static const struct word abi_words[] = {
-		{ "64", 1 << ABI_NATIVE }, { "32", 1 << ABI_COMPAT }, { OTHER_PERSONALITY, 0 }, {}
-	};
+	static const struct word abi_words[] = { { "64", 1 << ABI_NATIVE },
+						 OTHER_PERSONALITIES,
+						 {} };
 	size_t optional = strspn(member, "?");
 	char *suffix = strrchr(member, '@');
 	struct call_match match = { .name = member + optional };

@@ -62,6 +62,7 @@ struct printer {
 	struct shown_task *tasks, *last;
 	struct shown_task *exiting; /* the last event was its entry to exit or exit_group */
 	uint64_t calls, next_sweep;
+	pid_t refused; /* the last process that was, since each of its threads is */
 	int fatal_signal;
 	struct call_set seen;
 	struct sys_summary *summary;

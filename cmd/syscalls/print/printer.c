@@ -2,6 +2,7 @@
 
 #include "cmd/syscalls/hints.h"
 #include "cmd/syscalls/print/form.h"
+#include "cmd/syscalls/refuse.h"
 #include "cmd/syscalls/task/paths.h"
 #include "cmd/syscalls/task/symlinks.h"
 #include "core/base/log.h"
@@ -605,6 +606,12 @@ bool printer_event(struct printer *printer, const struct sys_event *event)
 		break;
 	case SYS_EV_LOST:
 		report_loss(printer, event);
+		break;
+	case SYS_EV_REFUSED:
+		lines_interrupt(printer, " <unfinished ...>");
+		output_flush(printer->to.out);
+		if (TAKE(printer->refused, event->pid) != event->pid)
+			refuse_process(event->pid);
 		break;
 	case SYS_EV_TOTAL:
 		if (printer->summary && event->total->calls) {

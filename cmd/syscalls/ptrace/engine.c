@@ -535,7 +535,7 @@ static void prepare_filter(struct tracer *tracer)
 	if (settings->format.stacks)
 		stack_reader_needs(&calls);
 	/* So that the printer can say what is not seen. */
-	for (enum abi abi = 0; abi < ABI_COUNT; abi++)
+	for (enum abi abi = 0; abi < ABIS_TRACED; abi++)
 		call_set_add(&calls, abi, sys_call_by_name(abi, "io_uring_setup")->index);
 	seccomp_compile(&tracer->filter, &calls);
 }

@@ -3,15 +3,13 @@
 #include "cmd/syscalls/decode/codes.h"
 #include "cmd/syscalls/task/tracee.h"
 #include "core/base/clock.h"
+#include "core/base/macro.h"
 #include "core/base/mem.h"
-#include "core/os/procfs.h"
 
 #include <linux/io_uring.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/ptrace.h>
-
-#define IGNORED_BY_DEFAULT \
-	(signal_bit(SIGCHLD) | signal_bit(SIGCONT) | signal_bit(SIGURG) | signal_bit(SIGWINCH))
 
 /* io_uring_enter's flags that concern its timeout: EXT_ARG, ABS_TIMER and EXT_ARG_REG. */
 #define URING_TIMEOUT_FLAGS 0x68
@@ -42,25 +40,6 @@ static const struct timed_wait {
 	{ "semtimedop", { 3, 5 }, IN_TIMESPEC, -EAGAIN }, /* compat: only inside ipc() */
 	{ "semtimedop_time64", { 3, 3 }, IN_TIMESPEC64, -EAGAIN },
 };
-
-static uint64_t status_set(struct strbuf *status, const char *name)
-{
-	return strtoull(procfs_field(status, name), NULL, 16);
-}
-
-struct signals signals_of(pid_t tid)
-{
-	_cleanup_(strbuf_deinit) struct strbuf status = {};
-
-	if (!procfs_finds_tasks() || !procfs_status(tid, &status))
-		return (struct signals){};
-	return (struct signals){
-		.pending = (status_set(&status, "SigPnd") | status_set(&status, "ShdPnd")) &
-			   ~status_set(&status, "SigBlk"),
-		.ignored = status_set(&status, "SigIgn") |
-			   (IGNORED_BY_DEFAULT & ~status_set(&status, "SigCgt")),
-	};
-}
 
 static bool are_all_in(uint64_t signals, uint64_t set)
 {
@@ -153,11 +132,13 @@ void restart_exit(struct restart *restart, struct sys_regs *regs, uint64_t enter
 
 void restart_signal(struct restart *restart, pid_t tid, int signal, bool sees_exits)
 {
-	/* A handler turns the restart back into EINTR. */
-	if (restart->is_due)
+	if (restart->is_due) {
 		restart->is_due = signals_of(tid).ignored & signal_bit(signal);
-	else if (!sees_exits)
+		if (!restart->is_due)
+			arch_cancel_restart(tid);
+	} else if (!sees_exits) {
 		*restart = (struct restart){ .is_due = restart_unfollowed(tid, signal) };
+	}
 }
 
 bool restart_unfollowed(pid_t tid, int signal)
@@ -170,7 +151,7 @@ bool restart_unfollowed(pid_t tid, int signal)
 	signals = signals_of(tid);
 	if (!are_all_in(signals.pending | (signal ? signal_bit(signal) : 0), signals.ignored))
 		return false;
-	arch_set_result(tid, -ERESTARTNOHAND);
+	arch_restart_call(tid);
 	return true;
 }
 
@@ -182,7 +163,6 @@ void restart_interrupted(pid_t tid)
 	if (!tracee_read_restartable(tid, &regs))
 		return;
 	wait = find_timed_wait(regs.call);
-	/* With this code the kernel restarts, unless a signal handler runs: then it is EINTR. */
 	if (wait && waits_for_ever(wait, &regs))
-		arch_set_result(tid, -ERESTARTNOHAND);
+		arch_restart_call(tid);
 }

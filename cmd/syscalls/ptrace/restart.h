@@ -10,11 +10,6 @@
 
 #include <sys/types.h>
 
-struct signals {
-	uint64_t pending; /* and not blocked */
-	uint64_t ignored;
-};
-
 /* About a task's present call. Zero is a new task's. */
 struct restart {
 	uint64_t waker;	   /* the signals that were pending, or else the last that a sibling took */
@@ -23,8 +18,6 @@ struct restart {
 	uint64_t deadline; /* 0 unless it has been restarted, and its timeout is known */
 	int64_t timed_out; /* its result then */
 };
-
-struct signals signals_of(pid_t tid);
 
 /* At each entry. */
 void restart_enter(struct restart *restart);

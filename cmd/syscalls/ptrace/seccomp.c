@@ -40,7 +40,7 @@ static void compile_abi(seccomp_program *program, const struct call_set *calls, 
 void seccomp_compile(seccomp_program *program, const struct call_set *calls)
 {
 	emit(program, LOAD(arch));
-	for (enum abi abi = 0; abi < ABI_COUNT; abi++) {
+	for (enum abi abi = 0; abi < ABIS_TRACED; abi++) {
 		size_t start;
 
 		/* A conditional jump reaches only 255 instructions. */

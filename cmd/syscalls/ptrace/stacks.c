@@ -26,7 +26,7 @@ void stack_reader_needs(struct call_set *calls)
 {
 	static const char *const names[] = { "mmap", "mmap2", "munmap", "mremap" };
 
-	for (enum abi abi = 0; abi < ABI_COUNT; abi++) {
+	for (enum abi abi = 0; abi < ABIS_TRACED; abi++) {
 		for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 			const struct sys_call *call = sys_call_by_name(abi, names[i]);
 

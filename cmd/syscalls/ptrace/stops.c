@@ -213,6 +213,26 @@ static bool handle_exit(struct tracer *tracer, struct task *task, const syscall_
 	return true;
 }
 
+static void detach(struct tracer *tracer, struct task *task)
+{
+	/* If it fails the task was killed, and its end is still to be collected. */
+	if (ptrace(PTRACE_DETACH, task->tid, NULL, (long)task->signal)) {
+		task->state = TASK_RUNNING;
+		return;
+	}
+	tracer_notice(tracer, SYS_EV_DETACHED, task);
+	tracer_remove(tracer, task);
+}
+
+/* Under our filter it cannot do without a tracer, and is only left alone. */
+static void refuse(struct tracer *tracer, struct task *task)
+{
+	if (!TAKE(task->refused, true))
+		tracer_notice(tracer, SYS_EV_REFUSED, task);
+	if (!tracer->filter.count)
+		detach(tracer, task);
+}
+
 static bool handle_call(struct tracer *tracer, struct task *task)
 {
 	syscall_info info;
@@ -224,6 +244,10 @@ static bool handle_call(struct tracer *tracer, struct task *task)
 	if (info.op == PTRACE_SYSCALL_INFO_SECCOMP && info.seccomp.ret_data != SECCOMP_MARK) {
 		/* The program's own filter asks for a tracer. Without one, it would get ENOSYS. */
 		arch_set_number(task->tid, -1);
+	}
+	if (abi_of_audit_arch(info.arch) >= ABIS_TRACED) {
+		refuse(tracer, task);
+		return false;
 	}
 	/* A call that we restart stops at its entry, and may then stop for the filter too. */
 	if (info.op == PTRACE_SYSCALL_INFO_SECCOMP && task->in_call)
@@ -266,17 +290,6 @@ static void handle_fork(struct tracer *tracer, const struct task *parent)
 		tracer_announce(tracer, tracer_add(tracer, tid, 0));
 }
 
-static void detach(struct tracer *tracer, struct task *task)
-{
-	/* If it fails the task was killed, and its end is still to be collected. */
-	if (ptrace(PTRACE_DETACH, task->tid, NULL, (long)task->signal)) {
-		task->state = TASK_RUNNING;
-		return;
-	}
-	tracer_notice(tracer, SYS_EV_DETACHED, task);
-	tracer_remove(tracer, task);
-}
-
 /* A thread that calls execve takes the id of its leader, whose end is never reported. */
 static struct task *supersede(struct tracer *tracer, struct task *leader, struct task *thread)
 {
@@ -301,6 +314,7 @@ static void handle_exec(struct tracer *tracer, struct task *task)
 	if (thread && thread != task)
 		task = supersede(tracer, task, thread);
 	task->comm_expiry = 0;
+	task->refused = false;
 	live_view_forget(&tracer->live, task->tid);
 	if (tracer->live.stacks)
 		stack_reader_forget(tracer->live.stacks, task->pid);

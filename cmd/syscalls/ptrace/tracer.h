@@ -38,6 +38,7 @@ struct task {
 	bool interrupted; /* the next trap is of our making */
 	bool in_call;	  /* we want to see the exit of `regs` */
 	bool shown;	  /* and its entry was handed out */
+	bool refused;	  /* its program is of an ABI that is not traced */
 	enum abi shown_abi;
 	struct sys_regs regs;
 	const struct sys_call *resumes; /* the call that attaching has interrupted */

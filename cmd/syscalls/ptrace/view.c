@@ -134,6 +134,8 @@ size_t live_view_write(struct live_view *live, uint64_t addr, const void *data, 
 	ssize_t written;
 
 	memset(live->cached, 0, sizeof(live->cached));
-	written = prepare(live, addr, size) == -ENODATA ? 0 : pwrite(fd, data, size, addr);
+	written = prepare(live, addr, size) == -ENODATA ?
+			  0 :
+			  pwrite(fd, data, size, arch_untagged(addr));
 	return MAX(written, 0);
 }

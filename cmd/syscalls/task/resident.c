@@ -97,10 +97,10 @@ static bool have_touched(struct touch *touch, dev_t device)
 	return true;
 }
 
-ssize_t resident_prepare(struct pagemap *pagemap, pid_t tid, uint64_t addr, size_t size,
+ssize_t resident_prepare(struct pagemap *pagemap, pid_t tid, uint64_t pointer, size_t size,
 			 enum resident_scope scope)
 {
-	uint64_t end = addr + MIN(size, UINT64_MAX - addr);
+	uint64_t addr = arch_untagged(pointer), end = addr + MIN(size, UINT64_MAX - addr);
 	struct touch touch = { tid, addr };
 	struct mapping_info region = {};
 	bool answered = true;
@@ -135,6 +135,6 @@ ssize_t resident_read(pid_t tid, uint64_t addr, void *buf, size_t size)
 	ssize_t got = resident_prepare(&pagemap, tid, addr, size, RESIDENT_FILES);
 
 	if (got > 0)
-		got = pread(fd, buf, got, addr);
+		got = pread(fd, buf, got, arch_untagged(addr));
 	return got > 0 ? got : -ENODATA;
 }

@@ -23,7 +23,7 @@ enum resident_scope {
  * How many of the bytes can now be read at once. If none: -EFAULT for a bad address, or -ENODATA
  * if what backs the page does not answer. `pagemap` is reopened if it is another task's.
  */
-ssize_t resident_prepare(struct pagemap *pagemap, pid_t tid, uint64_t addr, size_t size,
+ssize_t resident_prepare(struct pagemap *pagemap, pid_t tid, uint64_t pointer, size_t size,
 			 enum resident_scope scope);
 /* One read through /proc/TID/mem, which unlike process_vm_readv() never waits for a userfaultfd. */
 ssize_t resident_read(pid_t tid, uint64_t addr, void *buf, size_t size);

@@ -7,9 +7,16 @@
 
 struct user_thread;
 
+struct signals {
+	uint64_t pending; /* and not blocked */
+	uint64_t ignored;
+};
+
+struct signals signals_of(pid_t tid);
+
 /* In the stop of PTRACE_INTERRUPT: the call that will go on as restart_syscall, or NULL. */
 const struct sys_call *tracee_interrupted_call(pid_t tid);
-/* Has its call failed with EINTR, and would a result of ERESTARTNOHAND have it made again? */
+/* Has its call failed with EINTR, and may arch_restart_call() have it made again? */
 bool tracee_read_restartable(pid_t tid, struct sys_regs *call);
 
 static inline bool tracee_can_restart(pid_t tid)
@@ -25,6 +32,10 @@ bool arch_read_call(struct sys_regs *call);
 void arch_set_number(pid_t tid, int64_t nr);
 /* At exit. */
 void arch_set_result(pid_t tid, int64_t result);
+/* In any stop after a call has failed: have it made again, unless a signal's handler runs first. */
+void arch_restart_call(pid_t tid);
+/* In the stop for a signal that has come since, and is not ignored: let the call fail after all. */
+void arch_cancel_restart(pid_t tid);
 /* Returns the register's former value, all 64 bits of it. */
 uint64_t arch_swap_argument(pid_t tid, enum abi abi, unsigned int index, uint64_t value);
 /* For a task that is not stopped, but sleeps in a call that will return to `ip`. */

@@ -10,12 +10,17 @@
 #define COMPAT_NAME "i386"
 #define COMPAT_AUDIT_ARCH AUDIT_ARCH_I386
 #define COMPAT_NUMBERS "cmd/syscalls/x86_64/numbers_i386.def"
+#define COMPAT_IS_TRACED true
 
-/* One that strace takes after an @. Its calls are not told apart, so it selects nothing. */
-#define OTHER_PERSONALITY "x32"
+/* Those that strace takes after an @, besides 64. x32's calls are not told apart. */
+/* clang-format off */
+#define OTHER_PERSONALITIES { "32", 1 << ABI_COMPAT }, { "x32", 0 }
+/* clang-format on */
 
-/* Entries among mmap's flags. */
-#define ARCH_MAP_FLAGS N(MAP_32BIT), V(MAP_ABOVE4G, 0x80)
+/* Entries among the flags of mmap, mprotect and pkey_alloc, each after a comma. */
+#define ARCH_MAP_FLAGS , N(MAP_32BIT), V(MAP_ABOVE4G, 0x80)
+#define ARCH_PROT_FLAGS
+#define ARCH_PKEY_RIGHTS
 
 /* x86-64 keeps the layout of struct epoll_event that i386 has. */
 #define ARCH_EPOLL_PACKED __attribute__((packed))

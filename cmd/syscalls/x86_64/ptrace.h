@@ -29,4 +29,4 @@ void show_user_offset(struct decoder *d, uint64_t offset);
 		REGISTERS(PTRACE_SETFPREGS, IN, ptrace_fp_registers, abi)
 #define ARCH_REQUEST_CASES                                            \
 	REGISTER_REQUESTS(ABI_NATIVE), REGISTER_REQUESTS(ABI_COMPAT), \
-		(PTRACE_SINGLEBLOCK, t_resume), (PTRACE_OLDSETOPTIONS, t_options)
+		(PTRACE_SINGLEBLOCK, t_resume), (PTRACE_OLDSETOPTIONS, t_options),

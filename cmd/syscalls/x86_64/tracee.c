@@ -1,5 +1,6 @@
 #include "cmd/syscalls/task/tracee.h"
 
+#include "cmd/syscalls/decode/codes.h"
 #include "cmd/syscalls/task/resident.h"
 #include "symbols/unwind/unwinder.h"
 
@@ -25,6 +26,16 @@ void arch_set_number(pid_t tid, int64_t nr)
 void arch_set_result(pid_t tid, int64_t result)
 {
 	ptrace(PTRACE_POKEUSER, tid, REGISTER(rax), result);
+}
+
+void arch_restart_call(pid_t tid)
+{
+	arch_set_result(tid, -ERESTARTNOHAND);
+}
+
+/* The kernel decides after the stop, and sees to this itself. */
+void arch_cancel_restart(pid_t tid)
+{
 }
 
 uint64_t arch_swap_argument(pid_t tid, enum abi abi, unsigned int index, uint64_t value)

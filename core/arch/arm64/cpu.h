@@ -27,6 +27,12 @@ static inline unsigned long arch_page_size(void)
 }
 #endif
 
+/* The processor ignores the top byte, and bit 55 says whose address it is. */
+static inline unsigned long arch_untagged(unsigned long address)
+{
+	return address & (long)(address << 8) >> 8;
+}
+
 #define ARCH_ELF_MACHINE EM_AARCH64
 #define ARCH_ELF_MACHINE_COMPAT EM_ARM
 #define ARCH_CALL_PUSH 0

@@ -14,6 +14,11 @@ static inline unsigned long arch_page_size(void)
 	return ARCH_PAGE_MIN;
 }
 
+static inline unsigned long arch_untagged(unsigned long address)
+{
+	return address;
+}
+
 #define ARCH_ELF_MACHINE EM_X86_64
 #define ARCH_ELF_MACHINE_COMPAT EM_386
 #define ARCH_CALL_PUSH 8

@@ -9,11 +9,11 @@
 const struct result r_address = { &LONG(FORMAT_ADDRESS, .show = put_hex) };
 static const struct type t_protection =
 	FLAGS_LONG(NAMES("PROT_???", N(PROT_NONE), N(PROT_READ), N(PROT_WRITE), N(PROT_EXEC),
-			 N(PROT_SEM), N(PROT_GROWSDOWN), N(PROT_GROWSUP)));
+			 N(PROT_SEM), N(PROT_GROWSDOWN), N(PROT_GROWSUP) ARCH_PROT_FLAGS));
 static const struct names map_kinds = NAMES("MAP_???", N(MAP_FILE), N(MAP_SHARED), N(MAP_PRIVATE),
 					    N(MAP_SHARED_VALIDATE), V(MAP_DROPPABLE, 8));
 static const struct names map_flags = NAMES(
-	NULL, N(MAP_FIXED), N(MAP_ANONYMOUS), ARCH_MAP_FLAGS, N(MAP_NORESERVE), N(MAP_POPULATE),
+	NULL, N(MAP_FIXED), N(MAP_ANONYMOUS) ARCH_MAP_FLAGS, N(MAP_NORESERVE), N(MAP_POPULATE),
 	N(MAP_NONBLOCK), N(MAP_GROWSDOWN), N(MAP_DENYWRITE), N(MAP_EXECUTABLE), N(MAP_LOCKED),
 	N(MAP_STACK), N(MAP_HUGETLB), N(MAP_SYNC), N(MAP_FIXED_NOREPLACE));
 
@@ -121,8 +121,9 @@ SYSCALL(mlockall, CLASS_MEMORY, r_int,
 	(flags, FLAGS(NAMES("MCL_???", N(MCL_CURRENT), N(MCL_FUTURE), N(MCL_ONFAULT)))));
 SYSCALL(munlockall, CLASS_MEMORY, r_int);
 
-static const struct names key_rights = NAMES("PKEY_???", N(PKEY_DISABLE_ACCESS),
-					     N(PKEY_DISABLE_WRITE), V(PKEY_DISABLE_EXECUTE, 4));
+static const struct names key_rights =
+	NAMES("PKEY_???", N(PKEY_DISABLE_ACCESS), N(PKEY_DISABLE_WRITE),
+	      V(PKEY_DISABLE_EXECUTE, 4) ARCH_PKEY_RIGHTS);
 
 SYSCALL(pkey_alloc, 0, r_int, (flags, t_hex_long), (access_rights, FLAGS_LONG(key_rights)));
 SYSCALL(pkey_free, 0, r_int, (pkey, t_int));

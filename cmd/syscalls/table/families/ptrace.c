@@ -205,7 +205,7 @@ static const struct type t_arguments = SWITCH(ARG(0), REQUEST(t_addr, t_addr),
 	(PTRACE_PEEKDATA, REQUEST(t_addr, OUT(t_addr))),
 	(PTRACE_PEEKUSR, REQUEST(t_offset, OUT(t_addr))),
 	(PTRACE_POKEUSR, REQUEST(t_offset, t_addr)),
-	ARCH_REQUEST_CASES,
+	ARCH_REQUEST_CASES
 	(PTRACE_GETREGSET, t_register_set),
 	(PTRACE_SETREGSET, t_register_set),
 	(PTRACE_GETEVENTMSG, REQUEST(t_addr, OUT(t_ulong))),
