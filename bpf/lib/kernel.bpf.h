@@ -57,6 +57,7 @@ struct CORE_TYPE pid {
 
 struct CORE_TYPE mm_struct {
 	unsigned long arg_start, arg_end, env_start, env_end, start_code, end_code, start_stack;
+	unsigned long task_size;
 	struct file *exe_file;
 	struct {
 		void *ma_root;

@@ -62,6 +62,7 @@ __noinline int copy_word(struct walk *walk, __u64 addr, __u64 value)
 	range = copy_range_at(walk, walk->scan_range);
 	if (addr - range->start >= range->size)
 		return 0;
+	value = unwind_strip(&walk->cursor, value);
 	if (value && value == walk->trampoline)
 		walk_restore_return(&value, addr);
 	if (value) {
@@ -145,7 +146,7 @@ static __always_inline void copy_range(struct walk *walk, __u32 which)
 
 __noinline int copy_register(struct walk *walk, int reg, __u64 value)
 {
-	if (walk && copy_weigh(walk, value))
+	if (walk && copy_weigh(walk, unwind_strip(&walk->cursor, value)))
 		walk_mix(walk, reg);
 	return 0;
 }
@@ -164,6 +165,12 @@ __noinline int copy_take(struct walk *walk)
 	/* The frames already walked are not copied, so fetch what was saved there. */
 	unwind_get(cursor, UNWIND_FP, &value);
 	unwind_get(cursor, UNWIND_BASE, &value);
+	if (bpf_core_field_exists(task->utask))
+		walk->trampoline = BPF_CORE_READ(task, mm, uprobes_state.xol_area, vaddr);
+	/* That may be a link register. */
+	cursor->regs[UNWIND_BASE] = unwind_strip(cursor, cursor->regs[UNWIND_BASE]);
+	if (cursor->regs[UNWIND_BASE] == walk->trampoline)
+		walk_restore_return(&cursor->regs[UNWIND_BASE], unwind_return_slot(cursor));
 	runtimes_follow_hints(&walk->runtimes, &walk->regions);
 	__builtin_memset(copy_of(walk)->ranges, 0, sizeof(copy->ranges));
 	copy_begin_go(walk);
@@ -179,8 +186,6 @@ __noinline int copy_take(struct walk *walk)
 	bpf_probe_read_user(copy->code + UNWIND_CODE_REACH, UNWIND_CODE_REACH, (void *)cursor->pc);
 
 	walk->signal_stack = BPF_CORE_READ(task, sas_ss_sp);
-	if (bpf_core_field_exists(task->utask))
-		walk->trampoline = BPF_CORE_READ(task, mm, uprobes_state.xol_area, vaddr);
 	copy_bound(walk, RANGE_CURRENT, cursor->regs[UNWIND_SP],
 		   cursor->is_return ? 0 : UNWIND_RED_ZONE);
 	walk_mix_process(walk);

@@ -10,7 +10,7 @@
 
 #define MEMO_TRAILS 256
 #define MEMO_IDS 2048
-#define MEMO_REGS (1 << UNWIND_SP | 1 << UNWIND_FP | 1 << UNWIND_BASE)
+#define MEMO_REGS (1U << UNWIND_SP | 1 << UNWIND_FP | 1 << UNWIND_BASE)
 
 struct memo {
 	struct memo_trail {

@@ -19,6 +19,7 @@ enum unwind_end {
 	UNWIND_COPY_CUT,    /* at the end of the copy that stood in for the stack */
 	UNWIND_LOST,	    /* its frames found no room on their way from the kernel */
 	UNWIND_NO_MEMORY,   /* it never began: the task is exiting, or in the midst of an exec */
+	UNWIND_NARROW,	    /* nor in a 32-bit program, on a processor where those are not walked */
 	UNWIND_GO_SYSTEM,   /* on Go's system stack, whose goroutine could not be found */
 	/* It reached an end, but may have passed over frames. See symbols/unwind/gaps.h. */
 	UNWIND_SKIPPING,
@@ -50,9 +51,10 @@ enum unwind_kind {
 	RULE_PLT,	/* `reg` + `offset`, + a word from byte `extra` of each 16-byte entry on */
 	RULE_OUTERMOST, /* there is no caller */
 	RULE_UNSUPPORTED, /* by an expression of another form */
+	RULE_CLONED, /* RULE_OFFSET in the caller of clone, and RULE_OUTERMOST in the new thread */
 };
 
-/* Besides the stack pointer, only the two registers that frames are based on are recovered. */
+/* Besides the stack pointer, only the two registers that callers' rules need are recovered. */
 struct unwind_rule {
 	__s32 offset;
 	__s16 extra;
@@ -82,6 +84,7 @@ struct unwind_row {
 struct unwind_cursor {
 	__u64 pc;
 	__u64 regs[UNWIND_REGS];
+	__u64 address_mask; /* has the bits of any address of code, and none of a signature */
 	__u64 thread_pointer;
 	__u64 goroutine_sp, goroutine_pc; /* where it has left its own stack; 0 if there is none */
 	__u64 go_runtime;		  /* whose goroutine that is */

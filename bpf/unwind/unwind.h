@@ -11,6 +11,7 @@
 #define UNWIND_ID_NONE 0 /* the task has no user stack */
 #define UNWIND_ID_LOST 1
 #define UNWIND_ID_NO_MEMORY 2
+#define UNWIND_ID_NARROW 3
 
 struct unwind_config {
 	__u64 salt;	  /* changing it gives every stack a new id */
@@ -82,8 +83,8 @@ struct unwind_frame {
  * A word is its distance from the word before divided by 4, and in the low bits its value.
  * A gap that is too long for that is bridged by words that hold UNWIND_NO_POINTER.
  */
-#define UNWIND_WORD_STEP_SHIFT ARCH_USER_BITS
-#define UNWIND_WORD_STEP_MAX ((1 << (64 - ARCH_USER_BITS)) - 1)
+#define UNWIND_WORD_STEP_SHIFT UNWIND_ADDRESS_BITS
+#define UNWIND_WORD_STEP_MAX ((1 << (64 - UNWIND_ADDRESS_BITS)) - 1)
 /* Stands for a word that was left out. It is no address, and not the 0 that ends a stack. */
 #define UNWIND_NO_POINTER 1
 

@@ -141,7 +141,7 @@ __noinline int walk_restore_return(__u64 *addr, __u64 slot)
 	if (!probe || *addr != BPF_CORE_READ(task, mm, uprobes_state.xol_area, vaddr))
 		return false;
 	for (int i = 0; probe && i < UNWIND_RETURN_PROBES_MAX; i++) {
-		if (BPF_CORE_READ(probe, stack) == slot) {
+		if (unwind_is_return_slot(slot, BPF_CORE_READ(probe, stack))) {
 			*addr = BPF_CORE_READ(probe, orig_ret_vaddr);
 			return true;
 		}
@@ -209,10 +209,9 @@ __noinline int walk_note_registers(struct walk *walk)
 	if (!walk)
 		return 0;
 	rule = &walk->rule;
-	if (rule->kind == RULE_NONE)
-		used = 1 << UNWIND_FP;
-	else
-		used = 1 << rule->reg % UNWIND_REGS | place_source(&rule->ra, UNWIND_REGS) |
+	used = unwind_must_improvise(&walk->cursor, rule);
+	if (!used)
+		used = 1U << rule->reg % UNWIND_REGS | place_source(&rule->ra, UNWIND_REGS) |
 		       place_source(&rule->fp, UNWIND_FP) | place_source(&rule->base, UNWIND_BASE);
 	if (rule->kind != RULE_OUTERMOST)
 		walk->trail.regs |= used & ~walk->cursor.spilled;
@@ -331,7 +330,6 @@ __noinline int walk_frame(struct walk *walk, int is_declined)
 	frame->is_marked = false;
 	frame->offset = cursor->pc + region->to_offset;
 	frame->file = region->file.id;
-	frame->is_return = cursor->is_return & !walk->rule.signal;
 	walk->event.frame_count = count + 1;
 	walk_mix(walk, (__u64)region->file.id << 32 | frame->offset);
 	if (!region->file.id)
@@ -340,8 +338,9 @@ __noinline int walk_frame(struct walk *walk, int is_declined)
 		walk_mix(walk, cursor->pc);
 
 	walk_note_registers(walk);
-	if (walk->rule.kind == RULE_NONE)
+	if (unwind_must_improvise(cursor, &walk->rule))
 		walk_improvise(walk);
+	frame->is_return = cursor->is_return & !walk->rule.signal;
 	frame->by_pointer = walk->rule.by_pointer;
 	if (walk->rule.go_step) {
 		/* It need not be the first of Go's files that the walk has met. */
@@ -357,6 +356,8 @@ __noinline int walk_frame(struct walk *walk, int is_declined)
 /* Returns whether there is a JVM. It is looked at once in a walk. */
 static __always_inline bool walk_enter_hotspot(struct walk *walk)
 {
+	if (!HOTSPOT_HAS_RULES)
+		return false;
 	if (!walk->hotspot.bias && runtimes_have(&walk->runtimes, RUNTIME_HOTSPOT))
 		hotspot_enter(&walk->hotspot, &walk->runtimes.places[RUNTIME_HOTSPOT],
 			      unwind_config.lines);
@@ -406,12 +407,15 @@ __noinline int walk_begin(struct walk *walk, int at_entry)
 	bpf_probe_read_kernel(walk->scan, sizeof(struct pt_regs),
 			      (void *)bpf_task_pt_regs((void *)task));
 	unwind_begin(&walk->cursor, walk->scan);
+	if (!UNWIND_WALKS_NARROW && walk->cursor.narrow)
+		return UNWIND_ID_NARROW;
 	/* The kernel's own workers borrow an address space, but never run in it. */
 	if (!walk->cursor.regs[UNWIND_SP])
 		return UNWIND_ID_NONE;
 	/* In the midst of an exec, the registers are the old program's and the memory is not. */
 	if (!mm || !mm->start_code)
 		return UNWIND_ID_NO_MEMORY;
+	walk->cursor.address_mask = mm->task_size - 1;
 	walk->cursor.at_entry = at_entry;
 	/* An instruction under a uprobe runs from a copy. */
 	if (bpf_core_field_exists(task->utask) && task->utask &&

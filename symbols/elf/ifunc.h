@@ -20,3 +20,8 @@ void ifunc_find_choices(const struct elf_file *file, struct symtab *table,
 
 /* In a sealed table, give each nameless implementation the name of its IFUNC. */
 void ifunc_name_choices(const struct elf_file *file, struct symtab *table);
+
+typedef VEC(uint64_t) ifunc_addresses;
+
+/* Append whatever addresses a resolver's code loads. The processor's folder answers. */
+void ifunc_decode(const struct elf_file *file, uint64_t addr, size_t size, ifunc_addresses *loaded);

@@ -70,6 +70,15 @@ static bool describe(Elf *elf, const GElf_Sym *raw, bool dynamic, struct symbol 
 	return true;
 }
 
+/* Arm's assemblers mark where code and data begin by $x, $d and the like, which name nothing. */
+static bool is_mapping_symbol(const struct symbol *symbol)
+{
+	const char *name = symbol->name;
+
+	return symbol->type == STT_NOTYPE && name[0] == '$' && name[1] &&
+	       (!name[2] || name[2] == '.');
+}
+
 static void add_table(struct symtab *table, const struct elf_file *file, Elf *elf, uint32_t type)
 {
 	GElf_Shdr header, names;
@@ -96,7 +105,8 @@ static void add_table(struct symtab *table, const struct elf_file *file, Elf *el
 		    !describe(elf, &raw, type == SHT_DYNSYM, &symbol))
 			continue;
 		symbol.name = strings + raw.st_name;
-		if (!*symbol.name || strnlen(symbol.name, SYMBOL_NAME_MAX) == SYMBOL_NAME_MAX)
+		if (!*symbol.name || strnlen(symbol.name, SYMBOL_NAME_MAX) == SYMBOL_NAME_MAX ||
+		    is_mapping_symbol(&symbol))
 			continue;
 		if (versions && gelf_getversym(versions, i, &version) && version & VERSION_HIDDEN)
 			symbol.standing = SYMBOL_OLD_VERSION;

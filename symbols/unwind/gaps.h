@@ -25,3 +25,10 @@ struct gap_frame {
 void gaps_examine(struct gaps *gaps, struct gap_frame frame);
 /* How the walk has really ended. */
 enum unwind_end gaps_end(const struct gaps *gaps, enum unwind_end end);
+
+/* The processor's folder answers these. */
+
+/* Does the function point the frame pointer at its own frame before it gets to `addr`? */
+bool gaps_has_set_pointer(struct object *object, uint64_t addr);
+/* Where the call before a return address went, or 0 if the instruction does not say. */
+uint64_t gaps_direct_callee(struct object *object, uint64_t addr);

@@ -1,16 +1,14 @@
 #include "symbols/unwind/tables.h"
 
-#include "core/arch/arch.h"
 #include "core/base/clock.h"
 #include "core/base/hash.h"
 #include "core/base/strbuf.h"
 #include "core/base/vec.h"
 #include "symbols/runtime/runtime.h"
+#include "symbols/unwind/cfi.h"
+#include "symbols/unwind/code_rules.h"
 
 #include <sys/resource.h>
-
-#include ARCH_SYMBOLS(cfi.h)
-#include ARCH_SYMBOLS(prologue.h)
 
 /* Code is looked for in this many segments, and within 32 bits of file offset. */
 #define SEGMENTS_MAX 64
@@ -40,7 +38,7 @@ struct table {
 	UT_hash_handle hh;
 	VEC(struct segment) segments;
 	uint64_t entry, entry_size;
-	frameless_spans frameless;
+	struct code_rules *code;
 	bool abandoned; /* a page took too long, so what is not made yet stays unsupported */
 	struct page_entry *pages;
 };
@@ -88,7 +86,7 @@ static void table_free(struct table *table)
 {
 	hash_release(table->pages, free);
 	vec_deinit(&table->segments);
-	vec_deinit(&table->frameless);
+	code_rules_free(table->code);
 	free(table);
 }
 
@@ -185,29 +183,14 @@ static bool budget_time_is_up(const struct budget *budget)
 	       clock_ns(CLOCK_THREAD_CPUTIME_ID) > budget->cpu_deadline;
 }
 
-/* To be freed. NULL if nothing describes the address. */
-static Dwarf_Frame *describe(struct object *object, uint64_t addr)
-{
-	Dwarf_CFI *cfi = object_cfi(object);
-	Dwarf_Frame *frame;
-
-	if (cfi && !dwarf_cfi_addrframe(cfi, addr, &frame))
-		return frame;
-	cfi = object_debug_cfi(object);
-	return cfi && !dwarf_cfi_addrframe(cfi, addr, &frame) ? frame : NULL;
-}
-
 /* The dynamic loader's entry point is a short piece of assembly that nothing describes. */
 static uint64_t bare_entry_size(struct object *object, uint64_t entry)
 {
 	_cleanup_(budget_end) struct budget budget = budget_begin();
 
-	for (uint64_t size = 0; entry && size < ENTRY_MAX && !budget_time_is_up(&budget); size++) {
-		_cleanup_(freep) Dwarf_Frame *frame = describe(object, entry + size);
-
-		if (frame)
+	for (uint64_t size = 0; entry && size < ENTRY_MAX && !budget_time_is_up(&budget); size++)
+		if (cfi_find_rule(object, entry + size, &(uint64_t){ 0 }).kind != RULE_NONE)
 			return size;
-	}
 	return 0;
 }
 
@@ -232,8 +215,6 @@ static void read_layout(struct table *table, struct object *object)
 	object_debug_cfi(object);
 	table->entry = file->header.e_entry;
 	table->entry_size = bare_entry_size(object, file->header.e_entry);
-	if (object->is_narrow_vdso)
-		prologue_find_frameless(file, &table->frameless);
 }
 
 static struct table *table_of(struct unwind_tables *tables, struct object *object)
@@ -246,6 +227,7 @@ static struct table *table_of(struct unwind_tables *tables, struct object *objec
 		return table;
 	table = xnew(struct table);
 	table->object_id = id;
+	table->code = code_rules_new(object);
 	read_layout(table, object);
 	HASH_ADD(hh, tables->tables, object_id, sizeof(id), table);
 	return table;
@@ -278,24 +260,12 @@ uint32_t tables_page_count(struct unwind_tables *tables, struct object *object)
 	return howmany(end, UNWIND_PAGE_SIZE);
 }
 
-static uint16_t undescribed_rule(struct unwind_tables *tables, const struct table *table,
-				 uint64_t addr)
-{
-	vec_for_each(span, &table->frameless)
-		if (addr - span->addr < span->size)
-			return intern_rule(tables, span->rule);
-	return addr - table->entry < table->entry_size ? INDEX_OUTERMOST : INDEX_NONE;
-}
-
-/* The rule at an offset, and for how many bytes it holds. libdw cannot say where a gap ends. */
+/* The rule at an offset, and for how many bytes it holds. */
 static uint16_t rule_at(struct unwind_tables *tables, const struct table *table,
-			struct object *object, struct runtime *runtime, uint64_t offset,
-			uint64_t *size)
+			struct runtime *runtime, uint64_t offset, uint64_t *size)
 {
-	_cleanup_(freep) Dwarf_Frame *frame = NULL;
 	struct unwind_rule rule;
 	uint64_t addr;
-	Dwarf_Addr end;
 
 	*size = 1;
 	if (table->abandoned)
@@ -304,12 +274,10 @@ static uint16_t rule_at(struct unwind_tables *tables, const struct table *table,
 		return INDEX_NONE;
 	if (runtime && runtime->ops->find_rule(runtime, addr, &rule, size))
 		return intern_rule(tables, rule);
-	frame = describe(object, addr);
-	if (!frame)
-		return undescribed_rule(tables, table, addr);
-	if (dwarf_frame_info(frame, NULL, &end, NULL) >= 0 && end > addr)
-		*size = MIN(end - addr, UNWIND_PAGE_SIZE);
-	return intern_rule(tables, cfi_condense(frame, elf_file_is_compat(object->file)));
+	rule = code_rules_find(table->code, addr, size);
+	if (rule.kind != RULE_NONE)
+		return intern_rule(tables, rule);
+	return addr - table->entry < table->entry_size ? INDEX_OUTERMOST : INDEX_NONE;
 }
 
 /*
@@ -340,7 +308,7 @@ static struct page_entry *make_page(struct unwind_tables *tables, struct table *
 
 	for (uint64_t at = 0, size; at < UNWIND_PAGE_SIZE; at += size) {
 		table->abandoned |= budget_time_is_up(&budget);
-		uint16_t rule = rule_at(tables, table, object, runtime,
+		uint16_t rule = rule_at(tables, table, runtime,
 					(uint64_t)index * UNWIND_PAGE_SIZE + at, &size);
 
 		if (!count || rows[count - 1].rule != rule)

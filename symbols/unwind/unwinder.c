@@ -72,6 +72,8 @@ static enum unwind_end take_frame(struct unwind_tables *tables, const struct spa
 		rule = tables_find(tables, mapping->object, addr - mapping->bias);
 		frame = (struct gap_frame){ mapping->object, cursor->pc - mapping->bias };
 	}
+	if (unwind_must_improvise(cursor, &rule))
+		unwind_improvise(cursor, &rule);
 	/* A handler returns to the first instruction of its trampoline, which made no call. */
 	frame.is_return = cursor->is_return && !rule.signal;
 	stack->frames[stack->count++] = (struct user_frame){
@@ -81,8 +83,6 @@ static enum unwind_end take_frame(struct unwind_tables *tables, const struct spa
 		.object_addr = frame.addr,
 		.flags = frame.is_return ? RESOLVE_RETURN : 0,
 	};
-	if (rule.kind == RULE_NONE)
-		unwind_improvise(cursor, &rule);
 	frame.by_pointer = rule.by_pointer;
 	gaps_examine(walk->gaps, frame);
 	walk->lacks_file = mapping && mapping->path && !mapping->object;
@@ -105,6 +105,15 @@ void unwinder_resume(struct unwind_tables *tables, struct gaps *gaps, struct mem
 		stack->end = UNWIND_NO_FILE;
 }
 
+/* However many bits the kernel gives an address, a signature lies above the highest code. */
+static uint64_t address_mask(const struct space *space)
+{
+	const mappingvec *code = space_mappings(space);
+
+	return code->count ? UINT64_MAX >> __builtin_clzll((code->items[code->count - 1].end - 1) | 1) :
+			     UINT64_MAX;
+}
+
 void unwinder_walk(struct unwind_tables *tables, const struct space *space, struct mem *mem,
 		   const struct user_thread *thread, struct user_stack *stack)
 {
@@ -113,7 +122,12 @@ void unwinder_walk(struct unwind_tables *tables, const struct space *space, stru
 
 	unwind_begin(&cursor, (const __u64 *)&thread->regs);
 	cursor.thread_pointer = thread->pointer;
+	cursor.address_mask = address_mask(space);
 	stack->count = 0;
+	if (!UNWIND_WALKS_NARROW && cursor.narrow) {
+		stack->end = UNWIND_NARROW;
+		return;
+	}
 	unwinder_resume(tables, &gaps, mem, mem, &cursor, stack);
 	stack->end = gaps_end(&gaps, stack->end);
 	space_interleave(space,
@@ -134,6 +148,7 @@ const char *unwind_end_text(enum unwind_end end)
 		[UNWIND_COPY_CUT] = "stack too large to copy",
 		[UNWIND_LOST] = "frames lost to a full buffer",
 		[UNWIND_NO_MEMORY] = "an exit or exec that has released the stack",
+		[UNWIND_NARROW] = "a 32-bit program, which is not unwound on " ARCH_NAME,
 		[UNWIND_SKIPPING] = "frame pointers that may skip frames",
 		[UNWIND_GO_SYSTEM] = "a switch to Go's system stack",
 		[UNWIND_NO_PYTHON] = "Python frames that could not be read",

@@ -1,5 +1,4 @@
 sources += files(
-  'cfi.c',
   'code.c',
   'cold.c',
   'gaps.c',

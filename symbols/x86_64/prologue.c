@@ -1,13 +1,28 @@
 /*
+ * Many kernels build the 32-bit vDSO without unwind information. It keeps frame pointers, so it
+ * needs rules only where it has no frame: before and in its prologues, and after its epilogues.
+ *
  * A compiler puts other instructions, even calls, before and among those of a prologue. So each
  * instruction is judged by the next one on its path that touches the stack.
  */
-#include "symbols/x86_64/prologue.h"
-
+#include "symbols/unwind/cfi.h"
+#include "symbols/unwind/code_rules.h"
 #include "symbols/x86_64/code.h"
 
 #define WORD 4
 #define PATH_MAX_STEPS 256
+
+struct frameless_span {
+	uint64_t addr, size;
+	struct unwind_rule rule;
+};
+
+typedef VEC(struct frameless_span) frameless_spans;
+
+struct code_rules {
+	struct object *object;
+	frameless_spans frameless;
+};
 
 /* What an instruction shows of the stack just before it. */
 enum evidence {
@@ -91,7 +106,7 @@ static enum evidence follow(const stepvec *steps, const struct step *step)
 	return SHOWS_NOTHING;
 }
 
-void prologue_find_frameless(const struct elf_file *file, frameless_spans *spans)
+static void find_frameless(const struct elf_file *file, frameless_spans *spans)
 {
 	_cleanup_(vec_deinitp) stepvec steps = {};
 	struct unwind_rule rule = {
@@ -113,4 +128,30 @@ void prologue_find_frameless(const struct elf_file *file, frameless_spans *spans
 		if (evidence == SHOWS_BARE || evidence == SHOWS_PUSHED)
 			vec_push(spans, { step->addr, step->size, rule });
 	}
+}
+
+struct code_rules *code_rules_new(struct object *object)
+{
+	struct code_rules *rules = xnew(struct code_rules);
+
+	rules->object = object;
+	if (object->is_narrow_vdso)
+		find_frameless(object->file, &rules->frameless);
+	return rules;
+}
+
+void code_rules_free(struct code_rules *rules)
+{
+	vec_deinit(&rules->frameless);
+	free(rules);
+}
+
+struct unwind_rule code_rules_find(struct code_rules *rules, uint64_t addr, uint64_t *size)
+{
+	struct unwind_rule rule = cfi_find_rule(rules->object, addr, size);
+
+	vec_for_each(span, &rules->frameless)
+		if (rule.kind == RULE_NONE && addr - span->addr < span->size)
+			return span->rule;
+	return rule;
 }

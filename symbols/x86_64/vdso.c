@@ -8,23 +8,12 @@
 #include <asm/prctl.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
 #define VDSO_MAX (1 << 20)
-
-int vdso_copy_own(void)
-{
-	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
-
-	if (!header)
-		return -ENOENT;
-	/* The section headers come last. */
-	return elf_image_fd(header, header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr));
-}
 
 static int copy_from(pid_t thread)
 {

@@ -12,6 +12,8 @@
 #include "bpf/runtime/hotspot_vm.h"
 #include "bpf/unwind/rule.h"
 
+#define HOTSPOT_HAS_RULES true
+
 /* A word of the stack; 0 if it cannot be read. */
 HOTSPOT_INLINE __u64 hotspot_stack(struct hotspot_vm *vm, __u64 addr);
 

@@ -46,3 +46,5 @@ enum {
 };
 
 typedef unsigned short unwind_reg_set;
+
+#define UNWIND_ADDRESS_BITS ARCH_USER_BITS

@@ -190,6 +190,7 @@ static const struct cached_stack *find_stack(const struct user_stacks *stacks, u
 		[UNWIND_ID_NONE] = { UNWIND_COMPLETE },
 		[UNWIND_ID_LOST] = { UNWIND_LOST },
 		[UNWIND_ID_NO_MEMORY] = { UNWIND_NO_MEMORY },
+		[UNWIND_ID_NARROW] = { UNWIND_NARROW },
 	};
 	const struct cached_stack *stack;
 

@@ -4,9 +4,12 @@
 #include "symbols/elf/dynamic.h"
 #include "symbols/object.h"
 #include "symbols/runtime/hotspot/names.h"
+#include "symbols/runtime/hotspot/step.h"
 
 /* Readings of the description that may fail before they are spaced out. */
 #define FREE_ATTEMPTS 4
+#define REMEDY \
+	"For its frames, start it with -XX:+PreserveFramePointer and run jcmd PID Compiler.perfmap."
 
 struct hotspot {
 	struct runtime runtime;
@@ -55,6 +58,11 @@ static void hotspot_prepare(struct runtime *runtime, const struct runtime_thread
 
 	if (self->is_unknown || !may_be_ready(self, thread))
 		return;
+	if (!hotspot_has_rules) {
+		self->is_unknown = true;
+		log_note("Java frames are not read on " ARCH_NAME ". " REMEDY);
+		return;
+	}
 	/* Only at powers of two, so that a file which never makes sense costs little. */
 	self->attempts++;
 	if (self->attempts > FREE_ATTEMPTS && self->attempts & (self->attempts - 1))
@@ -66,7 +74,7 @@ static void hotspot_prepare(struct runtime *runtime, const struct runtime_thread
 	self->is_unknown = err == -ENOTSUP;
 	if (self->is_unknown)
 		log_note(
-			"Java frames are read from HotSpot 17, 21 and 25, and %s is another version. For its frames, start it with -XX:+PreserveFramePointer and run jcmd PID Compiler.perfmap.",
+			"Java frames are read from HotSpot 17, 21 and 25, and %s is another version. " REMEDY,
 			runtime->object->path);
 }
 

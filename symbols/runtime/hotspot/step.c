@@ -2,6 +2,8 @@
 
 #include ARCH_BPF(hotspot.h)
 
+const bool hotspot_has_rules = HOTSPOT_HAS_RULES;
+
 HOTSPOT_INLINE __u64 hotspot_stack(struct hotspot_vm *vm, __u64 addr)
 {
 	struct hotspot_walk *walk = container_of(vm, struct hotspot_walk, reader.vm);

@@ -4,6 +4,9 @@
 #include "symbols/runtime/hotspot/reader.h"
 #include "symbols/space.h"
 
+/* For the code that it generates on this processor. */
+extern const bool hotspot_has_rules;
+
 struct hotspot_walk {
 	struct hotspot_reader reader;
 	struct mem *stack;

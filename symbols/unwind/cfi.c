@@ -1,45 +1,23 @@
-#include "symbols/x86_64/cfi.h"
+#include "symbols/unwind/cfi.h"
 
-#include "core/base/macro.h"
+#include "core/arch/arch.h"
 
 #include <dwarf.h>
 
-#define I386_BX 3
-#define I386_SP 4
-#define I386_BP 5
+#include ARCH_SYMBOLS(cfi.h)
+
 #define CONTEXT_OFFSET_MAX 1024
-
-/* A register by the number that rules use; false for one that they do not have. */
-static bool take_register(Dwarf_Word number, bool narrow, __u8 *reg)
-{
-	static const __u8 from_i386[] = { 0, 2, 1, UNWIND_BASE, UNWIND_SP, UNWIND_FP, 4, 5 };
-
-	if (number >= (narrow ? ARRAY_SIZE(from_i386) : UNWIND_REGS))
-		return false;
-	*reg = narrow ? from_i386[number] : number;
-	return true;
-}
 
 /* Match "register + offset". */
 static bool take_based(const Dwarf_Op *op, bool narrow, __u8 *reg, int64_t *offset)
 {
 	if (op->atom == DW_OP_bregx) {
 		*offset = op->number2;
-		return take_register(op->number, narrow, reg);
+		return cfi_take_register(op->number, narrow, reg);
 	}
 	*offset = op->number;
 	return op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31 &&
-	       take_register(op->atom - DW_OP_breg0, narrow, reg);
-}
-
-/* After its base, the linker's expression for a PLT is: + (((ip & 15) >= N) << log2(word)). */
-static bool is_plt(const Dwarf_Op *ops, size_t count, bool narrow)
-{
-	return count == 9 && ops[1].atom == (narrow ? DW_OP_breg8 : DW_OP_breg16) &&
-	       ops[2].atom == DW_OP_lit15 && ops[3].atom == DW_OP_and &&
-	       ops[4].atom >= DW_OP_lit0 && ops[4].atom <= DW_OP_lit15 && ops[5].atom == DW_OP_ge &&
-	       ops[6].atom == (narrow ? DW_OP_lit2 : DW_OP_lit3) && ops[7].atom == DW_OP_shl &&
-	       ops[8].atom == DW_OP_plus;
+	       cfi_take_register(op->atom - DW_OP_breg0, narrow, reg);
 }
 
 static bool take_cfa(Dwarf_Frame *frame, bool narrow, struct unwind_rule *rule)
@@ -60,7 +38,7 @@ static bool take_cfa(Dwarf_Frame *frame, bool narrow, struct unwind_rule *rule)
 		   ops[2].number <= INT16_MAX) {
 		rule->kind = RULE_DEREF;
 		rule->extra = ops[2].number;
-	} else if (is_plt(ops, count, narrow)) {
+	} else if (cfi_is_plt(ops, count, narrow)) {
 		rule->kind = RULE_PLT;
 		rule->extra = ops[4].atom - DW_OP_lit0;
 	} else {
@@ -75,7 +53,7 @@ static struct unwind_place place_of(const Dwarf_Op *ops, size_t count, bool narr
 	int64_t offset = 0;
 
 	if (count == 1 && ops[0].atom == DW_OP_regx) {
-		if (take_register(ops[0].number, narrow, &place.reg))
+		if (cfi_take_register(ops[0].number, narrow, &place.reg))
 			place.how = PLACE_IN_REG;
 	} else if (count == 1 && ops[0].atom == DW_OP_call_frame_cfa) {
 		place.how = PLACE_AT_CFA;
@@ -93,7 +71,7 @@ static struct unwind_place place_of(const Dwarf_Op *ops, size_t count, bool narr
 }
 
 /*
- * A register that calls preserve. libdw calls %rbx undefined where nothing is said about it, so
+ * A register that calls preserve. libdw calls some undefined where nothing is said about it, so
  * undefined counts as unchanged.
  */
 static struct unwind_place preserved(Dwarf_Frame *frame, int number, bool narrow)
@@ -104,7 +82,7 @@ static struct unwind_place preserved(Dwarf_Frame *frame, int number, bool narrow
 
 	if (dwarf_frame_register(frame, number, room, &ops, &count))
 		return (struct unwind_place){};
-	take_register(number, narrow, &same.reg);
+	cfi_take_register(number, narrow, &same.reg);
 	return count ? place_of(ops, count, narrow) : same;
 }
 
@@ -114,7 +92,7 @@ static struct unwind_place preserved(Dwarf_Frame *frame, int number, bool narrow
  */
 static bool follow_switch(Dwarf_Frame *frame, bool narrow, struct unwind_rule *rule)
 {
-	struct unwind_place sp = preserved(frame, narrow ? I386_SP : UNWIND_SP, narrow);
+	struct unwind_place sp = preserved(frame, CFI_SP(narrow), narrow);
 	struct unwind_place *places[] = { &rule->ra, &rule->fp, &rule->base };
 
 	if (sp.how != PLACE_AT_CFA && (sp.how != PLACE_IN_REG || sp.reg == UNWIND_SP))
@@ -138,7 +116,7 @@ static bool follow_switch(Dwarf_Frame *frame, bool narrow, struct unwind_rule *r
 	return true;
 }
 
-struct unwind_rule cfi_condense(Dwarf_Frame *frame, bool narrow)
+static struct unwind_rule condense(Dwarf_Frame *frame, bool narrow)
 {
 	const struct unwind_rule unsupported = { .kind = RULE_UNSUPPORTED };
 	struct unwind_rule rule = {};
@@ -152,12 +130,41 @@ struct unwind_rule cfi_condense(Dwarf_Frame *frame, bool narrow)
 	if (!count && ops)
 		return (struct unwind_rule){ .kind = RULE_OUTERMOST };
 	rule.ra = place_of(ops, count, narrow);
+	/* It is still in the link register. */
+	if (!count && cfi_take_register(ra, narrow, &rule.ra.reg))
+		rule.ra.how = PLACE_IN_REG;
 	if (!rule.ra.how || !take_cfa(frame, narrow, &rule))
 		return unsupported;
-	rule.fp = preserved(frame, narrow ? I386_BP : UNWIND_FP, narrow);
-	rule.base = preserved(frame, narrow ? I386_BX : UNWIND_BASE, narrow);
+	rule.fp = preserved(frame, CFI_FP(narrow), narrow);
+	if (CFI_CALLS_KEEP_BASE || signal)
+		rule.base = preserved(frame, CFI_BASE(narrow), narrow);
 	rule.signal = signal;
 	if ((signal || rule.reg != UNWIND_SP) && !follow_switch(frame, narrow, &rule))
 		return unsupported;
 	return rule;
+}
+
+/* To be freed. NULL if nothing describes the address. */
+static Dwarf_Frame *describe(struct object *object, uint64_t addr)
+{
+	Dwarf_CFI *cfi = object_cfi(object);
+	Dwarf_Frame *frame;
+
+	if (cfi && !dwarf_cfi_addrframe(cfi, addr, &frame))
+		return frame;
+	cfi = object_debug_cfi(object);
+	return cfi && !dwarf_cfi_addrframe(cfi, addr, &frame) ? frame : NULL;
+}
+
+struct unwind_rule cfi_find_rule(struct object *object, uint64_t addr, uint64_t *size)
+{
+	_cleanup_(freep) Dwarf_Frame *frame = describe(object, addr);
+	Dwarf_Addr end;
+
+	*size = 1;
+	if (!frame)
+		return (struct unwind_rule){ .kind = RULE_NONE };
+	if (dwarf_frame_info(frame, NULL, &end, NULL) >= 0 && end > addr)
+		*size = MIN(end - addr, UNWIND_PAGE_SIZE);
+	return condense(frame, elf_file_is_compat(object->file));
 }

@@ -1,0 +1,149 @@
+#include "symbols/arm64/effects.h"
+
+#include "core/arch/arm64/a64.h"
+
+static const struct effects_value unknown;
+
+struct effects effects_none(void)
+{
+	return (struct effects){ .regs = { { VALUE_SUM, A64_FP },
+					   { VALUE_SUM, A64_LR },
+					   { VALUE_SUM, A64_SP } } };
+}
+
+static struct effects_value get(const struct effects *effects, uint32_t reg)
+{
+	return reg < A64_FP ? unknown : effects->regs[reg - A64_FP];
+}
+
+static void set(struct effects *effects, uint32_t reg, struct effects_value value)
+{
+	if (reg >= A64_FP)
+		effects->regs[reg - A64_FP] = value;
+}
+
+static struct effects_value plus(struct effects_value value, int64_t addend)
+{
+	value.offset += addend;
+	return value.kind == VALUE_SUM ? value : unknown;
+}
+
+static struct effects_value load(const struct effects *effects, struct effects_value addr)
+{
+	if (addr.kind != VALUE_SUM)
+		return unknown;
+	for (unsigned int i = effects->store_count; i--;) {
+		/* Nothing says how far apart two registers point. */
+		if (effects->stores[i].addr.reg != addr.reg)
+			return unknown;
+		if (effects->stores[i].addr.offset == addr.offset)
+			return effects->stores[i].value;
+	}
+	addr.kind = VALUE_SLOT;
+	return addr;
+}
+
+static void store(struct effects *effects, struct effects_value addr, struct effects_value value)
+{
+	if (addr.kind != VALUE_SUM || effects->store_count == EFFECTS_STORES) {
+		effects->is_lost = true;
+		return;
+	}
+	effects->stores[effects->store_count].addr = addr;
+	effects->stores[effects->store_count++].value = value;
+}
+
+static void add_access(struct effects *effects, uint32_t insn, const struct a64_access *access)
+{
+	struct effects_value base = get(effects, a64_rn(insn));
+
+	for (unsigned int i = 0; i < access->count; i++) {
+		struct effects_value addr = plus(base, access->offset + i * 8);
+		uint32_t reg = access->regs[i];
+
+		if (reg != A64_FP && reg != A64_LR)
+			continue;
+		if (access->is_load)
+			set(effects, reg, access->is_wide ? load(effects, addr) : unknown);
+		else if (access->is_wide)
+			store(effects, addr, get(effects, reg));
+	}
+	if (access->moves_base)
+		set(effects, a64_rn(insn), plus(base, access->moves_base));
+}
+
+/* Where register 31 is sp as a result: add, sub, and, orr and eor without flags; irg; addvl. */
+static bool may_compute_sp(uint32_t insn)
+{
+	return (insn & 0x3f000000) == 0x11000000 || (insn & 0x3fe00000) == 0x0b200000 ||
+	       ((insn & 0x1f800000) == 0x12000000 && a64_bits(insn, 29, 2) != 3) ||
+	       (insn & 0xffe0fc00) == 0x9ac01000 || (insn & 0xffa0f000) == 0x04205000;
+}
+
+/* Arithmetic, and whatever moves data between memory and the general registers. */
+static bool may_write_general(uint32_t insn)
+{
+	return (insn & 0x1c000000) == 0x10000000 || (insn & 0x0c000000) == 0x08000000;
+}
+
+/* Loads and stores of vector structures, and stores of tags. */
+static bool may_move_base(uint32_t insn)
+{
+	return (insn & 0xbe800000) == 0x0c800000 || (insn & 0xff200400) == 0xd9200400;
+}
+
+void effects_add(struct effects *effects, uint32_t insn)
+{
+	uint32_t rd = a64_rd(insn);
+	struct a64_access access;
+	__s64 addend;
+
+	if (a64_flow(insn) == A64_CALL || a64_flow(insn) == A64_CALL_INDIRECT)
+		set(effects, A64_LR, unknown);
+	else if (a64_add(insn, &addend))
+		set(effects, rd, plus(get(effects, a64_rn(insn)), addend));
+	else if (a64_access(insn, &access))
+		add_access(effects, insn, &access);
+	else if (may_move_base(insn))
+		set(effects, a64_rn(insn), unknown);
+	else if (rd == A64_SP ? may_compute_sp(insn) : may_write_general(insn))
+		set(effects, rd, unknown);
+}
+
+static struct unwind_place undo_place(const struct effects *effects, struct unwind_place place,
+				      struct effects_value cfa)
+{
+	struct effects_value value = unknown;
+	int64_t offset;
+
+	if (place.how == PLACE_IN_REG)
+		value = get(effects, place.reg);
+	else if (place.how == PLACE_AT_CFA)
+		value = load(effects, plus(cfa, place.offset));
+	if (value.kind == VALUE_SUM && !value.offset)
+		return (struct unwind_place){ .how = PLACE_IN_REG, .reg = value.reg };
+	offset = value.offset - (value.reg == cfa.reg ? cfa.offset : 0);
+	if (value.kind != VALUE_SLOT || offset != (__s16)offset)
+		return (struct unwind_place){};
+	if (value.reg == cfa.reg)
+		return (struct unwind_place){ offset, PLACE_AT_CFA };
+	return (struct unwind_place){ offset, PLACE_AT_REG, value.reg };
+}
+
+bool effects_undo(const struct effects *effects, struct unwind_rule *rule)
+{
+	struct effects_value cfa = plus(get(effects, rule->reg), rule->offset);
+	struct unwind_rule before = {
+		.kind = RULE_OFFSET,
+		.reg = cfa.reg,
+		.offset = cfa.offset,
+		.ra = undo_place(effects, rule->ra, cfa),
+		.fp = undo_place(effects, rule->fp, cfa),
+	};
+
+	if (effects->is_lost || rule->kind != RULE_OFFSET || rule->signal || !cfa.kind ||
+	    cfa.offset < 0 || cfa.offset != before.offset || !before.ra.how || !before.fp.how)
+		return false;
+	*rule = before;
+	return true;
+}
