@@ -14,10 +14,7 @@ static bool sets_pointer(struct code *code, uint64_t addr)
 
 static bool may_end_function(uint32_t insn)
 {
-	enum a64_flow flow = a64_flow(insn);
-
-	return flow == A64_JUMP || flow == A64_JUMP_INDIRECT || flow == A64_RETURN ||
-	       flow == A64_STOP || flow == A64_CALL;
+	return !a64_goes_on(a64_flow(insn)) || a64_flow(insn) == A64_CALL;
 }
 
 bool gaps_has_set_pointer(struct object *object, uint64_t addr)

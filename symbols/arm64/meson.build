@@ -1,1 +1,10 @@
-sources += files()
+sources += files(
+  'code.c',
+  'cold.c',
+  'effects.c',
+  'gaps.c',
+  'ifunc.c',
+  'plt.c',
+  'rules.c',
+  'vdso.c',
+)

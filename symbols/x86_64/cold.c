@@ -2,12 +2,9 @@
 
 #include "symbols/x86_64/code.h"
 
-/* Of either part. Branches that spread further are tail calls. */
-#define PART_MAX (256 << 10)
-
 struct code_range cold_part_find(const struct elf_file *file, struct code_range function)
 {
-	uint64_t size = MIN(function.size, PART_MAX), done = 0, first = UINT64_MAX, last = 0;
+	uint64_t size = MIN(function.size, COLD_PART_MAX), done = 0, first = UINT64_MAX, last = 0;
 	struct code_walk walk;
 
 	for (uint64_t before = UINT64_MAX; done < size && done != before;) {
@@ -24,7 +21,5 @@ struct code_range cold_part_find(const struct elf_file *file, struct code_range 
 			last = MAX(last, target);
 		}
 	}
-	if (!last || last - first > PART_MAX)
-		return (struct code_range){};
-	return (struct code_range){ first, last + 1 - first };
+	return cold_part_between(first, last);
 }

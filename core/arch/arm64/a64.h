@@ -14,6 +14,7 @@
 #define A64_SP 31 /* as a base; most other operands read that number as zero */
 
 #define A64_NOP 0xd503201f
+#define A64_BTI_C 0xd503245f
 #define A64_PACIASP 0xd503233f
 #define A64_PACIBSP 0xd503237f
 #define A64_AUTIASP 0xd50323bf
@@ -113,4 +114,65 @@ static inline bool a64_load(__u32 insn, __u32 *offset)
 {
 	*offset = a64_bits(insn, 10, 12) * 8;
 	return (insn & 0xffc00000) == 0xf9400000;
+}
+
+/* Can the next instruction be the next to run? */
+static inline bool a64_goes_on(enum a64_flow flow)
+{
+	return flow != A64_JUMP && flow != A64_JUMP_INDIRECT && flow != A64_RETURN &&
+	       flow != A64_STOP;
+}
+
+/* paciasp, autiasp and their forms for the other key. */
+static inline bool a64_signs_or_checks_return(__u32 insn)
+{
+	return (insn & ~0xc0U) == A64_PACIASP;
+}
+
+/* stp x29, x30, [sp, #-N]! */
+static inline bool a64_pushes_frame_record(__u32 insn)
+{
+	return (insn & 0xffe07fff) == 0xa9a07bfd;
+}
+
+/* x29 = sp + `*offset` */
+static inline bool a64_sets_frame_pointer(__u32 insn, __s64 *offset)
+{
+	return a64_add(insn, offset) && a64_rd(insn) == A64_FP && a64_rn(insn) == A64_SP;
+}
+
+/* A load or store of one or two registers, at a constant distance from a64_rn(). */
+struct a64_access {
+	__u32 count, regs[2]; /* the general registers among them */
+	bool is_load, is_wide;
+	__s64 offset;	  /* if `is_wide`, for 64 bits */
+	__s64 moves_base; /* by so much */
+};
+
+static inline bool a64_access(__u32 insn, struct a64_access *access)
+{
+	__u32 size = insn >> 30, is_vector = a64_bits(insn, 26, 1), mode = 0;
+
+	*access = (struct a64_access){ !is_vector, { a64_rd(insn), a64_bits(insn, 10, 5) } };
+	if ((insn & 0x3a000000) == 0x28000000) {
+		access->count *= 2;
+		access->is_load = a64_bits(insn, 22, 1);
+		access->is_wide = size == 2;
+		if (!is_vector)
+			size = size == 1 && !access->is_load ? 2 /* stgp */ : size / 2;
+		access->offset = a64_signed_bits(insn, 15, 7) * (4 << size);
+		mode = a64_bits(insn, 23, 2);
+	} else if ((insn & 0x3b000000) == 0x39000000 || (insn & 0x3b200000) == 0x38000000) {
+		access->is_load = a64_bits(insn, 22, 2);
+		access->is_wide = size == 3 && !a64_bits(insn, 23, 1);
+		access->offset = a64_bits(insn, 24, 1) ? a64_bits(insn, 10, 12) * 8LL :
+							 a64_signed_bits(insn, 12, 9);
+		mode = a64_bits(insn, 24, 1) ? 0 : a64_bits(insn, 10, 2);
+	} else {
+		return false;
+	}
+	/* 3 moves it before the access, and 1 after. */
+	access->moves_base = mode & 1 ? access->offset : 0;
+	access->offset = mode == 1 ? 0 : access->offset;
+	return true;
 }

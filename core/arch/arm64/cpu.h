@@ -47,13 +47,15 @@ struct kregs {
 	unsigned long regs[31], sp, ip, flags;
 };
 
-/* DWARF's numbers. Frames are based on sp, x29 or, once realigned, x19. */
+/* DWARF's numbers. Besides sp and x29, a signal's frame must give back the link register. */
 enum {
-	UNWIND_BASE = 19,
 	UNWIND_FP = 29,
 	UNWIND_LR = 30,
+	UNWIND_BASE = UNWIND_LR,
 	UNWIND_SP = 31,
 	UNWIND_REGS = 32
 };
 
 typedef unsigned int unwind_reg_set;
+
+#define UNWIND_ADDRESS_BITS 52
