@@ -22,12 +22,11 @@
  *				pieces of which none crosses a page
  *	arch_page_size()	the page of the running kernel, and ARCH_HUGE_PAGE the next size up
  *	ARCH_USER_BITS		of the addresses that a program gets without asking for more
- *	arch_untagged()		a program's pointer, without the bits that are no part of the address
- *	ARCH_THREAD_POINTER	the member of a task_struct that keeps it
- *	ARCH_KERNEL_BASE	all the kernel's code, that of modules too, lies above it
- *	ARCH_ELF_MACHINE	e_machine of the kernel and of native programs
- *	ARCH_ELF_MACHINE_COMPAT	that of 32-bit programs, or a number that no file has
- *	ARCH_BREAKPOINT		the bytes that a uprobe puts in place of an instruction
+ *	arch_untagged()		a program's pointer, without the bits that are no part of the
+ *address ARCH_THREAD_POINTER	the member of a task_struct that keeps it ARCH_KERNEL_BASE	all
+ *the kernel's code, that of modules too, lies above it ARCH_ELF_MACHINE	e_machine of the
+ *kernel and of native programs ARCH_ELF_MACHINE_COMPAT	that of 32-bit programs, or a number that no
+ *file has ARCH_BREAKPOINT		the bytes that a uprobe puts in place of an instruction
  *	ARCH_LIBRARY_FOLDERS	the multiarch folders, and ARCH_HWCAPS those in glibc-hwcaps
  *	ARCH_INTERRUPT_ENTRIES	wildcards for the kernel's functions through which interrupts come
  *in struct kregs		the registers that the kernel saves on entry, as NT_PRSTATUS begins;

@@ -6,9 +6,9 @@ static const struct effects_value unknown;
 
 struct effects effects_none(void)
 {
-	return (struct effects){ .regs = { { VALUE_SUM, A64_FP },
-					   { VALUE_SUM, A64_LR },
-					   { VALUE_SUM, A64_SP } } };
+	return (struct effects){
+		.regs = { { VALUE_SUM, A64_FP }, { VALUE_SUM, A64_LR }, { VALUE_SUM, A64_SP } }
+	};
 }
 
 static struct effects_value get(const struct effects *effects, uint32_t reg)

@@ -24,7 +24,8 @@ bool gaps_has_set_pointer(struct object *object, uint64_t addr)
 
 	addr -= addr % A64_SIZE;
 	if (function) {
-		for (uint64_t at = 0; at < MIN(addr - function->addr, PROLOGUE_REACH); at += A64_SIZE)
+		for (uint64_t at = 0; at < MIN(addr - function->addr, PROLOGUE_REACH);
+		     at += A64_SIZE)
 			if (sets_pointer(&code, function->addr + at))
 				return true;
 		return false;

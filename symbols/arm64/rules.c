@@ -18,9 +18,9 @@
 #define MOV_X8(number) (0xd2800008 | (number) << 5)
 #define CMP_X0_0 0xf100001f
 #define PUSH_X16_X30 0xa9bf7bf0
-#define IS_CBZ_X0(insn) (((insn) & 0x7f00001f) == 0x34000000)
-#define IS_B_EQ(insn) (((insn) & 0xff00001f) == 0x54000000)
-#define IS_ADRP_X16(insn) (((insn) & 0x9f00001f) == 0x90000010)
+#define IS_CBZ_X0(insn) (((insn)&0x7f00001f) == 0x34000000)
+#define IS_B_EQ(insn) (((insn)&0xff00001f) == 0x54000000)
+#define IS_ADRP_X16(insn) (((insn)&0x9f00001f) == 0x90000010)
 
 /* libdw's latest answer. */
 struct described {

@@ -70,7 +70,8 @@ static void find_stubs(struct plt *plt, const GElf_Shdr *section)
 
 		if (!jump.slot)
 			continue;
-		vec_push(&plt->stubs, (struct stub){ { addr, MIN(end - at, jump.size) }, jump.slot });
+		vec_push(&plt->stubs,
+			 (struct stub){ { addr, MIN(end - at, jump.size) }, jump.slot });
 		end = at;
 	}
 }

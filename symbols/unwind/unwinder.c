@@ -110,8 +110,9 @@ static uint64_t address_mask(const struct space *space)
 {
 	const mappingvec *code = space_mappings(space);
 
-	return code->count ? UINT64_MAX >> __builtin_clzll((code->items[code->count - 1].end - 1) | 1) :
-			     UINT64_MAX;
+	return code->count ?
+		       UINT64_MAX >> __builtin_clzll((code->items[code->count - 1].end - 1) | 1) :
+		       UINT64_MAX;
 }
 
 void unwinder_walk(struct unwind_tables *tables, const struct space *space, struct mem *mem,
