@@ -153,7 +153,8 @@ static inline bool a64_access(__u32 insn, struct a64_access *access)
 {
 	__u32 size = insn >> 30, is_vector = a64_bits(insn, 26, 1), mode = 0;
 
-	*access = (struct a64_access){ !is_vector, { a64_rd(insn), a64_bits(insn, 10, 5) } };
+	*access = (struct a64_access){ .count = !is_vector,
+				       .regs = { a64_rd(insn), a64_bits(insn, 10, 5) } };
 	if ((insn & 0x3a000000) == 0x28000000) {
 		access->count *= 2;
 		access->is_load = a64_bits(insn, 22, 1);
