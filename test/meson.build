@@ -1,6 +1,7 @@
 cmocka = dependency('cmocka', required: get_option('tests'))
 pytest = find_program('pytest-3', 'pytest', required: get_option('tests'))
-if not cmocka.found() or not pytest.found()
+lzo = dependency('lzo2', required: get_option('tests'))
+if not cmocka.found() or not lzo.found() or not pytest.found()
   subdir_done()
 endif
 
@@ -9,7 +10,7 @@ fs = import('fs')
 # Each unit/test_NAME.c is a cmocka program, and any other such file a test's or benchmark's driver.
 foreach path : run_command('find', 'unit', 'live', 'bench', '-name', '*.c', check: true).stdout().split()
   probe = path == 'live/many_sources.c' ? bpf_skeleton.process(bpf_dir / 'exit/exit.bpf.c') : []
-  executable(fs.stem(path), path, probe, dependencies: [ktrace_dep, cmocka],
+  executable(fs.stem(path), path, probe, dependencies: [ktrace_dep, cmocka, lzo],
     c_args: '-DTEST_DIR="@0@"'.format(meson.current_source_dir()))
 endforeach
 

@@ -213,11 +213,10 @@ static const char *lacks_live_tasks(void)
 	return live_lacks_memory() ?: feature_lacks_btf() ?: feature_lacks_kernel_symbols();
 }
 
-/* Text and ELF dumps need nothing. */
+/* Text and dumps need nothing. */
 static const struct need bt_needs[] = {
 	{ "live tasks, through BPF or /proc/kcore", lacks_live_tasks, .optional = true,
 	  .trial = "%d" },
-	{ "compressed dumps", dumpfile_lacks_kdump, .optional = true },
 	{},
 };
 

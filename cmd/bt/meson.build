@@ -12,7 +12,7 @@ sources += files(
   'dump/dump.c',
   'dump/dumpfile.c',
   'dump/kdump.c',
-  'dump/kdump_guard.c',
+  'dump/lzo.c',
   'dump/panic.c',
   'dump/tasks.c',
   'kernel/cgroup.c',
@@ -55,9 +55,9 @@ sources += bpf_skeleton.process(bpf_dir / 'bt/bt.bpf.c', bpf_dir / 'bt/walker.bp
 # To unpack a vmlinuz. symbols/ brings liblzma.
 deps += [dependency('liblz4'), dependency('zlib')]
 
-# Loaded only when a compressed dump is opened, so building needs just the header.
-if cc.has_header('libkdumpfile/kdumpfile.h')
-  add_project_arguments('-DHAVE_KDUMPFILE', language: 'c')
-endif
+# For compressed dumps. As a shared library it would load libstdc++ at every start.
+deps += cc.find_library('snappy', has_headers: 'snappy-c.h', static: true)
+deps += declare_dependency(dependencies: cc.find_library('stdc++', static: true),
+  link_args: '-static-libgcc')
 
 subdir(arch)

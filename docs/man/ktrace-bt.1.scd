@@ -303,7 +303,7 @@ descriptors of all processes once. Those outside its PID namespace count among t
 ## Dumps
 
 - A dump must be from Linux 4.10 or later. The panic message is read from 5.10 on.
-- Compressed dumps need libkdumpfile, which the static build cannot load. A
+- Its pages may be compressed with zlib, LZO, snappy or zstd. A
   flattened dump is first rearranged in *$TMPDIR* or _/var/tmp_, and needs its own
   size in free space there. You have to join the parts of a split dump first.
 - If the kernel lacks CONFIG_KALLSYMS_ALL, ktrace needs a vmlinux to name the frames of

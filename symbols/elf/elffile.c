@@ -218,24 +218,41 @@ bool build_id_equal(const struct build_id *a, const struct build_id *b)
 	return a->size && a->size == b->size && !memcmp(a->bytes, b->bytes, a->size);
 }
 
-bool build_id_from_notes(struct build_id *id, const void *notes, size_t size)
+void elf_notes_read(const void *notes, size_t size, elf_note_reader *reader, void *context)
 {
 	Elf64_Nhdr note;
 
 	for (uint64_t at = 0; at + sizeof(note) <= size;) {
 		const char *name = (const char *)notes + at + sizeof(note);
-		uint64_t name_room;
+		char owner[16] = {};
 
 		memcpy(&note, name - sizeof(note), sizeof(note));
-		name_room = roundup((uint64_t)note.n_namesz, 4);
-		at += sizeof(note) + name_room;
+		at += sizeof(note) + roundup((uint64_t)note.n_namesz, 4);
 		if (at + note.n_descsz > size)
 			break;
-		if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == 4 && !memcmp(name, "GNU", 4))
-			return build_id_set(id, name + name_room, note.n_descsz);
+		memcpy(owner, name, MIN(note.n_namesz, sizeof(owner) - 1));
+		reader(context, owner, note.n_type, (const char *)notes + at, note.n_descsz);
 		at += roundup((uint64_t)note.n_descsz, 4);
 	}
-	return false;
+}
+
+static void take_build_id(void *context, const char *owner, uint32_t type, const void *data,
+			  size_t size)
+{
+	struct build_id *id = context;
+
+	if (!id->size && type == NT_GNU_BUILD_ID && !strcmp(owner, "GNU"))
+		build_id_set(id, data, size);
+}
+
+bool build_id_from_notes(struct build_id *id, const void *notes, size_t size)
+{
+	struct build_id found = {};
+
+	elf_notes_read(notes, size, take_build_id, &found);
+	if (found.size)
+		*id = found;
+	return found.size;
 }
 
 bool elf_dwarf_needs(const char *name, enum dwarf_use use)

@@ -66,9 +66,13 @@ Elf_Scn *elf_section_typed(Elf *elf, uint32_t type, GElf_Shdr *header);
 /* The contents of a section, or NULL if it is NULL, empty or unreadable. */
 Elf_Data *elf_section_data(Elf_Scn *section);
 
+typedef void elf_note_reader(void *context, const char *owner, uint32_t type, const void *data,
+			     size_t size);
+/* Each in a run of 4-byte aligned notes in our own byte order. */
+void elf_notes_read(const void *notes, size_t size, elf_note_reader *reader, void *context);
+
 bool build_id_set(struct build_id *id, const void *bytes, size_t size);
 bool build_id_equal(const struct build_id *a, const struct build_id *b);
-/* From a run of 4-byte aligned notes in our own byte order. */
 bool build_id_from_notes(struct build_id *id, const void *notes, size_t size);
 
 enum dwarf_use {

@@ -4,8 +4,8 @@ import re
 # What the README promises of each kernel, by the first that has it.
 SINCE = {"the BPF engine": (5, 17), "-k with BPF": (6, 1), "user stacks": (6, 1), "user functions": (6, 1),
          "--off-cpu and --wall": (6, 1), "-k": (6, 1), "--last": (6, 1), "--stacks": (6, 1)}
-# These depend on how the kernel was configured, and how ktrace was linked.
-OPTIONAL = {"many kernel functions at once", "compressed dumps"}
+# This depends on how the kernel was configured.
+OPTIONAL = {"many kernel functions at once"}
 
 
 def refusals(doctor):

@@ -303,13 +303,12 @@ def test_a_dump_cut_short(victim):
             with path.open("r+b") as file:
                 file.truncate(left)
             result, traces = assert_survives(path)
-            assert path == compressed or "cut short" in result.stderr
+            assert "cut short" in result.stderr
             assert all(addresses(trace) == whole[trace["task"]] for trace in traces
                        if trace["complete"] and "unverified" not in links(trace).values())
 
 
 def test_a_compressed_dump_with_damaged_tables(tmp_path):
-    """libkdumpfile itself would crash on these."""
     whole = dump("6.1-kdump").converted("-l", "-d31").read_bytes()
     sub_header, bitmaps = struct.unpack_from("II", whole, 432)
     descriptors = (1 + sub_header + bitmaps) * 4096

@@ -66,7 +66,7 @@ static bool has_magic(int fd, const char *magic)
 
 /*
  * The flattened form was written to a pipe: each piece is preceded by its place and size. Put them
- * in place in a nameless file, since libkdumpfile 0.5.1 cannot.
+ * in place in a nameless file.
  */
 static int unflatten(struct dumpfile *file)
 {

@@ -36,9 +36,6 @@ uint64_t dumpfile_number(const struct dumpfile *file, const char *key);
 /* The line of the log that says why it stopped, for the caller to free. NULL if there is none. */
 char *panic_message(const struct dumpfile *file, struct mem *mem);
 
-/* NULL if compressed dumps can be read, else the cause and the remedy. */
-const char *dumpfile_lacks_kdump(void);
-
 /* Between dumpfile.c and kdump.c. */
 void dumpfile_take_note(void *context, const char *owner, uint32_t type, const void *data,
 			size_t size);

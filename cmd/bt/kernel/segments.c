@@ -1,11 +1,7 @@
 #include "cmd/bt/kernel/segments.h"
 
-#include "symbols/elf/elffile.h"
-
 #include <string.h>
 #include <sys/stat.h>
-
-#define NOTES_MAX (64 << 20)
 
 static ssize_t segments_read(struct mem *mem, uint64_t addr, void *buf, size_t size)
 {
@@ -34,16 +30,9 @@ static void read_notes(Elf *elf, const GElf_Phdr *header, const struct segment_r
 {
 	Elf_Data *data = elf_getdata_rawchunk(elf, header->p_offset,
 					      MIN(header->p_filesz, NOTES_MAX), ELF_T_NHDR);
-	size_t at = 0, name, contents;
-	GElf_Nhdr note;
 
-	while (data && (at = gelf_getnote(data, at, &note, &name, &contents))) {
-		char owner[16] = {};
-
-		memcpy(owner, (char *)data->d_buf + name, MIN(note.n_namesz, sizeof(owner) - 1));
-		rules->note(rules->context, owner, note.n_type, (char *)data->d_buf + contents,
-			    note.n_descsz);
-	}
+	if (data)
+		elf_notes_read(data->d_buf, data->d_size, rules->note, rules->context);
 }
 
 static int compare_segments(const void *left, const void *right)

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "core/base/mem.h"
-#include "core/base/vec.h"
+#include "symbols/elf/elffile.h"
+
+#define NOTES_MAX (64 << 20)
 
 struct segment {
 	uint64_t addr, offset;
@@ -19,8 +21,7 @@ struct segments {
 
 struct segment_rules {
 	bool physical; /* address the contents by physical address */
-	void (*note)(void *context, const char *owner, uint32_t type, const void *data,
-		     size_t size);
+	elf_note_reader *note;
 	void *context;
 };
 
