@@ -13,16 +13,23 @@ sources += files(
   'dump/dumpfile.c',
   'dump/kdump.c',
   'dump/lzo.c',
+  'dump/paging.c',
   'dump/panic.c',
   'dump/tasks.c',
   'kernel/cgroup.c',
+  'kernel/direct_map.c',
   'kernel/image.c',
   'kernel/kernel.c',
+  'kernel/page_tables.c',
   'kernel/prepare.c',
+  'kernel/processor.c',
   'kernel/segments.c',
   'kernel/tasks.c',
   'kernel/types.c',
+  'kernel/unpack.c',
+  'kernel/vmcoreinfo.c',
   'live/live.c',
+  'live/sample.c',
   'live/walker.c',
   'paste/check.c',
   'paste/crash.c',
@@ -60,4 +67,7 @@ deps += cc.find_library('snappy', has_headers: 'snappy-c.h', static: true)
 deps += declare_dependency(dependencies: cc.find_library('stdc++', static: true),
   link_args: '-static-libgcc')
 
-subdir(arch)
+# A dump may come from any processor.
+foreach _, each : processors
+  subdir(each['folder'])
+endforeach

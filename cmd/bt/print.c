@@ -68,9 +68,10 @@ static void print_place(const struct bt_report *report, struct strbuf *buf,
 	}
 }
 
-static void print_exception(struct strbuf *buf, const struct frame *frame)
+static void print_exception(struct strbuf *buf, const struct processor *processor,
+			    const struct frame *frame)
 {
-	strbuf_puts(buf, "    [exception RIP: ");
+	strbuf_printf(buf, "    [exception %s: ", (processor ?: processors[0])->ip_name);
 	put_text(buf, frame->name ?: "unknown or invalid address");
 	if (frame->name && frame->offset) {
 		strbuf_putc(buf, '+');
@@ -80,10 +81,10 @@ static void print_exception(struct strbuf *buf, const struct frame *frame)
 }
 
 static void print_frame(const struct bt_report *report, struct strbuf *buf,
-			const struct kframe *frame, size_t *number)
+			const struct backtrace *trace, const struct kframe *frame, size_t *number)
 {
 	if (frame->interrupted) {
-		print_exception(buf, &frame->frame);
+		print_exception(buf, trace->processor, &frame->frame);
 	} else {
 		print_number(buf, (*number)++);
 		print_place(report, buf, frame);
@@ -92,7 +93,7 @@ static void print_frame(const struct bt_report *report, struct strbuf *buf,
 		strbuf_puts(buf, UNVERIFIED_MARK);
 	strbuf_putc(buf, '\n');
 	if (frame->saved && !report->options->group)
-		registers_put_text(buf, &frame->regs, frame->saved);
+		trace->processor->put_text(buf, &frame->regs, frame->saved);
 	if (report->options->lines)
 		print_sources(report, buf, frame);
 	if (frame->last_on)
@@ -172,11 +173,11 @@ void print_stack(const struct bt_report *report, struct strbuf *buf, const struc
 		       trace->dropped.items[dropped].before == i)
 			print_dropped(report, buf, &trace->dropped.items[dropped++]);
 		if (i < trace->frames.count)
-			print_frame(report, buf, &trace->frames.items[i], &number);
+			print_frame(report, buf, trace, &trace->frames.items[i], &number);
 	}
 	print_incomplete(buf, trace->incomplete);
 	if (trace->has_user_regs && !report->options->group)
-		registers_put_text(buf, &trace->user_regs, REGS_FULL);
+		trace->processor->put_text(buf, &trace->user_regs, REGS_FULL);
 	if (user)
 		print_user(report, buf, user, number);
 }

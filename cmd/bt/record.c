@@ -1,5 +1,4 @@
 /* The `backtrace` record: one task or a group of them, and their stack. */
-#include "cmd/bt/registers.h"
 #include "cmd/bt/report.h"
 #include "core/out/sink.h"
 
@@ -21,6 +20,14 @@ static void put_place(const struct bt_report *report, struct json *json,
 	json_hex_if(json, "slot", kframe->slot, kframe->slot && !report->options->group);
 }
 
+static void put_regs(struct json *json, const char *key, const struct backtrace *trace,
+		     const union regs *regs, enum saved_regs saved)
+{
+	json_open_object(json, key);
+	trace->processor->put_json(json, regs, saved);
+	json_close_object(json);
+}
+
 static void put_frames(const struct bt_report *report, struct json *json,
 		       const struct backtrace *trace)
 {
@@ -34,7 +41,7 @@ static void put_frames(const struct bt_report *report, struct json *json,
 			put_place(report, json, frame, &frames[i]);
 			json_string(json, "link", link_name(frame->link));
 			if (frame->saved && i + 1 == count && !report->options->group)
-				registers_put_json(json, "regs", &frame->regs, frame->saved);
+				put_regs(json, "regs", trace, &frame->regs, frame->saved);
 			json_close_object(json);
 		}
 	}
@@ -76,7 +83,7 @@ static void put_members(const struct bt_report *report, struct json *json,
 	json_bool(json, "complete", !trace->incomplete);
 	json_string(json, "truncated", trace->incomplete);
 	if (trace->has_user_regs && !report->options->group)
-		registers_put_json(json, "user_regs", &trace->user_regs, REGS_FULL);
+		put_regs(json, "user_regs", trace, &trace->user_regs, REGS_FULL);
 	else
 		json_null(json, "user_regs");
 	if (user)

@@ -71,21 +71,21 @@ static bool walk_sampled(struct user_reader *reader, struct sample *sample, stru
 	struct sampled_stack stack = { { read_sampled }, &sample->stack, live };
 	bool steady = true;
 
-	walk(reader, &stack.mem, &sample->user_regs, 0);
+	walk(reader, &stack.mem, &sample->user_regs.native, 0);
 	vec_for_each(word, &stack.outer)
 		steady = steady && vec_search(earlier, word, compare_words);
 	vec_deinit(earlier);
 	*earlier = stack.outer;
 	vec_sort(earlier, compare_words);
 	if (!steady)
-		walk(reader, &sample->stack, &sample->user_regs, 0);
+		walk(reader, &sample->stack, &sample->user_regs.native, 0);
 	return steady;
 }
 
 static bool walk_resting(struct user_reader *reader, struct live *live, struct mem *mem,
 			 const struct backtrace *trace)
 {
-	walk(reader, mem, &trace->user_regs,
+	walk(reader, mem, &trace->user_regs.native,
 	     peek(live->kernel.data, trace->task.saved_thread_pointer));
 	if (live_has_rested(live, &trace->task))
 		return true;
@@ -123,7 +123,7 @@ static bool take_walked(struct user_reader *reader, const struct backtrace *trac
 
 	if (walker_read(reader->walker, &reader->stack) || reader->resamples++ == RESAMPLES)
 		return true;
-	peek(&mem.mem, trace->user_regs.sp);
+	peek(&mem.mem, trace->user_regs.native.sp);
 	return false;
 }
 

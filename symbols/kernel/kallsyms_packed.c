@@ -7,7 +7,6 @@
  */
 #include "symbols/kernel/kallsyms_packed.h"
 
-#include "core/arch/arch.h"
 #include "core/base/alloc.h"
 
 #include <string.h>
@@ -232,7 +231,7 @@ static bool offsets_fit(struct search *search, uint64_t addr, uint64_t text, siz
 		return false;
 	addresses.offsets = (struct bytes){ search->image.data + offsets, size };
 	addresses.base = base ? number_at(search->image, base, 8) : 0;
-	if (base && addresses.base < ARCH_KERNEL_BASE)
+	if (base && (int64_t)addresses.base >= 0)
 		return false;
 	for (size_t i = 0; i < search->count; i++) {
 		uint64_t next = address_of(&addresses, i);

@@ -25,7 +25,8 @@ static inline void fuzz_kernel_init(struct kernel *kernel, struct mem *mem, enum
 		"_etext",
 	};
 
-	*kernel = (struct kernel){ mem, mem, kallsyms_new() };
+	*kernel = (struct kernel){ mem, mem, kallsyms_new(),
+				   .processor = processor_of_elf(EM_X86_64) };
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		kallsyms_add(kernel->symbols, FUZZ_TEXT + i * FUZZ_FUNCTION_SIZE, 't', names[i],
 			     NULL);

@@ -11,11 +11,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct flat_mem flat = FLAT_MEM(FUZZ_TEXT, data, size);
 	struct backtrace trace = { .task = { .stack = FUZZ_STACK, .saved_sp = FUZZ_STACK } };
 	struct kernel kernel;
-	struct kregs regs = {};
+	union regs regs = {};
 
 	fuzz_kernel_init(&kernel, &flat.mem, choice & 3);
 	orc_detect(&flat.mem, &kernel.orc, FUZZ_TEXT);
-	mem_read(&flat.mem, FUZZ_STACK, &regs, sizeof(regs));
+	mem_read(&flat.mem, FUZZ_STACK, &regs, kernel.processor->regs_size);
 	unwind_task(&kernel, choice & 8 ? &regs : NULL, &options, &trace);
 	assert(trace.frames.count || trace.incomplete || trace.has_user_regs);
 	backtrace_deinit(&trace);

@@ -19,6 +19,8 @@ RULES = {
 }
 # Pasted text can come from any processor, whichever ktrace runs on.
 READS_TEXT = "cmd/bt/paste/"
+# So can a dump, so bt has the folders of all.
+LISTS_PROCESSORS = "cmd/bt/kernel/processor"
 # The tables of names have those of all processors, as the kernel's headers do: N(AUDIT_ARCH_I386).
 NAMED_CONSTANT = r"\b[NV]\(\w+"
 
@@ -28,7 +30,7 @@ def portable_lines():
     for top in ("bpf", "cmd", "core", "symbols"):
         for path in sorted((ROOT / top).rglob("*.[ch]")):
             name = path.relative_to(ROOT)
-            if {"x86_64", "arm64"} & set(name.parts):
+            if {"x86_64", "arm64"} & set(name.parts) or str(name.with_suffix("")) == LISTS_PROCESSORS:
                 continue
             code = re.sub(r'("(?:\\.|[^"\\\n])*")|/\*.*?\*/', lambda found: found[1] or "\n" * found[0].count("\n"),
                           path.read_text(), flags=re.S)

@@ -209,7 +209,7 @@ def test_wrong_usage(args, message):
     ("--core", "/etc", "not a regular file"),
     ("--core", __file__, "not a kernel dump"),
     ("--core", "/bin/true", "not a kernel dump"),
-    ("--kernel", __file__, "not an x86-64 kernel image"),
+    ("--kernel", __file__, "not an x86-64 or arm64 kernel image"),
     ("--kernel", "/bin/true", "holds no kernel symbols"),
 ])
 def test_the_wrong_kind_of_file(option, path, message):

@@ -28,6 +28,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#ifndef SYS_select
+#define SYS_select SYS_pselect6
+#endif
+
 static char buf[1 << 20] __attribute__((aligned(4096)));
 static char **wanted;
 
@@ -63,7 +67,8 @@ static char *missing_page(void)
 	int fd = syscall(SYS_userfaultfd, 0);
 	char *page = mmap(0, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	struct uffdio_api api = { UFFD_API };
-	struct uffdio_register range = { { (long)page, 4096 }, UFFDIO_REGISTER_MODE_MISSING };
+	struct uffdio_register range = { { (long)page, getpagesize() },
+					 UFFDIO_REGISTER_MODE_MISSING };
 
 	ioctl(fd, UFFDIO_API, &api);
 	ioctl(fd, UFFDIO_REGISTER, &range);
@@ -140,7 +145,7 @@ static void waits(void)
 	int pair[2], fd, word = 0;
 	fd_set set;
 
-	WAIT("select", pipe(pair); FD_ZERO(&set); FD_SET(pair[0], &set); syscall(SYS_select, pair[0] + 1, &set, 0, 0, 0))
+	WAIT("select", pipe(pair); FD_ZERO(&set); FD_SET(pair[0], &set); syscall(SYS_select, pair[0] + 1, &set, 0, 0, 0, 0))
 	WAIT("poll", pipe(pair); poll(&(struct pollfd){ pair[0], POLLIN }, 1, 9999000))
 	WAIT("piperead", pipe(pair); read(pair[0], buf, 1))
 	WAIT("futex", syscall(SYS_futex, &word, FUTEX_WAIT, 0, 0, 0, 0))

@@ -91,7 +91,7 @@ static int set_up(void **state)
 	struct toy *toy = *state = xnew(struct toy);
 	uint64_t sp;
 
-	toy_start((char *)toy->stack + STACK_BYTES - sizeof(struct kregs), &sp);
+	toy_start((char *)toy->stack + STACK_BYTES - sizeof(struct x86_64_regs), &sp);
 	for (uint64_t *word = toy->stack; word < toy->stack + ARRAY_SIZE(toy->stack); word++) {
 		if (*word >= (uintptr_t)toy_start && *word < (uintptr_t)toy_end)
 			*word += CODE_AT - (uintptr_t)toy_start;
@@ -99,7 +99,8 @@ static int set_up(void **state)
 			*word += STACK_AT - (uintptr_t)toy->stack;
 	}
 	toy->mem.read = toy_read;
-	toy->kernel = (struct kernel){ &toy->mem, &toy->mem, kallsyms_new() };
+	toy->kernel = (struct kernel){ &toy->mem, &toy->mem, kallsyms_new(),
+				       .processor = processor_of_elf(EM_X86_64) };
 	for (size_t i = 0; i < ARRAY_SIZE(symbols); i++)
 		kallsyms_add(toy->kernel.symbols, code_address(symbols[i].code), 't',
 			     symbols[i].name, NULL);
@@ -124,13 +125,14 @@ static uint64_t *word_at(struct toy *toy, uint64_t slot)
 	return &toy->stack[(slot - STACK_AT) / 8];
 }
 
-static void expect(struct toy *toy, const struct kregs *regs, enum unwind_method method,
+static void expect(struct toy *toy, const struct x86_64_regs *regs, enum unwind_method method,
 		   const char *frames)
 {
 	char found[256] = "";
 
 	backtrace_clear(&toy->trace);
-	unwind_task(&toy->kernel, regs, &(struct unwind_options){ method, true }, &toy->trace);
+	unwind_task(&toy->kernel, regs ? &(union regs){ .x86_64 = *regs } : NULL,
+		    &(struct unwind_options){ method, true }, &toy->trace);
 	vec_for_each(frame, &toy->trace.frames)
 		snprintf(found + strlen(found), sizeof(found) - strlen(found), "%s:%s ",
 			 frame->frame.name ?: "?", link_name(frame->link));
@@ -159,7 +161,7 @@ static void frame_pointers_and_the_scan_find_the_same(void **state)
 static void an_interrupted_prologue_keeps_its_caller(void **state)
 {
 	struct toy *toy = *state;
-	struct kregs regs = { .ip = code_address(toy_schedule), .cs = KERNEL_CS };
+	struct x86_64_regs regs = { .ip = code_address(toy_schedule), .cs = KERNEL_CS };
 
 	expect(toy, NULL, METHOD_AUTO, "schedule:top " CALLERS);
 	regs.sp = toy->trace.frames.items[1].slot;
@@ -174,9 +176,9 @@ static void an_interrupted_prologue_keeps_its_caller(void **state)
 static void the_way_back_to_user_mode_has_no_caller(void **state)
 {
 	struct toy *toy = *state;
-	struct kregs regs = { .ip = code_address(toy_sysret),
-			      .cs = KERNEL_CS,
-			      .sp = 0x7ffc00001000 };
+	struct x86_64_regs regs = { .ip = code_address(toy_sysret),
+				    .cs = KERNEL_CS,
+				    .sp = 0x7ffc00001000 };
 
 	for (enum unwind_method method = METHOD_AUTO; method <= METHOD_SCAN; method++) {
 		expect(toy, &regs, method, "syscall_return_via_sysret:top ");
@@ -228,13 +230,16 @@ static void a_trace_ends_at_the_limit(void **state)
 {
 	const size_t call_size = 5;
 	struct toy *toy = *state;
-	struct kregs regs = { .ip = code_address(toy_endless), .cs = KERNEL_CS, .sp = STACK_AT };
+	struct x86_64_regs regs = { .ip = code_address(toy_endless),
+				    .cs = KERNEL_CS,
+				    .sp = STACK_AT };
 
 	for (size_t i = 0; i < ARRAY_SIZE(toy->stack); i++)
 		toy->stack[i] = regs.ip + call_size;
 	for (enum unwind_method method = METHOD_AUTO; method <= METHOD_SCAN; method++) {
 		backtrace_clear(&toy->trace);
-		unwind_task(&toy->kernel, &regs, &(struct unwind_options){ method }, &toy->trace);
+		unwind_task(&toy->kernel, &(union regs){ .x86_64 = regs },
+			    &(struct unwind_options){ method }, &toy->trace);
 		assert_int_equal(toy->trace.frames.count, 1024);
 		assert_string_equal(toy->trace.incomplete, "there are too many frames");
 	}
@@ -244,7 +249,7 @@ static void a_trace_ends_at_the_limit(void **state)
 static void a_stack_at_the_end_of_memory_is_given_up(void **state)
 {
 	struct toy *toy = *state;
-	struct kregs regs = { .ip = code_address(toy_a), .cs = KERNEL_CS };
+	struct x86_64_regs regs = { .ip = code_address(toy_a), .cs = KERNEL_CS };
 
 	toy->kernel.entry_text = (struct range){ regs.ip, code_address(toy_b) };
 	for (uint64_t below = 0; below < 256; below++) {

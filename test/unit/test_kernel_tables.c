@@ -2,9 +2,9 @@
  * Each layout that kallsyms, ORC and tasks have had, written here as the kernel's build writes it.
  */
 #include "cmd/bt/kernel/tasks.h"
+#include "cmd/bt/x86_64/orc.h"
 #include "core/base/strbuf.h"
 #include "symbols/kernel/kallsyms_packed.h"
-#include "symbols/x86_64/orc.h"
 #include "test/unit/flat_mem.h"
 #include "test/unit/unit.h"
 
@@ -192,7 +192,8 @@ static void a_task_has_its_cpu_in_one_of_two_places(void **state)
 		data = btf__raw_data(btf, &size);
 		image = FLAT_MEM(TABLE_AT, data, size);
 		types = ktypes_from_btf(&image.mem, TABLE_AT, TABLE_AT + size);
-		task_layout_init(&layout, types);
+		task_layout_init(&layout,
+				 &(struct kernel){ .types = types, .processor = processors[0] });
 		assert_int_equal(layout.cpu, has_both ? 100 : 20);
 		ktypes_free(types);
 		btf__free(btf);

@@ -1,1 +1,7 @@
-sources += files()
+sources += files(
+  'insn.c',
+  'paging.c',
+  'processor.c',
+  'registers.c',
+  'unwind.c',
+)

@@ -12,8 +12,8 @@
 
 static void read_identity(struct dump *dump)
 {
-	const char *release = dumpfile_info(&dump->file, "OSRELEASE") ?: "";
-	const char *id = dumpfile_info(&dump->file, "BUILD-ID") ?: "";
+	const char *release = vmcoreinfo_find(dump->file.info, "OSRELEASE") ?: "";
+	const char *id = vmcoreinfo_find(dump->file.info, "BUILD-ID") ?: "";
 	struct kernel *kernel = &dump->kernel;
 
 	memcpy(kernel->release, release, MIN(strcspn(release, "\n"), RELEASE_MAX - 1));
@@ -28,12 +28,12 @@ static void read_identity(struct dump *dump)
 static bool add_announced_symbols(struct dump *dump, uint64_t text)
 {
 	const struct kallsyms_layout layout = {
-		.num_syms = dumpfile_symbol(&dump->file, "kallsyms_num_syms"),
-		.names = dumpfile_symbol(&dump->file, "kallsyms_names"),
-		.token_table = dumpfile_symbol(&dump->file, "kallsyms_token_table"),
-		.token_index = dumpfile_symbol(&dump->file, "kallsyms_token_index"),
-		.offsets = dumpfile_symbol(&dump->file, "kallsyms_offsets"),
-		.relative_base = dumpfile_symbol(&dump->file, "kallsyms_relative_base"),
+		.num_syms = vmcoreinfo_symbol(dump->file.info, "kallsyms_num_syms"),
+		.names = vmcoreinfo_symbol(dump->file.info, "kallsyms_names"),
+		.token_table = vmcoreinfo_symbol(dump->file.info, "kallsyms_token_table"),
+		.token_index = vmcoreinfo_symbol(dump->file.info, "kallsyms_token_index"),
+		.offsets = vmcoreinfo_symbol(dump->file.info, "kallsyms_offsets"),
+		.relative_base = vmcoreinfo_symbol(dump->file.info, "kallsyms_relative_base"),
 	};
 
 	return layout.names &&
@@ -51,7 +51,9 @@ static bool add_image_symbols(struct dump *dump, uint64_t text)
 	if (!dump->image)
 		return false;
 	vec_for_each(symbol, kallsyms_all(dump->image->kernel.symbols)) {
-		uint64_t slide = symbol->addr >= ARCH_KERNEL_BASE ? dump->kernel.image_slide : 0;
+		uint64_t slide = symbol->addr >= dump->kernel.processor->code_base ?
+					 dump->kernel.image_slide :
+					 0;
 
 		kallsyms_add(dump->kernel.symbols, symbol->addr + slide, symbol->type, symbol->name,
 			     NULL);
@@ -92,12 +94,14 @@ int dump_open(struct dump **result, const char *path, const struct image *image)
 		return err;
 	if (paging_init(&dump->paging, &dump->file))
 		return log_error(-ENOTSUP,
-				 "the VMCOREINFO of %s does not lead to " ARCH_NAME
+				 "the VMCOREINFO of %s does not lead to " PROCESSOR_NAMES
 				 " page tables. It is damaged, or from a kernel older than 4.10.",
 				 path);
+	kernel->processor = dump->paging.processor;
+	kernel->info = dump->file.info;
 	kernel->code = pages_new(paging_read_page, &dump->paging, CODE_PAGES);
 	kernel->data = pages_new(paging_read_page, &dump->paging, DATA_PAGES);
-	text = dumpfile_symbol(&dump->file, "_stext");
+	text = vmcoreinfo_symbol(dump->file.info, "_stext");
 	read_identity(dump);
 	if (image) {
 		err = image_check(image, kernel, "the dump");

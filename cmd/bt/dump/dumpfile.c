@@ -17,40 +17,21 @@
 #define KDUMP_MAGIC "KDUMP   "
 #define INFO_START "OSRELEASE="
 
-const char *dumpfile_info(const struct dumpfile *file, const char *key)
-{
-	size_t length = strlen(key);
-
-	for (const char *at = file->info; at && (at = strstr(at, key)); at++)
-		if ((at == file->info || at[-1] == '\n') && at[length] == '=')
-			return at + length + 1;
-	return NULL;
-}
-
-uint64_t dumpfile_symbol(const struct dumpfile *file, const char *name)
-{
-	_cleanup_(freep) char *key = xasprintf("SYMBOL(%s)", name);
-
-	return strtoull(dumpfile_info(file, key) ?: "", NULL, 16);
-}
-
-uint64_t dumpfile_number(const struct dumpfile *file, const char *key)
-{
-	return strtoull(dumpfile_info(file, key) ?: "", NULL, 0);
-}
-
 void dumpfile_take_note(void *context, const char *owner, uint32_t type, const void *data,
 			size_t size)
 {
-	const size_t regs_at = offsetof(struct elf_prstatus, pr_reg);
+	const size_t regs_at = offsetof(struct elf_prstatus, pr_reg); /* on all processors */
 	struct dumpfile *file = context;
 	struct dump_cpu cpu = {};
 
 	if (!strcmp(owner, "VMCOREINFO") && !file->info) {
 		file->info = xstrndup(data, size);
-	} else if (!strcmp(owner, "CORE") && type == NT_PRSTATUS &&
-		   size >= regs_at + sizeof(cpu.regs)) {
-		memcpy(&cpu.regs, (const char *)data + regs_at, sizeof(cpu.regs));
+	} else if (!strcmp(owner, "CORE") && type == NT_PRSTATUS && size >= regs_at) {
+		/* Only VMCOREINFO tells the processor in every form of dump, and it may come later.
+		 */
+		for (const struct processor *const *each = processors; *each; each++)
+			if (size >= regs_at + (*each)->regs_size)
+				memcpy(&cpu.regs, (const char *)data + regs_at, (*each)->regs_size);
 		memcpy(&cpu.id, (const char *)data + offsetof(struct elf_prstatus, pr_pid),
 		       sizeof(cpu.id));
 		vec_push(&file->cpus, cpu);
@@ -122,9 +103,10 @@ static int open_elf(struct dumpfile *file)
 	int err = segments_init(&file->segments, file->fd, &rules);
 
 	if (err == -ENOTSUP)
-		return log_error(
-			err, "%s is not from an " ARCH_NAME " machine, and no other is supported.",
-			file->path);
+		return log_error(err,
+				 "%s is not from an " PROCESSOR_NAMES
+				 " machine, and no other is supported.",
+				 file->path);
 	if (err && (file->cut_short || has_magic(file->fd, ELFMAG)))
 		return log_error(err,
 				 "%s is cut short or damaged within its headers. Copy it again.",
@@ -159,7 +141,7 @@ int dumpfile_open(struct dumpfile *file, const char *path)
 		err = has_magic(file->fd, KDUMP_MAGIC) ? kdump_attach(file) : open_elf(file);
 	if (err)
 		return err;
-	if (!dumpfile_symbol(file, "_stext"))
+	if (!vmcoreinfo_symbol(file->info, "_stext"))
 		return log_error(
 			-ENODATA,
 			"%s has no VMCOREINFO: it is %s. Dump a kernel through kdump, or give QEMU '-device vmcoreinfo'.",

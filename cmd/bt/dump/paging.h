@@ -2,13 +2,17 @@
 #pragma once
 
 #include "cmd/bt/dump/dumpfile.h"
+#include "cmd/bt/kernel/page_tables.h"
 
 struct paging {
 	struct mem *physical;
-	struct mem *tables; /* a cache of `physical` */
-	uint64_t root, address_mask;
-	uint64_t image_base, image_size;
-	int levels;
+	const struct processor *processor; /* the one whose tables VMCOREINFO describes */
+
+	/* Set by the processor. */
+	struct page_tables tables; /* read through a cache of `physical` */
+	uint64_t lowest;	   /* of the kernel's addresses */
+	/* The image lies in one piece, so it can be read even if the tables are lost. */
+	uint64_t image_start, image_size, image_physical;
 };
 
 /* Fails, without logging, if VMCOREINFO does not say where the tables are. */

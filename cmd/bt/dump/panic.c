@@ -21,7 +21,7 @@ static uint64_t offset_of(const struct dumpfile *file, const char *member)
 {
 	_cleanup_(freep) char *key = xasprintf("OFFSET(%s)", member);
 
-	return dumpfile_number(file, key);
+	return vmcoreinfo_number(file->info, key);
 }
 
 static struct ring find_ring(const struct dumpfile *file, struct mem *mem, uint64_t buffer)
@@ -35,10 +35,10 @@ static struct ring find_ring(const struct dumpfile *file, struct mem *mem, uint6
 			1U << peek(mem, records + offset_of(file, "prb_desc_ring.count_bits")) % 32,
 		.head = peek(mem, records + offset_of(file, "prb_desc_ring.head_id")),
 		.descriptors = peek(mem, records + offset_of(file, "prb_desc_ring.descs")),
-		.descriptor_size = dumpfile_number(file, "SIZE(prb_desc)"),
+		.descriptor_size = vmcoreinfo_number(file->info, "SIZE(prb_desc)"),
 		.position_at = offset_of(file, "prb_desc.text_blk_lpos"),
 		.infos = peek(mem, records + offset_of(file, "prb_desc_ring.infos")),
-		.info_size = dumpfile_number(file, "SIZE(printk_info)"),
+		.info_size = vmcoreinfo_number(file->info, "SIZE(printk_info)"),
 		.length_at = offset_of(file, "printk_info.text_len"),
 		.text = peek(mem, text + offset_of(file, "prb_data_ring.data")),
 		.text_size =
@@ -67,7 +67,7 @@ static void read_record(const struct ring *ring, uint64_t id, char line[LINE_MAX
 
 char *panic_message(const struct dumpfile *file, struct mem *mem)
 {
-	uint64_t buffer = peek(mem, dumpfile_symbol(file, "prb")), limit;
+	uint64_t buffer = peek(mem, vmcoreinfo_symbol(file->info, "prb")), limit;
 	char line[LINE_MAX_LEN], *found = NULL;
 	bool in_oops = false;
 	struct ring ring;

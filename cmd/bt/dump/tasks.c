@@ -8,7 +8,7 @@
 /* Without symbols for variables: the first task lies near this one, and is its own leader. */
 static uint64_t search_init_task(const struct dump *dump)
 {
-	const uint64_t near = dumpfile_symbol(&dump->file, "init_uts_ns") & ~7UL;
+	const uint64_t near = vmcoreinfo_symbol(dump->file.info, "init_uts_ns") & ~7UL;
 	const struct task_layout *at = &dump->layout;
 	char comm[COMM_SIZE];
 
@@ -70,7 +70,7 @@ int dump_read_tasks(struct dump *dump, const pid_t *wanted, size_t count)
 	const struct kernel *kernel = &dump->kernel;
 	uint64_t init_task, panic_cpu = kernel_symbol(kernel, "panic_cpu");
 
-	if (task_layout_init(&dump->layout, kernel->types))
+	if (task_layout_init(&dump->layout, kernel))
 		return log_error(
 			-ENODATA,
 			"%s does not describe the kernel's structures: it has no readable BTF. Give the vmlinux of Linux %s, with BTF or DWARF, with --kernel.",
@@ -122,7 +122,7 @@ static bool numbers_cpus(const struct dump *dump)
 }
 
 /* The notes do not name their CPUs, and there are none for those that were offline or stuck. */
-static const struct kregs *find_regs(struct dump *dump, const struct ktask *task)
+static const union regs *find_regs(struct dump *dump, const struct ktask *task)
 {
 	const size_t count = dump->file.cpus.count;
 	struct dump_cpu *cpus = dump->file.cpus.items;
@@ -164,7 +164,7 @@ static bool lacks_code(const struct kernel *kernel, const struct backtrace *trac
 void dump_backtrace(struct dump *dump, const struct ktask *task,
 		    const struct unwind_options *options, struct backtrace *trace)
 {
-	const struct kregs *regs = task->on_cpu ? find_regs(dump, task) : NULL;
+	const union regs *regs = task->on_cpu ? find_regs(dump, task) : NULL;
 
 	backtrace_clear(trace);
 	trace->task = *task;

@@ -4,20 +4,23 @@
  */
 #pragma once
 
-#include "core/base/mem.h"
-
-#include <stdbool.h>
+#include "cmd/bt/kernel/kernel.h"
+#include "cmd/bt/kernel/page_tables.h"
 
 struct direct_map {
 	struct mem physical;
 	struct mem *kernel;
-	uint64_t base;
-	int levels;
 	int tables_left; /* that searches may yet read */
+
+	/* Set by the processor. */
+	uint64_t base;
+	struct page_tables tables; /* with the root of the kernel's own addresses */
+	int user_bits;	   /* of a program's addresses, and of the kernel's below its ones */
+	uint64_t tag_mask; /* the bits of a program's pointer that are not part of the address */
 };
 
-/* `pgd` is that of any mm_struct. `hint` is page_offset_base, or 0 if the kernel does not say. */
-bool direct_map_find(struct direct_map *map, struct mem *kernel, uint64_t pgd, uint64_t hint);
+/* `pgd` is that of any mm_struct. */
+bool direct_map_find(struct direct_map *map, const struct kernel *kernel, uint64_t pgd);
 /* Where `addr` of that address space is in the direct map. 0 unless it is resident RAM. */
 uint64_t direct_map_translate(struct direct_map *map, uint64_t pgd, uint64_t addr);
 /*

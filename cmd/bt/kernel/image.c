@@ -1,6 +1,7 @@
 #include "cmd/bt/kernel/image.h"
 
 #include "cmd/bt/kernel/prepare.h"
+#include "cmd/bt/kernel/unpack.h"
 #include "core/base/log.h"
 #include "core/base/strbuf.h"
 #include "symbols/kernel/kallsyms_packed.h"
@@ -90,7 +91,7 @@ static bool search_segments(struct image *image)
 		_cleanup_(freep) char *data = NULL;
 		size_t size;
 
-		if (segment->addr < ARCH_KERNEL_BASE || ++searched > 2)
+		if (segment->addr < kernel->processor->code_base || ++searched > 2)
 			continue;
 		text = text ?: segment->addr;
 		data = read_range(kernel->code,
@@ -118,7 +119,7 @@ static int read_symbols(struct image *image)
 		kernel->symbols = symtab;
 		found = true;
 	}
-	if (found && kernel_symbol(kernel, "_stext") >= ARCH_KERNEL_BASE)
+	if (found && kernel_symbol(kernel, "_stext") >= kernel->processor->code_base)
 		return 0;
 	if (image->segments.needed_size > image->segments.file_size)
 		return log_error(-EBADMSG, "%s is cut short. Copy the kernel image again.",
@@ -136,12 +137,30 @@ static void take_build_id(void *context, const char *owner, uint32_t type, const
 		build_id_set(context, data, size);
 }
 
-static int open_elf(struct image *image)
+static int open_unpacked(struct image *image)
 {
 	const struct segment_rules rules = { .note = take_build_id,
 					     .context = &image->kernel.build_id };
+	int err = segments_init(&image->segments, image->fd, &rules);
+
+	image->kernel.processor = image->segments.processor;
+	for (const struct processor *const *each = processors; err == -ENOEXEC && *each; each++) {
+		const uint64_t addr =
+			(*each)->place_flat_image ? (*each)->place_flat_image(image->fd) : 0;
+
+		if (!addr)
+			continue;
+		image->kernel.processor = *each;
+		image->is_flat = true;
+		err = segments_init_flat(&image->segments, image->fd, addr);
+	}
+	return err;
+}
+
+static int open_contents(struct image *image)
+{
 	_cleanup_(strbuf_deinit) struct strbuf file = {};
-	int err = segments_init(&image->segments, image->fd, &rules), fd;
+	int err = open_unpacked(image), fd;
 	struct stat status;
 
 	if (err != -ENOEXEC)
@@ -162,7 +181,7 @@ static int open_elf(struct image *image)
 		return fd == -ENOTSUP ? -EBADMSG : fd;
 	close(image->fd);
 	image->fd = fd;
-	return segments_init(&image->segments, fd, &rules);
+	return open_unpacked(image);
 }
 
 int image_open(struct image **result, const char *path)
@@ -174,10 +193,10 @@ int image_open(struct image **result, const char *path)
 	image->fd = open(path, O_RDONLY | O_CLOEXEC);
 	if (image->fd < 0)
 		return log_errno("cannot open %s", path);
-	err = open_elf(image);
+	err = open_contents(image);
 	if (err == -ENOEXEC || err == -ENOTSUP)
 		return log_error(err,
-				 "%s is not an " ARCH_NAME
+				 "%s is not an " PROCESSOR_NAMES
 				 " kernel image. Give a vmlinuz or a vmlinux.",
 				 path);
 	if (err)
@@ -205,6 +224,10 @@ int image_check(const struct image *image, const struct kernel *kernel, const ch
 {
 	const struct kernel *own = &image->kernel;
 
+	if (own->processor != kernel->processor)
+		return log_error(-EINVAL,
+				 "%s is for %s, but %s is for %s. Give the image of that kernel.",
+				 image->path, own->processor->name, what, kernel->processor->name);
 	if (*own->release && *kernel->release && strcmp(own->release, kernel->release))
 		return log_error(-EINVAL,
 				 "%s is Linux %s, but %s is %s. Give the image of that kernel.",

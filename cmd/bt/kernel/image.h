@@ -6,7 +6,8 @@
 
 struct image {
 	const char *path;
-	int fd; /* of the ELF file */
+	int fd;	      /* of the unpacked file */
+	bool is_flat; /* it is not ELF, and does not say where it was linked */
 	struct segments segments;
 	struct kernel kernel; /* at the addresses that it was linked for */
 };
@@ -24,9 +25,3 @@ struct ktypes *image_types(const struct image *image);
 /* Add the symbols of a kernel that carries them somewhere in `range`, with code at `text`. */
 bool image_search_symbols(struct kallsyms *table, struct mem *mem, struct range range,
 			  uint64_t text);
-
-/*
- * In the processor's folder: a descriptor for the ELF file inside a vmlinuz. Failures are logged
- * under the name `path`, but for -ENOEXEC, which means that `data` is no such file.
- */
-int vmlinuz_unpack(const void *data, size_t size, const char *path);

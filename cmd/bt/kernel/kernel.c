@@ -25,8 +25,7 @@ struct ktypes *kernel_read_types(const struct kernel *kernel)
 
 ssize_t kernel_read_code(const struct kernel *kernel, uint64_t addr, void *buf, size_t size)
 {
-	/* Stacks hold pointers to the interrupt controllers' registers, which reading disturbs. */
-	if (addr >= FIXMAP_BASE)
+	if (!kernel->processor->may_be_code(kernel, addr))
 		return -EFAULT;
 	if (!kernel->data || !range_has(kernel->init_text, addr))
 		return kernel->code->read(kernel->code, addr, buf, size);

@@ -1,8 +1,8 @@
 /* What is known of one kernel, whether it is running, dumped or only an image on disk. */
 #pragma once
 
+#include "cmd/bt/kernel/processor.h"
 #include "cmd/bt/kernel/types.h"
-#include "core/arch/arch.h"
 #include "core/base/pages.h"
 #include "core/base/text.h"
 #include "core/base/vec.h"
@@ -10,9 +10,6 @@
 #include "symbols/kernel/kallsyms.h"
 
 #include <string.h>
-
-#include ARCH_BT(regs.h)
-#include ARCH_SYMBOLS(orc.h)
 
 #define KERNEL_HALF (1ULL << 63)
 #define RELEASE_MAX 65
@@ -37,6 +34,8 @@ struct kernel {
 	struct mem *data; /* stacks and structures; NULL for an image */
 	struct kallsyms *symbols;
 	struct ktypes *types; /* may be NULL */
+	const struct processor *processor;
+	const char *info; /* VMCOREINFO, borrowed; may be NULL */
 	char release[RELEASE_MAX];
 	struct build_id build_id;
 	/* The same kernel's image, for the boot code that has been freed. May be NULL. */
@@ -49,6 +48,10 @@ struct kernel {
 	struct orc_table orc;
 	VEC(struct kmodule) modules;
 	uint64_t stack_size;
+	uint64_t signature_mask; /* the ones of a return address that signing it overwrites */
+	uint64_t modules_head;
+	/* The size of struct pt_regs, and where it has a frame record, if it has one. */
+	uint64_t entry_frame_size, entry_record_at;
 	uint64_t fork_return;		    /* where a new task first returns to */
 	uint64_t graph_return, hook_return; /* what tracers put in place of return addresses */
 
@@ -66,6 +69,12 @@ struct ktypes *kernel_read_types(const struct kernel *kernel);
 /* As mem->read(). Boot code is read from the image or not at all, since its pages are reused. */
 ssize_t kernel_read_code(const struct kernel *kernel, uint64_t addr, void *buf, size_t size);
 struct orc_row kernel_orc(const struct kernel *kernel, uint64_t addr);
+
+/* A return address without its signature. One of the kernel's keeps bit 55. */
+static inline uint64_t kernel_unsign(const struct kernel *kernel, uint64_t word)
+{
+	return word >> 55 & 1 ? word | kernel->signature_mask : word;
+}
 
 /* Whether it is what a tracer puts in place of a return address. */
 static inline bool kernel_is_trampoline(const struct kernel *kernel, uint64_t addr)

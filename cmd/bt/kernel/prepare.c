@@ -92,7 +92,7 @@ static void add_module(struct kernel *kernel, const struct module_layout *at, ui
 		uint64_t base = peek(mem, module + at->text[i].base);
 		struct range text = { base, base + peek_bytes(mem, module + at->text[i].size, 4) };
 
-		if (base < ARCH_KERNEL_BASE || text.end <= base)
+		if (base < kernel->processor->code_base || text.end <= base)
 			continue;
 		vec_push(&kernel->modules, { text, orc });
 		kallsyms_add_end(kernel->symbols, text.end);
@@ -116,7 +116,7 @@ static void add_bpf_symbols(struct kernel *kernel)
 		uint64_t symbol = *node - link, addr = peek(kernel->data, symbol + start);
 
 		peek_string(kernel->data, symbol + name_at, name, sizeof(name));
-		if (addr < ARCH_KERNEL_BASE || !*name)
+		if (addr < kernel->processor->code_base || !*name)
 			continue;
 		kallsyms_add(kernel->symbols, addr, 't', name, "bpf");
 		kallsyms_add_end(kernel->symbols, peek(kernel->data, symbol + end));
@@ -127,7 +127,7 @@ static void add_bpf_symbols(struct kernel *kernel)
 static void read_modules(struct kernel *kernel, enum module_symbols symbols)
 {
 	_cleanup_(vec_deinitp) addrvec nodes = {};
-	uint64_t head = kernel_symbol(kernel, "modules");
+	const uint64_t head = kernel->modules_head;
 	size_t symbol_budget = symbols == MODULE_SYMBOLS_READ ? MODULE_SYMBOLS_MAX : 0;
 	struct module_layout layout;
 
@@ -176,6 +176,9 @@ void kernel_prepare(struct kernel *kernel, enum module_symbols module_symbols)
 				      kernel_symbol(kernel, "ret_from_fork");
 	kernel->graph_return = kernel_symbol(kernel, "return_to_handler");
 	kernel->hook_return = kernel_symbol(kernel, "arch_rethook_trampoline");
+	kernel->modules_head = kernel_symbol(kernel, "modules");
+	if (kernel->processor->prepare)
+		kernel->processor->prepare(kernel);
 	find_orc(kernel);
 	if (kernel->data)
 		read_modules(kernel, module_symbols);

@@ -78,7 +78,8 @@ int segments_init(struct segments *segments, int fd, const struct segment_rules 
 	if (!elf || !gelf_getehdr(elf, &file_header) || elf_getphdrnum(elf, &count) ||
 	    fstat(fd, &file))
 		return -ENOEXEC;
-	if (file_header.e_machine != ARCH_ELF_MACHINE)
+	segments->processor = processor_of_elf(file_header.e_machine);
+	if (!segments->processor)
 		return -ENOTSUP;
 	segments->is_core = file_header.e_type == ET_CORE;
 	segments->file_size = file.st_size;
@@ -97,6 +98,17 @@ int segments_init(struct segments *segments, int fd, const struct segment_rules 
 			   segments->is_core ? header.p_filesz : header.p_memsz, header.p_filesz });
 	}
 	remove_overlaps(segments);
+	return 0;
+}
+
+int segments_init_flat(struct segments *segments, int fd, uint64_t addr)
+{
+	struct stat file;
+
+	if (fstat(fd, &file))
+		return -ENOEXEC;
+	*segments = (struct segments){ .mem = { segments_read }, .fd = fd };
+	vec_push(&segments->list, { addr, 0, file.st_size, file.st_size });
 	return 0;
 }
 

@@ -1,6 +1,7 @@
-/* The contents and notes of an ELF file of our machine: a dump, /proc/kcore or a kernel image. */
+/* The contents and notes of an ELF file: a dump, /proc/kcore or a kernel image. */
 #pragma once
 
+#include "cmd/bt/kernel/processor.h"
 #include "core/base/mem.h"
 #include "symbols/elf/elffile.h"
 
@@ -14,6 +15,7 @@ struct segment {
 struct segments {
 	struct mem mem;
 	int fd; /* borrowed */
+	const struct processor *processor;
 	VEC(struct segment) list;
 	uint64_t file_size, needed_size; /* the first is smaller if the file was cut short */
 	bool is_core;
@@ -25,6 +27,8 @@ struct segment_rules {
 	void *context;
 };
 
-/* Returns -ENOEXEC if it is not ELF, -ENOTSUP if it is for another machine. Does not log. */
+/* Returns -ENOEXEC if it is not ELF, -ENOTSUP if it is for an unknown processor. Does not log. */
 int segments_init(struct segments *segments, int fd, const struct segment_rules *rules);
+/* The same for a file that is an image of memory at `addr`. */
+int segments_init_flat(struct segments *segments, int fd, uint64_t addr);
 void segments_deinit(struct segments *segments);

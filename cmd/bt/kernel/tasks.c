@@ -19,8 +19,10 @@ static long either(struct ktypes *types, const char *path, const char *otherwise
 	return offset < 0 && otherwise ? ktypes_offset(types, "task_struct", otherwise) : offset;
 }
 
-int task_layout_init(struct task_layout *at, struct ktypes *types)
+int task_layout_init(struct task_layout *at, const struct kernel *kernel)
 {
+	struct ktypes *types = kernel->types;
+
 	*at = (struct task_layout){
 		.tid = either(types, "pid", NULL),
 		.pid = either(types, "tgid", NULL),
@@ -31,8 +33,8 @@ int task_layout_init(struct task_layout *at, struct ktypes *types)
 		.cpu = either(types, "cpu", "thread_info.cpu"),
 		.on_cpu = either(types, "on_cpu", NULL),
 		.stack = either(types, "stack", NULL),
-		.sp = either(types, "thread.sp", NULL),
-		.thread_pointer = either(types, ARCH_THREAD_POINTER, NULL),
+		.sp = either(types, kernel->processor->saved_sp, NULL),
+		.thread_pointer = either(types, kernel->processor->thread_pointer, NULL),
 		.leader = either(types, "group_leader", NULL),
 		.voluntary_switches = either(types, "nvcsw", NULL),
 		.forced_switches = either(types, "nivcsw", NULL),

@@ -34,7 +34,7 @@ struct task_layout {
 };
 
 /* Fails, without logging, if the types lack something essential. */
-int task_layout_init(struct task_layout *at, struct ktypes *types);
+int task_layout_init(struct task_layout *at, const struct kernel *kernel);
 
 /* Fill in the task at `task->addr`, numbered as in the initial namespace. */
 int task_read(const struct kernel *kernel, const struct task_layout *at, struct ktask *task);

@@ -84,12 +84,13 @@ int live_open(struct live **result)
 	struct utsname machine;
 	int err = open_memory(live);
 
+	kernel->processor = processor_of_elf(ARCH_ELF_MACHINE);
 	kernel->symbols = kallsyms_new();
 	err = err ?: kallsyms_add_running(kernel->symbols);
 	if (err)
 		return err;
 	kernel->types = ktypes_from_running();
-	if (task_layout_init(&live->layout, kernel->types))
+	if (task_layout_init(&live->layout, kernel))
 		return log_error(
 			-ENOTSUP, "%s",
 			feature_lacks_btf() ?:
@@ -181,6 +182,7 @@ static void trace_sample(struct kernel *kernel, const struct sample *sample,
 					     link_of_route(site_route(kernel, frame.site, callee));
 		vec_push(&trace->frames, frame);
 	}
+	trace->processor = kernel->processor;
 	trace->has_user_regs = sample->has_user_regs;
 	trace->user_regs = sample->user_regs;
 	if (sample->count) {

@@ -1,7 +1,7 @@
 /* Where a running task is, from one tick of a timer. The task is not stopped. */
 #pragma once
 
-#include "core/arch/arch.h"
+#include "cmd/bt/kernel/processor.h"
 #include "core/base/mem.h"
 
 #include <stdbool.h>
@@ -13,7 +13,8 @@ struct sample {
 	size_t count; /* 0 if it was in user mode */
 	uint64_t addrs[SAMPLE_FRAMES_MAX];
 	bool has_user_regs;
-	struct kregs user_regs;
+	union regs user_regs;
+	union regs regs; /* at the first of `addrs` */
 	/* The user stack as it was then. */
 	struct mem stack;
 	size_t stack_size;

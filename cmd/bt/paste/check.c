@@ -2,7 +2,6 @@
 #include "cmd/bt/paste/paste.h"
 #include "cmd/bt/unwind/chain.h"
 
-#define KASLR_STEP (2UL << 20)
 #define SLIDES_TRIED 4
 
 struct place {
@@ -42,7 +41,7 @@ static struct place place_by_address(struct kernel *kernel, const struct paste_l
 	const uint64_t addr = line->addr - (module ? 0 : slide);
 	const struct ksym *symbol = NULL;
 
-	if (line->addr < ARCH_KERNEL_BASE)
+	if (line->addr < kernel->processor->code_base)
 		return (struct place){};
 	/* Code without a name was made at run time, so only that very boot has it. */
 	if (!line->name)
@@ -95,7 +94,7 @@ static uint64_t find_slide(struct kernel *kernel, const struct passage *passage)
 		if (!line_is_frame(line) || !line->from_crash || !line->name || line->module ||
 		    !(symbol = kallsyms_next_named(kernel->symbols, line->name, NULL)))
 			continue;
-		slide = (line->addr - symbol->addr) & -KASLR_STEP;
+		slide = (line->addr - symbol->addr) & -kernel->processor->kaslr_step;
 		vec_for_each(other, &passage->lines)
 			fits += line_is_frame(other) &&
 				place_by_address(kernel, other, slide).fit == FITS;
@@ -162,7 +161,7 @@ static struct kframe frame_of(struct kernel *kernel, const struct paste_line *li
 		return frame;
 	addr = place_of(kernel, line, slide).addr;
 	/* Only a call through a bad pointer gets to where not even a tracer has code. */
-	is_wild = !line->name && line->addr < ARCH_KERNEL_BASE;
+	is_wild = !line->name && line->addr < kernel->processor->code_base;
 	frame.site = site_at(kernel, addr, frame.interrupted && (addr || is_wild));
 	if (frame.site->function && frame.lacks_offset) {
 		frame.frame.offset = addr - frame.site->function->symbol->addr;
@@ -235,9 +234,9 @@ static bool may_be_saved_ip(const struct check *check, const struct kframe *word
 	for (size_t i = check->candidates.count; i--;) {
 		const struct kframe *entry = &check->candidates.items[i].frame;
 
-		if (entry->slot && word->slot - entry->slot >= SAVED_IP_AT)
-			return word->slot - entry->slot == SAVED_IP_AT && entry->site->in_entry &&
-			       entry->site->call != CALL_NONE;
+		if (entry->slot && word->slot - entry->slot >= saved_ip_at(check->kernel))
+			return word->slot - entry->slot == saved_ip_at(check->kernel) &&
+			       entry->site->in_entry && entry->site->call != CALL_NONE;
 	}
 	return false;
 }
@@ -249,7 +248,7 @@ static struct candidate as_saved_ip(struct kernel *kernel, struct candidate word
 	frame->interrupted = true;
 	if (frame->site->key.addr)
 		frame->site = site_at(kernel, frame->site->key.addr, true);
-	frame->sp = frame->slot + sizeof(struct kregs) - offsetof(struct kregs, ip);
+	frame->sp = frame->slot + kernel->processor->regs_size - kernel->processor->ip_at;
 	word.sp_slack = 8; /* the CPU aligns the stack first */
 	return word;
 }
@@ -448,6 +447,7 @@ void paste_check(struct kernel *kernel, struct passage *passage, bool use_orc,
 
 	backtrace_clear(trace);
 	trace->task = passage->task;
+	trace->processor = kernel ? kernel->processor : NULL;
 	weigh_unreliable(passage);
 	check.only_guesses = has_only_guesses(passage);
 	if (check.only_guesses && !passage->flaw)

@@ -5,6 +5,7 @@ void backtrace_clear(struct backtrace *trace)
 	vec_for_each(dropped, &trace->dropped)
 		free(dropped->reason);
 	trace->frames.count = trace->dropped.count = 0;
+	trace->processor = NULL;
 	trace->has_user_regs = false;
 	trace->incomplete = NULL;
 }
@@ -70,7 +71,7 @@ char *kframe_objection(struct kernel *kernel, const struct kframe *word,
 	if (callee->site->is_bottom)
 		return xasprintf("below %s, where the stack begins", name);
 	if (callee->site->in_entry && !callee->interrupted &&
-	    word->slot - callee->sp < sizeof(struct kregs))
+	    word->slot - callee->sp < kernel->processor->regs_size)
 		return xstrdup("a saved register");
 	if (word->site->call == CALL_NONE)
 		return xstrdup("follows no call");

@@ -13,12 +13,6 @@ enum link {
 	LINK_UNVERIFIED,
 };
 
-enum saved_regs {
-	REGS_NONE,
-	REGS_IRET, /* only the five that the CPU pushes */
-	REGS_FULL,
-};
-
 struct kframe {
 	struct frame frame; /* its address is 0 in text that gives none */
 	uint64_t slot;	    /* where the address was found; 0 if unknown */
@@ -29,7 +23,7 @@ struct kframe {
 	bool lacks_offset;   /* the text gave a name but no offset */
 	const char *last_on; /* the next frame is on another stack than this, such as "IRQ" */
 	enum saved_regs saved;
-	struct kregs regs;
+	union regs regs;
 };
 
 struct dropped_word {
@@ -41,10 +35,11 @@ struct dropped_word {
 /* Start zeroed. It can be cleared and used again. */
 struct backtrace {
 	struct ktask task; /* from text, a tid, pid or cpu that is not known is -1 */
+	const struct processor *processor; /* NULL for text that is not checked */
 	VEC(struct kframe) frames;
 	VEC(struct dropped_word) dropped;
 	bool has_user_regs;
-	struct kregs user_regs;
+	union regs user_regs;
 	const char *incomplete; /* why it stops short; NULL if it does not */
 };
 

@@ -8,8 +8,9 @@
 /* Trampolines have no symbol to decode from, so all that can be seen is a plain call. */
 static void examine_unnamed(struct kernel *kernel, struct site *site)
 {
-	const uint64_t start = site->key.addr - DIRECT_CALL_LENGTH;
-	uint8_t code[DIRECT_CALL_LENGTH];
+	const ssize_t length = kernel->processor->call_length;
+	const uint64_t start = site->key.addr - length;
+	uint8_t code[INSN_MAX_LENGTH];
 	struct insn insn;
 
 	/* A module whose symbols are lost can still be unwound. */
@@ -18,13 +19,14 @@ static void examine_unnamed(struct kernel *kernel, struct site *site)
 		site->call = CALL_UNREAD;
 		return;
 	}
-	if (site->key.addr < ARCH_KERNEL_BASE || kallsyms_at(kernel->symbols, site->key.addr) ||
-	    kernel_read_code(kernel, start, code, sizeof(code)) != sizeof(code)) {
+	if (site->key.addr < kernel->processor->code_base ||
+	    kallsyms_at(kernel->symbols, site->key.addr) ||
+	    kernel_read_code(kernel, start, code, length) != length) {
 		/* A call through a bad pointer faults before anything more is pushed. */
 		site->depth = site->key.interrupted ? 0 : DEPTH_UNKNOWN;
 		return;
 	}
-	insn = insn_decode(code, sizeof(code), start);
+	insn = kernel->processor->decode(code, length, start);
 	site->is_code = site->key.interrupted;
 	if (insn.kind == INSN_CALL && function_at(kernel, insn.target)) {
 		site->is_code = true;
@@ -49,6 +51,12 @@ static bool pops_stack_after(const struct function *function, const struct insn 
 	return insn->kind == INSN_POP_STACK;
 }
 
+static void take_depths(struct site *site, const struct insn *insn)
+{
+	site->depth = insn->depth;
+	site->record = insn->record;
+}
+
 static void examine_return(struct kernel *kernel, struct site *site, const struct insn *insn)
 {
 	bool at_end = insn->addr + insn->length == site->key.addr;
@@ -56,7 +64,7 @@ static void examine_return(struct kernel *kernel, struct site *site, const struc
 	/* At boot, an indirect call is often rewritten as a shorter one and a no-op. */
 	if (!at_end && (kernel->data || insn->kind != INSN_CALL_INDIRECT))
 		return;
-	site->depth = insn->depth;
+	take_depths(site, insn);
 	if (!is_call(insn))
 		return;
 	site->call = insn->kind == INSN_CALL ? CALL_DIRECT : CALL_INDIRECT;
@@ -77,7 +85,7 @@ static void examine(struct kernel *kernel, struct site *site)
 	struct function *function = site->function = function_at(kernel, within);
 	const struct insn *insn;
 
-	site->depth = DEPTH_UNKNOWN;
+	site->depth = site->record = DEPTH_UNKNOWN;
 	if (!site->key.addr && !site->key.interrupted) {
 		site->is_code = true;
 		site->call = CALL_UNREAD;
@@ -89,9 +97,8 @@ static void examine(struct kernel *kernel, struct site *site)
 		return;
 	}
 	site->is_code = true;
-	site->in_entry =
-		range_has(kernel->entry_text, within) || symbol_is_entry(function->symbol->name);
-	site->is_bottom = symbol_starts_stack(function->symbol->name) ||
+	site->in_entry = range_has(kernel->entry_text, within) || function->role == ROLE_ENTRY;
+	site->is_bottom = kernel->processor->starts_stack(function->symbol->name, site->in_entry) ||
 			  function->symbol->addr == kernel->fork_return;
 	function_decode(kernel, function);
 	insn = function_insn(function, within);
@@ -102,7 +109,7 @@ static void examine(struct kernel *kernel, struct site *site)
 	else if (!insn)
 		site->call = CALL_UNREAD;
 	else if (site->key.interrupted)
-		site->depth = insn->depth;
+		take_depths(site, insn);
 	else
 		examine_return(kernel, site, insn);
 	/* Its labels are not the starts of functions. */
@@ -182,7 +189,7 @@ static enum route find_route(struct kernel *kernel, const struct site *caller,
 	if (called->whole == goal)
 		return ROUTE_DIRECT;
 	/* Any function may have ended with a jump to a thunk. */
-	if (goal && goal->role != ROLE_ORDINARY)
+	if (goal && (goal->role == ROLE_FORWARDS || goal->role == ROLE_RETURNS))
 		return ROUTE_TAIL_INDIRECT;
 	return follow_jumps(kernel, called, goal);
 }
@@ -204,6 +211,26 @@ enum route site_route(struct kernel *kernel, struct site *caller, const struct s
 	return route;
 }
 
+bool site_lacks_record(const struct kernel *kernel, const struct site *site)
+{
+	return kernel->processor->link_register && site->key.interrupted && !site->in_entry &&
+	       !site->is_bottom && (!site->record || !site->is_code);
+}
+
+/* Once a function has a record, the register repeats that or points into the function itself. */
+bool site_caller_is_link(struct kernel *kernel, const struct site *site, uint64_t link,
+			 uint64_t recorded)
+{
+	struct site *caller = site_at(kernel, link, false);
+
+	if (!link || site->record > 0 || site->in_entry ||
+	    site_route(kernel, caller, site) == ROUTE_NONE)
+		return false;
+	if (caller->function && caller->function == site->function)
+		return !site->record && caller->target == site->function->symbol->addr;
+	return site_lacks_record(kernel, site) || link != recorded;
+}
+
 struct detour {
 	struct kernel *kernel;
 	const struct function *goal;
@@ -222,7 +249,7 @@ static bool find_detour(const struct detour *detour, uint64_t addr, uint64_t use
 	function_decode(detour->kernel, function);
 	*detour->budget -= function->insns.count;
 	vec_for_each(insn, &function->insns) {
-		const uint64_t taken = used + insn->depth + CALL_PUSHES;
+		const uint64_t taken = used + insn->depth + detour->kernel->processor->call_pushes;
 
 		if (!is_call(insn) || insn->depth == DEPTH_UNKNOWN || taken >= detour->room.end)
 			continue;

@@ -23,7 +23,8 @@ struct site {
 	bool switch_stack; /* the call ran on another stack, whose last word is our stack pointer */
 	enum call_kind call;
 	uint64_t target;
-	int32_t depth; /* the bytes between the stack pointer and our own return address */
+	int32_t depth;	/* from the stack pointer to where it was at the function's entry */
+	int32_t record; /* as in struct insn. Where it is 0, a link register may hold the caller */
 	struct orc_row row;
 	VEC(struct known_route) routes;
 	UT_hash_handle hh;
@@ -53,6 +54,14 @@ enum route site_route(struct kernel *kernel, struct site *caller, const struct s
  */
 bool site_leads_through(struct kernel *kernel, const struct site *caller, const struct site *callee,
 			struct range room, long *budget);
+/*
+ * Whether the link register, `link`, holds the caller of the interrupted `site`, which frame
+ * records would pass over. `recorded` is the return address in the first record.
+ */
+bool site_caller_is_link(struct kernel *kernel, const struct site *site, uint64_t link,
+			 uint64_t recorded);
+/* Whether frame records are known to pass over the caller. */
+bool site_lacks_record(const struct kernel *kernel, const struct site *site);
 /* `depth`, or with `use_orc` what ORC says, where it says it in those terms. */
 int32_t site_depth(const struct site *site, bool use_orc);
 

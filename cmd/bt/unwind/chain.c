@@ -57,9 +57,11 @@ static bool has_saved_regs(const struct kframe *frame)
 }
 
 /* The penalty for the words that a step passes over, where nothing says how many it should. */
-static int64_t leap(const struct kframe *from, const struct kframe *to)
+static int64_t leap(const struct chooser *chooser, const struct kframe *from,
+		    const struct kframe *to)
 {
-	uint64_t start = from->sp + (has_saved_regs(from) ? sizeof(struct kregs) : 0);
+	uint64_t start =
+		from->sp + (has_saved_regs(from) ? chooser->kernel->processor->regs_size : 0);
 	uint64_t place = to->slot ?: to->sp;
 
 	return from->sp && place ? MIN(place - start, LEAP_MAX) / 2 : 0;
@@ -74,11 +76,11 @@ static struct step gap(const struct chooser *chooser, const struct kframe *from,
 		return (struct step){ GAP, LINK_UNVERIFIED };
 	if (!chooser->allow_gaps || !plausible)
 		return (struct step){ NEVER };
-	return (struct step){ GAP + leap(from, &to->frame), LINK_UNVERIFIED, STEP_GAP };
+	return (struct step){ GAP + leap(chooser, from, &to->frame), LINK_UNVERIFIED, STEP_GAP };
 }
 
-static bool saved_by(const struct kframe *entry, const struct kframe *interrupted,
-		     uint64_t stack_size)
+static bool saved_by(const struct kernel *kernel, const struct kframe *entry,
+		     const struct kframe *interrupted)
 {
 	const uint64_t above = interrupted->sp - entry->sp;
 
@@ -86,16 +88,17 @@ static bool saved_by(const struct kframe *entry, const struct kframe *interrupte
 		return false;
 	/* Entry code that was itself interrupted has saved some part of the registers. */
 	if (interrupted->slot)
-		return entry->interrupted ? interrupted->slot - entry->sp <= SAVED_IP_AT :
-					    interrupted->slot == entry->slot + SAVED_IP_AT;
+		return entry->interrupted ? interrupted->slot - entry->sp <= saved_ip_at(kernel) :
+					    interrupted->slot == entry->slot + saved_ip_at(kernel);
 	/* Unless the CPU changed stacks, it pushed them just under the old stack pointer. */
-	return !entry->sp || above > stack_size || above <= sizeof(struct kregs) + 16;
+	return !entry->sp || above > kernel->stack_size ||
+	       above <= kernel->processor->regs_size + 16;
 }
 
 static struct step step_to_interrupted(const struct chooser *chooser, const struct kframe *from,
 				       const struct candidate *to)
 {
-	if (saved_by(from, &to->frame, chooser->kernel->stack_size))
+	if (saved_by(chooser->kernel, from, &to->frame))
 		return (struct step){ -weights[ROUTE_DIRECT].proof, LINK_INTERRUPT };
 	return gap(chooser, from, to);
 }
@@ -106,8 +109,8 @@ static struct step placed_step(enum route route)
 			      link_of_route(route) };
 }
 
-static struct step loose_step(const struct kframe *from, const struct kframe *word,
-			      enum route route)
+static struct step loose_step(const struct chooser *chooser, const struct kframe *from,
+			      const struct kframe *word, enum route route)
 {
 	/* With no code for the callee, a step cannot be better than this. */
 	int penalty = from->site->call == CALL_UNREAD ? 0 : weights[route].unplaced;
@@ -116,7 +119,7 @@ static struct step loose_step(const struct kframe *from, const struct kframe *wo
 
 	/* An indirect call that could be anywhere proves nothing. */
 	if (route > ROUTE_TAIL) {
-		step.cost += leap(from, word);
+		step.cost += leap(chooser, from, word);
 		step.link = LINK_UNVERIFIED;
 	}
 	return step;
@@ -144,7 +147,7 @@ static struct step sized_step(const struct chooser *chooser, const struct candid
 	if (route == ROUTE_NONE || (early && (route == ROUTE_UNREAD || from->sp_slack)))
 		return gap(chooser, &from->frame, to);
 	if (placed)
-		return loose_step(&from->frame, word, route);
+		return loose_step(chooser, &from->frame, word, route);
 	step.cost += EARLY;
 	step.shift = slot - word->slot;
 	if (route > ROUTE_TAIL)
@@ -166,12 +169,13 @@ static struct step step_to_caller(const struct chooser *chooser, const struct ca
 	route = site_route(chooser->kernel, word->site, from->site);
 	/* Only entry code calls entry code. Above it lie registers, then what it interrupted. */
 	if (has_saved_regs(from) && !word->site->in_entry && word->slot && route != ROUTE_DIRECT)
-		return word->slot - from->sp < sizeof(struct kregs) ? (struct step){ NEVER } :
-								      gap(chooser, from, to);
+		return word->slot - from->sp < chooser->kernel->processor->regs_size ?
+			       (struct step){ NEVER } :
+			       gap(chooser, from, to);
 	if (route == ROUTE_NONE)
 		return gap(chooser, from, to);
 	if (word->slot)
-		return loose_step(from, word, route);
+		return loose_step(chooser, from, word, route);
 	/* Order alone proves nothing. */
 	return (struct step){ -weights[route].proof,
 			      to->reliable ? link_of_route(route) : LINK_UNVERIFIED };

@@ -7,8 +7,12 @@
 #include "cmd/bt/unwind/backtrace.h"
 
 #define CANDIDATES_MAX 4096
+
 /* From an entry's return address to the instruction pointer in the registers that it saved. */
-#define SAVED_IP_AT (CALL_PUSHES + offsetof(struct kregs, ip))
+static inline uint64_t saved_ip_at(const struct kernel *kernel)
+{
+	return kernel->processor->call_pushes + kernel->processor->ip_at;
+}
 
 struct candidate {
 	struct kframe frame; /* `link` is set if it is kept */

@@ -36,7 +36,7 @@ static struct function *find_whole(struct kernel *kernel, struct function *part)
 struct function *function_at(struct kernel *kernel, uint64_t addr)
 {
 	const struct ksym *symbol =
-		addr < ARCH_KERNEL_BASE ? NULL : kallsyms_at(kernel->symbols, addr);
+		addr < kernel->processor->code_base ? NULL : kallsyms_at(kernel->symbols, addr);
 	struct function *function;
 
 	/* With call depth tracking, calls go to a few instructions in the padding. */
@@ -49,7 +49,7 @@ struct function *function_at(struct kernel *kernel, uint64_t addr)
 		return function;
 	function = xnew(struct function);
 	function->symbol = symbol;
-	function->role = symbol_role(symbol->name);
+	function->role = kernel->processor->role_of(symbol->name);
 	function->whole = function;
 	HASH_ADD_PTR(kernel->functions, symbol, function);
 	function->whole = find_whole(kernel, function);
@@ -69,20 +69,25 @@ static enum function_role role_at(const struct kernel *kernel, uint64_t addr)
 	ssize_t got;
 
 	if (symbol)
-		return symbol_role(symbol->name);
+		return kernel->processor->role_of(symbol->name);
 	got = kernel_read_code(kernel, addr, code, sizeof(code));
-	return got > 0 && insn_decode(code, got, addr).kind == INSN_JUMP_INDIRECT ? ROLE_FORWARDS :
-										    ROLE_ORDINARY;
+	return got > 0 && kernel->processor->decode(code, got, addr).kind == INSN_JUMP_INDIRECT ?
+		       ROLE_FORWARDS :
+		       ROLE_ORDINARY;
 }
 
 /* Make a call or jump to a thunk into what it stands for, and note the ways out. */
 static void see_through_thunks(const struct kernel *kernel, struct function *function,
 			       struct insn *insn)
 {
-	bool leaves =
-		insn->target && insn->target - function->symbol->addr >= function->symbol->size;
-	enum function_role role = leaves ? role_at(kernel, insn->target) : ROLE_ORDINARY;
+	enum function_role role;
+	bool leaves;
 
+	if (function->symbol->module && kernel->processor->pass_veneer &&
+	    (insn->kind == INSN_CALL || insn->kind == INSN_JUMP))
+		insn->target = kernel->processor->pass_veneer(kernel, insn->target);
+	leaves = insn->target && insn->target - function->symbol->addr >= function->symbol->size;
+	role = leaves ? role_at(kernel, insn->target) : ROLE_ORDINARY;
 	if (insn->kind == INSN_CALL) {
 		if (role == ROLE_FORWARDS)
 			insn->kind = INSN_CALL_INDIRECT;
@@ -111,6 +116,7 @@ static int32_t deepen(int32_t depth, int64_t growth)
 
 struct sweep {
 	struct function *function;
+	int call_pushes;
 	int32_t frame_depth; /* where the frame pointer points */
 	bool switches_stack;
 };
@@ -120,7 +126,7 @@ static int32_t depth_after(struct sweep *sweep, const struct insn *insn)
 	switch (insn->kind) {
 	case INSN_SET_FRAME:
 		if (sweep->frame_depth < 0)
-			sweep->frame_depth = insn->depth;
+			sweep->frame_depth = deepen(insn->depth, -insn->offset);
 		return insn->depth;
 	case INSN_FROM_FRAME:
 		return deepen(sweep->frame_depth, insn->growth);
@@ -133,6 +139,21 @@ static int32_t depth_after(struct sweep *sweep, const struct insn *insn)
 	}
 }
 
+static int32_t record_after(const struct insn *insn)
+{
+	if (insn->kind == INSN_SET_FRAME)
+		return deepen(insn->depth, -insn->offset);
+	return insn->drops_frame ? 0 : insn->record;
+}
+
+static int32_t record_before(const struct sweep *sweep, const struct insn *insn,
+			     const struct insn *next)
+{
+	if (insn->kind == INSN_SET_FRAME)
+		return 0;
+	return insn->drops_frame ? sweep->frame_depth : next->record;
+}
+
 static struct insn *target_in(const struct function *function, const struct insn *insn)
 {
 	bool jumps =
@@ -141,11 +162,12 @@ static struct insn *target_in(const struct function *function, const struct insn
 	return jumps ? (struct insn *)function_insn(function, insn->target) : NULL;
 }
 
-static bool reach(struct insn *insn, int32_t depth)
+static bool reach(struct insn *insn, int32_t depth, int32_t record)
 {
 	if (!insn || insn->depth != DEPTH_UNSET || depth == DEPTH_UNSET)
 		return false;
 	insn->depth = depth;
+	insn->record = record;
 	return true;
 }
 
@@ -166,17 +188,20 @@ static bool sweep_forward(struct sweep *sweep)
 		if (insn->depth == DEPTH_UNSET)
 			continue;
 		after = depth_after(sweep, insn);
-		if (reach(target, insn->kind == INSN_CALL ? deepen(after, CALL_PUSHES) : after))
+		if (reach(target,
+			  insn->kind == INSN_CALL ? deepen(after, sweep->call_pushes) : after,
+			  record_after(insn)))
 			again |= target < insn;
 		if (insn < last && falls_through(insn))
-			reach(insn + 1, after);
+			reach(insn + 1, after, record_after(insn));
 	}
 	return again;
 }
 
 /* Code that only a table or a static key leads to has the depth of whatever it goes on to. */
-static bool sweep_backward(struct function *function)
+static bool sweep_backward(const struct sweep *sweep)
 {
+	struct function *function = sweep->function;
 	bool again = false;
 
 	for (size_t i = function->insns.count; i--;) {
@@ -191,28 +216,29 @@ static bool sweep_backward(struct function *function)
 			 i + 1 < function->insns.count)
 			next = insn + 1;
 		if (insn->kind == INSN_RETURN)
-			again |= reach(insn, 0);
+			again |= reach(insn, 0, 0);
 		else if (next)
-			again |= reach(insn, deepen(next->depth, -(int64_t)insn->growth));
+			again |= reach(insn, deepen(next->depth, -(int64_t)insn->growth),
+				       record_before(sweep, insn, next));
 	}
 	return again;
 }
 
-static void find_depths(struct function *function)
+static void find_depths(const struct kernel *kernel, struct function *function)
 {
-	struct sweep sweep = { function, DEPTH_UNKNOWN };
+	struct sweep sweep = { function, kernel->processor->call_pushes, DEPTH_UNKNOWN };
 
 	vec_for_each(insn, &function->insns)
 		sweep.switches_stack |= insn->kind == INSN_POP_STACK;
 	if (function->whole != function) {
 		vec_for_each(insn, &function->whole->insns)
-			reach(target_in(function, insn), insn->depth);
+			reach(target_in(function, insn), insn->depth, insn->record);
 	} else if (!strstr(function->symbol->name, ".cold")) {
-		reach(function->insns.items, 0);
+		reach(function->insns.items, 0, 0);
 	}
 	for (int i = 0; i < SWEEPS_MAX && sweep_forward(&sweep);)
 		i++;
-	for (int i = 0; i < SWEEPS_MAX && sweep_backward(function); i++)
+	for (int i = 0; i < SWEEPS_MAX && sweep_backward(&sweep); i++)
 		sweep_forward(&sweep);
 	vec_for_each(insn, &function->insns)
 		insn->depth = MAX(insn->depth, DEPTH_UNKNOWN);
@@ -233,12 +259,13 @@ void function_decode(struct kernel *kernel, struct function *function)
 	if (size <= 0)
 		return;
 	for (ssize_t at = 0; at < size; at += insn.length) {
-		insn = insn_decode(code + at, size - at, start + at);
+		insn = kernel->processor->decode(code + at, size - at, start + at);
 		insn.depth = DEPTH_UNSET;
+		insn.record = DEPTH_UNKNOWN;
 		see_through_thunks(kernel, function, &insn);
 		vec_push(&function->insns, insn);
 	}
-	find_depths(function);
+	find_depths(kernel, function);
 	/* Assembly may run on into the next symbol. */
 	insn = function->insns.items[function->insns.count - 1];
 	if (insn.kind == INSN_PLAIN && deepen(insn.depth, insn.growth) == 0)

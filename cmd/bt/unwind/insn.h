@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define INSN_MAX_LENGTH 15 /* on any processor */
+
 enum insn_kind {
 	INSN_PLAIN,
 	INSN_CALL,
@@ -14,7 +16,7 @@ enum insn_kind {
 	INSN_BRANCH,
 	INSN_RETURN,
 	INSN_TRAP,	 /* what follows it may be unrelated code */
-	INSN_SET_FRAME,	 /* the frame pointer takes the stack pointer's value */
+	INSN_SET_FRAME,	 /* the frame pointer takes the stack pointer's value, plus `offset` */
 	INSN_FROM_FRAME, /* the reverse, and then `growth` applies */
 	INSN_GROW,	 /* the stack grows by an amount that only the running code knows */
 	INSN_LOAD_STACK, /* the stack pointer is loaded from elsewhere */
@@ -24,22 +26,11 @@ enum insn_kind {
 struct insn {
 	uint64_t addr, target;
 	int32_t growth; /* bytes pushed */
-	int32_t depth;	/* for cmd/bt/unwind/function.c */
+	uint16_t offset;
 	uint8_t length;
+	bool drops_frame; /* the frame pointer becomes the caller's again */
 	enum insn_kind kind;
+	/* For cmd/bt/unwind/function.c: how far each lies below the stack pointer at the entry. */
+	int32_t depth;	/* the stack pointer */
+	int32_t record; /* the frame pointer; 0 while that is the caller's */
 };
-
-/* What cannot be decoded is a trap of one byte. */
-struct insn insn_decode(const void *code, size_t size, uint64_t addr);
-
-enum function_role {
-	ROLE_ORDINARY,
-	ROLE_FORWARDS, /* a retpoline or a static call: going to it is an indirect jump */
-	ROLE_RETURNS,  /* a return thunk: jumping to it is a return */
-};
-
-/* What the name of a kernel function says of it. */
-enum function_role symbol_role(const char *name);
-bool symbol_starts_stack(const char *name);
-/* For the entry code that lies outside the kernel's section of it. */
-bool symbol_is_entry(const char *name);

@@ -1,5 +1,4 @@
 /* Futexes, and among them pthread_join() and the mutexes of glibc. */
-#include "cmd/bt/registers.h"
 #include "cmd/bt/waits/inspector.h"
 
 #include <linux/futex.h>
@@ -148,7 +147,8 @@ bool inspect_futex(struct inspector *in, struct wait *wait)
 		return false;
 	wait->kind = is_pi ? WAIT_PTHREAD_MUTEX : WAIT_FUTEX;
 	wait->end = END_BY_ITSELF;
-	if (!in->trace->has_user_regs || !registers_futex_call(&in->trace->user_regs, &call))
+	if (!in->trace->has_user_regs ||
+	    !in->kernel->processor->futex_call(&in->trace->user_regs, &call))
 		return true;
 	wait->addr = call.addr;
 	wait->end = call.has_timeout ? END_BY_ITSELF : END_BY_THREAD;

@@ -74,7 +74,6 @@ const char *inspect_keep(struct inspector *in, const char *text)
 
 void inspector_init(struct inspector *in)
 {
-	struct mem *data = in->kernel->data;
 	uint64_t pgd = 0;
 
 	in->steps = STEPS_AT_FIRST + STEPS_FOR_TASK * in->tasks->count;
@@ -85,8 +84,7 @@ void inspector_init(struct inspector *in)
 			pgd = read_word(in, read_word(in, task->addr, "task_struct", "mm"),
 					"mm_struct", "pgd");
 	}
-	if (direct_map_find(&in->direct_map, data, pgd,
-			    peek(data, kernel_symbol(in->kernel, "page_offset_base"))))
+	if (direct_map_find(&in->direct_map, in->kernel, pgd))
 		in->pgd = pgd;
 }
 

@@ -1,5 +1,5 @@
 #include "cmd/bt/unwind/insn.h"
-#include "core/base/text.h"
+#include "cmd/bt/x86_64/operations.h"
 
 #include <Zydis/Zydis.h>
 #include <stdbool.h>
@@ -124,7 +124,7 @@ static void decode_effect(struct insn *insn, const ZydisDecodedInstruction *in)
 		insn->target = insn->addr + in->length + in->raw.imm[0].value.s;
 }
 
-struct insn insn_decode(const void *code, size_t size, uint64_t addr)
+struct insn x86_64_decode(const void *code, size_t size, uint64_t addr)
 {
 	struct insn insn = { .addr = addr };
 	ZydisDecodedInstruction decoded;
@@ -137,29 +137,4 @@ struct insn insn_decode(const void *code, size_t size, uint64_t addr)
 	insn.length = decoded.length;
 	decode_effect(&insn, &decoded);
 	return insn;
-}
-
-enum function_role symbol_role(const char *name)
-{
-	if (strstr(name, "__x86_indirect_") || starts_with(name, "__SCT__"))
-		return ROLE_FORWARDS;
-	if (strstr(name, "return_thunk") ||
-	    (starts_with(name, "srso_") && strstr(name, "safe_ret")))
-		return ROLE_RETURNS;
-	return ROLE_ORDINARY;
-}
-
-/* The way back to user mode counts too: its last instructions have left the task's stack. */
-bool symbol_starts_stack(const char *name)
-{
-	return starts_with_any(name, WORDS("secondary_startup_64", "common_startup_64",
-					   "rewind_stack_", "asm_fred_entrypoint_user", "entry_SYS",
-					   "syscall_return_via_sysret", "sysret32_from_system_call",
-					   "common_interrupt_return",
-					   "swapgs_restore_regs_and_return_to_usermode"));
-}
-
-bool symbol_is_entry(const char *name)
-{
-	return starts_with(name, "asm_fred_entry");
 }

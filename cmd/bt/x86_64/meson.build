@@ -1,10 +1,19 @@
 sources += files(
-  'bzimage.c',
-  'direct_map.c',
   'insn.c',
+  'orc.c',
   'paging.c',
+  'processor.c',
   'registers.c',
-  'sample.c',
   'scan.c',
   'unwind.c',
 )
+
+# Debian's Zydis has no pkg-config file.
+zydis = dependency('zydis', required: false)
+if not zydis.found()
+  zydis = cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h', required: false)
+endif
+if not zydis.found()
+  zydis = dependency('zydis')
+endif
+deps += zydis

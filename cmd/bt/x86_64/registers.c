@@ -1,14 +1,16 @@
 #include "cmd/bt/registers.h"
-
-#include <sys/syscall.h>
+#include "cmd/bt/x86_64/operations.h"
 
 #define USER32_CS 0x23
+#define NATIVE_FUTEX 202
+#define NATIVE_RESTART_SYSCALL 219
 #define I386_RESTART_SYSCALL 0
 #define I386_FUTEX 240
 #define I386_FUTEX_TIME64 422
 
-void registers_put_text(struct strbuf *buf, const struct kregs *regs, enum saved_regs saved)
+void x86_64_put_text(struct strbuf *buf, const union regs *all, enum saved_regs saved)
 {
+	const struct x86_64_regs *regs = &all->x86_64;
 	const struct {
 		const char *label;
 		uint64_t value;
@@ -33,32 +35,28 @@ void registers_put_text(struct strbuf *buf, const struct kregs *regs, enum saved
 	strbuf_putc(buf, '\n');
 }
 
-void registers_put_json(struct json *json, const char *key, const struct kregs *regs,
-			enum saved_regs saved)
+void x86_64_put_json(struct json *json, const union regs *all, enum saved_regs saved)
 {
 	static const char *const names[] = { "r15",    "r14", "r13", "r12",	 "rbp", "rbx",
 					     "r11",    "r10", "r9",  "r8",	 "rax", "rcx",
 					     "rdx",    "rsi", "rdi", "orig_rax", "rip", "cs",
 					     "rflags", "rsp", "ss" };
-	uint64_t values[ARRAY_SIZE(names)];
 
-	_Static_assert(sizeof(values) == sizeof(*regs), "a name for each register");
-	memcpy(values, regs, sizeof(values));
-	json_open_object(json, key);
+	_Static_assert(ARRAY_SIZE(names) * 8 == sizeof(all->x86_64), "a name for each register");
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		json_hex_if(json, names[i], values[i],
-			    saved == REGS_FULL || i >= offsetof(struct kregs, ip) / 8);
-	json_close_object(json);
+		json_hex_if(json, names[i], all->words[i],
+			    saved == REGS_FULL || i >= offsetof(struct x86_64_regs, ip) / 8);
 }
 
 /* restart_syscall() finds the arguments of the call that it takes up still in their registers. */
-bool registers_futex_call(const struct kregs *regs, struct futex_call *call)
+bool x86_64_futex_call(const union regs *all, struct futex_call *call)
 {
+	const struct x86_64_regs *regs = &all->x86_64;
 	const uint32_t number = regs->orig_ax;
 
 	if ((uint16_t)regs->cs != USER32_CS) {
 		*call = (struct futex_call){ regs->di, regs->si, regs->dx, regs->r10 };
-		return number == SYS_futex || number == SYS_restart_syscall;
+		return number == NATIVE_FUTEX || number == NATIVE_RESTART_SYSCALL;
 	}
 	*call = (struct futex_call){ (uint32_t)regs->bx, regs->cx, regs->dx, (uint32_t)regs->si,
 				     true };

@@ -1,6 +1,6 @@
 /* Finding frames in the raw words of a stack. */
 #include "cmd/bt/unwind/chain.h"
-#include "cmd/bt/unwind/unwind.h"
+#include "cmd/bt/x86_64/frames.h"
 
 #define STACKS_MAX 8 /* a task's own, the interrupt stack, and those of nested exceptions */
 
@@ -16,7 +16,7 @@ struct scan {
 static bool word_at(struct kernel *kernel, const struct ktask *task, uint64_t slot, uint64_t word,
 		    struct kframe *frame)
 {
-	if (word < ARCH_KERNEL_BASE)
+	if (word < IMAGE_BASE)
 		return false;
 	*frame = kframe_at(kernel, task_return_address(kernel, task, slot, word), false, slot,
 			   slot + 8);
@@ -63,11 +63,11 @@ static void add_candidate(struct scan *scan, struct kframe frame)
 static void add_saved_regs(struct scan *scan, size_t entry)
 {
 	const uint64_t at = scan->found.items[entry].frame.slot + 8;
-	struct kregs regs;
+	struct x86_64_regs regs;
 
-	if (mem_read(scan->kernel->data, at, &regs, sizeof(regs)) || !kregs_look_right(&regs))
+	if (mem_read(scan->kernel->data, at, &regs, sizeof(regs)) || !x86_64_regs_look_right(&regs))
 		return;
-	if (!kregs_in_user(&regs))
+	if (!x86_64_regs_in_user(&regs))
 		add_candidate(scan, kframe_of_regs(scan->kernel, &regs, at));
 	else if (!task_stack_has(scan->kernel, scan->task, at))
 		scan->found.items[entry].ends = true;
@@ -76,17 +76,17 @@ static void add_saved_regs(struct scan *scan, size_t entry)
 /* Caught in entry code, a CPU is within a few pushes of the five words that it began with. */
 static void add_pushed_regs(struct scan *scan, uint64_t sp)
 {
-	const size_t skip = offsetof(struct kregs, ip);
+	const size_t skip = offsetof(struct x86_64_regs, ip);
 
-	for (uint64_t slot = sp; slot - sp <= SAVED_IP_AT; slot += 8) {
-		struct kregs regs = {};
+	for (uint64_t slot = sp; slot - sp <= saved_ip_at(scan->kernel); slot += 8) {
+		struct x86_64_regs regs = {};
 		struct kframe frame;
 
 		if (mem_read(scan->kernel->data, slot, &regs.ip, sizeof(regs) - skip) ||
-		    !kregs_look_right(&regs) || kregs_in_user(&regs))
+		    !x86_64_regs_look_right(&regs) || x86_64_regs_in_user(&regs))
 			continue;
 		frame = kframe_of_regs(scan->kernel, &regs, slot - skip);
-		frame.saved = REGS_IRET;
+		frame.saved = REGS_CPU;
 		add_candidate(scan, frame);
 	}
 }

@@ -1,4 +1,4 @@
-#include "cmd/bt/unwind/unwind.h"
+#include "cmd/bt/x86_64/frames.h"
 
 #define STACK_SPAN (32 << 10) /* no stack is larger */
 
@@ -14,14 +14,15 @@ enum walked {
 	WALK_STUCK,
 };
 
-struct kframe kframe_of_regs(struct kernel *kernel, const struct kregs *regs, uint64_t saved_at)
+struct kframe kframe_of_regs(struct kernel *kernel, const struct x86_64_regs *regs,
+			     uint64_t saved_at)
 {
 	struct kframe frame =
 		kframe_at(kernel, regs->ip, true,
-			  saved_at ? saved_at + offsetof(struct kregs, ip) : 0, regs->sp);
+			  saved_at ? saved_at + offsetof(struct x86_64_regs, ip) : 0, regs->sp);
 
 	frame.saved = REGS_FULL;
-	frame.regs = *regs;
+	frame.regs.x86_64 = *regs;
 	return frame;
 }
 
@@ -29,7 +30,7 @@ bool frame_is_bottom(const struct kernel *kernel, const struct ktask *task,
 		     const struct kframe *frame)
 {
 	/* The user's registers lie at the top of the stack, under 16 spare bytes with FRED. */
-	uint64_t slot = task->stack + kernel->stack_size - sizeof(struct kregs) - 8;
+	uint64_t slot = task->stack + kernel->stack_size - sizeof(struct x86_64_regs) - 8;
 
 	return (frame->slot == slot || frame->slot == slot - 16) &&
 	       (frame->site->is_bottom || frame->site->in_entry);
@@ -42,7 +43,7 @@ static enum walked step_to_caller(struct walk *walk, uint64_t slot)
 	struct kframe frame;
 
 	word = task_return_address(walk->kernel, &walk->trace->task, slot, word);
-	if (word < ARCH_KERNEL_BASE || (slot < callee->sp && callee->sp - slot < ARCH_PAGE_MIN))
+	if (word < IMAGE_BASE || (slot < callee->sp && callee->sp - slot < ARCH_PAGE_MIN))
 		return WALK_STUCK;
 	frame = kframe_at(walk->kernel, word, false, slot, slot + 8);
 	if (!frame.site->is_code)
@@ -54,17 +55,17 @@ static enum walked step_to_caller(struct walk *walk, uint64_t slot)
 
 static enum walked step_to_regs(struct walk *walk, uint64_t at, enum saved_regs saved)
 {
-	const size_t skip = saved == REGS_IRET ? offsetof(struct kregs, ip) : 0;
-	struct kregs regs = {};
+	const size_t skip = saved == REGS_CPU ? offsetof(struct x86_64_regs, ip) : 0;
+	struct x86_64_regs regs = {};
 	struct kframe frame;
 
 	if (mem_read(walk->kernel->data, at + skip, (char *)&regs + skip, sizeof(regs) - skip))
 		return WALK_STUCK;
-	if (!kregs_look_right(&regs))
+	if (!x86_64_regs_look_right(&regs))
 		return WALK_STUCK;
-	if (kregs_in_user(&regs)) {
+	if (x86_64_regs_in_user(&regs)) {
 		walk->trace->has_user_regs = saved == REGS_FULL;
-		walk->trace->user_regs = regs;
+		walk->trace->user_regs.x86_64 = regs;
 		return WALKED_TO_END;
 	}
 	frame = kframe_of_regs(walk->kernel, &regs, at);
@@ -80,7 +81,7 @@ static enum walked step_to_regs(struct walk *walk, uint64_t at, enum saved_regs 
 static uint64_t frame_address(const struct walk *walk, const struct kframe *frame)
 {
 	const struct orc_row *row = &frame->site->row;
-	const struct kregs *regs = &frame->regs; /* zero unless they were saved */
+	const struct x86_64_regs *regs = &frame->regs.x86_64; /* zero unless they were saved */
 	struct mem *mem = walk->kernel->data;
 
 	switch (row->frame_base) {
@@ -123,7 +124,7 @@ static enum walked step_by_orc(struct walk *walk)
 	case ORC_REGS:
 		return step_to_regs(walk, address, REGS_FULL);
 	case ORC_IRET:
-		return step_to_regs(walk, address - offsetof(struct kregs, ip), REGS_IRET);
+		return step_to_regs(walk, address - offsetof(struct x86_64_regs, ip), REGS_CPU);
 	default:
 		return WALK_STUCK;
 	}
@@ -236,12 +237,13 @@ static void mark_stack_changes(const struct kernel *kernel, struct backtrace *tr
 
 static void find_user_regs(const struct kernel *kernel, struct backtrace *trace)
 {
-	struct kregs *regs = &trace->user_regs;
+	struct x86_64_regs *regs = &trace->user_regs.x86_64;
 
 	if (!trace->has_user_regs && !trace->incomplete)
 		trace->has_user_regs = !mem_read(kernel->data, backtrace_last(trace)->slot + 8,
 						 regs, sizeof(*regs)) &&
-				       kregs_in_user(regs) && kregs_look_right(regs) && regs->ip;
+				       x86_64_regs_in_user(regs) && x86_64_regs_look_right(regs) &&
+				       regs->ip;
 }
 
 static bool start_from_switch(struct walk *walk)
@@ -270,21 +272,20 @@ static bool start_from_switch(struct walk *walk)
 	return true;
 }
 
-void unwind_task(struct kernel *kernel, const struct kregs *regs,
-		 const struct unwind_options *options, struct backtrace *trace)
+void x86_64_unwind(struct kernel *kernel, const union regs *all,
+		   const struct unwind_options *options, struct backtrace *trace)
 {
+	const struct x86_64_regs *regs = all ? &all->x86_64 : NULL;
 	struct walk walk = { kernel, trace };
 
-	if (regs && kregs_in_user(regs)) {
+	if (regs && x86_64_regs_in_user(regs)) {
 		trace->has_user_regs = true;
-		trace->user_regs = *regs;
+		trace->user_regs.x86_64 = *regs;
 		return;
 	}
 	if (regs) {
 		walk.bp = regs->bp;
 		vec_push(&trace->frames, kframe_of_regs(kernel, regs, 0));
-	} else if (trace->task.state == 'Z' || trace->task.state == 'X') {
-		return;
 	} else if (!start_from_switch(&walk)) {
 		return;
 	}

@@ -1,30 +1,16 @@
-#include "cmd/bt/kernel/image.h"
+#include "cmd/bt/kernel/unpack.h"
 
+#include "cmd/bt/kernel/processor.h"
+#include "core/base/alloc.h"
 #include "core/base/log.h"
 
 #include <lz4.h>
 #include <lzma.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <zlib.h>
 #include <zstd.h>
 
-/* Fields of the boot protocol's header. */
-#define SETUP_SECTORS 0x1f1
-#define HEADER_MAGIC 0x202
-#define PAYLOAD_OFFSET 0x248
-#define PAYLOAD_LENGTH 0x24c
-#define HEADER_END 0x250
-
 #define UNPACKED_MAX (1 << 30)
-
-static uint32_t le32(const uint8_t *at)
-{
-	uint32_t value;
-
-	memcpy(&value, at, sizeof(value));
-	return value;
-}
 
 /* Each is given the payload without its last word, which is the unpacked size. */
 static bool unpack_gzip(const uint8_t *in, size_t in_size, uint8_t *out, size_t size)
@@ -112,17 +98,18 @@ static int unpack(const struct format *format, const uint8_t *payload, size_t le
 int vmlinuz_unpack(const void *data, size_t size, const char *path)
 {
 	const uint8_t *file = data;
-	size_t start, length;
+	const struct processor *const *each = processors;
+	struct vmlinuz payload;
 
-	if (size < HEADER_END || memcmp(file + HEADER_MAGIC, "HdrS", 4))
+	while (*each && !(*each)->find_payload(file, size, &payload))
+		each++;
+	if (!*each)
 		return -ENOEXEC;
-	start = ((file[SETUP_SECTORS] ?: 4) + 1) * 512UL + le32(file + PAYLOAD_OFFSET);
-	length = le32(file + PAYLOAD_LENGTH);
-	if (length < 8 || start + length > size)
+	if (payload.length < 8 || payload.start + payload.length > size)
 		return refuse_damaged(path);
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
-		if (!memcmp(file + start, formats[i].magic, 2))
-			return unpack(&formats[i], file + start, length, path);
+		if (!memcmp(file + payload.start, formats[i].magic, 2))
+			return unpack(&formats[i], file + payload.start, payload.length, path);
 	return log_error(
 		-ENOTSUP,
 		"%s is not compressed with gzip, xz, zstd or lz4. Unpack it with the kernel's scripts/extract-vmlinux, and give the result.",

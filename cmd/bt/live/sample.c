@@ -4,22 +4,21 @@
 #include "core/base/pages.h"
 #include "core/os/perf_event.h"
 
-#include <asm/perf_regs.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
+#include ARCH_BT(perf_regs.h)
+
 #define PERIOD_NS 250000
 #define WAIT_MS 20
 #define RING_BYTES (64 << 10)
-/* All but the data segments, which a 64-bit kernel does not offer. */
-#define WANTED_REGS (((1ULL << PERF_REG_X86_DS) - 1) | 0xffULL << PERF_REG_X86_R8)
 
 static ssize_t read_stack(struct mem *mem, uint64_t addr, void *buf, size_t size)
 {
 	const struct sample *sample = container_of(mem, struct sample, stack);
-	uint64_t at = addr - sample->user_regs.sp;
+	uint64_t at = addr - sample->user_regs.native.sp;
 
 	if (at >= sample->stack_size)
 		return -ENODATA;
@@ -28,21 +27,7 @@ static ssize_t read_stack(struct mem *mem, uint64_t addr, void *buf, size_t size
 	return size;
 }
 
-static const uint64_t *take_regs(const uint64_t *word, struct kregs *regs)
-{
-	uint64_t *const order[] = {
-		&regs->ax,  &regs->bx,	&regs->cx,    &regs->dx,  &regs->si,  &regs->di,  &regs->bp,
-		&regs->sp,  &regs->ip,	&regs->flags, &regs->cs,  &regs->ss,  &regs->r8,  &regs->r9,
-		&regs->r10, &regs->r11, &regs->r12,   &regs->r13, &regs->r14, &regs->r15,
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(order); i++)
-		*order[i] = *word++;
-	regs->orig_ax = -1;
-	return word;
-}
-
-/* The call chain, the user's registers, and the user's stack, in that order. */
+/* The call chain, the user's registers, the user's stack and the interrupted registers. */
 static struct sample *parse(const uint64_t *word)
 {
 	struct sample *sample = xnew(struct sample);
@@ -57,7 +42,10 @@ static struct sample *parse(const uint64_t *word)
 	if (*word) {
 		sample->stack_size = MIN(word[1 + *word / 8], SAMPLE_STACK_MAX);
 		memcpy(sample->stack_bytes, word + 1, sample->stack_size);
+		word += 1 + *word / 8;
 	}
+	if (word[1] != PERF_SAMPLE_REGS_ABI_NONE)
+		take_regs(word + 2, &sample->regs);
 	return sample;
 }
 
@@ -81,9 +69,10 @@ int sample_task(pid_t tid, int program, struct sample **sample)
 		.type = PERF_TYPE_SOFTWARE,
 		.config = PERF_COUNT_SW_TASK_CLOCK,
 		.sample_period = PERIOD_NS,
-		.sample_type =
-			PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+		.sample_type = PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER |
+			       PERF_SAMPLE_STACK_USER | PERF_SAMPLE_REGS_INTR,
 		.sample_regs_user = WANTED_REGS,
+		.sample_regs_intr = WANTED_REGS,
 		.sample_stack_user = SAMPLE_STACK_MAX,
 		.exclude_callchain_user = true,
 		.disabled = true,

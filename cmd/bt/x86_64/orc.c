@@ -1,4 +1,4 @@
-#include "symbols/x86_64/orc.h"
+#include "cmd/bt/x86_64/orc.h"
 
 struct orc_entry {
 	int16_t frame_offset, bp_offset;
