@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include "core/arch/arch.h"
+
 #include <asm/ptrace.h>
 #include <linux/bpf.h>
 #include <linux/errno.h>
@@ -147,6 +149,23 @@ struct CORE_TYPE task_struct {
 static __always_inline struct task_struct *current_task(void)
 {
 	return (struct task_struct *)bpf_get_current_task();
+}
+
+/*
+ * Other CPUs see what came before this first; but a later load may pass an earlier store. So it
+ * acquires after a load, and releases before a store. `word` is any in a map, and does not change.
+ * The loader knows it as the only atomic XOR. See docs/internals/preemption.md.
+ */
+static __always_inline void fence(volatile void *word)
+{
+	__u32 value = 0;
+
+	if (ARCH_REORDERS) {
+		barrier_var(value);
+		value = __sync_fetch_and_xor((__u32 *)word, value);
+		barrier_var(value);
+	}
+	barrier();
 }
 
 /* The verifier allows no arithmetic on some pointers, but does on a copy. */

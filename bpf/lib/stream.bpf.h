@@ -24,13 +24,27 @@ struct {
 	__type(value, struct stream_cpu);
 } stream_cpus SEC(".maps");
 
+/* The reader takes the count to speak of nothing later than the records that it then finds. */
+static __always_inline void stream_add_lost(struct stream_cpu *cpu, __u32 count)
+{
+	fence(&cpu->lost);
+	__sync_fetch_and_add(&cpu->lost, count);
+}
+
+/* A reader that sees this also finds what was written. */
+static __always_inline void stream_end_writing(struct stream_cpu *cpu)
+{
+	fence(&cpu->writing);
+	__sync_fetch_and_add(&cpu->writing, -1);
+}
+
 /* Count an event that could not even be built. */
 static __always_inline void stream_count_lost(void)
 {
 	struct stream_cpu *cpu = array_at(&stream_cpus, bpf_get_smp_processor_id());
 
 	if (cpu)
-		__sync_fetch_and_add(&cpu->lost, 1);
+		stream_add_lost(cpu, 1);
 }
 
 #ifndef stream_fill
@@ -59,7 +73,7 @@ static __always_inline long stream_output(void *ctx, struct stream_cpu *cpu, str
 	if (err) {
 		/* clang makes an addition of 0 an atomic OR, which 5.10 does not have. */
 		if (worth)
-			__sync_fetch_and_add(&cpu->lost, worth);
+			stream_add_lost(cpu, worth);
 		if (err != -ENOSPC)
 			cpu->unwired++;
 	} else {
@@ -97,10 +111,11 @@ static __always_inline long stream_send(void *ctx, struct event *event, __u64 si
 
 	if (!cpu)
 		return -ENOENT;
+	/* No fence would hold the clock back. The reader allows for that by its slack. */
 	__sync_fetch_and_add(&cpu->writing, 1);
 	event->time = bpf_ktime_get_ns();
 	err = stream_write(ctx, cpu, event, size, worth);
-	__sync_fetch_and_add(&cpu->writing, -1);
+	stream_end_writing(cpu);
 	return err;
 }
 

@@ -62,7 +62,7 @@ __noinline int batch_flush(TRACEPOINT_CTX)
 		if (__sync_val_compare_and_swap(&cpu->batched, batched, 0) == batched && err)
 			__sync_fetch_and_add(&cpu->lost, batched / STREAM_BATCH_ONE);
 	}
-	__sync_fetch_and_add(&cpu->writing, -1);
+	stream_end_writing(cpu);
 	return 0;
 }
 
@@ -105,7 +105,7 @@ static __always_inline bool batch_add(void *ctx, struct event *event, __u64 size
 	barrier_var(size);
 	/* Not beside another writer: one that was preempted in a flush still needs the space. */
 	added = !__sync_fetch_and_add(&cpu->writing, 1) && batch_append(cpu, space, event, size);
-	__sync_fetch_and_add(&cpu->writing, -1);
+	stream_end_writing(cpu);
 	if (cpu->batched % STREAM_BATCH_ONE > BATCH_FULL)
 		batch_flush(ctx);
 	return added;

@@ -59,6 +59,7 @@ static __always_inline struct stack_slot *stack_slot_at(__u32 number)
 
 static __always_inline void stack_slot_release(struct stack_slot *slot)
 {
+	fence(&slot->claims);
 	__sync_fetch_and_add(&slot->claims, -1);
 }
 
@@ -71,6 +72,7 @@ __noinline int stack_slot_claim(int preemptible)
 		if (!slot || (i >= STACK_SLOTS && !preemptible))
 			break;
 		__sync_fetch_and_add(&slot->claims, 1);
+		/* No store to the slot can pass this branch. */
 		if (slot->claims == 1)
 			return i;
 		stack_slot_release(slot);

@@ -229,7 +229,7 @@ static __always_inline int waits_switch_out(void *ctx, enum stack_state state, b
 				hold_stack(ctx, HOOK_TRACEPOINT) :
 				0;
 	thread->began = now;
-	barrier();
+	fence(&thread->state);
 	thread->state = state;
 	return 0;
 }
@@ -400,11 +400,12 @@ static __always_inline void waits_settle_thread(struct wait_record *record, stru
 {
 	__u64 since = *(volatile __u64 *)&thread->since, now = bpf_ktime_get_ns();
 
-	barrier();
+	fence(&thread->since);
 	if (!stays)
 		now = moved_at(task, now);
 	/* It may have been given a CPU just as it was found waiting. */
 	record->state = task->on_cpu ? STATE_RUNNING : thread->state;
+	fence(&thread->state);
 	record->stack = thread->stack;
 	if (stays && !waits_window.settling)
 		return;

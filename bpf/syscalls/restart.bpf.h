@@ -175,6 +175,8 @@ __noinline int restart_await(int failed)
 	wait.deadline = bpf_ktime_get_ns() + THROTTLER_TIMEOUT_NS;
 	bpf_loop(THROTTLE_SPINS, restart_spin, &wait, 0);
 	word = wait.slot->word;
+	/* As in throttle_if_behind(). */
+	fence(&wait.slot->word);
 	if (word == wait.tid)
 		return true;
 	return is_request_of(word, wait.tid) && task->thread_info.flags != task_flags;

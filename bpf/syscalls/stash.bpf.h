@@ -36,6 +36,7 @@ static __always_inline bool stash_entry(struct thread *thread, struct capture *c
 	chunk_put_value(capture, CHUNK_TIME, thread->entered);
 	if (!stash_put(bpf_get_current_task(), capture))
 		return false;
+	fence(&thread->stashed_at);
 	thread->stashed_at = thread->entered;
 	return true;
 }
@@ -87,8 +88,12 @@ struct stash_sweep {
 static __always_inline bool sweep_stash(struct stash_sweep *sweep, __u64 key, __u64 *stashed_at)
 {
 	__u64 since = *(volatile __u64 *)stashed_at, size;
-	struct capture *capture = since && since <= sweep->before ? stash_fetch(key) : NULL;
+	struct capture *capture;
 
+	if (!since || since > sweep->before)
+		return false;
+	fence(stashed_at);
+	capture = stash_fetch(key);
 	if (!capture)
 		return false;
 	capture->head.event.time = bpf_ktime_get_ns();

@@ -112,9 +112,12 @@ static __always_inline void throttle_if_behind(struct task_struct *task)
 	if (!task->ptrace && throttle_is_due(task, urgency, now > since + THROTTLE_STALLED_NS)) {
 		if (task->signal->live.counter > 1)
 			restart.is_needed = true;
+		fence(&wait.slot->word);
 		wait.slot->word = wait.tid | SLOT_WAITING;
 		throttler_wake_other_half();
 	}
 	if (bpf_loop(THROTTLE_SPINS, throttle_spin, &wait, 0) == THROTTLE_SPINS)
 		slot_cancel(wait.slot, wait.tid);
+	/* On its way out, the task must see the stop that was asked for before the slot changed. */
+	fence(&wait.slot->word);
 }

@@ -83,6 +83,7 @@ static __always_inline bool region_descend(struct regions *regions, __u64 addr)
 
 	bpf_probe_read_kernel(regions->node, sizeof(regions->node), (void *)node);
 	/* A replaced node becomes its own parent before its first pivots are overwritten. */
+	fence(&regions->stale);
 	bpf_probe_read_kernel(regions->node, sizeof(regions->node[0]), (void *)node);
 	regions->stale |= MAPLE_ADDRESS(regions->node[0]) == node;
 	for (slot = 0; slot < pivots; slot++) {

@@ -119,7 +119,7 @@ static __always_inline __u64 unwind_user_stack(void *ctx, bool at_entry)
 		if (id != UNWIND_ID_LOST)
 			memo_keep(walk, position);
 	}
-	barrier();
+	fence(&walk->busy);
 	walk->busy = 0;
 #ifdef UNWIND_KEEPS_LATEST
 	unwind_note_latest(id);

@@ -157,7 +157,10 @@ static __always_inline union unwind_cell *walk_cell(__u32 at)
 	return block ? &block->cells[at % UNWIND_BLOCK_CELLS] : NULL;
 }
 
-/* The number of the rule at an offset in a file, or -1 if its page is not loaded. */
+/*
+ * The number of the rule at an offset in a file, or -1 if its page is not loaded. User space
+ * releases a page's position last, and each load here depends on that one for its address.
+ */
 __noinline int walk_find_rule(__u32 directory, __u32 offset)
 {
 	union unwind_cell *cell = walk_cell(directory + offset / UNWIND_PAGE_SIZE);
@@ -425,6 +428,8 @@ __noinline int walk_begin(struct walk *walk, int at_entry)
 	walk->salt = unwind_config.salt;
 	walk->state =
 		unwind_mix(unwind_mix(walk->salt + at_entry, mm_unique_id(mm)), mm_generation(mm));
+	/* The mappings that the walk finds are no older than that. */
+	fence(&walk->busy);
 	walk->first_pc = walk->cursor.pc;
 	walk->first_sp = walk->cursor.regs[UNWIND_SP];
 	walk->first_fp = walk->cursor.regs[UNWIND_FP];

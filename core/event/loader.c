@@ -1,9 +1,11 @@
 #include "core/event/loader.h"
 
+#include "core/arch/arch.h"
 #include "core/base/log.h"
 #include "core/event/features.h"
 #include "core/os/verifier.h"
 
+#include <elf.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/utsname.h>
@@ -27,6 +29,23 @@ int loader_check(void)
 	return lack ? log_error(-EPERM, "%s", lack) : 0;
 }
 
+/* Older kernels may have no atomic instruction that orders, and refuse the one in fence(). */
+static void weaken_fences(char *image)
+{
+	const Elf64_Ehdr *header = (void *)image;
+	const Elf64_Shdr *sections = (void *)(image + header->e_shoff);
+
+	for (const Elf64_Shdr *each = sections; each < sections + header->e_shnum; each++) {
+		struct bpf_insn *code = (void *)(image + each->sh_offset);
+
+		for (size_t i = 0;
+		     each->sh_flags & SHF_EXECINSTR && i < each->sh_size / sizeof(*code); i++)
+			if (code[i].code == (BPF_STX | BPF_ATOMIC | BPF_W) &&
+			    code[i].imm == (BPF_XOR | BPF_FETCH))
+				code[i].imm = BPF_ADD;
+	}
+}
+
 struct bpf_object *loader_open(const struct bpf_image *image,
 			       const struct bpf_object_open_opts *options)
 {
@@ -35,6 +54,8 @@ struct bpf_object *loader_open(const struct bpf_image *image,
 	struct bpf_object_open_opts named = *options;
 
 	ZSTD_decompress(elf, size, image->data, image->size);
+	if (ARCH_REORDERS && !loader_probes_allocate())
+		weaken_fences(elf);
 	named.object_name = image->name;
 	return bpf_object__open_mem(elf, size, &named);
 }

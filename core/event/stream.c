@@ -268,15 +268,26 @@ static void flush_batch(const struct stream *stream, unsigned int cpu)
 	bpf_prog_test_run_opts(stream->flusher_fd, &there);
 }
 
+/* Whatever is read after this, the buffer's head above all, is no older. */
+static uint32_t load_acquire(const volatile uint32_t *word)
+{
+	return __atomic_load_n(word, __ATOMIC_ACQUIRE);
+}
+
+static bool has_batch_before(const volatile struct stream_cpu *shared, uint64_t time)
+{
+	return load_acquire(&shared->batched) && shared->batch_time < time;
+}
+
 /* The time before which a CPU has written all its events. */
 static uint64_t cpu_horizon(const struct stream *stream, unsigned int cpu)
 {
 	const volatile struct stream_cpu *shared = &stream->cpus[cpu];
 	uint64_t horizon = stream->now - SLACK_NS;
 
-	if (shared->batched && shared->batch_time < horizon)
+	if (has_batch_before(shared, horizon))
 		flush_batch(stream, cpu);
-	if (shared->writing || (shared->batched && shared->batch_time < horizon))
+	if (load_acquire(&shared->writing) || has_batch_before(shared, horizon))
 		return stream->now - STALL_NS;
 	return horizon;
 }
@@ -292,7 +303,7 @@ static void refresh_buffer(struct stream *stream, unsigned int cpu, bool last)
 	if (unwired)
 		bpf_map_delete_elem(stream->rings_fd, &cpu);
 	/* Read the counters before the head, so that they speak of nothing later than it. */
-	buffer->lost = shared->lost;
+	buffer->lost = load_acquire(&shared->lost);
 	buffer->horizon = MAX(buffer->horizon, horizon);
 	ring_refresh(&buffer->ring);
 
@@ -312,7 +323,7 @@ static void finish_cpu(const struct stream *stream, unsigned int cpu)
 	for (uint64_t waited = 0; waited < STALL_NS; waited += NS_PER_MS) {
 		if (shared->batched)
 			flush_batch(stream, cpu);
-		if (!shared->batched && !shared->writing)
+		if (!load_acquire(&shared->batched) && !load_acquire(&shared->writing))
 			return;
 		usleep(1000);
 	}

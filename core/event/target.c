@@ -159,7 +159,7 @@ static void list_running(const struct target *target, pidvec *pids)
 
 static bool is_selected(const struct target *target, pid_t pid)
 {
-	return target->pids[pid / 64] >> pid % 64 & 1;
+	return __atomic_load_n(&target->pids[pid / 64], __ATOMIC_RELAXED) >> pid % 64 & 1;
 }
 
 /* Returns whether any was new to the kernel, and so may have had children meanwhile. */

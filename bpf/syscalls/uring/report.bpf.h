@@ -69,6 +69,7 @@ static __always_inline bool report_submission(void *ctx, struct workspace *space
 	else if (config.prefilters && !capture->touches && !capture->at)
 		return false;
 	if (config.stashes && stash_put(request, capture)) {
+		fence(&op->stashed_at);
 		op->stashed_at = op->record.start;
 		return true;
 	}
