@@ -144,6 +144,7 @@ struct CORE_TYPE task_struct {
 
 #define TASK_INTERRUPTIBLE 0x1
 #define PF_EXITING 0x4
+#define PF_FORKNOEXEC 0x00000040
 #define PF_KTHREAD 0x00200000
 
 static __always_inline struct task_struct *current_task(void)

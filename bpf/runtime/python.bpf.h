@@ -27,6 +27,18 @@ static __always_inline __u64 *python_kept_state(const struct python_reader *read
 	return array_at(&python_states, python_mix(reader->thread_pointer, 0) % PYTHON_STATES_KEPT);
 }
 
+/*
+ * A program's first thread sets its own pointer, which the kernel may see only at a switch of
+ * tasks. Until it has another thread, or is a fork's child, every state is its own.
+ */
+static __always_inline bool python_is_first_and_alone(void)
+{
+	struct task_struct *task = current_task();
+
+	return !(BPF_CORE_READ(task, flags) & PF_FORKNOEXEC) &&
+	       BPF_CORE_READ(task, signal, live.counter) == 1;
+}
+
 static long python_search(__u32 round, struct python_reader **reader)
 {
 	int more = python_next_thread(*reader);
@@ -44,12 +56,13 @@ __noinline int python_find_thread(struct python_reader *reader, struct runtime_p
 		return 0;
 	reader->layout = place->layout.python;
 	python_begin(reader, place->bias);
-	reader->thread = *kept;
+	reader->takes_any_thread = UNWIND_THREAD_POINTER_LAGS && python_is_first_and_alone();
+	reader->thread = reader->takes_any_thread ? 0 : *kept;
 	if (reader->thread && python_try_thread(reader))
 		return 0;
 	reader->thread = 0;
 	bpf_loop(PYTHON_THREADS_MAX, python_search, &context, 0);
-	if (reader->frame)
+	if (reader->frame && !reader->takes_any_thread)
 		*kept = reader->thread;
 	return 0;
 }

@@ -26,6 +26,7 @@
 struct python_reader {
 	struct python_layout layout; /* with the process's addresses */
 	__u64 thread_pointer, salt, with_lines;
+	__u64 takes_any_thread;
 
 	__u64 interpreter, thread;
 	__u64 innermost, frame, cframe, outer_cframe, outer_frame;
@@ -93,8 +94,9 @@ PYTHON_FUNCTION int python_try_thread(struct python_reader *reader)
 		reader->thread = 0;
 		return false;
 	}
-	/* A pthread_t is the thread pointer, in glibc and in musl. */
-	if (python_member(reader, at->thread_id) == reader->thread_pointer) {
+	/* A pthread_t is the thread pointer or a little below it, in glibc and in musl. */
+	if (reader->thread_pointer - python_member(reader, at->thread_id) <= UNWIND_PTHREAD_REACH ||
+	    (UNWIND_THREAD_POINTER_LAGS && reader->takes_any_thread)) {
 		__u64 next = python_member(reader, at->thread_next);
 
 		cframe = python_member(reader, at->thread_cframe);

@@ -120,14 +120,18 @@ static struct unwind_place undo_place(const struct effects *effects, struct unwi
 		value = get(effects, place.reg);
 	else if (place.how == PLACE_AT_CFA)
 		value = load(effects, plus(cfa, place.offset));
+	else if (place.how == PLACE_AT_REG)
+		value = load(effects, plus(get(effects, place.reg), place.offset));
 	if (value.kind == VALUE_SUM && !value.offset)
 		return (struct unwind_place){ .how = PLACE_IN_REG, .reg = value.reg };
-	offset = value.offset - (value.reg == cfa.reg ? cfa.offset : 0);
-	if (value.kind != VALUE_SLOT || offset != (__s16)offset)
+	if (value.kind != VALUE_SLOT)
 		return (struct unwind_place){};
-	if (value.reg == cfa.reg)
+	offset = value.offset - cfa.offset;
+	if (value.reg == cfa.reg && offset == (__s16)offset)
 		return (struct unwind_place){ offset, PLACE_AT_CFA };
-	return (struct unwind_place){ offset, PLACE_AT_REG, value.reg };
+	if (value.offset == (__s16)value.offset)
+		return (struct unwind_place){ value.offset, PLACE_AT_REG, value.reg };
+	return (struct unwind_place){};
 }
 
 bool effects_undo(const struct effects *effects, struct unwind_rule *rule)

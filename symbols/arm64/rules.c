@@ -13,6 +13,7 @@
 
 #define STEPS_MAX 512
 #define BRANCHES_MAX 32
+#define PLT_PUSHES 16
 #define STUB_WORDS_MAX 4 /* before its jump */
 
 #define MOV_X8(number) (0xd2800008 | (number) << 5)
@@ -66,11 +67,22 @@ void code_rules_free(struct code_rules *rules)
 	free(rules);
 }
 
+/* glibc's lazy binding does not count the two words that the PLT has pushed into its frame. */
+static struct unwind_rule mended(struct unwind_rule rule)
+{
+	if (rule.kind == RULE_OFFSET && rule.reg == UNWIND_SP && !rule.signal &&
+	    rule.ra.how == PLACE_AT_CFA && rule.ra.offset == 8 && rule.fp.how == PLACE_IN_REG) {
+		rule.offset += PLT_PUSHES;
+		rule.ra.offset -= PLT_PUSHES;
+	}
+	return rule;
+}
+
 static struct unwind_rule describe(struct object *object, struct described *latest, uint64_t addr)
 {
 	if (addr - latest->addr >= latest->size) {
 		latest->addr = addr;
-		latest->rule = cfi_find_rule(object, addr, &latest->size);
+		latest->rule = mended(cfi_find_rule(object, addr, &latest->size));
 	}
 	return latest->rule;
 }
@@ -88,8 +100,9 @@ static bool ends_stub(struct code *code, uint64_t addr, struct unwind_rule *rule
 	for (int back = 0; (through == 16 || through == 17) && back < STUB_WORDS_MAX; back++) {
 		addr -= A64_SIZE;
 		if (IS_ADRP_X16(code_at(code, addr))) {
-			unwind_rule_bare(rule,
-					 code_at(code, addr - A64_SIZE) == PUSH_X16_X30 ? 16 : 0);
+			unwind_rule_bare(rule, code_at(code, addr - A64_SIZE) == PUSH_X16_X30 ?
+						       PLT_PUSHES :
+						       0);
 			return true;
 		}
 	}

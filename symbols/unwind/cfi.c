@@ -47,7 +47,9 @@ static bool take_cfa(Dwarf_Frame *frame, bool narrow, struct unwind_rule *rule)
 	return true;
 }
 
-static struct unwind_place place_of(const Dwarf_Op *ops, size_t count, bool narrow)
+/* `rule` has its CFA. */
+static struct unwind_place place_of(const Dwarf_Op *ops, size_t count, bool narrow,
+				    const struct unwind_rule *rule)
 {
 	struct unwind_place place = {};
 	int64_t offset = 0;
@@ -66,6 +68,11 @@ static struct unwind_place place_of(const Dwarf_Op *ops, size_t count, bool narr
 			place.how = PLACE_AT_REG;
 		}
 	}
+	/* The far end of a large frame. */
+	if (place.how == PLACE_AT_CFA && offset < INT16_MIN && rule->kind == RULE_OFFSET) {
+		place = (struct unwind_place){ .how = PLACE_AT_REG, .reg = rule->reg };
+		offset += rule->offset;
+	}
 	place.offset = offset;
 	return place.how && place.offset == offset ? place : (struct unwind_place){};
 }
@@ -74,7 +81,8 @@ static struct unwind_place place_of(const Dwarf_Op *ops, size_t count, bool narr
  * A register that calls preserve. libdw calls some undefined where nothing is said about it, so
  * undefined counts as unchanged.
  */
-static struct unwind_place preserved(Dwarf_Frame *frame, int number, bool narrow)
+static struct unwind_place preserved(Dwarf_Frame *frame, int number, bool narrow,
+				     const struct unwind_rule *rule)
 {
 	struct unwind_place same = { .how = PLACE_IN_REG };
 	Dwarf_Op room[3], *ops;
@@ -83,7 +91,7 @@ static struct unwind_place preserved(Dwarf_Frame *frame, int number, bool narrow
 	if (dwarf_frame_register(frame, number, room, &ops, &count))
 		return (struct unwind_place){};
 	cfi_take_register(number, narrow, &same.reg);
-	return count ? place_of(ops, count, narrow) : same;
+	return count ? place_of(ops, count, narrow, rule) : same;
 }
 
 /*
@@ -92,7 +100,7 @@ static struct unwind_place preserved(Dwarf_Frame *frame, int number, bool narrow
  */
 static bool follow_switch(Dwarf_Frame *frame, bool narrow, struct unwind_rule *rule)
 {
-	struct unwind_place sp = preserved(frame, CFI_SP(narrow), narrow);
+	struct unwind_place sp = preserved(frame, CFI_SP(narrow), narrow, rule);
 	struct unwind_place *places[] = { &rule->ra, &rule->fp, &rule->base };
 
 	if (sp.how != PLACE_AT_CFA && (sp.how != PLACE_IN_REG || sp.reg == UNWIND_SP))
@@ -129,15 +137,17 @@ static struct unwind_rule condense(Dwarf_Frame *frame, bool narrow)
 		return unsupported;
 	if (!count && ops)
 		return (struct unwind_rule){ .kind = RULE_OUTERMOST };
-	rule.ra = place_of(ops, count, narrow);
+	if (!take_cfa(frame, narrow, &rule))
+		return unsupported;
+	rule.ra = place_of(ops, count, narrow, &rule);
 	/* It is still in the link register. */
 	if (!count && cfi_take_register(ra, narrow, &rule.ra.reg))
 		rule.ra.how = PLACE_IN_REG;
-	if (!rule.ra.how || !take_cfa(frame, narrow, &rule))
+	if (!rule.ra.how)
 		return unsupported;
-	rule.fp = preserved(frame, CFI_FP(narrow), narrow);
+	rule.fp = preserved(frame, CFI_FP(narrow), narrow, &rule);
 	if (CFI_CALLS_KEEP_BASE || signal)
-		rule.base = preserved(frame, CFI_BASE(narrow), narrow);
+		rule.base = preserved(frame, CFI_BASE(narrow), narrow, &rule);
 	rule.signal = signal;
 	if ((signal || rule.reg != UNWIND_SP) && !follow_switch(frame, narrow, &rule))
 		return unsupported;

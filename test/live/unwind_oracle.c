@@ -3,6 +3,7 @@
  *
  *	unwind_oracle calls PROGRAM...	print the stack at each system call of each thread
  *	unwind_oracle steps PROGRAM...	from its SIGTRAP on, print both stacks at each instruction
+ *	unwind_oracle follow PROGRAM...	likewise on arm64, but the judge is the calls that it makes
  *	unwind_oracle methods TID COUNT	step a running thread, and print a runtime's frames
  *
  * The output is JSON Lines.
@@ -18,6 +19,7 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <sys/ptrace.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 
 struct oracle {
@@ -29,7 +31,34 @@ struct oracle {
 	struct space *space;
 	struct unwind_tables *tables;
 	size_t frames;
+	/* For `follow`: where the calls and signals under way will return, outermost first. */
+	bool follows;
+	VEC(uint64_t) returns;
+	uint64_t last_ip;
 };
+
+#ifdef __aarch64__
+#define RESULT(regs) ((long)(regs).regs[0])
+#define LINK(regs) ((regs).regs[30])
+
+/* Negative outside a system call. */
+static int call_of(pid_t tid, const struct kregs *regs)
+{
+	int number = -1;
+
+	ptrace(PTRACE_GETREGSET, tid, NT_ARM_SYSTEM_CALL,
+	       &(struct iovec){ &number, sizeof(number) });
+	return number;
+}
+#else
+#define RESULT(regs) ((long)(regs).ax)
+#define LINK(regs) 0
+
+static int call_of(pid_t tid, const struct kregs *regs)
+{
+	return regs->orig_ax;
+}
+#endif
 
 static ssize_t read_tracee(struct mem *mem, uint64_t addr, void *buf, size_t size)
 {
@@ -76,6 +105,46 @@ static int print_frame(Dwfl_Frame *frame, void *context)
 	return DWARF_CB_OK;
 }
 
+static void print_ours(const struct user_stack *stack)
+{
+	printf(",\"ours\":[");
+	for (size_t i = 0; i < stack->count; i++)
+		printf("%s%" PRIu64, i ? "," : "", stack->frames[i].addr);
+	printf("],\"truncated\":\"%s\"", unwind_end_text(stack->end) ?: "");
+}
+
+/* The first stack is taken from us, and proved as its functions return. */
+static void print_followed(struct oracle *oracle, bool was_signalled)
+{
+	static struct user_stack stack;
+	struct user_thread thread;
+	uint32_t last = 0;
+
+	if (!oracle->last_ip)
+		space_read_maps(oracle->space);
+	arch_read_thread(oracle->pid, &thread);
+	unwinder_walk(oracle->tables, oracle->space, &oracle->mem, &thread, &stack);
+	for (size_t i = stack.count; !oracle->last_ip && i > 1; i--)
+		vec_push(&oracle->returns, stack.frames[i - 1].addr);
+	mem_read(&oracle->mem, oracle->last_ip, &last, sizeof(last));
+	if (was_signalled)
+		vec_push(&oracle->returns, oracle->last_ip);
+	/* bl or blr */
+	if (was_signalled ||
+	    (thread.regs.ip != oracle->last_ip && (last >> 26 == 0x25 || last >> 16 == 0xd63f)))
+		vec_push(&oracle->returns, LINK(thread.regs));
+	else if (oracle->returns.count &&
+		 thread.regs.ip == oracle->returns.items[oracle->returns.count - 1])
+		oracle->returns.count--;
+	oracle->last_ip = thread.regs.ip;
+	printf("{\"type\":\"stop\",\"theirs\":[%lu", thread.regs.ip);
+	for (size_t i = oracle->returns.count; i--;)
+		printf(",%" PRIu64, oracle->returns.items[i]);
+	printf("]");
+	print_ours(&stack);
+	printf("}\n");
+}
+
 static void print_stop(struct oracle *oracle, pid_t tid, bool ours_too)
 {
 	static struct user_stack stack;
@@ -83,19 +152,16 @@ static void print_stop(struct oracle *oracle, pid_t tid, bool ours_too)
 	bool whole;
 
 	arch_read_thread(tid, &thread);
-	if (!oracle->dwfl || (long)thread.regs.orig_ax >= 0)
+	if (!oracle->dwfl || call_of(tid, &thread.regs) >= 0)
 		follow_mappings(oracle);
 	oracle->frames = 0;
 	printf("{\"type\":\"stop\",\"pid\":%d,\"call\":%d,\"theirs\":[", oracle->pid,
-	       (int)thread.regs.orig_ax);
+	       call_of(tid, &thread.regs));
 	whole = !dwfl_getthread_frames(oracle->dwfl, tid, print_frame, oracle);
 	printf("],\"theirs_whole\":%s", whole ? "true" : "false");
 	if (ours_too) {
 		unwinder_walk(oracle->tables, oracle->space, &oracle->mem, &thread, &stack);
-		printf(",\"ours\":[");
-		for (size_t i = 0; i < stack.count; i++)
-			printf("%s%" PRIu64, i ? "," : "", stack.frames[i].addr);
-		printf("],\"truncated\":\"%s\"", unwind_end_text(stack.end) ?: "");
+		print_ours(&stack);
 	}
 	printf("}\n");
 }
@@ -114,7 +180,7 @@ static void hold_other_threads(pid_t pid)
 		while (!ptrace(PTRACE_INTERRUPT, *tid, NULL, NULL) &&
 		       waitpid(*tid, NULL, __WALL) > 0) {
 			arch_read_thread(*tid, &thread);
-			if ((long)thread.regs.orig_ax >= 0 && (long)thread.regs.ax < 0)
+			if (call_of(*tid, &thread.regs) >= 0 && RESULT(thread.regs) < 0)
 				break;
 			ptrace(PTRACE_CONT, *tid, NULL, 0);
 			usleep(1000);
@@ -129,10 +195,13 @@ static void run_steps(struct oracle *oracle)
 
 	while (!ptrace(stepping ? PTRACE_SINGLESTEP : PTRACE_CONT, oracle->pid, NULL, pending) &&
 	       waitpid(-1, &status, __WALL) > 0 && WIFSTOPPED(status)) {
-		pending = WSTOPSIG(status) == SIGTRAP ? 0 : WSTOPSIG(status);
+		int sent = TAKE(pending, WSTOPSIG(status) == SIGTRAP ? 0 : WSTOPSIG(status));
+
 		if (!pending && !TAKE(stepping, true))
 			hold_other_threads(oracle->pid);
-		if (stepping)
+		if (stepping && oracle->follows)
+			print_followed(oracle, sent);
+		else if (stepping)
 			print_stop(oracle, oracle->pid, true);
 	}
 }
@@ -216,8 +285,10 @@ int main(int argc, char **argv)
 	char path[64];
 
 	if (argc < 3)
-		errx(2, "usage: unwind_oracle calls|steps PROGRAM [ARG...] | methods TID COUNT");
-	steps = !strcmp(argv[1], "steps");
+		errx(2,
+		     "usage: unwind_oracle calls|steps|follow PROGRAM [ARG...] | methods TID COUNT");
+	oracle.follows = !strcmp(argv[1], "follow");
+	steps = oracle.follows || !strcmp(argv[1], "steps");
 	methods = !strcmp(argv[1], "methods") && argc == 4;
 	oracle.pid = methods ? attach(strtol(argv[2], NULL, 10)) :
 			       launch(argv + 2, steps ? 0 : PTRACE_O_TRACECLONE);
@@ -232,6 +303,7 @@ int main(int argc, char **argv)
 		(steps ? run_steps : run_calls)(&oracle);
 	dwfl_end(oracle.dwfl);
 	strbuf_deinit(&oracle.maps);
+	vec_deinit(&oracle.returns);
 	space_free(oracle.space);
 	tables_free(oracle.tables);
 	return 0;

@@ -113,6 +113,41 @@ FRAME void altstack(long count)
 	STAY();
 }
 
+/* kill() is a leaf, so its return address may be nowhere but in the signal's context. */
+FRAME void killed(long count)
+{
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = handler }, NULL);
+	while (count-- > 0)
+		kill(getpid(), SIGUSR1);
+	STAY();
+}
+
+/* A trampoline like musl's: nothing describes it, and it follows another function. */
+void own_restorer(void);
+#ifdef __aarch64__
+__asm__(".pushsection .text; .balign 4; .cfi_startproc; ret; .cfi_endproc\n"
+	".type __restore_rt, %function; own_restorer: __restore_rt: mov x8, #139; svc #0\n"
+	".size __restore_rt, 8; .cfi_startproc; ret; .cfi_endproc; .popsection");
+#endif
+
+FRAME void restored(long count)
+{
+#ifdef __aarch64__
+	const long has_restorer = 0x04000000;
+	long action[] = { (long)handler, has_restorer, (long)own_restorer, 0 };
+
+	syscall(SYS_rt_sigaction, SIGUSR1, action, NULL, sizeof(long));
+	while (count-- > 0)
+		kill(getpid(), SIGUSR1);
+#endif
+	STAY();
+}
+
+#ifdef PADDING
+/* So much that a copy of the file leaves the code out. */
+__asm__(".pushsection .text; .skip 3 << 20; .popsection");
+#endif
+
 static sigjmp_buf recovered;
 
 FRAME void recover(int number)
@@ -191,6 +226,7 @@ FRAME void run_code(const char *code, size_t size, long count)
 
 	memcpy(page, code, size);
 	mprotect(page, 4096, PROT_READ | PROT_EXEC);
+	__builtin___clear_cache(page, page + size);
 	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
 	if (getenv("PERF_MAP") && (map = fopen(path, "w"))) {
 		fprintf(map, "%lx %zx jitted code\n", (unsigned long)page, size);
@@ -201,25 +237,40 @@ FRAME void run_code(const char *code, size_t size, long count)
 	STAY();
 }
 
+#ifdef __aarch64__
+#define PUSH "\xfd\x7b\xbe\xa9"		       /* stp x29, x30, [sp, #-32]! */
+#define POP "\xfd\x7b\xc2\xa8\xc0\x03\x5f\xd6" /* ldp x29, x30, [sp], #32; ret */
+#define SET_POINTER "\xfd\x03\x00\x91"	       /* mov x29, sp */
+#define CLEAR_POINTER "\x1d\x00\x80\xd2"       /* mov x29, #0 */
+#define CALL_ARGUMENT "\x00\x00\x3f\xd6"       /* blr x0 */
+#define CALL_PAST_POP "\x03\x00\x00\x94"       /* bl */
+#else
+#define PUSH "\x55"		   /* push %rbp */
+#define POP "\x5d\xc3"		   /* pop %rbp; ret */
+#define SET_POINTER "\x48\x89\xe5" /* mov %rsp, %rbp */
+#define CLEAR_POINTER "\x31\xed"   /* xor %ebp, %ebp */
+#define CALL_ARGUMENT "\xff\xd7"   /* call *%rdi */
+#define CALL_PAST_POP "\xe8\x02\0\0\0"
+#endif
+#define CODE(bytes) bytes, sizeof(bytes) - 1
+
 FRAME void jit(long count)
 {
-	/* push %rbp; mov %rsp, %rbp; call *%rdi; pop %rbp; ret */
-	run_code("\x55\x48\x89\xe5\xff\xd7\x5d\xc3", 8, count);
+	run_code(CODE(PUSH SET_POINTER CALL_ARGUMENT POP), count);
 	STAY();
 }
 
 FRAME void opaque(long count)
 {
-	/* push %rbp; xor %ebp, %ebp; call *%rdi; pop %rbp; ret */
-	run_code("\x55\x31\xed\xff\xd7\x5d\xc3", 7, count);
+	run_code(CODE(PUSH CLEAR_POINTER CALL_ARGUMENT POP), count);
 	STAY();
 }
 
 /* Go, for one, ends a chain of frame pointers with a zero. */
 FRAME void rooted(long count)
 {
-	/* push %rbp; xor %ebp, %ebp; call 1f; pop %rbp; ret; 1: as for jit() */
-	run_code("\x55\x31\xed\xe8\x02\0\0\0\x5d\xc3\x55\x48\x89\xe5\xff\xd7\x5d\xc3", 18, count);
+	run_code(CODE(PUSH CLEAR_POINTER CALL_PAST_POP POP PUSH SET_POINTER CALL_ARGUMENT POP),
+		 count);
 	STAY();
 }
 
@@ -229,11 +280,15 @@ void keeps_no_frame(void (*call)(void));
 __asm__(".pushsection .text; .type keeps_no_frame, @function\n"
 	"keeps_no_frame: push %rax; call *%rdi; pop %rax; ret\n"
 	".size keeps_no_frame, . - keeps_no_frame; .popsection");
+#elif defined(__aarch64__)
+__asm__(".pushsection .text; .balign 4; .type keeps_no_frame, %function\n"
+	"keeps_no_frame: str x30, [sp, #-16]!; blr x0; ldr x30, [sp], #16; ret\n"
+	".size keeps_no_frame, . - keeps_no_frame; .popsection");
 #endif
 
 FRAME void frameless(long count)
 {
-#ifdef __x86_64__
+#ifndef __i386__
 	while (count-- > 0)
 		keeps_no_frame(callback);
 #endif
@@ -337,12 +392,12 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(long count);
 	} shapes[] = {
-		SHAPE(repeat),	     SHAPE(deep),	SHAPE(big),	 SHAPE(aligned),
-		SHAPE(threads),	     SHAPE(signals),	SHAPE(altstack), SHAPE(null),
-		SHAPE(library),	     SHAPE(clock_loop), SHAPE(forked),	 SHAPE(plugins),
-		SHAPE(jit),	     SHAPE(opaque),	SHAPE(distinct), SHAPE(timed),
-		SHAPE(rooted),	     SHAPE(frameless),	SHAPE(overflow), SHAPE(overflow_thread),
-		SHAPE(overflow_leap)
+		SHAPE(repeat),	      SHAPE(deep),	 SHAPE(big),	  SHAPE(aligned),
+		SHAPE(threads),	      SHAPE(signals),	 SHAPE(altstack), SHAPE(null),
+		SHAPE(library),	      SHAPE(clock_loop), SHAPE(forked),	  SHAPE(plugins),
+		SHAPE(jit),	      SHAPE(opaque),	 SHAPE(distinct), SHAPE(timed),
+		SHAPE(rooted),	      SHAPE(frameless),	 SHAPE(overflow), SHAPE(overflow_thread),
+		SHAPE(overflow_leap), SHAPE(killed),	 SHAPE(restored)
 	};
 
 	for (int i = 1; i < argc; i++) {

@@ -127,11 +127,17 @@ UNWIND_INLINE bool unwind_is_signal_frame(struct unwind_cursor *cursor, __u64 fr
 	return !differ && saved == copy && saved >= ARCH_PAGE_MIN;
 }
 
-/* Does the rule say where in its frame the function has its record? */
-UNWIND_INLINE bool unwind_has_record(const struct unwind_rule *rule)
+/* Base a rule on x29 instead of sp, if it says where in its frame the function has its record. */
+UNWIND_INLINE bool unwind_rebase(struct unwind_rule *rule)
 {
-	return rule->kind == RULE_OFFSET && rule->fp.how == PLACE_AT_CFA &&
-	       rule->ra.how == PLACE_AT_CFA && rule->ra.offset == rule->fp.offset + 8;
+	if (rule->kind != RULE_OFFSET || rule->fp.how != rule->ra.how ||
+	    rule->ra.offset != rule->fp.offset + 8)
+		return false;
+	rule->offset = (rule->fp.how == PLACE_AT_REG ? rule->offset : 0) - rule->fp.offset;
+	rule->reg = UNWIND_FP;
+	rule->fp = (struct unwind_place){ 0, PLACE_AT_REG, UNWIND_FP };
+	rule->ra = (struct unwind_place){ 8, PLACE_AT_REG, UNWIND_FP };
+	return true;
 }
 
 UNWIND_INLINE void unwind_improvise(struct unwind_cursor *cursor, struct unwind_rule *rule)
@@ -153,11 +159,8 @@ UNWIND_INLINE void unwind_improvise(struct unwind_cursor *cursor, struct unwind_
 		rule->kind = !fp && cursor->by_pointer ? RULE_OUTERMOST : RULE_NONE;
 		return;
 	}
-	if (unwind_has_record(rule)) {
-		rule->reg = UNWIND_FP;
-		rule->offset = -rule->fp.offset;
+	if (unwind_rebase(rule))
 		return;
-	}
 	frame = cursor->by_pointer ? fp - SIGFRAME_SIZE : cursor->regs[UNWIND_SP];
 	if (above >= SIGFRAME_SIZE && unwind_is_signal_frame(cursor, frame, fp)) {
 		unwind_rule_signal(rule, cursor->by_pointer ? UNWIND_FP : UNWIND_SP,

@@ -60,3 +60,5 @@ enum {
 typedef unsigned int unwind_reg_set;
 
 #define UNWIND_ADDRESS_BITS 52
+#define UNWIND_PTHREAD_REACH 4096
+#define UNWIND_THREAD_POINTER_LAGS 1

@@ -49,3 +49,5 @@ enum {
 typedef unsigned short unwind_reg_set;
 
 #define UNWIND_ADDRESS_BITS ARCH_USER_BITS
+#define UNWIND_PTHREAD_REACH 0
+#define UNWIND_THREAD_POINTER_LAGS 0
