@@ -1,6 +1,7 @@
 """Running `ktrace stacks` on user code, and reading what it counted."""
 import collections
 import os
+import re
 import shutil
 from collections.abc import Iterable
 from typing import Any
@@ -31,6 +32,14 @@ def paths(output: str) -> "collections.Counter[str]":
             del names[ends[0] + 1:]
         found[" ".join(names)] += stack["count"]
     return found
+
+
+def without_libc(found: "collections.Counter[str]") -> "collections.Counter[str]":
+    """Leave out what libc puts between a function of ours and its callback."""
+    merged: collections.Counter[str] = collections.Counter()
+    for path, count in found.items():
+        merged[re.sub(r"(?<=handler) .* (?=interrupt)|(?<=compare) .* (?=library)", " ", path)] += count
+    return merged
 
 
 def run_stacks(*args: object, **options: Any) -> str:

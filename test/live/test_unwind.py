@@ -1,12 +1,11 @@
 """The unwinder against libdwfl's on the same stops, and on stacks whose shape is known."""
 import collections
 import os
-import re
 
 import pytest
 
 from harness import BUILD, KTRACE, ktrace, program, records, run
-from harness.stacks import in_order, paths, private_libc, run_stacks
+from harness.stacks import in_order, paths, private_libc, run_stacks, without_libc
 
 ORACLE = BUILD / "test/unwind_oracle"
 SHAPES = "repeat deep=150 big aligned signals altstack library clock_loop".split()
@@ -102,14 +101,6 @@ def test_kernel_unwinder_around_python(bpf, tmp_path):
 def trace(how, *args, **options):
     path = build(how)
     return paths(run_stacks(f"{path}:target", "--", path, *args, **options))
-
-
-def without_libc(found):
-    """Leave out what libc puts between a function of ours and its callback."""
-    merged = collections.Counter()
-    for path, count in found.items():
-        merged[re.sub(r"(?<=handler) .* (?=interrupt)|(?<=compare) .* (?=library)", " ", path)] += count
-    return merged
 
 
 # Once, each stack goes through a copy. Many times, it goes through the kernel's tables too.

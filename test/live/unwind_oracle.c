@@ -38,8 +38,8 @@ struct oracle {
 };
 
 #ifdef __aarch64__
-#define RESULT(regs) ((long)(regs).regs[0])
-#define LINK(regs) ((regs).regs[30])
+#define RESULT(saved) ((long)(saved).regs[0])
+#define LINK(saved) ((saved).regs[30])
 
 /* Negative outside a system call. */
 static int call_of(pid_t tid, const struct kregs *regs)
@@ -51,8 +51,8 @@ static int call_of(pid_t tid, const struct kregs *regs)
 	return number;
 }
 #else
-#define RESULT(regs) ((long)(regs).ax)
-#define LINK(regs) 0
+#define RESULT(saved) ((long)(saved).ax)
+#define LINK(saved) 0
 
 static int call_of(pid_t tid, const struct kregs *regs)
 {

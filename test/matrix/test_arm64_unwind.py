@@ -1,0 +1,164 @@
+"""User stacks on arm64: against the calls that a program makes, libdwfl, known chains and Python's tracebacks."""
+import collections
+import re
+
+import pytest
+
+from harness import ARM64_BUILD, ROOT, program, records, run
+from harness.pythons import SCENES, python_frames, told
+from harness.stacks import paths, without_libc
+
+ORACLE = ARM64_BUILD / "test/unwind_oracle"
+SIGNED = "-mbranch-protection=standard"
+UNDESCRIBED = "-fno-asynchronous-unwind-tables -fno-unwind-tables"
+SIGNAL_SHAPES = ("signals", "altstack", "killed", "restored")
+
+
+@pytest.fixture
+def oracle(arm64):
+    assert run("ninja", "-C", ARM64_BUILD, "test/unwind_oracle", timeout=600).returncode == 0
+    return bring(arm64, ORACLE, "oracle")
+
+
+def bring(machine, path, name):
+    """The guest may not see a file that is newer than its boot."""
+    (machine.shared_folder() / name).write_bytes(open(path, "rb").read())
+    machine.output(f"install /out/{name} /dev/shm/{name}")
+    return f"/dev/shm/{name}"
+
+
+def build(machine, how):
+    """gcc is the guest's own."""
+    compiler, *flags = how.split()
+    name = re.sub(r"\W", "", how)
+    if compiler == "clang":
+        return bring(machine, program("frames.c", *flags), name)
+    machine.output(f"[ -e /dev/shm/{name} ] || {how} {ROOT}/test/programs/frames.c -o /dev/shm/{name}")
+    return f"/dev/shm/{name}"
+
+
+def trace(machine, how, args, probes=""):
+    path = build(machine, how)
+    return paths(machine.output(f"ktrace stacks --json {probes} {path}:target -- {path} {args}"))
+
+
+GCC = "gcc -O2"
+GCC_SIGNED = f"gcc -O2 -fomit-frame-pointer {SIGNED}"
+CLANG = "clang -O2"
+CLANG_SIGNED = "clang -O2 -fomit-frame-pointer -mbranch-protection=pac-ret+b-key+bti -Wl,-z,pac-plt"
+CLANG_BARE = f"clang -O1 -fomit-frame-pointer {UNDESCRIBED} {SIGNED}"
+CLANG_DEBUG_FRAME = f"clang -O0 -g {UNDESCRIBED} {SIGNED} -static"
+# Nothing describes it, and the copy that ktrace makes of it has no code.
+CLANG_PADDED = f"clang -O2 {UNDESCRIBED} {SIGNED} -DPADDING"
+
+
+@pytest.mark.parametrize("how", [GCC, GCC_SIGNED, CLANG, CLANG_SIGNED, CLANG_BARE, CLANG_DEBUG_FRAME])
+def test_host_unwinder_at_every_instruction(arm64, oracle, how):
+    """With lazy binding, the PLT, the vDSO and signals."""
+    shapes = " ".join(("repeat", "big", "aligned", "frameless", "clock_loop", *SIGNAL_SHAPES))
+    stops = records(arm64.output(f"{oracle} follow {build(arm64, how)} trap {shapes}"))
+    assert len(stops) > 2000
+    assert not [stop for stop in stops if stop["ours"] != stop["theirs"] or stop["truncated"]]
+
+
+@pytest.mark.parametrize("argv", ["ls -l /", "sqlite3 :memory: 'select random()'"])
+def test_kernel_unwinder_at_every_system_call(arm64, oracle, argv):
+    text = arm64.output(f"ktrace stacks --json --output ours -UPv t:raw_syscalls:sys_enter -- {oracle} calls {argv}; cat ours")
+    stops, ours = records(text, "stop"), collections.Counter()
+    for stack in records(text, "stack"):
+        if stack["pid"] == stops[0]["pid"] and stack["comm"] != "oracle":
+            assert not stack["truncated"], stack
+            ours[tuple(int(frame["addr"], 16) for frame in stack["user"])] += stack["count"]
+    assert sum(ours.values()) == len(stops) > 10
+    assert ours == collections.Counter(tuple(stop["theirs"]) for stop in stops)
+
+
+# The first stack of each shape goes through a copy, and the later ones through the kernel's tables.
+@pytest.mark.parametrize("how", [GCC, GCC_SIGNED, CLANG_SIGNED, CLANG_BARE])
+def test_shapes(arm64, how):
+    shapes = ("big", "aligned", "threads", "library", "forked", "frameless", *SIGNAL_SHAPES)
+    assert without_libc(trace(arm64, how, " ".join(f"{shape}=100" for shape in shapes * 2))) == {
+        "target repeat big main": 200,
+        "target repeat aligned main": 200,
+        "target repeat worker": 800,
+        "target compare library main": 200,
+        "target repeat forked main": 200,
+        "target callback keeps_no_frame frameless main": 200,
+        "target handler interrupt signals main": 200,
+        "target handler interrupt altstack main": 200,
+        "target handler __kernel_rt_sigreturn kill killed main": 200,
+        "target handler __restore_rt kill restored main": 200,
+    }
+
+
+def test_call_through_null(arm64):
+    assert trace(arm64, GCC_SIGNED, "null") == {"target recover __kernel_rt_sigreturn ? null main": 1}
+
+
+def test_frame_records_between_described_frames(arm64):
+    """gcc bases its rules on sp, which a step by a record does not give."""
+    assert trace(arm64, GCC, "jit=200 rooted=200 opaque=3") == {
+        "target callback ? run_code jit main": 200,
+        "target callback ? ?": 200,
+        "target callback ? [no unwind information or frame pointer]": 3,
+    }
+
+
+def test_frame_records_alone_are_right_and_marked(arm64):
+    found = trace(arm64, CLANG_PADDED, "deep=2 killed=100 restored=100")
+    assert {re.sub(r"(?<= main) .* (?=\[)", " ", path): count for path, count in found.items()} == {
+        f"target {path} main [frame pointers that may skip frames]": 100
+        for path in ("repeat deep deep", "handler __kernel_rt_sigreturn kill killed", "handler __restore_rt kill restored")}
+
+
+@pytest.mark.parametrize("how", [GCC_SIGNED, CLANG])
+def test_return_probes_are_seen_through(arm64, how):
+    path = build(arm64, how)
+    text = arm64.output(f"""
+        cd /sys/kernel/tracing
+        for name in deep repeat target; do
+            echo "r:$name {path}:$(objdump -F --disassemble=$name {path} | sed -n 's/.*Offset: \\(.*\\)):/\\1/p')"
+        done >uprobe_events
+        trap 'echo 0 >events/uprobes/enable; : >uprobe_events' EXIT
+        echo 1 >events/uprobes/enable
+        ktrace stacks --json -U t:syscalls:sys_enter_getppid -- {path} deep=2 deep=2""")
+    assert paths(text) == {"syscall target repeat deep deep main": 200}
+
+
+@pytest.mark.parametrize("how", [GCC_SIGNED, CLANG])
+def test_samples(arm64, how):
+    found = paths(arm64.output(f"ktrace stacks --json -U --sample 999 -- {build(arm64, how)} quiet distinct=2000000 "
+                               "clock_loop=1000000"))
+    ours = {path: count for path, count in found.items() if re.search("left|right|clock", path)}
+    assert sum(ours.values()) > 300 and any("clock_gettime clock_gettime" in path for path in ours)
+    assert not [path for path in ours if not re.fullmatch(
+        r"(target ((left|right) ){19}|((left|right) ){1,19})distinct main|(\S+ )*clock_loop main", path)]
+    assert not [path for path in found if "[" in path and "exec" not in path or "$" in path]
+
+
+def test_libraries_that_take_turns_at_one_address(arm64):
+    plugins = [bring(arm64, program("frames_plugin.c", "-O2", "-shared", "-fPIC", f"-DINNER={name}", "-DROOM=200"), name)
+               for name in ("one", "two")]
+    path = build(arm64, CLANG)
+    text = arm64.output(f"PLUGINS={':'.join(plugins * 3)} ktrace stacks --json {path}:target -- {path} plugins=100")
+    assert paths(text) == {f"target callback {name} enter plugins main": 300 for name in ("one", "two")}
+
+
+@pytest.mark.parametrize("engine", ["bpf", "ptrace"])
+def test_system_calls(arm64, engine):
+    text = arm64.output(f"ktrace syscalls --json --engine={engine} -k -e trace=getppid,rt_sigreturn -o calls "
+                        f"{build(arm64, GCC_SIGNED)} killed; cat calls")
+    names = [" ".join(frame["name"] or "?" for frame in call["stack"]) for call in records(text, "syscall")]
+    assert [name.partition(" main ")[0] for name in names] == [
+        "syscall target handler __kernel_rt_sigreturn kill killed", "__kernel_rt_sigreturn kill killed"]
+    assert all(name.endswith(" _start") for name in names)
+
+
+@pytest.mark.parametrize("engine", ["bpf", "ptrace"])
+def test_python_frames(arm64, engine):
+    text = arm64.output(f"""
+        ktrace syscalls --json --engine={engine} -f -k --lines -e trace=access -o calls python3 {SCENES} &&
+            grep /nonexistent/ calls""")
+    found = {call["args"]["path"].rpartition("/")[2]: call for call in records(text) if "args" in call}
+    assert len(found) == 22 and not any(call["truncated"] for call in found.values())
+    assert {name: python_frames(call["stack"]) for name, call in found.items()} == told(text)
