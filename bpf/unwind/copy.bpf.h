@@ -67,7 +67,8 @@ __noinline int copy_word(struct walk *walk, __u64 addr, __u64 value)
 		walk_restore_return(&value, addr);
 	if (value) {
 		/* What looks like its frame may be stale, so other pointers come first. */
-		copy_examine_java(walk, addr, value);
+		if (HOTSPOT_HAS_RULES)
+			copy_examine_java(walk, addr, value);
 		if (!copy_weigh(walk, value)) {
 			value = walk->java_word;
 			if (!value)

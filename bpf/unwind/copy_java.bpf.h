@@ -52,7 +52,7 @@ static __always_inline void copy_date_code(struct walk *walk)
 	struct walk *context = walk;
 
 	walk->newest_nmethod = 0;
-	if (!walk->hotspot.bias)
+	if (!HOTSPOT_HAS_RULES || !walk->hotspot.bias)
 		return;
 	copy_note_nmethod(walk, walk->cursor.pc);
 	bpf_loop(UNWIND_REGS + copy_of(walk)->word_count, copy_next_pointer, &context, 0);
