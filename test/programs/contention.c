@@ -90,7 +90,11 @@ static void *work(void *argument)
 			lseek(fd, i, SEEK_SET);
 		} else if (!strcmp(kind, "access")) {
 			strcpy(block, i % 2 ? "/" : "x");
+#ifdef SYS_access
 			syscall(SYS_access, block, F_OK, 0L, 0L, 0L, 0L);
+#else
+			syscall(SYS_faccessat, AT_FDCWD, block, F_OK, 0L, 0L, 0L);
+#endif
 		} else if (!strcmp(kind, "flock")) {
 			flock(fd, LOCK_SH);
 		} else if (!strcmp(kind, "malloc")) {
@@ -100,7 +104,11 @@ static void *work(void *argument)
 		} else if (!strcmp(kind, "signal")) {
 			syscall(SYS_tkill, gettid(), SIGUSR1);
 		} else if (!strcmp(kind, "fork")) {
+#ifdef SYS_fork
 			pid_t child = syscall(SYS_fork);
+#else
+			pid_t child = syscall(SYS_clone, SIGCHLD, 0L, 0L, 0L, 0L);
+#endif
 
 			if (!child)
 				_exit(7);
