@@ -68,6 +68,9 @@ void kallsyms_add(struct kallsyms *table, uint64_t addr, char type, const char *
 {
 	const size_t length = strlen(name);
 
+	/* "$x" and "$d" only tell code from data. */
+	if (*name == '$')
+		return;
 	if (module && (!table->last_module || strcmp(module, table->last_module)))
 		table->last_module = keep(table, module, strlen(module));
 	/* Until the table is sealed, `size` holds the order of arrival. */

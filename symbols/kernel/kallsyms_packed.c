@@ -114,13 +114,13 @@ int kallsyms_add_packed(struct kallsyms *table, struct mem *mem,
 			const struct kallsyms_layout *layout)
 {
 	_cleanup_(bytes_free) struct bytes names = {}, tokens = {}, offsets = {};
-	struct addresses addresses = { .offsets_addr = layout->offsets };
+	struct addresses addresses = { .offsets_addr = layout->offsets, .base = layout->base };
 	uint16_t index[TOKENS];
 	uint32_t count = 0;
 	int err = mem_read(mem, layout->num_syms, &count, sizeof(count)) ?:
 			  mem_read(mem, layout->token_index, index, sizeof(index));
 
-	if (!err && layout->relative_base)
+	if (!err && layout->relative_base && !layout->base)
 		err = mem_read(mem, layout->relative_base, &addresses.base, sizeof(addresses.base));
 	if (err)
 		return err;
@@ -142,6 +142,7 @@ struct search {
 	size_t token_table, token_index, num_syms, names, count;
 	bool is_type[TOKENS]; /* the token can begin a name */
 	ssize_t budget;
+	uint64_t base; /* as in the layout */
 };
 
 static bool index_fits(struct search *search, size_t table, size_t index)
@@ -230,7 +231,7 @@ static bool offsets_fit(struct search *search, uint64_t addr, uint64_t text, siz
 	if (offsets > search->image.size || size > search->image.size - offsets)
 		return false;
 	addresses.offsets = (struct bytes){ search->image.data + offsets, size };
-	addresses.base = base ? number_at(search->image, base, 8) : 0;
+	addresses.base = base ? search->base ?: number_at(search->image, base, 8) : 0;
 	if (base && (int64_t)addresses.base >= 0)
 		return false;
 	for (size_t i = 0; i < search->count; i++) {
@@ -267,18 +268,19 @@ static bool find_offsets(struct search *search, uint64_t addr, uint64_t text,
 			.token_index = addr + search->token_index,
 			.offsets = addr + places[i].offsets,
 			.relative_base = places[i].base ? addr + places[i].base : 0,
+			.base = places[i].base ? search->base : 0,
 		};
 		return true;
 	}
 	return false;
 }
 
-bool kallsyms_locate(const void *data, size_t size, uint64_t addr, uint64_t text,
+static bool locate(const void *data, size_t size, uint64_t addr, uint64_t text, uint64_t base,
 		     struct kallsyms_layout *layout)
 {
 	static const char digits[] = { '0', 0, '1', 0, '2', 0, '3', 0, '4', 0,
 				       '5', 0, '6', 0, '7', 0, '8', 0, '9', 0 };
-	struct search search = { .image = { data, size }, .budget = 8 * size };
+	struct search search = { .image = { data, size }, .budget = 8 * size, .base = base };
 	const uint8_t *start = data, *found;
 
 	for (size_t at = 0; at < size && search.budget > 0; at = found - start + 1) {
@@ -290,4 +292,16 @@ bool kallsyms_locate(const void *data, size_t size, uint64_t addr, uint64_t text
 			return true;
 	}
 	return false;
+}
+
+bool kallsyms_locate(const void *data, size_t size, uint64_t addr, uint64_t text,
+		     struct kallsyms_layout *layout)
+{
+	return locate(data, size, addr, text, 0, layout);
+}
+
+bool kallsyms_locate_unplaced(const void *data, size_t size, uint64_t addr, uint64_t text,
+			      struct kallsyms_layout *layout)
+{
+	return locate(data, size, addr, text, text, layout);
 }

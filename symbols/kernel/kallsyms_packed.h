@@ -8,6 +8,7 @@
 struct kallsyms_layout {
 	uint64_t num_syms, names, token_table, token_index, offsets;
 	uint64_t relative_base; /* 0 since Linux 7.0, where each offset counts from itself */
+	uint64_t base; /* unless 0, to be used in place of what `relative_base` holds */
 };
 
 /*
@@ -16,6 +17,12 @@ struct kallsyms_layout {
  */
 bool kallsyms_locate(const void *data, size_t size, uint64_t addr, uint64_t text,
 		     struct kallsyms_layout *layout);
+/*
+ * The same for an image that is yet to be relocated. If the offsets count from the first symbol,
+ * that is put at `text`.
+ */
+bool kallsyms_locate_unplaced(const void *data, size_t size, uint64_t addr, uint64_t text,
+			      struct kallsyms_layout *layout);
 
 /* Add every symbol. On failure, some may have been added. */
 int kallsyms_add_packed(struct kallsyms *table, struct mem *mem,

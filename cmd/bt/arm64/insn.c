@@ -62,6 +62,7 @@ struct insn arm64_decode(const void *code, size_t size, uint64_t addr)
 	if (size >= A64_SIZE)
 		memcpy(&word, code, A64_SIZE);
 	insn.kind = kinds[a64_flow(word)];
+	insn.is_nop = word == A64_NOP;
 	if (insn.kind == INSN_CALL || insn.kind == INSN_JUMP || insn.kind == INSN_BRANCH)
 		insn.target = a64_target(word, addr);
 	else if (a64_add(word, &addend))

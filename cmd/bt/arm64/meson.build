@@ -4,4 +4,5 @@ sources += files(
   'processor.c',
   'registers.c',
   'unwind.c',
+  'variables.c',
 )

@@ -5,6 +5,8 @@
 
 struct insn arm64_decode(const void *code, size_t size, uint64_t addr);
 uint64_t arm64_pass_veneer(const struct kernel *kernel, uint64_t target);
+/* Add the symbols of the variables that bt needs, if the kernel has none for any. */
+void arm64_add_variables(struct kernel *kernel);
 
 void arm64_put_text(struct strbuf *buf, const union regs *all, enum saved_regs saved);
 void arm64_put_json(struct json *json, const union regs *all, enum saved_regs saved);

@@ -84,11 +84,15 @@ bool arm64_find_paging(struct paging *paging, const char *info)
 /* RAM begins at the lowest address that the kernel was built for, whatever the CPU has. */
 bool arm64_find_direct_map(struct direct_map *map, const struct kernel *kernel, uint64_t pgd)
 {
-	const uint64_t bits = vmcoreinfo_number(kernel->info, "NUMBER(VA_BITS)");
+	char running[ARCH_PAGE_MIN];
+	const char *info = kernel->info ?: running;
+	uint64_t bits;
 
-	if (bits > MOST_BITS || !find_tables(&map->tables, kernel->info))
+	peek_string(kernel->data, peek(kernel->data, kernel_symbol(kernel, "vmcoreinfo_data")), running, sizeof(running));
+	bits = vmcoreinfo_number(info, "NUMBER(VA_BITS)");
+	if (bits > MOST_BITS || !find_tables(&map->tables, info))
 		return false;
-	map->base = -(1ULL << bits) - vmcoreinfo_number(kernel->info, "NUMBER(PHYS_OFFSET)");
+	map->base = -(1ULL << bits) - vmcoreinfo_number(info, "NUMBER(PHYS_OFFSET)");
 	map->user_bits = map->tables.address_bits;
 	map->tag_mask = TOP_BYTE;
 	return direct_map_translate(map, pgd, pgd) == pgd;

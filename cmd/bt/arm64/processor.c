@@ -56,6 +56,7 @@ static void prepare(struct kernel *kernel)
 	kernel->stack_size = MAX(kernel->stack_size, MIN(page_size, 64 << 10));
 	kernel->signature_mask =
 		-(1ULL << (arm64_address_bits(kernel->info) ?: own_address_bits()));
+	arm64_add_variables(kernel);
 	kernel->entry_frame_size = ktypes_size(kernel->types, "pt_regs");
 	kernel->entry_record_at = ktypes_offset(kernel->types, "pt_regs", "stackframe");
 	kernel->hook_return = kernel->hook_return				      ?:
@@ -118,4 +119,5 @@ const struct processor arm64_processor = {
 	.find_direct_map = arm64_find_direct_map,
 	.find_payload = find_payload,
 	.place_flat_image = place_flat_image,
+	.flat_text_offset = 64 << 10,
 };

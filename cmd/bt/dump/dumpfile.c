@@ -15,7 +15,6 @@
 #define FLAT_MAGIC "makedumpfile"
 #define FLAT_HEADER_SIZE 4096
 #define KDUMP_MAGIC "KDUMP   "
-#define INFO_START "OSRELEASE="
 
 void dumpfile_take_note(void *context, const char *owner, uint32_t type, const void *data,
 			size_t size)
@@ -86,9 +85,9 @@ static void search_info(struct dumpfile *file)
 
 	vec_for_each(segment, &file->segments.list) {
 		for (uint64_t at = 0; at < segment->size && !file->info; at += ARCH_PAGE_MIN) {
-			if (mem_read(file->physical, segment->addr + at, page, strlen(INFO_START)))
+			if (mem_read(file->physical, segment->addr + at, page, strlen(VMCOREINFO_START)))
 				break;
-			if (memcmp(page, INFO_START, strlen(INFO_START)))
+			if (memcmp(page, VMCOREINFO_START, strlen(VMCOREINFO_START)))
 				continue;
 			peek_string(file->physical, segment->addr + at, page, sizeof(page));
 			if (strstr(page, "\nSYMBOL(_stext)="))

@@ -32,6 +32,30 @@ static bool add_idle_task(struct dump *dump, uint64_t addr)
 	return true;
 }
 
+/* Without symbols for variables: every CPU has threads of its own, which lead to its run queue. */
+static void find_idle_tasks(struct dump *dump, uint64_t init_task)
+{
+	const struct kernel *kernel = &dump->kernel;
+	const long group_at = ktypes_offset(kernel->types, "task_struct", "se.cfs_rq");
+	const long queue_at = ktypes_offset(kernel->types, "cfs_rq", "rq");
+	const long idle_at = ktypes_offset(kernel->types, "rq", "idle");
+	_cleanup_(freep) bool *found = xcalloc(CPUS_MAX, sizeof(bool));
+
+	if ((group_at | queue_at | idle_at) < 0)
+		return;
+	for (size_t i = 0, count = dump->tasks.count; i < count; i++) {
+		const struct ktask task = dump->tasks.items[i];
+		uint64_t idle;
+
+		if ((unsigned int)task.cpu >= CPUS_MAX || found[task.cpu])
+			continue;
+		idle = peek(kernel->data, peek(kernel->data, task.addr + group_at) + queue_at);
+		idle = peek(kernel->data, idle + idle_at);
+		if (peek_bytes(kernel->data, idle + dump->layout.cpu, 4) == (uint64_t)task.cpu)
+			found[task.cpu] = idle == init_task || add_idle_task(dump, idle);
+	}
+}
+
 /* The idle tasks are on no list. Each CPU's run queue points to its own. */
 static void add_idle_tasks(struct dump *dump, uint64_t init_task)
 {
@@ -82,6 +106,8 @@ int dump_read_tasks(struct dump *dump, const pid_t *wanted, size_t count)
 	dump->tasks_damaged = !tasks_walk(kernel, &dump->layout, init_task, &dump->tasks);
 	if (dump->tasks_damaged)
 		tasks_recover(kernel, &dump->layout, &dump->tasks);
+	if (!kernel_symbol(kernel, "runqueues"))
+		find_idle_tasks(dump, init_task);
 	if (!dump->tasks.count)
 		return log_error(-ENODATA, "%s is %s: none of its tasks can be read.",
 				 dump->file.path, dump->file.cut_short ? "cut short" : "damaged");

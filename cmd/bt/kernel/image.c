@@ -13,6 +13,7 @@
 
 #define VMLINUZ_MAX (256 << 20)
 #define SEARCH_MAX (256 << 20)
+#define NOTES_SPAN 512
 #define BANNER "Linux version "
 
 /* Unreadable pages come out as zeros. */
@@ -105,6 +106,47 @@ static bool search_segments(struct image *image)
 	return false;
 }
 
+static void take_build_id(void *context, const char *owner, uint32_t type, const void *data,
+			  size_t size)
+{
+	if (!strcmp(owner, "GNU") && type == NT_GNU_BUILD_ID)
+		build_id_set(context, data, size);
+}
+
+/* Nothing points to the notes, but they come just before the BTF. */
+static void search_build_id(struct kernel *kernel)
+{
+	static const Elf64_Nhdr header = { sizeof("GNU"), 20, NT_GNU_BUILD_ID };
+	char notes[NOTES_SPAN];
+	const char *note;
+
+	if (mem_read(kernel->code, kernel_find_btf(kernel).start - sizeof(notes), notes, sizeof(notes)))
+		return;
+	note = memmem(notes, sizeof(notes), &header, sizeof(header));
+	if (note)
+		elf_notes_read(note, notes + sizeof(notes) - note, take_build_id, &kernel->build_id);
+}
+
+/* The symbols are placed first, and then the contents are moved to where those say they are. */
+static bool search_flat_image(struct image *image)
+{
+	struct kernel *kernel = &image->kernel;
+	struct segment *whole = image->segments.list.items;
+	const uint64_t text = whole->addr + kernel->processor->flat_text_offset;
+	struct kallsyms_layout layout;
+	size_t size;
+	_cleanup_(freep) char *data =
+		read_range(kernel->code, (struct range){ whole->addr, whole->addr + whole->size }, &size);
+
+	find_release(kernel, data, size);
+	if (!kallsyms_locate_unplaced(data, size, whole->addr, text, &layout) ||
+	    kallsyms_add_packed(kernel->symbols, kernel->code, &layout))
+		return false;
+	whole->addr = kernel_symbol(kernel, "_text") ?: whole->addr;
+	search_build_id(kernel);
+	return true;
+}
+
 static int read_symbols(struct image *image)
 {
 	struct kernel *kernel = &image->kernel;
@@ -112,7 +154,7 @@ static int read_symbols(struct image *image)
 	bool found;
 
 	kernel->symbols = kallsyms_new();
-	found = search_segments(image);
+	found = image->is_flat ? search_flat_image(image) : search_segments(image);
 	/* The kernel's own table has the names that it prints, but may lack variables. */
 	if ((!found || !kernel_symbol(kernel, "init_task")) && (symtab = read_symtab(image->fd))) {
 		kallsyms_free(kernel->symbols);
@@ -128,13 +170,6 @@ static int read_symbols(struct image *image)
 		-ENOEXEC,
 		"%s holds no kernel symbols. Give a kernel's vmlinuz, or its vmlinux with symbols.",
 		image->path);
-}
-
-static void take_build_id(void *context, const char *owner, uint32_t type, const void *data,
-			  size_t size)
-{
-	if (!strcmp(owner, "GNU") && type == NT_GNU_BUILD_ID)
-		build_id_set(context, data, size);
 }
 
 static int open_unpacked(struct image *image)

@@ -2,6 +2,10 @@
 
 #include "core/base/intern.h"
 
+#include <linux/btf.h>
+
+#define CONSTANTS_MAX (256 << 20)
+#define TYPES_MIN (256 << 10) /* bytes */
 #define LIST_MAX (4 << 20) /* the most tasks that a kernel can have */
 
 uint64_t kernel_symbol(const struct kernel *kernel, const char *name)
@@ -16,9 +20,36 @@ struct range kernel_range(const struct kernel *kernel, const char *start, const 
 	return (struct range){ kernel_symbol(kernel, start), kernel_symbol(kernel, end) };
 }
 
+/* Without a symbol it is found among the constants. A BPF program's there would be far smaller. */
+struct range kernel_find_btf(const struct kernel *kernel)
+{
+	const struct range named = kernel_range(kernel, "__start_BTF", "__stop_BTF");
+	const struct range constants = kernel_range(kernel, "_etext", "_sinittext");
+	uint32_t words[ARCH_PAGE_MIN / 4];
+	struct btf_header header;
+
+	if (named.start || kernel_symbol(kernel, "init_task"))
+		return named;
+	for (uint64_t page = constants.start & -ARCH_PAGE_MIN;
+	     page < constants.end && page - constants.start + ARCH_PAGE_MIN < CONSTANTS_MAX; page += ARCH_PAGE_MIN) {
+		if (mem_read(kernel->code, page, words, sizeof(words)))
+			continue;
+		for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
+			const uint64_t at = page + 4 * i;
+
+			if ((uint16_t)words[i] == BTF_MAGIC &&
+			    !mem_read(kernel->code, at, &header, sizeof(header)) &&
+			    header.version == BTF_VERSION && !header.type_off &&
+			    header.type_len >= TYPES_MIN && header.str_off == header.type_len)
+				return (struct range){ at, at + header.hdr_len + header.str_off + header.str_len };
+		}
+	}
+	return named;
+}
+
 struct ktypes *kernel_read_types(const struct kernel *kernel)
 {
-	struct range btf = kernel_range(kernel, "__start_BTF", "__stop_BTF");
+	struct range btf = kernel_find_btf(kernel);
 
 	return ktypes_from_btf(kernel->code, btf.start, btf.end);
 }

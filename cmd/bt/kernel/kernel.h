@@ -35,7 +35,7 @@ struct kernel {
 	struct kallsyms *symbols;
 	struct ktypes *types; /* may be NULL */
 	const struct processor *processor;
-	const char *info; /* VMCOREINFO, borrowed; may be NULL */
+	const char *info; /* VMCOREINFO, borrowed; NULL unless it is a dump */
 	char release[RELEASE_MAX];
 	struct build_id build_id;
 	/* The same kernel's image, for the boot code that has been freed. May be NULL. */
@@ -49,7 +49,6 @@ struct kernel {
 	VEC(struct kmodule) modules;
 	uint64_t stack_size;
 	uint64_t signature_mask; /* the ones of a return address that signing it overwrites */
-	uint64_t modules_head;
 	/* The size of struct pt_regs, and where it has a frame record, if it has one. */
 	uint64_t entry_frame_size, entry_record_at;
 	uint64_t fork_return;		    /* where a new task first returns to */
@@ -64,7 +63,8 @@ struct kernel {
 /* The address of a symbol, or 0. */
 uint64_t kernel_symbol(const struct kernel *kernel, const char *name);
 struct range kernel_range(const struct kernel *kernel, const char *start, const char *end);
-/* The kernel's own BTF, through its symbols. */
+/* Where its own BTF lies; empty if it has none. */
+struct range kernel_find_btf(const struct kernel *kernel);
 struct ktypes *kernel_read_types(const struct kernel *kernel);
 /* As mem->read(). Boot code is read from the image or not at all, since its pages are reused. */
 ssize_t kernel_read_code(const struct kernel *kernel, uint64_t addr, void *buf, size_t size);

@@ -127,7 +127,7 @@ static void add_bpf_symbols(struct kernel *kernel)
 static void read_modules(struct kernel *kernel, enum module_symbols symbols)
 {
 	_cleanup_(vec_deinitp) addrvec nodes = {};
-	const uint64_t head = kernel->modules_head;
+	uint64_t head = kernel_symbol(kernel, "modules");
 	size_t symbol_budget = symbols == MODULE_SYMBOLS_READ ? MODULE_SYMBOLS_MAX : 0;
 	struct module_layout layout;
 
@@ -176,7 +176,6 @@ void kernel_prepare(struct kernel *kernel, enum module_symbols module_symbols)
 				      kernel_symbol(kernel, "ret_from_fork");
 	kernel->graph_return = kernel_symbol(kernel, "return_to_handler");
 	kernel->hook_return = kernel_symbol(kernel, "arch_rethook_trampoline");
-	kernel->modules_head = kernel_symbol(kernel, "modules");
 	if (kernel->processor->prepare)
 		kernel->processor->prepare(kernel);
 	find_orc(kernel);

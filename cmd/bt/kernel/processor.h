@@ -60,6 +60,7 @@ struct processor {
 	struct insn (*decode)(const void *code, size_t size, uint64_t addr);
 	enum function_role (*role_of)(const char *name);
 	bool (*starts_stack)(const char *name, bool in_entry);
+	bool shares_entries; /* between interrupts of the kernel and of user mode */
 	/* False where a device's registers may lie, which reading disturbs. */
 	bool (*may_be_code)(const struct kernel *kernel, uint64_t addr);
 	/* May be NULL. Where a module's branch to `target` ends up, past any veneer. */
@@ -93,6 +94,7 @@ struct processor {
 	/* May be NULL. The address at which to show an image that is not ELF, or 0 if it is none.
 	 */
 	uint64_t (*place_flat_image)(int fd);
+	uint64_t flat_text_offset; /* of _stext, where there is no symbol for the start */
 };
 
 #define PROCESSOR_NAMES "x86-64 or arm64"

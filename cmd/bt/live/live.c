@@ -167,28 +167,42 @@ bool live_refresh(struct live *live, struct ktask *task)
 	return task_refresh(&live->kernel, &live->layout, task);
 }
 
+static void add_sampled(struct kernel *kernel, uint64_t addr, bool is_link, struct backtrace *trace)
+{
+	const struct site *callee = trace->frames.count ? backtrace_last(trace)->site : NULL;
+	const bool interrupted = !callee || (callee->in_entry && !callee->key.interrupted);
+	struct kframe frame = kframe_at(kernel, addr, interrupted, 0, 0);
+
+	if (callee && !is_link && site_lacks_record(kernel, callee)) {
+		frame.link = LINK_UNVERIFIED;
+		trace->incomplete = LACKS_LEAF_CALLER;
+	} else if (callee) {
+		frame.link = interrupted ? LINK_INTERRUPT :
+					   link_of_route(site_route(kernel, frame.site, callee));
+	}
+	vec_push(&trace->frames, frame);
+}
+
 /* The kernel's own unwinder gave these frames, and the call check links them. */
 static void trace_sample(struct kernel *kernel, const struct sample *sample,
 			 struct backtrace *trace)
 {
-	for (size_t i = 0; i < sample->count; i++) {
-		const struct site *callee = i ? trace->frames.items[i - 1].site : NULL;
-		bool interrupted = !callee || (callee->in_entry && !callee->key.interrupted);
-		struct kframe frame = kframe_at(kernel, sample->addrs[i], interrupted, 0, 0);
+	const size_t link_register = kernel->processor->link_register;
+	const uint64_t link = kernel_unsign(kernel, sample->regs.words[link_register]);
 
-		if (callee)
-			frame.link = interrupted ?
-					     LINK_INTERRUPT :
-					     link_of_route(site_route(kernel, frame.site, callee));
-		vec_push(&trace->frames, frame);
+	for (size_t i = 0; i < sample->count; i++) {
+		if (i == 1 && link_register &&
+		    site_caller_is_link(kernel, trace->frames.items->site, link, sample->addrs[i]))
+			add_sampled(kernel, link, true, trace);
+		add_sampled(kernel, sample->addrs[i], false, trace);
 	}
 	trace->processor = kernel->processor;
 	trace->has_user_regs = sample->has_user_regs;
 	trace->user_regs = sample->user_regs;
 	if (sample->count) {
-		const struct site *last = trace->frames.items[sample->count - 1].site;
+		const struct site *last = backtrace_last(trace)->site;
 
-		if (!last->is_bottom && !last->in_entry)
+		if (!site_may_be_last(kernel, last))
 			trace->incomplete = "the kernel's sample of it stops here";
 	}
 }

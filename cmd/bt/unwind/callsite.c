@@ -3,6 +3,7 @@
 #define JUMPS_MAX 4
 #define UNNAMED_CODE_MAX (64 << 10)
 #define SWITCHED_INSNS_MAX 12
+#define TRACER_CALL_END 12 /* bytes into a function, at most */
 #define ROUTES_KEPT 64
 
 /* Trampolines have no symbol to decode from, so all that can be seen is a plain call. */
@@ -65,6 +66,9 @@ static void examine_return(struct kernel *kernel, struct site *site, const struc
 	if (!at_end && (kernel->data || insn->kind != INSN_CALL_INDIRECT))
 		return;
 	take_depths(site, insn);
+	/* On disk, the call to a tracer is not yet there. */
+	if (!kernel->data && insn->is_nop && site->key.addr - site->function->symbol->addr <= TRACER_CALL_END)
+		site->call = CALL_UNREAD;
 	if (!is_call(insn))
 		return;
 	site->call = insn->kind == INSN_CALL ? CALL_DIRECT : CALL_INDIRECT;
@@ -229,6 +233,11 @@ bool site_caller_is_link(struct kernel *kernel, const struct site *site, uint64_
 	if (caller->function && caller->function == site->function)
 		return !site->record && caller->target == site->function->symbol->addr;
 	return site_lacks_record(kernel, site) || link != recorded;
+}
+
+bool site_may_be_last(const struct kernel *kernel, const struct site *site)
+{
+	return site->is_bottom || (site->in_entry && kernel->processor->shares_entries);
 }
 
 struct detour {

@@ -62,6 +62,8 @@ bool site_caller_is_link(struct kernel *kernel, const struct site *site, uint64_
 			 uint64_t recorded);
 /* Whether frame records are known to pass over the caller. */
 bool site_lacks_record(const struct kernel *kernel, const struct site *site);
+/* Whether a trace that another unwinder has made is whole if it ends here. */
+bool site_may_be_last(const struct kernel *kernel, const struct site *site);
 /* `depth`, or with `use_orc` what ORC says, where it says it in those terms. */
 int32_t site_depth(const struct site *site, bool use_orc);
 

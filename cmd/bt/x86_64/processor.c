@@ -57,6 +57,7 @@ const struct processor x86_64_processor = {
 	.decode = x86_64_decode,
 	.role_of = role_of,
 	.starts_stack = starts_stack,
+	.shares_entries = true,
 	.may_be_code = may_be_code,
 
 	.regs_size = sizeof(struct x86_64_regs),
