@@ -2,6 +2,7 @@
 
 #include "cmd/bt/live/live.h"
 #include "cmd/bt/paste/paste.h"
+#include "cmd/bt/paste/place.h"
 #include "core/base/log.h"
 #include "core/event/features.h"
 
@@ -26,7 +27,7 @@ static bool other_release(const struct passage *passage, const char *release)
 }
 
 /* A line that was mistyped, or a call that was patched in at boot, is no reason to refuse. */
-static int check_given(struct filter *filter, const struct passage *passage)
+static int check_given(struct filter *filter, struct passage *passage)
 {
 	struct paste_fit fit = paste_fit(filter->given, passage), *all = &filter->fit;
 
@@ -47,7 +48,7 @@ static int check_given(struct filter *filter, const struct passage *passage)
 		filter->source, filter->given->release, all->misfits, all->compared);
 }
 
-static struct kernel *running_kernel(struct filter *filter, const struct passage *passage)
+static struct kernel *running_kernel(struct filter *filter, struct passage *passage)
 {
 	struct utsname machine;
 	struct paste_fit fit;
@@ -65,7 +66,7 @@ static struct kernel *running_kernel(struct filter *filter, const struct passage
 }
 
 /* Leaves `*kernel` NULL, and says so once, if the frames cannot be checked. */
-static int find_code(struct filter *filter, const struct passage *passage, struct kernel **kernel)
+static int find_code(struct filter *filter, struct passage *passage, struct kernel **kernel)
 {
 	const char *obstacle = paste_defies_check(passage);
 

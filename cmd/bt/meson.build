@@ -36,6 +36,7 @@ sources += files(
   'paste/frame.c',
   'paste/parse.c',
   'paste/paste.c',
+  'paste/place.c',
   'paste/task.c',
   'paste/text.c',
   'paste/wrap.c',

@@ -1,5 +1,6 @@
 /* Pasted text, checked without code and against a tiny kernel. */
 #include "cmd/bt/paste/paste.h"
+#include "cmd/bt/paste/place.h"
 #include "test/fuzz/fuzz_kernel.h"
 
 #include <assert.h>

@@ -38,7 +38,17 @@ enum walked {
 	WALK_STUCK,
 };
 
-/* Tracers know a return address by the frame pointer of the function that it leads back to. */
+static bool is_in(const struct kframe *frame, const char *function)
+{
+	return !strcmp(frame->frame.name ?: "", function);
+}
+
+/* The user's registers lie at the top of the stack. A kernel thread has room for them too. */
+static uint64_t user_regs_at(const struct walk *walk)
+{
+	return walk->trace->task.stack + walk->kernel->stack_size - walk->kernel->entry_frame_size;
+}
+
 static uint64_t return_address(const struct walk *walk, uint64_t word, uint64_t fp)
 {
 	return task_return_address(walk->kernel, &walk->trace->task, fp,
@@ -207,14 +217,18 @@ static bool read_regs(const struct walk *walk, uint64_t at, struct arm64_regs *r
 static enum walked step_to_regs(struct walk *walk)
 {
 	const struct kframe *frame = backtrace_last(walk->trace);
-	const uint64_t at = walk->fp - walk->kernel->entry_record_at;
+	const uint64_t record_at = walk->kernel->entry_record_at;
+	/* On the way out x29 is soon restored, but the registers stay at sp to the last. */
+	const bool leaves = is_in(frame, "ret_to_kernel");
+	const uint64_t at = leaves ? frame->sp : walk->fp - record_at;
 	struct arm64_regs regs;
 	struct record record;
 
 	if (!may_follow(walk, at) || (frame->interrupted && at != frame->sp) ||
 	    !read_regs(walk, at, &regs) || arm64_regs_in_user(&regs) || regs.sp < KERNEL_HALF ||
-	    mem_read(walk->kernel->data, walk->fp, &record, sizeof(record)) ||
-	    (record.fp && record.fp != regs.x[A64_FP]))
+	    mem_read(walk->kernel->data, at + record_at, &record, sizeof(record)) ||
+	    (record.fp && record.fp != regs.x[A64_FP]) ||
+ (leaves && regs.sp != at + walk->kernel->entry_frame_size))
 		return WALK_STUCK;
 	if (task_stack_has(walk->kernel, &walk->trace->task, at) &&
 	    (regs.sp <= at || !task_stack_has(walk->kernel, &walk->trace->task, regs.sp)))
@@ -235,6 +249,9 @@ static enum walked step(struct walk *walk)
 	const struct kframe *frame = backtrace_last(walk->trace);
 
 	if (frame->site->is_bottom || starts_idle_task(walk, frame))
+		return WALKED_TO_END;
+	/* The vectors serve both levels, and only the stack shows that it came from user mode. */
+	if (frame->interrupted && frame->sp - user_regs_at(walk) <= walk->kernel->entry_frame_size)
 		return WALKED_TO_END;
 	if (frame->site->in_entry)
 		return step_to_regs(walk);
@@ -331,13 +348,11 @@ static void find_user_regs(const struct walk *walk)
 {
 	struct backtrace *trace = walk->trace;
 	struct arm64_regs *regs = &trace->user_regs.arm64;
-	const uint64_t at =
-		trace->task.stack + walk->kernel->stack_size - walk->kernel->entry_frame_size;
 	const struct kframe *last = backtrace_last(trace);
 
 	/* An entry that was itself interrupted may have yet to save them. */
 	trace->has_user_regs = last->site->is_bottom && !last->interrupted && trace->task.stack &&
-			       read_regs(walk, at, regs) && arm64_regs_in_user(regs) && regs->pc;
+			       read_regs(walk, user_regs_at(walk), regs) && arm64_regs_in_user(regs) && regs->pc;
 	regs->in_syscall = regs->syscallno != -1;
 }
 
@@ -346,7 +361,7 @@ static void mark_stack_changes(const struct kernel *kernel, struct backtrace *tr
 	for (size_t i = 1; i + 1 < trace->frames.count; i++) {
 		struct kframe *frame = &trace->frames.items[i];
 
-		if (!strcmp(frame->frame.name ?: "", "__bad_stack"))
+		if (is_in(frame, "__bad_stack"))
 			frame->last_on = "overflow";
 		else if (frame->slot && !frame->interrupted &&
 			 !task_stack_has(kernel, &trace->task, frame->slot) &&

@@ -39,7 +39,7 @@ int task_layout_init(struct task_layout *at, const struct kernel *kernel)
 		.voluntary_switches = either(types, "nvcsw", NULL),
 		.forced_switches = either(types, "nivcsw", NULL),
 		.graph_returns = either(types, "ret_stack", NULL),
-		.hook_returns = either(types, "rethooks", NULL),
+		.hook_returns = either(types, "rethooks", "kretprobe_instances"),
 		.tasks = either(types, "tasks", NULL),
 		.signal = either(types, "signal", NULL),
 		.thread_node = either(types, "thread_node", NULL),
@@ -306,19 +306,26 @@ static uint64_t graph_return(const struct kernel *kernel, const struct ktask *ta
 	uint64_t records = peek(kernel->data, task->graph_returns);
 
 	for (uint64_t at = records; records && slot_at >= 0 && at < records + ARCH_PAGE_MIN;
-	     at += 8)
-		if (peek(kernel->data, at + slot_at) == slot &&
-		    peek(kernel->data, at + return_at) != kernel->graph_return)
-			return peek(kernel->data, at + return_at);
+	     at += 8) {
+		const uint64_t addr =
+			peek(kernel->data, at + slot_at) == slot ? peek(kernel->data, at + return_at) : 0;
+
+		/* Another member may name the slot too. */
+		if (addr >= kernel->processor->code_base && addr != kernel->graph_return &&
+		    addr - task->stack >= kernel->stack_size)
+			return addr;
+	}
 	return 0;
 }
 
-/* Return probes keep theirs on a list. */
+/* Return probes keep theirs on a list: that of rethook, where the processor has it. */
 static uint64_t hook_return(const struct kernel *kernel, const struct ktask *task, uint64_t slot)
 {
-	long link_at = ktypes_offset(kernel->types, "rethook_node", "llist");
-	long slot_at = ktypes_offset(kernel->types, "rethook_node", "frame");
-	long return_at = ktypes_offset(kernel->types, "rethook_node", "ret_addr");
+	const bool has_own = ktypes_offset(kernel->types, "kretprobe_instance", "llist") >= 0;
+	const char *node = has_own ? "kretprobe_instance" : "rethook_node";
+	long link_at = ktypes_offset(kernel->types, node, "llist");
+	long slot_at = ktypes_offset(kernel->types, node, has_own ? "fp" : "frame");
+	long return_at = ktypes_offset(kernel->types, node, "ret_addr");
 	uint64_t link = peek(kernel->data, task->hook_returns);
 
 	for (int i = 0; link && link_at >= 0 && i < HOOKS_MAX; i++, link = peek(kernel->data, link))

@@ -60,6 +60,9 @@ unsigned int task_count_threads(const struct kernel *kernel, const struct task_l
 /* By process, then thread; the idle tasks by CPU. */
 void tasks_sort(ktaskvec *tasks);
 
-/* The return address that belongs in `slot`, where a tracer may have put `word` in its place. */
+/*
+ * The return address in whose place a tracer may have put `word`. `slot` is what tracers know it by:
+ * where it lies or, with frame records, the frame pointer of the function that it leads back to.
+ */
 uint64_t task_return_address(const struct kernel *kernel, const struct ktask *task, uint64_t slot,
 			     uint64_t word);

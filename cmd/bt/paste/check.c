@@ -1,149 +1,28 @@
-/* Finding a pasted trace's frames in a kernel's code, and judging them. */
+/* Judging a pasted trace's frames by a kernel's code. */
 #include "cmd/bt/paste/paste.h"
+#include "cmd/bt/paste/place.h"
 #include "cmd/bt/unwind/chain.h"
-
-#define SLIDES_TRIED 4
-
-struct place {
-	uint64_t addr; /* in the kernel at hand; 0 if it has no such code */
-	enum {
-		NOT_COMPARED,
-		FITS,
-		MISFITS
-	} fit;
-};
-
-static bool same_module(const struct ksym *symbol, const struct paste_line *line)
-{
-	return !strcmp(symbol->module ?: "", line->module ?: "");
-}
-
-/* crash names no module for an exception, so its address has to tell. */
-static bool in_module(const struct kernel *kernel, const struct paste_line *line, uint64_t slide)
-{
-	return line->module || (line->from_crash && line->kind == LINE_INTERRUPTED &&
-				line->addr - slide > kernel->init_text.end);
-}
-
-/* crash leaves out suffixes such as ".isra.0". */
-static bool is_named(const struct ksym *symbol, const struct paste_line *line)
-{
-	size_t length = strlen(line->name);
-
-	return symbol && !strncmp(symbol->name, line->name, length) &&
-	       (!symbol->name[length] || symbol->name[length] == '.');
-}
-
-static struct place place_by_address(struct kernel *kernel, const struct paste_line *line,
-				     uint64_t slide)
-{
-	const bool module = in_module(kernel, line, slide);
-	const uint64_t addr = line->addr - (module ? 0 : slide);
-	const struct ksym *symbol = NULL;
-
-	if (line->addr < kernel->processor->code_base)
-		return (struct place){};
-	/* Code without a name was made at run time, so only that very boot has it. */
-	if (!line->name)
-		return (struct place){ kernel->data && !slide ? line->addr : 0 };
-	if (is_named(kallsyms_at(kernel->symbols, addr - 1), line) ||
-	    is_named(kallsyms_at(kernel->symbols, addr), line))
-		return (struct place){ addr, module ? NOT_COMPARED : FITS };
-	/* Of several names for one address, crash may have chosen another. */
-	while ((symbol = kallsyms_next_named(kernel->symbols, line->name, symbol)))
-		if (addr - symbol->addr <= symbol->size && !symbol->module == !module)
-			return (struct place){ addr, module ? NOT_COMPARED : FITS };
-	return (struct place){ 0, module ? NOT_COMPARED : MISFITS };
-}
-
-/* Of static functions with one name and one size, take one with a call in the right place. */
-static struct place place_by_size(struct kernel *kernel, const struct paste_line *line)
-{
-	struct place place = { 0, line->module || !line->name ? NOT_COMPARED : MISFITS };
-	const struct ksym *symbol = NULL;
-
-	while (line->name && (symbol = kallsyms_next_named(kernel->symbols, line->name, symbol))) {
-		if ((line->size && symbol->size != line->size) || line->offset > symbol->size ||
-		    !same_module(symbol, line))
-			continue;
-		place = (struct place){ symbol->addr + line->offset,
-					line->module ? NOT_COMPARED : FITS };
-		if (site_at(kernel, place.addr, false)->call != CALL_NONE)
-			break;
-	}
-	return place;
-}
-
-static struct place place_of(struct kernel *kernel, const struct paste_line *line, uint64_t slide)
-{
-	return line->from_crash ? place_by_address(kernel, line, slide) :
-				  place_by_size(kernel, line);
-}
-
-/* The kernel is moved in steps far larger than a function, so any one frame gives the distance. */
-static uint64_t find_slide(struct kernel *kernel, const struct passage *passage)
-{
-	size_t most = 0, tried = 0;
-	uint64_t best = 0;
-
-	vec_for_each(line, &passage->lines) {
-		const struct ksym *symbol;
-		size_t fits = 0;
-		uint64_t slide;
-
-		if (!line_is_frame(line) || !line->from_crash || !line->name || line->module ||
-		    !(symbol = kallsyms_next_named(kernel->symbols, line->name, NULL)))
-			continue;
-		slide = (line->addr - symbol->addr) & -kernel->processor->kaslr_step;
-		vec_for_each(other, &passage->lines)
-			fits += line_is_frame(other) &&
-				place_by_address(kernel, other, slide).fit == FITS;
-		if (fits > most) {
-			most = fits;
-			best = slide;
-		}
-		if (++tried == SLIDES_TRIED)
-			break;
-	}
-	return best;
-}
 
 const char *paste_defies_check(const struct passage *passage)
 {
 	vec_for_each(line, &passage->lines) {
 		if (!line_is_frame(line) || line->from_crash)
 			continue;
-		if (line->is_register || line->unreliable || line->callee)
-			return "only the code of x86-64 can be checked";
+		if ((line->is_register && !line->from_counter) || line->unreliable || line->callee)
+			return "only the code of " PROCESSOR_NAMES " can be checked";
 		if (line->name && !line->has_offset)
 			return "frames cannot be checked once decoding has taken their offsets";
 	}
 	return NULL;
 }
 
-struct paste_fit paste_fit(struct kernel *kernel, const struct passage *passage)
+/* Frame records leave nothing to choose: what is shown is a chain, whoever walked it. */
+static bool follows_records(const struct kernel *kernel)
 {
-	const uint64_t slide = find_slide(kernel, passage);
-	struct paste_fit fit = {};
-
-	vec_for_each(line, &passage->lines) {
-		struct place place =
-			line_is_frame(line) ? place_of(kernel, line, slide) : (struct place){};
-		/* In a neighbouring build the names still fit, but the calls have moved. */
-		bool must_follow_call = line->kind == LINE_FRAME && !line->is_first &&
-					(line->from_crash ? line->number_end : !line->is_guess);
-
-		if (place.fit == FITS && must_follow_call &&
-		    site_at(kernel, place.addr, false)->call == CALL_NONE &&
-		    kallsyms_frame(kernel->symbols, place.addr, false).offset)
-			place.fit = MISFITS;
-		fit.compared += place.fit != NOT_COMPARED;
-		fit.misfits += place.fit == MISFITS;
-	}
-	return fit;
+	return kernel && kernel->processor->link_register;
 }
 
-static struct kframe frame_of(struct kernel *kernel, const struct paste_line *line, uint64_t slide)
+static struct kframe frame_of(struct kernel *kernel, const struct paste_line *line)
 {
 	struct kframe frame = {
 		.frame = { line->addr, line->name, line->offset,
@@ -159,7 +38,12 @@ static struct kframe frame_of(struct kernel *kernel, const struct paste_line *li
 
 	if (!kernel)
 		return frame;
-	addr = place_of(kernel, line, slide).addr;
+	addr = line->place.addr;
+	frame.interrupted = line->was_interrupted;
+	frame.frame.addr += frame.frame.addr ? line->shortfall : 0;
+	frame.frame.offset += line->has_offset ? line->shortfall : 0;
+	if (follows_records(kernel))
+		frame.slot = frame.sp = 0; /* crash gives the address of another record */
 	/* Only a call through a bad pointer gets to where not even a tracer has code. */
 	is_wild = !line->name && line->addr < kernel->processor->code_base;
 	frame.site = site_at(kernel, addr, frame.interrupted && (addr || is_wild));
@@ -220,7 +104,6 @@ static bool has_only_guesses(const struct passage *passage)
 struct check {
 	struct kernel *kernel;
 	struct passage *passage;
-	uint64_t slide;
 	bool only_guesses;
 	candidatevec candidates;
 	VEC(const struct paste_line *) sources; /* of each candidate */
@@ -256,8 +139,8 @@ static struct candidate as_saved_ip(struct kernel *kernel, struct candidate word
 /* The entry below a saved instruction pointer may be stale, so such a line is offered both ways. */
 static void offer(struct check *check, const struct paste_line *line)
 {
-	const struct candidate word = { frame_of(check->kernel, line, check->slide),
-					.reliable = !line->from_crash && !line->is_guess,
+	const struct candidate word = { frame_of(check->kernel, line),
+					.reliable = follows_records(check->kernel) || (!line->from_crash && !line->is_guess),
 					.may_be_early = line->number_end, .kept = !check->kernel };
 
 	if (may_be_saved_ip(check, &word.frame)) {
@@ -275,8 +158,52 @@ static bool may_be_skipped_caller(const struct check *check, const struct paste_
 	const struct kframe *callee = count ? &check->candidates.items[count - 1].frame : NULL;
 
 	return !check->kernel->orc.count && callee && callee->interrupted &&
-	       site_route(check->kernel, frame_of(check->kernel, guess, check->slide).site,
+	       site_route(check->kernel, frame_of(check->kernel, guess).site,
 			  callee->site) <= ROUTE_TAIL;
+}
+
+/* Its own chain goes on from `line`. */
+static const struct paste_line *next_sure(const struct passage *passage, const struct paste_line *line)
+{
+	while (++line < passage->lines.items + passage->lines.count)
+		if (line->kind == LINE_FRAME && !line->is_guess && !line->repeats_counter)
+			return line;
+	return NULL;
+}
+
+static bool link_is_caller(const struct check *check, const struct paste_line *link)
+{
+	const size_t count = check->candidates.count;
+	const struct kframe *callee = count ? &check->candidates.items[count - 1].frame : NULL;
+	const struct paste_line *next = next_sure(check->passage, link);
+
+	/* Where the text gives a module's frame and nothing has its code, only the names can tell. */
+	if (callee && callee->interrupted && link->name && !link->place.addr)
+		return site_lacks_record(check->kernel, callee->site);
+	return callee && callee->interrupted &&
+	       site_caller_is_link(check->kernel, callee->site, link->place.addr,
+				   next ? next->place.addr : 0);
+}
+
+/* The registers come first, so it is the trace's own top that repeats them. */
+static void collect_records(struct check *check)
+{
+	const struct paste_line *previous = NULL;
+
+	vec_for_each(line, &check->passage->lines) {
+		if (line->kind == LINE_LINK || line->from_link ?
+			    link_is_caller(check, line) :
+			    line_is_frame(line) && !line->is_guess && !line->repeats_counter &&
+				    !is_echo(line, previous))
+			offer(check, line);
+		if (line_is_frame(line))
+			previous = line;
+	}
+	if (check->candidates.count) {
+		struct candidate *last = &check->candidates.items[check->candidates.count - 1];
+
+		last->ends = last->frame.site->is_bottom;
+	}
 }
 
 /* But for such a caller, the kernel's guesses matter only past the last frame it was sure of. */
@@ -309,7 +236,7 @@ static void collect(struct check *check)
 		const bool is_last =
 			check->sources.items[i] == check->sources.items[check->sources.count - 1];
 
-		candidate->ends = site->is_bottom || (site->in_entry && is_last);
+		candidate->ends = site->is_bottom || (is_last && site_may_be_last(check->kernel, site));
 	}
 }
 
@@ -331,16 +258,28 @@ static const char *break_between(struct kernel *kernel, const struct kframe *cal
 	return "the text lacks some frames, or joins two traces";
 }
 
+/* ktrace's own text has the frame from the link register like any other. */
+static bool lacks_link(const struct check *check, const struct kframe *callee,
+		       const struct paste_line *line)
+{
+	return site_lacks_record(check->kernel, callee->site) && line->kind != LINE_LINK &&
+	       !line->from_link && (!line->from_crash || line->shortfall);
+}
+
 /* The kernel's own frames are all kept, so it is their links that show what a paste has lost. */
 static const char *find_break(const struct check *check)
 {
 	const struct kframe *callee = NULL;
 	const char *why = NULL;
 
-	for (size_t i = 0; i < check->candidates.count && !why; i++) {
-		const struct candidate *candidate = &check->candidates.items[i];
+	for (size_t i = 0; i < check->candidates.count; i++) {
+		struct candidate *candidate = &check->candidates.items[i];
 
-		if (candidate->reliable && callee)
+		if (callee && lacks_link(check, callee, check->sources.items[i])) {
+			candidate->frame.link = LINK_UNVERIFIED;
+			why = why ?: LACKS_LEAF_CALLER;
+		}
+		if (candidate->reliable && callee && !why)
 			why = break_between(check->kernel, callee, &candidate->frame,
 					    check->sources.items[i]->from_proc);
 		if (candidate->kept)
@@ -385,7 +324,7 @@ static void choose(struct check *check, bool use_orc, struct backtrace *trace)
 
 static void drop(struct check *check, struct paste_line *line, struct backtrace *trace)
 {
-	struct kframe word = frame_of(check->kernel, line, check->slide);
+	struct kframe word = frame_of(check->kernel, line);
 	char *reason;
 
 	if (line->is_guess || !trace->frames.count)
@@ -426,7 +365,7 @@ static void give_verdicts(struct check *check, struct backtrace *trace)
 			line->frame = trace->frames.count;
 			if (candidate->frame.link == LINK_UNVERIFIED)
 				line->verdict = VERDICT_UNVERIFIED;
-		} else if (is_echo(line, previous)) {
+		} else if (is_echo(line, previous) || (check->kernel && line->repeats_counter)) {
 			line->verdict = previous->verdict;
 		} else if (line_is_frame(line) && !line->is_register) {
 			drop(check, line, trace);
@@ -443,7 +382,7 @@ static void give_verdicts(struct check *check, struct backtrace *trace)
 void paste_check(struct kernel *kernel, struct passage *passage, bool use_orc,
 		 struct backtrace *trace)
 {
-	struct check check = { kernel, passage, kernel ? find_slide(kernel, passage) : 0 };
+	struct check check = { kernel, passage };
 
 	backtrace_clear(trace);
 	trace->task = passage->task;
@@ -452,7 +391,12 @@ void paste_check(struct kernel *kernel, struct passage *passage, bool use_orc,
 	check.only_guesses = has_only_guesses(passage);
 	if (check.only_guesses && !passage->flaw)
 		passage->flaw = "the kernel marked every frame as a guess, so some may be stale";
-	collect(&check);
+	if (kernel)
+		paste_place(kernel, passage);
+	if (follows_records(kernel))
+		collect_records(&check);
+	else
+		collect(&check);
 	if (kernel && check.candidates.count)
 		choose(&check, use_orc, trace);
 	else

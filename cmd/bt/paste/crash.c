@@ -70,10 +70,10 @@ static bool parse_frame(struct paste_line *line, const struct words *words)
 
 static bool parse_registers(struct paste_line *line, const struct words *words)
 {
-	static const char *const leaders[] = { "RAX:", "RDX:", "RBP:", "R10:", "R13:" };
+	static const char *const leaders[] = { "RAX:", "RDX:", "RBP:", "R10:", "R13:", "X29:", "X26:", "X23:", "X20:", "X17:", "X14:", "X11:", "X8:", "X5:", "X2:", "PSTATE:" };
 
 	if (strstr(line->text, "[exception")) {
-		const char *name = after(words, "RIP:");
+		const char *name = after(words, strstr(line->text, "RIP:") ? "RIP:" : "PC:");
 
 		line->kind = LINE_INTERRUPTED;
 		take_name(line, strcmp(name, "unknown") ? name : "");
@@ -83,6 +83,11 @@ static bool parse_registers(struct paste_line *line, const struct words *words)
 	if (*after(words, "RFLAGS:")) {
 		line->addr = address(after(words, "RIP:"), "");
 		line->sp = address(after(words, "RSP:"), "");
+		return true;
+	}
+	if (address(after(words, "PC:"), "") && address(after(words, "SP:"), "") && *after(words, "LR:")) {
+		line->addr = address(after(words, "PC:"), "");
+		line->sp = address(after(words, "SP:"), "");
 		return true;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(leaders); i++)

@@ -201,6 +201,8 @@ static bool read_notes(struct paste_line *line, const char *at)
 	size_t length = strspn(word, LETTERS DIGITS "_-");
 
 	line->unreliable = strstr(at, "(unreliable)");
+	line->from_counter = strstr(at, " (P)");
+	line->from_link = strstr(at, " (L)") || strstr(at, " (LK)");
 	/* The decoder's modules have lost their brackets. */
 	if (!line->has_offset && length && !word[length + strspn(word + length, BLANKS)]) {
 		line->module = xstrndup(word, length);
@@ -256,6 +258,7 @@ static bool read_register(struct paste_line *line, struct lead lead)
 	} else if (is_any(word, counters)) {
 		line->kind = LINE_INTERRUPTED;
 		line->is_register = true;
+		line->from_counter = starts_with(word.start, "pc :");
 	}
 	return line->kind != LINE_OTHER;
 }
@@ -291,6 +294,7 @@ static bool read_marks(struct paste_line *line, struct lead *lead)
 		take(&rest, "?") && (rest.end == rest.start || !is_name_char(rest.end[-1]));
 	if (line->is_guess || take(&rest, "("))
 		*lead = rest;
+	line->is_guess |= line->from_link;
 	addr = take_address(lead);
 	/* powerpc gives the stack pointer too, which no logger's number can be taken for. */
 	if (addr && (*addr == '<' || take_address(lead)) && line->name)

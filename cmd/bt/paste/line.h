@@ -29,6 +29,15 @@ enum verdict {
 	VERDICT_DROP,
 };
 
+struct place {
+	uint64_t addr; /* in the kernel at hand; 0 if it has no such code */
+	enum {
+		NOT_COMPARED,
+		FITS,
+		MISFITS
+	} fit;
+};
+
 struct paste_line {
 	char *text; /* owned, as are the other strings but `reason` */
 	char *name, *module, *release;
@@ -43,6 +52,7 @@ struct paste_line {
 	bool is_guess;	  /* the kernel marked it with "?" */
 	bool unreliable;  /* powerpc and s390 mark a first return address that may be stale */
 	bool is_register; /* of LINE_INTERRUPTED: the trace that follows may well repeat it */
+	bool from_counter, from_link; /* arm64 gives it as that register: "pc :", "(P)", "(L)" */
 	size_t number_at, number_end; /* where "#N" stands, with the spaces that align it */
 	int number;
 	bool is_first;	   /* "#0" */
@@ -65,6 +75,11 @@ struct paste_line {
 	bool ends_in_lone_word; /* its last word may be all that follows a prefix */
 	bool ends_in_mark;	/* and that word is "?" */
 	bool ends_in_name;	/* or stands just where a frame's name would */
+
+	/* Set by paste_place(). */
+	struct place place;
+	uint8_t shortfall; /* of `addr` */
+	bool was_interrupted, repeats_counter;
 
 	/* Set by paste_check(), but for the verdict on a frame that is cut. */
 	enum verdict verdict;

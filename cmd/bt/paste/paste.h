@@ -27,14 +27,8 @@ int paste_feed(struct paste *paste, const char *bytes, size_t size);
 int paste_finish(struct paste *paste);
 void paste_deinit(struct paste *paste);
 
-/* How many frames were compared with a kernel's symbols and code, and how many did not agree. */
-struct paste_fit {
-	size_t compared, misfits;
-};
-
 /* NULL if there is a kernel whose code could prove the frames, else why there is none. */
 const char *paste_defies_check(const struct passage *passage);
-struct paste_fit paste_fit(struct kernel *kernel, const struct passage *passage);
 
 /*
  * Give each line its verdict, and fill `trace`, whose strings then belong to the passage. Without a
