@@ -9,7 +9,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from harness import KTRACE, ROOT, Record, ktrace, records, run, stuck
+from harness import ARM64_BUILD, KTRACE, ROOT, Record, building_for, ktrace, records, run, stuck
 from harness.guest import GUEST, Guest, require
 
 # Skylake has four levels of page tables, and needs every mitigation; QEMU's default has five.
@@ -24,10 +24,18 @@ MACHINES = {
     "6.1-fp": ("6.1-fp", *MITIGATED, "--crash", "null", "--tracer", "function_graph", "--snapshots", "3"),
     "6.1-many": ("6.1", "--many", "2500"),
 }
+# For the matrix. 6.1 names no variables, so no pointer of it can be cleared.
+ARM64_MACHINES = {
+    "6.1-arm64": ("6.1-arm64", "--kdump", "--tracer", "function_graph", "--snapshots", "1"),
+    "6.12-arm64": ("6.12-arm64", "--crash", "null", "--tracer", "function_graph", "--snapshots", "1"),
+    "6.12-16k-arm64": ("6.12-16k-arm64", "--kdump", "--crash", "null", "--tracer", "function", "--snapshots", "1"),
+    "7.3-arm64": ("7.3-arm64", "--cpu", "neoverse-n1", "--append", "", "--snapshots", "1"),
+    "7.3-rt-arm64": ("7.3-rt-arm64", "--crash", "null", "--tracer", "function_graph", "--snapshots", "1"),
+}
 
 # Runs in the guest while its tasks are parked.
-LIVE = f"""
-cd /dev/shm; cp {KTRACE} .
+LIVE = """
+cd /dev/shm; cp {ktrace} .
 setpriv --bounding-set -bpf,-sys_admin,-perfmon ./ktrace bt --all --json >live-kcore
 mount --bind /dev/null /proc/kcore
 ./ktrace bt --all --json >live-bpf
@@ -79,22 +87,26 @@ def assert_equals_proc(trace: Record, truth: Stack) -> None:
     """/proc/PID/stack leaves out the scheduler's own functions, which are at the top."""
     found = places(trace)
     assert truth and found[-len(truth):] == truth, trace["comm"]
-    assert all(re.search("sched|nanosleep|wait_for_|_lock|_down", name) for name, _ in found[:-len(truth)]), found
+    assert all(re.search("switch_to|sched|nanosleep|wait_for_|_lock|_down", name) for name, _ in found[:-len(truth)]), found
     assert trace["complete"]
 
 
 class Dump:
-    """One of MACHINES, crashed. See test/tools/make-dump for its files."""
+    """One of MACHINES or ARM64_MACHINES, crashed. See test/tools/make-dump for its files."""
 
     def __init__(self, name: str) -> None:
-        self.name, self.kernel, self.folder = name, MACHINES[name][0], store() / name
+        self.name, self.folder = name, store() / name
+        self.kernel, *self.options = (MACHINES | ARM64_MACHINES)[name]
+        arm64 = name in ARM64_MACHINES
         if not (self.folder / "done").exists():
             require(self.kernel)
             self.folder.mkdir(parents=True, exist_ok=True)
-            waits = "" if self.kernel == "6.1-fp" else stuck.before_a_crash()  # it cannot throttle I/O
-            (self.folder / "live").write_text("" if "--many" in MACHINES[name] else LIVE + waits)
+            with building_for("arm64" if arm64 else "x86_64"):
+                waits = "" if self.kernel == "6.1-fp" else stuck.before_a_crash()  # it cannot throttle I/O
+            live = LIVE.format(ktrace=ARM64_BUILD / "ktrace" if arm64 else KTRACE)
+            (self.folder / "live").write_text("" if "--many" in self.options else live + waits)
             Guest.stop_running()
-            made = run(ROOT / "test/tools/make-dump", self.kernel, self.folder, *MACHINES[name][1:],
+            made = run(ROOT / "test/tools/make-dump", self.kernel, self.folder, *self.options,
                        "--script", self.folder / "live", timeout=3600)
             assert made.returncode == 0, made.stderr
             (self.folder / "done").touch()

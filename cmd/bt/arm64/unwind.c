@@ -342,8 +342,6 @@ static bool start_from_switch(struct walk *walk)
 	return true;
 }
 
-/* They lie at the top of the stack. A kernel thread has room for them, and marks it as the
- * kernel's. */
 static void find_user_regs(const struct walk *walk)
 {
 	struct backtrace *trace = walk->trace;

@@ -7,7 +7,7 @@
 
 #define LINE_MAX_LEN 1024
 #define RECORDS_MAX (1 << 20)
-#define OOPS_LEAD 16 /* how many lines may lie between a fault's report and its "Oops" */
+#define OOPS_LEAD 24 /* how many lines may lie between a fault's report and its "Oops" */
 
 struct ring {
 	struct mem *mem;
@@ -84,7 +84,7 @@ char *panic_message(const struct dumpfile *file, struct mem *mem)
 		panic = !found && starts_with(line, "Kernel panic - not syncing");
 		oops = !in_oops && strstr(line, " [#") && strstr(line, ": ");
 		fault = in_oops &&
-			(starts_with(line, "BUG: ") || starts_with(line, "kernel BUG at "));
+			starts_with_any(line, WORDS("BUG: ", "kernel BUG at ", "Unable to handle kernel "));
 		if (!panic && !oops && !fault)
 			continue;
 		free(found);
