@@ -1,4 +1,5 @@
-/* Unwinding by a damaged ORC table, or by frame pointers, through damaged code and stacks. */
+/* Unwinding by a damaged ORC table, frame pointers or frame records, through damaged code and
+ * stacks. */
 #include "cmd/bt/unwind/unwind.h"
 #include "test/fuzz/fuzz_kernel.h"
 
@@ -13,7 +14,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct kernel kernel;
 	union regs regs = {};
 
-	fuzz_kernel_init(&kernel, &flat.mem, choice & 3);
+	fuzz_kernel_init(&kernel, &flat.mem, choice & 16 ? EM_AARCH64 : EM_X86_64, choice & 3);
 	orc_detect(&flat.mem, &kernel.orc, FUZZ_TEXT);
 	mem_read(&flat.mem, FUZZ_STACK, &regs, kernel.processor->regs_size);
 	unwind_task(&kernel, choice & 8 ? &regs : NULL, &options, &trace);

@@ -24,24 +24,36 @@ static int take(void *context, struct passage *passage)
 	return 0;
 }
 
+static void read_text(const uint8_t *data, size_t size, struct kernel *kernel)
+{
+	_cleanup_(paste_deinit) struct paste paste = { take, kernel };
+
+	if (!paste_feed(&paste, (const char *)data, size))
+		paste_finish(&paste);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	/* Each function pushes, calls the next one, calls through a register, pops and returns. */
-	static const uint8_t function[FUZZ_FUNCTION_SIZE] = { 0x53, 0xe8, 26,	0,    0,
-							      0,    0xff, 0xd0, 0x5b, 0xc3 };
+	static const struct {
+		unsigned int machine;
+		char function[FUZZ_FUNCTION_SIZE];
+	} kernels[] = {
+		{ EM_X86_64, "\x53\xe8\x1a\0\0\0\xff\xd0\x5b\xc3" },
+		{ EM_AARCH64, "\xfd\x7b\xbe\xa9\xfd\x03\0\x91\x06\0\0\x94\x20\0\x3f\xd6"
+			      "\xfd\x7b\xc2\xa8\xc0\x03\x5f\xd6" },
+	};
 	uint8_t code[8][FUZZ_FUNCTION_SIZE];
 	struct flat_mem flat = FLAT_MEM(FUZZ_TEXT, code, sizeof(code));
 	struct kernel kernel;
 
-	for (size_t i = 0; i < ARRAY_SIZE(code); i++)
-		memcpy(code[i], function, sizeof(function));
-	fuzz_kernel_init(&kernel, &flat.mem, ORC_FORMAT_NONE);
-	for (int with_code = 0; with_code < 2; with_code++) {
-		_cleanup_(paste_deinit) struct paste paste = { take, with_code ? &kernel : NULL };
-
-		if (!paste_feed(&paste, (const char *)data, size))
-			paste_finish(&paste);
+	read_text(data, size, NULL);
+	for (size_t k = 0; k < ARRAY_SIZE(kernels); k++) {
+		for (size_t i = 0; i < ARRAY_SIZE(code); i++)
+			memcpy(code[i], kernels[k].function, FUZZ_FUNCTION_SIZE);
+		fuzz_kernel_init(&kernel, &flat.mem, kernels[k].machine, ORC_FORMAT_NONE);
+		read_text(data, size, &kernel);
+		kernel_deinit(&kernel);
 	}
-	kernel_deinit(&kernel);
 	return 0;
 }

@@ -24,9 +24,9 @@ MACHINES = {
     "6.1-fp": ("6.1-fp", *MITIGATED, "--crash", "null", "--tracer", "function_graph", "--snapshots", "3"),
     "6.1-many": ("6.1", "--many", "2500"),
 }
-# For the matrix. 6.1 names no variables, so no pointer of it can be cleared.
+# For the matrix. 6.1 names no variables, so no pointer of it can be cleared, and kexec-tools 2.0.25 fails on it.
 ARM64_MACHINES = {
-    "6.1-arm64": ("6.1-arm64", "--kdump", "--tracer", "function_graph", "--snapshots", "1"),
+    "6.1-arm64": ("6.1-arm64", "--tracer", "function_graph", "--snapshots", "1"),
     "6.12-arm64": ("6.12-arm64", "--crash", "null", "--tracer", "function_graph", "--snapshots", "1"),
     "6.12-16k-arm64": ("6.12-16k-arm64", "--kdump", "--crash", "null", "--tracer", "function", "--snapshots", "1"),
     "7.3-arm64": ("7.3-arm64", "--cpu", "neoverse-n1", "--append", "", "--snapshots", "1"),

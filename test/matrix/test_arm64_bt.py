@@ -36,7 +36,8 @@ def assert_parked(crashed, traces):
                 ("__arch_copy_from_user", "_copy_from_iter", "direct")
             assert caller["addr"][-10:] == copy["regs"]["x30"][-10:]
         assert_equals_proc(trace, crashed.truth[pid])
-        assert trace["user_regs"]["pc"] and (trace["user_regs"]["syscallno"] is None) == (name == "userfault")
+        assert trace["user_regs"]["pc"]
+        assert (trace["user_regs"]["syscallno"] is None) == (name in ("userfault", "stopped"))
     assert by_tid[crashed.pids["piperead"]]["user_regs"]["syscallno"] == "0x3f"
 
 
@@ -117,7 +118,7 @@ def test_the_last_words_equal_the_dump(crashed):
     """After a call through a null pointer, the caller is only on the line of the link register."""
     [dumped] = backtraces("--core", crashed.core)
     logged = backtraces("--text", crashed.folder / "console.log", "--kernel", image(crashed.kernel))[-1]
-    below = places(dumped)[names(dumped).index("__handle_sysrq"):]
+    below = places(dumped)[names(dumped).index("__handle_sysrq") - 1:]
     assert logged["complete"] and "unverified" not in links(logged) and places(logged)[-len(below):] == below
 
 

@@ -228,7 +228,7 @@ static enum walked step_to_regs(struct walk *walk)
 	    !read_regs(walk, at, &regs) || arm64_regs_in_user(&regs) || regs.sp < KERNEL_HALF ||
 	    mem_read(walk->kernel->data, at + record_at, &record, sizeof(record)) ||
 	    (record.fp && record.fp != regs.x[A64_FP]) ||
- (leaves && regs.sp != at + walk->kernel->entry_frame_size))
+	    (leaves && regs.sp != at + walk->kernel->entry_frame_size))
 		return WALK_STUCK;
 	if (task_stack_has(walk->kernel, &walk->trace->task, at) &&
 	    (regs.sp <= at || !task_stack_has(walk->kernel, &walk->trace->task, regs.sp)))
@@ -350,7 +350,8 @@ static void find_user_regs(const struct walk *walk)
 
 	/* An entry that was itself interrupted may have yet to save them. */
 	trace->has_user_regs = last->site->is_bottom && !last->interrupted && trace->task.stack &&
-			       read_regs(walk, user_regs_at(walk), regs) && arm64_regs_in_user(regs) && regs->pc;
+			       read_regs(walk, user_regs_at(walk), regs) &&
+			       arm64_regs_in_user(regs) && regs->pc;
 	regs->in_syscall = regs->syscallno != -1;
 }
 

@@ -83,8 +83,8 @@ char *panic_message(const struct dumpfile *file, struct mem *mem)
 		read_record(&ring, ring.head - back, line);
 		panic = !found && starts_with(line, "Kernel panic - not syncing");
 		oops = !in_oops && strstr(line, " [#") && strstr(line, ": ");
-		fault = in_oops &&
-			starts_with_any(line, WORDS("BUG: ", "kernel BUG at ", "Unable to handle kernel "));
+		fault = in_oops && starts_with_any(line, WORDS("BUG: ", "kernel BUG at ",
+							       "Unable to handle kernel "));
 		if (!panic && !oops && !fault)
 			continue;
 		free(found);

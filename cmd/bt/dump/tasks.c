@@ -3,25 +3,6 @@
 
 #include "core/base/log.h"
 
-#define DATA_SPAN (8 << 20)
-
-/* Without symbols for variables: the first task lies near this one, and is its own leader. */
-static uint64_t search_init_task(const struct dump *dump)
-{
-	const uint64_t near = vmcoreinfo_symbol(dump->file.info, "init_uts_ns") & ~7UL;
-	const struct task_layout *at = &dump->layout;
-	char comm[COMM_SIZE];
-
-	for (uint64_t task = near - DATA_SPAN; task != near + DATA_SPAN; task += 8) {
-		if (peek(dump->kernel.data, task + at->leader) != task)
-			continue;
-		peek_string(dump->kernel.data, task + at->comm, comm, sizeof(comm));
-		if (starts_with(comm, "swapper"))
-			return task;
-	}
-	return 0;
-}
-
 static bool add_idle_task(struct dump *dump, uint64_t addr)
 {
 	struct ktask task = { .addr = addr };
@@ -101,7 +82,7 @@ int dump_read_tasks(struct dump *dump, const pid_t *wanted, size_t count)
 			dump->file.path, kernel->release);
 	if (find_wanted(dump, wanted, count))
 		return 0;
-	init_task = kernel_symbol(kernel, "init_task") ?: search_init_task(dump);
+	init_task = tasks_find_init(kernel, &dump->layout);
 	add_idle_tasks(dump, init_task);
 	dump->tasks_damaged = !tasks_walk(kernel, &dump->layout, init_task, &dump->tasks);
 	if (dump->tasks_damaged)

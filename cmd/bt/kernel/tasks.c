@@ -1,5 +1,8 @@
 #include "cmd/bt/kernel/tasks.h"
 
+#include "cmd/bt/kernel/vmcoreinfo.h"
+
+#define DATA_SPAN (8 << 20)
 #define TID_MAX (4 << 20)
 #define HOOKS_MAX 1024
 #define TREE_SLOTS 64
@@ -116,6 +119,27 @@ bool task_refresh(const struct kernel *kernel, const struct task_layout *at, str
 	now.tid = task->tid;
 	*task = now;
 	return true;
+}
+
+/* Without a symbol: it lies near the other variables, and is its own leader. */
+uint64_t tasks_find_init(const struct kernel *kernel, const struct task_layout *at)
+{
+	const uint64_t named = kernel_symbol(kernel, "init_task");
+	char comm[COMM_SIZE];
+	uint64_t near;
+
+	if (named)
+		return named;
+	near = vmcoreinfo_symbol(kernel->info, "init_uts_ns") ?: kernel_symbol(kernel, "modules");
+	near &= ~7UL;
+	for (uint64_t task = near - DATA_SPAN; near && task != near + DATA_SPAN; task += 8) {
+		if (peek(kernel->data, task + at->leader) != task)
+			continue;
+		peek_string(kernel->data, task + at->comm, comm, sizeof(comm));
+		if (starts_with(comm, "swapper"))
+			return task;
+	}
+	return 0;
 }
 
 /* Each task is read as the walk comes by, while its page is at hand. */
@@ -307,8 +331,9 @@ static uint64_t graph_return(const struct kernel *kernel, const struct ktask *ta
 
 	for (uint64_t at = records; records && slot_at >= 0 && at < records + ARCH_PAGE_MIN;
 	     at += 8) {
-		const uint64_t addr =
-			peek(kernel->data, at + slot_at) == slot ? peek(kernel->data, at + return_at) : 0;
+		const uint64_t addr = peek(kernel->data, at + slot_at) == slot ?
+					      peek(kernel->data, at + return_at) :
+					      0;
 
 		/* Another member may name the slot too. */
 		if (addr >= kernel->processor->code_base && addr != kernel->graph_return &&

@@ -41,6 +41,8 @@ int task_read(const struct kernel *kernel, const struct task_layout *at, struct 
 /* Read a listed task again, keeping its ids. False if it has gone. */
 bool task_refresh(const struct kernel *kernel, const struct task_layout *at, struct ktask *task);
 
+/* The address of init_task, or 0. */
+uint64_t tasks_find_init(const struct kernel *kernel, const struct task_layout *at);
 /*
  * Append every task that can be reached from `init_task`, but not that one. Returns false if some
  * list was broken or some task unreadable.
@@ -61,8 +63,9 @@ unsigned int task_count_threads(const struct kernel *kernel, const struct task_l
 void tasks_sort(ktaskvec *tasks);
 
 /*
- * The return address in whose place a tracer may have put `word`. `slot` is what tracers know it by:
- * where it lies or, with frame records, the frame pointer of the function that it leads back to.
+ * The return address in whose place a tracer may have put `word`. `slot` is what tracers know it
+ * by: where it lies or, with frame records, the frame pointer of the function that it leads back
+ * to.
  */
 uint64_t task_return_address(const struct kernel *kernel, const struct ktask *task, uint64_t slot,
 			     uint64_t word);

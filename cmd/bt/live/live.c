@@ -139,7 +139,7 @@ static int list_by_bpf(struct live *live)
 /* The lists change under the walk, which then has to start again. */
 static int list_by_kcore(struct live *live)
 {
-	uint64_t init_task = kernel_symbol(&live->kernel, "init_task");
+	uint64_t init_task = tasks_find_init(&live->kernel, &live->layout);
 
 	if (!init_task)
 		return log_error(-EPERM, "%s", feature_lacks_bpf());

@@ -51,6 +51,12 @@ static struct kframe frame_of(struct kernel *kernel, const struct paste_line *li
 		frame.frame.offset = addr - frame.site->function->symbol->addr;
 		frame.lacks_offset = false;
 	}
+	/* After a call that ends its function, arm64 names the next one. */
+	if (follows_records(kernel) && !frame.frame.offset && frame.site->call != CALL_NONE &&
+	    frame.site->function) {
+		frame.frame.name = frame.site->frame.name;
+		frame.frame.offset = frame.site->frame.offset;
+	}
 	if (frame.site->switch_stack)
 		frame.sp = 0;
 	return frame;
@@ -140,7 +146,8 @@ static struct candidate as_saved_ip(struct kernel *kernel, struct candidate word
 static void offer(struct check *check, const struct paste_line *line)
 {
 	const struct candidate word = { frame_of(check->kernel, line),
-					.reliable = follows_records(check->kernel) || (!line->from_crash && !line->is_guess),
+					.reliable = follows_records(check->kernel) ||
+						    (!line->from_crash && !line->is_guess),
 					.may_be_early = line->number_end, .kept = !check->kernel };
 
 	if (may_be_saved_ip(check, &word.frame)) {
@@ -158,12 +165,13 @@ static bool may_be_skipped_caller(const struct check *check, const struct paste_
 	const struct kframe *callee = count ? &check->candidates.items[count - 1].frame : NULL;
 
 	return !check->kernel->orc.count && callee && callee->interrupted &&
-	       site_route(check->kernel, frame_of(check->kernel, guess).site,
-			  callee->site) <= ROUTE_TAIL;
+	       site_route(check->kernel, frame_of(check->kernel, guess).site, callee->site) <=
+		       ROUTE_TAIL;
 }
 
 /* Its own chain goes on from `line`. */
-static const struct paste_line *next_sure(const struct passage *passage, const struct paste_line *line)
+static const struct paste_line *next_sure(const struct passage *passage,
+					  const struct paste_line *line)
 {
 	while (++line < passage->lines.items + passage->lines.count)
 		if (line->kind == LINE_FRAME && !line->is_guess && !line->repeats_counter)
@@ -177,7 +185,8 @@ static bool link_is_caller(const struct check *check, const struct paste_line *l
 	const struct kframe *callee = count ? &check->candidates.items[count - 1].frame : NULL;
 	const struct paste_line *next = next_sure(check->passage, link);
 
-	/* Where the text gives a module's frame and nothing has its code, only the names can tell. */
+	/* Where the text gives a module's frame and nothing has its code, only the names can tell.
+	 */
 	if (callee && callee->interrupted && link->name && !link->place.addr)
 		return site_lacks_record(check->kernel, callee->site);
 	return callee && callee->interrupted &&
@@ -236,7 +245,8 @@ static void collect(struct check *check)
 		const bool is_last =
 			check->sources.items[i] == check->sources.items[check->sources.count - 1];
 
-		candidate->ends = site->is_bottom || (is_last && site_may_be_last(check->kernel, site));
+		candidate->ends =
+			site->is_bottom || (is_last && site_may_be_last(check->kernel, site));
 	}
 }
 

@@ -109,8 +109,8 @@ bool inspect_begin(struct inspector *in, const struct backtrace *trace)
 	vec_for_each(frame, &trace->frames) {
 		in->sleeper = frame->frame.name;
 		if (!in->sleeper ||
-		    !starts_with_any(in->sleeper, WORDS("__schedule", "schedule", "io_schedule",
-							"rt_mutex_schedule")))
+		    !starts_with_any(in->sleeper, WORDS("__switch_to", "__schedule", "schedule",
+							"io_schedule", "rt_mutex_schedule")))
 			return in->sleeper;
 	}
 	return false;
