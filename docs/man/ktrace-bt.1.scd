@@ -45,7 +45,8 @@ crash> bt | ktrace bt --text - --core vmcore
 # DESCRIPTION
 
 *ktrace bt* prints where tasks are in the kernel. It reads the running machine, a dump,
-or text that somebody pasted. It needs no debug package, and it stops no task.
+or text that somebody pasted. It needs no debug package, and it stops no task. Dumps and
+text may come from x86-64 or arm64, whichever of the two ktrace runs on.
 
 The layout is that of *crash*(8). Each line has the _slot_, which is the place on the stack
 that holds a return address, then the function, and then the address itself. The saved
@@ -131,7 +132,7 @@ text again without the stale frames, and renumbers the rest. Other lines pass th
 
 You need not tidy the text first. Whatever a logger, *grep* or a mailer has put before each
 line does no harm. Nor do colours, JSON records, or line ends that were wrapped, escaped or
-lost. The log may come from an old kernel or another processor (arm64, ARM, powerpc, s390,
+lost. The log may come from an old kernel or another processor (ARM, powerpc, s390,
 RISC-V, MIPS), and may have been through _decode_stacktrace.sh_ or syzkaller. Lines with
 different caller ids (*[T336]*, *[C1]*) or host names are kept apart, and each trace is
 written in one piece.
@@ -144,7 +145,8 @@ that the kernel marked with *?*, and the rest are unverified.
 With the code, a trace is complete only if it has its heading, each frame calls the one
 above, and the last is the bottom of a stack. One line with a *?* may be kept, as unverified:
 when the fault was in a small function, a kernel built with frame pointers puts that mark on
-its true caller.
+its true caller. On arm64 the kernel leaves such a caller out. ktrace takes it from the *lr* line of
+an oops, and where there is none marks the trace incomplete.
 
 If the text is ambiguous, the trace is marked incomplete, and the reason is also given on
 standard error. That happens in these cases:
@@ -185,7 +187,8 @@ _pid_
 	Filter this text. *-* means standard input.
 
 *--kernel* _image_
-	Read the kernel's code from this vmlinuz (gzip, xz, zstd or lz4) or vmlinux. With a
+	Read the kernel's code from this vmlinuz (gzip, xz, zstd or lz4) or vmlinux. That of
+	arm64 may be a plain Image, a gzipped one, or in EFI's compressed form. With a
 	dump, it supplies the symbols and types that the dump lacks, and the boot code that
 	the kernel has freed.
 
@@ -205,6 +208,8 @@ _pid_
 *--method*=*auto*|*scan*
 	*auto* unwinds by the kernel's ORC tables or frame pointers. Where those stop, it
 	searches the stack for addresses that can be proved. *scan* uses only that search.
+	On arm64 it finds each frame by the size that the code gives it, and follows the frame
+	pointer only where that size varies.
 
 *--user*
 	Go on into the user stack of a live task, as it was at the same instant.
@@ -242,7 +247,8 @@ _complete_, _truncated_
 	missing, and if not, why.
 
 _user_regs_
-	The registers that were saved on entry from user mode, or null.
+	The registers that were saved on entry from user mode, or null. On arm64 they are _x0_ to
+	_x30_, _sp_, _pc_, _pstate_ and, in a system call, _orig_x0_ and _syscallno_.
 
 _user_, _user_truncated_
 	With *--user*, the user frames, and why they stop early.
@@ -283,6 +289,9 @@ A frame's _link_ says how it was proved:
 - Names keep their suffixes, such as _.isra.0_.
 - Every interrupt has its *[exception RIP]* block, which is not repeated as a
   numbered frame. A task that was running has one too, with its CPU's registers.
+- On arm64 that block is *[exception PC]*. An address is the return address, 4 more than crash
+  shows, and its slot is where it lies, not the next frame record. The caller of interrupted code
+  that has no frame record is shown too, though _/proc/PID/stack_ lacks it.
 - There are none of crash's other commands, and none of the options of its *bt*.
 
 # LIMITS
@@ -307,7 +316,9 @@ descriptors of all processes once. Those outside its PID namespace count among t
   flattened dump is first rearranged in *$TMPDIR* or _/var/tmp_, and needs its own
   size in free space there. You have to join the parts of a split dump first.
 - If the kernel lacks CONFIG_KALLSYMS_ALL, ktrace needs a vmlinux to name the frames of
-  modules, to find the task that crashed, and to list all idle tasks.
+  modules and to find the task that crashed. On arm64 it does not.
+- QEMU does not save where an arm64 CPU came from if it had just taken an exception. That
+  trace then lacks the interrupted function, and is marked incomplete.
 - The owner of a plain pthread mutex is in the memory of its program, which makedumpfile
   leaves out from *-d 8* on.
 - Only the first 8192 modules are read.
@@ -319,8 +330,8 @@ descriptors of all processes once. Those outside its PID namespace count among t
 
 ## Text
 
-- ktrace reads only x86-64 code, so traces from other processors stay unverified. So do
-  traces whose offsets a decoder has removed.
+- ktrace reads only x86-64 and arm64 code, so traces from other processors stay unverified.
+  So do traces whose offsets a decoder has removed.
 - A vmlinuz holds no modules, so with *--kernel* their frames and the caller of each stay
   unverified, and a stale frame may remain among them. A few calls that the kernel
   patches in at boot stay unverified too. *--core* has the code of modules.

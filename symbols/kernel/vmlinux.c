@@ -20,17 +20,12 @@ static bool accept(struct vmlinux *vmlinux, struct object *object, const struct 
 
 	if (id->size && !build_id_equal(id, &object->file->build_id))
 		return false;
-	/* _stext starts the first section of code, which a debug file lists without contents. */
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(object->file->elf, section));) {
-		if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_EXECINSTR))
-			continue;
-		if (!object_lines(object))
-			return false;
-		object_hold(object);
-		*vmlinux = (struct vmlinux){ object, text - header.sh_addr };
-		return true;
-	}
-	return false;
+	/* _stext starts that section, which a debug file lists without contents. */
+	if (!elf_section_named(object->file->elf, ".text", &header) || !object_lines(object))
+		return false;
+	object_hold(object);
+	*vmlinux = (struct vmlinux){ object, text - header.sh_addr };
+	return true;
 }
 
 int vmlinux_find(struct vmlinux *vmlinux, struct symbolizer *symbolizer,

@@ -101,6 +101,20 @@ def test_who_waits_for_whom(crashed, way):
     assert_waits(output, parse_tasks(crashed.text("stuck")), "/dev/shm/stuck", list(SCENES))
 
 
+def test_lines_equal_addr2line(crashed):
+    if crashed.kernel != "6.1-arm64":
+        pytest.skip("one debug image is enough to download")
+    vmlinux = image(crashed.kernel, "vmlinux")
+    [trace] = backtraces("--core", crashed.core, "--kernel", vmlinux, "--lines", crashed.pids["select"])
+    linked, loaded = (int(re.search(r"^(\w+) . _stext$", text, re.M)[1], 16)
+                      for text in (run("nm", vmlinux).stdout, crashed.text("kallsyms")))
+    calls = [hex(int(address, 16) - 1 - loaded + linked)
+             for address in dict.fromkeys(frame["addr"] for frame in trace["frames"])]
+    expected = re.findall(r"([^/:\s]+):(\d+)", run("eu-addr2line", "-i", "-e", vmlinux, *calls).stdout)
+    assert [(Path(frame["file"]).name, str(frame["line"])) for frame in trace["frames"]] == expected
+    assert "unverified" not in links(trace)
+
+
 # Text
 
 def test_the_log_is_checked_against_the_stock_image(crashed):
