@@ -28,6 +28,11 @@ static struct effects_value plus(struct effects_value value, int64_t addend)
 	return value.kind == VALUE_SUM ? value : unknown;
 }
 
+static bool is_unchanged(struct effects_value value, uint8_t reg)
+{
+	return value.kind == VALUE_SUM && value.reg == reg && !value.offset;
+}
+
 static struct effects_value load(const struct effects *effects, struct effects_value addr)
 {
 	if (addr.kind != VALUE_SUM)
@@ -122,7 +127,7 @@ static struct unwind_place undo_place(const struct effects *effects, struct unwi
 		value = load(effects, plus(cfa, place.offset));
 	else if (place.how == PLACE_AT_REG)
 		value = load(effects, plus(get(effects, place.reg), place.offset));
-	if (value.kind == VALUE_SUM && !value.offset)
+	if (is_unchanged(value, value.reg))
 		return (struct unwind_place){ .how = PLACE_IN_REG, .reg = value.reg };
 	if (value.kind != VALUE_SLOT)
 		return (struct unwind_place){};
@@ -150,4 +155,35 @@ bool effects_undo(const struct effects *effects, struct unwind_rule *rule)
 		return false;
 	*rule = before;
 	return true;
+}
+
+static struct unwind_place redo_place(const struct effects *effects, uint8_t reg)
+{
+	struct effects_value now = get(effects, reg);
+
+	for (unsigned int i = 0; i < effects->store_count; i++) {
+		struct effects_value addr = effects->stores[i].addr;
+
+		if (is_unchanged(effects->stores[i].value, reg) && addr.reg == A64_SP &&
+		    addr.offset == (__s16)addr.offset)
+			return (struct unwind_place){ addr.offset, PLACE_AT_CFA };
+	}
+	return is_unchanged(now, reg) ? (struct unwind_place){ .how = PLACE_IN_REG, .reg = reg } :
+					(struct unwind_place){};
+}
+
+bool effects_from_entry(const struct effects *effects, struct unwind_rule *rule)
+{
+	uint8_t reg = get(effects, A64_SP).kind ? A64_SP : A64_FP;
+	struct effects_value base = get(effects, reg);
+
+	*rule = (struct unwind_rule){
+		.kind = RULE_OFFSET,
+		.reg = reg,
+		.offset = -base.offset,
+		.ra = redo_place(effects, A64_LR),
+		.fp = redo_place(effects, A64_FP),
+	};
+	return !effects->is_lost && base.kind == VALUE_SUM && base.reg == A64_SP &&
+	       rule->offset > 0 && rule->ra.how && rule->fp.how;
 }

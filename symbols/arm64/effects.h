@@ -35,3 +35,5 @@ struct effects effects_none(void);
 void effects_add(struct effects *effects, uint32_t insn);
 /* False, leaving the rule alone, if too little is known. */
 bool effects_undo(const struct effects *effects, struct unwind_rule *rule);
+/* The rule for the end of a run that began with no frame. False if too little is known. */
+bool effects_from_entry(const struct effects *effects, struct unwind_rule *rule);

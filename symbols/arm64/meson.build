@@ -4,6 +4,7 @@ sources += files(
   'effects.c',
   'gaps.c',
   'ifunc.c',
+  'paths.c',
   'plt.c',
   'rules.c',
   'vdso.c',

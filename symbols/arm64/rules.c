@@ -4,15 +4,13 @@
  * next place on its path where one is certain: a return, or a call that is described.
  */
 #include "bpf/arch/arm64/unwind.h"
-#include "symbols/arm64/code.h"
-#include "symbols/arm64/effects.h"
+#include "symbols/arm64/paths.h"
 #include "symbols/unwind/cfi.h"
 #include "symbols/unwind/code_rules.h"
 
 #include <asm/unistd.h>
 
-#define STEPS_MAX 512
-#define BRANCHES_MAX 32
+#define PROLOGUE_REACH 1024 /* instructions */
 #define PLT_PUSHES 16
 #define STUB_WORDS_MAX 4 /* before its jump */
 
@@ -33,18 +31,6 @@ struct code_rules {
 	struct object *object;
 	struct described here, ahead;
 	struct code code;
-};
-
-struct path {
-	uint64_t addr;
-	struct effects effects;
-};
-
-/* Each jump's target is taken up once. */
-struct search {
-	struct path paths[BRANCHES_MAX];
-	uint64_t targets[BRANCHES_MAX];
-	size_t path_count, target_count, steps;
 };
 
 /* No rule that is made here looks at a stack. */
@@ -87,6 +73,11 @@ static struct unwind_rule describe(struct object *object, struct described *late
 	return latest->rule;
 }
 
+static bool is_call(uint32_t insn)
+{
+	return a64_flow(insn) == A64_CALL || a64_flow(insn) == A64_CALL_INDIRECT;
+}
+
 static bool is_system_call(struct code *code, uint64_t addr, uint32_t number)
 {
 	return code_at(code, addr) == MOV_X8(number) && code_at(code, addr + A64_SIZE) == A64_SVC_0;
@@ -109,7 +100,6 @@ static bool ends_stub(struct code *code, uint64_t addr, struct unwind_rule *rule
 	return false;
 }
 
-/* For an instruction that is no plain jump, and does not just go on to the next. */
 static struct unwind_rule certain_rule(struct code_rules *rules, uint64_t addr, uint32_t insn)
 {
 	enum a64_flow flow = a64_flow(insn);
@@ -127,51 +117,54 @@ static struct unwind_rule certain_rule(struct code_rules *rules, uint64_t addr, 
 	return rule;
 }
 
-static void branch(struct search *search, const struct path *path, uint64_t target)
+static bool saves_return(uint32_t insn)
 {
-	for (size_t i = 0; i < search->target_count; i++)
-		if (search->targets[i] == target)
-			return;
-	if (search->target_count == BRANCHES_MAX)
-		return;
-	search->targets[search->target_count++] = target;
-	search->paths[search->path_count++] = (struct path){ target, path->effects };
+	struct a64_access access;
+
+	return a64_access(insn, &access) && !access.is_load && a64_rn(insn) == A64_SP &&
+	       access.count && access.regs[access.count - 1] == A64_LR;
+}
+
+/* For a call, by the nearest prologue before it, if a path leads from there. */
+static struct unwind_rule rule_by_prologue(struct code *code, uint64_t call)
+{
+	struct unwind_rule rule;
+	struct paths paths;
+	uint64_t addr = call;
+
+	while (!saves_return(code_at(code, addr)) && call - addr < PROLOGUE_REACH * A64_SIZE)
+		addr -= A64_SIZE;
+	while (a64_flow(code_at(code, addr - A64_SIZE)) == A64_NEXT &&
+	       call - addr < PROLOGUE_REACH * A64_SIZE)
+		addr -= A64_SIZE;
+	for (paths_begin(&paths, code, addr); paths_next(&paths);)
+		if (paths.at.addr == call && effects_from_entry(&paths.at.effects, &rule))
+			return rule;
+	return (struct unwind_rule){ .kind = RULE_NONE };
 }
 
 /*
  * A call that never returns is followed by other code. That finds no return address, since the call
  * has overwritten x30 and nothing there will load it from where it was saved.
  */
-static bool follow(struct code_rules *rules, struct search *search, struct path path,
+static bool derive(struct code_rules *rules, uint64_t addr, bool by_prologue,
 		   struct unwind_rule *rule)
 {
-	for (; search->steps++ < STEPS_MAX; path.addr += A64_SIZE) {
-		uint32_t insn = code_at(&rules->code, path.addr);
-		enum a64_flow flow = a64_flow(insn);
+	struct paths paths;
 
-		if (flow == A64_JUMP || flow == A64_JUMP_IF) {
-			branch(search, &path, a64_target(insn, path.addr));
-		} else if (flow != A64_NEXT) {
-			*rule = certain_rule(rules, path.addr, insn);
-			if (rule->kind != RULE_NONE)
-				return effects_undo(&path.effects, rule);
-		}
-		if (!a64_goes_on(flow))
-			return false;
-		effects_add(&path.effects, insn);
-	}
-	return false;
-}
+	for (paths_begin(&paths, &rules->code, addr); paths_next(&paths);) {
+		struct unwind_rule there = certain_rule(rules, paths.at.addr, paths.insn);
 
-static bool derive(struct code_rules *rules, uint64_t addr, struct unwind_rule *rule)
-{
-	struct search search;
-
-	search.path_count = search.target_count = search.steps = 0;
-	branch(&search, &(struct path){ .effects = effects_none() }, addr);
-	while (search.path_count)
-		if (follow(rules, &search, search.paths[--search.path_count], rule))
+		if (there.kind == RULE_NONE && by_prologue && is_call(paths.insn))
+			there = rule_by_prologue(&rules->code, paths.at.addr);
+		else if (there.kind == RULE_NONE)
+			continue;
+		if (effects_undo(&paths.at.effects, &there)) {
+			*rule = there;
 			return true;
+		}
+		paths_give_up(&paths);
+	}
 	return false;
 }
 
@@ -189,7 +182,7 @@ static bool tests_clone(struct code *code, uint64_t addr)
 
 static struct unwind_rule rule_of_instruction(struct code_rules *rules, uint64_t addr)
 {
-	struct unwind_rule rule = describe(rules->object, &rules->here, addr), derived;
+	struct unwind_rule rule = describe(rules->object, &rules->here, addr);
 	struct code *code = &rules->code;
 
 	if (is_system_call(code, addr, __NR_rt_sigreturn) ||
@@ -201,9 +194,11 @@ static struct unwind_rule rule_of_instruction(struct code_rules *rules, uint64_t
 	if (rule.kind == RULE_NONE && a64_flow(code_at(code, addr)) == A64_CALL_INDIRECT &&
 	    is_system_call(code, addr + A64_SIZE, __NR_exit))
 		return (struct unwind_rule){ .kind = RULE_OUTERMOST };
-	if ((rule.kind == RULE_NONE || (rule.kind == RULE_OFFSET && !rule.signal)) &&
-	    derive(rules, addr, &derived))
-		rule = derived;
+	if (rule.kind == RULE_NONE || (rule.kind == RULE_OFFSET && !rule.signal))
+		derive(rules, addr, false, &rule);
+	/* The function does not return from here. */
+	if (rule.kind == RULE_NONE)
+		derive(rules, addr, true, &rule);
 	if (rule.kind == RULE_OFFSET && !rule.offset && tests_clone(code, addr))
 		rule.kind = RULE_CLONED;
 	return rule;
@@ -213,10 +208,9 @@ static struct unwind_rule rule_of_instruction(struct code_rules *rules, uint64_t
 struct unwind_rule code_rules_find(struct code_rules *rules, uint64_t addr, uint64_t *size)
 {
 	uint64_t start = addr - addr % A64_SIZE, next = start + A64_SIZE;
-	enum a64_flow flow = a64_flow(code_at(&rules->code, start));
 
 	*size = next - addr;
-	if (flow == A64_CALL || flow == A64_CALL_INDIRECT ||
+	if (is_call(code_at(&rules->code, start)) ||
 	    !is_system_call(&rules->code, next, __NR_rt_sigreturn))
 		return rule_of_instruction(rules, start);
 	if (*size == 1)

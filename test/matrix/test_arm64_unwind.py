@@ -1,6 +1,8 @@
 """User stacks on arm64: against the calls that a program makes, libdwfl, known chains and Python's tracebacks."""
 import collections
+import json
 import re
+from pathlib import Path
 
 import pytest
 
@@ -8,21 +10,20 @@ from harness import ARM64_BUILD, ROOT, program, records, run
 from harness.pythons import SCENES, python_frames, told
 from harness.stacks import paths, without_libc
 
-ORACLE = ARM64_BUILD / "test/unwind_oracle"
+LIBC = "/usr/lib/aarch64-linux-gnu/libc.so.6"
 SIGNED = "-mbranch-protection=standard"
 UNDESCRIBED = "-fno-asynchronous-unwind-tables -fno-unwind-tables"
 SIGNAL_SHAPES = ("signals", "altstack", "killed", "restored")
 
 
-@pytest.fixture
-def oracle(arm64):
-    assert run("ninja", "-C", ARM64_BUILD, "test/unwind_oracle", timeout=600).returncode == 0
-    return bring(arm64, ORACLE, "oracle")
+def driver(machine, name):
+    assert run("ninja", "-C", ARM64_BUILD, f"test/{name}", timeout=600).returncode == 0
+    return bring(machine, ARM64_BUILD / "test" / name, name)
 
 
 def bring(machine, path, name):
     """The guest may not see a file that is newer than its boot."""
-    (machine.shared_folder() / name).write_bytes(open(path, "rb").read())
+    (machine.shared_folder() / name).write_bytes(Path(path).read_bytes())
     machine.output(f"install /out/{name} /dev/shm/{name}")
     return f"/dev/shm/{name}"
 
@@ -45,7 +46,7 @@ def trace(machine, how, args, probes=""):
 GCC = "gcc -O2"
 GCC_SIGNED = f"gcc -O2 -fomit-frame-pointer {SIGNED}"
 CLANG = "clang -O2"
-CLANG_SIGNED = "clang -O2 -fomit-frame-pointer -mbranch-protection=pac-ret+b-key+bti -Wl,-z,pac-plt"
+CLANG_SIGNED = "clang -O2 -fomit-frame-pointer -mbranch-protection=pac-ret+b-key+bti"
 CLANG_BARE = f"clang -O1 -fomit-frame-pointer {UNDESCRIBED} {SIGNED}"
 CLANG_DEBUG_FRAME = f"clang -O0 -g {UNDESCRIBED} {SIGNED} -static"
 # Nothing describes it, and the copy that ktrace makes of it has no code.
@@ -53,20 +54,20 @@ CLANG_PADDED = f"clang -O2 {UNDESCRIBED} {SIGNED} -DPADDING"
 
 
 @pytest.mark.parametrize("how", [GCC, GCC_SIGNED, CLANG, CLANG_SIGNED, CLANG_BARE, CLANG_DEBUG_FRAME])
-def test_host_unwinder_at_every_instruction(arm64, oracle, how):
+def test_host_unwinder_at_every_instruction(arm64, how):
     """With lazy binding, the PLT, the vDSO and signals."""
     shapes = " ".join(("repeat", "big", "aligned", "frameless", "clock_loop", *SIGNAL_SHAPES))
-    stops = records(arm64.output(f"{oracle} follow {build(arm64, how)} trap {shapes}"))
+    stops = records(arm64.output(f"{driver(arm64, 'unwind_oracle')} follow {build(arm64, how)} trap {shapes}"))
     assert len(stops) > 2000
     assert not [stop for stop in stops if stop["ours"] != stop["theirs"] or stop["truncated"]]
 
 
 @pytest.mark.parametrize("argv", ["ls -l /", "sqlite3 :memory: 'select random()'"])
-def test_kernel_unwinder_at_every_system_call(arm64, oracle, argv):
-    text = arm64.output(f"ktrace stacks --json --output ours -UPv t:raw_syscalls:sys_enter -- {oracle} calls {argv}; cat ours")
+def test_kernel_unwinder_at_every_system_call(arm64, argv):
+    text = arm64.output(f"ktrace stacks --json --output ours -UPv t:raw_syscalls:sys_enter -- {driver(arm64, 'unwind_oracle')} calls {argv}; cat ours")
     stops, ours = records(text, "stop"), collections.Counter()
     for stack in records(text, "stack"):
-        if stack["pid"] == stops[0]["pid"] and stack["comm"] != "oracle":
+        if stack["pid"] == stops[0]["pid"] and stack["comm"] != "unwind_oracle":
             assert not stack["truncated"], stack
             ours[tuple(int(frame["addr"], 16) for frame in stack["user"])] += stack["count"]
     assert sum(ours.values()) == len(stops) > 10
@@ -144,20 +145,92 @@ def test_libraries_that_take_turns_at_one_address(arm64):
     assert paths(text) == {f"target callback {name} enter plugins main": 300 for name in ("one", "two")}
 
 
+def test_the_first_and_last_instructions_of_a_trampoline_and_a_thread(arm64):
+    path = build(arm64, GCC_SIGNED)
+    assert paths(arm64.output(f"ktrace stacks --json -U t:syscalls:sys_enter_rt_sigreturn -- {path} killed restored")) == {
+        "__kernel_rt_sigreturn kill killed main": 1, "__restore_rt kill restored main": 1}
+    found = paths(arm64.output(f"ktrace stacks --json -U t:raw_syscalls:sys_exit -- {path} threads"))
+    assert found["clone"] + found["__clone3"] == 4, found
+
+
+def outline(frames):
+    names = " ".join(frame["name"] or "?" for frame in frames)
+    assert names.endswith(" _start"), names
+    return names.partition(" main ")[0]
+
+
 @pytest.mark.parametrize("engine", ["bpf", "ptrace"])
 def test_system_calls(arm64, engine):
-    text = arm64.output(f"ktrace syscalls --json --engine={engine} -k -e trace=getppid,rt_sigreturn -o calls "
-                        f"{build(arm64, GCC_SIGNED)} killed; cat calls")
-    names = [" ".join(frame["name"] or "?" for frame in call["stack"]) for call in records(text, "syscall")]
-    assert [name.partition(" main ")[0] for name in names] == [
-        "syscall target handler __kernel_rt_sigreturn kill killed", "__kernel_rt_sigreturn kill killed"]
-    assert all(name.endswith(" _start") for name in names)
+    [call] = records(arm64.output(f"ktrace syscalls --json --engine={engine} -k -e trace=getppid -o calls "
+                                  f"{build(arm64, GCC_SIGNED)} killed; cat calls"), "syscall")
+    assert outline(call["stack"]) == "syscall target handler __kernel_rt_sigreturn kill killed"
+
+
+def test_a_stack_overflow(arm64):
+    for shape in "overflow", "overflow_thread":
+        [row] = records(arm64.run(f"ktrace exit --json -k -- {build(arm64, GCC_SIGNED)} {shape}").stdout, "exit")
+        assert ({frame["name"] for frame in row["stack"]}, row["truncated"]) == ({"bottomless"}, "more than 1024 frames")
+
+
+def test_bt_of_python(arm64):
+    for how in "sleep", "spin":
+        truth, _, rest = arm64.output(f"""
+            : >truth; python3 {SCENES} plain {how} >truth & trap "kill $!" EXIT
+            until [ -s truth ]; do sleep 0.05; done; sleep 0.2
+            cat truth; ktrace bt --json --user --lines $!""").partition("\n")
+        [found] = records(rest, "backtrace")
+        assert python_frames(found["user"])[1:] == told(truth)["plain"] and not found["user_truncated"], found
+
+
+def test_a_32_bit_program_has_no_frames_and_says_why(arm64):
+    path = bring(arm64, program("arm32.c", "--target=armv7a-linux-gnueabihf", "-marm", "-nostdlib", "-static", "-O1"),
+                 "arm32")
+    text = arm64.output(f"""
+        mkfifo in; {path} <in >said & exec 5>in; until [ -s said ]; do sleep 0.05; done; sleep 0.1
+        ktrace bt --json --user $! 5>&-; pid=$!
+        start stacks --json -U -p $pid t:raw_syscalls:sys_enter 5>&-; echo >&5; exec 5>&-; finish""")
+    [found] = records(text, "backtrace")
+    why = "a 32-bit program, which is not unwound on arm64"
+    assert (found["user"], found["user_truncated"]) == ([], why)
+    assert paths(text) == {f"[{why}]": 2}
+
+
+def names(machine, path, addresses):
+    asked = "".join(f"at 0 {addr}\n" for addr in addresses)
+    replies = machine.output(f"{driver(machine, 'resolve')} <<END\nopen {path}\n{asked}END").splitlines()[1:]
+    return [json.loads(reply)[-1]["name"] for reply in replies]
+
+
+def test_plt_stubs_are_named_as_objdump_names_them(arm64):
+    """The programs with signed slots are only read: glibc does not sign them."""
+    arm64.output(f"""
+        echo 'int puts(), getpid(); int main() {{ return puts("") + getpid(); }}' | gcc -c -xc - -o /dev/shm/calls.o
+        gcc /dev/shm/calls.o -no-pie -Wl,-z,force-bti -o /dev/shm/bti
+        gcc /dev/shm/calls.o -no-pie -Wl,-z,force-bti,-z,pac-plt -o /dev/shm/pac""")
+    lld = bring(arm64, program("frames.c", "-no-pie", "-Wl,-z,force-bti,-z,pac-plt"), "lld")
+    for path in "/dev/shm/bti", "/dev/shm/pac", lld, build(arm64, CLANG), "/usr/bin/ls":
+        stubs = re.findall(r"^(\w+) <(.*@plt)>:", arm64.output(f"objdump -d -j .plt {path}"), re.M)
+        assert len(stubs) > 2
+        assert names(arm64, path, [int(addr, 16) + offset for addr, _ in stubs for offset in (0, 12)]) == \
+            [name for _, name in stubs for _ in range(2)], path
+
+
+def test_ifuncs_lend_their_names_and_mapping_symbols_do_not(arm64):
+    path = build(arm64, CLANG)
+    marks = re.findall(r"^(\w+) t \$", arm64.output(f"nm --special-syms {path}"), re.M)
+    assert marks and not [name for name in names(arm64, path, [int(addr, 16) for addr in marks]) if "$" in (name or "")]
+    listing = arm64.output(f"""
+        objcopy -R .note.gnu.build-id -R .gnu_debuglink {LIBC} /dev/shm/libc.so.6
+        nm /usr/lib/debug/.build-id/$(readelf -n {LIBC} | sed -n 's|.*Build ID: \\(..\\)|\\1/|p').debug""")
+    points = [int(re.search(rf"^(\w+) t {name}$", listing, re.M)[1], 16) + 8
+              for name in ("__strlen_asimd", "__memchr_nosimd", "__memset_a64fx", "_int_malloc")]
+    assert names(arm64, "/dev/shm/libc.so.6", points) == ["strlen", "memchr", "memset", None]
 
 
 @pytest.mark.parametrize("engine", ["bpf", "ptrace"])
 def test_python_frames(arm64, engine):
     text = arm64.output(f"""
-        ktrace syscalls --json --engine={engine} -f -k --lines -e trace=access -o calls python3 {SCENES} &&
+        ktrace syscalls --json --engine={engine} -f -k --lines -e trace=faccessat -o calls python3 {SCENES} &&
             grep /nonexistent/ calls""")
     found = {call["args"]["path"].rpartition("/")[2]: call for call in records(text) if "args" in call}
     assert len(found) == 22 and not any(call["truncated"] for call in found.values())
