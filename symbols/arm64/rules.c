@@ -122,7 +122,7 @@ static bool saves_return(uint32_t insn)
 	struct a64_access access;
 
 	return a64_access(insn, &access) && !access.is_load && a64_rn(insn) == A64_SP &&
-	       access.count && access.regs[access.count - 1] == A64_LR;
+	       access.count && (access.regs[0] == A64_LR || access.regs[access.count - 1] == A64_LR);
 }
 
 /* For a call, by the nearest prologue before it, if a path leads from there. */

@@ -149,7 +149,7 @@ def test_the_first_and_last_instructions_of_a_trampoline_and_a_thread(arm64):
     path = build(arm64, GCC_SIGNED)
     assert paths(arm64.output(f"ktrace stacks --json -U t:syscalls:sys_enter_rt_sigreturn -- {path} killed restored")) == {
         "__kernel_rt_sigreturn kill killed main": 1, "__restore_rt kill restored main": 1}
-    found = paths(arm64.output(f"ktrace stacks --json -U t:raw_syscalls:sys_exit -- {path} threads"))
+    found = paths(arm64.output(f"ktrace stacks --json -U schedule_tail -- {path} threads"))
     assert found["clone"] + found["__clone3"] == 4, found
 
 
@@ -169,7 +169,7 @@ def test_system_calls(arm64, engine):
 def test_a_stack_overflow(arm64):
     for shape in "overflow", "overflow_thread":
         [row] = records(arm64.run(f"ktrace exit --json -k -- {build(arm64, GCC_SIGNED)} {shape}").stdout, "exit")
-        assert ({frame["name"] for frame in row["stack"]}, row["truncated"]) == ({"bottomless"}, "more than 1024 frames")
+        assert ({frame["name"] for frame in row["user"]}, row["truncated"]) == ({"bottomless"}, "more than 1024 frames")
 
 
 def test_bt_of_python(arm64):
@@ -215,16 +215,17 @@ def test_plt_stubs_are_named_as_objdump_names_them(arm64):
             [name for _, name in stubs for _ in range(2)], path
 
 
-def test_ifuncs_lend_their_names_and_mapping_symbols_do_not(arm64):
+def test_ifuncs_lend_their_names_and_mapping_symbols_do_not(arm64, tmp_path):
     path = build(arm64, CLANG)
     marks = re.findall(r"^(\w+) t \$", arm64.output(f"nm --special-syms {path}"), re.M)
     assert marks and not [name for name in names(arm64, path, [int(addr, 16) for addr in marks]) if "$" in (name or "")]
-    listing = arm64.output(f"""
-        objcopy -R .note.gnu.build-id -R .gnu_debuglink {LIBC} /dev/shm/libc.so.6
-        nm /usr/lib/debug/.build-id/$(readelf -n {LIBC} | sed -n 's|.*Build ID: \\(..\\)|\\1/|p').debug""")
+    build_id = re.search(r"Build ID: (\w+)", arm64.output(f"readelf -n {LIBC}; cp {LIBC} /out/libc.so.6"))[1]
+    listing = arm64.output(f"nm /usr/lib/debug/.build-id/{build_id[:2]}/{build_id[2:]}.debug")
+    anonymous = tmp_path / "libc.so.6"
+    anonymous.write_bytes((arm64.out / "libc.so.6").read_bytes().replace(bytes.fromhex(build_id), bytes(20)))
     points = [int(re.search(rf"^(\w+) t {name}$", listing, re.M)[1], 16) + 8
               for name in ("__strlen_asimd", "__memchr_nosimd", "__memset_a64fx", "_int_malloc")]
-    assert names(arm64, "/dev/shm/libc.so.6", points) == ["strlen", "memchr", "memset", None]
+    assert names(arm64, bring(arm64, anonymous, "anonymous"), points) == ["strlen", "memchr", "memset", None]
 
 
 @pytest.mark.parametrize("engine", ["bpf", "ptrace"])
@@ -232,6 +233,6 @@ def test_python_frames(arm64, engine):
     text = arm64.output(f"""
         ktrace syscalls --json --engine={engine} -f -k --lines -e trace=faccessat -o calls python3 {SCENES} &&
             grep /nonexistent/ calls""")
-    found = {call["args"]["path"].rpartition("/")[2]: call for call in records(text) if "args" in call}
+    found = {call["args"]["path"].rpartition("/")[2]: call for call in map(json.loads, text.splitlines()) if "args" in call}
     assert len(found) == 22 and not any(call["truncated"] for call in found.values())
     assert {name: python_frames(call["stack"]) for name, call in found.items()} == told(text)
