@@ -182,6 +182,9 @@ Python frames that could not be read; Java frames that could not be read
 an exit or exec that has released the stack
 	The event came when the process no longer had a user stack.
 
+a 32-bit program, which is not unwound on arm64
+	Such a stack has no user frames.
+
 unsupported unwind information
 	The frame is described by a rare form of DWARF expression, or the information for
 	4 KiB of the file's code took more than a second to read.
