@@ -86,7 +86,9 @@ __noinline int copy_word(struct walk *walk, __u64 addr, __u64 value)
 
 static __always_inline void copy_consider(struct walk *walk, __u64 addr, __u64 value)
 {
-	if (!value && addr != walk->after_pointer) {
+	bool near_end = UNWIND_OUTERMOST_REACH && walk->scan_end - addr <= UNWIND_OUTERMOST_REACH;
+
+	if (!value && addr != walk->after_pointer && !near_end) {
 		walk->after_zero = addr + (8 >> walk->cursor.narrow);
 		return;
 	}
@@ -141,8 +143,9 @@ static __always_inline void copy_range(struct walk *walk, __u32 which)
 	walk->last_kept = range->start;
 	walk->after_pointer = walk->after_zero = walk->java_frame = 0;
 	walk->scan_start = range->start & ~(COPY_BLOCK - 1);
-	bpf_loop((range->start + range->size - walk->scan_start + 7) / sizeof(__u64),
-		 copy_next_word, &context, 0);
+	walk->scan_end = range->start + range->size;
+	bpf_loop((walk->scan_end - walk->scan_start + 7) / sizeof(__u64), copy_next_word, &context,
+		 0);
 }
 
 __noinline int copy_register(struct walk *walk, int reg, __u64 value)

@@ -5,6 +5,8 @@
  *
  *	UNWIND_WALKS_NARROW	whether the stacks of 32-bit programs are walked
  *	UNWIND_RED_ZONE		how far below its stack pointer an interrupted function has data
+ *	UNWIND_OUTERMOST_REACH	how far below a stack's end a return address of 0 may be saved
+ *				with no pointer beside it
  *	UCONTEXT_TO_SIZE, _SP	from the address of the signal stack in a ucontext_t: to its size,
  *				and to the saved stack pointer
  */

@@ -79,7 +79,8 @@ struct walk {
 	__u64 first_pc, first_sp, first_fp, first_base;
 	__u64 window_start, window[UNWIND_WINDOW / 8];
 	__u64 scan[UNWIND_SCAN_WORDS];
-	__u64 scan_range, scan_start, after_pointer, after_zero, last_kept, java_frame, java_word;
+	__u64 scan_range, scan_start, scan_end, after_pointer, after_zero, last_kept;
+	__u64 java_frame, java_word;
 	__u64 trampoline, signal_stack, interrupted_sp, goroutine_start, copy_knows_go;
 	__u64 newest_nmethod;
 	struct go_stacks go_stacks;

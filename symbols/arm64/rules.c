@@ -3,7 +3,7 @@
  * musl. That of clang before 15 is right only at calls. So an instruction gets its rule from the
  * next place on its path where one is certain: a return, or a call that is described.
  */
-#include "bpf/arch/arm64/unwind.h"
+#include "bpf/arch/arm64/rules.h"
 #include "symbols/arm64/paths.h"
 #include "symbols/unwind/cfi.h"
 #include "symbols/unwind/code_rules.h"
@@ -33,12 +33,6 @@ struct code_rules {
 	struct code code;
 };
 
-/* No rule that is made here looks at a stack. */
-UNWIND_INLINE bool unwind_read(struct unwind_cursor *cursor, __u64 addr, bool narrow, __u64 *value)
-{
-	return false;
-}
-
 struct code_rules *code_rules_new(struct object *object)
 {
 	struct code_rules *rules = xnew(struct code_rules);
@@ -53,9 +47,12 @@ void code_rules_free(struct code_rules *rules)
 	free(rules);
 }
 
-/* glibc's lazy binding does not count the two words that the PLT has pushed into its frame. */
 static struct unwind_rule mended(struct unwind_rule rule)
 {
+	/* Its size depends on that of SVE's vectors, but it may well have a frame record. */
+	if (rule.kind == RULE_UNSUPPORTED)
+		return (struct unwind_rule){ .kind = RULE_NONE };
+	/* glibc's lazy binding does not count the two words that the PLT has pushed. */
 	if (rule.kind == RULE_OFFSET && rule.reg == UNWIND_SP && !rule.signal &&
 	    rule.ra.how == PLACE_AT_CFA && rule.ra.offset == 8 && rule.fp.how == PLACE_IN_REG) {
 		rule.offset += PLT_PUSHES;
@@ -122,7 +119,8 @@ static bool saves_return(uint32_t insn)
 	struct a64_access access;
 
 	return a64_access(insn, &access) && !access.is_load && a64_rn(insn) == A64_SP &&
-	       access.count && (access.regs[0] == A64_LR || access.regs[access.count - 1] == A64_LR);
+	       access.count &&
+	       (access.regs[0] == A64_LR || access.regs[access.count - 1] == A64_LR);
 }
 
 /* For a call, by the nearest prologue before it, if a path leads from there. */
@@ -204,14 +202,13 @@ static struct unwind_rule rule_of_instruction(struct code_rules *rules, uint64_t
 	return rule;
 }
 
-/* An instruction's last byte is where a return to the next one is looked up. */
+/* A return to a trampoline is looked up in the last byte before it, whatever that belongs to. */
 struct unwind_rule code_rules_find(struct code_rules *rules, uint64_t addr, uint64_t *size)
 {
 	uint64_t start = addr - addr % A64_SIZE, next = start + A64_SIZE;
 
 	*size = next - addr;
-	if (is_call(code_at(&rules->code, start)) ||
-	    !is_system_call(&rules->code, next, __NR_rt_sigreturn))
+	if (!is_system_call(&rules->code, next, __NR_rt_sigreturn))
 		return rule_of_instruction(rules, start);
 	if (*size == 1)
 		return rule_of_instruction(rules, next);

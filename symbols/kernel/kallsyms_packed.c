@@ -276,7 +276,7 @@ static bool find_offsets(struct search *search, uint64_t addr, uint64_t text,
 }
 
 static bool locate(const void *data, size_t size, uint64_t addr, uint64_t text, uint64_t base,
-		     struct kallsyms_layout *layout)
+		   struct kallsyms_layout *layout)
 {
 	static const char digits[] = { '0', 0, '1', 0, '2', 0, '3', 0, '4', 0,
 				       '5', 0, '6', 0, '7', 0, '8', 0, '9', 0 };

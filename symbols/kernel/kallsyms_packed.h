@@ -8,7 +8,7 @@
 struct kallsyms_layout {
 	uint64_t num_syms, names, token_table, token_index, offsets;
 	uint64_t relative_base; /* 0 since Linux 7.0, where each offset counts from itself */
-	uint64_t base; /* unless 0, to be used in place of what `relative_base` holds */
+	uint64_t base;		/* unless 0, to be used in place of what `relative_base` holds */
 };
 
 /*

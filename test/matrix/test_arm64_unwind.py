@@ -105,6 +105,13 @@ def test_frame_records_between_described_frames(arm64):
     }
 
 
+def test_a_program_that_starts_as_musl_does(arm64):
+    """No unwind information, no call that returns, and nothing beside the 0 that ends the stack."""
+    path = bring(arm64, program("frames_start.c", "-O1", "-static", "-nostdlib", "-fomit-frame-pointer",
+                                *UNDESCRIBED.split()), "start")
+    assert paths(arm64.output(f"ktrace stacks --json {path}:target -- {path}")) == {"target begin": 1}
+
+
 def test_frame_records_alone_are_right_and_marked(arm64):
     found = trace(arm64, CLANG_PADDED, "deep=2 killed=100 restored=100")
     assert {re.sub(r"(?<= main) .* (?=\[)", " ", path): count for path, count in found.items()} == {

@@ -122,10 +122,10 @@ FRAME void killed(long count)
 	STAY();
 }
 
-/* A trampoline like musl's: nothing describes it, and it follows another function. */
+/* A trampoline like musl's: nothing describes it, and it follows a call that never returns. */
 void own_restorer(void);
 #ifdef __aarch64__
-__asm__(".pushsection .text; .balign 4; .cfi_startproc; ret; .cfi_endproc\n"
+__asm__(".pushsection .text; .balign 4; .cfi_startproc; bl abort; .cfi_endproc\n"
 	".type __restore_rt, %function; own_restorer: __restore_rt: mov x8, #139; svc #0\n"
 	".size __restore_rt, 8; .cfi_startproc; ret; .cfi_endproc; .popsection");
 #endif

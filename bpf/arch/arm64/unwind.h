@@ -1,20 +1,16 @@
 /* What a walk needs to know of arm64. bpf/unwind/step.h says what each name means. */
 #pragma once
 
+#include "bpf/arch/arm64/rules.h"
 #include "bpf/unwind/step.h"
 #include "core/arch/arm64/a64.h"
 
 #define UNWIND_WALKS_NARROW false
 #define UNWIND_RED_ZONE 0
+#define UNWIND_OUTERMOST_REACH 256
 #define UNWIND_STATE_32_BIT 0x10
 #define UNWIND_RT_SIGRETURN 139
 #define UNWIND_SIGNATURE_END 55
-
-/* In what a signal puts on the stack: a siginfo_t, then a ucontext_t. */
-#define SIGFRAME_STACK 144
-#define SIGFRAME_REG(number) (312 + 8 * (number))
-#define SIGFRAME_PC SIGFRAME_REG(32)
-#define SIGFRAME_SIZE 4688 /* at least. Above it is a frame record, with copies of x29 and x30. */
 
 #define UCONTEXT_TO_SIZE(narrow) 16
 #define UCONTEXT_TO_SP(narrow) (SIGFRAME_REG(UNWIND_SP) - SIGFRAME_STACK)
@@ -51,32 +47,6 @@ UNWIND_INLINE __u64 unwind_return_slot(const struct unwind_cursor *cursor)
 UNWIND_INLINE bool unwind_is_return_slot(__u64 slot, __u64 recorded)
 {
 	return recorded - slot - 1 < UNWIND_FRAME_MAX;
-}
-
-/* For code that has saved nothing, with `size` bytes on the stack. */
-UNWIND_INLINE void unwind_rule_bare(struct unwind_rule *rule, __s32 size)
-{
-	*rule = (struct unwind_rule){
-		.kind = RULE_OFFSET,
-		.reg = UNWIND_SP,
-		.offset = size,
-		.ra = { .how = PLACE_IN_REG, .reg = UNWIND_LR },
-		.fp = { .how = PLACE_IN_REG, .reg = UNWIND_FP },
-	};
-}
-
-/* For a trampoline, whose signal frame is at `reg` + `offset`. */
-UNWIND_INLINE void unwind_rule_signal(struct unwind_rule *rule, __u8 reg, __s16 offset)
-{
-	*rule = (struct unwind_rule){
-		.kind = RULE_DEREF,
-		.reg = reg,
-		.offset = offset + SIGFRAME_REG(UNWIND_SP),
-		.ra = { offset + SIGFRAME_PC, PLACE_AT_REG, reg },
-		.fp = { offset + SIGFRAME_REG(UNWIND_FP), PLACE_AT_REG, reg },
-		.base = { offset + SIGFRAME_REG(UNWIND_LR), PLACE_AT_REG, reg },
-		.signal = true,
-	};
 }
 
 /*

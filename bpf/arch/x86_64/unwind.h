@@ -6,6 +6,7 @@
 #define UNWIND_WALKS_NARROW true
 #define UNWIND_USER32_CS 0x23
 #define UNWIND_RED_ZONE 128
+#define UNWIND_OUTERMOST_REACH 0
 #define UCONTEXT_TO_SIZE(narrow) ((narrow) ? 8 : 16)
 #define UCONTEXT_TO_SP(narrow) ((narrow) ? 40 : 144)
 

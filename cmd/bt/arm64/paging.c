@@ -88,7 +88,8 @@ bool arm64_find_direct_map(struct direct_map *map, const struct kernel *kernel, 
 	const char *info = kernel->info ?: running;
 	uint64_t bits;
 
-	peek_string(kernel->data, peek(kernel->data, kernel_symbol(kernel, "vmcoreinfo_data")), running, sizeof(running));
+	peek_string(kernel->data, peek(kernel->data, kernel_symbol(kernel, "vmcoreinfo_data")),
+		    running, sizeof(running));
 	bits = vmcoreinfo_number(info, "NUMBER(VA_BITS)");
 	if (bits > MOST_BITS || !find_tables(&map->tables, info))
 		return false;

@@ -1,6 +1,6 @@
 /*
- * Without CONFIG_KALLSYMS_ALL, as in Debian 12, only functions have symbols. A variable can still be
- * found among the few addresses that some short function reads.
+ * Without CONFIG_KALLSYMS_ALL, as in Debian 12, only functions have symbols. A variable can still
+ * be found among the few addresses that some short function reads.
  */
 #include "cmd/bt/arm64/operations.h"
 #include "cmd/bt/kernel/kernel.h"

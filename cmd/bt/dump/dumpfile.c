@@ -85,7 +85,8 @@ static void search_info(struct dumpfile *file)
 
 	vec_for_each(segment, &file->segments.list) {
 		for (uint64_t at = 0; at < segment->size && !file->info; at += ARCH_PAGE_MIN) {
-			if (mem_read(file->physical, segment->addr + at, page, strlen(VMCOREINFO_START)))
+			if (mem_read(file->physical, segment->addr + at, page,
+				     strlen(VMCOREINFO_START)))
 				break;
 			if (memcmp(page, VMCOREINFO_START, strlen(VMCOREINFO_START)))
 				continue;

@@ -120,11 +120,13 @@ static void search_build_id(struct kernel *kernel)
 	char notes[NOTES_SPAN];
 	const char *note;
 
-	if (mem_read(kernel->code, kernel_find_btf(kernel).start - sizeof(notes), notes, sizeof(notes)))
+	if (mem_read(kernel->code, kernel_find_btf(kernel).start - sizeof(notes), notes,
+		     sizeof(notes)))
 		return;
 	note = memmem(notes, sizeof(notes), &header, sizeof(header));
 	if (note)
-		elf_notes_read(note, notes + sizeof(notes) - note, take_build_id, &kernel->build_id);
+		elf_notes_read(note, notes + sizeof(notes) - note, take_build_id,
+			       &kernel->build_id);
 }
 
 /* The symbols are placed first, and then the contents are moved to where those say they are. */
@@ -135,8 +137,8 @@ static bool search_flat_image(struct image *image)
 	const uint64_t text = whole->addr + kernel->processor->flat_text_offset;
 	struct kallsyms_layout layout;
 	size_t size;
-	_cleanup_(freep) char *data =
-		read_range(kernel->code, (struct range){ whole->addr, whole->addr + whole->size }, &size);
+	_cleanup_(freep) char *data = read_range(
+		kernel->code, (struct range){ whole->addr, whole->addr + whole->size }, &size);
 
 	find_release(kernel, data, size);
 	if (!kallsyms_locate_unplaced(data, size, whole->addr, text, &layout) ||

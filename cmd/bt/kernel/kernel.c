@@ -6,7 +6,7 @@
 
 #define CONSTANTS_MAX (256 << 20)
 #define TYPES_MIN (256 << 10) /* bytes */
-#define LIST_MAX (4 << 20) /* the most tasks that a kernel can have */
+#define LIST_MAX (4 << 20)    /* the most tasks that a kernel can have */
 
 uint64_t kernel_symbol(const struct kernel *kernel, const char *name)
 {
@@ -31,7 +31,8 @@ struct range kernel_find_btf(const struct kernel *kernel)
 	if (named.start || kernel_symbol(kernel, "init_task"))
 		return named;
 	for (uint64_t page = constants.start & -ARCH_PAGE_MIN;
-	     page < constants.end && page - constants.start + ARCH_PAGE_MIN < CONSTANTS_MAX; page += ARCH_PAGE_MIN) {
+	     page < constants.end && page - constants.start + ARCH_PAGE_MIN < CONSTANTS_MAX;
+	     page += ARCH_PAGE_MIN) {
 		if (mem_read(kernel->code, page, words, sizeof(words)))
 			continue;
 		for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
@@ -41,7 +42,8 @@ struct range kernel_find_btf(const struct kernel *kernel)
 			    !mem_read(kernel->code, at, &header, sizeof(header)) &&
 			    header.version == BTF_VERSION && !header.type_off &&
 			    header.type_len >= TYPES_MIN && header.str_off == header.type_len)
-				return (struct range){ at, at + header.hdr_len + header.str_off + header.str_len };
+				return (struct range){ at, at + header.hdr_len + header.str_off +
+								   header.str_len };
 		}
 	}
 	return named;

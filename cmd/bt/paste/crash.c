@@ -70,7 +70,9 @@ static bool parse_frame(struct paste_line *line, const struct words *words)
 
 static bool parse_registers(struct paste_line *line, const struct words *words)
 {
-	static const char *const leaders[] = { "RAX:", "RDX:", "RBP:", "R10:", "R13:", "X29:", "X26:", "X23:", "X20:", "X17:", "X14:", "X11:", "X8:", "X5:", "X2:", "PSTATE:" };
+	static const char *const leaders[] = { "RAX:", "RDX:", "RBP:", "R10:",	 "R13:", "X29:",
+					       "X26:", "X23:", "X20:", "X17:",	 "X14:", "X11:",
+					       "X8:",  "X5:",  "X2:",  "PSTATE:" };
 
 	if (strstr(line->text, "[exception")) {
 		const char *name = after(words, strstr(line->text, "RIP:") ? "RIP:" : "PC:");
@@ -85,7 +87,8 @@ static bool parse_registers(struct paste_line *line, const struct words *words)
 		line->sp = address(after(words, "RSP:"), "");
 		return true;
 	}
-	if (address(after(words, "PC:"), "") && address(after(words, "SP:"), "") && *after(words, "LR:")) {
+	if (address(after(words, "PC:"), "") && address(after(words, "SP:"), "") &&
+	    *after(words, "LR:")) {
 		line->addr = address(after(words, "PC:"), "");
 		line->sp = address(after(words, "SP:"), "");
 		return true;

@@ -105,7 +105,8 @@ static bool shows_calls(struct kernel *kernel, const struct passage *passage)
 	int votes = 0;
 
 	vec_for_each(line, &passage->lines) {
-		const uint64_t addr = line->place.addr, next = addr + kernel->processor->call_length;
+		const uint64_t addr = line->place.addr,
+			       next = addr + kernel->processor->call_length;
 
 		if (line->kind == LINE_FRAME && line->from_crash && addr)
 			votes += (site_at(kernel, next, false)->call != CALL_NONE) -
@@ -138,8 +139,8 @@ static void find_interrupted(struct kernel *kernel, struct passage *passage)
 			callee = site_at(kernel, previous->place.addr, previous->was_interrupted);
 			line->repeats_counter = previous->is_register && same_place(previous, line);
 			line->was_interrupted |=
-				line->repeats_counter ||
-				(callee->in_entry && !callee->is_bottom && !previous->was_interrupted);
+				line->repeats_counter || (callee->in_entry && !callee->is_bottom &&
+							  !previous->was_interrupted);
 		} else if (line->from_crash) {
 			line->was_interrupted =
 				site_at(kernel, line->place.addr, false)->call == CALL_NONE;
@@ -177,7 +178,8 @@ struct paste_fit paste_fit(struct kernel *kernel, struct passage *passage)
 	vec_for_each(line, &passage->lines) {
 		struct place place = line_is_frame(line) ? line->place : (struct place){};
 		/* In a neighbouring build the names still fit, but the calls have moved. */
-		bool must_follow_call = line->kind == LINE_FRAME && !line->is_first && !line->was_interrupted &&
+		bool must_follow_call = line->kind == LINE_FRAME && !line->is_first &&
+					!line->was_interrupted &&
 					(line->from_crash ? line->number_end : !line->is_guess);
 
 		if (place.fit == FITS && must_follow_call &&

@@ -32,7 +32,8 @@ struct dropped_word {
 	char *reason;
 };
 
-#define LACKS_LEAF_CALLER "the kernel leaves out the caller of code that was interrupted without a frame"
+#define LACKS_LEAF_CALLER \
+	"the kernel leaves out the caller of code that was interrupted without a frame"
 
 /* Start zeroed. It can be cleared and used again. */
 struct backtrace {

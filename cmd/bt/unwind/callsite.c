@@ -67,7 +67,8 @@ static void examine_return(struct kernel *kernel, struct site *site, const struc
 		return;
 	take_depths(site, insn);
 	/* On disk, the call to a tracer is not yet there. */
-	if (!kernel->data && insn->is_nop && site->key.addr - site->function->symbol->addr <= TRACER_CALL_END)
+	if (!kernel->data && insn->is_nop &&
+	    site->key.addr - site->function->symbol->addr <= TRACER_CALL_END)
 		site->call = CALL_UNREAD;
 	if (!is_call(insn))
 		return;

@@ -28,7 +28,7 @@ struct insn {
 	int32_t growth; /* bytes pushed */
 	uint16_t offset;
 	uint8_t length;
-	bool is_nop; /* only where the compiler leaves such as room for a call */
+	bool is_nop;	  /* only where the compiler leaves such as room for a call */
 	bool drops_frame; /* the frame pointer becomes the caller's again */
 	enum insn_kind kind;
 	/* For cmd/bt/unwind/function.c: how far each lies below the stack pointer at the entry. */
