@@ -60,7 +60,7 @@ def pytest_terminal_summary(terminalreporter):
                 continue
             test, _, where = report.nodeid.rstrip("]").rpartition("::test_")[2].partition("[")
             noted = dict(report.user_properties).get("outcome") if outcome == "passed" else None
-            table[report.location[:2], test][where.split()[0]] = noted or word
+            table[report.location[:2], test][max(filter(where.startswith, matrix.KERNELS), key=len)] = noted or word
     kernels = [kernel for kernel in matrix.KERNELS if any(kernel in row for row in table.values())]
     terminalreporter.write_line(f"| | {' | '.join(kernels)} |\n{'|---' * (len(kernels) + 1)}|")
     for (_, test), row in sorted(table.items()):

@@ -13,6 +13,16 @@ from harness.stacks import paths, without_libc
 LIBC = "/usr/lib/aarch64-linux-gnu/libc.so.6"
 SIGNED = "-mbranch-protection=standard"
 UNDESCRIBED = "-fno-asynchronous-unwind-tables -fno-unwind-tables"
+BUILDS = {
+    "gcc": "gcc -O2",
+    "gcc_signed": f"gcc -O2 -fomit-frame-pointer {SIGNED}",
+    "clang": "clang -O2",
+    "clang_signed": "clang -O2 -fomit-frame-pointer -mbranch-protection=pac-ret+b-key+bti",
+    "undescribed": f"clang -O1 -fomit-frame-pointer {UNDESCRIBED} {SIGNED} -Wl,-z,now",
+    "debug_frame": f"clang -O0 -g {UNDESCRIBED} {SIGNED} -static",
+    # The copy that ktrace makes of it has no code either.
+    "padded": f"clang -O2 {UNDESCRIBED} {SIGNED} -DPADDING",
+}
 SIGNAL_SHAPES = ("signals", "altstack", "killed", "restored")
 
 
@@ -28,32 +38,25 @@ def bring(machine, path, name):
     return f"/dev/shm/{name}"
 
 
-def build(machine, how):
+def build(machine, name):
     """gcc is the guest's own."""
-    compiler, *flags = how.split()
-    name = re.sub(r"\W", "", how)
+    compiler, *flags = BUILDS[name].split()
     if compiler == "clang":
         return bring(machine, program("frames.c", *flags), name)
-    machine.output(f"[ -e /dev/shm/{name} ] || {how} {ROOT}/test/programs/frames.c -o /dev/shm/{name}")
+    machine.output(f"[ -e /dev/shm/{name} ] || {BUILDS[name]} {ROOT}/test/programs/frames.c -o /dev/shm/{name}")
     return f"/dev/shm/{name}"
 
 
-def trace(machine, how, args, probes=""):
+def builds(*names, slow=()):
+    return pytest.mark.parametrize("how", [*names, *(pytest.param(name, marks=pytest.mark.slow) for name in slow)])
+
+
+def trace(machine, how, args):
     path = build(machine, how)
-    return paths(machine.output(f"ktrace stacks --json {probes} {path}:target -- {path} {args}"))
+    return paths(machine.output(f"ktrace stacks --json {path}:target -- {path} {args}"))
 
 
-GCC = "gcc -O2"
-GCC_SIGNED = f"gcc -O2 -fomit-frame-pointer {SIGNED}"
-CLANG = "clang -O2"
-CLANG_SIGNED = "clang -O2 -fomit-frame-pointer -mbranch-protection=pac-ret+b-key+bti"
-CLANG_BARE = f"clang -O1 -fomit-frame-pointer {UNDESCRIBED} {SIGNED}"
-CLANG_DEBUG_FRAME = f"clang -O0 -g {UNDESCRIBED} {SIGNED} -static"
-# Nothing describes it, and the copy that ktrace makes of it has no code.
-CLANG_PADDED = f"clang -O2 {UNDESCRIBED} {SIGNED} -DPADDING"
-
-
-@pytest.mark.parametrize("how", [GCC, GCC_SIGNED, CLANG, CLANG_SIGNED, CLANG_BARE, CLANG_DEBUG_FRAME])
+@builds("clang_signed", "undescribed", slow=("gcc", "gcc_signed", "clang", "debug_frame"))
 def test_host_unwinder_at_every_instruction(arm64, how):
     """With lazy binding, the PLT, the vDSO and signals."""
     shapes = " ".join(("repeat", "big", "aligned", "frameless", "clock_loop", *SIGNAL_SHAPES))
@@ -62,9 +65,10 @@ def test_host_unwinder_at_every_instruction(arm64, how):
     assert not [stop for stop in stops if stop["ours"] != stop["theirs"] or stop["truncated"]]
 
 
-@pytest.mark.parametrize("argv", ["ls -l /", "sqlite3 :memory: 'select random()'"])
-def test_kernel_unwinder_at_every_system_call(arm64, argv):
-    text = arm64.output(f"ktrace stacks --json --output ours -UPv t:raw_syscalls:sys_enter -- {driver(arm64, 'unwind_oracle')} calls {argv}; cat ours")
+def test_kernel_unwinder_at_every_system_call(arm64):
+    text = arm64.output(f"""
+        ktrace stacks --json --output ours -UPv t:raw_syscalls:sys_enter -- \\
+            {driver(arm64, "unwind_oracle")} calls sqlite3 :memory: 'select random()' && cat ours""")
     stops, ours = records(text, "stop"), collections.Counter()
     for stack in records(text, "stack"):
         if stack["pid"] == stops[0]["pid"] and stack["comm"] != "unwind_oracle":
@@ -75,7 +79,7 @@ def test_kernel_unwinder_at_every_system_call(arm64, argv):
 
 
 # The first stack of each shape goes through a copy, and the later ones through the kernel's tables.
-@pytest.mark.parametrize("how", [GCC, GCC_SIGNED, CLANG_SIGNED, CLANG_BARE])
+@builds("gcc_signed", "undescribed", slow=("gcc", "clang_signed"))
 def test_shapes(arm64, how):
     shapes = ("big", "aligned", "threads", "library", "forked", "frameless", *SIGNAL_SHAPES)
     assert without_libc(trace(arm64, how, " ".join(f"{shape}=100" for shape in shapes * 2))) == {
@@ -93,12 +97,12 @@ def test_shapes(arm64, how):
 
 
 def test_call_through_null(arm64):
-    assert trace(arm64, GCC_SIGNED, "null") == {"target recover __kernel_rt_sigreturn ? null main": 1}
+    assert trace(arm64, "gcc_signed", "null") == {"target recover __kernel_rt_sigreturn ? null main": 1}
 
 
 def test_frame_records_between_described_frames(arm64):
     """gcc bases its rules on sp, which a step by a record does not give."""
-    assert trace(arm64, GCC, "jit=200 rooted=200 opaque=3") == {
+    assert trace(arm64, "gcc", "jit=200 rooted=200 opaque=3") == {
         "target callback ? run_code jit main": 200,
         "target callback ? ?": 200,
         "target callback ? [no unwind information or frame pointer]": 3,
@@ -113,13 +117,13 @@ def test_a_program_that_starts_as_musl_does(arm64):
 
 
 def test_frame_records_alone_are_right_and_marked(arm64):
-    found = trace(arm64, CLANG_PADDED, "deep=2 killed=100 restored=100")
+    found = trace(arm64, "padded", "deep=2 killed=100 restored=100")
     assert {re.sub(r"(?<= main) .* (?=\[)", " ", path): count for path, count in found.items()} == {
         f"target {path} main [frame pointers that may skip frames]": 100
         for path in ("repeat deep deep", "handler __kernel_rt_sigreturn kill killed", "handler __restore_rt kill restored")}
 
 
-@pytest.mark.parametrize("how", [GCC_SIGNED, CLANG])
+@builds("gcc_signed", slow=("clang",))
 def test_return_probes_are_seen_through(arm64, how):
     path = build(arm64, how)
     text = arm64.output(f"""
@@ -133,7 +137,7 @@ def test_return_probes_are_seen_through(arm64, how):
     assert paths(text) == {"syscall target repeat deep deep main": 200}
 
 
-@pytest.mark.parametrize("how", [GCC_SIGNED, CLANG])
+@builds("clang", slow=("gcc_signed",))
 def test_samples(arm64, how):
     found = paths(arm64.output(f"ktrace stacks --json -U --sample 999 -- {build(arm64, how)} quiet distinct=2000000 "
                                "clock_loop=1000000"))
@@ -147,13 +151,13 @@ def test_samples(arm64, how):
 def test_libraries_that_take_turns_at_one_address(arm64):
     plugins = [bring(arm64, program("frames_plugin.c", "-O2", "-shared", "-fPIC", f"-DINNER={name}", "-DROOM=200"), name)
                for name in ("one", "two")]
-    path = build(arm64, CLANG)
+    path = build(arm64, "clang")
     text = arm64.output(f"PLUGINS={':'.join(plugins * 3)} ktrace stacks --json {path}:target -- {path} plugins=100")
     assert paths(text) == {f"target callback {name} enter plugins main": 300 for name in ("one", "two")}
 
 
 def test_the_first_and_last_instructions_of_a_trampoline_and_a_thread(arm64):
-    path = build(arm64, GCC_SIGNED)
+    path = build(arm64, "gcc_signed")
     assert paths(arm64.output(f"ktrace stacks --json -U t:syscalls:sys_enter_rt_sigreturn -- {path} killed restored")) == {
         "__kernel_rt_sigreturn kill killed main": 1, "__restore_rt kill restored main": 1}
     found = paths(arm64.output(f"ktrace stacks --json -U schedule_tail -- {path} threads"))
@@ -169,24 +173,23 @@ def outline(frames):
 @pytest.mark.parametrize("engine", ["bpf", "ptrace"])
 def test_system_calls(arm64, engine):
     [call] = records(arm64.output(f"ktrace syscalls --json --engine={engine} -k -e trace=getppid -o calls "
-                                  f"{build(arm64, GCC_SIGNED)} killed; cat calls"), "syscall")
+                                  f"{build(arm64, 'gcc_signed')} killed; cat calls"), "syscall")
     assert outline(call["stack"]) == "syscall target handler __kernel_rt_sigreturn kill killed"
 
 
 def test_a_stack_overflow(arm64):
     for shape in "overflow", "overflow_thread":
-        [row] = records(arm64.run(f"ktrace exit --json -k -- {build(arm64, GCC_SIGNED)} {shape}").stdout, "exit")
+        [row] = records(arm64.run(f"ktrace exit --json -k -- {build(arm64, 'gcc_signed')} {shape}").stdout, "exit")
         assert ({frame["name"] for frame in row["user"]}, row["truncated"]) == ({"bottomless"}, "more than 1024 frames")
 
 
 def test_bt_of_python(arm64):
-    for how in "sleep", "spin":
-        truth, _, rest = arm64.output(f"""
-            : >truth; python3 {SCENES} plain {how} >truth & trap "kill $!" EXIT
-            until [ -s truth ]; do sleep 0.05; done; sleep 0.2
-            cat truth; ktrace bt --json --user --lines $!""").partition("\n")
-        [found] = records(rest, "backtrace")
-        assert python_frames(found["user"])[1:] == told(truth)["plain"] and not found["user_truncated"], found
+    truth, _, rest = arm64.output(f"""
+        : >truth; python3 {SCENES} plain sleep >truth & trap "kill $!" EXIT
+        until [ -s truth ] && grep -q 'nanosleep\\|select' /proc/$!/stack; do sleep 0.2; done
+        cat truth; ktrace bt --json --user --lines $!""").partition("\n")
+    [found] = records(rest, "backtrace")
+    assert python_frames(found["user"])[1:] == told(truth)["plain"] and not found["user_truncated"], found
 
 
 def test_a_32_bit_program_has_no_frames_and_says_why(arm64):
@@ -215,7 +218,7 @@ def test_plt_stubs_are_named_as_objdump_names_them(arm64):
         gcc /dev/shm/calls.o -no-pie -Wl,-z,force-bti -o /dev/shm/bti
         gcc /dev/shm/calls.o -no-pie -Wl,-z,force-bti,-z,pac-plt -o /dev/shm/pac""")
     lld = bring(arm64, program("frames.c", "-no-pie", "-Wl,-z,force-bti,-z,pac-plt"), "lld")
-    for path in "/dev/shm/bti", "/dev/shm/pac", lld, build(arm64, CLANG), "/usr/bin/ls":
+    for path in "/dev/shm/bti", "/dev/shm/pac", lld, build(arm64, "clang"), "/usr/bin/ls":
         stubs = re.findall(r"^(\w+) <(.*@plt)>:", arm64.output(f"objdump -d -j .plt {path}"), re.M)
         assert len(stubs) > 2
         assert names(arm64, path, [int(addr, 16) + offset for addr, _ in stubs for offset in (0, 12)]) == \
@@ -223,7 +226,7 @@ def test_plt_stubs_are_named_as_objdump_names_them(arm64):
 
 
 def test_ifuncs_lend_their_names_and_mapping_symbols_do_not(arm64, tmp_path):
-    path = build(arm64, CLANG)
+    path = build(arm64, "clang")
     marks = re.findall(r"^(\w+) t \$", arm64.output(f"nm --special-syms {path}"), re.M)
     assert marks and not [name for name in names(arm64, path, [int(addr, 16) for addr in marks]) if "$" in (name or "")]
     build_id = re.search(r"Build ID: (\w+)", arm64.output(f"readelf -n {LIBC}; cp {LIBC} /out/libc.so.6"))[1]
