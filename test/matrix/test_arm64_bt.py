@@ -94,6 +94,15 @@ def test_the_crash_is_shown_by_default(crashed):
         assert "sysrq_handle_crash" in names(trace)
 
 
+def test_the_other_cpu(crashed):
+    """An interrupt stopped it. kdump saves what that interrupted, and QEMU where it has led."""
+    [trace] = [trace for trace in backtraces("--core", crashed.core, "--all") if trace["running"] and trace["cpu"] == 1]
+    assert trace["complete"] and "unverified" not in links(trace)
+    if "--kdump" not in crashed.options:
+        text = ktrace("bt", "--core", crashed.core, trace["tid"]).stdout
+        assert re.search(r"call_on_irq_stack at \w+\n--- <IRQ stack> ---\n.* do_interrupt_handler at ", text)
+
+
 @pytest.mark.parametrize("way", ["dump", "kcore"])
 def test_who_waits_for_whom(crashed, way):
     output = crashed.text("stuck-kcore") if way == "kcore" else \

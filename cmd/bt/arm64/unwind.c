@@ -380,7 +380,8 @@ static void list_dropped(const struct walk *walk)
 
 		if (caller->interrupted || caller->sp - callee->sp >= kernel->stack_size)
 			continue;
-		for (uint64_t slot = callee->sp; slot < caller->sp; slot += 8) {
+		for (uint64_t slot = callee->sp; slot - callee->sp < caller->sp - callee->sp;
+		     slot += 8) {
 			const uint64_t addr = kernel_unsign(kernel, peek(kernel->data, slot));
 			struct kframe word;
 

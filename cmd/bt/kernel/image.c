@@ -165,6 +165,11 @@ static int read_symbols(struct image *image)
 	}
 	if (found && kernel_symbol(kernel, "_stext") >= kernel->processor->code_base)
 		return 0;
+	if (image->is_flat)
+		return log_error(
+			-EBADMSG,
+			"%s is cut short, or was built without CONFIG_KALLSYMS. Copy it again, or give the vmlinux.",
+			image->path);
 	if (image->segments.needed_size > image->segments.file_size)
 		return log_error(-EBADMSG, "%s is cut short. Copy the kernel image again.",
 				 image->path);
