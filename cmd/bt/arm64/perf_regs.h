@@ -8,9 +8,9 @@
 
 #define WANTED_REGS ((2ULL << PERF_REG_ARM64_PC) - 1)
 
-static inline const uint64_t *take_regs(const uint64_t *word, union regs *all)
+static inline const uint64_t *take_regs(const uint64_t *word, bool is_32_bit, union regs *all)
 {
 	memcpy(all->words, word, (PERF_REG_ARM64_PC + 1) * sizeof(*word));
-	all->arm64.pstate = PSTATE_UNKNOWN;
+	all->arm64.pstate = PSTATE_UNKNOWN | (is_32_bit ? PSTATE_32_BIT : 0);
 	return word + PERF_REG_ARM64_PC + 1;
 }

@@ -22,7 +22,7 @@ void arm64_put_text(struct strbuf *buf, const union regs *all, enum saved_regs s
 		put_hex(buf, ": ", regs->x[i], 16);
 	}
 	strbuf_putc(buf, '\n');
-	if (regs->pstate == PSTATE_UNKNOWN)
+	if (regs->pstate & PSTATE_UNKNOWN)
 		return;
 	strbuf_puts(buf, "  ");
 	if (regs->in_syscall) {
@@ -44,7 +44,7 @@ void arm64_put_json(struct json *json, const union regs *all, enum saved_regs sa
 	}
 	json_hex_if(json, "sp", regs->sp, true);
 	json_hex_if(json, "pc", regs->pc, true);
-	json_hex_if(json, "pstate", regs->pstate, regs->pstate != PSTATE_UNKNOWN);
+	json_hex_if(json, "pstate", regs->pstate, !(regs->pstate & PSTATE_UNKNOWN));
 	json_hex_if(json, "orig_x0", regs->orig_x0, regs->in_syscall);
 	json_hex_if(json, "syscallno", (uint32_t)regs->syscallno, regs->in_syscall);
 }

@@ -13,7 +13,7 @@ struct arm64_regs {
 	bool in_syscall; /* our own, in place of what follows in the kernel */
 };
 
-#define PSTATE_UNKNOWN UINT64_MAX /* a perf sample lacks it */
+#define PSTATE_UNKNOWN (1ULL << 63) /* our own: a perf sample tells only PSTATE_32_BIT */
 #define PSTATE_LEVEL 0xc
 #define PSTATE_32_BIT 0x10
 

@@ -38,14 +38,14 @@ static struct sample *parse(const uint64_t *word)
 			sample->addrs[sample->count++] = *word;
 	sample->has_user_regs = *word++ != PERF_SAMPLE_REGS_ABI_NONE;
 	if (sample->has_user_regs)
-		word = take_regs(word, &sample->user_regs);
+		word = take_regs(word, word[-1] == PERF_SAMPLE_REGS_ABI_32, &sample->user_regs);
 	if (*word) {
 		sample->stack_size = MIN(word[1 + *word / 8], SAMPLE_STACK_MAX);
 		memcpy(sample->stack_bytes, word + 1, sample->stack_size);
 		word += 1 + *word / 8;
 	}
 	if (word[1] != PERF_SAMPLE_REGS_ABI_NONE)
-		take_regs(word + 2, &sample->regs);
+		take_regs(word + 2, word[1] == PERF_SAMPLE_REGS_ABI_32, &sample->regs);
 	return sample;
 }
 

@@ -9,7 +9,7 @@
 /* All but the data segments, which a 64-bit kernel does not offer. */
 #define WANTED_REGS (((1ULL << PERF_REG_X86_DS) - 1) | 0xffULL << PERF_REG_X86_R8)
 
-static inline const uint64_t *take_regs(const uint64_t *word, union regs *all)
+static inline const uint64_t *take_regs(const uint64_t *word, bool is_32_bit, union regs *all)
 {
 	struct x86_64_regs *regs = &all->x86_64;
 	uint64_t *const order[] = {
