@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from . import PROCESSOR, ROOT, run
 from .uapi import constants, definitions, evaluate
 
 COMMENT = r" /\* (?:[^*]|\*(?!/))*? \*/"
@@ -27,10 +28,15 @@ class Difference(NamedTuple):
     part: str
 
 
-@functools.cache
 def strace_words() -> frozenset[str]:
+    return words_of_strace(PROCESSOR.get())
+
+
+@functools.cache
+def words_of_strace(processor: str) -> frozenset[str]:
     """With every tail of each, since the linker lets strings share their ends."""
-    words = re.findall(r"[A-Z_]\w+", Path(shutil.which("strace") or "strace").read_bytes().decode("latin1"))
+    folder = run(ROOT / "test/tools/fetch-sysroot").stdout.strip() + "/usr/bin" if processor == "arm64" else None
+    words = re.findall(r"[A-Z_]\w+", Path(shutil.which("strace", path=folder) or "strace").read_bytes().decode("latin1"))
     return frozenset(word[at:] for word in words for at in range(len(word)))
 
 

@@ -100,6 +100,10 @@ OF_32_BITS = [
     of_request("nor its result", "VIDIOC_CREATE_BUFS", r" \(\{index=.*\}\)"),
 ]
 
+OF_ARM64 = [
+    of_request("strace does not decode it", "KVM_(ARM_(VCPU_INIT|PREFERRED_TARGET)|[GS]ET_ONE_REG)"),
+]
+
 SIGNAL_CALLS = r"\w*sig\w*|ppoll\w*|epoll_pwait2?|pselect6\w*|io_pgetevents\w*"
 
 ROWS = [

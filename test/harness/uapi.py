@@ -7,15 +7,16 @@ from pathlib import Path
 
 import pytest
 
-from . import ROOT, run
+from . import PROCESSOR, ROOT, run
 
-FOLDERS = ["x86_64-linux-gnu/asm", "asm-generic", "linux", "mtd", "scsi", "drm", "sound", "misc", "rdma", "video",
-           "xen", "cxl", "fwctl"]
-# The headers that x86 includes to get these.
+MULTIARCH = {"x86_64": "x86_64-linux-gnu", "arm64": "aarch64-linux-gnu"}
+COMPILERS = {"x86_64": "gcc", "arm64": str(ROOT / "test/tools/arm64-cc")}
+FOLDERS = ["asm-generic", "linux", "mtd", "scsi", "drm", "sound", "misc", "rdma", "video", "xen", "cxl", "fwctl"]
+# The headers that a program includes to get these.
 THROUGH = {"asm-generic/unistd.h": "asm/unistd.h", "asm-generic/mman-common.h": "asm/mman.h",
-           "linux/mptcp_pm.h": "linux/mptcp.h"}
+           "asm-generic/fcntl.h": "asm/fcntl.h", "linux/mptcp_pm.h": "linux/mptcp.h"}
 PRELUDES = ["", "#include <sys/socket.h>\n#include <stdint.h>\n", "#include <linux/fcntl.h>\n#include <linux/fs.h>\n"]
-KNOWN: dict[str, int | None] = {}
+KNOWN: dict[str, dict[str, int | None]] = {processor: {} for processor in MULTIARCH}
 
 
 @functools.cache
@@ -27,13 +28,23 @@ def headers() -> Path:
     return Path(result.stdout.strip(), "usr/include")
 
 
-@functools.cache
+def compiler() -> list[str]:
+    """Like all here, for the processor that building_for() has chosen."""
+    return [COMPILERS[PROCESSOR.get()], "-w", f"-I{headers()}", f"-I{headers() / MULTIARCH[PROCESSOR.get()]}"]
+
+
 def definitions() -> dict[str, str]:
     """The header of each macro and enumerator."""
+    return definitions_of(MULTIARCH[PROCESSOR.get()])
+
+
+@functools.cache
+def definitions_of(multiarch: str) -> dict[str, str]:
     found: dict[str, str] = {}
-    for path in (path for folder in FOLDERS for path in sorted((headers() / folder).rglob("*.h"))):
+    for path in (path for folder in (f"{multiarch}/asm", *FOLDERS)
+                 for path in sorted((headers() / folder).rglob("*.h"))):
         text = re.sub(r"/\*.*?\*/", "", path.read_text(errors="replace"), flags=re.S)
-        header = str(path.relative_to(headers())).removeprefix("x86_64-linux-gnu/")
+        header = str(path.relative_to(headers())).removeprefix(f"{multiarch}/")
         for name in re.findall(r"^\s*#\s*define\s+(\w+)\s|^\s*(\w+)\s*(?:[=,]|$)", text, re.M):
             found.setdefault(name[0] or name[1], header)
     return {**dict.fromkeys(("SOL_MPTCP", "SOL_MCTP", "SOL_SMC"), "sys/socket.h"), **found}
@@ -44,11 +55,10 @@ def compiled(header: str, names: list[str]) -> dict[str, int]:
     for prelude in PRELUDES:
         source = f"{prelude}#include <{THROUGH.get(header, header)}>\n" + "".join(
             f"const unsigned long long value_{name} = ({name}) ^ 0x5555555555555555;\n" for name in names)
-        result = run("gcc", "-w", f"-I{headers()}", f"-I{headers()}/x86_64-linux-gnu", "-S", "-o-", "-xc", "-",
-                     input=source)
+        result = run(*compiler(), "-S", "-o-", "-xc", "-", input=source)
         if not result.returncode:
-            return {name: int(value) ^ 0x5555555555555555
-                    for name, value in re.findall(r"^value_(\w+):\n\s+\.quad\s+(-?\d+)", result.stdout, re.M)}
+            return {name: (int(value) + 2**63) % 2**64 - 2**63 ^ 0x5555555555555555
+                    for name, value in re.findall(r"^value_(\w+):\n\s+\.(?:quad|xword)\s+(-?\d+)", result.stdout, re.M)}
     if len(names) == 1:
         return {}
     half = len(names) // 2
@@ -57,14 +67,14 @@ def compiled(header: str, names: list[str]) -> dict[str, int]:
 
 def constants(names: Iterable[str]) -> dict[str, int | None]:
     """The values of `names`, with None for one that the headers lack."""
-    wanted, by_header = set(names), collections.defaultdict(list)
-    for name in sorted(wanted - KNOWN.keys()):
-        KNOWN[name] = None
+    wanted, by_header, known = set(names), collections.defaultdict(list), KNOWN[PROCESSOR.get()]
+    for name in sorted(wanted - known.keys()):
+        known[name] = None
         if name in definitions():
             by_header[definitions()[name]].append(name)
     for header, group in by_header.items():
-        KNOWN.update(compiled(header, group))
-    return {name: KNOWN[name] for name in wanted}
+        known.update(compiled(header, group))
+    return {name: known[name] for name in wanted}
 
 
 def evaluate(expression: str) -> int | None:

@@ -46,7 +46,9 @@ static void files(void)
 	syscall(SYS_getdents64, dir, buf, sizeof(buf));
 	syscall(SYS_getdents64, dir, buf, sizeof(buf));
 	lseek(dir, 0, SEEK_SET);
+#ifdef SYS_getdents
 	syscall(SYS_getdents, dir, buf, sizeof(buf));
+#endif
 	fcntl(file, F_GETLK, &lock);
 	fcntl(dir, F_GETFL);
 	sendfile(STDOUT_FILENO, file, &offset, 3);

@@ -21,6 +21,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#ifndef SYS_pause
+#define SYS_pause SYS_ppoll /* as the C library makes it */
+#endif
+
 #define THREADS 4
 
 static char **words;
@@ -181,9 +185,11 @@ static void refused_exit(void)
 
 static void int80(void)
 {
+#ifndef __aarch64__
 	long result;
 
 	__asm__ volatile("int $0x80" : "=a"(result) : "a"(6), "b"(77) : "memory");
+#endif
 	close(78);
 }
 

@@ -1,5 +1,5 @@
 /*
- * every_call SEED ROUNDS WILDNESS [NAME... | !NAME...]: make the calls of both ABIs with
+ * every_call SEED ROUNDS WILDNESS [NAME... | !NAME...]: make the calls of each ABI with
  * invented arguments, for a tracer to show. The same seed gives the same calls.
  *
  * None of them runs. A seccomp filter hands every call to a second process, which only supplies the
@@ -65,6 +65,17 @@ static void intercept_calls(struct shared *shared)
 }
 
 /* The stack pointer is an argument too. */
+#ifdef __aarch64__
+static void make_call(enum abi abi, uint64_t nr, const uint64_t *args)
+{
+	__asm__ volatile("mov x8, %[nr]; ldp x0, x1, [%[args]]; ldp x2, x3, [%[args], 16];"
+			 "ldp x4, x5, [%[args], 32]; ldr x9, [%[args], 48];"
+			 "mov x10, sp; mov sp, x9; svc 0; mov sp, x10"
+			 :
+			 : [nr] "r"(nr), [args] "r"(args)
+			 : "x0", "x1", "x2", "x3", "x4", "x5", "x8", "x9", "x10", "memory");
+}
+#else
 static void call_x86_64(uint64_t nr, const uint64_t *args)
 {
 	__asm__ volatile("mov 24(%[args]), %%r10; mov 32(%[args]), %%r8; mov 40(%[args]), %%r9;"
@@ -84,6 +95,12 @@ static void call_i386(uint64_t nr, const uint64_t *args)
 			   "D"(args[4]), [args] "r"(args)
 			 : "r8", "r9", "r10", "r11", "r12", "r13", "r14", "memory");
 }
+
+static void make_call(enum abi abi, uint64_t nr, const uint64_t *args)
+{
+	(abi == ABI_COMPAT ? call_i386 : call_x86_64)(nr, args);
+}
+#endif
 
 static bool is_wanted(enum abi abi, const struct sys_call *call, char **names)
 {
@@ -123,7 +140,7 @@ int main(int argc, char **argv)
 		err(1, "cannot open descriptors");
 	intercept_calls(shared);
 
-	for (enum abi abi = 0; abi < ABI_COUNT; abi++) {
+	for (enum abi abi = 0; abi < ABIS_TRACED; abi++) {
 		for (unsigned int index = 0; index < SYS_URING_BASE; index++) {
 			const struct sys_call *call = sys_call_by_index(abi, index);
 
@@ -134,8 +151,7 @@ int main(int argc, char **argv)
 			     left--) {
 				invent_call(&v, abi, call);
 				shared->ret = v.regs.ret;
-				(abi == ABI_COMPAT ? call_i386 : call_x86_64)(v.regs.nr,
-									      v.regs.args);
+				make_call(abi, v.regs.nr, v.regs.args);
 			}
 		}
 	}

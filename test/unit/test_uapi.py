@@ -4,13 +4,10 @@ import re
 
 import pytest
 
-from harness import ROOT, run
+from harness import PROCESSOR, ROOT, building_for, run
 from harness.compare import strace_words
-from harness.uapi import constants, evaluate, headers
+from harness.uapi import MULTIARCH, compiler, constants, evaluate, headers
 
-UAPI = [*(ROOT / "cmd/syscalls/table/uapi").iterdir(), ROOT / "cmd/syscalls/x86_64/uapi.h"]
-DECODER = [path for folder in ("decode", "table", "x86_64") for path in (ROOT / "cmd/syscalls" / folder).rglob("*.[ch]")
-           if path not in UAPI and path.stem != "tracee"]
 # What the decoder passes to libc, and does not decode.
 LIBC = {"stat", "timespec", "tm"}
 
@@ -34,6 +31,21 @@ print(json.dumps(found))
 """
 
 
+@pytest.fixture(params=MULTIARCH)
+def processor(request):
+    with building_for(request.param):
+        yield request.param
+
+
+def uapi():
+    return [*(ROOT / "cmd/syscalls/table/uapi").iterdir(), ROOT / "cmd/syscalls" / PROCESSOR.get() / "uapi.h"]
+
+
+def decoder():
+    return [path for folder in ("decode", "table", PROCESSOR.get())
+            for path in (ROOT / "cmd/syscalls" / folder).rglob("*.[ch]") if path not in uapi() and path.stem != "tracee"]
+
+
 def code(path):
     return re.sub(r'/\*.*?\*/|"(?:[^"\\\n]|\\.)*"', "", path.read_text(), flags=re.S)
 
@@ -42,10 +54,10 @@ def declared(paths):
     return {tag for path in paths for tag in re.findall(r"\b(?:struct|union) (\w+) \{", code(path))}
 
 
-def test_the_decoder_takes_no_structure_from_the_headers():
-    own = declared([*DECODER, *(path for folder in ("core", "cmd/syscalls", "bpf/syscalls")
+def test_the_decoder_takes_no_structure_from_the_headers(processor):
+    own = declared([*decoder(), *(path for folder in ("core", "cmd/syscalls", "bpf/syscalls")
                                 for path in (ROOT / folder).rglob("*.h"))])
-    used = {tag for path in DECODER for tag in re.findall(r"\b(?:struct|union) (\w+)\b(?!#)", code(path))}
+    used = {tag for path in decoder() for tag in re.findall(r"\b(?:struct|union) (\w+)\b(?!#)", code(path))}
     assert {tag for tag in used - own if not tag.endswith(("_32", "_64"))} == LIBC
 
 
@@ -55,16 +67,15 @@ def in_one_spelling(members):
     return {other.get(name, name).replace("__in6_u.__", "in6_u."): place for name, place in members.items()}
 
 
-def test_each_member_lies_where_the_headers_put_it(tmp_path):
+def test_each_member_lies_where_the_headers_put_it(processor, tmp_path):
     """Headers may add members, and take them out of padding, but never move one."""
-    for number, path in enumerate(path for path in DECODER if path.suffix == ".c" and "/uapi" in path.read_text()):
+    for number, path in enumerate(path for path in decoder() if path.suffix == ".c" and "/uapi" in path.read_text()):
         (tmp_path / f"{number}.c").write_text("\n".join(re.findall(r"^#include .*", path.read_text(), re.M)))
-    result = run("gcc", "-g", "-w", "-r", "-D_GNU_SOURCE", "-DARCH=x86_64",
-                 "-fno-eliminate-unused-debug-types", f"-I{ROOT}",
-                 f"-I{headers()}", f"-I{headers()}/x86_64-linux-gnu", *tmp_path.glob("*.c"), "-o", tmp_path / "types")
+    result = run(*compiler(), "-g", "-shared", "-D_GNU_SOURCE", f"-DARCH={processor}",
+                 "-fno-eliminate-unused-debug-types", f"-I{ROOT}", *tmp_path.glob("*.c"), "-o", tmp_path / "types")
     assert result.returncode == 0, result.stderr
     ours = {tag: re.sub("^uapi_(?=user_cap)", "__", tag).removeprefix("uapi_")
-            for tag in declared(UAPI)}
+            for tag in declared(uapi())}
     (tmp_path / "measure.py").write_text(f"names = {[*ours, *ours.values()]}{MEASURE}")
     types = json.loads(run("gdb", "-nx", "-batch", "-x", tmp_path / "measure.py", tmp_path / "types").stdout)
 
@@ -89,9 +100,9 @@ def stated_in(text):
             re.findall(r"\b(?:V|NEWER|NEWER_BIT)\(\s*([A-Z_]\w+),\s*(?:\(uint32_t\))?([^,)]+)", text)]
 
 
-def test_each_stated_constant_is_the_kernels():
+def test_each_stated_constant_is_the_kernels(processor):
     """The compiler checks N(). A name that only the kernel's private headers have must at least be one of strace's."""
-    stated = [pair for path in DECODER if path.suffix == ".c" or path.name == "abi.h"
+    stated = [pair for path in decoder() if path.suffix == ".c" or path.name == "abi.h"
               for pair in stated_in(code(path))]
     known = constants(name for name, _ in stated)
     public = [(name, value) for name, value in stated if known[name] is not None and not name.startswith(REORDERED)]
@@ -101,9 +112,18 @@ def test_each_stated_constant_is_the_kernels():
     assert {name for name, _ in stated if known[name] is None and not UNCHECKED.match(name)} <= strace_words()
 
 
-@pytest.mark.parametrize("abi, header", [("x86_64", "unistd_64.h"), ("i386", "unistd_32.h")])
-def test_each_call_has_the_kernels_number(abi, header):
-    text = (headers() / "x86_64-linux-gnu/asm" / header).read_text()
-    theirs = set(re.findall(r"#define __NR_(\w+) (\d+)", text))
-    table = (ROOT / f"cmd/syscalls/x86_64/numbers_{abi}.def").read_text()
+@pytest.mark.parametrize("numbers, header", [
+    ("x86_64/numbers_x86_64.def", "x86_64-linux-gnu/asm/unistd_64.h"),
+    ("x86_64/numbers_i386.def", "x86_64-linux-gnu/asm/unistd_32.h"),
+    ("arm64/numbers_arm64.def", "aarch64-linux-gnu/asm/unistd_64.h"),
+    ("arm64/numbers_arm.def", "arm-linux-gnueabihf/asm/unistd-eabi.h")])
+def test_each_call_has_the_kernels_number(numbers, header):
+    theirs = set(re.findall(r"#define __NR_(\w+) (?:\(__NR_SYSCALL_BASE \+ )?(\d+)", (headers() / header).read_text()))
+    table = (ROOT / "cmd/syscalls" / numbers).read_text()
     assert {(name, number) for number, name in re.findall(r"^[A-Z_]+\((\d+), (\w+)", table, re.M)} <= theirs
+
+
+def test_arm64_has_the_layouts_of_its_headers():
+    with building_for("arm64"):
+        result = run(compiler()[0], "-fsyntax-only", "-DARCH=arm64", f"-I{ROOT}", "-xc", ROOT / "test/unit/layouts.h")
+    assert result.returncode == 0, result.stderr

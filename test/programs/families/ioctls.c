@@ -27,7 +27,11 @@ static const struct {
 	int here;
 	const char *name;
 } requests[] = {
+#ifdef __aarch64__
+#include "../../../cmd/syscalls/arm64/ioctl_names.inc"
+#else
 #include "../../../cmd/syscalls/x86_64/ioctl_names.inc"
+#endif
 };
 
 static void mapper(void)
@@ -70,7 +74,9 @@ static void machines(void)
 {
 	for (int capability = 0; capability < 260; capability++)
 		CALL(ioctl, -1, KVM_CHECK_EXTENSION, capability);
+#ifndef __aarch64__
 	CALL(ioctl, -1, KVM_SET_CPUID2, WORDS(2, 0, 1, 2, 7, 4, 5, 6, 7, [21] = 0));
+#endif
 }
 
 static void trees(void)
