@@ -6,7 +6,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from harness import PROGRAMS, ROOT, Record
+from harness import PROCESSOR, PROGRAMS, ROOT, Record
 from harness.toolchains import CACHE, conda
 
 Place = tuple[str, str, int]
@@ -30,10 +30,15 @@ class Build:
         return trait in self.traits.split()
 
 
-@functools.cache
 def go_build(build: Build, source: str = "./gopher") -> str:
     """`source` is in test/programs, or a package of Go's own."""
-    path = PROGRAMS / f"go-{build}" / Path(source).stem
+    return built(build, source, PROCESSOR.get())
+
+
+@functools.cache
+def built(build: Build, source: str, processor: str) -> str:
+    path = PROGRAMS / f"go-{build}-{processor}" / Path(source).stem
+    target = {"GOARCH": "arm64", "CC": str(ROOT / "test/tools/arm64-cc")} if processor == "arm64" else {"CC": "gcc"}
     folder = ROOT / "test/programs" / source
     link = ["-s -w"] * build.has("stripped") + ["-extldflags=-fuse-ld=lld"] * build.has("lld")
     modes = {"library": "c-shared", "plugin": "plugin", "pie": "pie"}
@@ -43,7 +48,7 @@ def go_build(build: Build, source: str = "./gopher") -> str:
                     "-o", path, "." if folder.is_dir() else source], check=True,
                    cwd=folder if folder.is_dir() else ROOT / "test/programs",
                    env={**os.environ, "GOROOT": str(root), "GOCACHE": str(CACHE / "go-cache"), "GOTOOLCHAIN": "local",
-                        "GOPROXY": "off", "CC": "gcc", "CGO_ENABLED": str(int(build.has("cgo")))})
+                        "GOPROXY": "off", "CGO_ENABLED": str(int(build.has("cgo"))), **target})
     if build.has("strip"):
         subprocess.run(["strip", path], check=True)
     if build.has("sectionless"):
