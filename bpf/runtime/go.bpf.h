@@ -4,9 +4,6 @@
 #include "bpf/runtime/go_step.h"
 #include "bpf/runtime/runtime.bpf.h"
 
-/* Without cgo, a thread's local storage is a field of its m, which is smaller than this. */
-#define GO_M_SIZE_MAX 2048
-
 /* All zero in a thread that is not Go's. */
 struct go_stacks {
 	struct go_stack goroutine;
@@ -40,7 +37,7 @@ __noinline int go_load_stacks(struct unwind_cursor *cursor, struct runtime_place
 	bpf_probe_read_user(&stacks->goroutine, sizeof(stacks->goroutine),
 			    (void *)go_read(cursor, m + place->layout.go.curg));
 	g0 = go_read(cursor, m + place->layout.go.g0);
-	if (cursor->thread_pointer - m < GO_M_SIZE_MAX)
+	if (go_made_thread(cursor, &place->layout.go, place->bias, m))
 		stacks->system_top = go_read(cursor, g0 + offsetof(struct go_stack, high));
 	else
 		stacks->callback_sp = go_read(cursor, g0 + place->layout.go.sched_sp);

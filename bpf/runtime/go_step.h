@@ -18,16 +18,29 @@ UNWIND_INLINE __u64 go_runtime_id(const struct go_layout *layout, __u64 bias)
 	return layout->is_shared ? 1 : bias;
 }
 
-/* The thread's m, or 0. */
-UNWIND_INLINE __u64 go_find_m(struct unwind_cursor *cursor, const struct go_layout *layout,
-			      __u64 bias)
+/* The g in the thread's local storage. */
+UNWIND_INLINE __u64 go_stored_g(struct unwind_cursor *cursor, const struct go_layout *layout, __u64 bias)
 {
 	__u64 addr = cursor->thread_pointer + layout->tls_offset;
 
 	if (layout->tls_slot)
 		addr += go_read(cursor, layout->tls_slot + bias);
-	return go_read(cursor, go_read(cursor, addr) + layout->m);
+	return go_read(cursor, addr);
 }
+
+/*
+ * The processor's go.h defines GO_RED_ZONE, how far below its stack pointer a function has data
+ * even during a call; GO_SAVES_LINK, whether a g keeps a link register; and these.
+ */
+
+/* The thread's m, or 0. */
+UNWIND_INLINE __u64 go_find_m(struct unwind_cursor *cursor, const struct go_layout *layout, __u64 bias);
+/* Was its system stack made by Go, as it is without cgo? */
+UNWIND_INLINE bool go_made_thread(struct unwind_cursor *cursor, const struct go_layout *layout, __u64 bias, __u64 m);
+/* Put the goroutine's saved registers where the rule of a GO_STEP_MCALL or _GOGO looks. */
+UNWIND_INLINE void go_restore_registers(struct unwind_cursor *cursor, enum go_step step);
+
+#include ARCH_BPF(go.h)
 
 UNWIND_INLINE void go_find_goroutine(struct unwind_cursor *cursor, const struct go_layout *layout,
 				     __u64 bias)
@@ -39,6 +52,8 @@ UNWIND_INLINE void go_find_goroutine(struct unwind_cursor *cursor, const struct 
 	g = go_read(cursor, m + layout->curg);
 	cursor->goroutine_sp = g ? go_read(cursor, g + layout->sched_sp) : 0;
 	cursor->goroutine_pc = g ? go_read(cursor, g + layout->sched_pc) : 0;
+	if (GO_SAVES_LINK)
+		cursor->goroutine_link = g ? go_read(cursor, g + layout->sched_lr) : 0;
 	cursor->go_runtime = go_runtime_id(layout, bias);
 	cursor->knows_goroutine = true;
 }
@@ -88,9 +103,7 @@ UNWIND_INLINE enum unwind_end go_prepare_step(struct unwind_cursor *cursor,
 			return UNWIND_GO_SYSTEM;
 		cursor->regs[UNWIND_SP] = cursor->goroutine_sp;
 	}
-	cursor->regs[UNWIND_BASE] = cursor->goroutine_pc;
-	cursor->known |= 1 << UNWIND_BASE;
-	cursor->spilled &= ~(1 << UNWIND_BASE);
+	go_restore_registers(cursor, rule->go_step);
 	/* Only a callback leads to the system stack again, so no walk goes round in circles. */
 	cursor->goroutine_sp = cursor->goroutine_pc = 0;
 	return UNWIND_GOING;

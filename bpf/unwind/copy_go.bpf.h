@@ -21,6 +21,8 @@ __noinline int copy_begin_go(struct walk *walk)
 	go_load_stacks(&walk->cursor, place, stacks);
 	walk_mix(walk, walk->cursor.goroutine_sp);
 	walk_mix(walk, walk->cursor.goroutine_pc);
+	if (GO_SAVES_LINK)
+		walk_mix(walk, walk->cursor.goroutine_link);
 	walk->goroutine_start = stacks->goroutine.high;
 	*copy_range_at(walk, RANGE_GOROUTINE) =
 		(struct unwind_range){ stacks->goroutine.low,

@@ -65,6 +65,8 @@ __noinline int copy_bound(struct walk *walk, __u32 which, __u64 sp, __u64 below)
 		size = size_below(tops[i], sp, size);
 	size = size_below(walk->go_stacks.goroutine.high, sp, size);
 	size = size_below(walk->go_stacks.system_top, sp, size);
+	if (GO_RED_ZONE && walk->copy_knows_go)
+		below += GO_RED_ZONE;
 	size += below;
 	*copy_range_at(walk, which) =
 		(struct unwind_range){ (sp - below) & ~3ULL, size < span ? size : span, 0 };

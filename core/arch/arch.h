@@ -65,6 +65,7 @@
 #define ARCH_CORE(file)		ARCH_PATH(core/arch/ARCH/file)
 #define ARCH_BPF(file)		ARCH_PATH(bpf/arch/ARCH/file)
 #define ARCH_SYMBOLS(file)	ARCH_PATH(symbols/ARCH/file)
+#define ARCH_GO(file)		ARCH_PATH(symbols/runtime/go/ARCH/file)
 #define ARCH_SYSCALLS(file)	ARCH_PATH(cmd/syscalls/ARCH/file)
 #define ARCH_BT(file)		ARCH_PATH(cmd/bt/ARCH/file)
 /* NOLINTEND(bugprone-macro-parentheses) */

@@ -77,20 +77,6 @@ static void add_access(struct effects *effects, uint32_t insn, const struct a64_
 		set(effects, a64_rn(insn), plus(base, access->moves_base));
 }
 
-/* Where register 31 is sp as a result: add, sub, and, orr and eor without flags; irg; addvl. */
-static bool may_compute_sp(uint32_t insn)
-{
-	return (insn & 0x3f000000) == 0x11000000 || (insn & 0x3fe00000) == 0x0b200000 ||
-	       ((insn & 0x1f800000) == 0x12000000 && a64_bits(insn, 29, 2) != 3) ||
-	       (insn & 0xffe0fc00) == 0x9ac01000 || (insn & 0xffa0f000) == 0x04205000;
-}
-
-/* Arithmetic, and whatever moves data between memory and the general registers. */
-static bool may_write_general(uint32_t insn)
-{
-	return (insn & 0x1c000000) == 0x10000000 || (insn & 0x0c000000) == 0x08000000;
-}
-
 /* Loads and stores of vector structures, and stores of tags. */
 static bool may_move_base(uint32_t insn)
 {
@@ -103,7 +89,7 @@ void effects_add(struct effects *effects, uint32_t insn)
 	struct a64_access access;
 	__s64 addend;
 
-	if (a64_flow(insn) == A64_CALL || a64_flow(insn) == A64_CALL_INDIRECT)
+	if (a64_is_call(insn))
 		set(effects, A64_LR, unknown);
 	else if (a64_add(insn, &addend))
 		set(effects, rd, plus(get(effects, a64_rn(insn)), addend));
@@ -111,7 +97,7 @@ void effects_add(struct effects *effects, uint32_t insn)
 		add_access(effects, insn, &access);
 	else if (may_move_base(insn))
 		set(effects, a64_rn(insn), unknown);
-	else if (rd == A64_SP ? may_compute_sp(insn) : may_write_general(insn))
+	else if (a64_may_write_rd(insn))
 		set(effects, rd, unknown);
 }
 

@@ -76,6 +76,11 @@ static inline enum a64_flow a64_flow(__u32 insn)
 	return insn >> 24 == 0xd4 || insn >> 25 == 0x6b || !(insn >> 16) ? A64_STOP : A64_NEXT;
 }
 
+static inline bool a64_is_call(__u32 insn)
+{
+	return a64_flow(insn) == A64_CALL || a64_flow(insn) == A64_CALL_INDIRECT;
+}
+
 /* Of an A64_CALL, A64_JUMP or A64_JUMP_IF at `addr`. */
 static inline __u64 a64_target(__u32 insn, __u64 addr)
 {
@@ -109,6 +114,13 @@ static inline bool a64_add(__u32 insn, __s64 *addend)
 	return (insn & 0xbf800000) == 0x91000000;
 }
 
+/* mov of 64 bits, from one general register to another. */
+static inline bool a64_move(__u32 insn, __u32 *from)
+{
+	*from = a64_bits(insn, 16, 5);
+	return (insn & 0xffe0ffe0) == 0xaa0003e0 && *from != A64_SP && a64_rd(insn) != A64_SP;
+}
+
 /* ldr of 64 bits, from a64_rn() + `*offset`. */
 static inline bool a64_load(__u32 insn, __u32 *offset)
 {
@@ -139,6 +151,18 @@ static inline bool a64_pushes_frame_record(__u32 insn)
 static inline bool a64_sets_frame_pointer(__u32 insn, __s64 *offset)
 {
 	return a64_add(insn, offset) && a64_rd(insn) == A64_FP && a64_rn(insn) == A64_SP;
+}
+
+/* Arithmetic, and whatever moves data between memory and the general registers but a plain store. */
+static inline bool a64_may_write_rd(__u32 insn)
+{
+	if (a64_rd(insn) != A64_SP)
+		return (insn & 0x1c000000) == 0x10000000 ||
+		       ((insn & 0x0c000000) == 0x08000000 && (insn & 0x3fe00c00) != 0x38200800);
+	/* Register 31 is sp as the result of add, sub, and, orr and eor without flags; irg; addvl. */
+	return (insn & 0x3f000000) == 0x11000000 || (insn & 0x3fe00000) == 0x0b200000 ||
+	       ((insn & 0x1f800000) == 0x12000000 && a64_bits(insn, 29, 2) != 3) ||
+	       (insn & 0xffe0fc00) == 0x9ac01000 || (insn & 0xffa0f000) == 0x04205000;
 }
 
 /* A load or store of one or two registers, at a constant distance from a64_rn(). */

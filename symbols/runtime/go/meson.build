@@ -1,8 +1,10 @@
 sources += files(
+  'assembly.c',
   'go.c',
   'module.c',
   'names.c',
   'pclntab.c',
+  'rules.c',
 )
 
 subdir(arch)

@@ -1,11 +1,11 @@
-/* How to unwind Go's code. The processor's folder answers. */
+/* How to unwind Go's code. */
 #pragma once
 
 #include "bpf/runtime/go.h"
 #include "bpf/unwind/rule.h"
 #include "symbols/runtime/go/pclntab.h"
 
-/* Read it out of the code of runtime.systemstack. False if that is not as we know it. */
+/* The processor's folder reads it out of the runtime's assembly. False if that is not as we know it. */
 bool go_layout_read(struct go_layout *layout, struct go_table *table);
 
 struct go_rules;

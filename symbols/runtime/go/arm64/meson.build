@@ -1,3 +1,5 @@
 sources += files(
+  'assembly.c',
+  'layout.c',
   'rules.c',
 )

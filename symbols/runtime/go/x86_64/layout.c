@@ -2,8 +2,8 @@
  * runtime.systemstack loads the stack pointer twice: from g.m.g0.sched.sp, and on its way back from
  * g.m.curg.sched.sp. Following those loads gives their offsets, and the place of g itself.
  */
+#include "symbols/runtime/go/assembly.h"
 #include "symbols/runtime/go/rules.h"
-#include "symbols/runtime/go/x86_64/assembly.h"
 
 #define LOADS 3
 
