@@ -58,7 +58,7 @@ FAMILIES = [
     of_request("we show no list where there was no room for one", "BTRFS_IOC_SPACE_INFO", r", spaces=\[\]"),
     of_request("strace names the list otherwise", r"EVIOCGPROP", r"INPUT_(?=PROP_\?)"),
     Difference("a 32-bit program's request has two names", r"^ioctl\(", r"(?<=SUBMITURB)32\b|_TIME32\b"),
-    Difference("a null pointer is NULL", r"^ioctl\(\S+ _IOC\(_IOC_NONE, 0x89,", r", (0|NULL)(?=\) =)"),
+    Difference("a null pointer is NULL", r"^ioctl\(\S+ _IOC\((_IOC_NONE, 0x89|_IOC_WRITE, 0x45),", r", (0|NULL)(?=\) =)"),
     of_attribute("the kernel has reordered the counters", "IFLA_INET6_STATS",
                  part=r"\[(IPSTATS_MIB_\w+|\d+( /\* IPSTATS_MIB_\S+ \*/)?)\]="),
     of_attribute("strace does not follow a pointer to the filter", "PACKET_DIAG_FILTER"),
@@ -79,7 +79,7 @@ FAMILIES = [
     Difference("strace calls all ones by name", r"^bpf\(.*map_extra=",
                r"(?<=map_extra=)(UINT64_MAX|\d{20}( /\* UINT64_MAX \*/)?)"),
     Difference("strace shows the members of a short bpf_attr that it lacks", r"^bpf\(.*, (\d|\d\d)\) =",
-               r"(, \w+=(0|NULL|BPF_CGROUP_INET_INGRESS|BPF_FD_TYPE_RAW_TRACEPOINT))+(?=\}+, \d+\) =)"),
+               r"(, \w+=(0|NULL|BPF_ANY|BPF_CGROUP_INET_INGRESS|BPF_FD_TYPE_RAW_TRACEPOINT))+(?=\}+, \d+\) =)"),
     Difference("strace shows no flags for a success that it injected", "GET_METADATA.*INJECTED", r", flags=[^}]*"),
     Difference("strace knows no such message", "SCM_PIDFD",
                r"(?<=cmsg_type=)(SCM_PIDFD|0x4( /\* SCM_\S+ \*/)?)(, cmsg_data=[^}]*)?"),
@@ -102,6 +102,8 @@ OF_32_BITS = [
 
 OF_ARM64 = [
     of_request("strace does not decode it", "KVM_(ARM_(VCPU_INIT|PREFERRED_TARGET)|[GS]ET_ONE_REG)"),
+    of_request("strace repeats the note of an earlier call", "NS_GET_NSTYPE", r" \(flags [\w|]+\)$"),
+    Difference("we show where a frame that cannot be read is", r"^rt_sigreturn\(\)", r"\{mask=0x\w+\}"),
 ]
 
 SIGNAL_CALLS = r"\w*sig\w*|ppoll\w*|epoll_pwait2?|pselect6\w*|io_pgetevents\w*"

@@ -1,6 +1,7 @@
 """Building Go programs, and reading what their runtime says of their stacks."""
 import dataclasses
 import functools
+import itertools
 import os
 import shutil
 import subprocess
@@ -72,3 +73,33 @@ def names(frames: list[Record]) -> list[str]:
 
 def above_mark(frames: list[Record]) -> list[Record]:
     return frames[names(frames).index("main.mark") + 1:]
+
+
+def as_go_sees_it(frames: list[Record]) -> list[Place]:
+    """The runtime knows nothing of C, or of the assembly between that and Go."""
+    return [(frame["name"], frame["file"], frame["line"]) for frame in above_mark(frames)
+            if frame["language"] == "go" and frame["name"] not in ("crosscall2", "runtime.asmcgocall")]
+
+
+def but_for_c(stacks: list[list[Place]]) -> list[list[Place]]:
+    """The runtime puts a stand-in for asmcgocall, and ends the stack of a C thread with the goroutine that it lends."""
+    return [[place for place in (stack[:-1] if stack[-2][0] == "runtime.cgocallback" else stack)
+             if place[0] != "runtime.systemstack_switch"] for stack in stacks]
+
+
+def assert_steps_are_whole(stops: list[Record], stderr: str) -> None:
+    """One instruction calls, returns or stays. So, from a stack that the runtime vouches for, none can skip a frame."""
+    truth = [int(address) for *_, address in printed(stderr)[0]]
+    base = truth[-3:]
+    assert len(stops) > 5000
+    assert [stop for stop in stops if stop["truncated"]] == []
+    stacks = [stop["ours"] for stop in stops]
+    # It yields once, and the scheduler's stack is no goroutine's.
+    parts = [(ours, list(part)) for ours, part in itertools.groupby(stacks, lambda stack: stack[-3:] == base)]
+    assert [ours for ours, _ in parts] == [True, False, True]
+    assert len({stack[-1] for stack in parts[1][1]}) == 1
+    for _, part in parts:
+        for before, after in zip(part, part[1:]):
+            outer, inner = sorted((before, after), key=len)
+            # A signal adds two frames: the interrupted one, and the code that returns to that.
+            assert len(inner) - len(outer) <= 2 and inner[1 - len(outer):] == outer[1:], (before, after)

@@ -1,7 +1,6 @@
 """Go's stacks, judged by what runtime.Callers says of them."""
 import collections
 import contextlib
-import itertools
 import shutil
 import subprocess
 import sys
@@ -10,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD, ktrace, records, run, wait_for
-from harness.go import Build, above_mark, callers, go_build, names, printed
+from harness.go import Build, as_go_sees_it, assert_steps_are_whole, but_for_c, callers, go_build, names
 from harness.stacks import in_order, private_libc, run_stacks
 
 pytestmark = pytest.mark.usefixtures("bpf")
@@ -30,18 +29,6 @@ def slow(*builds):
 each_build = pytest.mark.parametrize("build", [OLD, NEW, *slow(OLD_CGO, *OTHERS)], ids=str)
 old_and_new = pytest.mark.parametrize("build", [OLD, NEW], ids=str)
 ENGINES = ["ptrace", "bpf"]
-
-
-def as_go_sees_it(frames):
-    """The runtime knows nothing of C, or of the assembly between that and Go."""
-    return [(frame["name"], frame["file"], frame["line"]) for frame in above_mark(frames)
-            if frame["language"] == "go" and frame["name"] not in ("crosscall2", "runtime.asmcgocall")]
-
-
-def but_for_c(stacks):
-    """The runtime puts a stand-in for asmcgocall, and ends the stack of a C thread with the goroutine that it lends."""
-    return [[place for place in (stack[:-1] if stack[-2][0] == "runtime.cgocallback" else stack)
-             if place[0] != "runtime.systemstack_switch"] for stack in stacks]
 
 
 def calls(tmp_path, engine, which, *argv):
@@ -124,23 +111,8 @@ def test_the_runtimes_own_calls(tmp_path, build, engine):
 
 @each_build
 def test_every_instruction(build):
-    """One instruction calls, returns or stays. So, from a stack that the runtime vouches for, none can skip a frame."""
     result = run(BUILD / "test/unwind_oracle", "steps", go_build(build), "steps", timeout=20)
-    stops = records(result.stdout)
-    truth = [int(address) for *_, address in printed(result.stderr)[0]]
-    base = truth[-3:]
-    assert len(stops) > 5000
-    assert [stop for stop in stops if stop["truncated"]] == []
-    stacks = [stop["ours"] for stop in stops]
-    # It yields once, and the scheduler's stack is no goroutine's.
-    parts = [(ours, list(part)) for ours, part in itertools.groupby(stacks, lambda stack: stack[-3:] == base)]
-    assert [ours for ours, _ in parts] == [True, False, True]
-    assert len({stack[-1] for stack in parts[1][1]}) == 1
-    for _, part in parts:
-        for before, after in zip(part, part[1:]):
-            outer, inner = sorted((before, after), key=len)
-            # A signal adds two frames: the interrupted one, and the code that returns to that.
-            assert len(inner) - len(outer) <= 2 and inner[1 - len(outer):] == outer[1:], (before, after)
+    assert_steps_are_whole(records(result.stdout), result.stderr)
 
 
 @each_build

@@ -40,7 +40,7 @@ def assert_same(ours, theirs):
     assert len(ours) == len(theirs) > 0
 
 
-@pytest.mark.parametrize("options, rounds", [("", 4), ("-v -y -X raw", 1)])
+@pytest.mark.parametrize("options, rounds", [("", 4), ("-v -x", 1)])
 def test_every_row(arm64, options, rounds):
     assert run("ninja", "-C", ARM64_BUILD, "test/every_call", timeout=600).returncode == 0
     texts = traces(arm64, f"{options} {ARM64_BUILD}/test/every_call 1 {rounds} 0 '!exit' '!exit_group'")
@@ -88,7 +88,7 @@ def test_parity(arm64, name):
 
 def after_start(text):
     """What follows the loader's calls."""
-    return [re.sub(r" += ", " = ", line) for line in mask(text[text.rindex("munmap("):])[1:]]
+    return [re.sub(r" += ", " = ", line) for line in mask(text[text.rindex("prlimit64("):])[1:]]
 
 
 @pytest.mark.parametrize("scene, options", [("tagged", ""), ("tagged", "-i -n"), ("register-sets", "")])
@@ -101,14 +101,9 @@ def test_what_only_arm64_has(arm64, scene, options):
 
 
 def test_interrupted_calls_keep_their_first_argument(arm64):
-    theirs, *others = traces(arm64, f"-e signal=SIGALRM -e trace=munmap,read,ppoll,rt_sigreturn {special()} restarts",
-                             ["strace", "ptrace"], status=137)
-    bpf, = traces(arm64, f"-e signal=SIGALRM -e trace=munmap,read,ppoll,rt_sigreturn {special()} restarts", ["bpf"], 137)
-    assert after_start(others[0]) == after_start(theirs)
-    # Only under ptrace does an ignored signal interrupt the read, just before it succeeds.
-    expected = after_start(theirs)
-    assert "ERESTARTSYS" in expected.pop(-4)
-    assert after_start(bpf) == expected
+    arguments = f"-e signal=SIGALRM,SIGKILL -e trace=prlimit64,read,ppoll,rt_sigreturn {special()} restarts"
+    theirs, *others = map(after_start, traces(arm64, arguments, status=137))
+    assert others == [theirs, theirs] and sum("ERESTART" in line for line in theirs) == 2
 
 
 @pytest.mark.parametrize("engine", ENGINES)

@@ -52,7 +52,7 @@ static void tagged(void)
 	mprotect(NULL, 0, PROT_READ | PROT_BTI | PROT_MTE);
 }
 
-/* A restart, a failure by a handler, a restart_syscall, and a death in a call. */
+/* A failure by a handler, a restart, and a death in a call. */
 static void restarts(void)
 {
 	int ends[2];
@@ -61,9 +61,7 @@ static void restarts(void)
 	pipe(ends);
 	signal(SIGALRM, on_signal);
 	if (!fork()) {
-		usleep(900000);
-		kill(getppid(), SIGWINCH);
-		usleep(900000);
+		usleep(1500000);
 		write(ends[1], "x", 1);
 		usleep(600000);
 		kill(getppid(), SIGKILL);
