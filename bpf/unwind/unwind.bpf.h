@@ -71,6 +71,13 @@ __noinline int unwind_runs_python(struct walk *walk)
 	return true;
 }
 
+/* A test would not do: 6.1 does not apply it to a copy that the compiler has put on the stack. */
+#define EVENT_SIZE_MASK 0xffff
+
+_Static_assert(sizeof(struct unwind_event) + sizeof(((struct walk *)0)->room) <= EVENT_SIZE_MASK &&
+		       offsetof(struct walk, event) + EVENT_SIZE_MASK <= sizeof(struct walk),
+	       "the mask cuts no event, and bounds any for the verifier");
+
 static __always_inline __u64 unwind_send(void *ctx, struct walk *walk)
 {
 	struct unwind_event *event = &walk->event;
@@ -91,11 +98,7 @@ static __always_inline __u64 unwind_send(void *ctx, struct walk *walk)
 		return UNWIND_ID_LOST;
 	event->event.kind = UNWIND_EVENT_KIND;
 	event->pid = current_pid();
-	size = walk->event_size;
-	barrier_var(size);
-	if (size > sizeof(*event) + sizeof(walk->room))
-		return UNWIND_ID_LOST;
-	barrier_var(size);
+	size = walk->event_size & EVENT_SIZE_MASK;
 	return unwind_send_once(ctx, &event->event, size, &event->id) ? event->id : UNWIND_ID_LOST;
 }
 

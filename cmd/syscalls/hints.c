@@ -9,6 +9,7 @@
 static const struct stand_in {
 	const char *asked;
 	const char *made[4];
+	bool if_absent; /* only on a processor that has no such call */
 } stand_ins[] = {
 	{ "open", { "openat" } },
 	{ "stat", { "newfstatat", "statx" } },
@@ -33,6 +34,25 @@ static const struct stand_in {
 	{ "utime", { "utimensat" } },
 	{ "utimes", { "utimensat" } },
 	{ "exit", { "exit_group" } },
+	{ "access", { "faccessat" }, true },
+	{ "chmod", { "fchmodat" }, true },
+	{ "chown", { "fchownat" }, true },
+	{ "creat", { "openat" }, true },
+	{ "dup2", { "dup3" }, true },
+	{ "epoll_create", { "epoll_create1" }, true },
+	{ "epoll_wait", { "epoll_pwait" }, true },
+	{ "lchown", { "fchownat" }, true },
+	{ "link", { "linkat" }, true },
+	{ "mkdir", { "mkdirat" }, true },
+	{ "mknod", { "mknodat" }, true },
+	{ "pause", { "ppoll" }, true },
+	{ "poll", { "ppoll" }, true },
+	{ "readlink", { "readlinkat" }, true },
+	{ "rename", { "renameat" }, true },
+	{ "rmdir", { "unlinkat" }, true },
+	{ "symlink", { "symlinkat" }, true },
+	{ "unlink", { "unlinkat" }, true },
+	{ "vfork", { "clone" }, true },
 };
 
 void hints_at_start(const struct sys_settings *settings)
@@ -57,7 +77,10 @@ static void hint_at_stand_in(const struct stand_in *stand_in, const struct call_
 			     const struct call_set *seen)
 {
 	_cleanup_(strbuf_deinit) struct strbuf list = {};
+	const struct sys_call *own = sys_call_by_name(ABI_NATIVE, stand_in->asked);
 
+	if (stand_in->if_absent && own && own->index < SYS_NR_LIMIT)
+		return;
 	if (!call_set_has_name(asked, stand_in->asked) || call_set_has_name(seen, stand_in->asked))
 		return;
 	for (const char *const *made = stand_in->made; *made; made++) {

@@ -118,7 +118,8 @@ means everything else. A later set replaces an earlier one.
 	*%ipc*, *%memory*, *%creds*, *%clock*, *%pure*, *%stat*, *%lstat*, *%fstat*, *%%stat*,
 	*%statfs*, *%fstatfs* and *%%statfs*, and the first seven also work without the *%*.
 	A member that begins with *?* is allowed to match nothing. One that ends in *@64* or
-	*@32* applies to only that ABI.
+	*@32* applies to only that ABI. On arm64, the name of a call that only 32-bit ARM has,
+	such as *open*, is taken and matches nothing.
 
 *-P*, *--trace-path* _path_
 	Show only calls that touch this file, whether by descriptor, by an absolute or relative
@@ -627,7 +628,7 @@ task also has its _pid_, _tid_ and _comm_.
 
 _syscall_
 	A call has ended. The record is written at its exit, but has the time of its entry. It
-	has _name_, _nr_, _abi_ (*x86_64* or *i386*), _args_, _ret_, _errno_, _duration_ns_,
+	has _name_, _nr_, _abi_ (*x86_64*, *i386* or *arm64*), _args_, _ret_, _errno_, _duration_ns_,
 	_injected_ and _stack_. Where they apply, it also has _detail_ (the note after a result),
 	_delayed_, _ip_ (with *-i*) and _truncated_ (with *-k*). A call without a result has a
 	_status_, as *--status* names it.
@@ -779,6 +780,13 @@ Some differences are described under *THE BPF ENGINE*, *ENDING* and
 - The flags in the mode that *get_mempolicy* gives are named.
 - *restart_syscall* names the interrupted call only if ktrace showed it.
 - *-e raw* shows the arguments of i386's old *mmap* and *select*, not their address.
+- On arm64, *rt_sigreturn* shows the address of a mask that cannot be read, and the
+  registers and features in KVM's requests are decoded.
+
+On arm64, the calls of 32-bit ARM programs are not traced. To run one or attach to one is
+an error. One that turns up during a trace is named on stderr and runs on: the BPF engine
+still shows its signals, its end and its 64-bit children, and the ptrace engine detaches from it
+unless *--seccomp-bpf* is on.
 
 # SEE ALSO
 

@@ -156,7 +156,8 @@ def test_a_set_takes_the_names_that_straces_does(arm64):
     for name in ("open", "stat64", "read@32", "arch_prctl", "socketcall", "?arch_prctl"):
         ours, theirs = (arm64.run(f"{TRACERS[each]} -e 'trace={name}' true") for each in ("ptrace", "strace"))
         assert bool(ours.returncode) == bool(theirs.returncode), name
-    assert "Try -e trace=open,openat" in arm64.run("ktrace syscalls -e open true").stderr
+    hints = arm64.run("ktrace syscalls -e open,epoll_wait true").stderr
+    assert "Try -e trace=open,openat" in hints and "Try -e trace=epoll_wait,epoll_pwait" in hints
 
 
 REFUSAL = "is a 32-bit ARM program, whose calls ktrace cannot trace"
