@@ -50,6 +50,19 @@ static int call_of(pid_t tid, const struct kregs *regs)
 	       &(struct iovec){ &number, sizeof(number) });
 	return number;
 }
+
+/* Unlike int3, a brk would be run again. */
+static void pass_breakpoint(pid_t tid)
+{
+	struct kregs regs;
+	struct iovec vector = { &regs, sizeof(regs) };
+
+	ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &vector);
+	if ((uint32_t)ptrace(PTRACE_PEEKTEXT, tid, regs.ip, NULL) >> 21 == 0x6a1) {
+		regs.ip += 4;
+		ptrace(PTRACE_SETREGSET, tid, NT_PRSTATUS, &vector);
+	}
+}
 #else
 #define RESULT(saved) ((long)(saved).ax)
 #define LINK(saved) 0
@@ -57,6 +70,10 @@ static int call_of(pid_t tid, const struct kregs *regs)
 static int call_of(pid_t tid, const struct kregs *regs)
 {
 	return regs->orig_ax;
+}
+
+static void pass_breakpoint(pid_t tid)
+{
 }
 #endif
 
@@ -197,8 +214,10 @@ static void run_steps(struct oracle *oracle)
 	       waitpid(-1, &status, __WALL) > 0 && WIFSTOPPED(status)) {
 		int sent = TAKE(pending, WSTOPSIG(status) == SIGTRAP ? 0 : WSTOPSIG(status));
 
-		if (!pending && !TAKE(stepping, true))
+		if (!pending && !TAKE(stepping, true)) {
+			pass_breakpoint(oracle->pid);
 			hold_other_threads(oracle->pid);
+		}
 		if (stepping && oracle->follows)
 			print_followed(oracle, sent);
 		else if (stepping)

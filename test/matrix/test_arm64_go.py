@@ -58,7 +58,7 @@ def test_the_runtimes_own_calls(build, engine, arm64):
 
 def test_every_instruction(build, arm64):
     assert run("ninja", "-C", ARM64_BUILD, "test/unwind_oracle", timeout=600).returncode == 0
-    result = arm64.run(f"{ARM64_BUILD}/test/unwind_oracle steps {go_build(build)} steps")
+    result = arm64.run(f"timeout 30 {ARM64_BUILD}/test/unwind_oracle steps {go_build(build)} steps")
     assert_steps_are_whole(records(result.stdout), result.stderr)
 
 

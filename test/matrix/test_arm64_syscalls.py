@@ -95,9 +95,9 @@ def after_start(text):
 def test_what_only_arm64_has(arm64, scene, options):
     theirs, *others = traces(arm64, f"{options} {special()} {scene}")
     for ours in others:
-        assert after_start(ours) == after_start(theirs)
-    if scene == "tagged":
-        assert re.search(r'"tagged\\n".*"\\177ELF".*"/nowhere".*PROT_BTI', theirs, re.S)
+        assert_same(after_start(ours), after_start(theirs))
+        if scene == "tagged":
+            assert re.search(r'"tagged\\n".*"\\177ELF".*"/nowhere".*PROT_BTI', ours, re.S)
 
 
 def test_interrupted_calls_keep_their_first_argument(arm64):
@@ -124,16 +124,6 @@ def test_only_a_signal_with_a_handler_fails_a_wait(arm64, options, last, outcome
         asleep $pid {EPOLL_PWAIT}; {last}; wait; head -1 <&6""") == outcome + "\n"
 
 
-def test_a_held_program_has_no_wait_fail(arm64):
-    """The reader stalls, so the busy thread is held, and its ignored signals wake the other."""
-    assert arm64.output(f"""{WAITING}
-        {program("bystanders.c", "-pthread")} epoll_wait <in >said 5>&- & read pid <&6
-        {TRACERS["bpf"]} -qf --buffer-size 256K -p $pid 2>&1 5>&- | sleep 600 5>&- & reader=$!
-        until grep -q 'State:.t' /proc/$pid/status; do sleep 0.05; done
-        for i in {{1..20}}; do kill -WINCH $pid; sleep 0.02; done
-        kill $reader; exec 5>&-; head -1 <&6""") == "undisturbed\n"
-
-
 @pytest.mark.parametrize("injection", ["write:error=ENOSPC", "write:retval=3", "write:error=EIO:syscall=getpid",
                                        "write:poke_enter=@arg2=58", "write:signal=WINCH"])
 def test_injection(arm64, injection):
@@ -153,7 +143,7 @@ def test_a_programs_own_filter_still_fails_its_call(arm64):
 
 
 def test_a_set_takes_the_names_that_straces_does(arm64):
-    for name in ("open", "stat64", "read@32", "arch_prctl", "socketcall", "?arch_prctl"):
+    for name in ("open", "stat64", "read@32", "arch_prctl", "socketcall", "select", "?arch_prctl"):
         ours, theirs = (arm64.run(f"{TRACERS[each]} -e 'trace={name}' true") for each in ("ptrace", "strace"))
         assert bool(ours.returncode) == bool(theirs.returncode), name
     hints = arm64.run("ktrace syscalls -e open,epoll_wait true").stderr

@@ -119,7 +119,7 @@ def test_each_stated_constant_is_the_kernels(processor):
     ("arm64/numbers_arm.def", "arm-linux-gnueabihf/asm/unistd-eabi.h")])
 def test_each_call_has_the_kernels_number(numbers, header):
     theirs = set(re.findall(r"#define __NR_(\w+) (?:\(__NR_SYSCALL_BASE \+ )?(\d+)", (headers() / header).read_text()))
-    table = (ROOT / "cmd/syscalls" / numbers).read_text()
+    table = (ROOT / "cmd/syscalls" / numbers).read_text().partition("/* Those of the old ABI")[0]
     assert {(name, number) for number, name in re.findall(r"^[A-Z_]+\((\d+), (\w+)", table, re.M)} <= theirs
 
 

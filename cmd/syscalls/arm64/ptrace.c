@@ -1,7 +1,6 @@
 /* The registers of arm64, as the ptrace call reads and writes them. */
 #include "cmd/syscalls/arm64/ptrace.h"
 
-#include "cmd/syscalls/arm64/uapi.h"
 #include "cmd/syscalls/table/families/families.h"
 
 const struct type ptrace_registers[ABI_COUNT] = {
@@ -9,6 +8,5 @@ const struct type ptrace_registers[ABI_COUNT] = {
 	       (pstate, t_hex)),
 };
 
-const struct type ptrace_fp_registers[ABI_COUNT] = {
-	STRUCT(struct fpsimd_registers, (vregs, t_reserved64), (fpsr, t_hex), (fpcr, t_hex)),
-};
+/* As in strace, only their address is shown. */
+const struct type ptrace_fp_registers[ABI_COUNT] = {};

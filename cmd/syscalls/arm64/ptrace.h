@@ -1,17 +1,12 @@
 /* arm64's part of table/families/ptrace.c. */
 #pragma once
 
+#include "cmd/syscalls/arm64/uapi.h"
 #include "cmd/syscalls/decode/schema.h"
-
-/* The kernel's user_fpsimd_state, with each vector as its bytes. */
-struct fpsimd_registers {
-	uint8_t vregs[32][16];
-	uint32_t fpsr, fpcr, reserved[2];
-};
 
 /* NT_PRSTATUS and NT_FPREGSET, and the size of the larger. */
 extern const struct type ptrace_registers[ABI_COUNT], ptrace_fp_registers[ABI_COUNT];
-#define REGISTER_SET_MAX sizeof(struct fpsimd_registers)
+#define REGISTER_SET_MAX sizeof(struct uapi_user_pt_regs)
 
 /* The address of PTRACE_PEEKUSER, which has no user area to read here. */
 #define show_user_offset put_addr
