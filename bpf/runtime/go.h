@@ -8,8 +8,8 @@ struct go_layout {
 	__u64 tls_slot;
 	__s64 tls_offset;
 	__u32 m, sched_sp, sched_pc, sched_lr; /* in a g */
-	__u32 g0, curg;		     /* in an m */
-	__u32 is_shared;	     /* the loader gives a program and its plugins one runtime */
+	__u32 g0, curg;			       /* in an m */
+	__u32 is_shared; /* the loader gives a program and its plugins one runtime */
 };
 
 /* A g begins with this. Generated code and cgo's C rely on that, so it is in no layout. */

@@ -19,7 +19,8 @@ UNWIND_INLINE __u64 go_runtime_id(const struct go_layout *layout, __u64 bias)
 }
 
 /* The g in the thread's local storage. */
-UNWIND_INLINE __u64 go_stored_g(struct unwind_cursor *cursor, const struct go_layout *layout, __u64 bias)
+UNWIND_INLINE __u64 go_stored_g(struct unwind_cursor *cursor, const struct go_layout *layout,
+				__u64 bias)
 {
 	__u64 addr = cursor->thread_pointer + layout->tls_offset;
 
@@ -34,9 +35,11 @@ UNWIND_INLINE __u64 go_stored_g(struct unwind_cursor *cursor, const struct go_la
  */
 
 /* The thread's m, or 0. */
-UNWIND_INLINE __u64 go_find_m(struct unwind_cursor *cursor, const struct go_layout *layout, __u64 bias);
+UNWIND_INLINE __u64 go_find_m(struct unwind_cursor *cursor, const struct go_layout *layout,
+			      __u64 bias);
 /* Was its system stack made by Go, as it is without cgo? */
-UNWIND_INLINE bool go_made_thread(struct unwind_cursor *cursor, const struct go_layout *layout, __u64 bias, __u64 m);
+UNWIND_INLINE bool go_made_thread(struct unwind_cursor *cursor, const struct go_layout *layout,
+				  __u64 bias, __u64 m);
 /* Put the goroutine's saved registers where the rule of a GO_STEP_MCALL or _GOGO looks. */
 UNWIND_INLINE void go_restore_registers(struct unwind_cursor *cursor, enum go_step step);
 

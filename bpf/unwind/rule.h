@@ -87,7 +87,7 @@ struct unwind_cursor {
 	__u64 address_mask; /* has the bits of any address of code, and none of a signature */
 	__u64 thread_pointer;
 	__u64 goroutine_sp, goroutine_pc; /* where it has left its own stack; 0 if there is none */
-	__u64 goroutine_link; /* and its link register, if there is such a thing */
+	__u64 goroutine_link;		  /* and its link register, if there is such a thing */
 	__u64 go_runtime;		  /* whose goroutine that is */
 	__u32 newest_nmethod;		  /* of a copy: the highest compile id that it pointed at */
 	unwind_reg_set known;

@@ -38,7 +38,6 @@ struct oracle {
 };
 
 #ifdef __aarch64__
-#define RESULT(saved) ((long)(saved).regs[0])
 #define LINK(saved) ((saved).regs[30])
 
 /* Negative outside a system call. */
@@ -64,7 +63,6 @@ static void pass_breakpoint(pid_t tid)
 	}
 }
 #else
-#define RESULT(saved) ((long)(saved).ax)
 #define LINK(saved) 0
 
 static int call_of(pid_t tid, const struct kregs *regs)
@@ -188,7 +186,6 @@ static void print_stop(struct oracle *oracle, pid_t tid, bool ours_too)
 static void hold_other_threads(pid_t pid)
 {
 	_cleanup_(vec_deinitp) pidvec tids = {};
-	struct user_thread thread;
 
 	procfs_list_threads(pid, &tids);
 	vec_for_each(tid, &tids) {
@@ -196,8 +193,9 @@ static void hold_other_threads(pid_t pid)
 			continue;
 		while (!ptrace(PTRACE_INTERRUPT, *tid, NULL, NULL) &&
 		       waitpid(*tid, NULL, __WALL) > 0) {
-			arch_read_thread(*tid, &thread);
-			if (call_of(*tid, &thread.regs) >= 0 && RESULT(thread.regs) < 0)
+			struct sys_regs call = { .tid = *tid };
+
+			if (arch_read_call(&call) && (int)call.nr >= 0 && call.ret < 0)
 				break;
 			ptrace(PTRACE_CONT, *tid, NULL, 0);
 			usleep(1000);

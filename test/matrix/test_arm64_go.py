@@ -10,9 +10,9 @@ OTHERS = [Build("1.19", "cgo pie"), Build("1.26", "pie stripped"), Build("1.21",
 ENGINES = ["ptrace", "bpf"]
 
 
-@pytest.fixture(params=[OLD, NEW, *(pytest.param(build, marks=pytest.mark.slow) for build in OTHERS)], ids=str)
-def build(request):
-    return request.param
+def builds(*quick):
+    return pytest.mark.parametrize("build", [pytest.param(build, marks=[] if build in quick else [pytest.mark.slow])
+                                             for build in (OLD, NEW, *OTHERS)], ids=str)
 
 
 def traced(guest, command, kind):
@@ -28,6 +28,7 @@ def calls(guest, engine, which, command):
 
 
 @pytest.mark.parametrize("engine", ENGINES)
+@builds(OLD, NEW)
 def test_system_calls(build, engine, arm64):
     found, stderr = calls(arm64, engine, "getppid", go_build(build))
     assert len(found) == (10 if build.has("cgo") else 8)
@@ -44,6 +45,7 @@ def test_a_library(engine, arm64):
 
 
 @pytest.mark.parametrize("engine", ENGINES)
+@builds(OLD, NEW)
 def test_the_runtimes_own_calls(build, engine, arm64):
     found, stderr = calls(arm64, engine, "mmap,rt_sigreturn,clone,clone3", f"{go_build(build)} system")
     ours = [call for call in found if "main.system" in names(call["stack"])]
@@ -56,12 +58,14 @@ def test_the_runtimes_own_calls(build, engine, arm64):
         assert any(call["name"] == name and in_order(path, names(call["stack"])) for call in ours), name
 
 
+@builds(NEW)
 def test_every_instruction(build, arm64):
     assert run("ninja", "-C", ARM64_BUILD, "test/unwind_oracle", timeout=600).returncode == 0
-    result = arm64.run(f"timeout 30 {ARM64_BUILD}/test/unwind_oracle steps {go_build(build)} steps")
+    result = arm64.run(f"timeout 100 {ARM64_BUILD}/test/unwind_oracle follow {go_build(build)} steps")
     assert_steps_are_whole(records(result.stdout), result.stderr)
 
 
+@builds(OLD, NEW)
 def test_samples(build, arm64):
     stacks, stderr = traced(arm64, f"ktrace stacks --json --lines -U --sample 499 --output out -- {go_build(build)} spin",
                             "stack")
@@ -72,6 +76,7 @@ def test_samples(build, arm64):
     assert any("runtime.systemstack" in names(stack["user"]) for stack in ours)
 
 
+@builds(OLD, NEW)
 def test_threads_that_were_already_waiting(build, arm64):
     stacks, stderr = traced(arm64, f"""mkfifo in; exec 5<>in; {go_build(build)} wait <in 5>&- & pid=$!
         until grep -q '^63 0x0 ' /proc/$pid/syscall; do sleep 0.05; done

@@ -1,4 +1,5 @@
-/* A 32-bit ARM program without libc. It says "ready", waits for its input to end, and exits with 7. */
+/* A 32-bit ARM program without libc. It says "ready", waits for its input to end, and exits with 7.
+ */
 enum {
 	EXIT = 1,
 	READ = 3,

@@ -7,12 +7,14 @@
 /* Without cgo, a thread's local storage is a field of its m, which is smaller than this. */
 #define GO_M_SIZE_MAX 2048
 
-UNWIND_INLINE __u64 go_find_m(struct unwind_cursor *cursor, const struct go_layout *layout, __u64 bias)
+UNWIND_INLINE __u64 go_find_m(struct unwind_cursor *cursor, const struct go_layout *layout,
+			      __u64 bias)
 {
 	return go_read(cursor, go_stored_g(cursor, layout, bias) + layout->m);
 }
 
-UNWIND_INLINE bool go_made_thread(struct unwind_cursor *cursor, const struct go_layout *layout, __u64 bias, __u64 m)
+UNWIND_INLINE bool go_made_thread(struct unwind_cursor *cursor, const struct go_layout *layout,
+				  __u64 bias, __u64 m)
 {
 	return cursor->thread_pointer - m < GO_M_SIZE_MAX;
 }

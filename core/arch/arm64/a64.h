@@ -153,13 +153,15 @@ static inline bool a64_sets_frame_pointer(__u32 insn, __s64 *offset)
 	return a64_add(insn, offset) && a64_rd(insn) == A64_FP && a64_rn(insn) == A64_SP;
 }
 
-/* Arithmetic, and whatever moves data between memory and the general registers but a plain store. */
+/* Arithmetic, and whatever moves data between memory and the general registers but a plain store.
+ */
 static inline bool a64_may_write_rd(__u32 insn)
 {
 	if (a64_rd(insn) != A64_SP)
 		return (insn & 0x1c000000) == 0x10000000 ||
 		       ((insn & 0x0c000000) == 0x08000000 && (insn & 0x3fe00c00) != 0x38200800);
-	/* Register 31 is sp as the result of add, sub, and, orr and eor without flags; irg; addvl. */
+	/* Register 31 is sp as the result of add, sub, and, orr and eor without flags; irg; addvl.
+	 */
 	return (insn & 0x3f000000) == 0x11000000 || (insn & 0x3fe00000) == 0x0b200000 ||
 	       ((insn & 0x1f800000) == 0x12000000 && a64_bits(insn, 29, 2) != 3) ||
 	       (insn & 0xffe0fc00) == 0x9ac01000 || (insn & 0xffa0f000) == 0x04205000;

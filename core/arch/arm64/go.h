@@ -2,7 +2,7 @@
 #pragma once
 
 enum {
-	GO_SAVED_PC = 0,    /* where a step to a goroutine finds its pc */
-	GO_CALLERS_LR = 3,  /* at a call of morestack */
+	GO_SAVED_PC = 0,   /* where a step to a goroutine finds its pc */
+	GO_CALLERS_LR = 3, /* at a call of morestack */
 	GO_G = 28,
 };

@@ -5,12 +5,12 @@
 #define INSTRUCTIONS_MAX (1 << 15)
 #define ROUNDS_MAX 16
 
-bool go_is_save_function(struct go_table *table, uint64_t addr)
+bool go_function_is(struct go_table *table, uint64_t addr, const char *name)
 {
 	struct go_function function;
 
 	return go_table_function_at(table, addr, &function) &&
-	       !strcmp(go_table_name(table, function.name), GO_SAVE_FUNCTION);
+	       !strcmp(go_table_name(table, function.name), name);
 }
 
 static void decode_function(struct go_table *table, const struct go_function *function,

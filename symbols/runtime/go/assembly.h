@@ -21,7 +21,8 @@ struct go_instruction {
 	uint64_t target; /* of a jump */
 	bool goes_on, returns, is_syscall;
 	bool replaces_sp; /* by a load, or from another register */
-	int32_t restores; /* the frame's size, if that brings back the function's own; or NO_DEPTH */
+	int32_t restores; /* the frame's size, if that brings back the function's own; or NO_DEPTH
+			   */
 	struct go_effect effect;
 
 	bool is_reached;
@@ -33,7 +34,8 @@ typedef VEC(struct go_instruction) go_instructions;
 /* Replace the list by the function's instructions, or by none if it cannot be followed. */
 void go_assembly_follow(struct go_table *table, const struct go_function *function,
 			go_instructions *instructions);
-bool go_is_save_function(struct go_table *table, uint64_t addr);
+/* Has the function at `addr` this name? */
+bool go_function_is(struct go_table *table, uint64_t addr, const char *name);
 
 static inline int16_t go_deeper(int64_t depth, int64_t by)
 {

@@ -34,6 +34,7 @@ struct unwind_rule go_frame_rule(enum go_role role, const struct go_run *frame, 
 bool go_must_follow(const struct go_function *function, enum go_role role);
 /* Then this, for one of `all` its instructions. */
 struct unwind_rule go_instruction_rule(const struct go_function *function, enum go_role role,
-				       const struct go_run *frame, const go_instructions *all, size_t index);
+				       const struct go_run *frame, const go_instructions *all,
+				       size_t index);
 /* For the code that signal handlers return to, if GO_HAS_RESTORER. */
 extern const struct unwind_rule go_restorer_rule;

@@ -67,8 +67,8 @@ static enum go_role role_of(struct go_table *table, const struct go_function *fu
 }
 
 static struct unwind_rule assembly_rule(struct go_rules *rules, const struct go_function *function,
-					enum go_role role, const struct go_run *frame, uint64_t addr,
-					uint64_t *end)
+					enum go_role role, const struct go_run *frame,
+					uint64_t addr, uint64_t *end)
 {
 	const struct go_instruction *instruction;
 

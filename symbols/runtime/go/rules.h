@@ -5,7 +5,8 @@
 #include "bpf/unwind/rule.h"
 #include "symbols/runtime/go/pclntab.h"
 
-/* The processor's folder reads it out of the runtime's assembly. False if that is not as we know it. */
+/* The processor's folder reads it out of the runtime's assembly. False if that is not as we know
+ * it. */
 bool go_layout_read(struct go_layout *layout, struct go_table *table);
 
 struct go_rules;

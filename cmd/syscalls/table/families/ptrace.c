@@ -63,7 +63,8 @@ static void put_register_set(struct decoder *d, uint64_t addr, uint64_t size)
 	size_t known = type_size(type, d->regs->abi);
 	char data[REGISTER_SET_MAX];
 
-	if ((set != NT_PRSTATUS && set != NT_FPREGSET) || !known || !size || size % decode_word(d)) {
+	if ((set != NT_PRSTATUS && set != NT_FPREGSET) || !known || !size ||
+	    size % decode_word(d)) {
 		put_addr(d, addr);
 	} else if (decode_fetch(d, addr, data, MIN(size, known))) {
 		put_open(d, GROUP_STRUCT);

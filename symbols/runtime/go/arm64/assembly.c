@@ -18,8 +18,13 @@ bool go_decode(struct go_table *table, uint64_t end, struct go_instruction *inst
 	instruction->replaces_sp =
 		a64_add(insn, &addend) && a64_rd(insn) == A64_SP && a64_rn(insn) != A64_SP;
 	instruction->effect.insn = insn;
-	instruction->effect.saves =
-		flow == A64_CALL && go_is_save_function(table, a64_target(insn, instruction->addr));
+	if (flow == A64_CALL) {
+		uint64_t callee = a64_target(insn, instruction->addr);
+
+		instruction->effect.saves = go_function_is(table, callee, GO_SAVE_FUNCTION);
+		/* Code that has no frame gives up its return address to call that. */
+		instruction->goes_on = !go_function_is(table, callee, "runtime.abort");
+	}
 	return true;
 }
 
@@ -77,7 +82,8 @@ static void apply_access(struct go_frame_state *state, uint32_t base,
 		if (reg == A64_SP)
 			continue;
 		if (access->is_load)
-			state->registers[reg] = access->is_wide ? loaded_from(state, depth) : NO_DEPTH;
+			state->registers[reg] =
+				access->is_wide ? loaded_from(state, depth) : NO_DEPTH;
 		else if (state->registers[reg] == HOLDS_RETURN && state->return_slot == NO_DEPTH)
 			state->return_slot = depth;
 		else if (state->registers[reg] == HOLDS_CALLERS_FP && state->fp_slot == NO_DEPTH)

@@ -65,7 +65,8 @@ static uint32_t saved_at(const go_instructions *morestack, uint32_t reg)
 	return 0;
 }
 
-/* runtime.load_g adds an offset to the thread pointer: a constant, or in a library a word of the GOT. */
+/* runtime.load_g adds an offset to the thread pointer: a constant, or in a library a word of the
+ * GOT. */
 static void read_storage(struct go_table *table, struct go_layout *layout)
 {
 	_cleanup_(vec_deinitp) go_instructions code = {};

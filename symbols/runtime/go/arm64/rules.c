@@ -79,7 +79,8 @@ static struct unwind_rule scheduling_rule(const struct go_instruction *instructi
 		.ra = in_register(GO_SAVED_PC),
 		.base = in_register(A64_LR),
 		.injected = role == ROLE_GOGO,
-		/* gogo clears each member once it has loaded it, and the link register is the last. */
+		/* gogo clears each member once it has loaded it, and the link register is the last.
+		 */
 		.go_step = state->registers[A64_LR] == HOLDS_LOADED ? GO_STEP_GOGO : GO_STEP_MCALL,
 	};
 }
@@ -136,7 +137,8 @@ struct unwind_rule go_instruction_rule(const struct go_function *function, enum 
 	if (a64_is_call(instruction->effect.insn))
 		rule.ra = place_of(state, HOLDS_RETURN, go_state_after(instruction).return_slot);
 	/* As after a jump through a table, or in a large frame. */
-	if (!instruction->is_reached || (rule.offset == NO_DEPTH && !(function->flags & GO_WRITES_SP)))
+	if (!instruction->is_reached ||
+	    (rule.offset == NO_DEPTH && !(function->flags & GO_WRITES_SP)))
 		return function->flags & GO_WRITES_SP || frame->value < 0 ?
 			       unsupported :
 			       go_frame_rule(role, frame, instruction->addr);

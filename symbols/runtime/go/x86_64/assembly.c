@@ -44,7 +44,8 @@ static unsigned int written_registers(const struct code_walk *walk)
 	return written;
 }
 
-static void decode_flow(struct go_table *table, const struct code_walk *walk, struct go_instruction *instruction)
+static void decode_flow(struct go_table *table, const struct code_walk *walk,
+			struct go_instruction *instruction)
 {
 	const ZydisDecodedOperand *operand = &walk->operands[0];
 	struct go_effect *effect = &instruction->effect;
@@ -54,7 +55,8 @@ static void decode_flow(struct go_table *table, const struct code_walk *walk, st
 
 	switch (walk->instruction.meta.category) {
 	case ZYDIS_CATEGORY_CALL:
-		effect->kind = go_is_save_function(table, target) ? EFFECT_SAVE : EFFECT_OTHER;
+		effect->kind = go_function_is(table, target, GO_SAVE_FUNCTION) ? EFFECT_SAVE :
+										 EFFECT_OTHER;
 		effect->clobbers = SCRATCH_REGISTERS;
 		break;
 	case ZYDIS_CATEGORY_RET:
@@ -122,8 +124,8 @@ bool go_decode(struct go_table *table, uint64_t end, struct go_instruction *inst
 	}
 	decode_flow(table, &walk, instruction);
 	instruction->replaces_sp = effect->to == UNWIND_SP &&
-	       (effect->kind == EFFECT_LOAD ||
-		(effect->kind == EFFECT_COPY && effect->from != UNWIND_SP));
+				   (effect->kind == EFFECT_LOAD ||
+				    (effect->kind == EFFECT_COPY && effect->from != UNWIND_SP));
 	return true;
 }
 
@@ -186,7 +188,7 @@ bool go_state_meet(struct go_frame_state *known, const struct go_frame_state *ot
 	for (int i = 0; i < UNWIND_REGS; i++)
 		changed |= go_meet(&known->registers[i], other->registers[i]);
 	changed |= go_meet(&known->slot,
-			      known->slot_offset == other->slot_offset ? other->slot : NO_DEPTH);
+			   known->slot_offset == other->slot_offset ? other->slot : NO_DEPTH);
 	changed |= go_meet(&known->saved, other->saved);
 	return go_meet(&known->popped, other->popped) || changed;
 }

@@ -91,7 +91,8 @@ bool go_must_follow(const struct go_function *function, enum go_role role)
 }
 
 struct unwind_rule go_instruction_rule(const struct go_function *function, enum go_role role,
-				       const struct go_run *frame, const go_instructions *all, size_t index)
+				       const struct go_run *frame, const go_instructions *all,
+				       size_t index)
 {
 	const struct go_instruction *instruction = &all->items[index];
 	const struct go_frame_state *state = &instruction->state;
