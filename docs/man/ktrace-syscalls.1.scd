@@ -781,7 +781,8 @@ Some differences are described under *THE BPF ENGINE*, *ENDING* and
 - *restart_syscall* names the interrupted call only if ktrace showed it.
 - *-e raw* shows the arguments of i386's old *mmap* and *select*, not their address.
 - On arm64, *rt_sigreturn* shows the address of a mask that cannot be read, and the
-  registers and features in KVM's requests are decoded.
+  registers and features in KVM's requests are decoded. Requests of *ptrace* and KVM that
+  only a 32-bit program or x86 has are not.
 
 On arm64, the calls of 32-bit ARM programs are not traced. To run one or attach to one is
 an error. One that turns up during a trace is named on stderr and runs on: the BPF engine

@@ -36,7 +36,8 @@ def strace_words() -> frozenset[str]:
 def words_of_strace(processor: str) -> frozenset[str]:
     """With every tail of each, since the linker lets strings share their ends."""
     folder = run(ROOT / "test/tools/fetch-sysroot").stdout.strip() + "/usr/bin" if processor == "arm64" else None
-    words = re.findall(r"[A-Z_]\w+", Path(shutil.which("strace", path=folder) or "strace").read_bytes().decode("latin1"))
+    strace = Path(shutil.which("strace", path=folder) or "strace")
+    words = re.findall(r"[A-Z_]\w+", strace.read_bytes().decode("latin1"))
     return frozenset(word[at:] for word in words for at in range(len(word)))
 
 

@@ -58,7 +58,8 @@ FAMILIES = [
     of_request("we show no list where there was no room for one", "BTRFS_IOC_SPACE_INFO", r", spaces=\[\]"),
     of_request("strace names the list otherwise", r"EVIOCGPROP", r"INPUT_(?=PROP_\?)"),
     Difference("a 32-bit program's request has two names", r"^ioctl\(", r"(?<=SUBMITURB)32\b|_TIME32\b"),
-    Difference("a null pointer is NULL", r"^ioctl\(\S+ _IOC\((_IOC_NONE, 0x89|_IOC_WRITE, 0x45),", r", (0|NULL)(?=\) =)"),
+    Difference("a null pointer is NULL", r"^ioctl\(\S+ _IOC\((_IOC_NONE, 0x89|_IOC_WRITE, 0x45),",
+               r", (0|NULL)(?=\) =)"),
     of_attribute("the kernel has reordered the counters", "IFLA_INET6_STATS",
                  part=r"\[(IPSTATS_MIB_\w+|\d+( /\* IPSTATS_MIB_\S+ \*/)?)\]="),
     of_attribute("strace does not follow a pointer to the filter", "PACKET_DIAG_FILTER"),
@@ -102,6 +103,10 @@ OF_32_BITS = [
 
 OF_ARM64 = [
     of_request("strace does not decode it", "KVM_(ARM_(VCPU_INIT|PREFERRED_TARGET)|[GS]ET_ONE_REG)"),
+    of_request("strace decodes a request that only x86 has", "KVM_[GS]ET_S?REGS"),
+    Difference("strace names a request that only a 32-bit tracer has", r"^ptrace\(0x\w+ /\* COMPAT_",
+               r"COMPAT_PTRACE_\w+|PTRACE_\?\?\?"),
+    Difference("strace takes a signed byte for a char", "^quotactl", r"(?<=_version=)(-\d+|1[3-9]\d|2\d\d)\b"),
     of_request("strace repeats the note of an earlier call", "NS_GET_NSTYPE", r" \(flags [\w|]+\)$"),
     Difference("we show where a frame that cannot be read is", r"^rt_sigreturn\(\)", r"\{mask=0x\w+\}"),
 ]

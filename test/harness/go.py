@@ -95,7 +95,7 @@ def assert_steps_are_whole(stops: list[Record], stderr: str) -> None:
     assert [stop for stop in stops if stop["truncated"]] == []
     stacks = [stop["ours"] for stop in stops]
     # It yields once, and the scheduler's stack is no goroutine's.
-    parts = [(ours, list(part)) for ours, part in itertools.groupby(stacks, lambda stack: stack[-3:] == base)]
+    parts = [(ours, list(part)) for ours, part in itertools.groupby(stacks, lambda stack: bool(stack[-3:] == base))]
     assert [ours for ours, _ in parts] == [True, False, True]
     assert len({stack[-1] for stack in parts[1][1]}) == 1
     for _, part in parts:

@@ -39,7 +39,8 @@ def test_system_calls(build, engine, arm64):
 @pytest.mark.parametrize("engine", ENGINES)
 def test_a_library(engine, arm64):
     library = go_build(Build("1.19", "cgo library"))
-    found, stderr = calls(arm64, engine, "getppid", f"""python3 -Sc 'import ctypes; ctypes.CDLL("{library}").Marks()'""")
+    script = f'import ctypes; ctypes.CDLL("{library}").Marks()'
+    found, stderr = calls(arm64, engine, "getppid", f"python3 -Sc '{script}'")
     assert len(found) == 10 and {call.get("truncated") for call in found} == {None}
     assert [as_go_sees_it(call["stack"]) for call in found] == but_for_c(callers(stderr))
 
@@ -67,8 +68,8 @@ def test_every_instruction(build, arm64):
 
 @builds(OLD, NEW)
 def test_samples(build, arm64):
-    stacks, stderr = traced(arm64, f"ktrace stacks --json --lines -U --sample 499 --output out -- {go_build(build)} spin",
-                            "stack")
+    command = f"ktrace stacks --json --lines -U --sample 499 --output out -- {go_build(build)} spin"
+    stacks, stderr = traced(arm64, command, "stack")
     ours = [stack for stack in stacks if "main.spin" in names(stack["user"])]
     assert {(stack["truncated"], *as_go_sees_it(stack["user"])) for stack in ours} == {(None, *callers(stderr)[0])}
     assert not [stack for stack in stacks if stack["truncated"] and "go" in

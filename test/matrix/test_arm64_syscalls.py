@@ -61,6 +61,7 @@ SWEEPS = {
 @pytest.mark.parametrize("name", SWEEPS)
 def test_families(arm64, name):
     made_up = program(f"families/{name}.c")
+    arm64.output("modprobe netlink_diag")  # by which strace finds a socket's protocol
     for arguments, tracers in ((f"{made_up} 0 8", ["strace", "bpf"]),
                                (f"-v -e inject={SWEEPS[name]}:retval=3 {made_up} 3 8", ["strace", "ptrace"])):
         theirs, ours = traces(arm64, f"-qq -e trace={SWEEPS[name]} {arguments}", tracers)
@@ -112,7 +113,7 @@ def test_attaching_leaves_a_wait_alone(arm64, engine):
         {special()} wait <in >said & read pid <&6; asleep $pid {EPOLL_PWAIT}
         {TRACERS[engine]} -o trace -p $pid 2>said & read <&6; sleep 0.5; asleep $pid {EPOLL_PWAIT}
         echo >&5; wait; head -1 <&6; cat trace""")
-    assert re.match(r"Success\nepoll_pwait\(33, \[\{events=EPOLLIN, data=\{u32=0, u64=0\}\}\], 1, -1, NULL, 8\) = 1", out)
+    assert out.startswith("Success\nepoll_pwait(33, [{events=EPOLLIN, data={u32=0, u64=0}}], 1, -1, NULL, 8) = 1\n")
 
 
 @pytest.mark.parametrize("options", ["", "--seccomp-bpf -e chdir"])

@@ -43,7 +43,8 @@ def uapi():
 
 def decoder():
     return [path for folder in ("decode", "table", PROCESSOR.get())
-            for path in (ROOT / "cmd/syscalls" / folder).rglob("*.[ch]") if path not in uapi() and path.stem != "tracee"]
+            for path in (ROOT / "cmd/syscalls" / folder).rglob("*.[ch]")
+            if path not in uapi() and path.stem != "tracee"]
 
 
 def code(path):
@@ -56,7 +57,7 @@ def declared(paths):
 
 def test_the_decoder_takes_no_structure_from_the_headers(processor):
     own = declared([*decoder(), *(path for folder in ("core", "cmd/syscalls", "bpf/syscalls")
-                                for path in (ROOT / folder).rglob("*.h"))])
+                                  for path in (ROOT / folder).rglob("*.h"))])
     used = {tag for path in decoder() for tag in re.findall(r"\b(?:struct|union) (\w+)\b(?!#)", code(path))}
     assert {tag for tag in used - own if not tag.endswith(("_32", "_64"))} == LIBC
 
