@@ -87,7 +87,8 @@ def assert_equals_proc(trace: Record, truth: Stack) -> None:
     """/proc/PID/stack leaves out the scheduler's own functions, which are at the top."""
     found = places(trace)
     assert truth and found[-len(truth):] == truth, trace["comm"]
-    assert all(re.search("switch_to|sched|nanosleep|wait_for_|_lock|_down", name) for name, _ in found[:-len(truth)]), found
+    above = found[:-len(truth)]
+    assert all(re.search("switch_to|sched|nanosleep|wait_for_|_lock|_down", name) for name, _ in above), found
     assert trace["complete"]
 
 

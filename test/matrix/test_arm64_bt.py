@@ -176,7 +176,8 @@ def test_compressed_images(crashed, form, tmp_path):
 
 def test_either_build_reads_the_others_dumps_and_text(arm64, crashed):
     commands = [command for each in (crashed, dump("6.12-mitigated")) for command in (
-        f"--core {each.core}", f"--core {each.folder}/vmcore{'' if '--kdump' in each.options else '.flat'} --waits --explain",
+        f"--core {each.core}",
+        f"--core {each.folder}/vmcore{'' if '--kdump' in each.options else '.flat'} --waits --explain",
         f"--text {each.folder}/sysrq-t.txt --kernel {image(each.kernel)}")]
     arm64.stop_running()  # so that it sees the dumps
     for command in commands:

@@ -81,8 +81,8 @@ uint64_t arm64_pass_veneer(const struct kernel *kernel, uint64_t target)
 	__s64 addend;
 	__u64 page;
 
-	if (!mem_read(kernel->code, target, code, sizeof(code)) && code[2] == BR_X16 &&
-	    a64_address(code[0], target, &page) && a64_add(code[1], &addend))
+	if (kernel_read_code(kernel, target, code, sizeof(code)) == sizeof(code) &&
+	    code[2] == BR_X16 && a64_address(code[0], target, &page) && a64_add(code[1], &addend))
 		return page + addend;
 	return target;
 }

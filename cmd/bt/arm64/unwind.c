@@ -22,6 +22,7 @@ struct walk {
 	uint64_t fp;	  /* in the last frame */
 	bool sp_is_exact; /* that frame's; if not, it may be too low */
 	bool by_link;	  /* that frame came from the link register */
+	bool on_own;	  /* the walk has reached the task's stack */
 	bool has_gap, unreadable, is_hidden;
 };
 
@@ -63,7 +64,7 @@ static bool may_follow(const struct walk *walk, uint64_t at)
 
 	if (at < KERNEL_HALF || at % 8)
 		return false;
-	if (task_stack_has(walk->kernel, task, last->sp))
+	if (walk->on_own)
 		return at >= last->sp && task_stack_has(walk->kernel, task, at + 8);
 	return at >= last->sp || last->sp - at > ARCH_PAGE_MIN;
 }
@@ -145,7 +146,7 @@ static enum walked step_by_record(struct walk *walk)
 	}
 	if (!follows_call(&caller))
 		return WALK_STUCK;
-	/* A tracer's entry makes a record for the function that called it, but not at once. */
+	/* Only a tracer's entry is called by code without a record, and it has yet to make one. */
 	if (caller.route == ROUTE_NONE || site_lacks_record(walk->kernel, site) ||
 	    (walk->by_link && !site->record) || kernel_is_trampoline(walk->kernel, site->key.addr))
 		return push_past_gap(walk, caller);
@@ -248,6 +249,7 @@ static enum walked step(struct walk *walk)
 {
 	const struct kframe *frame = backtrace_last(walk->trace);
 
+	walk->on_own |= task_stack_has(walk->kernel, &walk->trace->task, frame->sp);
 	if (frame->site->is_bottom || starts_idle_task(walk, frame))
 		return WALKED_TO_END;
 	/* The vectors serve both levels, and only the stack shows that it came from user mode. */
@@ -378,7 +380,9 @@ static void list_dropped(const struct walk *walk)
 	for (size_t i = 1; i < trace->frames.count; i++) {
 		const struct kframe *caller = &trace->frames.items[i], *callee = caller - 1;
 
-		if (caller->interrupted || caller->sp - callee->sp >= kernel->stack_size)
+		if (caller->interrupted || caller->sp - callee->sp >= kernel->stack_size ||
+		    task_stack_has(kernel, &trace->task, callee->sp) !=
+			    task_stack_has(kernel, &trace->task, caller->sp))
 			continue;
 		for (uint64_t slot = callee->sp; slot - callee->sp < caller->sp - callee->sp;
 		     slot += 8) {

@@ -26,8 +26,7 @@ void dumpfile_take_note(void *context, const char *owner, uint32_t type, const v
 	if (!strcmp(owner, "VMCOREINFO") && !file->info) {
 		file->info = xstrndup(data, size);
 	} else if (!strcmp(owner, "CORE") && type == NT_PRSTATUS && size >= regs_at) {
-		/* Only VMCOREINFO tells the processor in every form of dump, and it may come later.
-		 */
+		/* VMCOREINFO, which tells the processor, may come later. */
 		for (const struct processor *const *each = processors; *each; each++)
 			if (size >= regs_at + (*each)->regs_size)
 				memcpy(&cpu.regs, (const char *)data + regs_at, (*each)->regs_size);

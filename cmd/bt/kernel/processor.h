@@ -91,8 +91,7 @@ struct processor {
 
 	/* Images. False unless `data` is a file that this processor boots. */
 	bool (*find_payload)(const uint8_t *data, size_t size, struct vmlinuz *vmlinuz);
-	/* May be NULL. The address at which to show an image that is not ELF, or 0 if it is none.
-	 */
+	/* May be NULL. Where to show an image that is not ELF; 0 if the file is no such image. */
 	uint64_t (*place_flat_image)(int fd);
 	uint64_t flat_text_offset; /* of _stext, where there is no symbol for the start */
 };

@@ -185,12 +185,12 @@ static bool link_is_caller(const struct check *check, const struct paste_line *l
 	const struct kframe *callee = count ? &check->candidates.items[count - 1].frame : NULL;
 	const struct paste_line *next = next_sure(check->passage, link);
 
-	/* Where the text gives a module's frame and nothing has its code, only the names can tell.
-	 */
-	if (callee && callee->interrupted && link->name && !link->place.addr)
+	if (!callee || !callee->interrupted)
+		return false;
+	/* An image has no code of modules. */
+	if (link->name && !link->place.addr)
 		return site_lacks_record(check->kernel, callee->site);
-	return callee && callee->interrupted &&
-	       site_caller_is_link(check->kernel, callee->site, link->place.addr,
+	return site_caller_is_link(check->kernel, callee->site, link->place.addr,
 				   next ? next->place.addr : 0);
 }
 
