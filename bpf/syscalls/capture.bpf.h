@@ -22,12 +22,12 @@ static __always_inline const struct plan_op *machine_op(__u32 at)
 
 static __always_inline long machine_read(void *to, __u32 size, __u64 address)
 {
-	return bpf_probe_read_user(to, size, (void *)address);
+	return bpf_probe_read_user(to, size, (void *)arch_untagged(address));
 }
 
 static __always_inline long machine_read_string(void *to, __u32 size, __u64 address)
 {
-	return bpf_probe_read_user_str(to, size, (void *)address);
+	return bpf_probe_read_user_str(to, size, (void *)arch_untagged(address));
 }
 
 static __always_inline bool machine_is_unmapped(struct capture *capture, __u64 address)

@@ -347,7 +347,8 @@ static long lookup_step(__u32 round, struct lookup **context)
  */
 static __always_inline void lookup_path(struct lookup *lookup, int dir, __u64 address)
 {
-	long size = bpf_probe_read_user_str(lookup->text + PATH_MAX, PATH_MAX, (void *)address);
+	long size = bpf_probe_read_user_str(lookup->text + PATH_MAX, PATH_MAX,
+					    (void *)arch_untagged(address));
 	struct task_struct *task = current_task();
 	struct file *file = task_file(task, dir);
 	struct lookup *context = lookup;
