@@ -120,7 +120,8 @@ def test_frame_records_alone_are_right_and_marked(arm64):
     found = trace(arm64, "padded", "deep=2 killed=100 restored=100")
     assert {re.sub(r"(?<= main) .* (?=\[)", " ", path): count for path, count in found.items()} == {
         f"target {path} main [frame pointers that may skip frames]": 100
-        for path in ("repeat deep deep", "handler __kernel_rt_sigreturn kill killed", "handler __restore_rt kill restored")}
+        for path in ("repeat deep deep", "handler __kernel_rt_sigreturn kill killed",
+                     "handler __restore_rt kill restored")}
 
 
 @builds("gcc_signed", slow=("clang",))
@@ -149,8 +150,8 @@ def test_samples(arm64, how):
 
 
 def test_libraries_that_take_turns_at_one_address(arm64):
-    plugins = [bring(arm64, program("frames_plugin.c", "-O2", "-shared", "-fPIC", f"-DINNER={name}", "-DROOM=200"), name)
-               for name in ("one", "two")]
+    plugins = [bring(arm64, program("frames_plugin.c", "-O2", "-shared", "-fPIC", f"-DINNER={name}", "-DROOM=200"),
+                     name) for name in ("one", "two")]
     path = build(arm64, "clang")
     text = arm64.output(f"PLUGINS={':'.join(plugins * 3)} ktrace stacks --json {path}:target -- {path} plugins=100")
     assert paths(text) == {f"target callback {name} enter plugins main": 300 for name in ("one", "two")}
@@ -158,8 +159,8 @@ def test_libraries_that_take_turns_at_one_address(arm64):
 
 def test_the_first_and_last_instructions_of_a_trampoline_and_a_thread(arm64):
     path = build(arm64, "gcc_signed")
-    assert paths(arm64.output(f"ktrace stacks --json -U t:syscalls:sys_enter_rt_sigreturn -- {path} killed restored")) == {
-        "__kernel_rt_sigreturn kill killed main": 1, "__restore_rt kill restored main": 1}
+    found = paths(arm64.output(f"ktrace stacks --json -U t:syscalls:sys_enter_rt_sigreturn -- {path} killed restored"))
+    assert found == {"__kernel_rt_sigreturn kill killed main": 1, "__restore_rt kill restored main": 1}
     found = paths(arm64.output(f"ktrace stacks --json -U schedule_tail -- {path} threads"))
     assert found["clone"] + found["__clone3"] == 4, found
 
@@ -213,8 +214,8 @@ def names(machine, path, addresses):
 
 def test_plt_stubs_are_named_as_objdump_names_them(arm64):
     """The programs with signed slots are only read: glibc does not sign them."""
-    arm64.output(f"""
-        echo 'int puts(), getpid(); int main() {{ return puts("") + getpid(); }}' | gcc -c -xc - -o /dev/shm/calls.o
+    arm64.output("""
+        echo 'int puts(), getpid(); int main() { return puts("") + getpid(); }' | gcc -c -xc - -o /dev/shm/calls.o
         gcc /dev/shm/calls.o -no-pie -Wl,-z,force-bti -o /dev/shm/bti
         gcc /dev/shm/calls.o -no-pie -Wl,-z,force-bti,-z,pac-plt -o /dev/shm/pac""")
     lld = bring(arm64, program("frames.c", "-no-pie", "-Wl,-z,force-bti,-z,pac-plt"), "lld")
@@ -243,6 +244,7 @@ def test_python_frames(arm64, engine):
     text = arm64.output(f"""
         ktrace syscalls --json --engine={engine} -f -k --lines -e trace=faccessat -o calls python3 {SCENES} &&
             grep /nonexistent/ calls""")
-    found = {call["args"]["path"].rpartition("/")[2]: call for call in map(json.loads, text.splitlines()) if "args" in call}
+    found = {call["args"]["path"].rpartition("/")[2]: call
+             for call in map(json.loads, text.splitlines()) if "args" in call}
     assert len(found) == 22 and not any(call["truncated"] for call in found.values())
     assert {name: python_frames(call["stack"]) for name, call in found.items()} == told(text)
