@@ -70,11 +70,6 @@ static struct unwind_rule describe(struct object *object, struct described *late
 	return latest->rule;
 }
 
-static bool is_call(uint32_t insn)
-{
-	return a64_flow(insn) == A64_CALL || a64_flow(insn) == A64_CALL_INDIRECT;
-}
-
 static bool is_system_call(struct code *code, uint64_t addr, uint32_t number)
 {
 	return code_at(code, addr) == MOV_X8(number) && code_at(code, addr + A64_SIZE) == A64_SVC_0;
@@ -153,7 +148,7 @@ static bool derive(struct code_rules *rules, uint64_t addr, bool by_prologue,
 	for (paths_begin(&paths, &rules->code, addr); paths_next(&paths);) {
 		struct unwind_rule there = certain_rule(rules, paths.at.addr, paths.insn);
 
-		if (there.kind == RULE_NONE && by_prologue && is_call(paths.insn))
+		if (there.kind == RULE_NONE && by_prologue && a64_is_call(paths.insn))
 			there = rule_by_prologue(&rules->code, paths.at.addr);
 		else if (there.kind == RULE_NONE)
 			continue;
