@@ -94,6 +94,11 @@ void kernel_stack_resolve(struct kernel_names *names, enum probe_hook hook, cons
 
 	if (!depth)
 		return;
+	/* Where the walk begins in the frame of the helper that took it, the first comes twice. */
+	if (hook == HOOK_TRACEPOINT && depth > 1 && addrs[0] == addrs[1]) {
+		addrs++;
+		depth--;
+	}
 	for (size_t i = 0; i < depth; i++) {
 		struct frame frame = kernel_names_frame(names, addrs[i],
 							is_return && (i || hook != HOOK_KPROBE));

@@ -53,8 +53,7 @@ def building_for(processor: str) -> Iterator[None]:
 def program(source: str, *flags: str, compiler: str = "gcc") -> str:
     """Compile test/programs/SOURCE once for each set of flags. Guests see the result too."""
     if PROCESSOR.get() == "arm64":
-        cxx = ("--driver-mode=g++",) if compiler.endswith("++") else ()
-        return compiled(source, (*cxx, *flags), str(ROOT / "test/tools/arm64-cc"))
+        compiler = str(ROOT / "test/tools" / {"clang": "arm64-cc", "gcc": "arm64-gcc", "g++": "arm64-g++"}[compiler])
     return compiled(source, flags, compiler)
 
 

@@ -2,12 +2,12 @@
 import functools
 import os
 import shutil
-import subprocess
 import unittest
 from collections.abc import Iterable
 from pathlib import Path
 
-from harness import PROGRAMS, ROOT, Record, program
+from harness import PROGRAMS, Record, program
+from harness.go import Build, go_build
 
 PAGE, MIB, THREADS = 4096, 1 << 20, 8
 LIBRARIES = Path("/usr/lib/x86_64-linux-gnu")
@@ -72,13 +72,8 @@ def leaker(allocator: str = "glibc", *more: str, cpp: bool = False) -> str:
     return program(source, *flags, compiler=compiler)
 
 
-@functools.cache
-def go_program(source: str = str(ROOT / "test/programs/leaker_go.go")) -> str:
-    need(shutil.which("go"), "golang-go")
-    path = PROGRAMS / Path(source).stem
-    subprocess.run(["go", "build", "-o", path, source], check=True,
-                   env={**os.environ, "GOCACHE": str(PROGRAMS / "go-cache")})
-    return str(path)
+def go_program(source: str = "leaker_go.go") -> str:
+    return go_build(Build("1.19", "cgo"), source)
 
 
 def names(stack: Record) -> list[str]:

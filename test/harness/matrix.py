@@ -11,7 +11,7 @@ from harness.guest import Guest
 from harness.strace import mishaps
 
 SERIES = ("5.10", "6.1", "6.12", "6.16", "6.17", "6.18", "7.2", "7.3")
-ARM64_KERNELS = ("6.1-arm64", "6.12-arm64", "6.12-16k-arm64", "7.3-arm64", "7.3-rt-arm64")
+ARM64_KERNELS = ("5.10-arm64", "6.1-arm64", "6.12-arm64", "6.12-16k-arm64", "7.3-arm64", "7.3-rt-arm64")
 KERNELS = tuple(series + flavour for series in SERIES for flavour in ("", "-rt")) + ARM64_KERNELS
 # `./dev test` has time for these.
 IN_CI = ("7.3",)
@@ -47,6 +47,10 @@ class Machine(Guest):
         self.folder = tempfile.TemporaryDirectory(prefix="ktrace-matrix-")
         super().__init__(kernel, GUEST_MON=f"{self.folder.name}/monitor", GUEST_PANIC="0")
         self.version = version(kernel)
+        # The function of a system call is its name after this, and all calls enter by that.
+        self.call_prefix, self.call_entry = \
+            ("__arm64_sys_", "el0t_64_sync" if self.version > (5, 10) else "el0_sync") if self.processor == "arm64" else \
+            ("__x64_sys_", "entry_SYSCALL_64_after_hwframe")
         self.mode = modes(kernel)[-1]
         with building_for(self.processor):
             self.programs = [program("contention.c", "-O1", "-pthread"), program("callers.c", "-O2"),

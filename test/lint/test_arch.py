@@ -7,12 +7,13 @@ from harness import ROOT
 
 # What is wrong, its pattern, and a line that has the fault.
 RULES = {
-    "includes a processor's file": (r'#\s*include\s*["<].*\b(x86_64/|sys/(user|reg|io)\.h|cpuid\.h)',
+    "includes a processor's file": (r'#\s*include\s*["<].*\b(x86_64/|arm64/|sys/(user|reg|io)\.h|cpuid\.h)',
                                     '#include "symbols/x86_64/orc.h"'),
     "names a register": (r"\b([re](ip|sp|bp|[a-d]x|si|di)|orig_[re]?ax|[fg]sbase|user_regs_struct)\b"
-                         r"|(\.|->)(bp|[a-d]x|[sd]i|[cs]s|r[89]|r1[0-5])\b|\bUNWIND_AX\b|\bORC_BASE_",
+                         r"|(\.|->)(bp|[a-d]x|[sd]i|[cs]s|r[89]|r1[0-5])\b|\bUNWIND_(AX|LR)\b|\bORC_BASE_"
+                         r"|\b(orig_x0|syscallno|pstate|tp_value)\b",
                          "return regs->orig_rax;"),
-    "names an ABI": (r"(?i)x86|i386|ia32|amd64|__x64|\bEM_386\b|\bTS_COMPAT\b", "if (abi == ABI_I386)"),
+    "names an ABI": (r"(?i)x86|arm64|aarch64|\ba64_|i386|ia32|amd64|__x64|\bEM_386\b|\bTS_COMPAT\b", "if (abi == ABI_I386)"),
     "uses Zydis": (r"(?i)zydis", "ZydisDecoder decoder;"),
     "defines a page size": (r"#\s*define\s+(?!UNWIND_PAGE_)\w*PAGE(_SIZE|_BYTES|_BITS|_SHIFT)?\s+\(?\d",
                             "#define PAGE 4096"),

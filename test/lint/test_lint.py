@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from harness import BUILD, ROOT, run
+from harness import ARM64_BUILD, BUILD, ROOT, run
 from harness.java import JNI
 
 
@@ -28,8 +28,8 @@ def check_each(commands):
         pytest.fail(complaints, pytrace=False)
 
 
-def compiled():
-    return json.loads((BUILD / "compile_commands.json").read_text())
+def compiled(build):
+    return [entry["file"] for entry in json.loads((build / "compile_commands.json").read_text())]
 
 
 def test_clang_format():
@@ -39,7 +39,15 @@ def test_clang_format():
 def test_clang_tidy():
     bpf = ["-target", "bpf", "-DARCH=x86_64", "-D__TARGET_ARCH_x86", "-O2", "-g", f"-I{ROOT}", "-idirafter",
            "/usr/include/x86_64-linux-gnu", "-w"]
-    check_each([["clang-tidy", "--quiet", "-p", BUILD, entry["file"]] for entry in compiled()] +
+    sysroot = run(ROOT / "test/tools/fetch-sysroot").stdout.strip()
+    arm64 = ["--extra-arg=--target=aarch64-linux-gnu", f"--extra-arg=--sysroot={sysroot}"]
+    bpf_arm64 = ["-target", "bpf", "-DARCH=arm64", "-D__TARGET_ARCH_arm64", "-O2", "-g", f"-I{ROOT}", "-w",
+                 f"--sysroot={sysroot}", "-idirafter", f"{sysroot}/usr/include/aarch64-linux-gnu"]
+    check_each([["clang-tidy", "--quiet", "-p", BUILD, name] for name in compiled(BUILD)] +
+               [["clang-tidy", "--quiet", "-p", ARM64_BUILD, *arm64, name]
+                for name in set(compiled(ARM64_BUILD)) - set(compiled(BUILD))] +
+               [["clang-tidy", "--quiet", ROOT / name, "--", *bpf_arm64]  # these include all its headers
+                for name in ("bpf/stacks/stacks_user.bpf.c", "bpf/syscalls/syscalls_stacks.bpf.c")] +
                [["clang-tidy", "--quiet", ROOT / name, "--", *bpf] for name in tracked("bpf/*.c")] +
                [["clang-tidy", "--quiet", ROOT / name, "--", "-w", *JNI] for name in tracked("test/programs/*.c")] +
                [["clang-tidy", "--quiet", ROOT / name, "--", "-w", "-D_GNU_SOURCE", "-DARCH=x86_64", f"-I{ROOT}"]
@@ -52,7 +60,7 @@ def scripts(interpreter):
 
 
 def test_shellcheck():
-    assert check("shellcheck", *scripts(b"sh|bash"), *tracked("*.bash")) == ""
+    assert check("shellcheck", *scripts(b"sh|bash"), *tracked("*.bash", "*.sh")) == ""
 
 
 def test_flake8():

@@ -81,18 +81,20 @@ def test_bio(contended):
 
 
 def test_stacks_on_a_kernel_function(contended):
-    found = stacks(contended, f"-K __x64_sys_lseek -- contention lseek {THREADS} 500")
-    assert [(stack["kernel"][0]["name"], stack["count"]) for stack in found] == [("__x64_sys_lseek", THREADS * 500)]
+    function = contended.call_prefix + "lseek"
+    found = stacks(contended, f"-K {function} -- contention lseek {THREADS} 500")
+    assert [(stack["kernel"][0]["name"], stack["count"]) for stack in found] == [(function, THREADS * 500)]
 
 
 def test_stacks_by_fentry(contended):
     """While a run of this kind is preempted, the kernel skips it. 5.10 runs it, but may then refuse the stack."""
+    function = contended.call_prefix + "lseek"
     found = records(contended.output(
-        f"ktrace stacks --json -K --attach=fentry __x64_sys_lseek -- contention lseek {THREADS} 200"))
+        f"ktrace stacks --json -K --attach=fentry {function} -- contention lseek {THREADS} 200"))
     counted = [record for record in found if record["type"] in ("stack", "skipped")]
     assert sum(record["count"] for record in counted) == THREADS * 200
     assert [stack["kernel"][0]["name"] for stack in counted if stack["type"] == "stack" and not stack["truncated"]] == [
-        "__x64_sys_lseek"]
+        function]
 
 
 def test_stacks_on_a_tracepoint(contended):
@@ -103,7 +105,8 @@ def test_stacks_on_a_tracepoint(contended):
 
 def test_stacks_on_a_system_call(contended):
     [stack] = stacks(contended, f"-K t:syscalls:sys_exit_lseek -- contention lseek {THREADS} 500")
-    assert (stack["count"], stack["kernel"][-1]["name"]) == (THREADS * 500, "entry_SYSCALL_64_after_hwframe")
+    assert (stack["count"], stack["kernel"][-1]["name"]) == (THREADS * 500, contended.call_entry)
+    assert stack["kernel"][0]["name"] != stack["kernel"][1]["name"]
 
 
 def test_stacks_on_a_user_function(contended, record_property):

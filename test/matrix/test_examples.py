@@ -30,7 +30,7 @@ def test_exit_t_utc(kernel):
 def test_stacks_K_submit_bio(kernel):
     text = kernel.output("""
         start stacks -K submit_bio; dd if=/dev/vda of=/dev/null bs=4k count=25 iflag=direct status=none; stop""")
-    assert re.search(r"\n  submit_bio\n(  \S+\n)*  blkdev_read_iter\n(  \S+\n)*  entry_SYSCALL_64\S*\n    25\n", text)
+    assert re.search(rf"\n  submit_bio\n(  \S+\n)*  blkdev_read_iter\n(  \S+\n)*  {kernel.call_entry}\n    25\n", text)
 
 
 def test_exit_x_l(kernel):
@@ -65,10 +65,12 @@ def test_stacks_sample_p(kernel):
 
 
 def test_stacks_page_faults(kernel):
-    text = kernel.output("""
+    probe, entry = ("handle_mm_fault", "el0_da") if kernel.processor == "arm64" else \
+        ("t:exceptions:page_fault_user", "asm_exc_page_fault")
+    text = kernel.output(f"""
         contention fork 1 100000000 & pid=$!
-        ktrace stacks -p $pid -D 1 t:exceptions:page_fault_user; status=$?; kill $pid; exit $status""")
-    assert re.search(r"\n  asm_exc_page_fault\n", text)
+        ktrace stacks -p $pid -D 1 {probe}; status=$?; kill $pid; exit $status""")
+    assert f"\n  {entry}\n" in text
 
 
 def test_stacks_flamegraph(kernel):
@@ -108,7 +110,8 @@ def test_bt_core_and_text(kernel):
     [pasted] = backtraces("--text", log, *vmlinuz)
     core.unlink()
     # The kernel's own unwinder has marked the words that it doubts.
-    truth = re.findall(r"\] +([\w.]+)\+0x\w+/", log.read_text().partition("Call Trace:")[2].partition("RIP: 0033")[0])
+    logged = re.search(r"Call [Tt]race:(.*?)(RIP: 0033|SMP: stopping)", log.read_text(), re.S)[1]
+    truth = re.findall(r"\] +([\w.]+)\+0x\w+/", logged)
     truth = truth[truth.index("sysrq_handle_crash"):]
     assert names(dumped)[-len(truth):] == truth and dumped["complete"]
     assert names(pasted)[-len(truth):] == truth

@@ -1,9 +1,13 @@
 """HotSpot's frames on each kernel, against the JVM's own."""
+import pytest
+
 from harness import records
 from harness.java import calls, spelled, told
 
 
 def test_java_frames(kernel, record_property):
+    if kernel.processor == "arm64":
+        pytest.skip("Java's frames are read only on x86-64")
     command = " ".join(calls(17, "-Drounds=10", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "wait", "jni", "wait"))
     engine = "bpf" if kernel.version >= (6, 1) else "ptrace"
     result = kernel.run(f"""

@@ -1,5 +1,5 @@
 """--leaks on each kernel: exact bytes from threads that preempt each other, and no harm to any program."""
-from harness import records, run
+from harness import records
 from harness.leaks import GO, blocks, churned, go_program, held, leaker
 
 
@@ -15,7 +15,7 @@ def test_leaks(contended, record_property):
         record_property("outcome", "refused")
         return
     printed, _, log = result.stdout.partition("LOG\n")
-    assert (result.returncode, printed) == (0, run("sh", "-c", programs).stdout), result.stderr
+    assert (result.returncode, printed) == (0, contended.output(programs)), result.stderr
     found = records(log)
     assert found[-1]["lost"] == 0
     assert held(found) == {**blocks(7, after=301), **churned(10), **GO}

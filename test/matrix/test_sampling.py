@@ -47,7 +47,7 @@ def test_sampling_a_cpu_that_returns(kernel):
 
 def test_sampling_softirqs_of_an_idle_cpu(kernel):
     """Packets that the first CPU sends are steered to the second, which has nothing else to do."""
-    if kernel.kernel.endswith("-rt"):
+    if "-rt" in kernel.kernel:
         pytest.skip("this kernel runs softirqs in threads")
     stacks = records(kernel.output("""
         steer=/sys/class/net/lo/queues/rx-0/rps_cpus; trap 'echo 0 >$steer' EXIT; echo 2 >$steer
@@ -56,4 +56,4 @@ def test_sampling_softirqs_of_an_idle_cpu(kernel):
         for burst in {1..20}; do for n in {1..150}; do echo >&4; done 2>/dev/null; sleep 0.02; done; stop"""), "stack")
     idle = [str(stack) for stack in stacks if "do_idle" in str(stack)]
     assert any("net_rx_action" in stack for stack in idle)
-    assert not [stack for stack in stacks if stack["kernel"][0]["name"].endswith("safe_halt")]
+    assert not [stack for stack in stacks if stack["kernel"][0]["name"].endswith(("safe_halt", "idle_call", "cpu_idle"))]
