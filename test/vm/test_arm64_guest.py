@@ -1,5 +1,6 @@
 """Each subcommand once, as cross-compiled, on Debian 12 for arm64. `./dev matrix` has the rest."""
 import re
+import signal
 
 import pytest
 
@@ -17,7 +18,7 @@ def guest():
 def test_exit(guest):
     text, _, status = guest.output("ktrace exit --json -- sh -c 'kill -SEGV $$'; echo $?").rstrip().rpartition("\n")
     [row] = records(text, "exit")
-    assert (row["signal"], row["sender"]["pid"]) == (int(status) - 128, row["pid"])
+    assert (row["signal"], row["sender"]["pid"]) == (signal.Signals(int(status) - 128).name, row["pid"])
     assert row["argv"] == ["sh", "-c", "kill -SEGV $$"]
 
 
