@@ -26,8 +26,6 @@
 	(BIT(SIGCHLD) | BIT(SIGCONT) | BIT(SIGURG) | BIT(SIGWINCH) | BIT(SIGSTOP) | BIT(SIGTSTP) | \
 	 BIT(SIGTTIN) | BIT(SIGTTOU))
 
-/* The least by which a signal's frame lowers the stack pointer. */
-#define SIGNAL_FRAME_MIN 1024
 #define DIGEST_WORDS 32
 #define ENDING_THREADS_MAX 32
 /* Shells, Java and many servers add the signal that made them exit to this. */
@@ -83,14 +81,13 @@ static __always_inline __u32 exec_id(struct task_struct *task)
 	return BPF_CORE_READ(task, self_exec_id);
 }
 
-/* Of the innermost frames at `sp`, and the slot that a call from there would fill. 0 if unknown. */
-__noinline int stack_digest(__u64 sp)
+/* Of the innermost frames at `sp`, and the word below, which a call would change. 0 if unknown. */
+__noinline int stack_digest(__u64 sp, __u64 below)
 {
-	__u64 words[DIGEST_WORDS / 2], digest = 0;
+	__u64 words[DIGEST_WORDS / 2], digest = below * 0x9e3779b97f4a7c15;
 
 	for (int half = 0; half < 2; half++) {
-		if (bpf_probe_read_user(words, sizeof(words),
-					(void *)sp - 8 + half * sizeof(words)))
+		if (bpf_probe_read_user(words, sizeof(words), (void *)sp + half * sizeof(words)))
 			return 0;
 		for (int i = 0; i < DIGEST_WORDS / 2; i++)
 			digest = (digest ^ digest >> 32 ^ words[i]) * 0x9e3779b97f4a7c15;
@@ -118,7 +115,8 @@ static __always_inline bool handler_runs(const struct handler *handler)
 	if (handler->stack_size)
 		return sp - handler->stack_low < handler->stack_size;
 	return sp + SIGNAL_FRAME_MIN <= handler->sp &&
-	       (!handler->digest || handler->digest == stack_digest(handler->sp));
+	       (!handler->digest ||
+		handler->digest == stack_digest(handler->sp, user_word(handler->sp - 8)));
 }
 
 static __always_inline bool task_sleeps(struct task_struct *task)
@@ -323,7 +321,7 @@ static __always_inline void locate_handler(struct handler *handler, __u64 flags)
 		handler->stack_low = low;
 		handler->stack_size = size;
 	} else {
-		handler->digest = stack_digest(handler->sp);
+		handler->digest = stack_digest(handler->sp, word_below_in_handler(handler->regs));
 	}
 }
 

@@ -230,7 +230,7 @@ const char *feature_lacks_fentry(void)
 	link = bpf_raw_tracepoint_open(NULL, program);
 	if (link >= 0)
 		return NULL;
-	return "this kernel refuses fentry programs. Use one built with CONFIG_DYNAMIC_FTRACE that allows them.";
+	return "this kernel refuses fentry programs. Use --attach=kprobe, or a kernel with CONFIG_DYNAMIC_FTRACE_WITH_DIRECT_CALLS that allows them.";
 }
 
 const char *feature_lacks_function_probes(void)

@@ -17,6 +17,8 @@ SURVIVED = ("guard abort", "guard raise", "guard abort nodefer", "guard abort lo
             "guard raise longjmp altstack", "collector abort", "collector abort longjmp",
             "worker abort", "guard exit", "guard exit longjmp", "collector exit", "worker exit",
             "guard exit coded", "term kill later exec", "term exit later exec")
+# The top byte of addresses of 47 and of 48 bits.
+STACK_TOPS = (0x7f, 0xff)
 
 
 def catcher() -> str:
@@ -25,7 +27,7 @@ def catcher() -> str:
 
 def assert_first_cause(mode: str, row: Record, told: str) -> None:
     if mode == "overflow return":  # there is no room for the handler
-        assert (row["cause"], row["caught"]) == ("fault", None) and row["fault"]["addr"].startswith("0x7f")
+        assert (row["cause"], row["caught"]) == ("fault", None) and int(row["fault"]["addr"], 16) >> 40 in STACK_TOPS
         return
     assert told, mode
     number, detail = told.split()

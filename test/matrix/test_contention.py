@@ -86,9 +86,14 @@ def test_stacks_on_a_kernel_function(contended):
     assert [(stack["kernel"][0]["name"], stack["count"]) for stack in found] == [(function, THREADS * 500)]
 
 
-def test_stacks_by_fentry(contended):
+def test_stacks_by_fentry(contended, record_property):
     """While a run of this kind is preempted, the kernel skips it. 5.10 runs it, but may then refuse the stack."""
     function = contended.call_prefix + "lseek"
+    if contended.processor == "arm64" and contended.version < (6, 4):
+        result = contended.run(f"ktrace stacks -K --attach=fentry {function} -- true")
+        assert result.returncode == 1 and "refuses fentry" in result.stderr
+        record_property("outcome", "refused")
+        return
     found = records(contended.output(
         f"ktrace stacks --json -K --attach=fentry {function} -- contention lseek {THREADS} 200"))
     counted = [record for record in found if record["type"] in ("stack", "skipped")]

@@ -33,6 +33,8 @@ def test_sampling_by_bt_above_the_limit(kernel):
 
 def test_sampling_beside_another_tool(kernel):
     """Most of the time goes to the other's program, inside which the kernel runs none of ours."""
+    if kernel.processor == "arm64":
+        pytest.skip("on arm64 a kprobe runs with interrupts off, so no sample falls inside one")
     probe = "start stacks --json -K --attach kprobe read_zero; trap 'stop >/dev/null' EXIT"
     taken, lost, due = samples(kernel, 199, probe, BUSY.replace("4M", "1") + " || true",
                                "samples that fell inside a BPF tool's work")

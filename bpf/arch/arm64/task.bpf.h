@@ -6,6 +6,8 @@
 
 #define KERNEL_STACK_BYTES (arch_page_size() > 16 << 10 ? arch_page_size() : 16 << 10)
 #define TIF_32BIT_MASK (1UL << 22)
+/* The least by which a signal's frame lowers the stack pointer. */
+#define SIGNAL_FRAME_MIN 4096
 #define ADDRESS_BITS_MIN 36
 #define FRAME_WORDS_MAX 640
 
@@ -128,6 +130,18 @@ static __always_inline __u64 user_sp(__u64 regs)
 
 	bpf_probe_read_kernel(&sp, sizeof(sp), (void *)regs + offsetof(struct pt_regs, sp));
 	return sp;
+}
+
+/*
+ * What lies just below the stack pointer of these registers while a signal's handler runs. There
+ * is no red zone, and the kernel puts a frame record there.
+ */
+static __always_inline __u64 word_below_in_handler(__u64 regs)
+{
+	__u64 link = 0;
+
+	bpf_probe_read_kernel(&link, sizeof(link), &((struct pt_regs *)regs)->regs[30]);
+	return link;
 }
 
 static __always_inline bool current_is_in_exit_group(void)

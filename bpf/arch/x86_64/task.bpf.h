@@ -5,6 +5,8 @@
 
 #define KERNEL_STACK_BYTES (16 << 10)
 #define TS_COMPAT 0x2
+/* The least by which a signal's frame lowers the stack pointer. */
+#define SIGNAL_FRAME_MIN 1024
 
 struct CORE_TYPE task_struct___arch {
 	struct {
@@ -80,6 +82,12 @@ static __always_inline __u64 user_sp(__u64 regs)
 
 	bpf_probe_read_kernel(&sp, sizeof(sp), (void *)regs + offsetof(struct pt_regs, rsp));
 	return sp;
+}
+
+/* What lies just below the stack pointer of these registers while a signal's handler runs. */
+static __always_inline __u64 word_below_in_handler(__u64 regs)
+{
+	return user_word(user_sp(regs) - 8);
 }
 
 static __always_inline bool current_is_in_exit_group(void)
