@@ -24,6 +24,7 @@ add_project_arguments(
   '-Wformat=2', '-Wmissing-prototypes', '-Wshadow', '-Wstrict-prototypes', '-Wundef', '-Wvla',
   '-Wno-format-nonliteral', '-Wno-missing-field-initializers', '-Wno-unused-parameter',
   '-fstack-protector-strong',
+  '-fsigned-char', # as on x86-64 and in BPF, so that the tests speak for every processor
   language: 'c',
 )
 
