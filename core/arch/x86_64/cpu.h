@@ -21,6 +21,8 @@ static inline unsigned long arch_untagged(unsigned long address)
 
 #define ARCH_ELF_MACHINE EM_X86_64
 #define ARCH_ELF_MACHINE_COMPAT EM_386
+#define ARCH_COMPAT_NAME "i386"
+#define ARCH_COMPAT_IS_TRACED 1
 #define ARCH_REORDERS 0
 #define ARCH_CALL_PUSH 8
 #define ARCH_BREAKPOINT "\xcc"

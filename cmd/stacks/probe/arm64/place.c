@@ -6,7 +6,7 @@
 #include "cmd/stacks/probe/user/place.h"
 
 #include "cmd/stacks/probe/user/user.h"
-#include "core/arch/arm64/a64.h"
+#include "symbols/arm64/code.h"
 
 #define A64_RET 0xd65f03c0
 #define COND_LO 3
@@ -18,12 +18,6 @@
 #define STACK_CHECK_MAX 8
 #define STUB_MAX 6
 
-static bool fetch(const struct object *object, uint64_t addr, uint32_t *insn)
-{
-	return !elf_file_is_compat(object->file) && addr % A64_SIZE == 0 &&
-	       elf_file_read(object->file, addr, insn, sizeof(*insn));
-}
-
 static bool loads_literal(uint32_t insn)
 {
 	return (insn & 0x3b000000) == 0x18000000;
@@ -32,6 +26,11 @@ static bool loads_literal(uint32_t insn)
 static bool is_exclusive(uint32_t insn)
 {
 	return (insn & 0x3f800000) == 0x08000000;
+}
+
+static bool is_direct_jump(uint32_t insn)
+{
+	return a64_flow(insn) == A64_JUMP || a64_flow(insn) == A64_JUMP_IF;
 }
 
 static bool bears_probe(uint32_t insn)
@@ -44,30 +43,31 @@ static bool bears_probe(uint32_t insn)
 	       !writes_system_register && !loads_literal(insn) && !is_exclusive(insn);
 }
 
-static bool jumps_into(const struct object *object, uint64_t start, uint32_t size, uint64_t last)
+static bool jumps_into(struct code *code, uint64_t start, uint32_t size, uint64_t last)
 {
-	uint32_t insn;
+	for (uint64_t at = start; at - start < size; at += A64_SIZE) {
+		uint32_t insn = code_at(code, at);
 
-	for (uint64_t at = start;
-	     at - start < MIN(size, FUNCTION_MAX * A64_SIZE) && fetch(object, at, &insn);
-	     at += A64_SIZE)
-		if ((a64_flow(insn) == A64_JUMP || a64_flow(insn) == A64_JUMP_IF) &&
-		    a64_target(insn, at) - start <= last - start)
+		if (is_direct_jump(insn) && a64_target(insn, at) - start <= last - start)
 			return true;
+	}
 	return false;
 }
 
 /* Nothing but literals is passed over: after an exclusive load, a probe would fail its store. */
 bool user_probe_place(const struct object *object, uint64_t *addr, uint32_t size)
 {
+	struct code code = { object->file };
 	uint64_t place = *addr;
-	uint32_t insn = 0;
+	uint32_t insn;
 
-	while (fetch(object, place, &insn) && loads_literal(insn) && a64_rd(insn) != A64_LR &&
-	       place + A64_SIZE - *addr < MIN(size, FUNCTION_MAX * A64_SIZE))
+	size = MIN(size, FUNCTION_MAX * A64_SIZE);
+	while (loads_literal(insn = code_at(&code, place)) && a64_rd(insn) != A64_LR &&
+	       place + A64_SIZE - *addr < size)
 		place += A64_SIZE;
 	/* Inside a loop, the probe would count its turns. */
-	if (!bears_probe(insn) || (place != *addr && jumps_into(object, *addr, size, place)))
+	if (place % A64_SIZE || !bears_probe(insn) ||
+	    (place != *addr && jumps_into(&code, *addr, size, place)))
 		return false;
 	*addr = place;
 	return true;
@@ -87,9 +87,7 @@ int user_probes_guard_nops(struct probes *probes, const struct object *object, c
 
 bool user_probe_is_marker(const struct object *object, uint64_t addr)
 {
-	uint32_t insn;
-
-	return fetch(object, addr, &insn) && insn == A64_NOP;
+	return addr % A64_SIZE == 0 && code_at(&(struct code){ object->file }, addr) == A64_NOP;
 }
 
 static bool jumps_if(uint32_t insn, uint32_t condition)
@@ -100,19 +98,17 @@ static bool jumps_if(uint32_t insn, uint32_t condition)
 /* It loads g.stackguard0 or g.stackguard1, does some sums, and goes to morestack by a b.ls. */
 uint32_t user_probe_stack_check_size(const struct object *object, uint64_t addr, uint32_t size)
 {
-	uint32_t insn, offset;
+	struct code code = { object->file };
+	uint32_t insn = code_at(&code, addr), offset;
 
-	if (!fetch(object, addr, &insn) || !a64_load(insn, &offset) || a64_rn(insn) != GO_G ||
-	    (offset != 16 && offset != 24))
+	if (!a64_load(insn, &offset) || a64_rn(insn) != GO_G || (offset != 16 && offset != 24))
 		return 0;
-	for (uint32_t at = A64_SIZE;
-	     at < MIN(size, STACK_CHECK_MAX * A64_SIZE) && fetch(object, addr + at, &insn);
-	     at += A64_SIZE) {
-		bool touches_memory = (insn & 0x0a000000) == 0x08000000 && !loads_literal(insn);
-
+	for (uint32_t at = A64_SIZE; at < MIN(size, STACK_CHECK_MAX * A64_SIZE); at += A64_SIZE) {
+		insn = code_at(&code, addr + at);
 		if (jumps_if(insn, COND_LS))
 			return at + A64_SIZE;
-		if (touches_memory || (a64_flow(insn) != A64_NEXT && !jumps_if(insn, COND_LO)))
+		if (a64_access(insn, &(struct a64_access){}) ||
+		    (a64_flow(insn) != A64_NEXT && !jumps_if(insn, COND_LO)))
 			break;
 	}
 	return 0;
@@ -121,9 +117,10 @@ uint32_t user_probe_stack_check_size(const struct object *object, uint64_t addr,
 /* A stub works out an address in the two registers that are set aside for linkers. */
 bool user_probe_is_stub(const struct object *object, uint64_t addr)
 {
-	uint32_t insn;
+	struct code code = { object->file };
 
-	for (int i = 0; i < STUB_MAX && fetch(object, addr + i * A64_SIZE, &insn); i++) {
+	for (uint64_t i = 0; i < STUB_MAX; i++) {
+		uint32_t insn = code_at(&code, addr + i * A64_SIZE);
 		bool is_hint = (insn & 0xfffff01f) == A64_NOP;
 
 		if (a64_flow(insn) != A64_NEXT)
@@ -143,14 +140,11 @@ struct instruction user_probe_decode(const struct object *object, uint64_t addr)
 		[A64_SYSCALL] = INSTRUCTION_CALL,  [A64_STOP] = INSTRUCTION_STOP,
 		[A64_RETURN] = INSTRUCTION_RETURN,
 	};
-	struct instruction result = { addr, A64_SIZE };
-	uint32_t insn;
+	uint32_t insn = code_at(&(struct code){ object->file }, addr);
 
 	/* One that authenticates can bear no probe. */
-	if (!fetch(object, addr, &insn) || (a64_flow(insn) == A64_RETURN && insn != A64_RET))
-		return result;
-	result.kind = kinds[a64_flow(insn)];
-	if (a64_flow(insn) == A64_JUMP || a64_flow(insn) == A64_JUMP_IF)
-		result.target = a64_target(insn, addr);
-	return result;
+	if (a64_flow(insn) == A64_RETURN && insn != A64_RET)
+		return (struct instruction){ addr };
+	return (struct instruction){ addr, A64_SIZE, kinds[a64_flow(insn)],
+				     is_direct_jump(insn) ? a64_target(insn, addr) : 0 };
 }

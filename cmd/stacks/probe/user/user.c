@@ -38,6 +38,12 @@ static int open_library(struct probes *probes)
 		if (!elf_file_can_run((*object)->file))
 			return log_error(-ENOEXEC, "%s is built for another kind of machine.",
 					 (*object)->path);
+		if (!ARCH_COMPAT_IS_TRACED && elf_file_is_compat((*object)->file))
+			return log_error(
+				-ENOEXEC,
+				"%s is " ARCH_COMPAT_NAME
+				" code, in which the kernel places no probe. Trace a kernel function or a tracepoint that it reaches.",
+				(*object)->path);
 		if (header->e_type != ET_EXEC && header->e_type != ET_DYN)
 			return log_error(
 				-ENOEXEC,
