@@ -12,7 +12,7 @@ processors = {
   'aarch64': {'folder': 'arm64', 'libbpf': 'arm64'},
 }
 if host_machine.cpu_family() not in processors or host_machine.endian() != 'little'
-  error('ktrace runs on little-endian @0@, not on @1@. core/arch/arch.h lists what a port must add.'.format(
+  error('ktrace runs on little-endian @0@, not on @1@. docs/architecture.md lists what a port must add.'.format(
     ' and '.join(processors.keys()), host_machine.cpu()))
 endif
 processor = processors[host_machine.cpu_family()]

@@ -1,4 +1,4 @@
-/* What every layer needs to know of arm64. core/arch/arch.h says what each name means. */
+/* What every layer needs to know of arm64. docs/architecture.md says what each name means. */
 #pragma once
 
 #define ARCH_NAME "arm64"
@@ -7,8 +7,6 @@
 #define ARCH_PAGE_MIN 4096
 #define ARCH_HUGE_PAGE (arch_page_size() * (arch_page_size() / sizeof(long)))
 #define ARCH_USER_BITS 48
-#define ARCH_THREAD_POINTER "thread.uw.tp_value"
-#define ARCH_KERNEL_BASE 0xfff0000000000000
 
 #ifdef __bpf__
 /* loader_load() sets it. */

@@ -1,4 +1,4 @@
-/* What every layer needs to know of x86-64. core/arch/arch.h says what each name means. */
+/* What every layer needs to know of x86-64. docs/architecture.md says what each name means. */
 #pragma once
 
 #define ARCH_NAME "x86-64"
@@ -6,8 +6,6 @@
 #define ARCH_PAGE_MIN 4096
 #define ARCH_HUGE_PAGE (2ULL << 20)
 #define ARCH_USER_BITS 47
-#define ARCH_THREAD_POINTER "thread.fsbase"
-#define ARCH_KERNEL_BASE 0xffffffff80000000
 
 static inline unsigned long arch_page_size(void)
 {
