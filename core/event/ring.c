@@ -27,6 +27,7 @@ int ring_open(struct ring *ring, int cpu, size_t size, size_t watermark)
 
 	if (fd < 0)
 		return fd;
+	size = MAX(size, page);
 	area = mmap(NULL, page + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (area == MAP_FAILED)
 		return errno == EPERM ? -ENOMEM : -errno; /* EPERM is the limit on locked memory */

@@ -15,8 +15,8 @@ struct ring {
 };
 
 /*
- * `size` is a power of two of at least a page, and the reader is woken for each `watermark` bytes.
- * -ENODEV means that the CPU is off line.
+ * `size` is a power of two, or else a page if that is more. The reader is woken for each
+ * `watermark` bytes. -ENODEV means that the CPU is off line.
  */
 int ring_open(struct ring *ring, int cpu, size_t size, size_t watermark);
 void ring_close(struct ring *ring);
