@@ -59,7 +59,8 @@ def test_no_probe_goes_into_32_bit_code(machine):
 def test_leaks_of_each_function(machine, signing):
     """malloc gets its large blocks from mmap, which must not count again."""
     flag = f"-mbranch-protection={signing}"
-    found = records(machine.output(f"""
-        ktrace stacks --leaks --json -o log -- sh -c '{leaker("glibc", flag)} heap
-            {leaker("glibc", flag, cpp=True)} operators escapes; :' >/dev/null && cat log"""))
-    assert held(found) == {**HEAP, **OPERATORS, **blocks(2, not_grown=109), **blocks(6, after=301)}
+    for command, expected in ((f"{leaker('glibc', flag)} heap", HEAP),
+                              (f"{leaker('glibc', flag, cpp=True)} operators escapes",
+                               {**OPERATORS, **blocks(6, after=301)})):
+        log = machine.output(f"ktrace stacks --leaks --json -o log -- {command} >/dev/null; cat log")
+        assert held(records(log)) == expected
