@@ -50,7 +50,8 @@ def pytest_addoption(parser):
 def pytest_collection_modifyitems(items):
     """One worker takes all that needs a guest. Another file's tests stay together, to share their fixtures."""
     for item in items:
-        needs_guest = "vm" in item.fixturenames or item.path.parent.name in ("vm", "matrix")
+        needs_guest = "vm" in item.fixturenames or "static_in" in item.fixturenames or \
+            item.path.parent.name in ("vm", "matrix")
         item.add_marker(pytest.mark.xdist_group("guest" if needs_guest else item.path.stem))
 
 

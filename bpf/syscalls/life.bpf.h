@@ -82,7 +82,7 @@ TRACEPOINT_PROG("raw_tp/sched_process_exec", on_exec, struct task_struct *unused
 	if (!thread)
 		return 0;
 	thread->flags |= SYS_NEW_STACK;
-	if (!COMPAT_IS_TRACED)
+	if (!ARCH_COMPAT_IS_TRACED)
 		thread->refused = false;
 	if (BPF_CORE_READ(binary, interp) != BPF_CORE_READ(binary, filename))
 		thread->flags |= SYS_INTERPRETED;
@@ -145,7 +145,7 @@ static __always_inline bool report_history(void *ctx, const struct thread *threa
 	record_begin(&space->capture.head, thread, HISTORY_BLOCK_KIND, 0);
 	end->stack = history_send(ctx, history_of(thread), &space->capture);
 	end->head.event.flags |= history_of(thread)->has_gap ? SYS_HAS_GAP : 0;
-	end->head.event.flags |= !COMPAT_IS_TRACED && thread->refused ? SYS_REFUSED : 0;
+	end->head.event.flags |= !ARCH_COMPAT_IS_TRACED && thread->refused ? SYS_REFUSED : 0;
 	return true;
 }
 

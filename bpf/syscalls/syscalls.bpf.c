@@ -113,7 +113,7 @@ SYSCALL_PROG("sys_enter", on_enter, SYSCALL_ENTER, current_is_wanted())
 	struct thread *thread;
 
 	throttle_cancel_request();
-	if (!COMPAT_IS_TRACED && compat) {
+	if (!ARCH_COMPAT_IS_TRACED && compat) {
 		refuse_call(ctx);
 		return;
 	}

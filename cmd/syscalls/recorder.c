@@ -83,7 +83,8 @@ static void deliver(struct recorder *recorder, const struct strbuf *records,
 		 end->head.event.flags & SYS_HAS_GAP)
 		recording.truncated = "no memory for earlier calls";
 	if (end->head.event.flags & SYS_REFUSED)
-		recording.truncated = "a 32-bit " COMPAT_NAME " program's calls are not recorded";
+		recording.truncated =
+			"a 32-bit " ARCH_COMPAT_NAME " program's calls are not recorded";
 	recorder->options.deliver(recorder->options.context, &recording);
 }
 

@@ -7,7 +7,7 @@
 #include <elf.h>
 #include <fcntl.h>
 
-#define CAUSE "is a 32-bit " COMPAT_NAME " program, whose calls ktrace cannot trace"
+#define CAUSE "is a 32-bit " ARCH_COMPAT_NAME " program, whose calls ktrace cannot trace"
 
 static bool file_is_compat(const char *name)
 {
@@ -31,7 +31,7 @@ static bool process_is_compat(pid_t pid)
 
 int refuse_scope(const struct target_options *scope)
 {
-	if (COMPAT_IS_TRACED)
+	if (ARCH_COMPAT_IS_TRACED)
 		return 0;
 	if (scope->program && file_is_compat(scope->program[0]))
 		return log_error(-ENOEXEC, "%s " CAUSE ". Use strace for it.", scope->program[0]);

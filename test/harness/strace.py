@@ -24,6 +24,11 @@ def mishaps() -> str:
     return program("mishaps.c", "-O1", "-w")
 
 
+def arm32() -> str:
+    return program("arm32.c", "--target=armv7a-linux-gnueabihf", "-marm", "-nostdlib", "-static", "-O1",
+                   compiler="clang")
+
+
 def tracer(engine: str) -> list[str]:
     return [KTRACE, "syscalls", f"--engine={engine}"]
 

@@ -15,8 +15,9 @@ def pytest_generate_tests(metafunc):
         pairs = [f"{k} {mode}" for k in kernels for mode in matrix.modes(k)] if wanted else matrix.CONTENDED_IN_CI
         metafunc.parametrize("contended", pairs, indirect=True)
     elif "arm64" in metafunc.fixturenames:
-        left = pytest.param(matrix.ARM64_KERNELS[0], marks=pytest.mark.skip("./dev matrix runs it, on arm64"))
-        metafunc.parametrize("arm64", [k for k in kernels if k in matrix.ARM64_KERNELS] or [left], indirect=True)
+        able = [k for k in kernels if k in matrix.ARM64_KERNELS and matrix.version(k) >= (6, 1)]
+        left = pytest.param("6.1-arm64", marks=pytest.mark.skip("./dev matrix runs it, on arm64 from Linux 6.1"))
+        metafunc.parametrize("arm64", able or [left], indirect=True)
     else:
         metafunc.parametrize("kernel", kernels, indirect=True)
 

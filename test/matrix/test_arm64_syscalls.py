@@ -6,7 +6,7 @@ import pytest
 from harness import ARM64_BUILD, differences, program, run
 from harness.compare import mismatches
 from harness.parity import disparities
-from harness.strace import ENGINES, mask, scenes
+from harness.strace import ENGINES, arm32, mask, scenes
 
 TRACERS = {"strace": "strace", **{engine: f"ktrace syscalls --engine={engine}" for engine in ENGINES}}
 
@@ -20,11 +20,6 @@ READ, EPOLL_PWAIT = 63, 22
 
 def special():
     return program("arm64_calls.c", "-O1", "-w")
-
-
-def arm32():
-    return program("arm32.c", "--target=armv7a-linux-gnueabihf", "-marm", "-nostdlib", "-static", "-O1",
-                   compiler="clang")
 
 
 def traces(guest, arguments, tracers=tuple(TRACERS), status=0):

@@ -4,8 +4,10 @@ import shutil
 
 import pytest
 
-from harness import BUILD, ROOT, records, run
+from harness import BUILD, KTRACE, ROOT, records, run
 from harness.debian import bootstrap, run_in, succeed
+from harness.dumps import dump
+from harness.guest import Guest
 
 SUBCOMMANDS = ["exit", "bio", "stacks", "syscalls", "bt"]
 
@@ -90,10 +92,23 @@ def test_the_first_command_of_the_readme_in_a_fresh_root(bpf, minimal_root, tmp_
     assert (result.returncode, result.stdout.split()[-2:]) == (3, ["code", "3"]), result.stderr[-3000:]
 
 
+@pytest.fixture
+def static_in(dist):
+    """A guest that has its processor's static file as /out/ktrace-static."""
+    def boot(kernel):
+        guest = Guest(kernel)
+        path = dist / ("ktrace-static-arm64" if guest.processor == "arm64" else "ktrace-static")
+        assert path.stat().st_size < 8 << 20
+        shutil.copy(path, guest.shared_folder() / "ktrace-static")
+        return guest
+    yield boot
+    Guest.stop_running()
+
+
 @pytest.mark.slow
-def test_the_static_file_in_an_empty_root(dist, vm):
-    assert (dist / "ktrace-static").stat().st_size <= 6 << 20
-    shutil.copy(dist / "ktrace-static", vm.shared_folder())
+@pytest.mark.parametrize("kernel", ["6.1", "6.12", "6.1-arm64"])
+def test_the_static_file_in_an_empty_root(static_in, kernel):
+    vm = static_in(kernel)
     text = vm.output(f"""
         mkdir -p root/{{bin,proc,sys,dev}}; cp /out/ktrace-static root/bin/ktrace; cp /bin/busybox root/bin/
         cat >root/exercise <<'END'{EXERCISE}END
@@ -107,11 +122,20 @@ def test_the_static_file_in_an_empty_root(dist, vm):
 
 
 @pytest.mark.slow
-def test_the_static_file_says_what_needs_a_shared_library(dist, tmp_path):
-    (tmp_path / "vmcore").write_bytes(b"KDUMP   ".ljust(1 << 14, b"\0"))
-    result = run(dist / "ktrace-static", "bt", "--core", tmp_path / "vmcore")
-    assert result.returncode == 1 and "cannot load libkdumpfile" in result.stderr
+def test_either_static_file_reads_the_compressed_dumps_of_both_processors(dist, static_in):
+    """The truth is the ELF dump that each was made from."""
+    x86, arm64 = dump("6.1-kdump"), dump("6.12-16k-arm64")
+    pairs = [(x86.converted("-c", "-d31"), x86.core), (x86.converted("-l", "-d31"), x86.core),
+             (arm64.converted("-c", "-d23"), arm64.core), (arm64.converted("-l", "-d23"), arm64.core)]
+    guest = static_in("6.1-arm64")
+    for compressed, plain in pairs:
+        truth = succeed(KTRACE, "bt", "--all", "--core", plain)
+        assert succeed(dist / "ktrace-static", "bt", "--all", "--core", compressed) == truth
+        assert guest.output(f"/out/ktrace-static bt --all --core {compressed}") == truth
 
+
+@pytest.mark.slow
+def test_the_static_file_says_what_needs_a_shared_library(dist, tmp_path):
     result = run(dist / "ktrace-static", "stacks", "--debuginfod", "--list", "c:malloc",
                  env={"DEBUGINFOD_URLS": tmp_path.as_uri()})
     assert "malloc" in result.stdout and "cannot fetch debug files" in result.stderr

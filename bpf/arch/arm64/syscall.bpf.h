@@ -5,9 +5,6 @@
 
 #define PSTATE_AARCH32 0x10
 
-/* The calls of 32-bit programs are only noticed. */
-#define COMPAT_IS_TRACED false
-
 /* At the exit of an exec, this is already true of the new program. */
 static __always_inline bool call_is_compat(struct task_struct *task)
 {

@@ -5,8 +5,6 @@
 
 #define USER32_CS 0x23
 
-#define COMPAT_IS_TRACED true
-
 /* Of this call, not of the program: 64-bit code may use int $0x80. */
 static __always_inline bool call_is_compat(struct task_struct *task)
 {

@@ -7,10 +7,8 @@
 #define NATIVE_AUDIT_ARCH AUDIT_ARCH_AARCH64
 #define NATIVE_NUMBERS "cmd/syscalls/arm64/numbers_arm64.def"
 
-#define COMPAT_NAME "ARM"
 #define COMPAT_AUDIT_ARCH AUDIT_ARCH_ARM
 #define COMPAT_NUMBERS "cmd/syscalls/arm64/numbers_arm.def"
-#define COMPAT_IS_TRACED false
 
 /* Those that strace takes after an @, besides 64, with the ABIs that each selects. */
 /* clang-format off */

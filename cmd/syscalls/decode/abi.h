@@ -15,7 +15,7 @@ enum abi {
 };
 
 /* The first so many are traced. A program of another is refused, and its calls have only names. */
-#define ABIS_TRACED (COMPAT_IS_TRACED ? ABI_COUNT : ABI_COMPAT)
+#define ABIS_TRACED (ARCH_COMPAT_IS_TRACED ? ABI_COUNT : ABI_COMPAT)
 
 /* The size of a long or a pointer. */
 static inline unsigned int abi_word(enum abi abi)
@@ -32,7 +32,7 @@ static inline int64_t abi_long(enum abi abi, int64_t value)
 /* As JSON names it. */
 static inline const char *abi_name(enum abi abi)
 {
-	return abi == ABI_COMPAT ? COMPAT_NAME : NATIVE_NAME;
+	return abi == ABI_COMPAT ? ARCH_COMPAT_NAME : NATIVE_NAME;
 }
 
 /* The value by which ptrace and seccomp name it, and back. */

@@ -41,7 +41,7 @@ static void suggest_calls(const struct candidates *candidates, const char *at)
 	sys_for_each_call(call, ABI_NATIVE)
 		suggest(candidates, at, call->name, "");
 	sys_for_each_call(call, ABI_COMPAT)
-		if (COMPAT_IS_TRACED && !sys_call_by_name(ABI_NATIVE, call->name))
+		if (ARCH_COMPAT_IS_TRACED && !sys_call_by_name(ABI_NATIVE, call->name))
 			suggest(candidates, at, call->name, "");
 }
 

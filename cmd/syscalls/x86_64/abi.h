@@ -7,10 +7,8 @@
 #define NATIVE_AUDIT_ARCH AUDIT_ARCH_X86_64
 #define NATIVE_NUMBERS "cmd/syscalls/x86_64/numbers_x86_64.def"
 
-#define COMPAT_NAME "i386"
 #define COMPAT_AUDIT_ARCH AUDIT_ARCH_I386
 #define COMPAT_NUMBERS "cmd/syscalls/x86_64/numbers_i386.def"
-#define COMPAT_IS_TRACED true
 
 /* Those that strace takes after an @, besides 64. x32's calls are not told apart. */
 /* clang-format off */

@@ -33,7 +33,7 @@ static inline unsigned long arch_untagged(unsigned long address)
 
 #define ARCH_ELF_MACHINE EM_AARCH64
 #define ARCH_ELF_MACHINE_COMPAT EM_ARM
-#define ARCH_COMPAT_NAME "32-bit ARM"
+#define ARCH_COMPAT_NAME "ARM"
 #define ARCH_COMPAT_IS_TRACED 0
 #define ARCH_REORDERS 1
 #define ARCH_CALL_PUSH 0

@@ -41,7 +41,7 @@ static int open_library(struct probes *probes)
 		if (!ARCH_COMPAT_IS_TRACED && elf_file_is_compat((*object)->file))
 			return log_error(
 				-ENOEXEC,
-				"%s is " ARCH_COMPAT_NAME
+				"%s is 32-bit " ARCH_COMPAT_NAME
 				" code, in which the kernel places no probe. Trace a kernel function or a tracepoint that it reaches.",
 				(*object)->path);
 		if (header->e_type != ET_EXEC && header->e_type != ET_DYN)
