@@ -125,13 +125,16 @@ def test_the_static_file_in_an_empty_root(static_in, kernel):
 def test_either_static_file_reads_the_compressed_dumps_of_both_processors(dist, static_in):
     """The truth is the ELF dump that each was made from."""
     x86, arm64 = dump("6.1-kdump"), dump("6.12-16k-arm64")
-    pairs = [(x86.converted("-c", "-d31"), x86.core), (x86.converted("-l", "-d31"), x86.core),
-             (arm64.converted("-c", "-d23"), arm64.core), (arm64.converted("-l", "-d23"), arm64.core)]
+    pairs = [(x86.converted(flag, "-d31"), x86.core) for flag in ("-c", "-l")]
     guest = static_in("6.1-arm64")
+    for flag in "-c", "-l":
+        guest.output(f"makedumpfile {flag} -d1 {arm64.core} /out/vmcore{flag}", timeout=600)
+        pairs.append((guest.out / f"vmcore{flag}", arm64.core))
     for compressed, plain in pairs:
         truth = succeed(KTRACE, "bt", "--all", "--core", plain)
         assert succeed(dist / "ktrace-static", "bt", "--all", "--core", compressed) == truth
-        assert guest.output(f"/out/ktrace-static bt --all --core {compressed}") == truth
+        assert guest.output(f"/out/ktrace-static bt --all --core {str(compressed).replace(str(guest.out), '/out')}") \
+            == truth
 
 
 @pytest.mark.slow
