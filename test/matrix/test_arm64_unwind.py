@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import ARM64_BUILD, ROOT, program, records, run
+from harness import ARM64_BUILD, program, records, run
 from harness.pythons import SCENES, python_frames, told
 from harness.stacks import paths, without_libc
+from harness.strace import arm32
 
 LIBC = "/usr/lib/aarch64-linux-gnu/libc.so.6"
 SIGNED = "-mbranch-protection=standard"
@@ -39,12 +40,8 @@ def bring(machine, path, name):
 
 
 def build(machine, name):
-    """gcc is the guest's own."""
     compiler, *flags = BUILDS[name].split()
-    if compiler == "clang":
-        return bring(machine, program("frames.c", *flags), name)
-    machine.output(f"[ -e /dev/shm/{name} ] || {BUILDS[name]} {ROOT}/test/programs/frames.c -o /dev/shm/{name}")
-    return f"/dev/shm/{name}"
+    return bring(machine, program("frames.c", *flags, compiler=compiler), name)
 
 
 def builds(*names, slow=()):
@@ -112,7 +109,7 @@ def test_frame_records_between_described_frames(arm64):
 def test_a_program_that_starts_as_musl_does(arm64):
     """No unwind information, no call that returns, and nothing beside the 0 that ends the stack."""
     path = bring(arm64, program("frames_start.c", "-O1", "-static", "-nostdlib", "-fomit-frame-pointer",
-                                *UNDESCRIBED.split()), "start")
+                                *UNDESCRIBED.split(), compiler="clang"), "start")
     assert paths(arm64.output(f"ktrace stacks --json {path}:target -- {path}")) == {"target begin": 1}
 
 
@@ -194,8 +191,7 @@ def test_bt_of_python(arm64):
 
 
 def test_a_32_bit_program_has_no_frames_and_says_why(arm64):
-    path = bring(arm64, program("arm32.c", "--target=armv7a-linux-gnueabihf", "-marm", "-nostdlib", "-static", "-O1"),
-                 "arm32")
+    path = bring(arm64, arm32(), "arm32")
     text = arm64.output(f"""
         mkfifo in; {path} <in >said & exec 5>in; until [ -s said ]; do sleep 0.05; done; sleep 0.1
         ktrace bt --json --user $! 5>&-; pid=$!
@@ -218,7 +214,7 @@ def test_plt_stubs_are_named_as_objdump_names_them(arm64):
         echo 'int puts(), getpid(); int main() { return puts("") + getpid(); }' | gcc -c -xc - -o /dev/shm/calls.o
         gcc /dev/shm/calls.o -no-pie -Wl,-z,force-bti -o /dev/shm/bti
         gcc /dev/shm/calls.o -no-pie -Wl,-z,force-bti,-z,pac-plt -o /dev/shm/pac""")
-    lld = bring(arm64, program("frames.c", "-no-pie", "-Wl,-z,force-bti,-z,pac-plt"), "lld")
+    lld = bring(arm64, program("frames.c", "-no-pie", "-Wl,-z,force-bti,-z,pac-plt", compiler="clang"), "lld")
     for path in "/dev/shm/bti", "/dev/shm/pac", lld, build(arm64, "clang"), "/usr/bin/ls":
         stubs = re.findall(r"^(\w+) <(.*@plt)>:", arm64.output(f"objdump -d -j .plt {path}"), re.M)
         assert len(stubs) > 2
