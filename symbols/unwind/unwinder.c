@@ -149,7 +149,7 @@ const char *unwind_end_text(enum unwind_end end)
 		[UNWIND_COPY_CUT] = "stack too large to copy",
 		[UNWIND_LOST] = "frames lost to a full buffer",
 		[UNWIND_NO_MEMORY] = "an exit or exec that has released the stack",
-		[UNWIND_NARROW] = "a 32-bit program, which is not unwound on " ARCH_NAME,
+		[UNWIND_NARROW] = ("a 32-bit program, which is not unwound on " ARCH_NAME),
 		[UNWIND_SKIPPING] = "frame pointers that may skip frames",
 		[UNWIND_GO_SYSTEM] = "a switch to Go's system stack",
 		[UNWIND_NO_PYTHON] = "Python frames that could not be read",
