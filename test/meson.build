@@ -11,7 +11,8 @@ fs = import('fs')
 foreach path : run_command('find', 'unit', 'live', 'bench', '-name', '*.c', check: true).stdout().split()
   probe = path == 'live/many_sources.c' ? bpf_skeleton.process(bpf_dir / 'exit/exit.bpf.c') : []
   executable(fs.stem(path), path, probe, dependencies: [ktrace_dep, cmocka, lzo],
-    c_args: '-DTEST_DIR="@0@"'.format(meson.current_source_dir()))
+    c_args: '-DTEST_DIR="@0@"'.format(meson.current_source_dir()),
+    build_by_default: arch == 'x86_64') # some are written for it alone
 endforeach
 
 # Each fuzz/fuzz_NAME.c is a libFuzzer target, for a build with -Dc_args=-fsanitize=fuzzer-no-link.

@@ -3,6 +3,7 @@
 #include "core/base/log.h"
 #include "core/base/strbuf.h"
 
+#include <string.h>
 #include <sys/utsname.h>
 
 static const char *const places[] = {
@@ -20,12 +21,18 @@ static bool accept(struct vmlinux *vmlinux, struct object *object, const struct 
 
 	if (id->size && !build_id_equal(id, &object->file->build_id))
 		return false;
-	/* _stext starts that section, which a debug file lists without contents. */
-	if (!elf_section_named(object->file->elf, ".text", &header) || !object_lines(object))
-		return false;
-	object_hold(object);
-	*vmlinux = (struct vmlinux){ object, text - header.sh_addr };
-	return true;
+	/* _stext starts .text, which a debug file lists without contents. */
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(object->file->elf, section));) {
+		if (!gelf_getshdr(section, &header) ||
+		    strcmp(elf_section_name(object->file->elf, &header), ".text") != 0)
+			continue;
+		if (!object_lines(object))
+			return false;
+		object_hold(object);
+		*vmlinux = (struct vmlinux){ object, text - header.sh_addr };
+		return true;
+	}
+	return false;
 }
 
 int vmlinux_find(struct vmlinux *vmlinux, struct symbolizer *symbolizer,

@@ -48,9 +48,9 @@ class Machine(Guest):
         super().__init__(kernel, GUEST_MON=f"{self.folder.name}/monitor", GUEST_PANIC="0")
         self.version = version(kernel)
         # The function of a system call is its name after this, and all calls enter by that.
-        self.call_prefix, self.call_entry = \
-            ("__arm64_sys_", "el0t_64_sync" if self.version > (5, 10) else "el0_sync") if self.processor == "arm64" else \
-            ("__x64_sys_", "entry_SYSCALL_64_after_hwframe")
+        self.call_prefix, self.call_entry = "__x64_sys_", "entry_SYSCALL_64_after_hwframe"
+        if self.processor == "arm64":
+            self.call_prefix, self.call_entry = "__arm64_sys_", "el0t_64_sync" if self.version > (5, 10) else "el0_sync"
         self.mode = modes(kernel)[-1]
         with building_for(self.processor):
             self.programs = [program("contention.c", "-O1", "-pthread"), program("callers.c", "-O2"),

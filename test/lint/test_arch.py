@@ -13,7 +13,8 @@ RULES = {
                          r"|(\.|->)(bp|[a-d]x|[sd]i|[cs]s|r[89]|r1[0-5])\b|\bUNWIND_(AX|LR)\b|\bORC_BASE_"
                          r"|\b(orig_x0|syscallno|pstate|tp_value)\b",
                          "return regs->orig_rax;"),
-    "names an ABI": (r"(?i)x86|arm64|aarch64|\ba64_|i386|ia32|amd64|__x64|\bEM_386\b|\bTS_COMPAT\b", "if (abi == ABI_I386)"),
+    "names an ABI": (r"(?i)x86|arm64|aarch64|\ba64_|i386|ia32|amd64|__x64|\bEM_386\b|\bTS_COMPAT\b",
+                     "if (abi == ABI_I386)"),
     "uses Zydis": (r"(?i)zydis", "ZydisDecoder decoder;"),
     "defines a page size": (r"#\s*define\s+(?!UNWIND_PAGE_)\w*PAGE(_SIZE|_BYTES|_BITS|_SHIFT)?\s+\(?\d",
                             "#define PAGE 4096"),

@@ -44,10 +44,10 @@ def names(path, addresses, flags=0, **options):
 
 
 def functions(path, *flags):
-    """(address, size, name) by nm."""
+    """(address, size, name) by nm, which gives the weak byte of data behind USDT probes a function's letter."""
     rows = (line.split(" ", 3) for line in tool("nm", "-S", "--defined-only", *flags, path).splitlines())
     return [(int(row[0], 16), int(row[1], 16), row[3].split("@")[0]) for row in rows
-            if len(row) == 4 and row[2] in "TtWi"]
+            if len(row) == 4 and row[2] in "TtWi" and row[3] != "_.stapsdt.base"]
 
 
 def address(path, name, *flags):
@@ -221,10 +221,13 @@ def test_dwarf_shared_by_dwz(built, copy, tmp_path):
     assert set(names(copy, points, LINES)) == {"outer"}
 
 
-def test_a_kernel_image_is_slid_to_its_running_address(built):
-    first_code = int(re.search(r"\.init +PROGBITS +(\w+)", tool("readelf", "-SW", built))[1], 16)
+@pytest.mark.parametrize("copy", [[], ["--only-keep-debug"]], ids=["whole", "debug file"])
+def test_a_kernel_image_is_slid_to_its_running_address(built, copy, tmp_path):
+    """As on arm64, other code comes before .text."""
+    tool("objcopy", *copy, built, tmp_path / "vmlinux")
+    text = int(re.search(r"\.text +PROGBITS +(\w+)", tool("readelf", "-SW", built))[1], 16)
     slide, points = 0xffffffff9a000000, code_of(built, "outer")
-    found, *replies = ask(f"vmlinux {first_code + slide} {built}", *(f"at 0 {addr + slide}" for addr in points))
+    found, *replies = ask(f"vmlinux {text + slide} {tmp_path}/vmlinux", *(f"at 0 {addr + slide}" for addr in points))
     assert (found, list(map(places, replies))) == (0, libdwfl_places(built, points))
 
 

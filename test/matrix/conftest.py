@@ -8,7 +8,7 @@ from harness.guest import Guest
 
 
 def pytest_generate_tests(metafunc):
-    """`contended` is a kernel in each of its preemption modes, `kernel` one in its last, and `arm64` such a one of arm64."""
+    """`contended` is a kernel in each of its preemption modes, and `kernel` or `arm64` one in its last."""
     wanted = metafunc.config.getoption("--kernels")
     kernels = matrix.KERNELS if wanted == "all" else wanted.split() if wanted else matrix.IN_CI
     if "contended" in metafunc.fixturenames:

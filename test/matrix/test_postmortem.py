@@ -21,7 +21,8 @@ def test_a_post_mortem(kernel, record_property):
         done 2>/dev/null
         (echo 0 >$box/cgroup.procs; exec dd if=/dev/zero of=/dev/null bs=100M count=1) 2>/dev/null
         stop; rmdir $box; dmesg -c >&2""")
-    assert [found.title() for found in COMPLAINT.findall(result.stderr)] == ["Call Trace:"], result.stderr  # the OOM killer's
+    complaints = [found.title() for found in COMPLAINT.findall(result.stderr)]
+    assert complaints == ["Call Trace:"], result.stderr  # the OOM killer's
     rows = records(result.stdout, "exit")
     crowd, alone, *others = [row for row in rows if row["comm"] == "deaths"]
     assert len(others) == 3, result.stderr

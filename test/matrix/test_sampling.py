@@ -58,4 +58,5 @@ def test_sampling_softirqs_of_an_idle_cpu(kernel):
         for burst in {1..20}; do for n in {1..150}; do echo >&4; done 2>/dev/null; sleep 0.02; done; stop"""), "stack")
     idle = [str(stack) for stack in stacks if "do_idle" in str(stack)]
     assert any("net_rx_action" in stack for stack in idle)
-    assert not [stack for stack in stacks if stack["kernel"][0]["name"].endswith(("safe_halt", "idle_call", "cpu_idle"))]
+    halted = ("safe_halt", "idle_call", "cpu_idle")
+    assert not [stack for stack in stacks if stack["kernel"][0]["name"].endswith(halted)]
