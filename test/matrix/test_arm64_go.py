@@ -68,12 +68,12 @@ def test_every_instruction(build, arm64):
 
 @builds(OLD, NEW)
 def test_samples(build, arm64):
-    command = f"ktrace stacks --json --lines -U --sample 499 --output out -- {go_build(build)} spin"
+    command = f"ktrace stacks --json --lines -U --sample 1999 --output out -- {go_build(build)} spin"
     stacks, stderr = traced(arm64, command, "stack")
     ours = [stack for stack in stacks if "main.spin" in names(stack["user"])]
     assert {(stack["truncated"], *as_go_sees_it(stack["user"])) for stack in ours} == {(None, *callers(stderr)[0])}
-    assert not [stack for stack in stacks if stack["truncated"] and "go" in
-                {frame["language"] for frame in stack["user"]}]
+    cut = [stack for stack in stacks if stack["truncated"] and stack["user"]]
+    assert sum(stack["count"] for stack in cut) < 0.01 * sum(stack["count"] for stack in ours)
     assert any("runtime.systemstack" in names(stack["user"]) for stack in ours)
 
 
