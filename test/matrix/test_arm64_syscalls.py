@@ -112,7 +112,8 @@ def test_attaching_leaves_a_wait_alone(arm64, engine):
 
 
 @pytest.mark.parametrize("options", ["", "--seccomp-bpf -e chdir"])
-@pytest.mark.parametrize("last, outcome", [("echo >&5", "Success"), ("kill -USR1 $pid", "Interrupted system call")])
+@pytest.mark.parametrize("last, outcome", [("echo >&5", "Success"), ("kill -USR1 $pid", "Interrupted system call"),
+                                           ("kill -USR2 $pid", "Interrupted system call")])
 def test_only_a_signal_with_a_handler_fails_a_wait(arm64, options, last, outcome):
     assert arm64.output(f"""{WAITING}
         {TRACERS["ptrace"]} -f -o trace {options} {special()} wait <in >said & read pid <&6
@@ -127,6 +128,12 @@ def test_injection(arm64, injection):
                      "echo NEXT; " for name in ("strace", "ptrace"))
     theirs, ours, _ = arm64.output(script).split("NEXT\n")
     assert mask(re.sub(r"si_pid=\d+", "", ours)) == mask(re.sub(r"si_pid=\d+", "", theirs))
+
+
+def test_an_injected_eintr_is_not_restarted(arm64):
+    out = arm64.output(f"""ktrace syscalls -fo trace --seccomp-bpf -e epoll_pwait \
+        -e inject=epoll_pwait:error=EINTR:signal=WINCH {special()} wait </dev/null""", timeout=30)
+    assert out.endswith("Interrupted system call\n")
 
 
 def test_a_shortened_write(arm64):

@@ -106,6 +106,11 @@ def test_frame_records_between_described_frames(arm64):
     }
 
 
+def test_a_saved_pair_is_not_taken_for_a_record(arm64):
+    [path] = trace(arm64, "gcc_signed", "jit=20")
+    assert path == "target callback ? run_code jit main" or path.endswith("]"), path
+
+
 def test_a_program_that_starts_as_musl_does(arm64):
     """No unwind information, no call that returns, and nothing beside the 0 that ends the stack."""
     path = bring(arm64, program("frames_start.c", "-O1", "-static", "-nostdlib", "-fomit-frame-pointer",

@@ -23,13 +23,23 @@ static void on_signal(int signal)
 {
 }
 
+static void leave_ignored_pending(int signal)
+{
+	raise(SIGWINCH);
+}
+
 /* It prints its pid, and then the outcome of one wait for input. */
 static void wait_once(void)
 {
 	int epoll = dup2(epoll_create1(0), 33);
 	struct epoll_event event = { EPOLLIN };
+	struct sigaction masked = { .sa_handler = leave_ignored_pending, .sa_flags = SA_ONSTACK };
+	static char other_stack[1 << 16];
 
 	signal(SIGUSR1, on_signal);
+	sigaltstack(&(stack_t){ .ss_sp = other_stack, .ss_size = sizeof(other_stack) }, NULL);
+	sigfillset(&masked.sa_mask);
+	sigaction(SIGUSR2, &masked, NULL);
 	epoll_ctl(epoll, EPOLL_CTL_ADD, 0, &event);
 	dprintf(1, "%d\n", getpid());
 	errno = 0;

@@ -105,6 +105,7 @@ UNWIND_INLINE bool unwind_rebase(struct unwind_rule *rule)
 		return false;
 	rule->offset = (rule->fp.how == PLACE_AT_REG ? rule->offset : 0) - rule->fp.offset;
 	rule->reg = UNWIND_FP;
+	rule->by_pointer = true; /* a function may save the pair and leave x29 alone */
 	rule->fp = (struct unwind_place){ 0, PLACE_AT_REG, UNWIND_FP };
 	rule->ra = (struct unwind_place){ 8, PLACE_AT_REG, UNWIND_FP };
 	return true;

@@ -10,6 +10,9 @@
 #define COMPAT_AUDIT_ARCH AUDIT_ARCH_ARM
 #define COMPAT_NUMBERS "cmd/syscalls/arm64/numbers_arm.def"
 
+/* At a stop for a signal, a failed call looks the same before and after a handler has run. */
+#define STOP_HIDES_SIGRETURN true
+
 /* Those that strace takes after an @, besides 64, with the ABIs that each selects. */
 /* clang-format off */
 #define OTHER_PERSONALITIES { "32", 0 }

@@ -72,7 +72,11 @@ uint64_t arch_swap_argument(pid_t tid, enum abi abi, unsigned int index, uint64_
 
 void arch_set_result(pid_t tid, int64_t result)
 {
-	arch_swap_argument(tid, ABI_NATIVE, 0, result);
+	struct kregs regs;
+
+	/* Only the first register, which in a 32-bit task is half as wide. */
+	write_set(tid, NT_PRSTATUS, &result,
+		  read_regs(tid, &regs) ? sizeof(result) : sizeof(int32_t));
 }
 
 void arch_set_number(pid_t tid, int64_t nr)
@@ -83,21 +87,20 @@ void arch_set_number(pid_t tid, int64_t nr)
 		arch_set_result(tid, -ENOSYS);
 }
 
-/*
- * The return from a handler looks like the end of the call that its signal failed, but has saved
- * another first argument. It leaves behind the frame record that the kernel pushed for the handler.
- */
-static bool has_left_handler(pid_t tid, const struct kregs *regs)
+/* By the frame record that the kernel pushed for it, unless that was on an alternate stack. */
+bool arch_seems_back_from_handler(pid_t tid)
 {
+	struct kregs regs;
 	uint64_t record[2];
 
-	return resident_read(tid, regs->sp - sizeof(record), record, sizeof(record)) ==
+	return read_regs(tid, &regs) &&
+	       resident_read(tid, regs.sp - sizeof(record), record, sizeof(record)) ==
 		       sizeof(record) &&
-	       record[0] == regs->regs[A64_FP] && record[1] == regs->regs[A64_LR];
+	       record[0] == regs.regs[A64_FP] && record[1] == regs.regs[A64_LR];
 }
 
 /* `args[0]` is not to be had. Of the codes that restart a call, the one that matters is given. */
-bool arch_read_call(struct sys_regs *call)
+bool arch_read_call(struct sys_regs *call, bool at_exit)
 {
 	struct kregs regs;
 
@@ -107,11 +110,11 @@ bool arch_read_call(struct sys_regs *call)
 	call->ret = regs.regs[0];
 	for (size_t i = 1; i < SYS_ARGS; i++)
 		call->args[i] = regs.regs[i];
-	if (call->nr != (uint64_t)NO_CALL)
+	if (call->nr != (uint64_t)NO_CALL || at_exit)
 		return true;
 	call->nr = (int)regs.regs[NUMBER_REGISTER];
 	if (call->ret == -EINTR)
-		return is_svc(call->tid, regs.ip - A64_SIZE) && !has_left_handler(call->tid, &regs);
+		return is_svc(call->tid, regs.ip - A64_SIZE);
 	call->ret = -ERESTART_RESTARTBLOCK;
 	return is_svc(call->tid, regs.ip);
 }

@@ -152,11 +152,13 @@ static bool let_go(pid_t tid, bool restart)
 	siginfo_t info;
 
 	if (!ptrace(PTRACE_GETSIGINFO, tid, 0, &info)) {
-		if (restart && tracee_can_restart(tid))
-			arch_restart_call(tid);
 		/* A signal that got in before our stop is passed on. */
-		if (!ptrace(PTRACE_DETACH, tid, 0,
-			    info.si_code >> 8 == PTRACE_EVENT_STOP ? 0 : info.si_signo))
+		int signal = info.si_code >> 8 == PTRACE_EVENT_STOP ? 0 : info.si_signo;
+
+		if (restart && (!signal || signals_of(tid).ignored & signal_bit(signal)) &&
+		    tracee_can_restart(tid) && !arch_seems_back_from_handler(tid))
+			arch_restart_call(tid);
+		if (!ptrace(PTRACE_DETACH, tid, 0, signal))
 			return true;
 	}
 	return waitid(P_PID, tid, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) < 0;

@@ -39,6 +39,9 @@ static unsigned int ptrace_options(const struct tracer *tracer)
 
 static void interrupt(struct task *task)
 {
+	/* One that is running unwatched may be in its return from a handler. */
+	if (STOP_HIDES_SIGRETURN && !task->in_call && !tracee_sleeps_in_call(task->tid))
+		task->restart.is_final = true;
 	task->interrupted = true;
 	ptrace(PTRACE_INTERRUPT, task->tid, NULL, NULL);
 }
@@ -537,6 +540,9 @@ static void prepare_filter(struct tracer *tracer)
 	/* So that the printer can say what is not seen. */
 	for (enum abi abi = 0; abi < ABIS_TRACED; abi++)
 		call_set_add(&calls, abi, sys_call_by_name(abi, "io_uring_setup")->index);
+	if (STOP_HIDES_SIGRETURN)
+		call_set_add(&calls, ABI_NATIVE,
+			     sys_call_by_name(ABI_NATIVE, "rt_sigreturn")->index);
 	seccomp_compile(&tracer->filter, &calls);
 }
 

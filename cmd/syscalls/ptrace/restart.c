@@ -109,6 +109,7 @@ static void set_deadline(struct restart *restart, const struct sys_regs *regs, u
 
 void restart_enter(struct restart *restart)
 {
+	restart->is_final = false;
 	if (!TAKE(restart->is_due, false))
 		restart->deadline = 0;
 }
@@ -136,7 +137,7 @@ void restart_signal(struct restart *restart, pid_t tid, int signal, bool sees_ex
 		restart->is_due = signals_of(tid).ignored & signal_bit(signal);
 		if (!restart->is_due)
 			arch_cancel_restart(tid);
-	} else if (!sees_exits) {
+	} else if (!sees_exits && !restart->is_final) {
 		*restart = (struct restart){ .is_due = restart_unfollowed(tid, signal) };
 	}
 }
@@ -155,14 +156,16 @@ bool restart_unfollowed(pid_t tid, int signal)
 	return true;
 }
 
-void restart_interrupted(pid_t tid)
+void restart_interrupted(struct restart *restart, pid_t tid)
 {
 	const struct timed_wait *wait;
 	struct sys_regs regs;
 
-	if (!tracee_read_restartable(tid, &regs))
+	if (restart->is_final || !tracee_read_restartable(tid, &regs))
 		return;
 	wait = find_timed_wait(regs.call);
-	if (wait && waits_for_ever(wait, &regs))
-		arch_restart_call(tid);
+	if (!wait || !waits_for_ever(wait, &regs))
+		return;
+	arch_restart_call(tid);
+	restart->is_due = true;
 }

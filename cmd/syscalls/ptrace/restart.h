@@ -15,6 +15,7 @@ struct restart {
 	uint64_t waker;	   /* the signals that were pending, or else the last that a sibling took */
 	uint64_t ignored;  /* by its process, when the call failed */
 	bool is_due;	   /* its next entry is that call again */
+	bool is_final;	   /* until its next entry, an EINTR is none of our making */
 	uint64_t deadline; /* 0 unless it has been restarted, and its timeout is known */
 	int64_t timed_out; /* its result then */
 };
@@ -28,4 +29,4 @@ void restart_signal(struct restart *restart, pid_t tid, int signal, bool sees_ex
 /* In any stop of a task whose call we have not followed. Returns whether it is restarted. */
 bool restart_unfollowed(pid_t tid, int signal);
 /* In the stop of PTRACE_INTERRUPT: restart a wait that it has failed, if that has no timeout. */
-void restart_interrupted(pid_t tid);
+void restart_interrupted(struct restart *restart, pid_t tid);

@@ -184,6 +184,7 @@ static bool handle_exit(struct tracer *tracer, struct task *task, const syscall_
 		restart_exit(&task->restart, regs, task->entry_time, tracer->now);
 	}
 	task->restart.waker = 0;
+	task->restart.is_final = STOP_HIDES_SIGRETURN && regs->ret == -EINTR;
 	if (regs->ret > 0 && !tracer->settings->follow && task->tid != tracer->spawn->pid &&
 	    sys_call_is(regs->call, CALL_FORKS))
 		tracer->source->target->left_out_children |= process_of(regs->ret) != task->pid;
@@ -199,6 +200,7 @@ static bool handle_exit(struct tracer *tracer, struct task *task, const syscall_
 		struct tamper_plan *plan = &task->tamper.plan;
 
 		tamper_exit(&task->tamper, regs, &tracer->live);
+		task->restart.is_final |= STOP_HIDES_SIGRETURN && regs->ret == -EINTR;
 		event->marks = plan->marks;
 		task->resume_time = plan->exit_delay ? tracer->now + plan->exit_delay : 0;
 		*plan = (struct tamper_plan){};
@@ -354,7 +356,7 @@ bool tracer_handle(struct tracer *tracer, struct task *task)
 		}
 		if (interrupted && task->in_call && !tamper_needs_exit(&task->tamper)) {
 			/* Its result would be the EINTR or the restart that we caused. */
-			restart_interrupted(task->tid);
+			restart_interrupted(&task->restart, task->tid);
 			return false;
 		}
 		return handle_call(tracer, task);
@@ -365,7 +367,7 @@ bool tracer_handle(struct tracer *tracer, struct task *task)
 		if (interrupted)
 			task->resumes = tracee_interrupted_call(task->tid);
 		if (interrupted && !task->group_stopped)
-			restart_interrupted(task->tid);
+			restart_interrupted(&task->restart, task->tid);
 		return task->group_stopped && handle_signal(tracer, task, SYS_EV_STOPPED);
 	case PTRACE_EVENT_EXEC:
 		handle_exec(tracer, task);
@@ -395,7 +397,8 @@ void tracer_resume(struct tracer *tracer, struct task *task)
 	}
 	if (task->group_stopped)
 		request = PTRACE_LISTEN;
-	else if (tracer->filter.count && !task->in_call && !task->restart.is_due)
+	else if (tracer->filter.count && !task->in_call && !task->restart.is_due &&
+		 !task->restart.is_final)
 		request = PTRACE_CONT;
 	task->state = TASK_RUNNING;
 	ptrace(request, task->tid, NULL, (long)task->signal);

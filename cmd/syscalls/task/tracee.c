@@ -4,6 +4,7 @@
 #include "core/base/names.h"
 #include "core/os/procfs.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <signal.h>
 #include <sys/ptrace.h>
@@ -44,7 +45,8 @@ static bool has_failed_with(pid_t tid, int error, struct sys_regs *call)
 	    info.op == PTRACE_SYSCALL_INFO_ENTRY || info.op == PTRACE_SYSCALL_INFO_SECCOMP)
 		return false;
 	*call = (struct sys_regs){ abi_of_audit_arch(info.arch), .tid = tid, .mem = &no_memory };
-	return arch_read_call(call) && sys_regs_error(call) == error;
+	return arch_read_call(call, info.op == PTRACE_SYSCALL_INFO_EXIT) &&
+	       sys_regs_error(call) == error;
 }
 
 const struct sys_call *tracee_interrupted_call(pid_t tid)
@@ -62,4 +64,12 @@ bool tracee_read_restartable(pid_t tid, struct sys_regs *call)
 		return false;
 	sys_regs_resolve(call);
 	return call->call && !sys_call_is(call->call, CALL_NO_RESTART);
+}
+
+bool tracee_sleeps_in_call(pid_t tid)
+{
+	_cleanup_(strbuf_deinit) struct strbuf text = {};
+
+	return procfs_finds_tasks() && !procfs_read(tid, "syscall", &text) &&
+	       isdigit(*strbuf_str(&text));
 }

@@ -24,10 +24,15 @@ static inline bool tracee_can_restart(pid_t tid)
 	return tracee_read_restartable(tid, &(struct sys_regs){});
 }
 
+/* For a task that is not stopped. */
+bool tracee_sleeps_in_call(pid_t tid);
+
 /* ARCH/tracee.c has the rest. */
 
 /* Fill in `nr`, `args` and `ret` of the task's last call, given its `tid` and `abi`. */
-bool arch_read_call(struct sys_regs *call);
+bool arch_read_call(struct sys_regs *call, bool at_exit);
+/* For a stop that may have come at any moment. It may be wrong either way. */
+bool arch_seems_back_from_handler(pid_t tid);
 /* At entry. A number of -1 makes the kernel skip the call. */
 void arch_set_number(pid_t tid, int64_t nr);
 /* At exit. */

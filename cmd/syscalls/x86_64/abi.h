@@ -10,6 +10,8 @@
 #define COMPAT_AUDIT_ARCH AUDIT_ARCH_I386
 #define COMPAT_NUMBERS "cmd/syscalls/x86_64/numbers_i386.def"
 
+#define STOP_HIDES_SIGRETURN false
+
 /* Those that strace takes after an @, besides 64. x32's calls are not told apart. */
 /* clang-format off */
 #define OTHER_PERSONALITIES { "32", 1 << ABI_COMPAT }, { "x32", 0 }

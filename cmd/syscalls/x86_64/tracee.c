@@ -46,7 +46,13 @@ uint64_t arch_swap_argument(pid_t tid, enum abi abi, unsigned int index, uint64_
 	return former;
 }
 
-bool arch_read_call(struct sys_regs *call)
+/* It has the number -1 then. */
+bool arch_seems_back_from_handler(pid_t tid)
+{
+	return false;
+}
+
+bool arch_read_call(struct sys_regs *call, bool at_exit)
 {
 	struct user_regs_struct regs;
 
