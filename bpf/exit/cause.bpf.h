@@ -116,7 +116,9 @@ static __always_inline bool handler_runs(const struct handler *handler)
 		return sp - handler->stack_low < handler->stack_size;
 	return sp + SIGNAL_FRAME_MIN <= handler->sp &&
 	       (!handler->digest ||
-		handler->digest == stack_digest(handler->sp, user_word(handler->sp - 8)));
+		handler->digest ==
+			stack_digest(handler->sp,
+				     word_below_in_handler(handler->regs, handler->sp, true)));
 }
 
 static __always_inline bool task_sleeps(struct task_struct *task)
@@ -321,7 +323,8 @@ static __always_inline void locate_handler(struct handler *handler, __u64 flags)
 		handler->stack_low = low;
 		handler->stack_size = size;
 	} else {
-		handler->digest = stack_digest(handler->sp, word_below_in_handler(handler->regs));
+		handler->digest = stack_digest(
+			handler->sp, word_below_in_handler(handler->regs, handler->sp, false));
 	}
 }
 

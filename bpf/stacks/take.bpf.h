@@ -55,7 +55,7 @@ static __always_inline void take_stack(void *ctx, struct stack_slot *slot, enum 
 	if (config.kernel && hook == HOOK_KPROBE)
 		read_return_address(&slot->stack.caller, ctx);
 	if (hook == HOOK_TIMER && slot->stack.kernel_depth)
-		slot->stack.caller = link_register(ctx);
+		slot->stack.caller = sampled_link_register(ctx);
 #ifdef WITH_USER_STACKS
 	if (config.user)
 		slot->stack.user = unwind_user_stack(ctx, hook == HOOK_UPROBE && config.at_entry);

@@ -102,6 +102,11 @@ static void print_line(struct strbuf *buf, const struct paste_line *line, size_t
 	else if (line->number_end)
 		print_number(buf, (*number)++);
 	put_text(buf, line->text + line->number_end, strlen(line->text + line->number_end));
+	if (line->true_name) {
+		strbuf_puts(buf, RENAMED_MARK);
+		put_text(buf, line->true_name, strlen(line->true_name));
+		strbuf_putc(buf, ')');
+	}
 	if (line->verdict == VERDICT_UNVERIFIED)
 		strbuf_puts(buf, UNVERIFIED_MARK);
 	if (line->reason) {

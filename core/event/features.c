@@ -39,6 +39,23 @@ static int try_reading_kernel(void)
 	return MIN(fd, 0);
 }
 
+bool feature_has_fetching_atomics(void)
+{
+	const struct bpf_insn program[] = {
+		{ .code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = 0 },
+		{ .code = BPF_STX | BPF_MEM | BPF_DW, .dst_reg = 10, .off = -8 },
+		{ .code = BPF_STX | BPF_ATOMIC | BPF_DW,
+		  .dst_reg = 10,
+		  .off = -8,
+		  .imm = BPF_XOR | BPF_FETCH },
+		{ .code = BPF_JMP | BPF_EXIT },
+	};
+	_cleanup_(closep) int fd = bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, "Dual MIT/GPL",
+						 program, ARRAY_SIZE(program), NULL);
+
+	return fd >= 0;
+}
+
 const char *feature_lacks_bpf(void)
 {
 	int err = try_reading_kernel();

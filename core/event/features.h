@@ -35,6 +35,8 @@ const char *feature_lacks_cgroup2(void);
 
 /* May a tracing program call that helper, a BPF_FUNC_*? */
 bool feature_has_helper(int helper);
+/* From Linux 5.12, but in arm64's JIT only from 5.18. */
+bool feature_has_fetching_atomics(void);
 
 /* A kprobe program that does nothing, to try links with: a descriptor, or a negative errno. */
 int feature_empty_kprobe(int attach_type);

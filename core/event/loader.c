@@ -54,7 +54,7 @@ struct bpf_object *loader_open(const struct bpf_image *image,
 	struct bpf_object_open_opts named = *options;
 
 	ZSTD_decompress(elf, size, image->data, image->size);
-	if (ARCH_REORDERS && !loader_probes_allocate())
+	if (ARCH_REORDERS && !feature_has_fetching_atomics())
 		weaken_fences(elf);
 	named.object_name = image->name;
 	return bpf_object__open_mem(elf, size, &named);

@@ -146,7 +146,8 @@ With the code, a trace is complete only if it has its heading, each frame calls 
 above, and the last is the bottom of a stack. One line with a *?* may be kept, as unverified:
 when the fault was in a small function, a kernel built with frame pointers puts that mark on
 its true caller. On arm64 the kernel leaves such a caller out. ktrace takes it from the *lr* line of
-an oops, and where there is none marks the trace incomplete.
+an oops, and where there is none marks the trace incomplete. After a call that ends its function,
+that kernel names the next one, so ktrace adds *(at the end of* _NAME_*)*.
 
 If the text is ambiguous, the trace is marked incomplete, and the reason is also given on
 standard error. That happens in these cases:
@@ -312,7 +313,7 @@ descriptors of all processes once. Those outside its PID namespace count among t
 ## Dumps
 
 - A dump must be from Linux 4.10 or later. The panic message is read from 5.10 on.
-- Its pages may be compressed with zlib, LZO, snappy or zstd. A
+- Its pages may be compressed with zlib, LZO, snappy or zstd, up to 64 TiB of addresses. A
   flattened dump is first rearranged in *$TMPDIR* or _/var/tmp_, and needs its own
   size in free space there. You have to join the parts of a split dump first.
 - If the kernel lacks CONFIG_KALLSYMS_ALL, ktrace needs a vmlinux to name the frames of

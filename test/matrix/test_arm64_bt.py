@@ -143,6 +143,9 @@ def test_the_last_words_equal_the_dump(crashed):
     logged = backtraces("--text", crashed.folder / "console.log", "--kernel", image(crashed.kernel))[-1]
     below = places(dumped)[names(dumped).index("__handle_sysrq") - 1:]
     assert logged["complete"] and "unverified" not in links(logged) and places(logged)[-len(below):] == below
+    text = ktrace("bt", "--text", crashed.folder / "console.log", "--kernel", image(crashed.kernel)).stdout
+    assert all(name in text for name in names(logged) if name)
+    assert ktrace("bt", "--text", "-", "--kernel", image(crashed.kernel), input=text).stdout == text
 
 
 @pytest.mark.parametrize("shortfall", [0, 4], ids=["ours", "crash's"])

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from harness import ARM64_BUILD, differences, program, run
+from harness import ARM64_BUILD, differences, program, records, run
 from harness.compare import mismatches
 from harness.parity import disparities
 from harness.strace import ENGINES, arm32, mask, scenes
@@ -180,3 +180,8 @@ def test_last_calls_of_exit(arm64):
     out = arm64.run(f"ktrace exit --last 3 -- sh -c '{arm32()} </dev/null; cat /nowhere'").stdout
     assert "a 32-bit ARM program's calls are not recorded" in out
     assert re.search(r"close\(2\) += 0\n.*exit_group\(1\) += \?", out)
+
+
+def test_exit_finds_the_fault_that_a_32_bit_program_caught(arm64):
+    [row] = records(arm64.run(f"echo f | ktrace exit --json -o log -- {arm32()} >/dev/null; cat log").stdout, "exit")
+    assert (row["code"], row["cause"], row["caught"], row["fault"]["addr"]) == (9, "fault", "SIGSEGV", "0x10")

@@ -1,9 +1,13 @@
-/* A 32-bit ARM program without libc. It says "ready", waits for its input to end, and exits with 7.
+/*
+ * A 32-bit ARM program without libc. It says "ready", waits for its input to end, and exits with 7.
+ * If that input had an "f", it faults and exits with 9 from its handler.
  */
 enum {
 	EXIT = 1,
 	READ = 3,
 	WRITE = 4,
+	SIGACTION = 67,
+	SEGV = 11,
 };
 
 static long call(long nr, long first, const void *second, long third)
@@ -15,13 +19,31 @@ static long call(long nr, long first, const void *second, long third)
 	return r0;
 }
 
+static void on_fault(int signal)
+{
+	call(EXIT, 9, 0, 0);
+}
+
+static void fault(void)
+{
+	static const struct {
+		void (*handler)(int);
+		long mask, flags, restorer;
+	} action = { on_fault };
+	static char *volatile nowhere = (char *)16;
+
+	call(SIGACTION, SEGV, &action, 0);
+	*nowhere = 1;
+}
+
 void _start(void)
 {
-	char byte;
+	char byte = 0;
 	long got;
 
 	call(WRITE, 1, "ready\n", 6);
 	while ((got = call(READ, 0, &byte, 1)) > 0)
-		;
+		if (byte == 'f')
+			fault();
 	call(EXIT, got ? 1 : 7, 0, 0);
 }

@@ -7,8 +7,9 @@
 #define KERNEL_STACK_BYTES (arch_page_size() > 16 << 10 ? arch_page_size() : 16 << 10)
 #define TIF_32BIT_MASK (1UL << 22)
 /* The least by which a signal's frame lowers the stack pointer. */
-#define SIGNAL_FRAME_MIN 4096
-#define ADDRESS_BITS_MIN 36
+#define SIGNAL_FRAME_MIN (task_in_compat_call(current_task()) ? 512 : 4096)
+#define COMPAT_SP 13
+#define ADDRESS_BITS_MIN 39
 #define FRAME_WORDS_MAX 640
 
 /* The part that no kernel has moved. A probe may read its context only as far as `pstate`. */
@@ -75,21 +76,24 @@ static __always_inline __u64 mm_generation(const struct mm_struct *mm)
 	return bpf_ktime_get_ns();
 }
 
-static __always_inline __u64 link_register(const struct pt_regs *regs)
+/* Of a sample in the kernel. It may be signed, in bits that all the kernel's code has in common. */
+static __always_inline __u64 sampled_link_register(const struct pt_regs *regs)
 {
-	return regs->regs[30];
+	const __u64 low = (1ULL << ADDRESS_BITS_MIN) - 1;
+
+	return (regs->regs[30] & low) | (regs->pc & ~low);
 }
 
 /* `regs` are those of a probe on a kernel function's first instruction. */
 static __always_inline void read_return_address(__u64 *addr, const struct pt_regs *regs)
 {
-	*addr = link_register(regs);
+	*addr = regs->regs[30];
 }
 
 /* Likewise for a user function. */
 static __always_inline __u64 user_return_address(const struct pt_regs *regs)
 {
-	return link_register(regs);
+	return regs->regs[30];
 }
 
 /*
@@ -124,24 +128,33 @@ static __always_inline __u64 user_regs_address(void)
 	       bpf_core_type_size(struct pt_regs___whole);
 }
 
+static __always_inline __u64 saved_register(const __u64 *place)
+{
+	__u64 value = 0;
+
+	bpf_probe_read_kernel(&value, sizeof(value), place);
+	return value;
+}
+
+/* `regs` are of a thread of the current process. */
 static __always_inline __u64 user_sp(__u64 regs)
 {
-	__u64 sp = 0;
+	const struct pt_regs *saved = (void *)regs;
 
-	bpf_probe_read_kernel(&sp, sizeof(sp), (void *)regs + offsetof(struct pt_regs, sp));
-	return sp;
+	return task_in_compat_call(current_task()) ?
+		       (__u32)saved_register(&saved->regs[COMPAT_SP]) :
+		       saved_register(&saved->sp);
 }
 
 /*
- * What lies just below the stack pointer of these registers while a signal's handler runs. There
- * is no red zone, and the kernel puts a frame record there.
+ * What lies just below `sp` while the handler of a signal that came there runs. There is no red
+ * zone: the kernel is going to put a frame record there, or for 32-bit code nothing that we know.
  */
-static __always_inline __u64 word_below_in_handler(__u64 regs)
+static __always_inline __u64 word_below_in_handler(__u64 regs, __u64 sp, bool has_begun)
 {
-	__u64 link = 0;
-
-	bpf_probe_read_kernel(&link, sizeof(link), &((struct pt_regs *)regs)->regs[30]);
-	return link;
+	if (task_in_compat_call(current_task()))
+		return 0;
+	return has_begun ? user_word(sp - 8) : saved_register(&((struct pt_regs *)regs)->regs[30]);
 }
 
 static __always_inline bool current_is_in_exit_group(void)

@@ -43,7 +43,7 @@ static __always_inline void read_return_address(__u64 *addr, const struct pt_reg
 	bpf_probe_read_kernel(addr, sizeof(*addr), (void *)regs->rsp);
 }
 
-static __always_inline __u64 link_register(const struct pt_regs *regs)
+static __always_inline __u64 sampled_link_register(const struct pt_regs *regs)
 {
 	return 0;
 }
@@ -84,10 +84,10 @@ static __always_inline __u64 user_sp(__u64 regs)
 	return sp;
 }
 
-/* What lies just below the stack pointer of these registers while a signal's handler runs. */
-static __always_inline __u64 word_below_in_handler(__u64 regs)
+/* What lies just below `sp` while the handler of a signal that came there runs: the red zone. */
+static __always_inline __u64 word_below_in_handler(__u64 regs, __u64 sp, bool has_begun)
 {
-	return user_word(user_sp(regs) - 8);
+	return user_word(sp - 8);
 }
 
 static __always_inline bool current_is_in_exit_group(void)

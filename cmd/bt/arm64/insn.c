@@ -18,23 +18,11 @@ static void decode_add(struct insn *insn, uint32_t word, int64_t addend)
 	}
 }
 
-/* Loads and stores that have the stack pointer as their base. */
-static void decode_access(struct insn *insn, uint32_t word)
+static void decode_stack_access(struct insn *insn, const struct a64_access *access)
 {
-	const bool is_vector = a64_bits(word, 26, 1), loads = !is_vector && a64_bits(word, 22, 1);
-	const uint32_t size = a64_bits(word, 30, 2);
-
-	if ((word & 0x3a000000) == 0x28000000) { /* a pair */
-		if (a64_bits(word, 23, 1))
-			insn->growth = -a64_signed_bits(word, 15, 7) *
-				       (4 << (is_vector ? size : size / 2));
-		insn->drops_frame =
-			loads && (a64_rd(word) == A64_FP || a64_bits(word, 10, 5) == A64_FP);
-	} else if ((word & 0x3a000000) == 0x38000000) {
-		if ((word & 0x01200400) == 0x400) /* it writes the address back */
-			insn->growth = -a64_signed_bits(word, 12, 9);
-		insn->drops_frame = loads && a64_rd(word) == A64_FP;
-	}
+	insn->growth = -access->moves_base;
+	for (uint32_t i = 0; i < access->count; i++)
+		insn->drops_frame |= access->is_load && access->regs[i] == A64_FP;
 }
 
 /* add or sub of a register, or `and` of a constant. */
@@ -56,6 +44,7 @@ struct insn arm64_decode(const void *code, size_t size, uint64_t addr)
 		[A64_STOP] = INSN_TRAP,
 	};
 	struct insn insn = { .addr = addr, .length = A64_SIZE };
+	struct a64_access access;
 	uint32_t word = 0;
 	__s64 addend;
 
@@ -69,8 +58,8 @@ struct insn arm64_decode(const void *code, size_t size, uint64_t addr)
 		decode_add(&insn, word, addend);
 	else if (computes_sp(word))
 		insn.kind = INSN_GROW;
-	else if (a64_rn(word) == A64_SP)
-		decode_access(&insn, word);
+	else if (a64_rn(word) == A64_SP && a64_access(word, &access))
+		decode_stack_access(&insn, &access);
 	return insn;
 }
 

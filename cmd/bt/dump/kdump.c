@@ -18,6 +18,8 @@
 #define GEOMETRY_AT 424
 #define STATUS_INCOMPLETE 0x8
 #define STORED_PAGE_MAX (64 << 10)
+/* For 64 TiB in the smallest pages. A sparse file can claim far more at no cost. */
+#define BITMAP_MAX (2ULL << 30)
 
 /* The bitmap is not kept: only a count of the pages before each piece of it. */
 #define PIECE_WORDS 512
@@ -198,6 +200,8 @@ static int read_headers(struct dumpfile *file)
 	if (sub.is_split)
 		return sub.is_split == 1 ? -ENOTSUP : -EBADMSG;
 	bitmap_size = geometry.bitmap_pages / 2 * page;
+	if (bitmap_size > BITMAP_MAX)
+		return -EBADMSG;
 	kdump->bitmap = page + geometry.sub_header_pages * page + bitmap_size;
 	kdump->descriptors = kdump->bitmap + bitmap_size;
 	file->cut_short |= !!(geometry.status & STATUS_INCOMPLETE);

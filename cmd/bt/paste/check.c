@@ -373,6 +373,9 @@ static void give_verdicts(struct check *check, struct backtrace *trace)
 			add_callee(line, trace);
 			vec_push(&trace->frames, candidate->frame);
 			line->frame = trace->frames.count;
+			if (line->name && candidate->frame.frame.name &&
+			    strcmp(candidate->frame.frame.name, line->name) != 0)
+				line->true_name = candidate->frame.frame.name;
 			if (candidate->frame.link == LINK_UNVERIFIED)
 				line->verdict = VERDICT_UNVERIFIED;
 		} else if (is_echo(line, previous) || (check->kernel && line->repeats_counter)) {

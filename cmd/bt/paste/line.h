@@ -39,7 +39,7 @@ struct place {
 };
 
 struct paste_line {
-	char *text; /* owned, as are the other strings but `reason` */
+	char *text; /* owned, as are the other strings before `verdict` */
 	char *name, *module, *release;
 	char *callee; /* 32-bit ARM also names the function that the frame called */
 	enum line_kind kind;
@@ -83,8 +83,9 @@ struct paste_line {
 
 	/* Set by paste_check(), but for the verdict on a frame that is cut. */
 	enum verdict verdict;
-	const char *reason; /* why it is dropped */
-	size_t frame;	    /* if it is kept as one, its index in the trace plus one */
+	const char *reason;    /* why it is dropped */
+	const char *true_name; /* if its own is that of the next function */
+	size_t frame;	       /* if it is kept as one, its index in the trace plus one */
 };
 
 static inline bool line_is_frame(const struct paste_line *line)
@@ -99,5 +100,6 @@ static inline bool same_name(const struct paste_line *a, const struct paste_line
 }
 
 #define UNVERIFIED_MARK " (unverified)"
+#define RENAMED_MARK " (at the end of "
 #define DROPPED_MARK " (dropped: "
 #define INCOMPLETE_MARK "(incomplete: "

@@ -201,7 +201,8 @@ static void parse_rest(struct paste_line *line, const struct words *words)
 /* Take off the mark of an earlier pass, and the white space that would come before a new one. */
 static void trim(struct paste_line *line)
 {
-	size_t length = strlen(line->text);
+	const char *renamed = strstr(line->text, RENAMED_MARK);
+	size_t length = renamed ? (size_t)(renamed - line->text) : strlen(line->text);
 
 	while (length && isspace((unsigned char)line->text[length - 1]))
 		length--;

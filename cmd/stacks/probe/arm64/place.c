@@ -33,12 +33,20 @@ static bool is_direct_jump(uint32_t insn)
 	return a64_flow(insn) == A64_JUMP || a64_flow(insn) == A64_JUMP_IF;
 }
 
+static bool is_hint(uint32_t insn)
+{
+	return (insn & 0xfffff01f) == A64_NOP;
+}
+
 static bool bears_probe(uint32_t insn)
 {
 	enum a64_flow flow = a64_flow(insn);
 	bool authenticates = insn >> 25 == 0x6b && a64_bits(insn, 11, 1);
 	bool writes_system_register = (insn & 0xfff00000) == 0xd5100000;
 
+	if (is_hint(insn))
+		return insn == A64_NOP || a64_is_bti(insn) || insn == A64_PACIASP ||
+		       insn == A64_PACIBSP;
 	return flow != A64_SYSCALL && flow != A64_STOP && !authenticates &&
 	       !writes_system_register && !loads_literal(insn) && !is_exclusive(insn);
 }
@@ -121,11 +129,10 @@ bool user_probe_is_stub(const struct object *object, uint64_t addr)
 
 	for (uint64_t i = 0; i < STUB_MAX; i++) {
 		uint32_t insn = code_at(&code, addr + i * A64_SIZE);
-		bool is_hint = (insn & 0xfffff01f) == A64_NOP;
 
 		if (a64_flow(insn) != A64_NEXT)
 			return a64_flow(insn) == A64_JUMP_INDIRECT;
-		if (!is_hint && a64_rd(insn) != 16 && a64_rd(insn) != 17)
+		if (!is_hint(insn) && a64_rd(insn) != 16 && a64_rd(insn) != 17)
 			break;
 	}
 	return false;
