@@ -5,6 +5,7 @@
 #include "cmd/syscalls/task/tracee.h"
 #include "core/base/clock.h"
 #include "core/base/log.h"
+#include "core/base/names.h"
 #include "core/event/loader.h"
 #include "core/os/procfs.h"
 
