@@ -112,6 +112,8 @@ def test_bt_core_and_text(kernel):
     # The kernel's own unwinder has marked the words that it doubts.
     logged = re.search(r"Call [Tt]race:(.*?)(RIP: 0033|SMP: stopping)", log.read_text(), re.S)[1]
     truth = re.findall(r"\] +([\w.]+)\+0x\w+/", logged)
-    truth = truth[truth.index("sysrq_handle_crash"):]
+    # That function ends in its call, for which arm64 names the next one.
+    truth = truth[truth.index("__handle_sysrq" if kernel.processor == "arm64" else "sysrq_handle_crash"):]
+    assert "sysrq_handle_crash" in names(dumped) and "sysrq_handle_crash" in names(pasted)
     assert names(dumped)[-len(truth):] == truth and dumped["complete"]
     assert names(pasted)[-len(truth):] == truth
