@@ -3,6 +3,7 @@
 #include "symbols/elf/elfcopy.h"
 #include "symbols/runtime/go/names.h"
 #include "symbols/runtime/runtime.h"
+#include "symbols/symbolizer.h"
 
 #define FUNCTIONS_MAX 32
 #define BYTES_MAX 128

@@ -3,6 +3,7 @@ import concurrent.futures
 import json
 import os
 import re
+from pathlib import Path
 
 import pytest
 
@@ -40,16 +41,20 @@ def test_clang_tidy():
     bpf = ["-target", "bpf", "-DARCH=x86_64", "-D__TARGET_ARCH_x86", "-O2", "-g", f"-I{ROOT}", "-idirafter",
            "/usr/include/x86_64-linux-gnu", "-w"]
     sysroot = run(ROOT / "test/tools/fetch-sysroot").stdout.strip()
-    arm64 = ["--extra-arg=--target=aarch64-linux-gnu", f"--extra-arg=--sysroot={sysroot}"]
+    target = ["--target=aarch64-linux-gnu", f"--sysroot={sysroot}"]
+    arm64 = [f"--extra-arg={flag}" for flag in target]
     bpf_arm64 = ["-target", "bpf", "-DARCH=arm64", "-D__TARGET_ARCH_arm64", "-O2", "-g", f"-I{ROOT}", "-w",
                  f"--sysroot={sysroot}", "-idirafter", f"{sysroot}/usr/include/aarch64-linux-gnu"]
+    foreign = {"arm32": ["--target=armv7a-linux-gnueabihf"],
+               **dict.fromkeys(("arm64_calls", "arm64_entries", "frames_start"), target)}
     check_each([["clang-tidy", "--quiet", "-p", BUILD, name] for name in compiled(BUILD)] +
                [["clang-tidy", "--quiet", "-p", ARM64_BUILD, *arm64, name]
                 for name in set(compiled(ARM64_BUILD)) - set(compiled(BUILD))] +
                [["clang-tidy", "--quiet", ROOT / name, "--", *bpf_arm64]  # these include all its headers
                 for name in ("bpf/stacks/stacks_user.bpf.c", "bpf/syscalls/syscalls_stacks.bpf.c")] +
                [["clang-tidy", "--quiet", ROOT / name, "--", *bpf] for name in tracked("bpf/*.c")] +
-               [["clang-tidy", "--quiet", ROOT / name, "--", "-w", *JNI] for name in tracked("test/programs/*.c")] +
+               [["clang-tidy", "--quiet", ROOT / name, "--", "-w", *foreign.get(Path(name).stem, JNI)]
+                for name in tracked("test/programs/*.c")] +
                [["clang-tidy", "--quiet", ROOT / name, "--", "-w", "-D_GNU_SOURCE", "-DARCH=x86_64", f"-I{ROOT}"]
                 for name in tracked("test/fuzz/*.c")])
 

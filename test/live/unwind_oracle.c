@@ -195,7 +195,7 @@ static void hold_other_threads(pid_t pid)
 		       waitpid(*tid, NULL, __WALL) > 0) {
 			struct sys_regs call = { .tid = *tid };
 
-			if (arch_read_call(&call) && (int)call.nr >= 0 && call.ret < 0)
+			if (arch_read_call(&call, false) && (int)call.nr >= 0 && call.ret < 0)
 				break;
 			ptrace(PTRACE_CONT, *tid, NULL, 0);
 			usleep(1000);

@@ -6,7 +6,8 @@ from harness.pythons import SCENES, python_frames, told
 def test_python_frames(kernel, record_property):
     engine = "bpf" if kernel.version >= (6, 1) else "ptrace"
     text = kernel.output(f"""
-        ktrace syscalls --json --engine={engine} -k --lines -e trace=access,faccessat -o calls python3 {SCENES} generator &&
+        ktrace syscalls --json --engine={engine} -k --lines -e trace=access,faccessat -o calls \
+            python3 {SCENES} generator &&
             grep /nonexistent/ calls""")
     truth, call = text.splitlines()
     assert python_frames(records(call)[0]["stack"]) == told(truth)["generator"]

@@ -7,7 +7,6 @@
 	__asm__(".text; .balign 8; .global " #name "; .type " #name ",%function\n" #name \
 		": .cfi_startproc\n" code "\n.cfi_endproc; .size " #name ", .-" #name)
 
-#ifdef __aarch64__
 FUNCTION(at_literal, "ldr x0, 1f; ldr d0, 1f; ret; nop; 1: .quad 1");
 FUNCTION(at_literal_in_a_loop,
 	 "2: ldr x1, 1f; ldr x2, [x0]; tbnz x2, 63, 2b; mov x0, x1; ret; nop; 1: .quad 2");
@@ -32,4 +31,3 @@ int main(void)
 	printf("%ld\n", sum);
 	return 0;
 }
-#endif

@@ -195,7 +195,7 @@ SHOWN_RESULT(sme, PR_SME_VL_LEN_MASK + 1);
 SHOWN_RESULT(tagging, 0);
 static const struct result r_keys = { &t_hex_long, note_names, .names = &address_keys };
 
-static const struct type t_arm64 =
+static const struct type t_vectors_and_keys =
 	SWITCH(ARG32(0), t_unused, (PR_SVE_SET_VL, t_sve, &r_sve), (PR_SVE_GET_VL, t_none, &r_sve),
 	       (PR_SME_SET_VL, t_sme, &r_sme), (PR_SME_GET_VL, t_none, &r_sme),
 	       (PR_PAC_RESET_KEYS, PARAMS((arg2, FLAGS_LONG(all_keys)), FROM_3)),
@@ -206,7 +206,7 @@ static const struct type t_arm64 =
 	       (PR_GET_TAGGED_ADDR_CTRL, t_unused, &r_tagging));
 
 static const struct type t_getters = SWITCH(
-	ARG32(0), t_arm64, (PR_GET_PDEATHSIG, OUT(t_signal)),
+	ARG32(0), t_vectors_and_keys, (PR_GET_PDEATHSIG, OUT(t_signal)),
 	(PR_GET_DUMPABLE, t_none, &r_dumpable), (PR_GET_UNALIGN, OUT(FLAGS(unaligned))),
 	(PR_GET_KEEPCAPS, t_none), (PR_GET_FPEMU, OUT(t_uint)), (PR_GET_FPEXC, OUT(t_uint)),
 	(PR_GET_TIMING, t_none), (PR_GET_NAME, OUT(STRING(LENGTH(CONST(COMM_SIZE))))),
