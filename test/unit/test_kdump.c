@@ -28,7 +28,7 @@ static void invent_page(uint8_t *page, size_t size)
 {
 	for (size_t at = 0; at < size;) {
 		size_t length = 1 + below(1 << below(11)), kind = below(at ? 4 : 2);
-		size_t distance = 1 + below(MIN(at + !at, (size_t)1 << below(17)));
+		size_t reach = (size_t)1 << below(17), distance = 1 + below(MIN(at + !at, reach));
 
 		for (length = MIN(length, size - at); length--; at++)
 			page[at] = kind == 0 ? below(256) : kind == 1 ? 0 : page[at - distance];
