@@ -123,18 +123,15 @@ def test_the_static_file_in_an_empty_root(static_in, kernel):
 
 @pytest.mark.slow
 def test_either_static_file_reads_the_compressed_dumps_of_both_processors(dist, static_in):
-    """The truth is the ELF dump that each was made from."""
-    x86, arm64 = dump("6.1-kdump"), dump("6.12-16k-arm64")
+    """The truth is the ELF dump of the same machine. That of arm64 is QEMU's: Debian's makedumpfile refuses ours."""
+    x86, arm64 = dump("6.1-kdump"), dump("6.1-arm64")
     pairs = [(x86.converted(flag, "-d31"), x86.core) for flag in ("-c", "-l")]
+    pairs.append((arm64.folder / "vmcore.flat", arm64.core))
     guest = static_in("6.1-arm64")
-    for flag in "-c", "-l":
-        guest.output(f"makedumpfile {flag} -d1 {arm64.core} /out/vmcore{flag}", timeout=600)
-        pairs.append((guest.out / f"vmcore{flag}", arm64.core))
     for compressed, plain in pairs:
         truth = succeed(KTRACE, "bt", "--all", "--core", plain)
         assert succeed(dist / "ktrace-static", "bt", "--all", "--core", compressed) == truth
-        assert guest.output(f"/out/ktrace-static bt --all --core {str(compressed).replace(str(guest.out), '/out')}") \
-            == truth
+        assert guest.output(f"TMPDIR=/dev/shm /out/ktrace-static bt --all --core {compressed}") == truth
 
 
 @pytest.mark.slow
