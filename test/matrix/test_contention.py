@@ -243,8 +243,8 @@ def test_syscalls_without_tracefs(contended, record_property):
     assert_honest_seeks(contended, result, rounds, 96)
     if contended.version < (7, 0):
         return
-    text = without_tracefs(contended, f"{how} -e access contention access 200 100").stdout
-    assert set(re.findall(r'access\("(.)", F_OK\) += (-?\d)', text)) == {("/", "0"), ("x", "-1")}
+    text = without_tracefs(contended, f"{how} -e access,faccessat contention access 200 100").stdout
+    assert set(re.findall(r'access(?:at)?\([^"]*"(.)", F_OK\) += (-?\d)', text)) == {("/", "0"), ("x", "-1")}
     assert_every_seek(without_tracefs(contended, "-e lseek contention lseek 96 5").stdout, 5, 96)
 
 
