@@ -8,6 +8,7 @@ import subprocess
 from pathlib import Path
 
 from harness import PROCESSOR, PROGRAMS, ROOT, Record
+from harness.stacks import in_order
 from harness.toolchains import CACHE, conda
 
 Place = tuple[str, str, int]
@@ -103,3 +104,15 @@ def assert_steps_are_whole(stops: list[Record], stderr: str) -> None:
             outer, inner = sorted((before, after), key=len)
             # A signal adds two frames: the interrupted one, and the code that returns to that.
             assert len(inner) - len(outer) <= 2 and inner[1 - len(outer):] == outer[1:], (before, after)
+
+
+def assert_calls_of_the_runtime(found: list[Record], stderr: str) -> None:
+    """For gopher's mode "system"."""
+    ours = [call for call in found if "main.system" in names(call["stack"])]
+    assert {call.get("truncated") for call in ours} == {None}
+    assert {tuple(as_go_sees_it(call["stack"])) for call in ours} == {tuple(callers(stderr)[0])}
+    for name, *path in (("mmap", "runtime.systemstack", "runtime.(*mheap).alloc", "runtime.mallocgc", "main.allocate"),
+                        ("rt_sigreturn", "syscall.Tgkill", "main.interrupt"),
+                        ("rt_sigreturn", "runtime.asyncPreempt", "main.loop"),
+                        ("clone", "syscall.rawVforkSyscall", "syscall.forkAndExecInChild1", "main.spawn")):
+        assert any(call["name"] == name and in_order(path, names(call["stack"])) for call in ours), name

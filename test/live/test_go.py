@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD, ktrace, records, run, wait_for
-from harness.go import Build, as_go_sees_it, assert_steps_are_whole, but_for_c, callers, go_build, names
+from harness.go import (Build, as_go_sees_it, assert_calls_of_the_runtime, assert_steps_are_whole, but_for_c, callers,
+                        go_build, names)
 from harness.stacks import in_order, private_libc, run_stacks
 
 pytestmark = pytest.mark.usefixtures("bpf")
@@ -99,14 +100,7 @@ def test_two_runtimes(tmp_path, engine):
 @pytest.mark.parametrize("engine", ENGINES)
 def test_the_runtimes_own_calls(tmp_path, build, engine):
     found, stderr = calls(tmp_path, engine, "mmap,rt_sigreturn,clone,clone3", go_build(build), "system")
-    ours = [call for call in found if "main.system" in names(call["stack"])]
-    assert {call.get("truncated") for call in ours} == {None}
-    assert {tuple(as_go_sees_it(call["stack"])) for call in ours} == {tuple(callers(stderr)[0])}
-    for name, *path in (("mmap", "runtime.systemstack", "runtime.(*mheap).alloc", "runtime.mallocgc", "main.allocate"),
-                        ("rt_sigreturn", "syscall.Tgkill", "main.interrupt"),
-                        ("rt_sigreturn", "runtime.asyncPreempt", "main.loop"),
-                        ("clone", "syscall.rawVforkSyscall", "syscall.forkAndExecInChild1", "main.spawn")):
-        assert any(call["name"] == name and in_order(path, names(call["stack"])) for call in ours), name
+    assert_calls_of_the_runtime(found, stderr)
 
 
 @each_build

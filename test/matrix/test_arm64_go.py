@@ -2,8 +2,8 @@
 import pytest
 
 from harness import ARM64_BUILD, records, run
-from harness.go import Build, as_go_sees_it, assert_steps_are_whole, but_for_c, callers, go_build, names
-from harness.stacks import in_order
+from harness.go import (Build, as_go_sees_it, assert_calls_of_the_runtime, assert_steps_are_whole, but_for_c, callers,
+                        go_build, names)
 
 OLD, NEW = Build("1.19", "stripped"), Build("1.26", "cgo stripped")
 OTHERS = [Build("1.19", "cgo pie"), Build("1.26", "pie stripped"), Build("1.21", "cgo"), Build("1.23")]
@@ -49,14 +49,7 @@ def test_a_library(engine, arm64):
 @builds(OLD, NEW)
 def test_the_runtimes_own_calls(build, engine, arm64):
     found, stderr = calls(arm64, engine, "mmap,rt_sigreturn,clone,clone3", f"{go_build(build)} system")
-    ours = [call for call in found if "main.system" in names(call["stack"])]
-    assert {call.get("truncated") for call in ours} == {None}
-    assert {tuple(as_go_sees_it(call["stack"])) for call in ours} == {tuple(callers(stderr)[0])}
-    for name, *path in (("mmap", "runtime.systemstack", "runtime.(*mheap).alloc", "runtime.mallocgc", "main.allocate"),
-                        ("rt_sigreturn", "syscall.Tgkill", "main.interrupt"),
-                        ("rt_sigreturn", "runtime.asyncPreempt", "main.loop"),
-                        ("clone", "syscall.rawVforkSyscall", "syscall.forkAndExecInChild1", "main.spawn")):
-        assert any(call["name"] == name and in_order(path, names(call["stack"])) for call in ours), name
+    assert_calls_of_the_runtime(found, stderr)
 
 
 @builds(NEW)
