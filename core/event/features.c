@@ -50,10 +50,16 @@ bool feature_has_fetching_atomics(void)
 		  .imm = BPF_XOR | BPF_FETCH },
 		{ .code = BPF_JMP | BPF_EXIT },
 	};
-	_cleanup_(closep) int fd = bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, "Dual MIT/GPL",
-						 program, ARRAY_SIZE(program), NULL);
+	static int answer = -1;
 
-	return fd >= 0;
+	if (answer < 0) {
+		_cleanup_(closep) int fd =
+			bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, "Dual MIT/GPL", program,
+				      ARRAY_SIZE(program), NULL);
+
+		answer = fd >= 0;
+	}
+	return answer;
 }
 
 const char *feature_lacks_bpf(void)
